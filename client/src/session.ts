@@ -1,0 +1,145 @@
+import { createParser } from "eventsource-parser";
+import type { Frame, Session, SessionOptions, Snapshot } from "./api.js";
+import { afterPing, afterView, type PingFrame, type ViewFrame } from "./frames.js";
+
+const FIRST_BACKOFF_MS = 500;
+const LONGEST_BACKOFF_MS = 15_000;
+
+/** Node has no animation frames, so there a frame is 16 ms. */
+const nextFrame = (run: () => void): unknown => globalThis.requestAnimationFrame?.(run) ?? setTimeout(run, 16);
+
+/** Makes a live view of a session. It connects with its first subscriber and disconnects with its last. */
+export function createSession(options: SessionOptions): Session {
+  const listeners = new Set<() => void>();
+  let snapshot: Snapshot = { nodes: new Map(), hasEarlier: false, connection: "idle", log: "ok", stalled: false };
+  let notifying = false;
+  let chatWindow = options.window;
+  let cursor: string | undefined;
+  let failures = 0;
+  let refreshToken = false;
+  let attempt: AbortController | undefined;
+  /** The one thing waited for: the next ping, or the next attempt. */
+  let timer: ReturnType<typeof setTimeout> | undefined;
+
+  function update(changes: Partial<Snapshot>): void {
+    if (Object.entries(changes).every(([name, value]) => snapshot[name as keyof Snapshot] === value)) return;
+    snapshot = { ...snapshot, ...changes };
+    if (notifying) return;
+    notifying = true;
+    nextFrame(() => {
+      notifying = false;
+      listeners.forEach((listener) => listener());
+    });
+  }
+
+  function disconnect(connection: Snapshot["connection"], refusal?: Snapshot["refusal"]): void {
+    attempt?.abort();
+    clearTimeout(timer);
+    update({ connection, refusal });
+  }
+
+  function retry(leastMs = 0): void {
+    disconnect("retrying");
+    const backoffMs = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** failures++);
+    timer = setTimeout(connect, Math.max(leastMs, (backoffMs * (1 + Math.random())) / 2));
+  }
+
+  function expectPing(): void {
+    clearTimeout(timer);
+    timer = setTimeout(retry, options.pingTimeoutMs ?? 40_000);
+  }
+
+  function receive({ event, id, data }: Frame): void {
+    if (event === "snapshot" || event === "patch") {
+      // If the frame doesn't apply, the next connection goes without a cursor.
+      cursor = undefined;
+      update(afterView(snapshot, JSON.parse(data) as ViewFrame));
+      cursor = id;
+    } else if (event === "ping") {
+      failures = 0;
+      refreshToken = false;
+      update(afterPing(snapshot, JSON.parse(data) as PingFrame, options.stallAfterMs ?? 60_000));
+    } else if (event === "end") {
+      refreshToken = (JSON.parse(data) as { reason: string }).reason === "token-expired";
+    }
+  }
+
+  /** Reads one connection to its end. Whatever it awaits may come back after a newer one has begun. */
+  async function read(signal: AbortSignal, onRetry: (delayMs: number) => void): Promise<void> {
+    const { id, gateway = "", targets, cadence, hide, token, onFrame, fetch = globalThis.fetch } = options;
+    const query = Object.entries({ targets, window: chatWindow, cadence, hide, cursor }).filter(([, value]) =>
+      String(value ?? ""),
+    );
+    const bearer = await token?.(refreshToken);
+    const response = await fetch(
+      `${gateway}/v1/sessions/${encodeURIComponent(id)}/stream?${new URLSearchParams(query as string[][])}`,
+      {
+        headers: bearer ? { authorization: `Bearer ${bearer}` } : {},
+        signal,
+      },
+    );
+    const { status } = response;
+    if (!response.ok) {
+      const { detail } = (await response.json().catch(() => ({}))) as { detail?: string };
+      if (signal.aborted || status >= 500 || status === 408 || status === 429) return;
+      if (status === 401 && token && !refreshToken) refreshToken = true;
+      else disconnect("refused", { status, detail });
+      return;
+    }
+    const parser = createParser({
+      onRetry,
+      onEvent(frame) {
+        if (signal.aborted) return;
+        receive(frame);
+        onFrame?.(frame);
+      },
+    });
+    const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
+    for (let chunk; !(chunk = await reader.read()).done && !signal.aborted;) {
+      expectPing();
+      parser.feed(chunk.value);
+    }
+  }
+
+  function connect(): void {
+    disconnect("connecting");
+    expectPing();
+    const { signal } = (attempt = new AbortController());
+    let serverDelayMs = 0;
+    const ended = (): void => {
+      if (!signal.aborted) retry(serverDelayMs);
+    };
+    read(signal, (delayMs) => (serverDelayMs = delayMs)).then(ended, ended);
+  }
+
+  /** A connection may have died unnoticed while the page slept, and resuming is cheap. */
+  function wake(): void {
+    if (!globalThis.document?.hidden) connect();
+  }
+
+  function watchPage(method: "addEventListener" | "removeEventListener"): void {
+    globalThis[method]?.("online", connect);
+    globalThis.document?.[method]("visibilitychange", wake);
+  }
+
+  return {
+    getSnapshot: () => snapshot,
+    subscribe(listener) {
+      if (listeners.add(listener).size === 1) {
+        watchPage("addEventListener");
+        connect();
+      }
+      return () => {
+        listeners.delete(listener);
+        if (listeners.size) return;
+        watchPage("removeEventListener");
+        disconnect("idle");
+      };
+    },
+    loadEarlier(count = 50) {
+      if (!snapshot.hasEarlier) return;
+      chatWindow = count + [...snapshot.nodes.values()].filter(({ target }) => target === "chat").length;
+      if (listeners.size) connect();
+    },
+  };
+}
