@@ -1,0 +1,63 @@
+import type { NodeData, Session } from "@foldgate/client";
+import { useNodeData, useSelector } from "@foldgate/client/react";
+import type { ReactNode } from "react";
+import { facts, formatCount, plural, words } from "./format.js";
+import { StatusIcon } from "./parts/status.js";
+
+const MODE_HINTS: Record<string, string> = {
+  ready: "Ready for a prompt",
+  busy: "A new prompt would be queued",
+  blocked: "Prompts wait for an answer",
+};
+
+/** Where an app has its input box. Prompts go to the agent's own backend, so the viewer shows only the state. */
+export function Composer({ session }: { session: Session }): ReactNode {
+  const run = useNodeData(session, "run");
+  const composer = useNodeData(session, "composer");
+  const usage = useNodeData(session, "usage");
+  const stalled = useSelector(session, (snapshot) => snapshot.stalled);
+  const state = stalled ? "stalled" : run?.state;
+  return (
+    <footer className="composer">
+      {composer?.queued.map(({ text }, index) => (
+        <p key={index} className="queued">
+          <b>Queued</b> {text}
+        </p>
+      ))}
+      {run && state && (
+        <div className="composer-box" data-run={state} data-mode={composer?.mode}>
+          <StatusIcon status={state} />
+          <b role="status">{describeRun(state, run)}</b>
+          <span className="muted">{composer && (MODE_HINTS[composer.mode] ?? words(composer.mode))}</span>
+        </div>
+      )}
+      {usage && <p className="usage muted">{describeUsage(usage)}</p>}
+    </footer>
+  );
+}
+
+function describeRun(state: string, { pendingApprovals }: NodeData["run"]): string {
+  switch (state) {
+    case "idle":
+      return "Idle";
+    case "running":
+      return "Working";
+    case "stalled":
+      return "Stalled: the agent has gone quiet";
+    case "waiting":
+      return pendingApprovals.length ? `Waiting for ${plural(pendingApprovals.length, "approval")}` : "Waiting";
+    case "failed":
+      return "The run failed";
+    default:
+      return words(state);
+  }
+}
+
+function describeUsage({ turns, toolCalls, tokens }: NodeData["usage"]): string {
+  return facts(
+    plural(turns, "turn"),
+    plural(toolCalls, "tool call"),
+    `${formatCount(tokens.inputTokens ?? 0)} tokens in`,
+    `${formatCount(tokens.outputTokens ?? 0)} out`,
+  );
+}

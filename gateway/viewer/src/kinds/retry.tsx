@@ -1,0 +1,13 @@
+import type { NodeData } from "@foldgate/client";
+import type { ReactNode } from "react";
+import { facts, words } from "../format.js";
+import { Icon } from "../parts/icon.js";
+
+export function Retry({ data }: { data: NodeData["retry"] }): ReactNode {
+  return (
+    <p className="remark muted">
+      <Icon name="retry" />
+      {facts(`Retry ${data.attempt} ${words(data.status)}`, data.message)}
+    </p>
+  );
+}
