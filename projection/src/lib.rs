@@ -1,0 +1,40 @@
+//! Folds an agent's event log into view nodes, and the changes between them into frames.
+//!
+//! The crate does no I/O and reads no clock, so the same log and the same [`Registry`] give the
+//! same view everywhere. Entries go into a [`Fold`], and each [`Viewer`] takes frames out of it.
+//!
+//! ```
+//! use foldgate_projection::{Entry, Fold, Limits, Origin, Registry, Selection};
+//!
+//! let mut fold = Fold::new("s1", Registry::built_in(), Limits::default());
+//! let prompt = br#"{"type":"user/message","data":{"content":"Hi"}}"#;
+//! fold.push(Entry::new(Origin::Line(1), Some(prompt)));
+//! assert_eq!(fold.nodes(Selection::default())[0].data["text"], "Hi");
+//! ```
+#![warn(missing_docs)]
+
+mod assembler;
+mod checkpoint;
+mod definitions;
+mod entry;
+pub mod event;
+mod fold;
+mod formats;
+mod node;
+mod schema;
+mod selection;
+mod view;
+mod window;
+
+pub use assembler::{
+    Change, Context, Definition, DuplicateKind, Lens, Match, Publication, Registry, View,
+};
+pub use checkpoint::UnusableCheckpoint;
+pub use definitions::{Plugin, PluginError};
+pub use entry::{Entry, Fault, Origin};
+pub use fold::{Counts, Fold, Limits};
+pub use formats::{Row, unpack};
+pub use node::{Location, Node, Visibility};
+pub use schema::json_schema;
+pub use selection::{Part, Parts, Selection, Target, Targets, UnknownName};
+pub use view::{End, EndReason, Frame, FrameKind, LogHealth, Ping, Reason, Viewer, Window};

@@ -1,0 +1,72 @@
+//! Anchors: handing them out, and moving nodes when a producer restates its messages in order.
+
+use foldhash::HashSet;
+
+use super::{Assembler, Publication, SlotId, definition::Effect};
+
+/// The room between neighbours, for nodes that are later moved between them.
+const STRIDE: u64 = 1 << 16;
+
+impl Assembler {
+    pub(super) fn next_anchor(&mut self) -> u64 {
+        self.marks.last_anchor += STRIDE;
+        self.marks.last_anchor
+    }
+
+    /// Puts the contexts that ranked events have matched into the order of those events.
+    pub fn reorder(&mut self) {
+        let mut seen = HashSet::default();
+        let mut listed = std::mem::take(&mut self.ranked);
+        listed.retain(|slot| self.store.states[*slot].is_some() && seen.insert(*slot));
+
+        // Walking back keeps what streamed in place, and moves the question that arrived after it.
+        let mut stays = vec![false; listed.len()];
+        let mut lowest = u64::MAX;
+        for (index, slot) in listed.iter().enumerate().rev() {
+            stays[index] = self.anchor(*slot) < lowest;
+            lowest = lowest.min(self.anchor(*slot));
+        }
+
+        let mut run_start = 0_usize;
+        for index in (0..listed.len()).filter(|index| stays[*index]) {
+            let before =
+                run_start.checked_sub(1).map_or(0, |previous| self.anchor(listed[previous]));
+            if !self.fit(&listed[run_start..index], before, self.anchor(listed[index])) {
+                for slot in &listed[run_start..] {
+                    let anchor = self.next_anchor();
+                    self.move_to(*slot, anchor);
+                }
+                return;
+            }
+            run_start = index + 1;
+        }
+    }
+
+    /// Moves `run` between two anchors, if there is room. Where the current turn began between
+    /// them it goes to the turn's start, ahead of nodes that the producer did not list.
+    fn fit(&mut self, run: &[SlotId], after: u64, before: u64) -> bool {
+        let turn = self.marks.turn_anchor;
+        let high = if after < turn && turn < before { turn } else { before };
+        let low = self.store.chat.range(..high).next_back().map_or(0, |(anchor, _)| *anchor);
+        // Other targets and the turn itself hold the multiples of the stride.
+        let low = low.max((high - 1) / STRIDE * STRIDE);
+        let step = (high - low) / (run.len() as u64 + 1);
+        if step > 0 {
+            (1..).zip(run).for_each(|(place, slot)| self.move_to(*slot, low + place * step));
+        }
+        step > 0
+    }
+
+    fn anchor(&self, slot: SlotId) -> u64 {
+        self.store.slots[slot].anchor
+    }
+
+    fn move_to(&mut self, slot: SlotId, anchor: u64) {
+        self.will_change(slot);
+        self.store.chat.remove(&self.anchor(slot));
+        self.store.chat.insert(anchor, slot);
+        self.store.slots[slot].anchor = anchor;
+        self.store.slots[slot].moved = self.marks.revision;
+        self.did_change(slot, Effect::Any, Publication::Immediate);
+    }
+}

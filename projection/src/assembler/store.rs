@@ -1,0 +1,177 @@
+//! Every context of a session, and the node that each one shows.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{
+    Lens, Registry, View,
+    registry::{Erased, State},
+};
+use crate::{Location, Node, Target, Targets};
+
+/// A context's index in the store. It never changes.
+pub(crate) type SlotId = usize;
+
+/// One context. A removed one stays as a tombstone, for viewers that still hold its node.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Slot {
+    pub definition: usize,
+    pub target: Target,
+    pub id: Box<str>,
+    /// How many earlier contexts of the definition had this id.
+    pub reuse: u32,
+    pub location: Location,
+    pub anchor: u64,
+    /// The revisions at which it began, last changed, and last changed its anchor.
+    pub born: u64,
+    pub changed: u64,
+    pub moved: u64,
+}
+
+/// The contexts of one definition.
+#[derive(Default)]
+pub(crate) struct Index {
+    pub latest: HashMap<Box<str>, SlotId>,
+    pub unfinished: BTreeSet<SlotId>,
+    pub all: Vec<SlotId>,
+}
+
+pub(crate) struct Store {
+    pub registry: Registry,
+    pub slots: Vec<Slot>,
+    /// By slot: `None` once removed, and while the state is lent to its definition.
+    pub states: Vec<Option<State>>,
+    pub indexes: Vec<Index>,
+    /// The live chat contexts by anchor.
+    pub chat: BTreeMap<u64, SlotId>,
+}
+
+impl Store {
+    pub fn new(registry: Registry) -> Self {
+        let indexes = registry.all().iter().map(|_| Index::default()).collect();
+        Self { registry, slots: Vec::new(), states: Vec::new(), indexes, chat: BTreeMap::new() }
+    }
+
+    pub fn insert(&mut self, slot: Slot, state: Option<State>) -> SlotId {
+        let id = self.slots.len();
+        let index = &mut self.indexes[slot.definition];
+        index.latest.insert(slot.id.clone(), id);
+        index.all.push(id);
+        if state.is_some() && slot.target == Target::Chat {
+            self.chat.insert(slot.anchor, id);
+        }
+        self.slots.push(slot);
+        self.states.push(state);
+        id
+    }
+
+    pub fn remove(&mut self, id: SlotId) {
+        let slot = &self.slots[id];
+        self.states[id] = None;
+        self.indexes[slot.definition].unfinished.remove(&id);
+        self.chat.remove(&slot.anchor);
+    }
+
+    /// Brings the set of unfinished contexts up to date with this one's state.
+    pub fn reindex(&mut self, id: SlotId) {
+        let finished =
+            self.states[id].as_ref().is_none_or(|state| self.definition(id).is_finished(state));
+        let unfinished = &mut self.indexes[self.slots[id].definition].unfinished;
+        if finished {
+            unfinished.remove(&id);
+        } else {
+            unfinished.insert(id);
+        }
+    }
+
+    pub fn is_finished(&self, id: SlotId) -> bool {
+        !self.indexes[self.slots[id].definition].unfinished.contains(&id)
+    }
+
+    pub fn definition(&self, id: SlotId) -> &dyn Erased {
+        &*self.registry.all()[self.slots[id].definition]
+    }
+
+    pub fn key(&self, id: SlotId) -> String {
+        const LONGEST_ID: usize = 100;
+        let slot = &self.slots[id];
+        let mut key = String::new();
+        escape(self.definition(id).kind(), b"-_.", &mut key);
+        key.push(':');
+        // `~` starts an escape, so the two suffixes cannot be mistaken for part of an id.
+        if slot.id.len() > LONGEST_ID {
+            let _ = write!(key, "~h{:032x}", xxh3_128(slot.id.as_bytes()));
+        } else {
+            escape(&slot.id, b"-_.:", &mut key);
+        }
+        if slot.reuse > 0 {
+            let _ = write!(key, "~n{}", slot.reuse + 1);
+        }
+        key
+    }
+
+    pub fn render(&self, id: SlotId, mut lens: Lens) -> Option<Node> {
+        let (slot, definition) = (&self.slots[id], self.definition(id));
+        let state = self.states[id].as_ref()?;
+        let (kind, view) =
+            match catch_unwind(AssertUnwindSafe(|| definition.view(state, &mut lens))) {
+                Ok(Ok(view)) => (definition.kind(), view?),
+                _ => {
+                    let text =
+                        format!("The {} definition failed to draw this node.", definition.kind());
+                    ("notice", View::new(json!({ "code": "bad-event", "text": text })))
+                }
+            };
+        Some(Node {
+            key: self.key(id),
+            kind: kind.into(),
+            id: slot.id.to_string(),
+            target: slot.target,
+            anchor_seq: slot.anchor,
+            location: slot.location.clone(),
+            visibility: view.visibility,
+            label: view.label,
+            truncated: lens.truncated,
+            data: view.data,
+        })
+    }
+
+    /// The nodes of `targets` in order, without the chat nodes below `floor`.
+    pub fn render_all(&self, targets: Targets, lens: &Lens, floor: u64) -> Vec<Node> {
+        let mut slots = Vec::new();
+        for (definition, index) in self.registry.all().iter().zip(&self.indexes) {
+            if definition.target() != Target::Chat && targets.contains(definition.target()) {
+                slots.extend(&index.all);
+            }
+        }
+        if targets.contains(Target::Chat) {
+            slots.extend(self.chat.range(floor..).map(|(_, id)| id));
+        }
+        slots.sort_by_key(|id: &SlotId| self.slots[*id].anchor);
+        slots.into_iter().filter_map(|id| self.render(id, lens.clone())).collect()
+    }
+
+    pub fn find(&self, key: &str, targets: Targets) -> Option<SlotId> {
+        (0..self.slots.len())
+            .rev()
+            .find(|id| targets.contains(self.slots[*id].target) && self.key(*id) == key)
+    }
+}
+
+fn escape(text: &str, allowed: &[u8], into: &mut String) {
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || allowed.contains(&byte) {
+            into.push(char::from(byte));
+        } else {
+            let _ = write!(into, "~{byte:02X}");
+        }
+    }
+}

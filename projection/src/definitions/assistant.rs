@@ -1,0 +1,219 @@
+//! A reply from the model: text and reasoning as they stream, and the files and sources among them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::support::preview;
+use crate::{
+    Change, Context, Definition, Lens, Match, Part, View,
+    event::{Attachment, Body, Event, Item, Streamed, Timing, Usage, Write},
+};
+
+pub(super) struct Assistant;
+
+/// A reply from the model. Its tool calls are nodes of their own.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct AssistantData {
+    status: AssistantStatus,
+    blocks: Vec<Block>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum AssistantStatus {
+    #[default]
+    Streaming,
+    Complete,
+    Interrupted,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+enum Block {
+    Text {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+    },
+    #[serde(untagged)]
+    Attachment(Attachment),
+}
+
+/// What a reply publishes on its turn.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ReplyFacts {
+    pub timing: Timing,
+    pub output_tokens: Option<u64>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Reply {
+    status: AssistantStatus,
+    /// In the order of their slots.
+    pieces: Vec<Piece>,
+    usage: Option<Usage>,
+    timing: Option<Timing>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Piece {
+    slot: u64,
+    reasoning: bool,
+    text: Streamed,
+    attachment: Option<Box<Attachment>>,
+}
+
+impl Piece {
+    fn is_shown(&self, lens: &Lens) -> bool {
+        !(self.reasoning && lens.hides(Part::Reasoning))
+    }
+
+    fn is_blank(&self) -> bool {
+        self.attachment.is_none() && self.text.as_str().trim_start().is_empty()
+    }
+}
+
+impl Reply {
+    fn place(&mut self, piece: Piece) -> usize {
+        match self.pieces.binary_search_by_key(&piece.slot, |held| held.slot) {
+            Ok(index) => {
+                self.pieces[index] = piece;
+                index
+            }
+            Err(index) => {
+                // Most replies have one or two pieces, and a session has thousands of replies.
+                self.pieces.reserve_exact(self.pieces.len().max(1));
+                self.pieces.insert(index, piece);
+                index
+            }
+        }
+    }
+
+    fn write(
+        &mut self,
+        slot: u64,
+        reasoning: bool,
+        write: Write<'_>,
+        context: &Context<'_>,
+    ) -> Change {
+        let is_it = |piece: &Piece| {
+            piece.slot == slot && piece.reasoning == reasoning && piece.attachment.is_none()
+        };
+        let Some(index) = self.pieces.iter().rposition(is_it) else {
+            let index =
+                self.place(Piece { slot, reasoning, text: Streamed::default(), attachment: None });
+            self.pieces[index].text.write(write);
+            return Change::ANY;
+        };
+        let before = self.pieces[index].text.as_str().len();
+        let changed = self.pieces[index].text.write(write);
+        if !changed || !matches!(write, Write::Append(_)) {
+            return Change::when(changed);
+        }
+        context.appended(&self.pieces[index].text.as_str()[before..], |lens| {
+            let shown_before =
+                self.pieces[..index].iter().filter(|piece| piece.is_shown(lens)).count();
+            self.pieces[index].is_shown(lens).then(|| format!("/data/blocks/{shown_before}/text"))
+        })
+    }
+
+    fn end(&mut self, status: AssistantStatus) {
+        self.status = status;
+        for piece in &mut self.pieces {
+            piece.text.write(Write::End);
+        }
+    }
+}
+
+impl Definition for Assistant {
+    type State = Reply;
+    type Data = AssistantData;
+
+    fn kind(&self) -> &str {
+        "assistant"
+    }
+
+    fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
+        match event.body {
+            Body::ReplyStart { id, fresh: true } => Some(Match::Start(id.into())),
+            Body::ReplyStart { id, .. }
+            | Body::ReplyText { id, .. }
+            | Body::ReplyAttachment { id, .. } => Some(Match::Update(id.into())),
+            Body::ReplyEnd { id, .. } => Some(Match::Known(id.into())),
+            Body::Retract { item: Item::Reply, id } => Some(Match::Remove(id.into())),
+            Body::StepEnd | Body::TurnEnd { .. } => Some(Match::Unfinished),
+            _ => None,
+        }
+    }
+
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Reply {
+        Reply::default()
+    }
+
+    fn update(&self, reply: &mut Reply, event: &Event<'_>, context: &Context<'_>) -> Change {
+        match event.body {
+            Body::ReplyText { slot, reasoning, write, .. } => {
+                return reply.write(slot, reasoning, write, context);
+            }
+            Body::ReplyStart { .. } => {
+                return Change::assign(&mut reply.status, AssistantStatus::Streaming);
+            }
+            Body::ReplyAttachment { slot, reasoning, attachment, .. } => {
+                let attachment = Some(Box::new(attachment.clone()));
+                reply.place(Piece { slot, reasoning, text: Streamed::default(), attachment });
+            }
+            // An end that comes after the run has failed does not make the reply whole.
+            Body::ReplyEnd { .. } if reply.status != AssistantStatus::Streaming => {
+                return Change::NONE;
+            }
+            Body::ReplyEnd { interrupted, blocks, usage, timing, .. } => {
+                reply.pieces.retain(|piece| blocks.is_none_or(|blocks| piece.slot < blocks));
+                (reply.usage, reply.timing) = (usage, reply.timing.or(Some(timing)));
+                reply.end(if interrupted {
+                    AssistantStatus::Interrupted
+                } else {
+                    AssistantStatus::Complete
+                });
+            }
+            Body::TurnEnd { hands_over: true, .. } => reply.end(AssistantStatus::Complete),
+            _ => reply.end(AssistantStatus::Interrupted),
+        }
+        Change::ANY
+    }
+
+    fn is_finished(&self, reply: &Reply) -> bool {
+        reply.status != AssistantStatus::Streaming
+    }
+
+    fn location_data(&self, reply: &Reply) -> Option<Value> {
+        let facts = ReplyFacts {
+            timing: reply.timing?,
+            output_tokens: reply.usage.map(|usage| usage.output_tokens),
+        };
+        serde_json::to_value(facts).ok()
+    }
+
+    fn view(&self, reply: &Reply, lens: &mut Lens) -> Option<View<AssistantData>> {
+        let shown: Vec<_> = reply.pieces.iter().filter(|piece| piece.is_shown(lens)).collect();
+        if shown.iter().all(|piece| piece.is_blank()) {
+            return None;
+        }
+        let block = |(index, piece): (usize, &&Piece)| match (
+            &piece.attachment,
+            piece.text.as_str().into(),
+        ) {
+            (Some(attachment), _) => {
+                Block::Attachment(preview(attachment, lens, || format!("/data/blocks/{index}")))
+            }
+            (None, text) if piece.reasoning => Block::Reasoning { text },
+            (None, text) => Block::Text { text },
+        };
+        let blocks = shown.iter().enumerate().map(block).collect();
+        Some(View::new(AssistantData { status: reply.status, blocks, usage: reply.usage }))
+    }
+}

@@ -1,0 +1,63 @@
+//! Text that reached the model without a person typing it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Change, Context, Definition, Lens, Match, Part, View,
+    event::{Body, Event, Item, Streamed},
+};
+
+pub(super) struct InjectedContext;
+
+/// Injected, system or developer text.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ContextData {
+    text: String,
+    /// Who injected it, such as `system`, `plugin` or `agent-instructions`.
+    source: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Injection {
+    text: Streamed,
+    source: String,
+}
+
+impl Definition for InjectedContext {
+    type State = Injection;
+    type Data = ContextData;
+
+    fn kind(&self) -> &str {
+        "context"
+    }
+
+    fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
+        match event.body {
+            Body::Input { id, source: Some(_), fresh: true, .. } => Some(Match::Start(id.into())),
+            Body::Input { id, source: Some(_), .. } => Some(Match::Update(id.into())),
+            Body::Retract { item: Item::Input, id } => Some(Match::Remove(id.into())),
+            _ => None,
+        }
+    }
+
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Injection {
+        Injection::default()
+    }
+
+    fn update(&self, state: &mut Injection, event: &Event<'_>, _: &Context<'_>) -> Change {
+        let Body::Input { write, source: Some(source), .. } = event.body else {
+            return Change::NONE;
+        };
+        let moved = state.source != source;
+        source.clone_into(&mut state.source);
+        Change::when(state.text.write(write) || moved)
+    }
+
+    fn view(&self, state: &Injection, lens: &mut Lens) -> Option<View<ContextData>> {
+        let data =
+            || ContextData { text: state.text.as_str().into(), source: state.source.clone() };
+        (!lens.hides(Part::Context)).then(data).map(View::new)
+    }
+}

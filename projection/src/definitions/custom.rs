@@ -1,0 +1,83 @@
+//! A value of the application's own: an AG-UI activity or custom event, or an AI SDK data part.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::support::Document;
+use crate::{
+    Change, Context, Definition, Lens, Match, View,
+    event::{Body, Event, Item},
+};
+
+pub(super) struct Custom;
+
+/// A named value whose shape the application chooses.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CustomData {
+    name: String,
+    value: Value,
+    /// How many patches did not apply since the value was last given whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rejected_patches: Option<u64>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Named {
+    name: String,
+    document: Document,
+}
+
+impl Definition for Custom {
+    type State = Named;
+    type Data = CustomData;
+
+    fn kind(&self) -> &str {
+        "custom"
+    }
+
+    fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
+        match event.body {
+            Body::Custom { id: None, .. } => {
+                Some(Match::Start(format!("@{}", event.position).into()))
+            }
+            Body::Custom { id: Some(id), .. } => Some(Match::Update(id.into())),
+            Body::CustomPatch { id, .. } => Some(Match::Known(id.into())),
+            Body::Retract { item: Item::Custom, id } => Some(Match::Remove(id.into())),
+            _ => None,
+        }
+    }
+
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Named {
+        Named::default()
+    }
+
+    fn update(&self, state: &mut Named, event: &Event<'_>, _: &Context<'_>) -> Change {
+        match event.body {
+            Body::Custom { name, value, .. } => Change::assign(
+                state,
+                Named { name: name.into(), document: Document::new(value.clone()) },
+            ),
+            Body::CustomPatch { name, patch, .. } => {
+                if state.document.patch(patch)
+                    && let Some(name) = name
+                {
+                    state.name = name.into();
+                }
+                Change::ANY
+            }
+            _ => Change::NONE,
+        }
+    }
+
+    fn view(&self, state: &Named, _: &mut Lens) -> Option<View<CustomData>> {
+        let Document { value, rejected } = state.document.clone();
+        let data = CustomData {
+            name: state.name.clone(),
+            value,
+            rejected_patches: (rejected > 0).then_some(rejected),
+        };
+        Some(View::new(data).label(&state.name))
+    }
+}

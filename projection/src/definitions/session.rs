@@ -1,0 +1,65 @@
+//! Facts about the whole session, of which the latest holds.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::support::singleton;
+use crate::{
+    Change, Context, Definition, Lens, Match, Target, View,
+    event::{Body, Event, Goal},
+};
+
+pub(super) struct Session;
+
+/// The session's title and settings.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SessionData {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goal: Option<Goal>,
+    /// Whether the agent only plans.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plan_mode: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<String>,
+}
+
+impl Definition for Session {
+    type State = SessionData;
+    type Data = SessionData;
+
+    fn kind(&self) -> &str {
+        "session"
+    }
+
+    fn target(&self) -> Target {
+        Target::Status
+    }
+
+    fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
+        singleton(matches!(
+            event.body,
+            Body::Title(_) | Body::Goal(_) | Body::PlanMode(_) | Body::Model { .. }
+        ))
+    }
+
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> SessionData {
+        SessionData::default()
+    }
+
+    fn update(&self, state: &mut SessionData, event: &Event<'_>, _: &Context<'_>) -> Change {
+        match event.body {
+            Body::Title(title) => Change::assign(&mut state.title, Some(title.into())),
+            Body::Goal(goal) => Change::assign(&mut state.goal, goal.cloned()),
+            Body::PlanMode(active) => Change::assign(&mut state.plan_mode, Some(active)),
+            Body::Model { name, .. } => Change::assign(&mut state.model, Some(name.into())),
+            _ => Change::NONE,
+        }
+    }
+
+    fn view(&self, state: &SessionData, _: &mut Lens) -> Option<View<SessionData>> {
+        Some(View::new(state.clone()))
+    }
+}

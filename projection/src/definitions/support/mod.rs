@@ -1,0 +1,48 @@
+//! What several definitions have in common.
+
+mod patch;
+
+pub(super) use patch::Document;
+
+use crate::{Lens, Match, event::Attachment};
+
+/// The one context of a kind that describes the whole session.
+pub(super) fn singleton<'e>(when: bool) -> Option<Match<'e>> {
+    when.then(|| Match::Update("session".into()))
+}
+
+pub(super) fn owned(text: Option<&str>) -> Option<String> {
+    text.map(Into::into)
+}
+
+/// Keeps what is known where an event says nothing.
+pub(super) fn fill(field: &mut Option<String>, text: Option<&str>) {
+    if text.is_some() {
+        *field = owned(text);
+    }
+}
+
+pub(super) fn preview(
+    attachment: &Attachment,
+    lens: &mut Lens,
+    pointer: impl FnOnce() -> String,
+) -> Attachment {
+    Attachment {
+        kind: attachment.kind,
+        media_type: attachment.media_type.clone(),
+        name: attachment.name.clone(),
+        url: attachment.url.as_ref().map(|url| lens.preview(url, || pointer() + "/url").into()),
+        id: attachment.id.clone(),
+    }
+}
+
+/// Previews of the `attachments` field of the object at `parent`.
+pub(super) fn previews(
+    attachments: &[Attachment],
+    lens: &mut Lens,
+    parent: &str,
+) -> Vec<Attachment> {
+    let preview =
+        |(index, attachment)| preview(attachment, lens, || format!("{parent}/attachments/{index}"));
+    attachments.iter().enumerate().map(preview).collect()
+}

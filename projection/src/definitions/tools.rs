@@ -1,0 +1,125 @@
+//! A summary of the tool cards, read from their own definition so that the two cannot disagree.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{support::singleton, tool::Tool};
+use crate::{
+    Change, Context, Definition, Lens, Match, Target, View,
+    assembler::SlotId,
+    event::{Body, Event, Item, ToolStatus},
+};
+
+pub(super) struct Tools;
+
+/// The calls now open, and counts of those that are over. Nested calls are left out.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ToolsData {
+    open: Vec<OpenCall>,
+    /// By tool name, then by outcome.
+    counts: BTreeMap<String, BTreeMap<String, u64>>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct OpenCall {
+    call_id: String,
+    name: String,
+    status: ToolStatus,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Tally {
+    /// Every card, because a late result can change an outcome that was already counted.
+    calls: BTreeMap<SlotId, OpenCall>,
+    open: BTreeSet<SlotId>,
+    counts: BTreeMap<(String, ToolStatus), u64>,
+}
+
+impl Tally {
+    pub fn total(&self) -> u64 {
+        self.calls.len() as u64
+    }
+
+    fn record(&mut self, card: SlotId, call: Option<OpenCall>) {
+        if let Some(OpenCall { name, status, .. }) = self.calls.remove(&card)
+            && !self.open.remove(&card)
+        {
+            self.counts.entry((name, status)).and_modify(|count| *count -= 1);
+        }
+        let Some(call) = call else { return };
+        if call.status.is_open() {
+            self.open.insert(card);
+        } else {
+            *self.counts.entry((call.name.clone(), call.status)).or_default() += 1;
+        }
+        self.calls.insert(card, call);
+    }
+}
+
+/// Whether the event may begin a card, or change its name or status.
+pub(super) fn concerns_cards(event: &Event<'_>) -> bool {
+    match event.body {
+        Body::ToolArguments { name, .. } => name.is_some() || !event.is_token(),
+        Body::ToolStart { .. }
+        | Body::ToolRun { .. }
+        | Body::ToolResult { .. }
+        | Body::SubCall { .. }
+        | Body::ApprovalAsked { .. }
+        | Body::ApprovalDecided { .. }
+        | Body::Retract { item: Item::Call, .. }
+        | Body::StepEnd
+        | Body::TurnEnd { .. } => true,
+        _ => false,
+    }
+}
+
+impl Definition for Tools {
+    type State = Tally;
+    type Data = ToolsData;
+
+    fn kind(&self) -> &str {
+        "tools"
+    }
+
+    fn target(&self) -> Target {
+        Target::Tools
+    }
+
+    fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
+        singleton(concerns_cards(event))
+    }
+
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Tally {
+        Tally::default()
+    }
+
+    fn update(&self, state: &mut Tally, _: &Event<'_>, context: &Context<'_>) -> Change {
+        let mut change = Change::NONE;
+        for (card, shown) in context.changed::<Tool>() {
+            let call = shown.map(|shown| shown.summary()).map(|(id, name, status)| OpenCall {
+                call_id: id.into(),
+                name: name.into(),
+                status,
+            });
+            if state.calls.get(&card) != call.as_ref() {
+                state.record(card, call);
+                change = Change::ANY;
+            }
+        }
+        change
+    }
+
+    fn view(&self, state: &Tally, _: &mut Lens) -> Option<View<ToolsData>> {
+        let mut counts = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for ((name, status), count) in state.counts.iter().filter(|(_, count)| **count > 0) {
+            let outcome = serde_json::to_value(status).ok()?.as_str()?.to_owned();
+            counts.entry(name.clone()).or_default().insert(outcome, *count);
+        }
+        let open = state.open.iter().filter_map(|card| state.calls.get(card)).cloned().collect();
+        Some(View::new(ToolsData { open, counts }))
+    }
+}

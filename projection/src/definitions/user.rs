@@ -1,0 +1,76 @@
+//! A person's prompt.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{composer::Composer, support::previews};
+use crate::{
+    Change, Context, Definition, Lens, Match, View,
+    event::{Attachment, Body, Event, Item, Streamed, Write},
+};
+
+pub(super) struct User;
+
+/// What a person wrote. The node's `id` is the producer's message id.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct UserData {
+    text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<Attachment>,
+    /// Present if it was sent while the agent was running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    steering: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Prompt {
+    text: Streamed,
+    attachments: Vec<Attachment>,
+    steering: bool,
+}
+
+impl Definition for User {
+    type State = Prompt;
+    type Data = UserData;
+
+    fn kind(&self) -> &str {
+        "user"
+    }
+
+    fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
+        match event.body {
+            Body::Input { id, source: None, fresh: true, .. } => Some(Match::Start(id.into())),
+            Body::Input { id, source: None, .. } => Some(Match::Update(id.into())),
+            Body::Retract { item: Item::Input, id } => Some(Match::Remove(id.into())),
+            _ => None,
+        }
+    }
+
+    fn start(&self, event: &Event<'_>, context: &Context<'_>) -> Prompt {
+        let claimed = |id| {
+            context.previous_state::<Composer>().is_some_and(|inbox| inbox.was_taken_mid_turn(id))
+        };
+        let steering =
+            matches!(event.body, Body::Input { id, steering, .. } if steering || claimed(id));
+        Prompt { steering, ..Prompt::default() }
+    }
+
+    fn update(&self, state: &mut Prompt, event: &Event<'_>, _: &Context<'_>) -> Change {
+        let Body::Input { write, attachments, .. } = event.body else { return Change::NONE };
+        let attaches = matches!(write, Write::Replace(_)) && state.attachments != attachments;
+        if attaches {
+            state.attachments = attachments.into();
+        }
+        Change::when(state.text.write(write) || attaches)
+    }
+
+    fn view(&self, state: &Prompt, lens: &mut Lens) -> Option<View<UserData>> {
+        let attachments = previews(&state.attachments, lens, "/data");
+        Some(View::new(UserData {
+            text: state.text.as_str().into(),
+            attachments,
+            steering: state.steering,
+        }))
+    }
+}

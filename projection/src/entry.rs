@@ -1,0 +1,93 @@
+//! A log entry on its way into the fold, and what can be wrong with one.
+
+use std::fmt;
+
+/// Where an entry came from, for the notice that names a bad one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// The two halves of a stream entry's id.
+    Stream(u64, u64),
+    /// A line of a saved log, counting from 1.
+    Line(u64),
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stream(millis, counter) => write!(f, "entry {millis}-{counter}"),
+            Self::Line(line) => write!(f, "line {line}"),
+        }
+    }
+}
+
+/// One entry of a log, with its fields as the producer wrote them.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Entry<'a> {
+    /// Its id or line.
+    pub origin: Origin,
+    /// The JSON event; `None` if the entry lacks the field.
+    pub event: Option<&'a [u8]>,
+    /// Its `seq` field.
+    pub seq: Option<&'a [u8]>,
+    /// When it arrived, on the clock that the caller also gives to
+    /// [`Fold::skip_holes`](crate::Fold::skip_holes).
+    pub received: u64,
+}
+
+impl<'a> Entry<'a> {
+    /// An entry with no `seq` field, received at time 0.
+    pub fn new(origin: Origin, event: Option<&'a [u8]>) -> Self {
+        Self { origin, event, seq: None, received: 0 }
+    }
+}
+
+/// Why an entry could not be read. The message never quotes the entry.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The entry has no event field.
+    #[error("has no event field")]
+    NoEvent,
+    /// The `seq` field is not a usable number.
+    #[error("has a seq that is not a whole number below 2^53")]
+    BadSeq,
+    /// The event is larger than this many bytes.
+    #[error("is over the limit of {0} bytes")]
+    TooLarge(usize),
+    /// The event nests deeper than this.
+    #[error("nests deeper than the limit of {0} levels")]
+    TooDeep(usize),
+    /// The event's bytes are not UTF-8.
+    #[error("is not UTF-8")]
+    NotUtf8,
+    /// The event does not parse.
+    #[error("is not JSON")]
+    NotJson,
+    /// The event parses, but is not an object with a string `type`.
+    #[error("is not an object with a type")]
+    NoType,
+    /// The event lacks a field that its type needs, or has one of the wrong shape.
+    #[error("is malformed for its type: {0}")]
+    Malformed(String),
+    /// The definition of this kind panicked on the event.
+    #[error("made the {0} definition fail")]
+    Panicked(String),
+}
+
+impl From<serde_json::Error> for Fault {
+    fn from(error: serde_json::Error) -> Self {
+        if !error.is_data() {
+            return Self::NotJson;
+        }
+        // serde's messages quote the offending value. Keep only the words that are ours.
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&*message, |(head, _)| head);
+        Self::Malformed(match message.rsplit_once(", expected ") {
+            Some((_, expected)) => format!("expected {expected}"),
+            None if message.starts_with("missing field") => message.into(),
+            None => "a field has the wrong shape".into(),
+        })
+    }
+}

@@ -1,0 +1,228 @@
+//! Values that events carry and nodes show unchanged.
+
+use std::ops::AddAssign;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// An image, file or cited source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Attachment {
+    /// What it is.
+    #[serde(rename = "type")]
+    pub kind: AttachmentType,
+    /// Its MIME type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub media_type: Option<String>,
+    /// Its file name or title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Where it is; a `data:` URL if it is inline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The producer's id for it, where its bytes are stored outside the log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+}
+
+/// What an [`Attachment`] is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AttachmentType {
+    /// A picture.
+    Image,
+    /// Any other file.
+    #[default]
+    File,
+    /// A page or document that the model drew on.
+    Source,
+}
+
+impl AttachmentType {
+    pub(crate) fn of(media_type: Option<&str>) -> Self {
+        match media_type {
+            Some(media_type) if media_type.starts_with("image/") => Self::Image,
+            _ => Self::File,
+        }
+    }
+}
+
+/// Tokens by kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Usage {
+    /// Input that came from no cache.
+    pub input_tokens: u64,
+    /// Output, reasoning included.
+    pub output_tokens: u64,
+    /// Input read from the provider's cache.
+    pub cache_read_tokens: u64,
+    /// Input written to the provider's cache.
+    pub cache_write_tokens: u64,
+    /// The part of the output that was reasoning.
+    pub reasoning_tokens: u64,
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+        self.reasoning_tokens = self.reasoning_tokens.saturating_add(other.reasoning_tokens);
+    }
+}
+
+/// The producer's timestamps for one reply, in Unix milliseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Timing {
+    /// When its step began.
+    pub requested: Option<i64>,
+    /// When its first token came.
+    pub first_token: Option<i64>,
+    /// When it ended.
+    pub completed: Option<i64>,
+}
+
+/// Why a turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum TurnOutcome {
+    /// The agent finished.
+    Completed,
+    /// The agent needs an answer, or a policy stopped it.
+    Blocked,
+    /// The model reached its output limit.
+    MaxTokens,
+    /// Somebody stopped it.
+    Aborted,
+    /// The agent crashed, or the next turn cut this one off.
+    Interrupted,
+    /// It failed.
+    Error,
+    /// The session was forked here.
+    Forked,
+}
+
+/// How far a tool call has come.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ToolStatus {
+    /// The model is writing the call.
+    #[default]
+    Preparing,
+    /// It was dispatched.
+    Running,
+    /// A person must allow it.
+    AwaitingApproval,
+    /// It gave a result.
+    Completed,
+    /// It gave an error.
+    Failed,
+    /// It was refused.
+    Denied,
+    /// It ran, and its step or run ended first.
+    Interrupted,
+    /// It was never dispatched.
+    Abandoned,
+}
+
+impl ToolStatus {
+    /// Whether the call has yet to reach an outcome.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Preparing | Self::Running | Self::AwaitingApproval)
+    }
+}
+
+/// What became of a question to a person.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ApprovalStatus {
+    /// It has no answer yet.
+    #[default]
+    Pending,
+    /// The answer was yes.
+    Approved,
+    /// The answer was no.
+    Denied,
+    /// It was withdrawn.
+    Cancelled,
+    /// It was answered, and the log does not say how.
+    Resolved,
+}
+
+/// How far a subagent, a workflow or one of its members has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum WorkStatus {
+    /// It is at work.
+    #[default]
+    Running,
+    /// It waits for an answer.
+    Suspended,
+    /// It finished.
+    Completed,
+    /// It failed.
+    Failed,
+    /// Somebody stopped it.
+    Cancelled,
+    /// Its step or run ended first.
+    Interrupted,
+    /// The turn ended, and only its own log can say how it fared.
+    Detached,
+}
+
+/// One line of a plan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PlanItem {
+    /// What is to be done.
+    pub text: String,
+    /// How far that has come.
+    pub status: PlanStatus,
+}
+
+/// How far a [`PlanItem`] has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum PlanStatus {
+    /// Not begun.
+    Pending,
+    /// Under way.
+    InProgress,
+    /// Done.
+    Completed,
+}
+
+/// What the agent works towards over many turns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Goal {
+    /// The goal in words.
+    pub objective: String,
+    /// `active`, `paused`, `blocked` or `complete`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<String>,
+}
+
+/// A message that waits in the agent's inbox.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct QueuedPrompt {
+    /// The id that its `user` node will have.
+    pub id: String,
+    /// What the person wrote; `None` for injected context.
+    pub text: Option<String>,
+}

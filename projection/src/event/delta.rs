@@ -1,0 +1,125 @@
+//! Pieces of streamed text. A producer that cuts UTF-16 strings can split a character in two.
+
+use std::{borrow::Cow, fmt};
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use super::Write;
+
+/// A piece of streamed text.
+#[derive(Clone, Debug, Default)]
+pub struct Delta<'a> {
+    /// The second half of a character that the previous piece began.
+    low: Option<u16>,
+    text: Cow<'a, str>,
+    /// The first half of a character that the next piece should finish.
+    high: Option<u16>,
+}
+
+impl Delta<'_> {
+    /// The whole characters in the piece.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.text.is_empty() && self.low.is_none() && self.high.is_none()
+    }
+
+    /// Reads UTF-8 that may hold surrogates, which is how `serde_json` hands over such a string.
+    fn from_wtf8(mut bytes: &[u8]) -> Self {
+        let surrogate = |bytes: &[u8]| match *bytes {
+            [0xED, second @ 0xA0..=0xBF, third, ..] => {
+                Some(0xD000 | u16::from(second & 0x3F) << 6 | u16::from(third & 0x3F))
+            }
+            _ => None,
+        };
+        let low = surrogate(bytes).filter(|unit| *unit >= 0xDC00);
+        if low.is_some() {
+            bytes = &bytes[3..];
+        }
+        let last = bytes.len().saturating_sub(3);
+        let high = surrogate(&bytes[last..]).filter(|unit| *unit < 0xDC00);
+        if high.is_some() {
+            bytes = &bytes[..last];
+        }
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            if chunk.invalid().first() == Some(&0xED) {
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Self { low, text: text.into(), high }
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Delta<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Delta<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string")
+            }
+
+            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
+                Ok(match str::from_utf8(bytes) {
+                    Ok(text) => Delta { low: None, text: text.into(), high: None },
+                    Err(_) => Delta::from_wtf8(bytes),
+                })
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+                Ok(Delta::from_wtf8(bytes))
+            }
+        }
+
+        deserializer.deserialize_bytes(Visitor)
+    }
+}
+
+/// Text that is put together from [`Write`]s.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Streamed {
+    text: String,
+    high: Option<u16>,
+}
+
+impl Streamed {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Applies `write`, and says whether the text changed.
+    pub fn write(&mut self, write: Write<'_>) -> bool {
+        let before = self.text.len();
+        match write {
+            Write::Append(delta) if delta.is_empty() => {}
+            Write::Append(delta) => {
+                self.join(delta.low);
+                self.text.push_str(&delta.text);
+                self.high = delta.high;
+            }
+            Write::Replace(text) => {
+                self.high = None;
+                if self.text != text {
+                    self.text = text.into();
+                    return true;
+                }
+            }
+            Write::End => {
+                self.join(None);
+                self.text.shrink_to_fit();
+            }
+        }
+        self.text.len() != before
+    }
+
+    fn join(&mut self, low: Option<u16>) {
+        let halves = char::decode_utf16(self.high.take().into_iter().chain(low));
+        self.text.extend(halves.map(|half| half.unwrap_or(char::REPLACEMENT_CHARACTER)));
+    }
+}

@@ -1,0 +1,283 @@
+//! The one typed set of events that every vocabulary is translated into.
+
+mod content;
+mod delta;
+mod source;
+
+use serde_json::Value;
+
+pub use content::{
+    ApprovalStatus, Attachment, AttachmentType, Goal, PlanItem, PlanStatus, QueuedPrompt, Timing,
+    ToolStatus, TurnOutcome, Usage, WorkStatus,
+};
+pub use delta::Delta;
+pub(crate) use delta::Streamed;
+pub use source::Source;
+
+use crate::{Fault, Origin};
+
+/// Something that happened in a session. One log entry gives any number of these.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Event<'a> {
+    /// What happened.
+    pub body: Body<'a>,
+    /// The count of log events folded before this one's entry.
+    pub position: u64,
+    /// The producer's timestamp, in Unix milliseconds.
+    pub time: Option<i64>,
+    /// The turn that it belongs to.
+    pub turn: Option<u64>,
+    /// The step that it belongs to.
+    pub step: Option<u64>,
+    /// The subagent that caused it.
+    pub subagent: Option<&'a str>,
+}
+
+impl<'a> Event<'a> {
+    /// The log's own event, if this is one and its `type` is among `names`.
+    pub fn source_named(&self, names: &[impl AsRef<str>]) -> Option<&'a Source<'a>> {
+        match self.body {
+            Body::Source(source) if names.iter().any(|name| name.as_ref() == source.name()) => {
+                Some(source)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether this adds a piece to streamed text.
+    pub fn is_token(&self) -> bool {
+        matches!(
+            self.body,
+            Body::ReplyText { write: Write::Append(_), .. }
+                | Body::ToolArguments { write: Write::Append(_), .. }
+                | Body::Input { write: Write::Append(_), .. }
+        )
+    }
+}
+
+/// A change to a piece of text.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Write<'a> {
+    /// More of it.
+    Append(&'a Delta<'a>),
+    /// All of it.
+    Replace(&'a str),
+    /// No more is coming.
+    End,
+}
+
+/// The thing that a [`Body::Retract`] takes back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Item {
+    /// A prompt or a piece of context.
+    Input,
+    /// A reply from the model.
+    Reply,
+    /// A tool call.
+    Call,
+    /// A custom value.
+    Custom,
+    /// A message of the model's history.
+    History,
+}
+
+/// What an [`Event`] says. An `id` names the thing that the event is about.
+#[derive(Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Body<'a> {
+    /// The log's own event, whatever its type. It follows the events translated from it.
+    Source(&'a Source<'a>),
+
+    /// The agent woke.
+    TurnStart,
+    /// The agent stopped. With `hands_over`, it did so in good order and its unanswered calls
+    /// wait for the client; with `waiting`, an approval is pending too.
+    #[non_exhaustive]
+    TurnEnd { outcome: TurnOutcome, error: Option<&'a str>, hands_over: bool, waiting: bool },
+    /// A request to the model began.
+    StepStart,
+    /// A step ended, and whatever it left open will not finish.
+    StepEnd,
+
+    /// A person's prompt or, with a `source`, injected context. `fresh` starts a new message.
+    #[non_exhaustive]
+    Input {
+        id: &'a str,
+        fresh: bool,
+        source: Option<&'a str>,
+        write: Write<'a>,
+        attachments: &'a [Attachment],
+        steering: bool,
+    },
+    /// A reply began or, without `fresh`, went on after it had ended.
+    #[non_exhaustive]
+    ReplyStart { id: &'a str, fresh: bool },
+    /// Text or reasoning for the block of a reply that sorts at `slot`.
+    #[non_exhaustive]
+    ReplyText { id: &'a str, slot: u64, reasoning: bool, write: Write<'a> },
+    /// A file, image or source for the block at `slot`. `reasoning` marks one made while thinking.
+    #[non_exhaustive]
+    ReplyAttachment { id: &'a str, slot: u64, reasoning: bool, attachment: &'a Attachment },
+    /// A reply ended. With `blocks`, only the slots below that number remain.
+    #[non_exhaustive]
+    ReplyEnd {
+        id: &'a str,
+        interrupted: bool,
+        blocks: Option<u64>,
+        usage: Option<Usage>,
+        timing: Timing,
+    },
+    /// The producer took something back.
+    #[non_exhaustive]
+    Retract { item: Item, id: &'a str },
+
+    /// The model began to write a call, or began an open one again.
+    #[non_exhaustive]
+    ToolStart { id: &'a str, name: &'a str },
+    /// A call's arguments, and its name where that is given again.
+    #[non_exhaustive]
+    ToolArguments { id: &'a str, name: Option<&'a str>, write: Write<'a> },
+    /// A call was dispatched.
+    #[non_exhaustive]
+    ToolRun { id: &'a str },
+    /// A call's status, with its output if there is any.
+    #[non_exhaustive]
+    ToolResult { id: &'a str, status: ToolStatus, output: ToolOutput<'a> },
+    /// A call nested under `parent`, somewhere in the card of `root`.
+    #[non_exhaustive]
+    SubCall {
+        root: &'a str,
+        parent: &'a str,
+        id: &'a str,
+        name: &'a str,
+        arguments: &'a str,
+        status: ToolStatus,
+        output: ToolOutput<'a>,
+    },
+
+    /// A person was asked. Nobody waits for an `automatic` approval, which a policy decides.
+    #[non_exhaustive]
+    ApprovalAsked {
+        id: &'a str,
+        call_id: Option<&'a str>,
+        tool_name: Option<&'a str>,
+        reason: Option<&'a str>,
+        response_schema: Option<&'a Value>,
+        automatic: bool,
+    },
+    /// An approval was settled.
+    #[non_exhaustive]
+    ApprovalDecided { id: &'a str, call_id: Option<&'a str>, status: ApprovalStatus },
+
+    /// A failed request will be made again.
+    #[non_exhaustive]
+    RetryScheduled { id: &'a str, attempt: u64, message: &'a str },
+    /// The wait before a retry is over.
+    #[non_exhaustive]
+    RetryStarted { id: &'a str, attempt: u64 },
+    /// The agent's whole plan.
+    Plan(&'a [PlanItem]),
+    /// News of a subagent. `this_log` says that the log being folded is the subagent's own.
+    #[non_exhaustive]
+    Subagent {
+        id: &'a str,
+        status: WorkStatus,
+        name: Option<&'a str>,
+        session_id: Option<&'a str>,
+        call_id: Option<&'a str>,
+        error: Option<&'a str>,
+        this_log: bool,
+    },
+    /// A workflow began or ended.
+    #[non_exhaustive]
+    Workflow { id: &'a str, name: Option<&'a str>, status: WorkStatus },
+    /// A workflow's member began or ended.
+    #[non_exhaustive]
+    WorkflowMember {
+        id: &'a str,
+        number: u64,
+        status: WorkStatus,
+        label: Option<&'a str>,
+        phase: Option<&'a str>,
+        session_id: Option<&'a str>,
+    },
+    /// A person ran a slash command.
+    #[non_exhaustive]
+    CommandRun { id: &'a str, name: &'a str, args: &'a str },
+    /// A command finished.
+    #[non_exhaustive]
+    CommandDone { id: &'a str, failed: bool, text: Option<&'a str> },
+    /// Earlier history was replaced by a summary.
+    #[non_exhaustive]
+    Compaction { id: &'a str, summary: &'a str },
+
+    /// A value of the application's own. With no `id` it never changes.
+    #[non_exhaustive]
+    Custom { id: Option<&'a str>, name: &'a str, value: &'a Value },
+    /// A JSON Patch to a custom value.
+    #[non_exhaustive]
+    CustomPatch { id: &'a str, name: Option<&'a str>, patch: &'a [Value] },
+    /// The whole shared state.
+    State(&'a Value),
+    /// A JSON Patch to the shared state.
+    StatePatch(&'a [Value]),
+
+    /// An edit to the prompts that wait for the next turn or, with `next_step`, the next step.
+    /// `taken` says that the agent consumed those removed.
+    #[non_exhaustive]
+    Inbox {
+        next_step: bool,
+        start: usize,
+        removed: usize,
+        inserted: &'a [QueuedPrompt],
+        taken: bool,
+    },
+    /// A message of the model's history. One with a known `id` replaces that message in place.
+    #[non_exhaustive]
+    History {
+        id: &'a str,
+        role: &'a str,
+        content: &'a Value,
+        call_id: Option<&'a str>,
+        injected: bool,
+    },
+    /// The tokens of one `request`. A later report on the same request replaces this one.
+    #[non_exhaustive]
+    Usage { request: u64, usage: Usage, whole_turn: bool },
+    /// The session's title.
+    Title(&'a str),
+    /// The session's goal, or its removal.
+    Goal(Option<&'a Goal>),
+    /// Whether the agent only plans.
+    PlanMode(bool),
+    /// The model in use, and the tokens that it can take.
+    #[non_exhaustive]
+    Model { name: &'a str, context_window: Option<u64> },
+
+    /// The events numbered `from` to `to`, inclusive, never came.
+    #[non_exhaustive]
+    Gap { from: u64, to: u64 },
+    /// The start of the log is gone.
+    HistoryTrimmed,
+    /// An entry could not be used. `run` is the position of the first in an unbroken run of such.
+    #[non_exhaustive]
+    BadEvent { origin: Origin, fault: &'a Fault, run: u64 },
+}
+
+/// What a tool gave back.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct ToolOutput<'a> {
+    /// The result as text; `None` if the producer gave no result.
+    pub text: Option<&'a str>,
+    /// Images and files in the result.
+    pub attachments: &'a [Attachment],
+    /// Free JSON from the tool.
+    pub meta: Option<&'a Value>,
+    /// What went wrong.
+    pub error: Option<&'a str>,
+}

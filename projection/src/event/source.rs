@@ -1,0 +1,32 @@
+//! A log's own event, for definitions that read types the built-in vocabularies lack.
+
+use std::cell::OnceCell;
+
+use serde_json::Value;
+
+use crate::formats::mend_surrogates;
+
+/// One event as the producer wrote it.
+#[derive(Debug)]
+pub struct Source<'a> {
+    name: &'a str,
+    text: &'a str,
+    json: OnceCell<Value>,
+}
+
+impl<'a> Source<'a> {
+    pub(crate) fn new(name: &'a str, text: &'a str) -> Self {
+        Self { name, text, json: OnceCell::new() }
+    }
+
+    /// Its `type`.
+    pub fn name(&self) -> &'a str {
+        self.name
+    }
+
+    /// The whole event. It is parsed on first use, so check [`name`](Self::name) first.
+    pub fn json(&self) -> &Value {
+        self.json
+            .get_or_init(|| serde_json::from_str(&mend_surrogates(self.text)).unwrap_or_default())
+    }
+}

@@ -1,0 +1,74 @@
+//! AG-UI content: a string, a list of parts, or (against the protocol) any JSON.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::wire::text_field;
+use crate::{
+    event::{Attachment, AttachmentType},
+    formats::json::Payload,
+};
+
+#[derive(Default)]
+pub(super) struct Content<'a> {
+    pub text: Cow<'a, str>,
+    pub attachments: Vec<Attachment>,
+}
+
+impl<'a> Content<'a> {
+    pub fn of(payload: Option<&'a Payload>) -> Self {
+        let Some(payload) = payload else { return Self::default() };
+        let list = payload
+            .is_json
+            .then(|| serde_json::from_str::<Vec<Value>>(&payload.text).ok())
+            .flatten();
+        let is_part = |part: &Value| is_text(part) || attachment(part).is_some();
+        match list.filter(|parts| {
+            parts.iter().any(is_part) && parts.iter().all(|part| part["type"].is_string())
+        }) {
+            Some(parts) => {
+                let texts: Vec<_> = parts
+                    .iter()
+                    .filter(|part| is_text(part))
+                    .filter_map(|part| part["text"].as_str())
+                    .collect();
+                Self {
+                    text: texts.join("\n").into(),
+                    attachments: parts.iter().filter_map(attachment).collect(),
+                }
+            }
+            None => Self { text: payload.text.as_str().into(), attachments: Vec::new() },
+        }
+    }
+}
+
+fn is_text(part: &Value) -> bool {
+    part["type"] == "text" && part["text"].is_string()
+}
+
+fn attachment(part: &Value) -> Option<Attachment> {
+    let source = &part["source"];
+    let value = |kind: &str| text_field(source, "value").filter(|_| source["type"] == kind);
+    let (media_type, data, url, id) = match part["type"].as_str()? {
+        "binary" => {
+            (text_field(part, "mimeType"), text_field(part, "data"), text_field(part, "url"), None)
+        }
+        "image" | "audio" | "video" | "document" if source.is_object() => {
+            (text_field(source, "mimeType"), value("data"), value("url"), value("file"))
+        }
+        _ => return None,
+    };
+    let inline = data.map(|data| format!("data:{};base64,{data}", media_type.unwrap_or_default()));
+    Some(Attachment {
+        kind: if part["type"] == "image" {
+            AttachmentType::Image
+        } else {
+            AttachmentType::of(media_type)
+        },
+        media_type: media_type.map(Into::into),
+        name: text_field(part, "filename").map(Into::into),
+        url: url.map(Into::into).or(inline),
+        id: id.or(text_field(part, "id")).map(Into::into),
+    })
+}

@@ -1,0 +1,247 @@
+//! AG-UI events as they are written, old names and Python's snake_case included.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    event::Delta,
+    formats::{
+        decode_variant,
+        json::{Millis, Payload, Str},
+    },
+};
+
+pub(in crate::formats) enum Wire<'a> {
+    Stream(Channel, Phase, Piece<'a>),
+    Other(Box<(Kind<'a>, Option<Str<'a>>)>),
+}
+
+/// The three things that stream.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, Deserialize)]
+pub(in crate::formats) enum Channel {
+    Text,
+    Reasoning,
+    Call,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::formats) enum Phase {
+    Start,
+    Content,
+    End,
+    /// The shorthand, which implies the other three.
+    Chunk,
+}
+
+pub(in crate::formats) fn decode<'a>(
+    name: &str,
+    text: &'a str,
+    time: &mut Option<i64>,
+) -> serde_json::Result<Option<Wire<'a>>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Common<'a> {
+        #[serde(default)]
+        timestamp: Millis,
+        #[serde(borrow, alias = "subagent_run_id")]
+        subagent_run_id: Option<Str<'a>>,
+    }
+
+    if let Some((channel, phase)) = stream_event(name) {
+        let piece: Piece<'_> = serde_json::from_str(text)?;
+        if phase == Phase::Content && piece.delta.is_none() {
+            return Err(serde::de::Error::missing_field("delta"));
+        }
+        *time = piece.timestamp.0;
+        return Ok(Some(Wire::Stream(channel, phase, piece)));
+    }
+    Ok(match decode_variant(name, text)? {
+        Kind::Unknown => None,
+        kind => {
+            // `RAW` is most of some logs' bytes, and none of it is used.
+            let common: Common<'_> = serde_json::from_str(if name == "RAW" { "{}" } else { text })?;
+            *time = common.timestamp.0;
+            Some(Wire::Other(Box::new((kind, common.subagent_run_id))))
+        }
+    })
+}
+
+fn stream_event(name: &str) -> Option<(Channel, Phase)> {
+    let (channel, phase) = name.rsplit_once('_')?;
+    let channel = match channel {
+        "TEXT_MESSAGE" => Channel::Text,
+        "REASONING_MESSAGE" | "THINKING_TEXT_MESSAGE" => Channel::Reasoning,
+        "TOOL_CALL" => Channel::Call,
+        _ => return None,
+    };
+    let phase = match phase {
+        "START" => Phase::Start,
+        "CONTENT" | "ARGS" => Phase::Content,
+        "END" => Phase::End,
+        "CHUNK" => Phase::Chunk,
+        _ => return None,
+    };
+    Some((channel, phase))
+}
+
+/// Any start, delta, end or chunk.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::formats) struct Piece<'a> {
+    #[serde(borrow, alias = "message_id")]
+    pub(super) message_id: Option<Str<'a>>,
+    #[serde(alias = "tool_call_id")]
+    pub(super) tool_call_id: Option<Str<'a>>,
+    #[serde(alias = "tool_call_name")]
+    pub(super) tool_call_name: Option<Str<'a>>,
+    pub(super) role: Option<Str<'a>>,
+    pub(super) delta: Option<Delta<'a>>,
+    #[serde(alias = "subagent_run_id")]
+    pub(super) subagent_run_id: Option<Str<'a>>,
+    #[serde(default)]
+    timestamp: Millis,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    rename_all = "SCREAMING_SNAKE_CASE",
+    rename_all_fields = "camelCase",
+    bound(deserialize = "'de: 'a")
+)]
+pub(in crate::formats) enum Kind<'a> {
+    RunStarted {
+        input: Option<Input<'a>>,
+    },
+    RunFinished {
+        outcome: Option<Value>,
+        usage: Option<Value>,
+    },
+    RunError {
+        message: Option<Payload>,
+        usage: Option<Value>,
+    },
+    StepStarted,
+    ToolCallResult {
+        #[serde(alias = "message_id")]
+        message_id: Option<Str<'a>>,
+        #[serde(alias = "tool_call_id")]
+        tool_call_id: Str<'a>,
+        content: Option<Payload>,
+    },
+    ReasoningEncryptedValue {
+        #[serde(alias = "entity_id")]
+        entity_id: Option<Str<'a>>,
+        #[serde(alias = "encrypted_value")]
+        encrypted_value: Option<Str<'a>>,
+    },
+    StateSnapshot {
+        #[serde(default)]
+        snapshot: Value,
+    },
+    StateDelta {
+        delta: Vec<Value>,
+    },
+    MessagesSnapshot {
+        messages: Vec<Message<'a>>,
+        metadata: Option<Value>,
+    },
+    ActivitySnapshot {
+        #[serde(alias = "message_id")]
+        message_id: Str<'a>,
+        #[serde(alias = "activity_type")]
+        activity_type: Str<'a>,
+        #[serde(default)]
+        content: Value,
+        replace: Option<bool>,
+    },
+    ActivityDelta {
+        #[serde(alias = "message_id")]
+        message_id: Str<'a>,
+        #[serde(alias = "activity_type")]
+        activity_type: Option<Str<'a>>,
+        patch: Vec<Value>,
+    },
+    SubagentStarted {
+        name: Option<Str<'a>>,
+        #[serde(alias = "parent_tool_call_id")]
+        parent_tool_call_id: Option<Str<'a>>,
+    },
+    SubagentFinished {
+        outcome: Option<Value>,
+    },
+    SubagentError {
+        message: Option<Str<'a>>,
+    },
+    Custom {
+        name: Str<'a>,
+        #[serde(default)]
+        value: Value,
+    },
+    Raw,
+    /// Known, and shown by no node.
+    #[serde(
+        rename = "STEP_FINISHED",
+        alias = "REASONING_START",
+        alias = "REASONING_END",
+        alias = "THINKING_START",
+        alias = "THINKING_END"
+    )]
+    Silent,
+    #[serde(other)]
+    Unknown,
+}
+
+/// The request, where `RUN_STARTED` echoes it.
+#[derive(Deserialize)]
+pub(in crate::formats) struct Input<'a> {
+    #[serde(borrow)]
+    pub(super) messages: Option<Vec<Message<'a>>>,
+    pub(super) resume: Option<Vec<Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(in crate::formats) struct Message<'a> {
+    pub(super) id: Option<Str<'a>>,
+    pub(super) role: Str<'a>,
+    pub(super) content: Option<Payload>,
+    #[serde(alias = "tool_calls")]
+    pub(super) tool_calls: Option<Vec<ToolCall<'a>>>,
+    #[serde(alias = "tool_call_id")]
+    pub(super) tool_call_id: Option<Str<'a>>,
+    pub(super) error: Option<Str<'a>>,
+    #[serde(alias = "activity_type")]
+    pub(super) activity_type: Option<Str<'a>>,
+    #[serde(alias = "subagent_run_id")]
+    pub(super) subagent_run_id: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ToolCall<'a> {
+    #[serde(borrow)]
+    pub id: Str<'a>,
+    pub function: Function<'a>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Function<'a> {
+    #[serde(borrow)]
+    pub name: Option<Str<'a>>,
+    pub arguments: Option<Payload>,
+}
+
+/// A field of free-form JSON by its camelCase name or its snake_case one. Null counts as absent.
+pub(super) fn field<'v>(object: &'v Value, name: &str) -> Option<&'v Value> {
+    let snake_case = || {
+        name.chars().fold(String::new(), |mut snake, c| {
+            snake.extend(c.is_ascii_uppercase().then_some('_'));
+            snake.push(c.to_ascii_lowercase());
+            snake
+        })
+    };
+    object.get(name).or_else(|| object.get(snake_case())).filter(|value| !value.is_null())
+}
+
+pub(super) fn text_field<'v>(object: &'v Value, name: &str) -> Option<&'v str> {
+    field(object, name)?.as_str()
+}

@@ -1,0 +1,158 @@
+//! Chunks of the AI SDK's UI message stream, as they are written.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    event::Delta,
+    formats::{
+        decode_variant,
+        json::{Payload, Str},
+    },
+};
+
+pub(in crate::formats) enum Wire<'a> {
+    Chunk(Chunk<'a>),
+    Data(String, DataPart<'a>),
+}
+
+pub(in crate::formats) fn decode<'a>(
+    name: &str,
+    text: &'a str,
+) -> serde_json::Result<Option<Wire<'a>>> {
+    if let Some(name) = name.strip_prefix("data-") {
+        return Ok(Some(Wire::Data(name.into(), serde_json::from_str(text)?)));
+    }
+    Ok(match decode_variant(name, text)? {
+        Chunk::Unknown => None,
+        chunk => Some(Wire::Chunk(chunk)),
+    })
+}
+
+#[derive(Deserialize)]
+pub(in crate::formats) struct DataPart<'a> {
+    #[serde(borrow)]
+    pub(super) id: Option<Str<'a>>,
+    #[serde(default)]
+    pub(super) data: Value,
+    pub(super) transient: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", rename_all_fields = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(in crate::formats) enum Chunk<'a> {
+    TextDelta(Text<'a>),
+    ReasoningDelta(Text<'a>),
+    ToolInputDelta {
+        #[serde(alias = "tool_call_id")]
+        tool_call_id: Str<'a>,
+        #[serde(alias = "input_text_delta")]
+        input_text_delta: Delta<'a>,
+    },
+    Start {
+        #[serde(alias = "message_id")]
+        message_id: Option<Str<'a>>,
+    },
+    Finish {
+        #[serde(alias = "finish_reason")]
+        finish_reason: Option<Str<'a>>,
+    },
+    Abort,
+    Error {
+        #[serde(alias = "error_text")]
+        error_text: Option<Payload>,
+    },
+    StartStep,
+    FinishStep,
+    ResetStep,
+    TextStart {
+        id: Option<Str<'a>>,
+    },
+    ReasoningStart {
+        id: Option<Str<'a>>,
+    },
+    TextEnd {
+        id: Option<Str<'a>>,
+        citations: Option<Vec<Citation>>,
+    },
+    ReasoningEnd {
+        id: Option<Str<'a>>,
+    },
+    ToolInputStart(Call<'a>),
+    ToolInputAvailable(Call<'a>),
+    ToolInputError(Call<'a>),
+    ToolOutputAvailable {
+        #[serde(alias = "tool_call_id")]
+        tool_call_id: Str<'a>,
+        output: Option<Payload>,
+        preliminary: Option<bool>,
+    },
+    ToolOutputError(Call<'a>),
+    ToolOutputDenied(Call<'a>),
+    ToolApprovalRequest {
+        #[serde(alias = "approval_id")]
+        approval_id: Option<Str<'a>>,
+        #[serde(alias = "tool_call_id")]
+        tool_call_id: Str<'a>,
+        reason: Option<Str<'a>>,
+        #[serde(alias = "is_automatic")]
+        is_automatic: Option<bool>,
+    },
+    ToolApprovalResponse {
+        #[serde(alias = "approval_id")]
+        approval_id: Str<'a>,
+        approved: bool,
+    },
+    #[serde(alias = "source-document")]
+    SourceUrl(Resource),
+    File(Resource),
+    ReasoningFile(Resource),
+    Custom {
+        kind: Str<'a>,
+    },
+    SteeringMessage {
+        id: Option<Str<'a>>,
+        parts: Vec<Resource>,
+    },
+    MessageMetadata,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Deserialize)]
+pub(in crate::formats) struct Text<'a> {
+    #[serde(borrow)]
+    pub(super) id: Option<Str<'a>>,
+    pub(super) delta: Delta<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::formats) struct Call<'a> {
+    #[serde(borrow, alias = "tool_call_id")]
+    pub(super) tool_call_id: Str<'a>,
+    #[serde(alias = "tool_name")]
+    pub(super) tool_name: Option<Str<'a>>,
+    pub(super) input: Option<Payload>,
+    #[serde(alias = "error_text")]
+    pub(super) error_text: Option<Str<'a>>,
+}
+
+/// A source, a file, or a part of a steering message.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::formats) struct Resource {
+    #[serde(alias = "source_id", alias = "id")]
+    pub(super) source_id: Option<String>,
+    pub(super) url: Option<String>,
+    pub(super) title: Option<String>,
+    pub(super) filename: Option<String>,
+    #[serde(alias = "media_type")]
+    pub(super) media_type: Option<String>,
+    pub(super) text: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(in crate::formats) struct Citation {
+    pub(super) source: Option<Resource>,
+}

@@ -1,0 +1,104 @@
+//! Lines of a native log that are not one event each: the header, and packed rows of deltas.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{
+    Fault,
+    formats::{json::Millis, salvage_seq, type_of},
+};
+
+/// One event of a saved log.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Row {
+    /// The event's bytes.
+    pub event: Vec<u8>,
+    /// The number in its native envelope.
+    pub seq: Option<u64>,
+    /// Its timestamp, in Unix milliseconds.
+    pub time: Option<i64>,
+}
+
+/// The events that one line of a saved log holds: none for a header, several for a packed row.
+/// Any other line, a bad one included, is itself.
+pub fn unpack(line: Vec<u8>) -> Vec<Row> {
+    #[derive(Deserialize)]
+    struct Timed {
+        #[serde(default, alias = "timestamp")]
+        time: Millis,
+    }
+
+    let row = |event: Vec<u8>| Row {
+        seq: salvage_seq(&event),
+        time: serde_json::from_slice::<Timed>(&event).ok().and_then(|timed| timed.time.0),
+        event,
+    };
+    match str::from_utf8(&line).ok().and_then(|text| members(&type_of(text).ok()?, text).ok()?) {
+        Some(members) => members.into_iter().map(|member| row(member.into())).collect(),
+        None => vec![row(line)],
+    }
+}
+
+#[derive(Deserialize)]
+struct Packed<'a> {
+    seq0: Option<u64>,
+    #[serde(default)]
+    time0: Millis,
+    #[serde(borrow)]
+    data: Run<'a>,
+}
+
+/// Strings stay raw, so that a character split between two members survives.
+#[derive(Deserialize)]
+struct Run<'a> {
+    turn: Option<u64>,
+    step: Option<u64>,
+    index: Option<u64>,
+    dt: Vec<f64>,
+    #[serde(borrow, alias = "args")]
+    texts: Vec<&'a RawValue>,
+    id: Option<&'a RawValue>,
+    name: Option<&'a RawValue>,
+}
+
+/// Each member repeats the call's id and name, so their length bounds what a row can grow to.
+const LONGEST_CALL_FIELDS: usize = 1024;
+
+pub(in crate::formats) fn members(name: &str, text: &str) -> Result<Option<Vec<String>>, Fault> {
+    let (delta, field) = match name {
+        "text-chunks" => ("text-delta", "text"),
+        "reasoning-chunks" => ("reasoning-delta", "text"),
+        "tool-call-chunks" => ("tool-call-delta", "argumentsDelta"),
+        "session" => {
+            return Ok(
+                serde_json::from_str::<serde::de::IgnoredAny>(text).map(|_| Some(Vec::new()))?
+            );
+        }
+        _ => return Ok(None),
+    };
+    let Packed { seq0, time0, data: run } = serde_json::from_str(text)?;
+    let place = optional("turn", run.turn) + &optional("step", run.step);
+    let call = optional("id", run.id) + &optional("name", run.name);
+    if run.dt.len() + 1 != run.texts.len() {
+        return Err(Fault::Malformed("expected one `dt` fewer than there are members".into()));
+    } else if call.len() > LONGEST_CALL_FIELDS {
+        return Err(Fault::Malformed("expected a shorter call id and name".into()));
+    }
+    let index = run.index.unwrap_or_default();
+    let mut time = time0.0.unwrap_or_default();
+    let member = |(offset, text): (usize, &&RawValue)| {
+        let seq = optional("seq", seq0.map(|seq0| seq0.saturating_add(offset as u64)));
+        let chunk = format!(r#"{{"type":"{delta}","index":{index},{call}"{field}":{text}}}"#);
+        let event = format!(
+            r#"{{"type":"assistant/chunk",{seq}"time":{time},"data":{{{place}"chunk":{chunk}}}}}"#
+        );
+        time = time.saturating_add(run.dt.get(offset).map_or(0, |dt| *dt as i64));
+        event
+    };
+    Ok(Some(run.texts.iter().enumerate().map(member).collect()))
+}
+
+fn optional(name: &str, value: Option<impl std::fmt::Display>) -> String {
+    value.map(|value| format!(r#""{name}":{value},"#)).unwrap_or_default()
+}

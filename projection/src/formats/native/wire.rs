@@ -1,0 +1,349 @@
+//! DeepSeek Harness events as they are written: format 0, its older shapes, and format 4.
+
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use super::message::Message;
+use crate::{
+    event::{Delta, Goal, Usage},
+    formats::{
+        decode_variant,
+        json::{Millis, Payload, Str},
+    },
+};
+
+pub(in crate::formats) struct Envelope<'a> {
+    pub seq: Option<u64>,
+    pub time: Option<i64>,
+    pub wire: Option<Wire<'a>>,
+}
+
+pub(in crate::formats) struct Wire<'a> {
+    pub(super) turn: Option<u64>,
+    pub(super) step: Option<u64>,
+    pub(super) payload: Kind<'a>,
+}
+
+pub(super) enum Kind<'a> {
+    Chunk(Chunk<'a>),
+    Other { data: Box<Data<'a>>, replaces: Option<Span> },
+}
+
+#[derive(Deserialize)]
+struct Outer<'a, D> {
+    seq: Option<u64>,
+    #[serde(default)]
+    time: Millis,
+    #[serde(borrow, rename = "surfaceOp", alias = "surface_op")]
+    surface_op: Option<&'a RawValue>,
+    data: D,
+}
+
+/// The inclusive span of the model's history that a message replaces.
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct Span {
+    #[serde(alias = "startSeq")]
+    pub start: u64,
+    #[serde(alias = "endSeq")]
+    pub end: u64,
+}
+
+#[derive(Default, Deserialize)]
+struct Place {
+    turn: Option<u64>,
+    step: Option<u64>,
+}
+
+pub(in crate::formats) fn decode<'a>(
+    name: &str,
+    text: &'a str,
+) -> serde_json::Result<Envelope<'a>> {
+    #[derive(Deserialize)]
+    struct ChunkData<'a> {
+        turn: Option<u64>,
+        step: Option<u64>,
+        #[serde(borrow)]
+        chunk: Chunk<'a>,
+    }
+
+    // Nearly all events are chunks, so they get a single pass.
+    if name == "assistant/chunk" {
+        let Outer { seq, time, data: ChunkData { turn, step, chunk }, .. } =
+            serde_json::from_str(text)?;
+        let wire = Wire { turn, step, payload: Kind::Chunk(chunk) };
+        return Ok(Envelope { seq, time: time.0, wire: Some(wire) });
+    }
+    let Outer::<Option<&RawValue>> { data, seq, time, surface_op } = serde_json::from_str(text)?;
+    let json = data.map_or("{}", RawValue::get);
+    let wire = match decode_variant(name, json)? {
+        Data::Unknown => None,
+        data => {
+            let Place { turn, step } = serde_json::from_str(json).unwrap_or_default();
+            let span = surface_op.map(RawValue::get).filter(|op| op.starts_with('{'));
+            let replaces = span.map(serde_json::from_str).transpose()?;
+            Some(Wire { turn, step, payload: Kind::Other { data: Box::new(data), replaces } })
+        }
+    };
+    Ok(Envelope { seq, time: time.0, wire })
+}
+
+#[derive(Deserialize)]
+pub(super) struct Chunk<'a> {
+    #[serde(rename = "type")]
+    pub kind: ChunkKind,
+    pub index: Option<u64>,
+    #[serde(borrow, alias = "argumentsDelta", alias = "arguments_delta")]
+    pub text: Option<Delta<'a>>,
+    pub id: Option<Str<'a>>,
+    pub name: Option<Str<'a>>,
+    pub block: Option<Box<Value>>,
+    pub usage: Option<Box<Tokens>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum ChunkKind {
+    TextDelta,
+    ReasoningDelta,
+    ToolCallDelta,
+    BlockStart,
+    BlockEnd,
+    Usage,
+    #[serde(other)]
+    Other,
+}
+
+/// One item of a format 4 `stream`: a chunk, or a run of deltas.
+#[derive(Deserialize)]
+pub(super) struct StreamItem<'a> {
+    #[serde(borrow, rename = "type")]
+    pub kind: Str<'a>,
+    #[serde(default, alias = "time0")]
+    pub time: Millis,
+    pub chunk: Option<Chunk<'a>>,
+    pub index: Option<u64>,
+    #[serde(default, alias = "args")]
+    pub texts: Vec<Delta<'a>>,
+    pub id: Option<Str<'a>>,
+    pub name: Option<Str<'a>>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Tokens {
+    #[serde(alias = "input_tokens")]
+    input_tokens: Option<u64>,
+    #[serde(alias = "output_tokens")]
+    output_tokens: Option<u64>,
+    #[serde(alias = "cache_read_tokens")]
+    cache_read_tokens: Option<u64>,
+    #[serde(alias = "cache_write_tokens")]
+    cache_write_tokens: Option<u64>,
+    #[serde(alias = "reasoning_tokens")]
+    reasoning_tokens: Option<u64>,
+}
+
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        Self {
+            input_tokens: tokens.input_tokens.unwrap_or_default(),
+            output_tokens: tokens.output_tokens.unwrap_or_default(),
+            cache_read_tokens: tokens.cache_read_tokens.unwrap_or_default(),
+            cache_write_tokens: tokens.cache_write_tokens.unwrap_or_default(),
+            reasoning_tokens: tokens.reasoning_tokens.unwrap_or_default(),
+        }
+    }
+}
+
+/// The `data` of every type but `assistant/chunk`.
+#[derive(Deserialize)]
+#[serde(rename_all_fields = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) enum Data<'a> {
+    #[serde(rename = "turn/start")]
+    TurnStart,
+    #[serde(rename = "turn/end")]
+    TurnEnd { reason: Option<Value> },
+    #[serde(rename = "step/start")]
+    StepStart,
+    #[serde(rename = "step/end")]
+    StepEnd,
+    #[serde(rename = "user/message")]
+    User(Message<'a>),
+    #[serde(rename = "steering/message")]
+    Steering(Message<'a>),
+    #[serde(rename = "system/message")]
+    System(Message<'a>),
+    #[serde(rename = "developer/message")]
+    Developer(Message<'a>),
+    #[serde(rename = "assistant/message")]
+    Assistant(Message<'a>),
+    #[serde(rename = "assistant/attempt")]
+    Attempt { stream: Option<Vec<StreamItem<'a>>> },
+    #[serde(rename = "tool/call")]
+    ToolCall {
+        #[serde(alias = "call_id", alias = "id")]
+        call_id: Option<Str<'a>>,
+        name: Str<'a>,
+        arguments: Option<Payload>,
+    },
+    #[serde(rename = "tool/result")]
+    ToolResult(Message<'a>),
+    #[serde(rename = "tool/code-dispatch-start", alias = "tool/ptc-dispatch-start")]
+    DispatchStart(Dispatch<'a>),
+    #[serde(rename = "tool/code-dispatch", alias = "tool/ptc-dispatch")]
+    DispatchEnd(Dispatch<'a>),
+    #[serde(rename = "llm/retry")]
+    Retry(Retry<'a>),
+    #[serde(rename = "llm/retry-started")]
+    RetryStarted(Retry<'a>),
+    #[serde(rename = "command/run")]
+    CommandRun {
+        #[serde(alias = "command_id")]
+        command_id: Option<Str<'a>>,
+        name: Str<'a>,
+        args: Option<Str<'a>>,
+    },
+    #[serde(rename = "command/done")]
+    CommandDone {
+        #[serde(alias = "command_id")]
+        command_id: Option<Str<'a>>,
+        kind: Option<Str<'a>>,
+        text: Option<Str<'a>>,
+    },
+    #[serde(rename = "compaction/summary")]
+    CompactionSummary { summary: Value },
+    #[serde(rename = "tool-workflow/run-start")]
+    WorkflowStart(Workflow<'a>),
+    #[serde(rename = "tool-workflow/run-end")]
+    WorkflowEnd(Workflow<'a>),
+    #[serde(rename = "tool-workflow/agent-start")]
+    MemberStart(Workflow<'a>),
+    #[serde(rename = "tool-workflow/agent-end")]
+    MemberEnd(Workflow<'a>),
+    #[serde(rename = "agent/inbox/spliced")]
+    Inbox {
+        target: Option<Str<'a>>,
+        start: Option<usize>,
+        #[serde(alias = "removed_count")]
+        removed_count: Option<usize>,
+        inserted: Option<Vec<Message<'a>>>,
+        outcome: Option<Str<'a>>,
+    },
+    #[serde(rename = "approval/asked")]
+    ApprovalAsked {
+        id: Option<Str<'a>>,
+        #[serde(alias = "tool_name")]
+        tool_name: Option<Str<'a>>,
+        #[serde(alias = "call_id")]
+        call_id: Option<Str<'a>>,
+        reason: Option<Str<'a>>,
+    },
+    #[serde(rename = "approval/decided")]
+    ApprovalDecided {
+        id: Option<Str<'a>>,
+        #[serde(alias = "call_id")]
+        call_id: Option<Str<'a>>,
+        outcome: Str<'a>,
+    },
+    #[serde(rename = "todo/write")]
+    Todos { todos: Vec<Todo> },
+    #[serde(rename = "plan/mode")]
+    PlanMode { active: bool },
+    #[serde(rename = "goal/change")]
+    Goal { goal: Option<Goal> },
+    #[serde(rename = "subagent/descriptor")]
+    Descriptor { label: Option<Str<'a>>, provider: Option<Str<'a>> },
+    #[serde(rename = "subagent/catalog")]
+    Catalog {
+        #[serde(alias = "child_id")]
+        child_id: Str<'a>,
+        label: Option<Str<'a>>,
+    },
+    #[serde(rename = "session/title")]
+    Title { title: Str<'a> },
+    #[serde(rename = "request/header")]
+    Header { header: Option<Header<'a>> },
+    #[serde(rename = "request/context", alias = "model/selection")]
+    Model(Model<'a>),
+    /// Known, and of no concern to any view.
+    #[serde(
+        rename = "heartbeat",
+        alias = "approval/policy",
+        alias = "sandbox/mode",
+        alias = "permission/preset",
+        alias = "agent-preset/selected",
+        alias = "compaction/start",
+        alias = "compaction/end",
+        alias = "compaction/prune",
+        alias = "session/end-seed",
+        alias = "session/title-llm-request",
+        alias = "hook/invoked",
+        alias = "hook/result"
+    )]
+    Silent,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Dispatch<'a> {
+    #[serde(borrow, alias = "root_call_id")]
+    pub root_call_id: Str<'a>,
+    #[serde(alias = "parent_call_id")]
+    pub parent_call_id: Option<Str<'a>>,
+    #[serde(alias = "sub_call_id")]
+    pub sub_call_id: Str<'a>,
+    pub name: Option<Str<'a>>,
+    pub arguments: Option<Payload>,
+    #[serde(alias = "is_error")]
+    pub is_error: Option<bool>,
+    pub content: Option<Value>,
+    pub error: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Retry<'a> {
+    #[serde(borrow, alias = "retry_id")]
+    pub retry_id: Option<Str<'a>>,
+    pub retry: Option<u64>,
+    pub failure: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Workflow<'a> {
+    #[serde(borrow, alias = "run_id")]
+    pub run_id: Str<'a>,
+    pub name: Option<Str<'a>>,
+    pub seq: Option<u64>,
+    pub label: Option<Str<'a>>,
+    pub phase: Option<Str<'a>>,
+    #[serde(alias = "child_id")]
+    pub child_id: Option<Str<'a>>,
+    #[serde(alias = "stopReason", alias = "stop_reason")]
+    pub outcome: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Todo {
+    #[serde(alias = "text")]
+    pub content: String,
+    pub status: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Header<'a> {
+    #[serde(borrow)]
+    pub config: Option<Model<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Model<'a> {
+    #[serde(borrow)]
+    pub model: Option<Str<'a>>,
+    #[serde(alias = "context_window")]
+    pub context_window: Option<u64>,
+}

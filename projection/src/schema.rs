@@ -1,0 +1,37 @@
+//! The wire's JSON Schema, generated from the types that are sent.
+
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    End, Ping, definitions,
+    view::{Patch, Snapshot},
+};
+
+/// A JSON Schema whose `frames` property gives each SSE event's data, and whose `nodes` property
+/// gives the `data` of each built-in kind.
+pub fn json_schema() -> Value {
+    let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let frames = json!({
+        "snapshot": generator.subschema_for::<Snapshot>(),
+        "patch": generator.subschema_for::<Patch>(),
+        "ping": generator.subschema_for::<Ping>(),
+        "end": generator.subschema_for::<End>(),
+    });
+    let nodes: Map<String, Value> = definitions::built_in()
+        .into_iter()
+        .map(|kind| (kind.definition.kind().to_owned(), (kind.schema)(&mut generator).to_value()))
+        .collect();
+    let table = |title: &str, properties: Value| {
+        let names: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();
+        json!({ "title": title, "type": "object", "required": names, "properties": properties })
+    };
+    json!({
+        "$schema": generator.settings().meta_schema,
+        "title": "Foldgate",
+        "description": "Frames by SSE event name, and node data by kind. Every list of names may grow.",
+        "type": "object",
+        "properties": { "frames": table("Frames", frames), "nodes": table("NodeData", nodes.into()) },
+        "$defs": generator.take_definitions(true),
+    })
+}

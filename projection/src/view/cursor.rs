@@ -1,0 +1,52 @@
+//! The cursor: enough for any replica to tell exactly what a client holds.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{Fold, Selection};
+
+/// The cursor's format is `1.<revision>.<floor>.<scope>.<seal>`, in hexadecimal.
+const VERSION: &str = "1";
+
+#[derive(Clone, Copy)]
+pub(super) struct Cursor {
+    pub revision: u64,
+    pub floor: u64,
+    /// Tells a cursor of this session and these definitions before the fold has reached it.
+    scope: u64,
+    /// Covers the other fields, the selection, and all content up to the revision.
+    seal: u64,
+}
+
+impl Cursor {
+    /// `None` if the fold has not reached `revision`, or no longer remembers it.
+    pub fn at(fold: &Fold, selection: Selection, revision: u64, floor: u64) -> Option<Self> {
+        let sealed =
+            [fold.digest_at(revision)?, revision, floor, selection.bits()].map(u64::to_le_bytes);
+        let seal = xxh3_64_with_seed(sealed.as_flattened(), fold.scope);
+        Some(Self { revision, floor, scope: Self::scope_of(fold), seal })
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut fields = text.strip_prefix(VERSION)?.strip_prefix('.')?.split('.');
+        let mut field = || u64::from_str_radix(fields.next()?, 16).ok();
+        let cursor = Self { revision: field()?, floor: field()?, scope: field()?, seal: field()? };
+        fields.next().is_none().then_some(cursor)
+    }
+
+    pub fn encode(&self) -> String {
+        format!("{VERSION}.{:x}.{:x}.{:x}.{:x}", self.revision, self.floor, self.scope, self.seal)
+    }
+
+    pub fn is_in_scope(&self, fold: &Fold) -> bool {
+        self.scope == Self::scope_of(fold)
+    }
+
+    pub fn fits(&self, fold: &Fold, selection: Selection) -> bool {
+        Self::at(fold, selection, self.revision, self.floor)
+            .is_some_and(|own| own.seal == self.seal)
+    }
+
+    fn scope_of(fold: &Fold) -> u64 {
+        fold.scope >> 40
+    }
+}

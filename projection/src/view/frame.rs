@@ -1,0 +1,162 @@
+//! What goes over the wire.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::Node;
+
+/// A snapshot or a patch, ready to send.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Frame {
+    /// Which of the two it is.
+    pub kind: FrameKind,
+    /// Where a client that has applied it can resume.
+    pub cursor: String,
+    /// One line of JSON. Viewers that are due the same change share it.
+    pub data: Arc<str>,
+}
+
+/// Whether a [`Frame`] replaces what the client holds, or changes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameKind {
+    /// It replaces everything.
+    Snapshot(Reason),
+    /// It holds operations.
+    Patch,
+}
+
+/// Why a snapshot was sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// The client gave no cursor.
+    Open,
+    /// The client's cursor does not fit this log, these definitions or this selection.
+    StaleCursor,
+    /// Missing events arrived after their hole was given up on.
+    GapRepaired,
+    /// The log was deleted, recreated or rewritten.
+    LogChanged,
+    /// The plugins were reloaded.
+    ProjectionChanged,
+}
+
+/// Replaces all that the client holds.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Snapshot {
+    /// The count of events folded.
+    pub position: u64,
+    pub reason: Reason,
+    /// Whether there are chat nodes before these.
+    pub has_earlier: bool,
+    pub nodes: Vec<Node>,
+}
+
+/// Operations to apply in order, all or none.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Patch {
+    /// The count of events folded.
+    pub position: u64,
+    /// Given on resuming, and whenever it changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_earlier: Option<bool>,
+    pub ops: Vec<Op>,
+}
+
+/// One change to the nodes that a client holds.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(tag = "op", rename_all = "kebab-case")]
+pub(crate) enum Op {
+    /// Add or replace the node.
+    Put { node: Arc<Node> },
+    /// Drop the node, if it is held.
+    Remove { key: String },
+    /// Set the value at a JSON Pointer. An index one past an array's end adds an item.
+    Set { key: String, path: String, value: Value },
+    /// Add to the string at a JSON Pointer.
+    Append { key: String, path: String, text: String },
+}
+
+/// Says that the stream is alive.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Ping {
+    /// The age of the log's last entry, where that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quiet_ms: Option<u64>,
+    /// Whether the gateway can read the log.
+    pub log: LogHealth,
+}
+
+impl Ping {
+    /// A ping with these fields.
+    pub fn new(quiet_ms: Option<u64>, log: LogHealth) -> Self {
+        Self { quiet_ms, log }
+    }
+}
+
+/// Whether the gateway can read the log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum LogHealth {
+    /// The view is current.
+    Ok,
+    /// The view may be behind. It catches up by itself.
+    Unreachable,
+}
+
+/// The last frame of a stream. The client reconnects with its cursor.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct End {
+    /// Why the stream ended.
+    pub reason: EndReason,
+    /// The cause in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+impl End {
+    /// An end frame with these fields.
+    pub fn new(reason: EndReason, detail: Option<String>) -> Self {
+        Self { reason, detail }
+    }
+}
+
+/// Why a stream ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum EndReason {
+    /// The replica is shutting down.
+    Draining,
+    /// The replica is full, or cannot read the log just now.
+    Unavailable,
+    /// The client needs a new token.
+    TokenExpired,
+}
+
+/// JSON on one line, even for parsers that also split at Unicode's line separators.
+pub(crate) fn encode(frame: &impl Serialize) -> Arc<str> {
+    // Frames hold only strings, numbers and `Value`s, which always serialize.
+    let mut json = serde_json::to_string(frame).unwrap_or_default();
+    if !json.is_ascii() {
+        for (separator, escape) in
+            [('\u{2028}', "\\u2028"), ('\u{2029}', "\\u2029"), ('\u{85}', "\\u0085")]
+        {
+            if json.contains(separator) {
+                json = json.replace(separator, escape);
+            }
+        }
+    }
+    json.into()
+}
