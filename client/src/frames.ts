@@ -19,11 +19,7 @@ export interface PingFrame {
 /** What a snapshot or patch changes. Throws if it doesn't fit the nodes held. */
 export function afterView(held: Snapshot, { position, hasEarlier, nodes, ops }: ViewFrame): Partial<Snapshot> {
   return {
-    nodes: applyOperations(
-      nodes ? new Map() : held.nodes,
-      ops ?? nodes!.map((node) => ({ op: "put", node })),
-      held.nodes,
-    ),
+    nodes: applyOperations(ops && held.nodes, ops ?? nodes!.map((node) => ({ op: "put", node })), held.nodes),
     position,
     hasEarlier: hasEarlier ?? held.hasEarlier,
     // A resume that brings no new events is no sign of life.

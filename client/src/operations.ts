@@ -9,10 +9,10 @@ export type Operation =
   | { op: "append"; key: string; path: string; text: string };
 
 /**
- * Applies `operations` to a copy of `base`, or throws if one doesn't fit.
+ * Applies `operations` to a copy of `base` (none, for a snapshot), or throws if one doesn't fit.
  * A node that is put back as it stands in `held` keeps its identity.
  */
-export function applyOperations(base: Nodes, operations: readonly Operation[], held: Nodes): Nodes {
+export function applyOperations(base: Nodes | undefined, operations: readonly Operation[], held: Nodes): Nodes {
   const nodes = new Map(base);
   for (const operation of operations) {
     if (operation.op === "put") {
@@ -40,14 +40,14 @@ function edit(value: unknown, [segment, ...rest]: string[], operation: Operation
     if (operation.op === "append" && typeof value === "string") return value + operation.text;
   } else if (Array.isArray(value)) {
     if (+segment <= value.length) {
-      const items: unknown[] = value.slice();
+      const items = [...(value as unknown[])];
       items[+segment] = edit(items[+segment], rest, operation);
       return items;
     }
   } else if (value && typeof value === "object") {
-    const name = segment.replaceAll("~1", "/").replaceAll("~0", "~");
+    const name = segment.replace(/~1/g, "/").replace(/~0/g, "~");
     // A computed key makes an own property, even when it is `__proto__`.
     return { ...value, [name]: edit((value as Record<string, unknown>)[name], rest, operation) };
   }
-  throw new RangeError(operation.op);
+  throw new Error(operation.op);
 }

@@ -2,8 +2,8 @@ import { createParser } from "eventsource-parser";
 import type { Frame, Session, SessionOptions, Snapshot } from "./api.js";
 import { afterPing, afterView, type PingFrame, type ViewFrame } from "./frames.js";
 
-const FIRST_BACKOFF_MS = 500;
-const LONGEST_BACKOFF_MS = 15_000;
+/** Doubles from 250 ms to 7.5 s, and jitter adds up to as much again. */
+const backoffMs = (failures: number): number => Math.min(7500, 250 * 2 ** failures) * (1 + Math.random());
 
 /** Node has no animation frames, so there a frame is 16 ms. */
 const nextFrame = (run: () => void): unknown => globalThis.requestAnimationFrame?.(run) ?? setTimeout(run, 16);
@@ -16,6 +16,7 @@ export function createSession(options: SessionOptions): Session {
   let chatWindow = options.window;
   let cursor: string | undefined;
   let failures = 0;
+  let serverDelayMs = 0;
   let refreshToken = false;
   let attempt: AbortController | undefined;
   /** The one thing waited for: the next ping, or the next attempt. */
@@ -28,7 +29,7 @@ export function createSession(options: SessionOptions): Session {
     notifying = true;
     nextFrame(() => {
       notifying = false;
-      listeners.forEach((listener) => listener());
+      for (const listener of listeners) listener();
     });
   }
 
@@ -38,10 +39,9 @@ export function createSession(options: SessionOptions): Session {
     update({ connection, refusal });
   }
 
-  function retry(leastMs = 0): void {
+  function retry(): void {
     disconnect("retrying");
-    const backoffMs = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** failures++);
-    timer = setTimeout(connect, Math.max(leastMs, (backoffMs * (1 + Math.random())) / 2));
+    timer = setTimeout(connect, Math.max(serverDelayMs, backoffMs(failures++)));
   }
 
   function expectPing(): void {
@@ -65,33 +65,31 @@ export function createSession(options: SessionOptions): Session {
   }
 
   /** Reads one connection to its end. Whatever it awaits may come back after a newer one has begun. */
-  async function read(signal: AbortSignal, onRetry: (delayMs: number) => void): Promise<void> {
-    const { id, gateway = "", targets, cadence, hide, token, onFrame, fetch = globalThis.fetch } = options;
+  async function read(signal: AbortSignal): Promise<void> {
+    const { targets, cadence, hide } = options;
     const query = Object.entries({ targets, window: chatWindow, cadence, hide, cursor }).filter(([, value]) =>
       String(value ?? ""),
     );
-    const bearer = await token?.(refreshToken);
-    const response = await fetch(
-      `${gateway}/v1/sessions/${encodeURIComponent(id)}/stream?${new URLSearchParams(query as string[][])}`,
-      {
-        headers: bearer ? { authorization: `Bearer ${bearer}` } : {},
-        signal,
-      },
-    );
+    const bearer = await options.token?.(refreshToken);
+    const url = `${options.gateway ?? ""}/v1/sessions/${encodeURIComponent(options.id)}/stream?${new URLSearchParams(query as string[][])}`;
+    const response = await (options.fetch ?? fetch)(url, {
+      headers: bearer ? { authorization: `Bearer ${bearer}` } : {},
+      signal,
+    });
     const { status } = response;
-    if (!response.ok) {
+    if (status !== 200) {
       const { detail } = (await response.json().catch(() => ({}))) as { detail?: string };
-      if (signal.aborted || status >= 500 || status === 408 || status === 429) return;
-      if (status === 401 && token && !refreshToken) refreshToken = true;
+      if (signal.aborted || status >= 500 || status === 429) return;
+      if (status === 401 && options.token && !refreshToken) refreshToken = true;
       else disconnect("refused", { status, detail });
       return;
     }
     const parser = createParser({
-      onRetry,
+      onRetry: (delayMs) => (serverDelayMs = delayMs),
       onEvent(frame) {
         if (signal.aborted) return;
         receive(frame);
-        onFrame?.(frame);
+        options.onFrame?.(frame);
       },
     });
     const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
@@ -105,11 +103,11 @@ export function createSession(options: SessionOptions): Session {
     disconnect("connecting");
     expectPing();
     const { signal } = (attempt = new AbortController());
-    let serverDelayMs = 0;
     const ended = (): void => {
-      if (!signal.aborted) retry(serverDelayMs);
+      if (!signal.aborted) retry();
     };
-    read(signal, (delayMs) => (serverDelayMs = delayMs)).then(ended, ended);
+    serverDelayMs = 0;
+    read(signal).then(ended, ended);
   }
 
   /** A connection may have died unnoticed while the page slept, and resuming is cheap. */
@@ -118,8 +116,8 @@ export function createSession(options: SessionOptions): Session {
   }
 
   function watchPage(method: "addEventListener" | "removeEventListener"): void {
-    globalThis[method]?.("online", connect);
-    globalThis.document?.[method]("visibilitychange", wake);
+    globalThis[method]?.("online", wake);
+    globalThis[method]?.("visibilitychange", wake);
   }
 
   return {

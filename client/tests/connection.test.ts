@@ -1,0 +1,162 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { createSession } from "../src/index.js";
+import { startScriptedServer } from "./support/scripted-server.js";
+import { append, follow, node, nodesOf, until } from "./support/sessions.js";
+
+const row = node("a", 1, { text: "" });
+
+test("the options become the request", async () => {
+  const server = await startScriptedServer();
+  follow(server.url, {
+    id: "ann@x:1",
+    targets: ["chat", "tools"],
+    window: "all",
+    cadence: 0,
+    hide: ["reasoning"],
+    token: () => "t",
+  });
+  const { url, query, authorization } = await server.next();
+  expect(url.pathname).toBe("/v1/sessions/ann%40x%3A1/stream");
+  expect(query).toEqual({ targets: "chat,tools", window: "all", cadence: "0", hide: "reasoning" });
+  expect(authorization).toBe("Bearer t");
+});
+
+test("a session is connected only while it has subscribers, and resumes when one returns", async () => {
+  const server = await startScriptedServer();
+  const session = createSession({ id: "s", gateway: server.url });
+  expect(session.getSnapshot().connection).toBe("idle");
+
+  const [leaveFirst, leaveSecond] = [session.subscribe(() => {}), session.subscribe(() => {})];
+  const stream = (await server.next()).snapshot(1, [row]);
+  leaveFirst();
+  await until(session, { connection: "live" });
+  leaveSecond();
+  await expect.poll(() => stream.closed).toBe(true);
+  expect(session.getSnapshot().connection).toBe("idle");
+
+  onTestFinished(session.subscribe(() => {}));
+  expect((await server.next()).query).toEqual({ cursor: "c1" });
+});
+
+test("it resumes from the last patch's cursor, not from a ping, through an outage", async () => {
+  const server = await startScriptedServer();
+  const session = follow(server.url);
+  (await server.next()).snapshot(1, [row]).patch(2, append("a", "Hel")).send("ping", { log: "ok" }).end();
+  (await server.next()).refuse(502, "no upstream");
+  const resumed = await server.next();
+  expect(resumed.query).toEqual({ cursor: "c2" });
+  resumed.patch(3, append("a", "lo"));
+  await until(session, { position: 3, connection: "live" });
+  expect(nodesOf(session)[0]?.data).toEqual({ text: "Hello" });
+});
+
+/** The waits between attempts on a simulated clock, when each gets `body` and `Math.random` gives `random`. */
+async function waitsBetweenAttempts(random: number, body: string): Promise<number[]> {
+  vi.useFakeTimers();
+  const mock = vi.spyOn(Math, "random").mockReturnValue(random);
+  const times: number[] = [];
+  const fetch = (): Promise<Response> => {
+    times.push(Date.now());
+    return Promise.resolve(new Response(body));
+  };
+  const unsubscribe = createSession({ id: "s", fetch }).subscribe(() => {});
+  while (times.length < 8) await vi.advanceTimersByTimeAsync(250);
+  unsubscribe();
+  mock.mockRestore();
+  vi.useRealTimers();
+  return times.slice(1).map((time, index) => time - times[index]!);
+}
+
+test("the wait doubles up to a limit, and is jittered over its upper half", async () => {
+  expect(await waitsBetweenAttempts(1, "")).toEqual([500, 1000, 2000, 4000, 8000, 15_000, 15_000]);
+  expect(await waitsBetweenAttempts(0, "")).toEqual([250, 500, 1000, 2000, 4000, 7500, 7500]);
+});
+
+test("a connection that worked starts the wait afresh", async () => {
+  expect(await waitsBetweenAttempts(1, 'event: ping\ndata: {"log":"ok"}\n\n')).toEqual(Array(7).fill(500));
+});
+
+test("the gateway's retry field is the least wait", async () => {
+  const body = 'retry: 3000\nevent: end\ndata: {"reason":"unavailable"}\n\n';
+  expect(await waitsBetweenAttempts(1, body)).toEqual([3000, 3000, 3000, 4000, 8000, 15_000, 15_000]);
+});
+
+const staleThenFresh = (refresh: boolean): Promise<string> => Promise.resolve(refresh ? "fresh" : "stale");
+
+test("an expired token is refreshed, and the stream resumes", async () => {
+  const server = await startScriptedServer();
+  follow(server.url, { token: staleThenFresh });
+  (await server.next()).snapshot(1, [row]).send("end", { reason: "token-expired" }).end();
+  expect(await server.next()).toMatchObject({ authorization: "Bearer fresh", query: { cursor: "c1" } });
+});
+
+test("a 401 gets one fresh token, and then the session is refused", async () => {
+  const server = await startScriptedServer();
+  const session = follow(server.url, { token: staleThenFresh });
+  (await server.next()).refuse(401, "expired");
+  (await server.next()).refuse(401, "bad signature");
+  await until(session, { connection: "refused", refusal: { status: 401, detail: "bad signature" } });
+  expect(server.streams.map(({ authorization }) => authorization)).toEqual(["Bearer stale", "Bearer fresh"]);
+});
+
+test.each([400, 401, 403])("a %i without a token callback is a refusal", async (status) => {
+  const server = await startScriptedServer();
+  const session = follow(server.url);
+  (await server.next()).refuse(status, "no");
+  expect((await until(session, { connection: "refused" })).refusal).toEqual({ status, detail: "no" });
+});
+
+test("a token callback that fails is tried again", async () => {
+  const server = await startScriptedServer();
+  follow(server.url, {
+    token: vi.fn<() => Promise<string>>().mockRejectedValueOnce(new Error()).mockResolvedValue("t"),
+  });
+  expect((await server.next()).authorization).toBe("Bearer t");
+});
+
+test("a request that is never answered is given up", async () => {
+  const server = await startScriptedServer();
+  follow(server.url, { pingTimeoutMs: 500 });
+  const unanswered = await server.next();
+  await server.next();
+  await expect.poll(() => unanswered.closed).toBe(true);
+});
+
+test("loadEarlier reconnects with its cursor and a window of the chat nodes held plus those wanted", async () => {
+  const server = await startScriptedServer();
+  const session = follow(server.url, { window: 1 });
+  const stream = (await server.next()).snapshot(1, [node("run", 0, {}, { target: "status" }), row], true);
+  stream.patch(2, { op: "put", node: node("b", 2, {}) });
+  await until(session, { position: 2, hasEarlier: true });
+
+  session.loadEarlier(10);
+  const paging = await server.next();
+  expect(paging.query).toEqual({ window: "12", cursor: "c2" });
+  paging.send("patch", { position: 2, hasEarlier: false, ops: [{ op: "put", node: node("early", 0, {}) }] }, "c2b");
+  expect([...(await until(session, { hasEarlier: false })).nodes.keys()]).toEqual(["early", "run", "a", "b"]);
+
+  session.loadEarlier();
+  expect(session.getSnapshot().connection).toBe("live");
+});
+
+test.each(["frames", "refusal"])("late %s from an old connection never overwrite a newer one", async (late) => {
+  const server = await startScriptedServer();
+  const answered: Promise<Response>[] = [];
+  // Dropping the signal keeps old connections alive, as a slow abort would.
+  const session = follow(server.url, { fetch: (url) => (answered[answered.length] = fetch(url)) });
+  (await server.next()).snapshot(1, [row], true);
+  await until(session, { position: 1 });
+  session.loadEarlier();
+  const old = await server.next();
+  session.loadEarlier();
+  const current = (await server.next()).patch(2, append("a", "new"));
+  await until(session, { position: 2 });
+
+  if (late === "frames") old.patch(9, append("a", "old")).end();
+  else old.refuse(403, "late");
+  await answered[1];
+  current.patch(3, append("a", "er"));
+  await until(session, { position: 3, connection: "live" });
+  expect(nodesOf(session)[0]?.data).toEqual({ text: "newer" });
+  expect(server.streams).toHaveLength(3);
+});
