@@ -1,0 +1,103 @@
+import { expect, test } from "vitest";
+import {
+  askApproval,
+  connectionIs,
+  delta,
+  endTurn,
+  message,
+  openSession,
+  reasoning,
+  rows,
+  sessionMarkup,
+  shareBrowser,
+  startGateway,
+  startRedis,
+  startTurn,
+  toolCall,
+  toolResult,
+} from "./support.js";
+
+const newPage = shareBrowser();
+
+test("a reply streams in as Markdown, and the side panel shows its frames", async () => {
+  const gateway = await startGateway();
+  const page = await openSession(await newPage(), gateway.url);
+  await page.getByText("Nothing here yet").waitFor();
+
+  await gateway.append("s", ...startTurn("Say hello"), delta("Hello, "));
+  await expect.poll(() => rows(page, "assistant")).toEqual([expect.stringMatching(/^Hello, ?$/)]);
+  expect(await rows(page, "user")).toEqual(["Say hello"]);
+  await page.locator("[data-run=running][data-mode=busy]").waitFor();
+  const bytes = async (): Promise<number> => Number(await page.locator("[data-bytes]").getAttribute("data-bytes"));
+  const bytesBefore = await bytes();
+
+  await gateway.append("s", delta("**world**"));
+  await expect.poll(() => page.locator(".assistant strong").allTextContents()).toEqual(["world"]);
+  await page.locator(".frames summary", { hasText: 'append "**world**"' }).waitFor();
+  expect(await bytes()).toBeGreaterThan(bytesBefore);
+
+  await gateway.append("s", message("Hello, **world**"), ...endTurn);
+  await page.locator("[data-run=idle][data-mode=ready]").waitFor();
+  expect(await rows(page, "assistant")).toEqual(["Hello, world"]);
+  expect(await rows(page, "turn")).toEqual([expect.stringContaining("completed")]);
+});
+
+test("a reload in the middle of a message gives the same page, which streams on", async () => {
+  const gateway = await startGateway();
+  const page = await openSession(await newPage(), gateway.url);
+  await gateway.append("s", ...startTurn("List two"), reasoning("Two will do."));
+  for (const piece of ["Here:\n\n", "- `one`\n", "- tw"]) {
+    await gateway.append("s", delta(piece));
+    await page.locator(".frames summary", { hasText: /patch/ }).first().waitFor();
+  }
+  await expect.poll(() => page.locator(".assistant li").allTextContents()).toEqual(["one", "tw"]);
+  const streamed = await sessionMarkup(page);
+
+  await page.reload();
+  await expect.poll(() => sessionMarkup(page)).toBe(streamed);
+  await gateway.append("s", delta("o"));
+  await expect.poll(() => page.locator(".assistant li").allTextContents()).toEqual(["one", "two"]);
+});
+
+test("a gateway that is killed and restarted on Redis loses and repeats nothing", async () => {
+  const redis = await startRedis();
+  const args = ["serve", "--redis-url", redis.url];
+  const gateway = await startGateway({ args });
+  const page = await openSession(await newPage(), gateway.url);
+  redis.append("s", ...startTurn("Count"), delta("before"));
+  await expect.poll(() => rows(page, "assistant")).toEqual(["before"]);
+
+  await gateway.kill();
+  await connectionIs(page, "retrying");
+  redis.append("s", delta(" during"));
+  await startGateway({ args, port: gateway.port });
+  await expect.poll(() => rows(page, "assistant")).toEqual(["before during"]);
+  redis.append("s", delta(" after"));
+  await expect.poll(() => rows(page, "assistant")).toEqual(["before during after"]);
+
+  expect(await page.locator(".frames [data-event=snapshot]").count()).toBe(1);
+  const fresh = await openSession(await newPage(), gateway.url);
+  await expect.poll(() => sessionMarkup(fresh)).toBe(await sessionMarkup(page));
+});
+
+test("a silent agent shows as stalled until it returns", async () => {
+  const gateway = await startGateway({ env: { FOLDGATE_PING_INTERVAL: "200ms" } });
+  await gateway.append("s", ...startTurn("Build"), toolCall("shell", "make"));
+  const page = await openSession(await newPage(), gateway.url, "session=s&stallAfter=1");
+  await page.getByText("Stalled").waitFor();
+  await gateway.append("s", askApproval("It needs the network."));
+  await page.getByText("Waiting for 1 approval").waitFor();
+  expect(await rows(page, "approval")).toEqual([expect.stringContaining("It needs the network.")]);
+});
+
+test("a long result comes cut, and whole on request", async () => {
+  const gateway = await startGateway();
+  const result = `${"0123456789".repeat(5000)}end`;
+  await gateway.append("s", ...startTurn("Read"), toolCall("cat", "{}"), toolResult(result));
+  const page = await openSession(await newPage(), gateway.url);
+  const shown = (): Promise<string | null> =>
+    page.locator(".field", { hasText: "Result" }).locator("pre").textContent();
+  expect(await shown()).toBe(result.slice(0, 16 * 1024));
+  await page.getByRole("button", { name: "Load all 50.0 kB" }).click();
+  await expect.poll(shown).toBe(result);
+});
