@@ -1,4 +1,4 @@
-import type { ViewNode } from "./nodes.js";
+import type { LogHealth, Node as ViewNode } from "./schema.js";
 
 /** Which session to follow, and how. */
 export interface SessionOptions {
@@ -58,7 +58,7 @@ export interface Snapshot {
   /** Why the connection is `refused`: the HTTP status, and the gateway's explanation. */
   readonly refusal?: { readonly status: number; readonly detail?: string };
   /** Whether the gateway can read the log. While it can't, the view may be behind. */
-  readonly log: "ok" | "unreachable";
+  readonly log: LogHealth;
   /** Whether the agent is running but has written nothing for `stallAfterMs`. Needs the `status` target. */
   readonly stalled: boolean;
 }

@@ -1,20 +1,9 @@
 import type { Snapshot } from "./api.js";
-import type { ViewNode } from "./nodes.js";
-import { applyOperations, type Operation } from "./operations.js";
+import { applyOperations } from "./operations.js";
+import type * as Wire from "./schema.js";
 
 /** The payload of a `snapshot` or a `patch`. */
-export interface ViewFrame {
-  position: number;
-  hasEarlier?: boolean;
-  nodes?: ViewNode[];
-  ops?: Operation[];
-}
-
-/** The payload of a `ping`. */
-export interface PingFrame {
-  quietMs?: number;
-  log: Snapshot["log"];
-}
+export type ViewFrame = Partial<Wire.Patch> & { nodes?: Wire.Node[] };
 
 /** What a snapshot or patch changes. Throws if it doesn't fit the nodes held. */
 export function afterView(held: Snapshot, { position, hasEarlier, nodes, ops }: ViewFrame): Partial<Snapshot> {
@@ -29,15 +18,13 @@ export function afterView(held: Snapshot, { position, hasEarlier, nodes, ops }: 
 }
 
 /** What a ping changes. */
-export function afterPing(held: Snapshot, { quietMs = 0, log }: PingFrame, stallAfterMs: number): Partial<Snapshot> {
+export function afterPing(held: Snapshot, { quietMs, log }: Wire.Ping, stallAfterMs: number): Partial<Snapshot> {
   return {
     log,
     // The silence of a log that can't be read says nothing about the agent.
     stalled:
       log === "ok" &&
-      quietMs >= stallAfterMs &&
-      [...held.nodes.values()].some(
-        ({ kind, data }) => kind === "run" && (data as { state: string }).state === "running",
-      ),
+      (quietMs ?? 0) >= stallAfterMs &&
+      [...held.nodes.values()].some(({ kind, data }) => kind === "run" && (data as Wire.RunData).state === "running"),
   };
 }

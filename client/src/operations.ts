@@ -1,18 +1,12 @@
-import type { ViewNode } from "./nodes.js";
+import type { Node as ViewNode, Op } from "./schema.js";
 
-export type Nodes = ReadonlyMap<string, ViewNode>;
-
-export type Operation =
-  | { op: "put"; node: ViewNode }
-  | { op: "remove"; key: string }
-  | { op: "set"; key: string; path: string; value: unknown }
-  | { op: "append"; key: string; path: string; text: string };
+type Nodes = ReadonlyMap<string, ViewNode>;
 
 /**
  * Applies `operations` to a copy of `base` (none, for a snapshot), or throws if one doesn't fit.
  * A node that is put back as it stands in `held` keeps its identity.
  */
-export function applyOperations(base: Nodes | undefined, operations: readonly Operation[], held: Nodes): Nodes {
+export function applyOperations(base: Nodes | undefined, operations: readonly Op[], held: Nodes): Nodes {
   const nodes = new Map(base);
   for (const operation of operations) {
     if (operation.op === "put") {
@@ -34,7 +28,7 @@ export function applyOperations(base: Nodes | undefined, operations: readonly Op
 }
 
 /** Copies only the containers on the way to the edited value. */
-function edit(value: unknown, [segment, ...rest]: string[], operation: Operation): unknown {
+function edit(value: unknown, [segment, ...rest]: string[], operation: Op): unknown {
   if (segment === undefined) {
     if (operation.op === "set") return operation.value;
     if (operation.op === "append" && typeof value === "string") return value + operation.text;

@@ -1,6 +1,6 @@
 import { useMemo, useSyncExternalStore } from "react";
 import type { Session, Snapshot } from "./api.js";
-import type { NodeData, ViewNode } from "./nodes.js";
+import type { Node as ViewNode, NodeData } from "./schema.js";
 
 /**
  * One value from the session. The component renders again only when that value changes,

@@ -1,6 +1,7 @@
 import { createParser } from "eventsource-parser";
 import type { Frame, Session, SessionOptions, Snapshot } from "./api.js";
-import { afterPing, afterView, type PingFrame, type ViewFrame } from "./frames.js";
+import { afterPing, afterView, type ViewFrame } from "./frames.js";
+import type { End, Ping } from "./schema.js";
 
 /** Doubles from 250 ms to 7.5 s, and jitter adds up to as much again. */
 const backoffMs = (failures: number): number => Math.min(7500, 250 * 2 ** failures) * (1 + Math.random());
@@ -58,9 +59,9 @@ export function createSession(options: SessionOptions): Session {
     } else if (event === "ping") {
       failures = 0;
       refreshToken = false;
-      update(afterPing(snapshot, JSON.parse(data) as PingFrame, options.stallAfterMs ?? 60_000));
+      update(afterPing(snapshot, JSON.parse(data) as Ping, options.stallAfterMs ?? 60_000));
     } else if (event === "end") {
-      refreshToken = (JSON.parse(data) as { reason: string }).reason === "token-expired";
+      refreshToken = (JSON.parse(data) as End).reason === "token-expired";
     }
   }
 

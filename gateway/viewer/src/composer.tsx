@@ -19,8 +19,8 @@ export function Composer({ session }: { session: Session }): ReactNode {
   const state = stalled ? "stalled" : run?.state;
   return (
     <footer className="composer">
-      {composer?.queued.map(({ text }, index) => (
-        <p key={index} className="queued">
+      {composer?.queued.map(({ id, text }) => (
+        <p key={id} className="queued">
           <b>Queued</b> {text}
         </p>
       ))}
@@ -53,11 +53,12 @@ function describeRun(state: string, { pendingApprovals }: NodeData["run"]): stri
   }
 }
 
-function describeUsage({ turns, toolCalls, tokens }: NodeData["usage"]): string {
+function describeUsage({ turns, toolCalls, tokens, contextTokens, contextWindow }: NodeData["usage"]): string {
   return facts(
     plural(turns, "turn"),
     plural(toolCalls, "tool call"),
-    `${formatCount(tokens.inputTokens ?? 0)} tokens in`,
-    `${formatCount(tokens.outputTokens ?? 0)} out`,
+    `${formatCount(tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens)} tokens in`,
+    `${formatCount(tokens.outputTokens)} out`,
+    !!contextTokens && !!contextWindow && `context ${Math.round((100 * contextTokens) / contextWindow)}% full`,
   );
 }

@@ -19,6 +19,6 @@ export function words(code: string): string {
 }
 
 /** Joins the facts that are known. */
-export function facts(...parts: (string | false | undefined)[]): string {
+export function facts(...parts: (string | false | null | undefined)[]): string {
   return parts.filter(Boolean).join(" · ");
 }

@@ -4,14 +4,15 @@ import { type ReactNode, useEffect } from "react";
 import { facts } from "./format.js";
 
 export function SessionTitle({ session, sessionId }: { session: Session; sessionId: string }): ReactNode {
-  const { title = sessionId, model, goal, planMode } = useNodeData(session, "session") ?? {};
+  const { title: named, model, goal, planMode } = useNodeData(session, "session") ?? {};
+  const title = named || sessionId;
   useEffect(() => {
     document.title = `${title} · Foldgate`;
   }, [title]);
   return (
     <div className="session-title">
       <h1>{title}</h1>
-      <p className="muted">{facts(model, planMode && "plan mode", goal && `Goal: ${goal}`)}</p>
+      <p className="muted">{facts(model, planMode && "plan mode", goal && `Goal: ${goal.objective}`)}</p>
     </div>
   );
 }

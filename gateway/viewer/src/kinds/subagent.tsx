@@ -10,6 +10,8 @@ export function Subagent({ data }: { data: NodeData["subagent"] }): ReactNode {
       title={data.name || "Subagent"}
       gist={data.sessionId ? <SessionLink sessionId={data.sessionId} /> : "subagent"}
       status={data.status}
-    />
+    >
+      {data.error && <p className="plain">{data.error}</p>}
+    </Card>
   );
 }

@@ -8,9 +8,9 @@ export function Turn({ data }: { data: NodeData["turn"] }): ReactNode {
     <p className="turn-footer muted">
       {facts(
         `Turn ended: ${words(reason)}`,
-        usage?.outputTokens !== undefined && plural(usage.outputTokens, "token"),
-        ttftMs !== undefined && `first after ${Math.round(ttftMs)} ms`,
-        tokensPerSecond !== undefined && `${Math.round(tokensPerSecond)} a second`,
+        usage && plural(usage.outputTokens, "token"),
+        typeof ttftMs === "number" && `first after ${Math.round(ttftMs)} ms`,
+        typeof tokensPerSecond === "number" && `${Math.round(tokensPerSecond)} a second`,
       )}
     </p>
   );

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 
 /** A named value in a card: text exactly as it is, anything else as JSON. Nothing shows for an empty one. */
 export function Field({ name, value }: { name: string; value: unknown }): ReactNode {
-  if (value === undefined || value === "") return null;
+  if (value === undefined || value === null || value === "") return null;
   return (
     <figure className="field">
       <figcaption>{name}</figcaption>

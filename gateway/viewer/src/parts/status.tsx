@@ -3,7 +3,7 @@ import { words } from "../format.js";
 import { Icon, type IconName } from "./icon.js";
 
 const LOOKS: [tone: string, icon: IconName, statuses: string[]][] = [
-  ["active", "spinner", ["preparing", "running", "in_progress"]],
+  ["active", "spinner", ["preparing", "running", "in-progress"]],
   ["good", "check", ["completed", "approved", "resolved"]],
   ["warning", "clock", ["pending", "awaiting-approval", "waiting", "suspended", "scheduled"]],
   ["warning", "alert", ["stalled"]],
