@@ -4,7 +4,7 @@ import type { Session } from "../src/index.js";
 import { startBlackHoleProxy } from "./support/black-hole.js";
 import { askApproval, delta, endTurn, heartbeat, message, startTurn, toolCall, toolResult } from "./support/events.js";
 import { startGateway } from "./support/servers.js";
-import { follow, nodesOf, until } from "./support/sessions.js";
+import { fetchByteByByte, follow, nodesOf, until } from "./support/sessions.js";
 
 const QUICK_PINGS = { env: { FOLDGATE_PING_INTERVAL: "200ms" } };
 const dataOf = (session: Session, kind: string): unknown => nodesOf(session).find((node) => node.kind === kind)?.data;
@@ -49,14 +49,6 @@ test("a dead agent shows as stalled until it returns, but a long tool with heart
   await gateway.append("dead", heartbeat);
   await until(dead, { stalled: false });
 });
-
-async function fetchByteByByte(url: string, init: RequestInit): Promise<Response> {
-  const response = await fetch(url, init);
-  const splitter = new TransformStream<Uint8Array, Uint8Array>({
-    transform: (chunk, controller) => chunk.forEach((byte) => controller.enqueue(Uint8Array.of(byte))),
-  });
-  return new Response(response.body!.pipeThrough(splitter), response);
-}
 
 test("text that looks like SSE framing survives being read one byte at a time, in a patch and in a snapshot", async () => {
   const text = "a\u2028b\u2029c\u0085d\re\0f\r\n\r\n\n\ndata: {}\n\nevent: end\nid: 0\n\ufeff😀 \\n";

@@ -35,3 +35,11 @@ export function node(key: string, anchorSeq: number, data: unknown, fields: Part
 export function append(key: string, text: string): unknown {
   return { op: "append", key, path: "/data/text", text };
 }
+
+export async function fetchByteByByte(url: string, init: RequestInit): Promise<Response> {
+  const response = await fetch(url, init);
+  const splitter = new TransformStream<Uint8Array, Uint8Array>({
+    transform: (chunk, controller) => chunk.forEach((byte) => controller.enqueue(Uint8Array.of(byte))),
+  });
+  return new Response(response.body!.pipeThrough(splitter), response);
+}
