@@ -26,7 +26,7 @@ pub struct Limits {
     pub nesting: usize,
     /// The most entries that wait behind a hole.
     pub gap_entries: usize,
-    /// The most bytes that wait behind a hole.
+    /// The most bytes that wait behind a hole, and the most that are kept of late entries.
     pub gap_bytes: usize,
 }
 
@@ -164,10 +164,9 @@ impl Fold {
             received: entry.received,
         };
         let capacity = self.limits.capacity();
-        let was_waiting = self.waiting_since().is_some();
         match self.progress.window.judge(number) {
             Verdict::Fold => {
-                self.counts.holes_filled += u64::from(was_waiting);
+                self.counts.holes_filled += u64::from(self.progress.window.has_ready());
                 self.fold(entry.origin, number, decoded);
             }
             Verdict::Hold => self.progress.window.hold(held(decoded)),
@@ -205,7 +204,7 @@ impl Fold {
         {
             self.counts.holes_skipped += 1;
             self.advance(format!("gap {from} {to}").as_bytes(), 0);
-            self.out().emit(Body::Gap { from, to });
+            self.announce(Body::Gap { from, to });
         }
         self.fold_ready();
     }
@@ -217,7 +216,7 @@ impl Fold {
     fn announce_trim(&mut self) {
         if std::mem::take(&mut self.progress.trim_unannounced) {
             self.advance(b"trimmed", 0);
-            self.out().emit(Body::HistoryTrimmed);
+            self.announce(Body::HistoryTrimmed);
         }
     }
 
@@ -271,7 +270,8 @@ impl Fold {
                     return members.iter().for_each(|member| self.fold_text(origin, None, member));
                 }
                 self.advance(decoded.text.as_bytes(), seq);
-                self.fold_event(&decoded, seq);
+                // Native events refer to each other by the numbers in their envelopes.
+                self.fold_event(&decoded, decoded.seq.unwrap_or(seq));
                 if let Some(kind) = self.assembler.take_panicked() {
                     self.report(origin, &Fault::Panicked(kind));
                 }
@@ -301,8 +301,12 @@ impl Fold {
         };
         self.progress.bad_run = Some((run, position + 1));
         self.counts.bad += 1;
-        self.out().emit(Body::BadEvent { origin, fault, run });
-        // A definition that also fails on the notice has had its one notice.
+        self.announce(Body::BadEvent { origin, fault, run });
+    }
+
+    fn announce(&mut self, flaw: Body<'_>) {
+        self.out().emit(flaw);
+        // The flaw has its notice, and the next entry is not to blame for a panic here.
         self.assembler.take_panicked();
     }
 

@@ -14,6 +14,12 @@ pub(crate) struct Number {
     pub may_count_from_one: bool,
 }
 
+impl Number {
+    fn may_be_first(self) -> bool {
+        self.value == 1 && self.may_count_from_one
+    }
+}
+
 /// An entry that has to wait for its turn.
 #[derive(Clone, Debug)]
 pub(crate) struct Held {
@@ -25,7 +31,7 @@ pub(crate) struct Held {
 
 impl Held {
     fn bytes(&self) -> usize {
-        self.event.as_ref().map_or(0, String::len)
+        size_of::<Self>() + self.event.as_ref().map_or(0, String::len)
     }
 }
 
@@ -58,10 +64,6 @@ impl Buffer {
         let first = self.entries.first_entry().filter(|first| ready(*first.key()))?;
         self.bytes -= first.get().bytes();
         Some(first.remove_entry())
-    }
-
-    fn exceeds(&self, capacity: Capacity) -> bool {
-        self.entries.len() > capacity.entries || self.bytes > capacity.bytes
     }
 }
 
@@ -98,7 +100,7 @@ impl Window {
     }
 
     pub fn judge(&mut self, number: Option<Number>) -> Verdict {
-        let Some(Number { value, may_count_from_one }) = number else {
+        let Some(Number { value, .. }) = number else {
             return if self.held.entries.is_empty() { Verdict::Fold } else { Verdict::Hold };
         };
         self.highest = self.highest.max(value);
@@ -107,8 +109,11 @@ impl Window {
                 self.held.insert(key, held);
             }
         }
-        if value == 1 && self.next == 0 && may_count_from_one && !self.holds(0) {
-            self.skip_to(1);
+        if self.next == 0 && !self.holds(0) {
+            let foreseen = self.held.entries.get(&(1, 0)).and_then(|held| held.number);
+            if foreseen.into_iter().chain(number).any(Number::may_be_first) {
+                self.skip_to(1);
+            }
         }
         if self.holds(value) {
             Verdict::Repeat
@@ -134,13 +139,18 @@ impl Window {
         self.held.insert(key, held);
     }
 
-    /// Past the capacity a late entry is dropped, and the notice of its hole stays.
+    /// Past the capacity in bytes a late entry is dropped, and the notice of its hole stays.
     pub fn keep_late(&mut self, held: Held, capacity: Capacity) {
         let key = (held.number.map_or(0, |number| number.value), 0);
-        if !self.late.exceeds(capacity) && !self.late.entries.contains_key(&key) {
+        if self.late.bytes <= capacity.bytes && !self.late.entries.contains_key(&key) {
             self.late.insert(key, held);
             self.found_late = true;
         }
+    }
+
+    /// Whether the hole before the first held entry has closed.
+    pub fn has_ready(&self) -> bool {
+        self.held.entries.first_key_value().is_some_and(|((number, _), _)| *number <= self.next)
     }
 
     /// The held entry whose turn has come.
@@ -174,7 +184,7 @@ impl Window {
     }
 
     pub fn overflows(&self, capacity: Capacity) -> bool {
-        self.held.exceeds(capacity)
+        self.held.entries.len() > capacity.entries || self.held.bytes > capacity.bytes
     }
 
     pub fn found_late(&self) -> bool {

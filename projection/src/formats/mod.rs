@@ -129,10 +129,9 @@ pub(crate) fn salvage_seq(event: &[u8]) -> Option<u64> {
         seq: u64,
     }
 
-    serde_json::from_slice::<Numbered>(event)
-        .ok()
-        .map(|event| event.seq)
-        .filter(|seq| *seq < SEQ_LIMIT)
+    // serde would also read `[5]` as this struct.
+    let object = event.trim_ascii_start().starts_with(b"{").then_some(event)?;
+    Some(serde_json::from_slice::<Numbered>(object).ok()?.seq).filter(|seq| *seq < SEQ_LIMIT)
 }
 
 /// What the vocabularies must remember to turn their events into the typed ones.
