@@ -53,9 +53,12 @@ impl<'a> Context<'a> {
     fn location_data(&self, kind: &str, step: Option<Option<u64>>) -> Vec<Value> {
         let Some(position) = self.store.registry.position(kind) else { return Vec::new() };
         let all = &self.store.indexes[position].all;
-        all[all.partition_point(|id| *id < self.turn_began)..]
+        let is_here = |id: &&SlotId| {
+            **id >= self.turn_began
+                && step.is_none_or(|step| self.store.slots[**id].location.step == step)
+        };
+        all[all.len() - all.iter().rev().take_while(is_here).count()..]
             .iter()
-            .filter(|id| step.is_none_or(|step| self.store.slots[**id].location.step == step))
             .filter_map(|id| {
                 self.store.definition(*id).location_data(self.store.states[*id].as_ref()?)
             })

@@ -172,11 +172,8 @@ impl Assembler {
             self.note_panic(self.store.slots[slot].definition);
             (Effect::Any, Publication::Immediate)
         });
-        let appended = matches!(effect, Effect::Appended(_));
         self.did_change(slot, effect, publication);
-        if !appended {
-            self.store.reindex(slot);
-        }
+        self.store.reindex(slot);
     }
 
     fn context<'a>(&'a self, target: Target, event: &'a Event<'a>) -> Context<'a> {

@@ -1,6 +1,9 @@
 //! The assembler's contexts as bytes: for checkpoints, and to estimate their memory.
 
-use std::io;
+use std::{
+    io,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -44,7 +47,7 @@ impl Assembler {
                 None => None,
             };
             let id = self.store.insert(slot, state);
-            self.store.reindex(id);
+            catch_unwind(AssertUnwindSafe(|| self.store.reindex(id))).ok()?;
         }
         Some(())
     }

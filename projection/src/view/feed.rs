@@ -125,6 +125,9 @@ impl Feed {
         let string =
             data.zip(pointer.strip_prefix("/data")).and_then(|(data, path)| data.pointer_mut(path));
         let Some(Value::String(string)) = string else { return self.changed(slot, publication) };
+        if text.is_empty() {
+            return;
+        }
         string.push_str(&text);
         self.append_urgency = self.append_urgency.max(Some(publication));
         match self.appends.last_mut() {
