@@ -101,10 +101,12 @@ impl Reply {
         write: Write<'_>,
         context: &Context<'_>,
     ) -> Change {
-        let is_it = |piece: &Piece| {
-            piece.slot == slot && piece.reasoning == reasoning && piece.attachment.is_none()
-        };
-        let Some(index) = self.pieces.iter().rposition(is_it) else {
+        let found = self.pieces.binary_search_by_key(&slot, |piece| piece.slot).ok();
+        if let Write::Replace("") = write {
+            return Change::when(found.map(|index| self.pieces.remove(index)).is_some());
+        }
+        let is_alike = |piece: &Piece| piece.reasoning == reasoning && piece.attachment.is_none();
+        let Some(index) = found.filter(|index| is_alike(&self.pieces[*index])) else {
             let index =
                 self.place(Piece { slot, reasoning, text: Streamed::default(), attachment: None });
             self.pieces[index].text.write(write);

@@ -35,7 +35,8 @@ pub(super) struct Timeline {
     /// Counts turns, whatever numbers the producer gave them.
     pub turns: u64,
     pub step: Option<u64>,
-    steps: u64,
+    /// The number of the latest step since a turn began or ended.
+    pub steps: u64,
     timing: Timing,
     pub approvals: Vec<Approval>,
     /// Counts the prompts logged as native events.
@@ -153,7 +154,7 @@ impl<'a> Out<'a> {
         }
         let waiting = !self.timeline.approvals.is_empty();
         self.emit(Body::TurnEnd { outcome, error, hands_over, waiting });
-        self.timeline.opened_by = None;
+        (self.timeline.opened_by, self.timeline.steps) = (None, 0);
     }
 
     pub(super) fn start_step(&mut self) {

@@ -208,5 +208,5 @@ impl Outcome {
 
 fn is_same_json(one: &str, other: &str) -> bool {
     let parse = |text| serde_json::from_str::<Value>(text).ok();
-    one == other || parse(other).is_some_and(|other| parse(one) == Some(other))
+    one == other || parse(one).is_some_and(|one| parse(other) == Some(one))
 }

@@ -53,6 +53,11 @@ impl Role {
         }
     }
 
+    /// Whether messages of the two roles show as the same kind of node.
+    fn has_node_of(&self, other: &Self) -> bool {
+        self.item() == other.item() && (*self == Self::User) == (*other == Self::User)
+    }
+
     /// Sends `write` to the node that a message of this role has.
     pub fn write(
         &self,
@@ -199,7 +204,7 @@ impl Messages {
     /// Makes `id` a message of this role, in place of whatever had the id. Says whether it is new.
     pub fn hold(&mut self, id: &str, role: Role, out: &mut Out<'_>) -> bool {
         match self.held.get_mut(id) {
-            Some(held) if held.role.item() == role.item() => {
+            Some(held) if held.role.has_node_of(&role) => {
                 held.role = role;
                 false
             }

@@ -7,6 +7,8 @@ mod run;
 mod snapshot;
 mod wire;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub(super) use wire::{Wire, decode};
@@ -26,8 +28,8 @@ pub(super) struct Translator {
     chunks: Chunks,
     /// The id given to the latest message that came without one, as old `THINKING_*` events do.
     unnamed: String,
-    /// This run's results, as message id and call id.
-    results: Vec<(String, String)>,
+    /// The call that each of this run's results answers, by message id.
+    results: BTreeMap<String, String>,
     /// This run's `on_interrupt` events, as id and value.
     langgraph_interrupts: Vec<(String, String)>,
 }
@@ -126,29 +128,9 @@ impl Translator {
                     out.emit(Body::CustomPatch { id, name: activity_type.as_deref(), patch });
                 }
             }
-            Kind::SubagentStarted { name, parent_tool_call_id } => {
-                subagent(
-                    WorkStatus::Running,
-                    name.as_deref(),
-                    parent_tool_call_id.as_deref(),
-                    None,
-                    out,
-                );
-            }
-            Kind::SubagentFinished { outcome } => {
-                let suspended =
-                    outcome.as_ref().is_some_and(|outcome| outcome["type"] == "suspended");
-                subagent(
-                    if suspended { WorkStatus::Suspended } else { WorkStatus::Completed },
-                    None,
-                    None,
-                    None,
-                    out,
-                );
-            }
-            Kind::SubagentError { message } => {
-                subagent(WorkStatus::Failed, None, None, message.as_deref(), out)
-            }
+            Kind::SubagentStarted { .. }
+            | Kind::SubagentFinished { .. }
+            | Kind::SubagentError { .. } => subagent(kind, out),
             Kind::Custom { name, value } if &**name == "on_interrupt" => {
                 let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
                 self.langgraph_interrupts.push((out.position.to_string(), text));
@@ -160,7 +142,7 @@ impl Translator {
 
     /// A result has no error flag, so Pydantic AI follows it with its outcome as an "encrypted" value.
     fn pydantic_outcome(&self, message_id: &str, value: &str, out: &mut Out<'_>) {
-        let Some((_, id)) = self.results.iter().rfind(|(id, _)| id == message_id) else { return };
+        let Some(id) = self.results.get(message_id) else { return };
         let value: Value = serde_json::from_str(value).unwrap_or_default();
         let status = match value["pydantic_ai"]["outcome"].as_str() {
             Some("failed" | "retried") => ToolStatus::Failed,
@@ -171,15 +153,25 @@ impl Translator {
     }
 }
 
-fn subagent(
-    status: WorkStatus,
-    name: Option<&str>,
-    call_id: Option<&str>,
-    error: Option<&str>,
-    out: &mut Out<'_>,
-) {
-    // The tag names the subagent itself, which is not where its own node belongs.
+fn subagent<'a>(kind: &'a Kind<'_>, out: &mut Out<'a>) {
+    // The tag names the subagent itself, whose own node belongs to its parent.
     let id = out.subagent.take().unwrap_or_default();
+    let (mut name, mut call_id, mut error) = (None, None, None);
+    let status = match kind {
+        Kind::SubagentStarted { name: given, parent_tool_call_id, parent_subagent_run_id } => {
+            (name, call_id) = (given.as_deref(), parent_tool_call_id.as_deref());
+            out.subagent = parent_subagent_run_id.as_deref();
+            WorkStatus::Running
+        }
+        Kind::SubagentError { message } => {
+            error = message.as_deref();
+            WorkStatus::Failed
+        }
+        Kind::SubagentFinished { outcome: Some(outcome) } if outcome["type"] == "suspended" => {
+            WorkStatus::Suspended
+        }
+        _ => WorkStatus::Completed,
+    };
     out.emit(Body::Subagent {
         id,
         status,

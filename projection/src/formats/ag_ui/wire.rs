@@ -165,6 +165,8 @@ pub(in crate::formats) enum Kind<'a> {
         name: Option<Str<'a>>,
         #[serde(alias = "parent_tool_call_id")]
         parent_tool_call_id: Option<Str<'a>>,
+        #[serde(alias = "parent_subagent_run_id")]
+        parent_subagent_run_id: Option<Str<'a>>,
     },
     SubagentFinished {
         outcome: Option<Value>,

@@ -3,7 +3,7 @@
 mod parts;
 mod wire;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -33,6 +33,10 @@ pub(super) struct Translator {
     parts: Parts,
     /// The name of each call that has no output yet, and whether it asked for approval.
     open_calls: BTreeMap<String, (String, bool)>,
+    /// A call's id names it only within its step.
+    step_calls: BTreeSet<String>,
+    /// A step is under way or a prompt has come, so a `start` with no id is another response.
+    mid_step: bool,
 }
 
 impl Translator {
@@ -41,6 +45,7 @@ impl Translator {
             self.prompts = out.timeline.prompts;
             self.parts.seal(&mut out);
             self.data.clear();
+            self.mid_step = true;
         }
         match wire {
             Wire::Chunk(chunk) => self.chunk(chunk, &mut out),
@@ -80,7 +85,10 @@ impl Translator {
 
             Chunk::Start { message_id } => self.start(message_id.as_deref(), out),
             Chunk::StartStep => self.start_step(out),
-            Chunk::FinishStep => self.parts.seal(out),
+            Chunk::FinishStep => {
+                self.mid_step = false;
+                self.parts.seal(out);
+            }
             Chunk::ResetStep => self.reset_step(out),
             Chunk::Finish { finish_reason } => match finish_reason.as_deref() {
                 Some("error") => self.end(TurnOutcome::Error, None, out),
@@ -104,7 +112,7 @@ impl Translator {
                 self.start_call(&call.tool_call_id, or_empty(&call.tool_name), out)
             }
             Chunk::ToolInputDelta { tool_call_id: id, input_text_delta } => {
-                if !self.open_calls.contains_key(&**id) && !self.is_in_step(id) {
+                if !self.open_calls.contains_key(&**id) && !self.step_calls.contains(&**id) {
                     self.start_call(id, "", out);
                 }
                 out.emit(Body::ToolArguments {
@@ -164,25 +172,37 @@ impl Translator {
     }
 
     fn start(&mut self, message_id: Option<&str>, out: &mut Out<'_>) {
-        let same_message = message_id.is_some() && message_id == self.message_id.as_deref();
+        let running = out.timeline.opened_by == Some(AiSdk);
+        let mid_step = std::mem::take(&mut self.mid_step) || self.parts.has_open();
+        let same_message = match message_id {
+            Some(_) => message_id == self.message_id.as_deref(),
+            None => running && !mid_step,
+        };
         if !same_message {
             self.parts.forget_open();
-            self.parts.in_step.clear();
+            self.leave_step();
         }
         if !same_message && message_id.is_some() {
             self.message_id = message_id.map(Into::into);
             self.data.clear();
         }
         // Merged streams repeat `start` inside one response.
-        if !same_message || out.timeline.opened_by != Some(AiSdk) {
+        if !same_message || !running {
             out.start_turn(AiSdk);
         }
+    }
+
+    /// Returns what the step has shown.
+    fn leave_step(&mut self) -> Vec<(Item, String)> {
+        self.step_calls.clear();
+        std::mem::take(&mut self.parts.in_step)
     }
 
     fn start_step(&mut self, out: &mut Out<'_>) {
         out.ensure_turn(AiSdk);
         self.parts.seal(out);
-        self.parts.in_step.clear();
+        self.leave_step();
+        self.mid_step = true;
         // The model is only asked again once earlier approvals have their answers.
         let turn = out.timeline.turns;
         out.decide_all(
@@ -194,7 +214,13 @@ impl Translator {
 
     fn reset_step(&mut self, out: &mut Out<'_>) {
         self.parts.forget_open();
-        for (item, id) in std::mem::take(&mut self.parts.in_step) {
+        let shown = self.leave_step();
+        let customs: BTreeSet<_> =
+            shown.iter().filter(|(item, _)| *item == Item::Custom).map(|(_, id)| id).collect();
+        if !customs.is_empty() {
+            self.data.retain(|_, node| !customs.contains(&*node));
+        }
+        for (item, id) in shown {
             if item == Item::Call {
                 self.open_calls.remove(&id);
                 out.decide_all(
@@ -202,7 +228,6 @@ impl Translator {
                     ApprovalStatus::Cancelled,
                 );
             }
-            self.data.retain(|_, node| item != Item::Custom || *node != id);
             out.emit(Body::Retract { item, id: &id });
         }
     }
@@ -240,15 +265,11 @@ impl Translator {
         });
     }
 
-    fn is_in_step(&self, call_id: &str) -> bool {
-        self.parts.in_step.iter().any(|(item, id)| *item == Item::Call && id == call_id)
-    }
-
     fn start_call(&mut self, id: &str, name: &str, out: &mut Out<'_>) {
         out.ensure_turn(AiSdk);
         self.parts.seal(out);
         let earlier = self.open_calls.insert(id.into(), (name.into(), false));
-        if !self.is_in_step(id) {
+        if self.step_calls.insert(id.into()) {
             self.parts.in_step.push((Item::Call, id.into()));
             // A browser's tool gets no output. A later step that reuses its id means another call.
             if earlier.is_some_and(|(_, asked)| !asked) {
@@ -263,7 +284,7 @@ impl Translator {
     }
 
     fn input(&mut self, call: &Call<'_>, out: &mut Out<'_>) {
-        if !self.is_in_step(&call.tool_call_id) {
+        if !self.step_calls.contains(&*call.tool_call_id) {
             self.start_call(&call.tool_call_id, or_empty(&call.tool_name), out);
         }
         let arguments = call.input.as_ref().map_or("null", |input| &input.text);

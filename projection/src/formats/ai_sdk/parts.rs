@@ -7,11 +7,15 @@ use crate::{
     formats::{Out, timeline::Vocabulary},
 };
 
+/// A new block costs a step for each one in its reply, so a long run of parts is split.
+const MOST_PARTS_PER_REPLY: u64 = 100;
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Parts {
     /// The reply that the next part joins, until something of another kind comes between.
     reply: Option<String>,
     open: Vec<OpenPart>,
+    /// The parts in `reply` so far.
     slots: u64,
     /// What the current step has shown, which `reset-step` takes back.
     pub in_step: Vec<(Item, String)>,
@@ -29,9 +33,13 @@ struct OpenPart {
 impl Parts {
     fn next_slot(&mut self, out: &mut Out<'_>) -> (String, u64) {
         out.ensure_turn(Vocabulary::AiSdk);
+        if self.slots >= MOST_PARTS_PER_REPLY {
+            self.seal(out);
+        }
         let fresh = self.reply.is_none();
         let id = self.reply.get_or_insert_with(|| out.position.to_string()).clone();
         if fresh {
+            self.slots = 0;
             self.in_step.push((Item::Reply, id.clone()));
         }
         out.emit(Body::ReplyStart { id: &id, fresh });
@@ -92,6 +100,10 @@ impl Parts {
     /// Leaves the replies as they are, for the end of the turn to settle.
     pub fn leave_reply(&mut self) {
         self.reply = None;
+    }
+
+    pub fn has_open(&self) -> bool {
+        !self.open.is_empty()
     }
 
     pub fn forget_open(&mut self) {

@@ -77,8 +77,8 @@ impl Translator {
             Data::Attempt { stream } => {
                 self.replies.attempt(stream.as_deref().unwrap_or_default(), out)
             }
-            Data::ToolCall { call_id, name, arguments } => {
-                let id = call_id.as_deref().unwrap_or_default();
+            Data::ToolCall { call_id, id, name, arguments } => {
+                let id = call_id.as_deref().or(id.as_deref()).unwrap_or_default();
                 if !self.replies.dispatch(id) {
                     out.emit(Body::ToolStart { id, name });
                 }
@@ -233,6 +233,7 @@ fn end_turn(reason: &Value, out: &mut Out<'_>) {
     if outcome == TurnOutcome::Completed
         && timeline.opened_by.is_none()
         && timeline.turns > 0
+        && timeline.steps == 0
         && out.turn.is_none_or(|turn| turn == timeline.turn)
     {
         return;

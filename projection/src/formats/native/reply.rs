@@ -1,5 +1,7 @@
 //! One native reply: its chunks, the message that settles them, or the retry that voids them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,19 +20,19 @@ pub(super) struct Replies {
     /// Counts requests to the model, because a request's usage is reported twice.
     request: u64,
     /// The calls that the model has written and the agent has not yet dispatched.
-    undispatched: Vec<String>,
+    undispatched: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Reply {
     id: String,
     place: (Option<u64>, Option<u64>),
-    calls: Vec<CallBlock>,
+    /// By block index.
+    calls: BTreeMap<u64, CallBlock>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct CallBlock {
-    index: u64,
     /// Empty until a delta names the call. The arguments wait in `early` until then.
     id: String,
     name: String,
@@ -47,7 +49,7 @@ impl Replies {
                 _ => out.position.to_string(),
             };
             out.emit(Body::ReplyStart { id: &id, fresh: true });
-            Reply { id, place, calls: Vec::new() }
+            Reply { id, place, calls: BTreeMap::new() }
         })
     }
 
@@ -58,9 +60,11 @@ impl Replies {
                 self.text(index, chunk.kind == ChunkKind::ReasoningDelta, delta, out);
             }
             (ChunkKind::ToolCallDelta, delta) => {
-                let delta = delta.as_ref().map(Write::Append);
+                let nothing = Delta::default();
+                let delta = Write::Append(delta.as_ref().unwrap_or(&nothing));
                 self.call(index, chunk.id.as_deref(), chunk.name.as_deref(), delta, out);
             }
+            (ChunkKind::BlockStart, _) => self.empty(index, out),
             (ChunkKind::BlockEnd, _) => {
                 if let Some(block) = &chunk.block {
                     self.block(index, block, out);
@@ -70,6 +74,18 @@ impl Replies {
                 self.usage(chunk.usage.as_deref().map(|tokens| (*tokens).into()), out)
             }
             _ => {}
+        }
+    }
+
+    /// A block that starts again loses what it had.
+    fn empty(&mut self, slot: u64, out: &mut Out<'_>) {
+        let Some(reply) = self.open.as_ref().filter(|reply| reply.place == out.place()) else {
+            return;
+        };
+        let write = Write::Replace("");
+        out.emit(Body::ReplyText { id: &reply.id, slot, reasoning: false, write });
+        if let Some(call) = reply.calls.get(&slot).filter(|call| !call.id.is_empty()) {
+            out.set_arguments(&call.id, None, "");
         }
     }
 
@@ -86,24 +102,19 @@ impl Replies {
         index: u64,
         id: Option<&str>,
         name: Option<&str>,
-        write: Option<Write<'_>>,
+        write: Write<'_>,
         out: &mut Out<'_>,
     ) {
         out.saw_token(out.time);
-        let (id, name) = (id.unwrap_or_default(), name.filter(|name| !name.is_empty()));
-        let calls = &mut self.open(out).calls;
-        let position = calls.iter().rposition(|call| call.index == index).unwrap_or_else(|| {
-            calls.push(CallBlock {
-                index,
-                id: String::new(),
-                name: String::new(),
-                early: Streamed::default(),
-            });
-            calls.len() - 1
-        });
-        let call = &mut calls[position];
+        let id = id.unwrap_or_default();
+        let call = self.open(out).calls.entry(index).or_default();
+        // Deltas repeat the name. Passing it on each time would make every token look like news.
+        let name = name.filter(|name| !name.is_empty() && *name != call.name);
+        if let Some(name) = name {
+            call.name = name.into();
+        }
         // A whole block may name another call than its deltas did.
-        if matches!(write, Some(Write::Replace(_)))
+        if matches!(write, Write::Replace(_))
             && !call.id.is_empty()
             && !id.is_empty()
             && call.id != id
@@ -111,23 +122,16 @@ impl Replies {
             out.emit(Body::Retract { item: Item::Call, id: &std::mem::take(&mut call.id) });
         }
         if !call.id.is_empty() {
-            out.emit(Body::ToolArguments {
-                id: &call.id,
-                name,
-                write: write.unwrap_or(Write::Append(&Delta::default())),
-            });
-            return;
+            out.emit(Body::ToolArguments { id: &call.id, name, write });
+        } else if id.is_empty() {
+            call.early.write(write);
+        } else {
+            call.id = id.into();
+            out.emit(Body::ToolStart { id, name: &call.name });
+            out.set_arguments(id, None, std::mem::take(&mut call.early).as_str());
+            out.emit(Body::ToolArguments { id, name: None, write });
+            self.undispatched.insert(id.into());
         }
-        call.name = name.unwrap_or(&call.name).into();
-        if id.is_empty() {
-            write.map(|write| call.early.write(write));
-            return;
-        }
-        call.id = id.into();
-        out.emit(Body::ToolStart { id, name: &call.name });
-        out.set_arguments(id, None, std::mem::take(&mut call.early).as_str());
-        write.map(|write| out.emit(Body::ToolArguments { id, name, write }));
-        self.undispatched.push(id.into());
     }
 
     /// Says whether the block shows in the reply itself.
@@ -139,7 +143,7 @@ impl Replies {
                 slot,
                 block["id"].as_str(),
                 block["name"].as_str(),
-                Some(Write::Replace(&arguments)),
+                Write::Replace(&arguments),
                 out,
             );
             return false;
@@ -167,7 +171,8 @@ impl Replies {
     /// The message has the last word on every block.
     pub fn settle(&mut self, message: &Message<'_>, out: &mut Out<'_>) {
         out.saw_token(message.stream.iter().flatten().find_map(first_token));
-        let streamed: Vec<_> = self.open(out).calls.drain(..).map(|call| call.id).collect();
+        let streamed: BTreeSet<_> =
+            std::mem::take(&mut self.open(out).calls).into_values().map(|call| call.id).collect();
         let (calls, others): (Vec<_>, Vec<_>) =
             blocks(message.content()).iter().partition(|block| block["type"] == "tool-call");
         let mut shown = 0;
@@ -176,9 +181,9 @@ impl Replies {
         }
         for block in calls {
             let (Some(id), name) = (block["id"].as_str(), block["name"].as_str()) else { continue };
-            if !streamed.iter().any(|streamed| streamed == id) {
+            if !streamed.contains(id) {
                 out.emit(Body::ToolStart { id, name: name.unwrap_or_default() });
-                self.undispatched.push(id.into());
+                self.undispatched.insert(id.into());
             }
             out.set_arguments(id, name, &arguments_of(block));
         }
@@ -207,7 +212,7 @@ impl Replies {
                         index,
                         item.id.as_deref(),
                         item.name.as_deref(),
-                        Some(Write::Append(delta)),
+                        Write::Append(delta),
                         out,
                     );
                 }),
@@ -224,7 +229,7 @@ impl Replies {
     pub fn void(&mut self, out: &mut Out<'_>) {
         let Some(reply) = self.open.take() else { return };
         out.emit(Body::Retract { item: Item::Reply, id: &reply.id });
-        for call in reply.calls.iter().filter(|call| !call.id.is_empty()) {
+        for call in reply.calls.values().filter(|call| !call.id.is_empty()) {
             self.dispatch(&call.id);
             out.emit(Body::Retract { item: Item::Call, id: &call.id });
         }
@@ -232,8 +237,7 @@ impl Replies {
 
     /// Says whether the model's call with this id already has a card.
     pub fn dispatch(&mut self, id: &str) -> bool {
-        let position = self.undispatched.iter().position(|call| call == id);
-        position.map(|position| self.undispatched.swap_remove(position)).is_some()
+        self.undispatched.remove(id)
     }
 
     pub fn reach_boundary(&mut self) {

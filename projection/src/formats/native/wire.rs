@@ -181,8 +181,9 @@ pub(super) enum Data<'a> {
     Attempt { stream: Option<Vec<StreamItem<'a>>> },
     #[serde(rename = "tool/call")]
     ToolCall {
-        #[serde(alias = "call_id", alias = "id")]
+        #[serde(alias = "call_id")]
         call_id: Option<Str<'a>>,
+        id: Option<Str<'a>>,
         name: Str<'a>,
         arguments: Option<Payload>,
     },
