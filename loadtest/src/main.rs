@@ -1,1 +1,60 @@
-fn main(){}
+//! Tests a `foldgate` binary from the outside: its cost beside its peers, and its views under
+//! faults. It needs Linux, for `/proc` and for pinning processes to cores.
+
+mod bench;
+mod chaos;
+mod client;
+mod servers;
+mod terminal;
+mod transcript;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Load, fault and peer tests for Foldgate.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    Bench(Box<bench::Options>),
+    Chaos(chaos::Options),
+    /// The relay that `bench` starts as its floor.
+    #[command(hide = true)]
+    BareLoop {
+        port: u16,
+    },
+}
+
+fn main() -> Result<ExitCode> {
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    // An error means that a provider is installed already.
+    #[expect(deprecated, reason = "ring is the one provider that the workspace builds")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    match Command::parse() {
+        Command::Bench(options) => {
+            // Before the runtime starts, so that its threads inherit the pinning.
+            let cores = options.claim_cores()?;
+            until_interrupted(bench::run(*options, cores))
+        }
+        Command::Chaos(options) => until_interrupted(chaos::run(options)),
+        Command::BareLoop { port } => servers::bare_loop::serve(port),
+    }
+}
+
+/// A signal drops `work`, and with it every child process and temporary directory.
+fn until_interrupted(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut hangup = signal(SignalKind::hangup())?;
+        tokio::select! {
+            biased;
+            _ = interrupt.recv() => bail!("interrupted"),
+            _ = terminate.recv() => bail!("terminated"),
+            _ = hangup.recv() => bail!("hung up"),
+            outcome = work => outcome,
+        }
+    })
+}

@@ -1,0 +1,118 @@
+//! A server under test, with whatever stands behind it.
+
+use std::fmt;
+
+use anyhow::Result;
+use serde::Serialize;
+use tempfile::TempDir;
+
+use super::{Bench, publisher::Publisher};
+use crate::{
+    client::Client,
+    servers::{self, Gateway, Process, Redis, bare_loop, free_port, nchan},
+};
+
+/// One thread, like Nchan's one worker, and room for every viewer.
+const GATEWAY_SETTINGS: &[(&str, &str)] =
+    &[("THREADS", "1"), ("MAX_VIEWERS", "1000000"), ("MAX_VIEWERS_PER_SESSION", "1000000")];
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Peer {
+    Foldgate,
+    NchanMemory,
+    NchanRedis,
+    BareLoop,
+}
+
+impl fmt::Display for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Foldgate => "Foldgate",
+            Self::NchanMemory => "Nchan in memory",
+            Self::NchanRedis => "Nchan on Redis",
+            Self::BareLoop => "Bare write loop",
+        })
+    }
+}
+
+pub struct Service {
+    pub peer: Peer,
+    pub client: Client,
+    /// `None` for the user's own deployment.
+    pub server: Option<Process>,
+    pub redis: Option<Redis>,
+    url: String,
+    inlet: Inlet,
+    _directory: TempDir,
+}
+
+/// Where events go in.
+enum Inlet {
+    Stream { url: String, key: String },
+    Posts { port: u16 },
+    Lines { port: u16 },
+}
+
+impl Service {
+    /// A fresh server and a fresh Redis, or else the deployment that the user named.
+    pub async fn start(peer: Peer, bench: &Bench) -> Result<Self> {
+        let Bench { options, cores, .. } = bench;
+        let deployment = &options.deployment;
+        let stream = |url| Inlet::Stream { url, key: deployment.stream_key.clone() };
+        let (directory, port) = (TempDir::new()?, free_port()?);
+        let local = format!("http://127.0.0.1:{port}");
+        let named = deployment.target.as_ref().zip(deployment.redis_url.as_ref());
+        let (server, redis, url, inlet) = match (named, peer) {
+            (Some((target, redis_url)), _) => {
+                let url = target.as_str().trim_end_matches('/');
+                (None, None, url.into(), stream(redis_url.clone()))
+            }
+            (None, Peer::Foldgate) => {
+                let redis = Redis::start(&cores.redis).await?;
+                let source = redis.url();
+                let Gateway { process, url } =
+                    Gateway::start(&options.binary, &source, GATEWAY_SETTINGS, &cores.server)
+                        .await?;
+                (Some(process), Some(redis), url, stream(source))
+            }
+            (None, Peer::NchanMemory | Peer::NchanRedis) => {
+                let redis = match peer {
+                    Peer::NchanRedis => Some(Redis::start(&cores.redis).await?),
+                    _ => None,
+                };
+                let module = &options.nchan_module;
+                let nginx =
+                    nchan::start(module, &directory, port, redis.as_ref(), &cores.server).await?;
+                (Some(nginx), redis, local, Inlet::Posts { port })
+            }
+            (None, Peer::BareLoop) => {
+                let process = bare_loop::start(port, &cores.server).await?;
+                (Some(process), None, local, Inlet::Lines { port })
+            }
+        };
+        let client = Client::new(deployment.token.clone())?;
+        Ok(Self { peer, client, server, redis, url, inlet, _directory: directory })
+    }
+
+    /// `query` is for Foldgate. The relays have nothing to choose.
+    pub fn stream_url(&self, session: &str, query: &str) -> String {
+        let url = &self.url;
+        match self.peer {
+            Peer::Foldgate => format!("{url}/v1/sessions/{session}/stream?{query}"),
+            Peer::NchanMemory | Peer::NchanRedis => format!("{url}/subscribe/{session}"),
+            Peer::BareLoop => format!("{url}/{session}"),
+        }
+    }
+
+    pub async fn publisher(&self, session: &str) -> Result<Publisher> {
+        match &self.inlet {
+            Inlet::Stream { url, key } => Ok(Publisher::stream(
+                servers::connect(url).await?,
+                servers::stream_key(key, session),
+            )),
+            Inlet::Posts { port } => Publisher::posts(*port, session).await,
+            Inlet::Lines { port } => Publisher::lines(*port, session).await,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Each thing that goes wrong.
+
+use std::{fmt, time::Duration};
+
+use anyhow::Result;
+
+use super::{
+    viewer::Order,
+    world::{GAP_WAIT_TICKS, World},
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    KillGateway,
+    DrainGateway,
+    CutViewers,
+    StallViewers,
+    CutRedis,
+    BlackHoleRedis,
+    RestartRedis,
+    FailOver,
+    RecreateLog,
+    Reorder,
+    Repeat,
+    Delay,
+    LeaveHole,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::KillGateway => "kill a gateway",
+            Self::DrainGateway => "drain a gateway",
+            Self::CutViewers => "cut viewers' connections",
+            Self::StallViewers => "stall viewers",
+            Self::CutRedis => "cut the connections to Redis",
+            Self::BlackHoleRedis => "black-hole Redis",
+            Self::RestartRedis => "restart Redis from an older save",
+            Self::FailOver => "fail over to a replica that is behind",
+            Self::RecreateLog => "delete and recreate a log",
+            Self::Reorder => "reorder writes",
+            Self::Repeat => "repeat writes",
+            Self::Delay => "delay writes past the gap wait",
+            Self::LeaveHole => "leave a hole for a round",
+        })
+    }
+}
+
+impl Fault {
+    pub const ALL: [Self; 13] = [
+        Self::KillGateway,
+        Self::DrainGateway,
+        Self::CutViewers,
+        Self::StallViewers,
+        Self::CutRedis,
+        Self::BlackHoleRedis,
+        Self::RestartRedis,
+        Self::FailOver,
+        Self::RecreateLog,
+        Self::Reorder,
+        Self::Repeat,
+        Self::Delay,
+        Self::LeaveHole,
+    ];
+
+    pub async fn inject(self, world: &mut World<'_>) -> Result<()> {
+        let World { rng, agents, fleet, store, .. } = world;
+        let session = rng.usize(..agents.len());
+        // About a third of the sessions, and never none.
+        let some_agents = agents.iter_mut().skip(session % 3).step_by(3);
+        match self {
+            Self::KillGateway => fleet.kill(rng.usize(..)).await?,
+            Self::DrainGateway => fleet.drain(rng.usize(..)).await?,
+            Self::CutViewers => order_some(world, Order::Leave),
+            Self::StallViewers => order_some(world, Order::Stall),
+            Self::CutRedis => store.proxy.cut(),
+            Self::BlackHoleRedis => {
+                store.proxy.freeze(true);
+                world.stream(5..30).await?;
+                world.store.proxy.freeze(false);
+            }
+            Self::RestartRedis => {
+                store.save().await?;
+                write_doomed_tail(world).await?;
+                world.store.restart().await?;
+                world.recover().await?;
+            }
+            Self::FailOver => {
+                store.detach_replica().await?;
+                write_doomed_tail(world).await?;
+                world.store.promote_replica();
+                world.recover().await?;
+            }
+            Self::RecreateLog => {
+                agents[session].recreate_log(&mut store.connection()).await?;
+            }
+            Self::Reorder => some_agents.for_each(|agent| agent.reorder()),
+            Self::Repeat => some_agents.for_each(|agent| agent.repeat()),
+            Self::Delay => some_agents.for_each(|agent| {
+                agent.delay(rng.u32(GAP_WAIT_TICKS + 5..GAP_WAIT_TICKS * 3));
+            }),
+            Self::LeaveHole => agents[session].leave_hole(),
+        }
+        Ok(())
+    }
+}
+
+/// Streams events that viewers will see and Redis will lose. Some viewers then leave, and come
+/// back with cursors whose positions have been reused.
+async fn write_doomed_tail(world: &mut World<'_>) -> Result<()> {
+    world.stream(5..25).await?;
+    order_some(world, Order::Leave);
+    Ok(())
+}
+
+fn order_some(world: &mut World<'_>, order: fn(Duration) -> Order) {
+    let first = world.rng.usize(..world.viewers.len());
+    for (index, viewer) in world.viewers.iter().enumerate() {
+        if index == first || world.rng.u8(..4) == 0 {
+            viewer.send(order(Duration::from_millis(world.rng.u64(..1200))));
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Server-sent events over HTTP/1.1, with a connection for each stream.
+
+use anyhow::{Context, Result, bail};
+use futures_util::{StreamExt, stream::BoxStream};
+pub use sse_stream::Sse as Frame;
+use sse_stream::SseStream;
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    token: Option<String>,
+}
+
+impl Client {
+    pub fn new(token: Option<String>) -> Result<Self> {
+        let builder = reqwest::Client::builder().no_proxy().http1_only().pool_max_idle_per_host(0);
+        Ok(Self { http: builder.build()?, token })
+    }
+
+    pub async fn open(&self, url: &str, cursor: Option<&str>) -> Result<Stream> {
+        let mut request = self.http.get(url).header("accept", "text/event-stream");
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        if let Some(cursor) = cursor {
+            request = request.header("last-event-id", cursor);
+        }
+        let response = request.send().await?;
+        let status = response.status();
+        if !status.is_success() {
+            bail!("{url} answered {status}: {}", response.text().await?.trim());
+        }
+        Ok(Stream(SseStream::from_bytes_stream(response.bytes_stream()).boxed()))
+    }
+
+    /// Whether a request with no body gets a success.
+    pub async fn succeeds(&self, method: reqwest::Method, url: &str) -> bool {
+        let response = self.http.request(method, url).send().await;
+        response.is_ok_and(|response| response.status().is_success())
+    }
+}
+
+pub struct Stream(BoxStream<'static, Result<Frame, sse_stream::Error>>);
+
+impl Stream {
+    /// The next frame that holds content. The end of the stream is an error.
+    pub async fn next(&mut self) -> Result<Frame> {
+        loop {
+            let frame = self.0.next().await.context("the server closed the stream")??;
+            match (frame.event.as_deref(), &frame.data) {
+                (Some("end"), data) => {
+                    bail!("the server ended the stream: {}", data.as_deref().unwrap_or_default())
+                }
+                (None | Some("snapshot" | "patch"), Some(_)) => return Ok(frame),
+                _ => {}
+            }
+        }
+    }
+}

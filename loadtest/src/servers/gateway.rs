@@ -1,0 +1,62 @@
+//! A `foldgate serve` process.
+
+use std::{env, path::PathBuf, process::Command};
+
+use anyhow::{Result, ensure};
+use reqwest::Method;
+
+use super::{Cores, Process, free_port};
+use crate::client::Client;
+
+#[derive(clap::Args)]
+pub struct Binary {
+    /// The gateway to test [default: the `foldgate` beside this program]
+    #[arg(long, value_name = "PATH")]
+    foldgate: Option<PathBuf>,
+}
+
+impl Binary {
+    pub fn locate(&self) -> Result<PathBuf> {
+        let path = match &self.foldgate {
+            Some(path) => std::path::absolute(path)?,
+            None => env::current_exe()?.with_file_name("foldgate"),
+        };
+        ensure!(
+            path.is_file(),
+            "there is no gateway at {}; build it with `cargo build{} -p foldgate`, or name one \
+             with --foldgate",
+            path.display(),
+            if cfg!(debug_assertions) { "" } else { " --release" },
+        );
+        Ok(path)
+    }
+}
+
+pub struct Gateway {
+    pub process: Process,
+    pub url: String,
+}
+
+impl Gateway {
+    /// Each of `settings` is a variable's name, less `FOLDGATE_`, and its value.
+    pub async fn start(
+        binary: &Binary,
+        redis_url: &str,
+        settings: &[(&str, &str)],
+        cores: &Cores,
+    ) -> Result<Self> {
+        let address = format!("127.0.0.1:{}", free_port()?);
+        let mut command = Command::new(binary.locate()?);
+        // The caller's own settings would change the test, or send its telemetry elsewhere.
+        command
+            .env_clear()
+            .args(["serve", "--listen", &address, "--redis-url", redis_url])
+            .env("FOLDGATE_LOG_LEVEL", "warn")
+            .envs(settings.iter().map(|(name, value)| (format!("FOLDGATE_{name}"), value)));
+        let mut process = Process::spawn(&mut command, cores)?;
+        let (client, url) = (Client::new(None)?, format!("http://{address}"));
+        let readiness = format!("{url}/readyz");
+        process.wait_until(async || client.succeeds(Method::GET, &readiness).await).await?;
+        Ok(Self { process, url })
+    }
+}

@@ -1,0 +1,74 @@
+//! A Redis server that saves only when it is told to.
+
+use std::{path::Path, process::Command, time::Duration};
+
+use anyhow::{Context, Result};
+use redis::{AsyncConnectionConfig, aio::MultiplexedConnection};
+use tempfile::TempDir;
+
+use super::{Cores, Process, free_port};
+
+/// The gateway's default.
+pub const STREAM_KEY: &str = "agent:<session>:events";
+
+pub struct Redis {
+    pub process: Process,
+    pub port: u16,
+    pub connection: MultiplexedConnection,
+    directory: TempDir,
+}
+
+impl Redis {
+    pub async fn start(cores: &Cores) -> Result<Self> {
+        Self::start_in(TempDir::new()?, cores).await
+    }
+
+    /// Kills the server, and starts another from its last `SAVE`.
+    pub async fn restart(&mut self, cores: &Cores) -> Result<()> {
+        let directory = TempDir::new()?;
+        let dump = |directory: &Path| directory.join("dump.rdb");
+        std::fs::copy(dump(self.directory.path()), dump(directory.path()))?;
+        *self = Self::start_in(directory, cores).await?;
+        Ok(())
+    }
+
+    async fn start_in(directory: TempDir, cores: &Cores) -> Result<Self> {
+        let port = free_port()?;
+        let mut command = Command::new("redis-server");
+        command
+            .current_dir(&directory)
+            .args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""])
+            .args(["--repl-diskless-sync", "no", "--loglevel", "warning"]);
+        let mut process = Process::spawn(&mut command, cores)?;
+        let url = url_of(port);
+        let answers = async || {
+            let Ok(mut connection) = connect(&url).await else { return false };
+            redis::cmd("DBSIZE").exec_async(&mut connection).await.is_ok()
+        };
+        process.wait_until(answers).await?;
+        Ok(Self { process, port, connection: connect(&url).await?, directory })
+    }
+
+    pub fn url(&self) -> String {
+        url_of(self.port)
+    }
+}
+
+fn url_of(port: u16) -> String {
+    format!("redis://127.0.0.1:{port}")
+}
+
+pub async fn connect(url: &str) -> Result<MultiplexedConnection> {
+    // The defaults, of a second or less, are too short for a server under load.
+    let patience = Some(Duration::from_secs(20));
+    let config = AsyncConnectionConfig::new()
+        .set_connection_timeout(patience)
+        .set_response_timeout(patience);
+    let client = redis::Client::open(url).context("the Redis URL is not valid")?;
+    let connection = client.get_multiplexed_async_connection_with_config(&config).await;
+    connection.context("cannot connect to Redis")
+}
+
+pub fn stream_key(pattern: &str, session: &str) -> String {
+    pattern.replace("<session>", session)
+}
