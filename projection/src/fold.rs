@@ -58,6 +58,8 @@ pub struct Counts {
     pub events: u64,
     /// Entries that could not be used.
     pub bad: u64,
+    /// Events on which a definition panicked. They count as `bad` too.
+    pub panics: u64,
     /// Events of a type that no vocabulary or plugin knows.
     pub unclaimed: u64,
     /// Entries whose number had been seen.
@@ -273,6 +275,7 @@ impl Fold {
                 // Native events refer to each other by the numbers in their envelopes.
                 self.fold_event(&decoded, decoded.seq.unwrap_or(seq));
                 if let Some(kind) = self.assembler.take_panicked() {
+                    self.counts.panics += 1;
                     self.report(origin, &Fault::Panicked(kind));
                 }
             }

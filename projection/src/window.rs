@@ -67,7 +67,7 @@ impl Buffer {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Capacity {
     pub entries: usize,
     pub bytes: usize,
@@ -91,12 +91,23 @@ pub(crate) struct Window {
     /// Late entries from an earlier fold, until the log passes their place.
     #[serde(skip)]
     foreseen: Buffer,
+    /// Room for the foreseen entries, which must not crowd out a hole that closed in time before.
+    #[serde(skip)]
+    extra: Capacity,
 }
 
 impl Window {
     /// A window for another pass over the same log, which will not miss what this one did.
     pub fn with_hindsight(&self) -> Self {
-        Self { late: self.late.clone(), foreseen: self.late.clone(), ..Self::default() }
+        let extra = Capacity { entries: self.late.entries.len(), bytes: self.late.bytes };
+        let mut window =
+            Self { late: self.late.clone(), foreseen: self.late.clone(), extra, ..Self::default() };
+        // The log has shown a late 1 and no 0, so it counts from 1.
+        let lowest = self.late.entries.values().next().and_then(|held| held.number);
+        if self.skipped.contains_key(&0) && lowest.is_some_and(Number::may_be_first) {
+            window.skip_to(1);
+        }
+        window
     }
 
     pub fn judge(&mut self, number: Option<Number>) -> Verdict {
@@ -109,11 +120,8 @@ impl Window {
                 self.held.insert(key, held);
             }
         }
-        if self.next == 0 && !self.holds(0) {
-            let foreseen = self.held.entries.get(&(1, 0)).and_then(|held| held.number);
-            if foreseen.into_iter().chain(number).any(Number::may_be_first) {
-                self.skip_to(1);
-            }
+        if self.next == 0 && number.is_some_and(Number::may_be_first) && !self.holds(0) {
+            self.skip_to(1);
         }
         if self.holds(value) {
             Verdict::Repeat
@@ -184,7 +192,8 @@ impl Window {
     }
 
     pub fn overflows(&self, capacity: Capacity) -> bool {
-        self.held.entries.len() > capacity.entries || self.held.bytes > capacity.bytes
+        self.held.entries.len().saturating_sub(self.extra.entries) > capacity.entries
+            || self.held.bytes.saturating_sub(self.extra.bytes) > capacity.bytes
     }
 
     pub fn found_late(&self) -> bool {

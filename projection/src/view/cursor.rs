@@ -7,7 +7,7 @@ use crate::{Fold, Selection};
 /// The cursor's format is `1.<revision>.<floor>.<scope>.<seal>`, in hexadecimal.
 const VERSION: &str = "1";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Cursor {
     pub revision: u64,
     pub floor: u64,
@@ -42,8 +42,7 @@ impl Cursor {
     }
 
     pub fn fits(&self, fold: &Fold, selection: Selection) -> bool {
-        Self::at(fold, selection, self.revision, self.floor)
-            .is_some_and(|own| own.seal == self.seal)
+        Self::at(fold, selection, self.revision, self.floor) == Some(*self)
     }
 
     fn scope_of(fold: &Fold) -> u64 {
