@@ -1,0 +1,76 @@
+//! No input makes the fold or a definition panic.
+
+use fastrand::Rng;
+use foldgate_projection::{Viewer, Window};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::{config, logs::logs, support::*};
+
+/// Puts something odd in the place of one value, at any depth.
+fn mangle_value(value: &mut Value, rng: &mut Rng) {
+    let members: Vec<_> = match value {
+        Value::Object(members) => members.values_mut().collect(),
+        Value::Array(items) => items.iter_mut().collect(),
+        _ => Vec::new(),
+    };
+    if let Some(member) = rng.choice(members).filter(|_| rng.u8(..6) > 0) {
+        return mangle_value(member, rng);
+    }
+    let odd = json!([null, true, -1, 0, u64::MAX, i64::MIN, 1e300, "", "x", [], [null], [[]], {}, { "type": 1 }]);
+    *value = rng.choice(odd.as_array().unwrap()).unwrap().clone();
+}
+
+fn mangle(event: &str, rng: &mut Rng) -> Vec<u8> {
+    let mut bytes = event.as_bytes().to_vec();
+    let at = rng.usize(..bytes.len());
+    match (rng.u8(..10), serde_json::from_str(event)) {
+        (0, _) => bytes.truncate(at),
+        (1, _) => bytes[at] = rng.u8(..),
+        (2..7, Ok(mut value)) => {
+            mangle_value(&mut value, rng);
+            bytes = value.to_string().into();
+        }
+        _ => {}
+    }
+    bytes
+}
+
+proptest! {
+    #![proptest_config(config(150))]
+
+    #[test]
+    fn mangled_events_in_any_order_panic_nothing_and_still_add_up(
+        mut log in logs(),
+        seed: u64,
+        shuffled: bool,
+    ) {
+        let mut rng = Rng::with_seed(seed);
+        if shuffled {
+            rng.shuffle(&mut log);
+        }
+        let mut fold = empty_fold();
+        let mut client = Client::open(&mut fold, everything(), Window::All);
+        for event in &log {
+            push(&mut fold, mangle(&event.json, &mut rng));
+            client.poll(&mut fold);
+            // The fold catches a definition's panic, and a notice may merge it with other faults.
+            prop_assert_eq!(fold.take_counts().panics, 0);
+            prop_assert!(!client.last.data.contains("definition fail"));
+        }
+        prop_assert_eq!(fold.position(), log.len() as u64);
+        prop_assert_eq!(client.nodes(), Client::open(&mut fold, everything(), Window::All).nodes());
+    }
+
+    #[test]
+    fn a_mangled_cursor_gives_a_snapshot(log in logs(), seed: u64) {
+        let mut fold = fold_of(&log);
+        let cursor = Client::open(&mut fold, everything(), Window::Newest(2)).last.cursor;
+        let mut rng = Rng::with_seed(seed);
+        let (at, digit) = (rng.usize(..cursor.len()), rng.digit(16).to_string());
+        let mut mangled = cursor.clone();
+        mangled.replace_range(at..=at, &digit);
+        let (_, frame) = Viewer::open(&mut fold, everything(), Window::All, Some(&mangled));
+        prop_assert_eq!(frame.data.contains(r#""reason":"stale-cursor""#), mangled != cursor);
+    }
+}
