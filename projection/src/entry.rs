@@ -10,6 +10,8 @@ pub enum Origin {
     Stream(u64, u64),
     /// A line of a saved log, counting from 1.
     Line(u64),
+    /// The log's whole key, which holds something other than a stream.
+    Key,
 }
 
 impl fmt::Display for Origin {
@@ -17,6 +19,7 @@ impl fmt::Display for Origin {
         match self {
             Self::Stream(millis, counter) => write!(f, "entry {millis}-{counter}"),
             Self::Line(line) => write!(f, "line {line}"),
+            Self::Key => f.write_str("the session's key"),
         }
     }
 }
@@ -50,6 +53,9 @@ pub enum Fault {
     /// The entry has no event field.
     #[error("has no event field")]
     NoEvent,
+    /// The log's key holds something other than a stream.
+    #[error("is not a stream")]
+    NotAStream,
     /// The `seq` field is not a usable number.
     #[error("has a seq that is not a whole number below 2^53")]
     BadSeq,

@@ -139,6 +139,8 @@ impl Fold {
             };
             if field == Some(None) {
                 decoded = Err(Fault::BadSeq);
+            } else if entry.origin == Origin::Key {
+                decoded = Err(Fault::NotAStream);
             }
             let number = field
                 .flatten()

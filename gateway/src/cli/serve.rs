@@ -1,0 +1,144 @@
+//! `foldgate serve`: puts the gateway together, and answers signals.
+
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::ensure;
+use foldgate_projection::Registry;
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::{
+    http::{self, Server},
+    hub::Hub,
+    log::{Log, MemoryLog, RedisLog},
+    settings::{Secret, Settings, Sources, bytes},
+    telemetry,
+};
+
+/// Run the gateway
+///
+/// Every setting has a key in the TOML file and a variable: `gap-wait` is FOLDGATE_GAP_WAIT. A flag
+/// beats a variable, which beats the file. SIGHUP reloads the file's plugins, and SIGTERM drains.
+#[derive(clap::Args, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Args {
+    /// The address to listen on [default: 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// redis://, rediss:// or redis+sentinel://. Without it, logs are kept in memory
+    #[arg(long, value_name = "URL")]
+    redis_url: Option<Secret>,
+    /// A TOML file of settings and plugins
+    #[arg(long, value_name = "FILE", env = "FOLDGATE_CONFIG")]
+    #[serde(skip)]
+    config: Option<PathBuf>,
+    /// The key of a session's stream [default: agent:<session>:events]
+    #[arg(long, value_name = "PATTERN")]
+    #[allow(rustdoc::invalid_html_tags, reason = "this comment is help text")]
+    stream_key: Option<String>,
+    /// The field of a stream entry that holds the event [default: event]
+    #[arg(long, value_name = "NAME")]
+    event_field: Option<String>,
+    /// How long to wait for a missing event before showing a gap [default: 2s]
+    #[arg(long, value_name = "TIME")]
+    gap_wait: Option<String>,
+    /// The grace period over which streams are ended on SIGTERM [default: 5s]
+    #[arg(long, value_name = "TIME")]
+    drain: Option<String>,
+    /// Serve any address and Host with no tokens, behind a proxy that checks access itself
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    no_auth: bool,
+}
+
+/// A gateway that is accepting connections.
+pub struct Started {
+    pub hub: Arc<Hub>,
+    pub address: SocketAddr,
+}
+
+/// Serves until told to stop. `beside` runs once the gateway is up, and its failure stops it.
+pub fn run(
+    args: &Args,
+    base: &Registry,
+    beside: impl AsyncFnOnce(Started) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let sources = Sources::new(args.config.clone(), args)?;
+    let settings = Arc::new(sources.load()?);
+    let registry = settings.registry(base)?;
+    ensure!(
+        settings.no_auth || settings.listen.ip().is_loopback(),
+        "refusing to listen on {} with no auth: configure auth, or pass --no-auth",
+        settings.listen
+    );
+    telemetry::start_logging(&settings)?;
+    // Each viewer is a socket, and the usual soft limit is 1,024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if let Some(threads) = settings.threads {
+        runtime.worker_threads(threads.get());
+    }
+    runtime.enable_all().build()?.block_on(async {
+        let mut reload = signal(SignalKind::hangup())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let started = start(settings.clone(), registry).await?;
+        tracing::info!("listening on http://{}", started.address);
+        let hub = started.hub.clone();
+        let reloads = async {
+            while reload.recv().await.is_some() {
+                reload_plugins(&hub, &sources, base);
+            }
+            Ok(())
+        };
+        tokio::select! {
+            Err(error) = async { tokio::try_join!(beside(started), reloads) } => return Err(error),
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("draining; interrupt again to stop at once");
+        tokio::select! {
+            _ = tokio::time::timeout(settings.drain, hub.drain()) => {}
+            _ = interrupt.recv() => {}
+        }
+        // Lets the last `end` frames and replies reach their sockets.
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        Ok(())
+    })
+}
+
+async fn start(settings: Arc<Settings>, registry: Registry) -> anyhow::Result<Started> {
+    let metrics = telemetry::install_recorder()?;
+    let server = Server::bind(settings.listen, settings.clone())?;
+    let hub = Hub::new(open_log(&settings).await?, settings, registry);
+    let address = server.address()?;
+    tokio::spawn(server.serve(http::router(&hub, metrics)));
+    Ok(Started { hub, address })
+}
+
+async fn open_log(settings: &Settings) -> anyhow::Result<Arc<dyn Log>> {
+    let Some(url) = &settings.redis_url else {
+        let size = settings.max_memory_log_size;
+        tracing::info!("no Redis URL: logs are kept in memory, up to {size}, and are lost on exit");
+        return Ok(Arc::new(MemoryLog::new(bytes(size))));
+    };
+    let (log, failure) = RedisLog::connect(url, settings).await?;
+    if let Some(failure) = failure {
+        tracing::warn!("{failure}; will keep trying");
+    }
+    Ok(Arc::new(log))
+}
+
+fn reload_plugins(hub: &Hub, sources: &Sources, base: &Registry) {
+    match sources
+        .load()
+        .and_then(|settings| settings.registry(base))
+        .map(|registry| hub.set_registry(registry))
+    {
+        Ok(true) => tracing::info!("reloaded the plugins"),
+        Ok(false) => tracing::info!("the plugins are unchanged"),
+        Err(error) => tracing::error!("kept the old plugins: {error:#}"),
+    }
+}

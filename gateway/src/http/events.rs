@@ -1,0 +1,117 @@
+//! `POST /events`: appends to a log, for backends that have no Redis client.
+
+use std::sync::Arc;
+
+use axum::{
+    body::Body,
+    extract::State,
+    http::{HeaderMap, StatusCode, header},
+    response::Response,
+};
+use foldgate_projection::{Fault, Limits};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::Body as _;
+use serde_json::{json, value::RawValue};
+
+use super::{problem::Problem, request::SessionRequest, view::json_response};
+use crate::{
+    hub::{Hub, Refusal},
+    log::NewEvent,
+    settings::{Settings, bytes},
+};
+
+const SEQ_LIMIT: u64 = 1 << 53;
+
+pub async fn append(
+    State(hub): State<Arc<Hub>>,
+    request: SessionRequest,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, Problem> {
+    if !request.caller.grant.publish {
+        return Err(Problem::forbidden("the token does not allow publishing"));
+    } else if hub.is_draining() {
+        return Err(Refusal::Draining.into());
+    }
+    // A page on another origin can send no other type without asking first.
+    let media_type =
+        headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    if !matches!(
+        media_type.map(|name| name.trim().to_ascii_lowercase()).as_deref(),
+        Some("application/x-ndjson" | "application/json")
+    ) {
+        return Err(Problem::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "Content-Type must be application/x-ndjson or application/json",
+        ));
+    }
+    let first: Option<u64> = request.caller.parameter("seq")?;
+    let (body, limits) = (receive(body, &hub.settings).await?, hub.settings.limits());
+    let events =
+        crate::hub::offload_if(body.len() > 64 << 10, move || parse(&body, first, &limits)).await?;
+    hub.log.append(&request.session, &events).await?;
+    Ok(json_response(json!({ "appended": events.len() }).to_string()))
+}
+
+async fn receive(body: Body, settings: &Settings) -> Result<bytes::Bytes, Problem> {
+    let limit = settings.max_request_size;
+    let too_large = || {
+        Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the body is over the `max-request-size` of {limit}"),
+        )
+    };
+    if body.size_hint().lower() > limit.0 {
+        return Err(too_large());
+    }
+    match tokio::time::timeout(settings.request_timeout, Limited::new(body, bytes(limit)).collect())
+        .await
+    {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(_)) => Err(Problem::bad_request("the body ended early")),
+        Err(_) => Err(Problem::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "the body did not arrive within the `request-timeout`",
+        )),
+    }
+}
+
+/// Takes JSON Lines, and also what a JSON client would send: one indented event, or an array.
+fn parse(body: &[u8], first: Option<u64>, limits: &Limits) -> Result<Vec<NewEvent>, Problem> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    let not_json = |error: serde_json::Error| {
+        Problem::bad_request(format!("line {} is not JSON; nothing was appended", error.line()))
+    };
+    let mut events = Vec::new();
+    for value in serde_json::Deserializer::from_slice(body).into_iter::<&RawValue>() {
+        let value = value.map_err(not_json)?;
+        for event in serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]) {
+            let event = event.get().as_bytes();
+            limits.check(event).map_err(|fault| {
+                let offset = event.as_ptr().addr() - body.as_ptr().addr();
+                let line = body[..offset].iter().filter(|byte| **byte == b'\n').count() + 1;
+                let status = if matches!(fault, Fault::TooLarge(_)) {
+                    StatusCode::PAYLOAD_TOO_LARGE
+                } else {
+                    StatusCode::BAD_REQUEST
+                };
+                Problem::new(
+                    status,
+                    format!("the event on line {line} {fault}; nothing was appended"),
+                )
+            })?;
+            events.push(NewEvent {
+                event: event.into(),
+                seq: first.map(|first| first.saturating_add(events.len() as u64)),
+            });
+        }
+    }
+    match events.last() {
+        None => Err(Problem::bad_request("the body holds no event")),
+        Some(last) if last.seq >= Some(SEQ_LIMIT) => {
+            Err(Problem::bad_request("parameter `seq` must keep every number below 2^53"))
+        }
+        Some(_) => Ok(events),
+    }
+}

@@ -1,0 +1,111 @@
+//! Accepts connections, in HTTP/1 or cleartext HTTP/2.
+
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use axum::Router;
+use hyper::{
+    rt::Executor,
+    server::conn::{http1, http2},
+};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+
+use super::stall::Watchdog;
+use crate::settings::Settings;
+
+/// Room for a crowd of viewers that arrive together from a replica that has stopped.
+const BACKLOG: u32 = 8192;
+/// Bounds a request's head. It also bounds what waits for a slow reader, beyond which the changes
+/// stay in the fold and merge.
+const BUFFER: usize = 32 << 10;
+
+pub struct Server {
+    listener: TcpListener,
+    settings: Arc<Settings>,
+}
+
+impl Server {
+    pub fn bind(address: SocketAddr, settings: Arc<Settings>) -> anyhow::Result<Self> {
+        let listen = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            socket.bind(address)?;
+            socket.listen(BACKLOG)
+        };
+        Ok(Self {
+            listener: listen().with_context(|| format!("cannot listen on {address}"))?,
+            settings,
+        })
+    }
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.listener.local_addr()
+    }
+
+    /// Never returns.
+    pub async fn serve(self, router: Router) {
+        loop {
+            match self.listener.accept().await {
+                Ok((socket, _)) => {
+                    _ = tokio::spawn(connect(socket, router.clone(), self.settings.clone()))
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+    }
+}
+
+async fn connect(socket: TcpStream, router: Router, settings: Arc<Settings>) -> io::Result<()> {
+    tune(&socket, &settings)?;
+    let is_http2 = tokio::time::timeout(settings.request_timeout, speaks_http2(&socket)).await??;
+    let (socket, service, watchdog) =
+        (TokioIo::new(socket), TowerToHyperService::new(router), Watchdog(settings.stall_timeout));
+    if is_http2 {
+        let mut http = http2::Builder::new(watchdog);
+        http.timer(TokioTimer::new()).max_concurrent_streams(10_000).max_send_buf_size(BUFFER);
+        http.keep_alive_interval(settings.stall_timeout).keep_alive_timeout(settings.stall_timeout);
+        tokio::spawn(http.serve_connection(socket, service));
+    } else {
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new())
+            .header_read_timeout(settings.request_timeout)
+            .max_buf_size(BUFFER);
+        watchdog.execute(http.serve_connection(socket, service));
+    }
+    Ok(())
+}
+
+/// hyper-util can tell the two apart, but waits for the first byte for ever, and makes every idle
+/// HTTP/1 viewer carry the room for HTTP/2.
+async fn speaks_http2(socket: &TcpStream) -> io::Result<bool> {
+    const PREFACE: &[u8; 3] = b"PRI";
+    let mut start = [0; PREFACE.len()];
+    loop {
+        let length = socket.peek(&mut start).await?;
+        if length == 0 || length == PREFACE.len() || !PREFACE.starts_with(&start[..length]) {
+            return Ok(start == *PREFACE);
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+fn tune(socket: &TcpStream, settings: &Settings) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        let socket = socket2::SockRef::from(socket);
+        // Without these, a vanished peer takes a quarter of an hour to notice, and the kernel queues
+        // megabytes of old frames for a slow one.
+        socket.set_tcp_user_timeout(Some(settings.stall_timeout * 3 / 2))?;
+        socket.set_tcp_notsent_lowat(BUFFER as u32)?;
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = settings;
+    socket.set_nodelay(true)
+}

@@ -1,0 +1,30 @@
+//! The built-in viewer's files.
+
+use axum::{Router, http::header, routing::get};
+
+/// A log's text can load nothing from another host, and run nothing.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
+                      img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    let file = |media_type: &'static str, body: &'static str| {
+        let headers = [
+            (header::CONTENT_TYPE, media_type),
+            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (header::REFERRER_POLICY, "no-referrer"),
+            (header::CACHE_CONTROL, "no-cache"),
+        ];
+        get((headers, body))
+    };
+    Router::new()
+        .route("/", file("text/html; charset=utf-8", include_str!("../../viewer/dist/index.html")))
+        .route(
+            "/viewer.js",
+            file("text/javascript; charset=utf-8", include_str!("../../viewer/dist/viewer.js")),
+        )
+        .route(
+            "/viewer.css",
+            file("text/css; charset=utf-8", include_str!("../../viewer/dist/viewer.css")),
+        )
+}

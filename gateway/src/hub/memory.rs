@@ -1,0 +1,68 @@
+//! Accounts for the memory of resident sessions.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use foldgate_projection::Fold;
+
+use crate::telemetry::METRICS;
+
+/// A session's task and bookkeeping, which even an empty one has.
+const OVERHEAD: usize = 8 << 10;
+/// Measuring costs a step for each node, so it waits until this much more of the log has come.
+const MEASURE_EVERY: usize = 1 << 20;
+
+pub(super) struct Memory {
+    used: AtomicUsize,
+    limit: usize,
+}
+
+impl Memory {
+    pub fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { used: AtomicUsize::new(0), limit })
+    }
+
+    pub fn is_over_limit(&self) -> bool {
+        self.used.load(Relaxed) > self.limit
+    }
+
+    pub fn charge(self: &Arc<Self>) -> Charge {
+        Charge { memory: self.clone(), bytes: 0, unmeasured: 0 }
+    }
+}
+
+/// One fold's share, until it is dropped.
+pub(super) struct Charge {
+    memory: Arc<Memory>,
+    bytes: usize,
+    unmeasured: usize,
+}
+
+impl Charge {
+    /// Notes that `fold` has been given `log_bytes` more of its log.
+    pub fn grow(&mut self, fold: &mut Fold, log_bytes: usize) {
+        self.unmeasured += log_bytes;
+        if self.unmeasured >= MEASURE_EVERY.min(self.bytes) {
+            self.measure(fold);
+        }
+    }
+
+    pub fn measure(&mut self, fold: &mut Fold) {
+        self.unmeasured = 0;
+        self.set(OVERHEAD + fold.measure());
+    }
+
+    fn set(&mut self, bytes: usize) {
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
+        let used = self.memory.used.fetch_add(change, Relaxed).wrapping_add(change);
+        METRICS.session_memory.set(used as f64);
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}

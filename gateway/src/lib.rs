@@ -1,0 +1,19 @@
+//! An edge gateway for AI agent products: Redis Streams in, view-node diffs out over SSE.
+//!
+//! Use it as a library to serve node kinds of your own. Implement
+//! [`Definition`](projection::Definition), add it to a [`Registry`](projection::Registry), and pass
+//! that to [`run`].
+#![warn(missing_docs)]
+
+mod auth;
+mod cli;
+mod clock;
+mod http;
+mod hub;
+mod log;
+mod session_id;
+mod settings;
+mod telemetry;
+
+pub use cli::run;
+pub use foldgate_projection as projection;

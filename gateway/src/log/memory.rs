@@ -1,0 +1,97 @@
+//! Logs in bounded memory, for a single process with no Redis.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+use super::{Access, Entry, EntryId, Error, Head, Log, NewEvent, Page, Result, Signals};
+use crate::{clock::unix_millis, session_id::SessionId};
+
+const SESSIONS_PER_PAGE: usize = 1000;
+const OVERHEAD_PER_ENTRY: usize = 2 * size_of::<Entry>();
+
+pub struct MemoryLog {
+    logs: Mutex<Logs>,
+    signals: Arc<Signals>,
+}
+
+struct Logs {
+    by_session: BTreeMap<SessionId, Vec<Entry>>,
+    free_bytes: usize,
+}
+
+impl MemoryLog {
+    pub fn new(capacity: usize) -> Self {
+        let logs = Logs { by_session: BTreeMap::new(), free_bytes: capacity };
+        Self { logs: Mutex::new(logs), signals: Arc::default() }
+    }
+}
+
+#[async_trait]
+impl Log for MemoryLog {
+    async fn read(
+        &self,
+        session: &SessionId,
+        from: EntryId,
+        count: usize,
+        _: Access,
+    ) -> Result<Vec<Entry>> {
+        let logs = self.logs.lock();
+        let log = logs.by_session.get(session).map_or(&[][..], Vec::as_slice);
+        Ok(log[log.partition_point(|entry| entry.id < from)..]
+            .iter()
+            .take(count)
+            .cloned()
+            .collect())
+    }
+
+    async fn head(&self, session: &SessionId) -> Result<Head> {
+        let first = self.logs.lock().by_session.get(session).and_then(|log| Some(log.first()?.id));
+        Ok(Head { first, removed: 0 })
+    }
+
+    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<()> {
+        let mut logs = self.logs.lock();
+        let bytes = events.iter().map(|new| new.event.len() + OVERHEAD_PER_ENTRY).sum();
+        logs.free_bytes = logs.free_bytes.checked_sub(bytes).ok_or(Error::Full)?;
+        let now = EntryId { millis: unix_millis(), counter: 0 };
+        for NewEvent { event, seq } in events {
+            let log = logs.by_session.entry(session.clone()).or_default();
+            let id = log
+                .last()
+                .map_or(now, |last| now.max(EntryId { counter: last.id.counter + 1, ..last.id }));
+            log.push(Entry {
+                id,
+                event: Some(event.clone()),
+                seq: seq.map(|seq| seq.to_string().into()),
+            });
+        }
+        drop(logs);
+        self.signals.changed(session);
+        Ok(())
+    }
+
+    async fn sessions(&self, page: Option<&str>) -> Result<Page> {
+        // The token is an offset, not an id, which could belong to somebody else.
+        let offset: usize = page.map_or(Ok(0), str::parse).map_err(|_| Error::BadPage)?;
+        let logs = self.logs.lock();
+        let sessions =
+            logs.by_session.keys().skip(offset).take(SESSIONS_PER_PAGE).cloned().collect();
+        let next = offset.saturating_add(SESSIONS_PER_PAGE);
+        Ok(Page { sessions, next: (next < logs.by_session.len()).then(|| next.to_string()) })
+    }
+
+    /// No other process could use a checkpoint, and this one folds from memory quickly.
+    async fn load_checkpoint(&self, _: &SessionId) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    async fn save_checkpoint(&self, _: &SessionId, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn signals(&self) -> &Arc<Signals> {
+        &self.signals
+    }
+}

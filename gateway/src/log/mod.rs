@@ -1,0 +1,120 @@
+//! Where logs are kept: Redis Streams, or this process's memory.
+
+mod memory;
+mod redis;
+mod signals;
+
+use std::{fmt, sync::Arc};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+pub use signals::{Signals, Watch};
+
+pub use self::{memory::MemoryLog, redis::RedisLog};
+use crate::session_id::SessionId;
+
+/// A store of append-only logs, one for each session.
+#[async_trait]
+pub trait Log: Send + Sync {
+    /// Up to `count` entries, starting at `from` inclusive.
+    async fn read(
+        &self,
+        session: &SessionId,
+        from: EntryId,
+        count: usize,
+        access: Access,
+    ) -> Result<Vec<Entry>>;
+
+    /// What has become of the start of the log.
+    async fn head(&self, session: &SessionId) -> Result<Head>;
+
+    /// Appends all of `events` or none.
+    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<()>;
+
+    /// One page of a scan of the sessions, which may be empty before the scan is over.
+    async fn sessions(&self, page: Option<&str>) -> Result<Page>;
+
+    async fn load_checkpoint(&self, session: &SessionId) -> Result<Option<Vec<u8>>>;
+
+    async fn save_checkpoint(&self, session: &SessionId, checkpoint: &[u8]) -> Result<()>;
+
+    fn signals(&self) -> &Arc<Signals>;
+}
+
+/// What a read is for. Each has a connection of its own, so that none queues behind another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// The tail of a quiet log. The next change after this read is signalled.
+    Watch,
+    /// The tail of a busy log, which will be read again shortly anyway.
+    Poll,
+    /// A long read.
+    Bulk,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EntryId {
+    pub millis: u64,
+    pub counter: u64,
+}
+
+impl EntryId {
+    /// Below every real id. An entry that has it stands for a key that holds no stream.
+    pub const START: Self = Self { millis: 0, counter: 0 };
+}
+
+impl fmt::Display for EntryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.millis, self.counter)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Entry {
+    pub id: EntryId,
+    pub event: Option<Vec<u8>>,
+    pub seq: Option<Vec<u8>>,
+}
+
+impl Entry {
+    pub fn bytes(&self) -> usize {
+        self.event.as_ref().map_or(0, Vec::len)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NewEvent {
+    pub event: Vec<u8>,
+    pub seq: Option<u64>,
+}
+
+/// A log that does not exist has the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    pub first: Option<EntryId>,
+    /// How many entries were ever added and are gone.
+    pub removed: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Page {
+    pub sessions: Vec<SessionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("Redis is unreachable")]
+    Unreachable,
+    #[error("Redis refused: {0}")]
+    Refused(String),
+    #[error("the session's key holds something other than a stream")]
+    NotAStream,
+    #[error("the in-memory logs are full; raise `max-memory-log-size`, or use Redis")]
+    Full,
+    #[error("`page` is not a token that this route gave out")]
+    BadPage,
+}

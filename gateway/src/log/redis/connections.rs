@@ -1,0 +1,163 @@
+//! The three connections that a replica holds, whatever its number of sessions and viewers.
+
+use std::time::Duration;
+
+use redis::{
+    AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ConnectionInfo, Pipeline, ProtocolVersion,
+    PushInfo, RedisResult, Value,
+    aio::{AsyncPushSender, ConnectionLike, MultiplexedConnection},
+    cluster::ClusterClient,
+    cluster_async::ClusterConnection,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::address::tcp;
+use crate::log::{Access, signals::Coverage};
+
+/// Concurrent commands on one connection are pipelined.
+#[derive(Clone)]
+pub(super) enum Connection {
+    Server(MultiplexedConnection),
+    Cluster(ClusterConnection),
+}
+
+impl Connection {
+    pub async fn command(mut self, command: &Cmd) -> RedisResult<Value> {
+        match &mut self {
+            Self::Server(server) => server.req_packed_command(command).await,
+            Self::Cluster(cluster) => cluster.req_packed_command(command).await,
+        }?
+        .extract_error()
+    }
+
+    pub async fn pipeline(mut self, pipeline: &Pipeline) -> RedisResult<Vec<Value>> {
+        match &mut self {
+            Self::Server(server) => pipeline.query_async(server).await,
+            Self::Cluster(cluster) => pipeline.query_async(cluster).await,
+        }
+    }
+}
+
+pub(super) struct Connections {
+    watch: Connection,
+    poll: Connection,
+    bulk: Connection,
+    pub server: ConnectionAddr,
+    pub coverage: Coverage,
+    /// Fails the commands in flight when the connections are given up.
+    pub lost: CancellationToken,
+}
+
+impl Connections {
+    pub async fn open(
+        server: ConnectionInfo,
+        timeout: Duration,
+        on_push: impl Fn(PushInfo, bool) + Clone + Send + Sync + 'static,
+    ) -> RedisResult<Self> {
+        // Commands have no timer of their own: the link's health check gives up for all of them.
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(timeout))
+            .set_response_timeout(None);
+        let connect = async |server: ConnectionInfo, config: &AsyncConnectionConfig| {
+            Client::open(server)?
+                .get_multiplexed_async_connection_with_config(config)
+                .await
+                .map(Connection::Server)
+        };
+        let poll = connect(server.clone(), &config).await?;
+        let is_cluster =
+            refusal_as_none(poll.clone().command(redis::cmd("CLUSTER").arg("SLOTS")).await)?
+                .is_some();
+
+        let resp3 = server.clone().set_redis_settings(
+            server.redis_settings().clone().set_protocol(ProtocolVersion::RESP3),
+        );
+        let pushes = Pushes { on_push, is_cluster };
+        let tracked =
+            match connect(resp3.clone(), &config.clone().set_push_sender(pushes.clone())).await {
+                Ok(watch) => refusal_as_none(watch.clone().command(&track()).await)?.map(|_| watch),
+                Err(error) if error.is_io_error() => return Err(error),
+                Err(_) => None,
+            };
+        let (address, lost) = (server.addr().clone(), CancellationToken::new());
+        if !is_cluster {
+            let coverage = if tracked.is_some() { Coverage::Complete } else { Coverage::None };
+            let (watch, bulk) =
+                (tracked.unwrap_or_else(|| poll.clone()), connect(server, &config).await?);
+            return Ok(Self { watch, poll, bulk, server: address, coverage, lost });
+        }
+
+        let cluster = |server, timeout| {
+            ClusterClient::builder([server])
+                .tcp_settings(tcp())
+                .connection_timeout(timeout)
+                .response_timeout(timeout)
+                .retries(3)
+        };
+        let join = async |builder: redis::cluster::ClusterClientBuilder| {
+            builder.build()?.get_async_connection().await.map(Connection::Cluster)
+        };
+        let poll = join(cluster(server.clone(), timeout)).await?;
+        let (watch, coverage) = match tracked {
+            Some(_) => (
+                join(
+                    cluster(resp3, timeout)
+                        .use_protocol(ProtocolVersion::RESP3)
+                        .push_sender(pushes),
+                )
+                .await?,
+                Coverage::Partial,
+            ),
+            None => (poll.clone(), Coverage::None),
+        };
+        let bulk = join(cluster(server, timeout * BULK_PATIENCE)).await?;
+        Ok(Self { watch, poll, bulk, server: address, coverage, lost })
+    }
+
+    pub fn get(&self, access: Access) -> Connection {
+        match access {
+            Access::Watch => &self.watch,
+            Access::Poll => &self.poll,
+            Access::Bulk => &self.bulk,
+        }
+        .clone()
+    }
+
+    pub fn is_cluster(&self) -> bool {
+        matches!(self.poll, Connection::Cluster(_))
+    }
+}
+
+/// How many times the usual timeout a bulk command may take.
+pub(super) const BULK_PATIENCE: u32 = 6;
+
+pub(super) fn track() -> Cmd {
+    redis::cmd("CLIENT").arg("TRACKING").arg("ON").clone()
+}
+
+/// A server that answers "no" is a working server.
+pub(super) fn refusal_as_none(reply: RedisResult<Value>) -> RedisResult<Option<Value>> {
+    match reply {
+        Err(error)
+            if error.code().is_some_and(|code| {
+                !matches!(code, "LOADING" | "NOAUTH" | "BUSY" | "MASTERDOWN")
+            }) =>
+        {
+            Ok(None)
+        }
+        reply => reply.map(Some),
+    }
+}
+
+#[derive(Clone)]
+struct Pushes<F> {
+    on_push: F,
+    is_cluster: bool,
+}
+
+impl<F: Fn(PushInfo, bool) + Send + Sync + 'static> AsyncPushSender for Pushes<F> {
+    fn send(&self, push: PushInfo) -> Result<(), redis::aio::SendError> {
+        (self.on_push)(push, self.is_cluster);
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! Keeps the connections alive. The redis crate's own reconnection would lose client tracking.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::try_join_all;
+use parking_lot::RwLock;
+use redis::{ErrorKind, PushInfo, PushKind, RedisError, RedisResult, Value};
+use tokio::{sync::Notify, time::timeout};
+
+use super::{
+    address::Address,
+    connections::{BULK_PATIENCE, Connections, refusal_as_none},
+};
+use crate::{
+    log::{Access, Error, Result, Signals, signals::Coverage},
+    settings::KeyPattern,
+    telemetry::METRICS,
+};
+
+const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) struct Link {
+    current: RwLock<Option<Arc<Connections>>>,
+    /// Asks for a health check now.
+    doubt: Notify,
+    pub signals: Arc<Signals>,
+    pub stream_key: KeyPattern,
+    timeout: Duration,
+}
+
+impl Link {
+    pub fn new(stream_key: KeyPattern, timeout: Duration) -> Arc<Self> {
+        Arc::new(Self {
+            current: RwLock::default(),
+            doubt: Notify::new(),
+            signals: Arc::default(),
+            stream_key,
+            timeout,
+        })
+    }
+
+    /// Runs `request` on the current connections, and fails at once if there are none.
+    pub async fn request<T>(
+        &self,
+        request: impl AsyncFnOnce(&Connections) -> RedisResult<T>,
+    ) -> Result<T> {
+        let connections = self.current.read().clone().ok_or(Error::Unreachable)?;
+        match connections
+            .lost
+            .run_until_cancelled(request(&connections))
+            .await
+            .ok_or(Error::Unreachable)?
+        {
+            Ok(reply) => Ok(reply),
+            Err(error) if is_wrong_type(&error) => Err(Error::NotAStream),
+            Err(error) if error.code().is_some() => Err(Error::Refused(error.to_string())),
+            Err(error) => {
+                tracing::debug!(%error, "a Redis command failed");
+                self.doubt.notify_one();
+                Err(Error::Unreachable)
+            }
+        }
+    }
+
+    pub async fn connect(self: &Arc<Self>, address: &mut Address) -> RedisResult<()> {
+        let link = Arc::downgrade(self);
+        let on_push =
+            move |push, is_cluster| _ = link.upgrade().map(|link| link.on_push(push, is_cluster));
+        let mut failure = timed_out();
+        for server in self.within(1, address.resolve()).await? {
+            match self.within(1, Connections::open(server, self.timeout, on_push.clone())).await {
+                Ok(connections) => {
+                    let tracking = connections.coverage != Coverage::None;
+                    tracing::info!(server = %connections.server, cluster = connections.is_cluster(), tracking, "connected to Redis");
+                    self.replace(Some(connections));
+                    return Ok(());
+                }
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    }
+
+    /// Reconnects whenever the connections fail or stop being the primary's. It never returns.
+    pub async fn maintain(self: Arc<Self>, mut address: Address) {
+        loop {
+            let current = self.current.read().clone();
+            if let Some(connections) = current {
+                let error = tokio::select! {
+                    error = self.until_silent(&connections) => error,
+                    error = self.until_demoted(&connections, &mut address) => error,
+                };
+                tracing::warn!(%error, "lost Redis; open streams stay open and will catch up");
+                self.replace(None);
+            }
+            let mut pause = Duration::from_millis(50);
+            while let Err(error) = self.connect(&mut address).await {
+                tracing::debug!(%error, "cannot connect to Redis");
+                tokio::time::sleep(pause.mul_f32(0.5 + fastrand::f32())).await;
+                pause = HEALTH_CHECK_EVERY.min(pause * 2);
+            }
+        }
+    }
+
+    async fn until_silent(&self, connections: &Connections) -> RedisError {
+        loop {
+            let _ = timeout(HEALTH_CHECK_EVERY, self.doubt.notified()).await;
+            let ping = async |(access, patience)| {
+                refusal_as_none(
+                    self.within(patience, connections.get(access).command(&redis::cmd("PING")))
+                        .await,
+                )
+            };
+            let checks = [(Access::Watch, 1), (Access::Poll, 1), (Access::Bulk, BULK_PATIENCE)];
+            match try_join_all(checks.map(ping)).await {
+                // One node's failure is no reason to leave the others. Its sessions' reads will fail.
+                Err(_) if connections.is_cluster() => {
+                    METRICS.redis_up.set(0);
+                    tokio::time::sleep(HEALTH_CHECK_EVERY).await;
+                }
+                Err(error) => return error,
+                Ok(_) => METRICS.redis_up.set(1),
+            }
+        }
+    }
+
+    /// A primary that was cut off from its sentinels goes on answering after they have replaced it.
+    async fn until_demoted(&self, connections: &Connections, address: &mut Address) -> RedisError {
+        loop {
+            tokio::time::sleep(HEALTH_CHECK_EVERY).await;
+            if let Ok(servers) = self.within(1, address.resolve()).await
+                && servers.iter().all(|server| *server.addr() != connections.server)
+            {
+                return (ErrorKind::Client, "the sentinels name another primary").into();
+            }
+        }
+    }
+
+    fn replace(&self, connections: Option<Connections>) {
+        METRICS.redis_up.set(u8::from(connections.is_some()));
+        if let Some(connections) = &connections {
+            METRICS.redis_connects.increment(1);
+            METRICS.redis_tracking.set(u8::from(connections.coverage != Coverage::None));
+            self.signals.set_coverage(connections.coverage);
+        }
+        if let Some(old) = std::mem::replace(&mut *self.current.write(), connections.map(Arc::new))
+        {
+            old.lost.cancel();
+        }
+        self.signals.suspect_all();
+    }
+
+    fn on_push(&self, push: PushInfo, is_cluster: bool) {
+        match (push.kind, push.data.first()) {
+            (PushKind::Invalidate, Some(Value::Array(keys))) => {
+                for key in keys {
+                    if let Value::BulkString(key) = key
+                        && let Some(session) = self.stream_key.session(key)
+                    {
+                        self.signals.changed(&session);
+                    }
+                }
+            }
+            // With no keys, the database was flushed.
+            (PushKind::Invalidate, _) => self.signals.suspect_all(),
+            (PushKind::Disconnection, _) if is_cluster => self.signals.suspect_all(),
+            (PushKind::Disconnection, _) => self.doubt.notify_one(),
+            _ => {}
+        }
+    }
+
+    async fn within<T>(
+        &self,
+        patience: u32,
+        work: impl Future<Output = RedisResult<T>>,
+    ) -> RedisResult<T> {
+        timeout(self.timeout * patience, work).await.unwrap_or_else(|_| Err(timed_out()))
+    }
+}
+
+fn timed_out() -> RedisError {
+    std::io::Error::from(std::io::ErrorKind::TimedOut).into()
+}
+
+fn is_wrong_type(error: &RedisError) -> bool {
+    let in_pipeline = || {
+        error
+            .clone()
+            .into_server_errors()
+            .is_some_and(|errors| errors.iter().any(|(_, error)| error.code() == "WRONGTYPE"))
+    };
+    error.code() == Some("WRONGTYPE") || in_pipeline()
+}

@@ -1,0 +1,156 @@
+//! Every setting with its default. `config/foldgate.toml` says what each one does.
+
+mod layers;
+mod values;
+
+use std::{net::SocketAddr, num::NonZeroUsize, time::Duration};
+
+use anyhow::{Context, ensure};
+use bytesize::ByteSize;
+use foldgate_projection::{Limits, Plugin, Registry};
+pub use layers::Sources;
+use serde::{Deserialize, Serialize};
+pub use values::{KeyPattern, Secret};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    pub listen: SocketAddr,
+    pub threads: Option<NonZeroUsize>,
+    pub viewer: bool,
+    pub no_auth: bool,
+    pub log_level: String,
+
+    pub redis_url: Option<Secret>,
+    #[serde(with = "humantime_serde")]
+    pub redis_timeout: Duration,
+    pub stream_key: KeyPattern,
+    pub event_field: String,
+    pub checkpoint_key: KeyPattern,
+    pub checkpoint_every: u64,
+    #[serde(with = "humantime_serde")]
+    pub checkpoint_ttl: Duration,
+
+    #[serde(with = "humantime_serde")]
+    pub gap_wait: Duration,
+    #[serde(with = "humantime_serde")]
+    pub linger: Duration,
+    #[serde(with = "humantime_serde")]
+    pub ping_interval: Duration,
+    #[serde(with = "humantime_serde")]
+    pub stall_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub request_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub drain: Duration,
+
+    pub max_event_size: ByteSize,
+    pub max_nesting: usize,
+    pub max_request_size: ByteSize,
+    pub max_viewers: NonZeroUsize,
+    pub max_viewers_per_session: NonZeroUsize,
+    pub max_gap_entries: usize,
+    pub max_gap_size: ByteSize,
+    pub max_cold_loads: NonZeroUsize,
+    pub max_session_memory: ByteSize,
+    pub max_memory_log_size: ByteSize,
+
+    #[serde(skip_serializing)]
+    pub plugin: Vec<Plugin>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let limits = Limits::default();
+        let count = |count| NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN);
+        Self {
+            listen: ([127, 0, 0, 1], 8080).into(),
+            threads: None,
+            viewer: true,
+            no_auth: false,
+            log_level: "info".into(),
+            redis_url: None,
+            redis_timeout: Duration::from_secs(5),
+            stream_key: KeyPattern::new("agent:", ":events"),
+            event_field: "event".into(),
+            checkpoint_key: KeyPattern::new("foldgate:", ":checkpoint"),
+            checkpoint_every: 10_000,
+            checkpoint_ttl: Duration::from_secs(24 * 60 * 60),
+            gap_wait: Duration::from_secs(2),
+            linger: Duration::from_secs(30),
+            ping_interval: Duration::from_secs(15),
+            stall_timeout: Duration::from_secs(60),
+            request_timeout: Duration::from_secs(30),
+            drain: Duration::from_secs(5),
+            max_event_size: ByteSize(limits.event_bytes as u64),
+            max_nesting: limits.nesting,
+            max_request_size: ByteSize::mib(64),
+            max_viewers: count(100_000),
+            max_viewers_per_session: count(20_000),
+            max_gap_entries: limits.gap_entries,
+            max_gap_size: ByteSize(limits.gap_bytes as u64),
+            max_cold_loads: count(16),
+            max_session_memory: ByteSize::gib(2),
+            max_memory_log_size: ByteSize::mib(512),
+            plugin: Vec::new(),
+        }
+    }
+}
+
+impl Settings {
+    fn check(&self) -> anyhow::Result<()> {
+        const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+        let most = Limits::MAX_NESTING;
+        ensure!(
+            (1..=most).contains(&self.max_nesting),
+            "setting `max-nesting` must be from 1 to {most}"
+        );
+        ensure!(
+            !["", "seq"].contains(&&*self.event_field),
+            "setting `event-field` cannot be empty or `seq`"
+        );
+        ensure!(
+            self.stream_key != self.checkpoint_key,
+            "settings `stream-key` and `checkpoint-key` must differ"
+        );
+        for (name, duration, may_be_zero) in [
+            ("redis-timeout", self.redis_timeout, false),
+            ("checkpoint-ttl", self.checkpoint_ttl, false),
+            ("ping-interval", self.ping_interval, false),
+            ("stall-timeout", self.stall_timeout, false),
+            ("request-timeout", self.request_timeout, false),
+            ("gap-wait", self.gap_wait, true),
+            ("linger", self.linger, true),
+            ("drain", self.drain, true),
+        ] {
+            ensure!(
+                may_be_zero || duration.as_millis() > 0,
+                "setting `{name}` must be at least 1ms"
+            );
+            ensure!(duration <= LONGEST, "setting `{name}` must be at most a year");
+        }
+        Ok(())
+    }
+
+    pub fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        limits.event_bytes = bytes(self.max_event_size);
+        limits.nesting = self.max_nesting;
+        limits.gap_entries = self.max_gap_entries;
+        limits.gap_bytes = bytes(self.max_gap_size);
+        limits
+    }
+
+    /// `base` with the plugins of the settings file.
+    pub fn registry(&self, base: &Registry) -> anyhow::Result<Registry> {
+        self.plugin
+            .iter()
+            .cloned()
+            .try_fold(base.clone(), Registry::with)
+            .context("cannot add a plugin")
+    }
+}
+
+pub fn bytes(size: ByteSize) -> usize {
+    size.0.try_into().unwrap_or(usize::MAX)
+}

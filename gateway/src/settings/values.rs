@@ -1,0 +1,82 @@
+//! The types of settings that are more than a number or a word.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::session_id::SessionId;
+
+/// A value that must not reach a log or an error.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Secret {
+    fn from(value: String) -> Self {
+        Self(value)
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("<secret>")
+    }
+}
+
+/// A Redis key with a place for the session's id.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct KeyPattern {
+    prefix: String,
+    suffix: String,
+}
+
+impl KeyPattern {
+    const PLACEHOLDER: &str = "<session>";
+
+    pub fn new(prefix: &str, suffix: &str) -> Self {
+        Self { prefix: prefix.into(), suffix: suffix.into() }
+    }
+
+    pub fn key(&self, session: &SessionId) -> String {
+        [&self.prefix, session.as_str(), &self.suffix].concat()
+    }
+
+    pub fn session(&self, key: &[u8]) -> Option<SessionId> {
+        str::from_utf8(key)
+            .ok()?
+            .strip_prefix(&self.prefix)?
+            .strip_suffix(&self.suffix)?
+            .parse()
+            .ok()
+    }
+
+    /// A `SCAN` pattern for every session's key.
+    pub fn glob(&self) -> String {
+        let escape = |text: &str| text.chars().flat_map(|c| ['\\', c]).collect::<String>();
+        format!("{}*{}", escape(&self.prefix), escape(&self.suffix))
+    }
+}
+
+impl TryFrom<String> for KeyPattern {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<Self, String> {
+        match pattern.split(Self::PLACEHOLDER).collect::<Vec<_>>()[..] {
+            [prefix, suffix] => Ok(Self::new(prefix, suffix)),
+            _ => Err(format!("{pattern:?} must contain {} exactly once", Self::PLACEHOLDER)),
+        }
+    }
+}
+
+impl From<KeyPattern> for String {
+    fn from(pattern: KeyPattern) -> Self {
+        [&pattern.prefix, KeyPattern::PLACEHOLDER, &pattern.suffix].concat()
+    }
+}
