@@ -11,6 +11,7 @@ mod clock;
 mod http;
 mod hub;
 mod log;
+mod saved;
 mod session_id;
 mod settings;
 mod telemetry;

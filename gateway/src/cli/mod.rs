@@ -1,5 +1,6 @@
 //! The command line.
 
+mod project;
 mod serve;
 
 use std::process::ExitCode;
@@ -18,6 +19,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Args),
+    Project(project::Args),
 }
 
 /// Runs the `foldgate` command line with the definitions in `registry`.
@@ -32,6 +34,7 @@ pub fn run(registry: Registry) -> ExitCode {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(&args, &registry, async |_| Ok(())),
+        Command::Project(args) => project::run(&args, &registry),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error:#}");

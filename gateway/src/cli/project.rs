@@ -1,0 +1,105 @@
+//! `foldgate project`: folds a saved log with no server.
+
+use std::{
+    io::{self, BufWriter, ErrorKind, Write},
+    path::PathBuf,
+};
+
+use anyhow::{Context, ensure};
+use foldgate_projection::{Entry, Fold, Node, Origin, Parts, Registry, Selection, Targets, unpack};
+use indicatif::ProgressBar;
+use memchr::memmem;
+use serde::Serialize;
+
+use crate::{
+    saved::{self, Record, SavedLog, Source},
+    settings::Sources,
+};
+
+/// Fold a saved log offline, and print its view as JSON
+///
+/// Prints {"position":N,"nodes":[…]} with every node of the targets, uncut. A bad line is named on
+/// standard error and becomes a notice in the view.
+#[derive(clap::Args)]
+pub struct Args {
+    /// JSON Lines, a JSON array or an SSE capture, plain or zstd; - for standard input
+    file: PathBuf,
+    /// Any of chat, status, tools, model, analytics and state, with commas between them
+    #[arg(long, value_name = "LIST", default_value_t = Selection::default().targets)]
+    targets: Targets,
+    /// Fold only the first N events. A header is none, and a packed row is several
+    #[arg(long, value_name = "N")]
+    events: Option<u64>,
+    /// A TOML file with the plugins and limits to fold with
+    #[arg(long, value_name = "FILE", env = "FOLDGATE_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct View {
+    position: u64,
+    nodes: Vec<Node>,
+}
+
+pub fn run(args: &Args, base: &Registry) -> anyhow::Result<()> {
+    ensure!(args.targets != Targets::NONE, "--targets names no target");
+    let settings = Sources::new(args.config.clone(), &())?.load()?;
+    let source = Source { path: args.file.clone(), follow: false };
+    let mut limits = settings.limits();
+    if source.size().is_none() {
+        // A pipe cannot be read again to put late events in their place, so holes stay open.
+        (limits.gap_entries, limits.gap_bytes) = (usize::MAX, usize::MAX);
+    }
+    let open = || SavedLog::open(&source, limits.event_bytes, ProgressBar::hidden());
+
+    let mut fold = Fold::new("", settings.registry(base)?, limits);
+    let mut log = open()?;
+    let is_whole = feed(&mut fold, &mut log, args.events)?;
+    if is_whole && !saved::recognises(fold.take_counts()) {
+        return Err(log.unrecognised());
+    }
+    if let Some(again) = fold.refold().filter(|_| source.size().is_some()) {
+        fold = again;
+        feed(&mut fold, &mut open()?.quiet(), args.events)?;
+    }
+
+    let nodes = fold.nodes(Selection::new(args.targets, Parts::NONE));
+    match print(&View { position: fold.position(), nodes }) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        printed => printed.context("cannot write the view"),
+    }
+}
+
+/// Folds up to `most` events, and says whether the log ended before that.
+fn feed(fold: &mut Fold, log: &mut SavedLog, most: Option<u64>) -> anyhow::Result<bool> {
+    // The fold unpacks rows itself, so only counting needs them apart.
+    let row_marks = [r#"-chunks""#, r#""session""#].map(memmem::Finder::new);
+    let mut left = most.unwrap_or(u64::MAX);
+    while left > 0
+        && let Some(Record { line, json }) = log.next()?
+    {
+        let may_be_row = most.is_some() && row_marks.iter().any(|mark| mark.find(&json).is_some());
+        let mut push = |event: &[u8]| {
+            if left > 0 {
+                left -= 1;
+                if let Some(fault) = fold.push(Entry::new(Origin::Line(line), Some(event))) {
+                    log.warn(line, fault);
+                }
+            }
+        };
+        if may_be_row {
+            unpack(json).iter().for_each(|row| push(&row.event));
+        } else {
+            push(&json);
+        }
+    }
+    fold.skip_holes(u64::MAX);
+    Ok(left > 0)
+}
+
+fn print(view: &View) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    serde_json::to_writer(&mut out, view)?;
+    writeln!(out)?;
+    out.flush()
+}

@@ -1,0 +1,85 @@
+//! Saved logs, in the forms that people have them.
+
+mod nesting;
+mod records;
+mod source;
+mod text;
+
+use std::fmt::Display;
+
+use anyhow::Context;
+use foldgate_projection::Counts;
+use indicatif::ProgressBar;
+
+pub use self::{records::Record, source::Source};
+use self::{records::Records, text::Text};
+
+/// A file of the wrong kind has a bad line on every line.
+const MOST_WARNINGS: u64 = 100;
+
+/// Reads a saved log's records, and says on standard error what is wrong with them.
+pub struct SavedLog {
+    source: Source,
+    records: Records,
+    progress: ProgressBar,
+    warnings: u64,
+    quiet: bool,
+}
+
+impl SavedLog {
+    /// A record longer than `limit` is cut to just over it. `progress` counts the bytes read.
+    pub fn open(source: &Source, limit: usize, progress: ProgressBar) -> anyhow::Result<Self> {
+        let text = source.open(&progress).with_context(|| format!("cannot read {source}"))?;
+        let records = Records::new(Text::new(text), limit);
+        Ok(Self { source: source.clone(), records, progress, warnings: 0, quiet: false })
+    }
+
+    /// For a second reading, which has nothing new to say.
+    pub fn quiet(self) -> Self {
+        Self { quiet: true, ..self }
+    }
+
+    pub fn next(&mut self) -> anyhow::Result<Option<Record>> {
+        let record = self.records.next().with_context(|| {
+            format!("cannot read {} past line {}", self.source, self.records.line())
+        })?;
+        if record.is_none()
+            && let Some(ending) = self.records.take_rough_ending()
+        {
+            self.say(ending);
+        }
+        Ok(record)
+    }
+
+    pub fn warn(&mut self, line: u64, problem: impl Display) {
+        self.warnings += 1;
+        if self.warnings <= MOST_WARNINGS {
+            self.say(format_args!("line {line} {problem}"));
+        } else if self.warnings.is_power_of_two() {
+            self.say(format_args!("line {line} {problem} ({} bad lines so far)", self.warnings));
+        }
+    }
+
+    fn say(&self, warning: impl Display) {
+        use std::io::Write;
+        if !self.quiet {
+            // Unlike `eprintln!`, this outlives a closed pipe.
+            let say = || writeln!(std::io::stderr(), "warning: {}: {warning}", self.source);
+            let _ = self.progress.suspend(say);
+        }
+    }
+
+    /// The error for a log of which [`recognises`] is false.
+    pub fn unrecognised(&self) -> anyhow::Error {
+        anyhow::anyhow!(
+            "nothing in {} is recognised: expected DeepSeek Harness, AG-UI or AI SDK events, or \
+             those of a plugin in --config, as JSON Lines, a JSON array or an SSE capture",
+            self.source
+        )
+    }
+}
+
+/// Whether a fold has met an event that a vocabulary or a plugin knows.
+pub fn recognises(counts: Counts) -> bool {
+    counts.events > counts.bad + counts.unclaimed
+}
