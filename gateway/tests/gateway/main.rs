@@ -1,0 +1,5 @@
+//! Tests of the real binary, against real `redis-server` processes, over real sockets.
+
+mod support;
+
+mod streaming;

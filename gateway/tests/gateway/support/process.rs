@@ -1,0 +1,81 @@
+//! A child process that ends with its test.
+
+use std::{
+    fs,
+    net::TcpListener,
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::{
+        LazyLock,
+        atomic::{AtomicU16, Ordering},
+    },
+};
+
+use tempfile::NamedTempFile;
+
+use super::eventually;
+
+/// A loopback port below the ephemeral range, so that no outgoing connection takes it meanwhile.
+pub fn free_port() -> u16 {
+    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(20_000..30_000).into());
+    std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
+        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
+}
+
+pub struct Process {
+    child: Child,
+    output: NamedTempFile,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> Self {
+        let output = NamedTempFile::new().unwrap();
+        let file = || output.as_file().try_clone().unwrap();
+        let child = command.stdin(Stdio::null()).stdout(file()).stderr(file()).spawn();
+        let child = child.unwrap_or_else(|error| {
+            panic!("cannot run {command:?} ({error}); scripts/test installs it")
+        });
+        Self { child, output }
+    }
+
+    /// Both of its streams so far.
+    pub fn output(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into()
+    }
+
+    pub async fn until_it_says(&self, text: &str) {
+        eventually(text, async || self.output().contains(text).then_some(())).await;
+    }
+
+    pub async fn until_it_listens(&mut self, port: u16) {
+        eventually("a server to listen", async || {
+            assert!(self.child.try_wait().unwrap().is_none(), "it exited: {}", self.output());
+            tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok()
+        })
+        .await;
+    }
+
+    /// `name` is such as `TERM` or `HUP`.
+    pub fn signal(&self, name: &str) {
+        let script = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+    }
+
+    pub async fn exit(&mut self) -> ExitStatus {
+        eventually("a process to exit", async || self.child.try_wait().unwrap()).await
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            eprintln!("--- output of a child process ---\n{}", self.output());
+        }
+    }
+}
