@@ -1,7 +1,9 @@
 //! The command line.
 
+mod health;
 mod project;
 mod serve;
+mod token;
 
 use std::process::ExitCode;
 
@@ -20,6 +22,8 @@ struct Cli {
 enum Command {
     Serve(serve::Args),
     Project(project::Args),
+    Token(token::Args),
+    Health(health::Args),
 }
 
 /// Runs the `foldgate` command line with the definitions in `registry`.
@@ -35,6 +39,8 @@ pub fn run(registry: Registry) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(&args, &registry, async |_| Ok(())),
         Command::Project(args) => project::run(&args, &registry),
+        Command::Token(args) => token::run(&args),
+        Command::Health(args) => health::run(&args),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error:#}");

@@ -8,6 +8,7 @@ use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
+    auth::Verifier,
     http::{self, Server},
     hub::Hub,
     log::{Log, MemoryLog, RedisLog},
@@ -67,11 +68,11 @@ pub fn run(
     let settings = Arc::new(sources.load()?);
     let registry = settings.registry(base)?;
     ensure!(
-        settings.no_auth || settings.listen.ip().is_loopback(),
-        "refusing to listen on {} with no auth: configure auth, or pass --no-auth",
+        !settings.is_loopback_only() || settings.listen.ip().is_loopback(),
+        "refusing to listen on {} with no auth: set FOLDGATE_AUTH_SECRET, `auth-public-key` or `auth-jwks-url`, or pass --no-auth",
         settings.listen
     );
-    telemetry::start_logging(&settings)?;
+    let _telemetry = telemetry::start(&settings)?;
     // Each viewer is a socket, and the usual soft limit is 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::warn!(%error, "cannot raise the limit on open files");
@@ -111,10 +112,20 @@ pub fn run(
 
 async fn start(settings: Arc<Settings>, registry: Registry) -> anyhow::Result<Started> {
     let metrics = telemetry::install_recorder()?;
+    let verifier = Verifier::new(&settings)?;
+    let metrics = match settings.metrics_listen {
+        None => Some(metrics),
+        Some(address) => {
+            let server = Server::bind(address, settings.clone())?;
+            tracing::info!("metrics are at http://{}/metrics", server.address()?);
+            tokio::spawn(server.serve(http::metrics_router(metrics)));
+            None
+        }
+    };
     let server = Server::bind(settings.listen, settings.clone())?;
     let hub = Hub::new(open_log(&settings).await?, settings, registry);
     let address = server.address()?;
-    tokio::spawn(server.serve(http::router(&hub, metrics)));
+    tokio::spawn(server.serve(http::router(&hub, verifier, metrics)));
     Ok(Started { hub, address })
 }
 

@@ -3,36 +3,88 @@
 use std::{net::IpAddr, sync::Arc};
 
 use axum::{
-    extract::{Request, State},
-    http::{StatusCode, header::HOST, uri::Authority},
+    extract::{MatchedPath, Request, State},
+    http::{
+        Method, StatusCode,
+        header::{AUTHORIZATION, COOKIE, HOST},
+        uri::Authority,
+    },
     middleware::Next,
     response::Response,
 };
+use cookie::Cookie;
+use foldgate_projection::EndReason;
 
-use super::problem::Problem;
-use crate::{auth::Grant, hub::Hub};
+use super::{problem::Problem, stream};
+use crate::auth::{Denial, Grant, Verifier};
 
 /// Gives every `/v1` request its [`Grant`].
 pub async fn authorize(
-    State(_): State<Arc<Hub>>,
+    State(verifier): State<Option<Arc<Verifier>>>,
+    route: MatchedPath,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    request.extensions_mut().insert(Arc::new(Grant::everything()));
-    Ok(next.run(request).await)
+    let grant = match verifier {
+        Some(verifier) => verifier.verify(&token(&request)?).await,
+        None => Ok(Grant::everything()),
+    };
+    match grant {
+        Ok(grant) => {
+            request.extensions_mut().insert(Arc::new(grant));
+            Ok(next.run(request).await)
+        }
+        Err(denial @ Denial::KeysUnavailable) if route.as_str() == stream::ROUTE => {
+            Ok(stream::turn_away(EndReason::Unavailable, denial))
+        }
+        Err(denial @ Denial::KeysUnavailable) => {
+            Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, denial))
+        }
+        Err(denial) => {
+            tracing::debug!("refused: {denial}");
+            Err(Problem::new(StatusCode::UNAUTHORIZED, denial))
+        }
+    }
+}
+
+fn token(request: &Request) -> Result<String, Problem> {
+    // A browser sends its cookies with another site's form too, so they must not allow a write.
+    let (token, detail) = if request.method() == Method::GET {
+        (
+            bearer(request).or_else(|| parameter(request)).or_else(|| cookie(request)),
+            "a token is needed, as a bearer header, the `token` parameter or the `foldgate_token` cookie",
+        )
+    } else {
+        (bearer(request), "a token is needed, and this method takes it only as a bearer header")
+    };
+    token.ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, detail))
+}
+
+fn bearer(request: &Request) -> Option<String> {
+    let (scheme, token) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().into())
+}
+
+fn parameter(request: &Request) -> Option<String> {
+    let mut parameters = url::form_urlencoded::parse(request.uri().query()?.as_bytes());
+    parameters
+        .find(|(name, value)| name == "token" && !value.is_empty())
+        .map(|(_, value)| value.into())
+}
+
+fn cookie(request: &Request) -> Option<String> {
+    let headers = request.headers().get_all(COOKIE).iter();
+    let cookies =
+        headers.flat_map(|header| Cookie::split_parse(String::from_utf8_lossy(header.as_bytes())));
+    let cookie = cookies.flatten().find(|cookie| cookie.name() == "foldgate_token")?;
+    Some(cookie.value_trimmed().into())
 }
 
 /// With no auth, a web page could point a name of its own at loopback and read every session.
-pub async fn check_host(
-    State(hub): State<Arc<Hub>>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
+pub async fn check_host(request: Request, next: Next) -> Result<Response, Problem> {
     let header =
         request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    if hub.settings.no_auth
-        || request.uri().authority().or(header.as_ref()).is_some_and(is_loopback)
-    {
+    if request.uri().authority().or(header.as_ref()).is_some_and(is_loopback) {
         return Ok(next.run(request).await);
     }
     let detail = "with no auth configured, the Host must be a loopback one; configure auth or pass --no-auth";

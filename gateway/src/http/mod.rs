@@ -1,5 +1,6 @@
 //! The routes, and the server under them.
 
+mod cors;
 mod events;
 mod guard;
 mod health;
@@ -17,32 +18,49 @@ use std::sync::Arc;
 use axum::{
     Router,
     http::StatusCode,
-    middleware::from_fn_with_state,
+    middleware::{from_fn, from_fn_with_state},
     routing::{get, post},
 };
 use metrics_exporter_prometheus::PrometheusHandle;
 pub use server::Server;
 
 use self::problem::Problem;
-use crate::hub::Hub;
+use crate::{auth::Verifier, hub::Hub, telemetry};
 
-pub fn router(hub: &Arc<Hub>, metrics: PrometheusHandle) -> Router {
+/// `metrics` is `None` if they have a listener of their own.
+pub fn router(
+    hub: &Arc<Hub>,
+    verifier: Option<Verifier>,
+    metrics: Option<PrometheusHandle>,
+) -> Router {
+    let settings = &hub.settings;
     let api = Router::new()
         .route("/v1/sessions", get(view::sessions))
-        .route("/v1/sessions/{id}/stream", get(stream::stream))
+        .route(stream::ROUTE, get(stream::stream))
         .route("/v1/sessions/{id}/view", get(view::view))
         .route("/v1/sessions/{id}/nodes/{key}", get(view::node))
         .route("/v1/sessions/{id}/events", post(events::append))
-        .route_layer(from_fn_with_state(hub.clone(), guard::authorize));
-    let pages = if hub.settings.viewer { viewer::routes() } else { Router::new() };
-    api.merge(pages)
+        .route_layer(from_fn_with_state(verifier.map(Arc::new), guard::authorize))
+        .route_layer(from_fn(telemetry::observe));
+    let pages = if settings.viewer { viewer::routes() } else { Router::new() };
+    let mut router = api
+        .merge(pages)
+        .merge(metrics.map(metrics_router).unwrap_or_default())
         .route("/healthz", get(health::alive))
         .route("/readyz", get(health::ready))
-        .route("/metrics", get(async move || metrics.render()))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
-        })
-        .layer(from_fn_with_state(hub.clone(), guard::check_host))
-        .with_state(hub.clone())
+        });
+    if settings.is_loopback_only() {
+        router = router.layer(from_fn(guard::check_host));
+    }
+    if !settings.cors_origins.is_empty() {
+        router = router.layer(cors::layer(settings.cors_origins.clone()));
+    }
+    router.with_state(hub.clone())
+}
+
+pub fn metrics_router<S: Clone + Send + Sync + 'static>(metrics: PrometheusHandle) -> Router<S> {
+    Router::new().route("/metrics", get(async move || metrics.render()))
 }

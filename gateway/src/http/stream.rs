@@ -20,6 +20,7 @@ use crate::{
     telemetry::METRICS,
 };
 
+pub const ROUTE: &str = "/v1/sessions/{id}/stream";
 /// A large frame goes out in pieces, so that a slow reader can be told from one that has stopped.
 const PIECE: usize = 32 << 10;
 const FURTHEST_EXPIRY: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -34,25 +35,28 @@ pub async fn stream(
         .grant
         .expires
         .map(|expires| Instant::now() + left(expires).min(FURTHEST_EXPIRY));
-    // `EventSource` gives up for good on any status but 200, so a refusal is a frame.
-    let body = match Seat::take(&hub, &request.session, request.wish()?).await {
-        Ok((seat, first)) => Body::from_stream(bytes_of(Outlet::new(hub, seat, expires), first)),
-        Err(refusal) => {
-            let reason = if matches!(refusal, Refusal::Draining) {
-                EndReason::Draining
-            } else {
-                EndReason::Unavailable
-            };
-            METRICS.close(reason);
-            sse::end(&End::new(reason, Some(refusal.to_string()))).into()
+    Ok(match Seat::take(&hub, &request.session, request.wish()?).await {
+        Ok((seat, first)) => {
+            event_stream(Body::from_stream(bytes_of(Outlet::new(hub, seat, expires), first)))
         }
-    };
+        Err(refusal @ Refusal::Draining) => turn_away(EndReason::Draining, refusal),
+        Err(refusal) => turn_away(EndReason::Unavailable, refusal),
+    })
+}
+
+/// `EventSource` gives up for good on any status but 200, so a refusal that will pass is a frame.
+pub fn turn_away(reason: EndReason, cause: impl ToString) -> Response {
+    METRICS.close(reason);
+    event_stream(sse::end(&End::new(reason, Some(cause.to_string()))).into())
+}
+
+fn event_stream(body: Body) -> Response {
     let headers = [
         (header::CONTENT_TYPE, "text/event-stream"),
         (header::CACHE_CONTROL, "no-cache, no-store, no-transform"),
         (HeaderName::from_static("x-accel-buffering"), "no"),
     ];
-    Ok((headers, body).into_response())
+    (headers, body).into_response()
 }
 
 /// The body is only polled when the connection can take more. A slow viewer therefore asks later,

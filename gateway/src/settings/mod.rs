@@ -1,16 +1,20 @@
 //! Every setting with its default. `config/foldgate.toml` says what each one does.
 
+mod access;
 mod layers;
+mod origins;
 mod values;
 
-use std::{net::SocketAddr, num::NonZeroUsize, time::Duration};
+use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use foldgate_projection::{Limits, Plugin, Registry};
+use jsonwebtoken::Algorithm;
 pub use layers::Sources;
+pub use origins::Origins;
 use serde::{Deserialize, Serialize};
-pub use values::{KeyPattern, Secret};
+pub use values::{KeyPattern, LogFormat, Secret};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -18,8 +22,20 @@ pub struct Settings {
     pub listen: SocketAddr,
     pub threads: Option<NonZeroUsize>,
     pub viewer: bool,
-    pub no_auth: bool,
     pub log_level: String,
+    pub log_format: LogFormat,
+    pub metrics_listen: Option<SocketAddr>,
+
+    pub no_auth: bool,
+    pub auth_secret: Option<Secret>,
+    pub auth_public_key: Option<PathBuf>,
+    pub auth_jwks_url: Option<Secret>,
+    #[serde(with = "humantime_serde")]
+    pub auth_jwks_refresh: Duration,
+    pub auth_algorithm: Option<Algorithm>,
+    pub auth_issuer: Option<String>,
+    pub auth_audience: Option<String>,
+    pub cors_origins: Origins,
 
     pub redis_url: Option<Secret>,
     #[serde(with = "humantime_serde")]
@@ -67,8 +83,18 @@ impl Default for Settings {
             listen: ([127, 0, 0, 1], 8080).into(),
             threads: None,
             viewer: true,
-            no_auth: false,
             log_level: "info".into(),
+            log_format: LogFormat::Text,
+            metrics_listen: None,
+            no_auth: false,
+            auth_secret: None,
+            auth_public_key: None,
+            auth_jwks_url: None,
+            auth_jwks_refresh: Duration::from_secs(5 * 60),
+            auth_algorithm: None,
+            auth_issuer: None,
+            auth_audience: None,
+            cors_origins: Origins::default(),
             redis_url: None,
             redis_timeout: Duration::from_secs(5),
             stream_key: KeyPattern::new("agent:", ":events"),
@@ -114,6 +140,7 @@ impl Settings {
             "settings `stream-key` and `checkpoint-key` must differ"
         );
         for (name, duration, may_be_zero) in [
+            ("auth-jwks-refresh", self.auth_jwks_refresh, false),
             ("redis-timeout", self.redis_timeout, false),
             ("checkpoint-ttl", self.checkpoint_ttl, false),
             ("ping-interval", self.ping_interval, false),
@@ -129,7 +156,7 @@ impl Settings {
             );
             ensure!(duration <= LONGEST, "setting `{name}` must be at most a year");
         }
-        Ok(())
+        self.check_access()
     }
 
     pub fn limits(&self) -> Limits {

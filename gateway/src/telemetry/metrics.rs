@@ -84,6 +84,9 @@ impl Metrics {
             "outcome",
             &["used", "ignored", "saved", "unsaved"],
         );
+        let statuses = ["200", "400", "401", "403", "404", "503"];
+        family("foldgate_responses_total", "Answers of the /v1 routes.", "status", &statuses);
+        family("foldgate_jwks_fetches_total", "Fetches of the JWKS.", "outcome", &["ok", "failed"]);
         describe_counter!("foldgate_frames_total", "Frames sent.");
         describe_counter!(
             "foldgate_gaps_total",
@@ -156,6 +159,14 @@ impl Metrics {
 
     pub fn close(&self, reason: impl serde::Serialize) {
         counter!("foldgate_closes_total", "reason" => wire_name(reason)).increment(1);
+    }
+
+    pub fn response(&self, status: u16) {
+        counter!("foldgate_responses_total", "status" => status.to_string()).increment(1);
+    }
+
+    pub fn jwks_fetch(&self, outcome: &'static str) {
+        counter!("foldgate_jwks_fetches_total", "outcome" => outcome).increment(1);
     }
 
     pub fn checkpoint(&self, outcome: &'static str) {

@@ -1,19 +1,43 @@
 //! Logs, traces and metrics.
 
+mod logs;
 mod metrics;
+mod request;
+mod traces;
 
-use std::io::IsTerminal;
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use tracing::Metadata;
+use tracing_subscriber::{layer::SubscriberExt, util::SubscriberInitExt};
 
-use anyhow::Context;
-use tracing_subscriber::EnvFilter;
-
-pub use self::metrics::{METRICS, install_recorder};
+pub use self::{
+    metrics::{METRICS, install_recorder},
+    request::observe,
+};
 use crate::settings::Settings;
 
-pub fn start_logging(settings: &Settings) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_new(&settings.log_level).context("setting `log-level`")?;
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    // A program that embeds the gateway may have its own subscriber, which then gets the logs.
-    let _ = logs.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).try_init();
-    Ok(())
+/// Sends the last spans when it is dropped.
+#[must_use]
+pub struct Telemetry(Option<SdkTracerProvider>);
+
+/// Call it outside the async runtime: the exporter has a blocking client.
+pub fn start(settings: &Settings) -> anyhow::Result<Telemetry> {
+    let provider = traces::provider()?;
+    let layers = tracing_subscriber::registry()
+        .with(logs::layer(settings)?)
+        .with(provider.as_ref().map(traces::layer));
+    // A program that embeds the gateway may have its own subscriber, which then gets everything.
+    let _ = layers.try_init();
+    Ok(Telemetry(provider))
+}
+
+impl Drop for Telemetry {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.0.as_ref().map(SdkTracerProvider::shutdown) {
+            tracing::warn!(%error, "cannot send the last spans");
+        }
+    }
+}
+
+fn is_ours(metadata: &Metadata) -> bool {
+    metadata.target().starts_with("foldgate")
 }
