@@ -2,9 +2,10 @@
 
 use axum::{Router, http::header, routing::get};
 
-/// A log's text can load nothing from another host, and run nothing.
+/// A log's text can load nothing from another host, run nothing, and be parsed as no HTML.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
-                      img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+                      img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+                      require-trusted-types-for 'script'; trusted-types 'none'";
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let file = |media_type: &'static str, body: &'static str| {
@@ -13,6 +14,7 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
             (header::CONTENT_SECURITY_POLICY, POLICY),
             (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
             (header::REFERRER_POLICY, "no-referrer"),
+            (header::X_DNS_PREFETCH_CONTROL, "off"),
             (header::CACHE_CONTROL, "no-cache"),
         ];
         get((headers, body))
