@@ -1,5 +1,6 @@
 //! The command line.
 
+mod demo;
 mod health;
 mod project;
 mod serve;
@@ -24,6 +25,10 @@ enum Command {
     Project(project::Args),
     Token(token::Args),
     Health(health::Args),
+    /// Run the gateway with a scripted agent, to watch in the built-in viewer
+    ///
+    /// It needs no Redis, and takes every flag and setting of `serve`.
+    Demo(serve::Args),
 }
 
 /// Runs the `foldgate` command line with the definitions in `registry`.
@@ -41,6 +46,7 @@ pub fn run(registry: Registry) -> ExitCode {
         Command::Project(args) => project::run(&args, &registry),
         Command::Token(args) => token::run(&args),
         Command::Health(args) => health::run(&args),
+        Command::Demo(args) => serve::run(&args, &registry, demo::run),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error:#}");
