@@ -18,7 +18,7 @@ test("the plain client follows a session across a restart of the gateway", async
   const page = await newPage();
   // Any page of the gateway's origin will do.
   await page.goto(`${gateway.url}/healthz`);
-  await page.evaluate(script);
+  await page.addScriptTag({ content: script });
   const shown = (): Promise<string> => page.locator("body").innerText();
 
   redis.append("demo", ...startTurn("Count"), delta("One"));

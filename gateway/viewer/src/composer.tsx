@@ -6,8 +6,8 @@ import { StatusIcon } from "./parts/status.js";
 
 const MODE_HINTS: Record<string, string> = {
   ready: "Ready for a prompt",
-  busy: "A new prompt would be queued",
-  blocked: "Prompts wait for an answer",
+  busy: "Prompts will queue",
+  blocked: "Prompts are blocked",
 };
 
 /** Where an app has its input box. Prompts go to the agent's own backend, so the viewer shows only the state. */
@@ -28,7 +28,7 @@ export function Composer({ session }: { session: Session }): ReactNode {
         <div className="composer-box" data-run={state} data-mode={composer?.mode}>
           <StatusIcon status={state} />
           <b role="status">{describeRun(state, run)}</b>
-          <span className="muted">{composer && (MODE_HINTS[composer.mode] ?? words(composer.mode))}</span>
+          <span className="gist">{composer && (MODE_HINTS[composer.mode] ?? words(composer.mode))}</span>
         </div>
       )}
       {usage && <p className="usage muted">{describeUsage(usage)}</p>}

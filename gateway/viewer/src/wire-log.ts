@@ -79,7 +79,8 @@ function summarize(event: string, data: string): string {
   if (event !== "patch") return data;
   const { ops } = JSON.parse(data) as { ops: LoggedOperation[] };
   const described = ops.map(
-    ({ op, key, path, text, node }) => `${op} ${JSON.stringify(text) ?? node?.kind ?? path?.split("/").at(-1) ?? key}`,
+    ({ op, key, path, text, node }) =>
+      `${op} ${JSON.stringify(text) ?? node?.kind ?? path?.replace("/data/", "") ?? key}`,
   );
   return described.join(", ") || "no change";
 }

@@ -46,10 +46,10 @@ test("a reload in the middle of a message gives the same page, which streams on"
   const gateway = await startGateway();
   const page = await openSession(await newPage(), gateway.url);
   await gateway.append("s", ...startTurn("List two"), reasoning("Two will do."));
-  for (const piece of ["Here:\n\n", "- `one`\n", "- tw"]) {
-    await gateway.append("s", delta(piece));
-    await page.locator(".frames summary", { hasText: /patch/ }).first().waitFor();
-  }
+  await page.getByText("Thinking").waitFor();
+  await gateway.append("s", delta("Here:\n\n- `o"));
+  await page.locator(".assistant li").waitFor();
+  await gateway.append("s", delta("ne`\n- tw"));
   await expect.poll(() => page.locator(".assistant li").allTextContents()).toEqual(["one", "tw"]);
   const streamed = await sessionMarkup(page);
 

@@ -7,10 +7,10 @@ export function Turn({ data }: { data: NodeData["turn"] }): ReactNode {
   return (
     <p className="turn-footer muted">
       {facts(
-        `Turn ended: ${words(reason)}`,
+        reason === "completed" ? "Turn completed" : `Turn ended: ${words(reason)}`,
         usage && plural(usage.outputTokens, "token"),
-        typeof ttftMs === "number" && `first after ${Math.round(ttftMs)} ms`,
-        typeof tokensPerSecond === "number" && `${Math.round(tokensPerSecond)} a second`,
+        typeof ttftMs === "number" && `first in ${Math.round(ttftMs)} ms`,
+        typeof tokensPerSecond === "number" && `${Math.round(tokensPerSecond)} tokens/s`,
       )}
     </p>
   );
