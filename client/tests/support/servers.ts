@@ -46,7 +46,7 @@ async function startProcess(
   return { output: () => output, kill };
 }
 
-export interface Redis {
+export interface Redis extends Process {
   url: string;
   /** Appends to a session's stream, as an agent does. */
   append: (session: string, ...events: unknown[]) => void;
@@ -55,8 +55,11 @@ export interface Redis {
 export async function startRedis(): Promise<Redis> {
   const port = String(await freePort());
   const cli = (...args: string[]): unknown => execFileSync("redis-cli", ["-e", "-p", port, ...args], { stdio: "pipe" });
-  await startProcess("redis-server", ["--port", port, "--bind", "127.0.0.1", "--save", ""], {}, () => cli("PING"));
+  const running = await startProcess("redis-server", ["--port", port, "--bind", "127.0.0.1", "--save", ""], {}, () =>
+    cli("PING"),
+  );
   return {
+    ...running,
     url: `redis://127.0.0.1:${port}`,
     append(session, ...events) {
       for (const event of events) cli("XADD", `agent:${session}:events`, "*", "event", JSON.stringify(event));

@@ -54,11 +54,12 @@ function describeRun(state: string, { pendingApprovals }: NodeData["run"]): stri
 }
 
 function describeUsage({ turns, toolCalls, tokens, contextTokens, contextWindow }: NodeData["usage"]): string {
+  const input = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
   return facts(
     plural(turns, "turn"),
     plural(toolCalls, "tool call"),
-    `${formatCount(tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens)} tokens in`,
-    `${formatCount(tokens.outputTokens)} out`,
+    // Many producers report no usage, and a zero would read as a fact.
+    input + tokens.outputTokens > 0 && `${formatCount(input)} tokens in, ${formatCount(tokens.outputTokens)} out`,
     !!contextTokens && !!contextWindow && `context ${Math.round((100 * contextTokens) / contextWindow)}% full`,
   );
 }

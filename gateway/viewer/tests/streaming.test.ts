@@ -101,3 +101,25 @@ test("a long result comes cut, and whole on request", async () => {
   await page.getByRole("button", { name: "Load all 50.0 kB" }).click();
   await expect.poll(shown).toBe(result);
 });
+
+test("an image that the log holds is drawn", async () => {
+  const gateway = await startGateway();
+  const page = await openSession(await newPage(), gateway.url);
+  const png = await page.screenshot({ clip: { x: 0, y: 0, width: 24, height: 24 } });
+  await gateway.append("s", {
+    type: "file",
+    mediaType: "image/png",
+    url: `data:image/png;base64,${png.toString("base64")}`,
+  });
+  await expect.poll(() => page.locator(".row img").evaluate((image: HTMLImageElement) => image.naturalWidth)).toBe(24);
+});
+
+test("the page says when the gateway can't reach the log, and keeps its rows", async () => {
+  const redis = await startRedis();
+  const gateway = await startGateway({ args: ["serve", "--redis-url", redis.url] });
+  redis.append("s", ...startTurn("Still here"));
+  const page = await openSession(await newPage(), gateway.url);
+  await redis.kill();
+  await page.getByText("Log unreachable").waitFor();
+  expect(await rows(page, "user")).toEqual(["Still here"]);
+});

@@ -4,6 +4,7 @@ import { Card } from "../parts/card.js";
 import { Field } from "../parts/field.js";
 
 export function Custom({ data }: { data: NodeData["custom"] }): ReactNode {
+  if (data.value === null) return <Card icon="box" title={data.name} />;
   return (
     <Card
       icon="box"
