@@ -2,4 +2,13 @@
 
 mod support;
 
+mod checkpoints;
+mod limits;
+mod log_changes;
+mod plugins;
+mod replicas;
+mod requests;
+mod settings;
 mod streaming;
+mod topologies;
+mod viewers;

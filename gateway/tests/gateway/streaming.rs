@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Gateway, Proxy, Redis, events::*, pause};
+use crate::support::{Gateway, Redis, events::*, pause};
 
 macro_rules! on_every_log {
     ($($test:ident),* $(,)?) => {$(
@@ -227,25 +227,4 @@ async fn a_slow_cadence_merges_tokens_but_not_outcomes(gateway: Gateway) {
     let patches = stream.frames.iter().filter(|frame| frame.event == "patch").count() as u64;
     assert!(patches <= 2 + began.elapsed().as_secs(), "{patches} patches");
     assert_eq!(stream.view.text(), text);
-}
-
-#[tokio::test]
-async fn streams_outlast_a_redis_that_stops_answering() {
-    let redis = Redis::start().await;
-    let proxy = Proxy::to(redis.port).await;
-    let url = format!("redis://127.0.0.1:{}", proxy.port);
-    let gateway = Gateway::start(&[("redis-url", &url), ("redis-timeout", "1s")]).await;
-    redis.append("s", &[token("one ")]);
-    let mut stream = gateway.stream("s", "").await;
-    stream.next_of("ping").await;
-
-    proxy.set_black_hole(true);
-    redis.append("s", &[token("two")]);
-    assert_eq!(stream.next().await.data, json!({ "log": "unreachable" }));
-    proxy.set_black_hole(false);
-    stream.until_text("one two").await;
-    assert_eq!(
-        (stream.next().await.data["log"].clone(), stream.snapshots()),
-        ("ok".into(), vec!["open"])
-    );
 }

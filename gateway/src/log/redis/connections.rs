@@ -8,6 +8,7 @@ use redis::{
     aio::{AsyncPushSender, ConnectionLike, MultiplexedConnection},
     cluster::ClusterClient,
     cluster_async::ClusterConnection,
+    cluster_routing::{Route, SingleNodeRoutingInfo, SlotAddr},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -30,6 +31,16 @@ impl Connection {
         .extract_error()
     }
 
+    /// A cluster's client opens connections as it likes, so each read turns tracking on anew.
+    /// `None` if that failed, as it does while the key's slot moves.
+    pub async fn tracked_in_cluster(self, key: &str, read: &Cmd) -> Option<Value> {
+        let Self::Cluster(mut cluster) = self else { return None };
+        let mut pipeline = redis::pipe();
+        pipeline.add_command(track()).add_command(read.clone());
+        let node = SingleNodeRoutingInfo::SpecificNode(Route::with_key(key, SlotAddr::Master));
+        cluster.route_pipeline(pipeline, 0, 2, node).await.ok()?.pop()?.extract_error().ok()
+    }
+
     pub async fn pipeline(mut self, pipeline: &Pipeline) -> RedisResult<Vec<Value>> {
         match &mut self {
             Self::Server(server) => pipeline.query_async(server).await,
@@ -44,6 +55,8 @@ pub(super) struct Connections {
     bulk: Connection,
     pub server: ConnectionAddr,
     pub coverage: Coverage,
+    /// If `MULTI` is refused, the commands after it would run one by one.
+    pub has_transactions: bool,
     /// Fails the commands in flight when the connections are given up.
     pub lost: CancellationToken,
 }
@@ -69,6 +82,12 @@ impl Connections {
             refusal_as_none(poll.clone().command(redis::cmd("CLUSTER").arg("SLOTS")).await)?
                 .is_some();
 
+        let has_transactions =
+            refusal_as_none(poll.clone().command(&redis::cmd("MULTI")).await)?.is_some();
+        if has_transactions {
+            poll.clone().command(&redis::cmd("EXEC")).await?;
+        }
+
         let resp3 = server.clone().set_redis_settings(
             server.redis_settings().clone().set_protocol(ProtocolVersion::RESP3),
         );
@@ -84,7 +103,15 @@ impl Connections {
             let coverage = if tracked.is_some() { Coverage::Complete } else { Coverage::None };
             let (watch, bulk) =
                 (tracked.unwrap_or_else(|| poll.clone()), connect(server, &config).await?);
-            return Ok(Self { watch, poll, bulk, server: address, coverage, lost });
+            return Ok(Self {
+                watch,
+                poll,
+                bulk,
+                server: address,
+                coverage,
+                has_transactions,
+                lost,
+            });
         }
 
         let cluster = |server, timeout| {
@@ -111,7 +138,7 @@ impl Connections {
             None => (poll.clone(), Coverage::None),
         };
         let bulk = join(cluster(server, timeout * BULK_PATIENCE)).await?;
-        Ok(Self { watch, poll, bulk, server: address, coverage, lost })
+        Ok(Self { watch, poll, bulk, server: address, coverage, has_transactions, lost })
     }
 
     pub fn get(&self, access: Access) -> Connection {
@@ -131,7 +158,7 @@ impl Connections {
 /// How many times the usual timeout a bulk command may take.
 pub(super) const BULK_PATIENCE: u32 = 6;
 
-pub(super) fn track() -> Cmd {
+fn track() -> Cmd {
     redis::cmd("CLIENT").arg("TRACKING").arg("ON").clone()
 }
 

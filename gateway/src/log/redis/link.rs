@@ -52,13 +52,11 @@ impl Link {
             .ok_or(Error::Unreachable)?
         {
             Ok(reply) => Ok(reply),
-            Err(error) if is_wrong_type(&error) => Err(Error::NotAStream),
-            Err(error) if error.code().is_some() => Err(Error::Refused(error.to_string())),
-            Err(error) => {
+            Err(error) => Err(refusal(&error).unwrap_or_else(|| {
                 tracing::debug!(%error, "a Redis command failed");
                 self.doubt.notify_one();
-                Err(Error::Unreachable)
-            }
+                Error::Unreachable
+            })),
         }
     }
 
@@ -182,12 +180,12 @@ fn timed_out() -> RedisError {
     std::io::Error::from(std::io::ErrorKind::TimedOut).into()
 }
 
-fn is_wrong_type(error: &RedisError) -> bool {
-    let in_pipeline = || {
-        error
-            .clone()
-            .into_server_errors()
-            .is_some_and(|errors| errors.iter().any(|(_, error)| error.code() == "WRONGTYPE"))
-    };
-    error.code() == Some("WRONGTYPE") || in_pipeline()
+/// The server's own answer, if the error is one. Of a pipeline's, the first says it all.
+fn refusal(error: &RedisError) -> Option<Error> {
+    let errors = error.clone().into_server_errors()?;
+    let (_, first) = errors.first()?;
+    Some(match first.code() {
+        "WRONGTYPE" => Error::NotAStream,
+        code => Error::Refused(format!("{code} {}", first.details().unwrap_or_default())),
+    })
 }

@@ -70,28 +70,15 @@ impl Log for RedisLog {
         count: usize,
         access: Access,
     ) -> Result<Vec<Entry>> {
-        let mut range = redis::cmd("XRANGE");
-        range
-            .arg(self.link.stream_key.key(session))
-            .arg(from.to_string())
-            .arg("+")
-            .arg("COUNT")
-            .arg(count);
+        let (key, mut range) = (self.link.stream_key.key(session), redis::cmd("XRANGE"));
+        range.arg(&key).arg(from.to_string()).arg("+").arg("COUNT").arg(count);
         let read = self.link.request(async |connections| {
             let connection = connections.get(access);
-            // A cluster's client opens connections as it likes, so each read turns tracking on anew.
-            if access == Access::Watch && connections.coverage == Coverage::Partial {
-                let mut tracked = redis::pipe();
-                tracked.add_command(connections::track()).add_command(range.clone());
-                if let Some(reply) = connection
-                    .clone()
-                    .pipeline(&tracked)
-                    .await
-                    .ok()
-                    .and_then(|mut replies| replies.pop())
-                {
-                    return reply::entries(reply, &self.event_field);
-                }
+            if access == Access::Watch
+                && connections.coverage == Coverage::Partial
+                && let Some(reply) = connection.clone().tracked_in_cluster(&key, &range).await
+            {
+                return reply::entries(reply, &self.event_field);
             }
             reply::entries(connection.command(&range).await?, &self.event_field)
         });
@@ -121,7 +108,9 @@ impl Log for RedisLog {
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<()> {
         let key = self.link.stream_key.key(session);
         let mut transaction = redis::pipe();
-        transaction.atomic();
+        if events.len() > 1 {
+            transaction.atomic();
+        }
         for NewEvent { event, seq } in events {
             transaction
                 .cmd("XADD")
@@ -133,6 +122,10 @@ impl Log for RedisLog {
         }
         self.link
             .request(async |connections| {
+                if transaction.is_transaction() && !connections.has_transactions {
+                    let detail = "this user may not run MULTI, which several events at once need";
+                    return Err(redis::make_extension_error("NOPERM".into(), Some(detail.into())));
+                }
                 connections.get(Access::Bulk).pipeline(&transaction).await.map(drop)
             })
             .await

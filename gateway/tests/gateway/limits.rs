@@ -1,0 +1,131 @@
+//! Past a limit the refusal names it, and other sessions carry on.
+
+use serde_json::{Value, json};
+
+use crate::support::{Gateway, Redis, events::*, eventually};
+
+async fn assert_refused(gateway: &Gateway, session: &str, limit: &str) {
+    let mut stream = gateway.stream(session, "").await;
+    let end = stream.next().await;
+    assert_eq!(
+        end.data,
+        json!({ "reason": "unavailable", "detail": format!("this replica has reached its `{limit}` limit") })
+    );
+    assert!(end.retry.is_some() && stream.try_next().await.is_none());
+}
+
+#[tokio::test]
+async fn viewers_are_limited_in_all_and_for_each_session() {
+    let gateway = Gateway::start(&[("max-viewers", "3"), ("max-viewers-per-session", "2")]).await;
+    let crowd = [gateway.stream("a", "").await, gateway.stream("a", "").await];
+    assert_refused(&gateway, "a", "max-viewers-per-session").await;
+    let mut other = gateway.stream("b", "").await;
+    assert_refused(&gateway, "c", "max-viewers").await;
+    gateway.append("b", &[token("fine")]).await;
+    other.until_text("fine").await;
+
+    drop(crowd);
+    gateway.until_metric("foldgate_viewers", 1.0).await;
+    assert_eq!(gateway.stream("a", "").await.next().await.event, "snapshot");
+}
+
+#[tokio::test]
+async fn memory_for_sessions_goes_to_those_that_are_watched() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on_with(&redis, &[("max-session-memory", "3MiB")]).await;
+    ["a", "b"].iter().for_each(|session| redis.append(session, &[prompt(&"x".repeat(1 << 20))]));
+    let mut watched = gateway.stream("a", "").await;
+    assert_refused(&gateway, "b", "max-session-memory").await;
+    redis.append("a", &[token("fine")]);
+    watched.until_text("fine").await;
+
+    drop(watched);
+    eventually("the idle session to make room", async || {
+        gateway.get("/v1/sessions/b/view").await.error_for_status().ok()
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_post_past_a_limit_appends_nothing() {
+    let settings = [
+        ("max-event-size", "1KiB"),
+        ("max-request-size", "8KiB"),
+        ("max-nesting", "8"),
+        ("max-memory-log-size", "4KiB"),
+    ];
+    let gateway = Gateway::start(&settings).await;
+    let deep = format!(r#"{{"type":"data-x","data":{}{}}}"#, "[".repeat(8), "]".repeat(8));
+    for (rest, status, cause) in [
+        (
+            prompt(&"x".repeat(2000)).to_string(),
+            413,
+            "the event on line 2 is over the limit of 1024 bytes",
+        ),
+        (deep, 400, "the event on line 2 nests deeper than the limit of 8 levels"),
+        (format!("{}\n", prompt("x")).repeat(300), 413, "max-request-size"),
+        (format!("{}\n", prompt("x")).repeat(100), 507, "max-memory-log-size"),
+    ] {
+        let response = gateway.post("s", "", format!("{}\n{rest}", prompt("first"))).await;
+        assert_eq!(response.status(), status);
+        let problem: Value = response.json().await.unwrap();
+        assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem}");
+    }
+    assert_eq!(gateway.view("s", "").await.position, 0);
+}
+
+#[tokio::test]
+async fn huge_values_open_as_previews_and_are_each_one_request_away() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on(&redis).await;
+    let (output, url) =
+        ("y".repeat(20 << 20), format!("data:image/png;base64,{}", "A".repeat(100_000)));
+    redis.append("s", &[call("c"), result("c", &output)]);
+    redis.append("s", &vec![json!({ "type": "file", "mediaType": "image/png", "url": url }); 76]);
+
+    let mut stream = gateway.stream("s", "").await;
+    stream.next().await;
+    assert!(stream.bytes.len() < 80 * (17 << 10), "{} bytes", stream.bytes.len());
+    assert_eq!(stream.view.nodes["tool:c"]["truncated"], json!({ "/data/result/text": 20 << 20 }));
+    assert!(gateway.json("/v1/sessions/s/nodes/tool:c").await["data"]["result"]["text"] == output);
+    let (key, reply) =
+        stream.view.nodes.iter().find(|(_, node)| node["kind"] == "assistant").unwrap();
+    assert_eq!(reply["truncated"].as_object().unwrap().len(), 76);
+    assert!(
+        gateway.json(&format!("/v1/sessions/s/nodes/{key}")).await["data"]["blocks"][75]["url"]
+            == url
+    );
+}
+
+#[tokio::test]
+async fn a_long_cold_load_holds_up_neither_live_sessions_nor_short_ones() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on_with(&redis, &[("max-cold-loads", "1")]).await;
+    let turn =
+        Value::from_iter(turn("Hi", &["word "; 274]).iter().map(Value::to_string)).to_string();
+    let fill = "local turn = cjson.decode(ARGV[1]) for _ = 1, 1000 do for _, event in ipairs(turn) do \
+                redis.call('XADD', KEYS[1], '*', 'event', event) end end";
+    redis.run::<()>(&["EVAL", fill, "1", &Redis::key("long"), &turn]);
+    redis.append("short", &[token("short")]);
+    let mut live = gateway.stream("live", "cadence=0").await;
+
+    let long = async {
+        let mut long = gateway.stream("long", "").await;
+        long.next().await;
+        long
+    };
+    let meanwhile = async {
+        eventually("the load to begin", async || {
+            (gateway.metric("foldgate_events_total").await > 1000.0).then_some(())
+        })
+        .await;
+        redis.append("live", &[token("now")]);
+        live.until_text("now").await;
+        assert_eq!(gateway.view("short", "").await.text(), "short");
+        gateway.metric("foldgate_events_total").await
+    };
+    let (long, folded_by_then) = tokio::join!(long, meanwhile);
+    assert!(folded_by_then < 280_000.0);
+    assert_eq!((long.view.position, long.view.has_earlier), (280_000, true));
+    assert!(long.bytes.len() < 50_000, "{} bytes", long.bytes.len());
+}

@@ -1,0 +1,264 @@
+//! Redis as it is deployed.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{Gateway, Process, Redis, events::*, eventually, foldgate, free_port, pause};
+
+/// A session streams through a quiet spell, and its deletion is noticed.
+async fn assert_follows(gateway: &Gateway, redis: &Redis) {
+    redis.append("s", &[token("one ")]);
+    let mut stream = gateway.stream("s", "").await;
+    stream.until_text("one ").await;
+    pause(200).await;
+    redis.append("s", &[token("two")]);
+    stream.until_text("one two").await;
+    redis.run::<()>(&["DEL", &Redis::key("s")]);
+    stream.until_text("").await;
+}
+
+#[tokio::test]
+async fn tls_is_verified() {
+    let (directory, port) = (tempfile::tempdir().unwrap(), free_port());
+    let path = |name: &str| directory.path().join(name).to_str().unwrap().to_owned();
+    for name in ["server", "stranger"] {
+        let mut openssl = Command::new("openssl");
+        openssl.args("req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=redis".split(' '));
+        openssl.args([
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-addext",
+            "basicConstraints=critical,CA:FALSE",
+        ]);
+        openssl.args(["-keyout", &path(&format!("{name}.key")), "-out", &path(name)]);
+        assert!(openssl.output().unwrap().status.success());
+    }
+    let tls = format!(
+        "tls-port {port}\ntls-auth-clients no\ntls-cert-file {}\ntls-key-file {}",
+        path("server"),
+        path("server.key")
+    );
+    let redis = Redis::start_with(&[&tls]).await;
+    let url = format!("rediss://127.0.0.1:{port}");
+    assert_follows(
+        &Gateway::start(&[("redis-url", &url), ("SSL_CERT_FILE", &path("server"))]).await,
+        &redis,
+    )
+    .await;
+
+    let distrustful =
+        Gateway::start(&[("redis-url", &url), ("SSL_CERT_FILE", &path("stranger"))]).await;
+    assert_eq!(distrustful.get("/v1/sessions/s/view").await.status(), 503);
+    assert!(distrustful.process.output().contains("certificate"));
+}
+
+#[tokio::test]
+async fn a_user_that_can_only_read_is_enough_with_or_without_tracking() {
+    for (commands, tracking) in [("+@read +@connection", 1.0), ("+@read", 0.0)] {
+        let redis =
+            Redis::start_with(&[&format!("user reader on >p@ss ~agent:* {commands}")]).await;
+        let url = format!("redis://reader:p%40ss@127.0.0.1:{}", redis.port);
+        let gateway = Gateway::start(&[("redis-url", &url), ("checkpoint-every", "1")]).await;
+        assert_follows(&gateway, &redis).await;
+        assert_eq!(gateway.metric("foldgate_redis_tracking").await, tracking);
+        assert_eq!(gateway.metric("foldgate_redis_connects_total").await, 1.0);
+        for count in [1, 2] {
+            let refused = gateway.post("s", "", format!("{}\n", prompt("Hi")).repeat(count)).await;
+            let problem: Value = refused.json().await.unwrap();
+            assert!(
+                problem["detail"].as_str().unwrap().starts_with("Redis refused: NOPERM"),
+                "{problem}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_server_without_the_client_command_is_polled() {
+    let redis =
+        Redis::start_with(&["rename-command CLIENT \"\"", "rename-command HELLO \"\""]).await;
+    let gateway = Gateway::on(&redis).await;
+    assert_follows(&gateway, &redis).await;
+    assert_eq!(gateway.metric("foldgate_redis_tracking").await, 0.0);
+}
+
+#[tokio::test]
+async fn a_wrong_password_stops_the_gateway_without_being_repeated() {
+    let redis = Redis::start_with(&["requirepass right"]).await;
+    for login in [":hunter2@", ""] {
+        let url = format!("redis://{login}127.0.0.1:{}", redis.port);
+        let mut gateway = Process::spawn(foldgate().args([
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+            "--redis-url",
+            &url,
+        ]));
+        assert!(!gateway.exit().await.success());
+        assert!(gateway.output().contains("password") && !gateway.output().contains("hunter2"));
+    }
+}
+
+#[tokio::test]
+async fn quiet_sessions_cost_no_commands() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on(&redis).await;
+    let mut streams = Vec::new();
+    for session in (0..100).map(|number| format!("s{number}")) {
+        redis.append(&session, &[prompt("Hi")]);
+        streams.push(gateway.stream(&session, "").await);
+    }
+    redis.run::<()>(&["CONFIG", "RESETSTAT"]);
+    pause(1500).await;
+    assert!(!redis.run::<String>(&["INFO", "commandstats"]).contains("xrange"));
+    redis.append("s7", &[token("awake")]);
+    streams[7].until_text("awake").await;
+}
+
+async fn until_reply_has(redis: &Redis, command: &[&str], text: &str) {
+    let reply = || format!("{:?}", redis.try_run::<redis::Value>(command));
+    eventually(&format!("{command:?} to say {text}"), async || {
+        reply().contains(text).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_sentinel_failover_that_loses_the_tail_gives_everybody_the_new_truth() {
+    let mut primary = Redis::start().await;
+    let replica = Redis::start_with(&[&format!("replicaof 127.0.0.1 {}", primary.port)]).await;
+    until_reply_has(&replica, &["INFO", "replication"], "master_link_status:up").await;
+    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", primary.port);
+    let sentinel = Redis::start_with(&[
+        &monitor,
+        "sentinel down-after-milliseconds main 1000",
+        "sentinel failover-timeout main 2000",
+    ])
+    .await;
+    until_reply_has(&sentinel, &["SENTINEL", "REPLICAS", "main"], "\"ok\"").await;
+    let url =
+        format!("redis+sentinel://127.0.0.1:{},127.0.0.1:{}/main", free_port(), sentinel.port);
+    let gateway = Gateway::start(&[("redis-url", &url)]).await;
+
+    // The new primary reuses both the numbers and the ids of the entries that it never got.
+    let write = |redis: &Redis, word: &str, numbers: std::ops::Range<usize>| {
+        let (events, text) = tokens(word, numbers.clone());
+        redis.atomically(
+            numbers.zip(&events).map(|(seq, event)| Redis::xadd("s", "1-*", Some(seq), event)),
+        );
+        text
+    };
+    let kept = write(&primary, "kept", 0..10);
+    until_reply_has(&replica, &["XLEN", &Redis::key("s")], "10").await;
+    replica.run::<()>(&["CONFIG", "SET", "masterauth", "wrong"]);
+    primary.run::<()>(&["CLIENT", "KILL", "TYPE", "replica"]);
+    let lost = write(&primary, "lost", 10..60);
+    let mut open = gateway.stream("s", "").await;
+    open.until_text(&format!("{kept}{lost}")).await;
+    let away = open.view.clone();
+
+    primary.kill();
+    until_reply_has(&replica, &["ROLE"], "master").await;
+    let truth = kept + &write(&replica, "new", 10..110);
+    open.until_text(&truth).await;
+    assert_eq!(open.snapshots(), ["open", "log-changed"]);
+    let mut returning = gateway.resume("s", "", away).await;
+    returning.next().await;
+    assert_eq!((returning.view.text(), returning.snapshots()), (truth, vec!["stale-cursor"]));
+}
+
+/// Three primaries, and a replica of the first.
+async fn cluster() -> Vec<Redis> {
+    let mut nodes: Vec<Redis> = Vec::new();
+    for epoch in 1..=4 {
+        let bus = free_port().to_string();
+        let node = Redis::start_with(&[
+            "cluster-enabled yes",
+            "cluster-node-timeout 1500",
+            &format!("cluster-port {bus}"),
+        ])
+        .await;
+        node.run::<()>(&["CLUSTER", "SET-CONFIG-EPOCH", &epoch.to_string()]);
+        for known in &nodes {
+            known.run::<()>(&["CLUSTER", "MEET", "127.0.0.1", &node.port.to_string(), &bus]);
+        }
+        nodes.push(node);
+    }
+    for (node, [first, last]) in
+        nodes.iter().zip([["0", "5460"], ["5461", "10921"], ["10922", "16383"]])
+    {
+        node.run::<()>(&["CLUSTER", "ADDSLOTSRANGE", first, last]);
+    }
+    let first: String = nodes[0].run(&["CLUSTER", "MYID"]);
+    until_reply_has(&nodes[3], &["CLUSTER", "REPLICATE", &first], "Ok(").await;
+    until_reply_has(&nodes[3], &["INFO", "replication"], "master_link_status:up").await;
+    for node in &nodes {
+        until_reply_has(node, &["CLUSTER", "INFO"], "cluster_state:ok").await;
+        until_reply_has(node, &["CLUSTER", "NODES"], "slave").await;
+    }
+    nodes
+}
+
+fn move_slot(key: &str, from: &Redis, to: &Redis) {
+    let slot = from.run::<u16>(&["CLUSTER", "KEYSLOT", key]).to_string();
+    let [source, target] = [from, to].map(|node| node.run::<String>(&["CLUSTER", "MYID"]));
+    to.run::<()>(&["CLUSTER", "SETSLOT", &slot, "IMPORTING", &source]);
+    from.run::<()>(&["CLUSTER", "SETSLOT", &slot, "MIGRATING", &target]);
+    from.run::<()>(&["MIGRATE", "127.0.0.1", &to.port.to_string(), key, "0", "5000"]);
+    [to, from]
+        .iter()
+        .for_each(|node| node.run::<()>(&["CLUSTER", "SETSLOT", &slot, "NODE", &target]));
+}
+
+#[tokio::test]
+async fn a_cluster_is_followed_through_resharding_and_failover() {
+    let mut nodes = cluster().await;
+    let gateway = Gateway::on(&nodes[1]).await;
+    let sessions: Vec<_> = (0..12).map(|number| format!("s{number}")).collect();
+    let mut streams = Vec::new();
+    for session in &sessions {
+        streams.push(gateway.stream(session, "").await);
+    }
+    let (mut text, mut seq) = (String::new(), 0);
+    let mut say = async |word: &str| {
+        text += word;
+        for (session, stream) in sessions.iter().zip(&mut streams) {
+            let post = async || {
+                gateway
+                    .post(session, &format!("seq={seq}"), token(word).to_string())
+                    .await
+                    .error_for_status()
+                    .ok()
+            };
+            eventually("the cluster to take a write", post).await;
+            stream.until_text(&text).await;
+            assert_eq!(stream.snapshots(), ["open"]);
+        }
+        seq += 1;
+    };
+    say("one ").await;
+    for node in &nodes[..3] {
+        assert!(!node.run::<String>(&["INFO", "clients"]).contains("tracking_clients:0"));
+    }
+
+    let (mut listed, mut page) = (Vec::new(), json!({ "next": "0-0" }));
+    while let Some(next) = page["next"].as_str() {
+        page = gateway.json(&format!("/v1/sessions?page={next}")).await;
+        listed.extend(page["sessions"].as_array().unwrap().clone());
+    }
+    assert_eq!(listed.len(), sessions.len());
+
+    move_slot(&nodes[1].run::<String>(&["RANDOMKEY"]), &nodes[1], &nodes[2]);
+    say("two ").await;
+
+    let keys: Vec<String> = nodes[0].run(&["KEYS", "*"]);
+    assert!(!keys.is_empty());
+    nodes[3].run::<()>(&["READONLY"]);
+    for key in keys {
+        until_reply_has(&nodes[3], &["XRANGE", &key, "-", "+"], "two").await;
+    }
+    nodes[0].kill();
+    until_reply_has(&nodes[3], &["ROLE"], "master").await;
+    say("three").await;
+}

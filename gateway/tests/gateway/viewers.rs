@@ -1,0 +1,124 @@
+//! Slow, stopped and numerous viewers, and a replica that shuts down under them.
+
+use std::collections::HashSet;
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpSocket, TcpStream},
+};
+
+use crate::support::{Gateway, PATIENCE, Redis, View, events::*, parse_frames, pause};
+
+/// A stream whose reader decides when to read. HTTP/1.0 keeps chunk sizes out of its bytes.
+async fn raw_stream(gateway: &Gateway, query: &str) -> TcpStream {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_recv_buffer_size(16 << 10).unwrap();
+    let mut socket = socket.connect(([127, 0, 0, 1], gateway.port).into()).await.unwrap();
+    socket
+        .write_all(
+            format!("GET /v1/sessions/s/stream?{query} HTTP/1.0\r\nHost: localhost\r\n\r\n")
+                .as_bytes(),
+        )
+        .await
+        .unwrap();
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        head.push(socket.read_u8().await.unwrap());
+    }
+    socket
+}
+
+#[tokio::test]
+async fn a_stopped_reader_is_closed_and_a_slow_one_gets_merged_patches() {
+    const UPDATES: usize = 200;
+    let gateway = Gateway::start(&[("stall-timeout", "3s")]).await;
+    let query = "targets=state&cadence=0";
+    let (_stopped, mut slow) =
+        (raw_stream(&gateway, query).await, raw_stream(&gateway, query).await);
+    let mut fast = gateway.stream("s", query).await;
+    let state = |update: usize| json!(format!("{update} {}", "x".repeat(20_000)));
+    let has = |view: &View, update| {
+        view.data("state").first().is_some_and(|data| data["value"] == state(update))
+    };
+
+    let write = async {
+        for update in 1..=UPDATES {
+            gateway
+                .append("s", &[json!({ "type": "STATE_SNAPSHOT", "snapshot": state(update) })])
+                .await;
+            fast.until(|view| has(view, update)).await;
+        }
+    };
+    let read_slowly = async {
+        let (mut view, mut bytes, mut frames) = (View::default(), Vec::new(), 0);
+        while !has(&view, UPDATES) {
+            let mut chunk = [0; 4096];
+            let length = slow.read(&mut chunk).await.unwrap();
+            assert!(length > 0, "the slow reader was closed");
+            bytes.extend(&chunk[..length]);
+            frames += parse_frames(&mut bytes).iter().map(|frame| view.apply(frame)).count();
+            pause(25).await;
+        }
+        frames
+    };
+    let ((), frames) = tokio::join!(write, read_slowly);
+    assert!(frames < UPDATES, "{frames} frames");
+    gateway.until_metric(r#"foldgate_closes_total{reason="stalled"}"#, 1.0).await;
+    assert_eq!(gateway.metric("foldgate_viewers").await, 2.0);
+    assert!(gateway.metric("foldgate_session_memory_bytes").await < 200_000.0);
+}
+
+#[tokio::test]
+async fn a_request_that_never_finishes_is_dropped() {
+    let gateway = Gateway::start(&[("request-timeout", "200ms")]).await;
+    let post = "POST /v1/sessions/s/events HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n{";
+    for start in ["", "PR", "GET /healthz HTTP/1.1\r\nHost: loc", post] {
+        let mut socket = TcpStream::connect(("127.0.0.1", gateway.port)).await.unwrap();
+        socket.write_all(start.as_bytes()).await.unwrap();
+        let mut reply = String::new();
+        let _ =
+            tokio::time::timeout(PATIENCE, socket.read_to_string(&mut reply)).await.expect(start);
+        assert_eq!(reply.starts_with("HTTP/1.1 408"), start == post, "{reply}");
+    }
+}
+
+#[tokio::test]
+async fn a_draining_replica_hands_its_viewers_over_a_few_at_a_time() {
+    const SESSIONS: usize = 60;
+    let redis = Redis::start().await;
+    let (mut old, new) =
+        (Gateway::on_with(&redis, &[("drain", "3s")]).await, Gateway::on(&redis).await);
+    let session = |viewer: usize| format!("s{}", viewer % SESSIONS);
+    (0..SESSIONS).for_each(|viewer| redis.append(&session(viewer), &[token("one ")]));
+    let streams =
+        join_all((0..5 * SESSIONS).map(async |viewer| old.stream(&session(viewer), "").await))
+            .await;
+
+    old.process.signal("TERM");
+    old.process.until_it_says("draining").await;
+    assert_eq!(old.get("/readyz").await.status(), 503);
+    assert_eq!(old.stream("s0", "").await.next().await.data["reason"], "draining");
+    (0..SESSIONS).for_each(|viewer| redis.append(&session(viewer), &[token("two")]));
+
+    let moved = join_all(streams.into_iter().enumerate().map(async |(viewer, mut stream)| {
+        let end = stream.next_of("end").await;
+        let ended = std::time::Instant::now();
+        assert_eq!(end.data, json!({ "reason": "draining" }));
+        let mut stream = new.resume(&session(viewer), "", stream.view).await;
+        assert_eq!((&*stream.next().await.event, &*stream.view.text()), ("patch", "one two"));
+        (ended, end.retry.unwrap(), stream)
+    }))
+    .await;
+    assert!(old.process.exit().await.success());
+    let ends = || moved.iter().map(|(ended, ..)| *ended);
+    assert!((ends().max().unwrap() - ends().min().unwrap()).as_millis() > 500);
+    assert!(moved.iter().map(|(_, retry, _)| retry).collect::<HashSet<_>>().len() > 100);
+    assert_eq!(new.metric("foldgate_cold_load_seconds_count").await, SESSIONS as f64);
+    assert_eq!(
+        redis.run::<String>(&["CLIENT", "LIST"]).lines().count(),
+        3 + 1,
+        "the gateway's, and the test's"
+    );
+}
