@@ -6,49 +6,15 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{
-    Entry, Fault, Lens, Node, Origin, Registry, Selection,
+    Entry, Fault, Lens, Limits, Node, Origin, Registry, Selection,
     assembler::Assembler,
     event::{Body, Source},
     formats::{self, Decoded, Out, Translator},
-    window::{Capacity, Held, Number, Verdict, Window},
+    window::{Held, Number, Verdict, Window},
 };
 
 /// How many revisions back a cursor can be checked.
 const REMEMBERED_REVISIONS: usize = 100_001;
-
-/// Bounds on what one log can make the fold do.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    /// The largest event, in bytes.
-    pub event_bytes: usize,
-    /// The deepest nesting in an event, up to [`Limits::MAX_NESTING`].
-    pub nesting: usize,
-    /// The most entries that wait behind a hole.
-    pub gap_entries: usize,
-    /// The most bytes that wait behind a hole, and the most that are kept of late entries.
-    pub gap_bytes: usize,
-}
-
-impl Limits {
-    /// The deepest nesting that the JSON parser can be asked for.
-    pub const MAX_NESTING: usize = 120;
-
-    /// Checks that `event` is one that a fold with these limits can read.
-    pub fn check(&self, event: &[u8]) -> Result<(), Fault> {
-        formats::with_decoded(Some(event), self, |decoded| decoded.map(drop))
-    }
-
-    fn capacity(&self) -> Capacity {
-        Capacity { entries: self.gap_entries, bytes: self.gap_bytes }
-    }
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { event_bytes: 32 << 20, nesting: 100, gap_entries: 10_000, gap_bytes: 64 << 20 }
-    }
-}
 
 /// What a fold has met.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -128,7 +94,9 @@ impl Fold {
         let field = entry.seq.map(parse_seq);
         let limits = self.limits;
         formats::with_decoded(entry.event, &limits, |mut decoded| {
-            if let (None, Ok(Some(members))) = (field, decoded.as_ref().map(Decoded::members)) {
+            if let (None, Ok(Some(members))) =
+                (field, decoded.as_ref().map(|decoded| decoded.members()))
+            {
                 return members.iter().fold(None, |fault, member| {
                     fault.or(self.push(Entry { event: Some(member.as_bytes()), ..entry }))
                 });
@@ -156,12 +124,12 @@ impl Fold {
         &mut self,
         entry: Entry<'_>,
         number: Option<Number>,
-        decoded: Result<Decoded<'_>, Fault>,
+        decoded: Result<&Decoded<'_>, Fault>,
     ) {
         if self.progress.trim_unannounced && number.is_some_and(|number| number.value == 0) {
             self.progress.trim_unannounced = false;
         }
-        let held = |decoded: Result<Decoded<'_>, Fault>| Held {
+        let held = |decoded: Result<&Decoded<'_>, Fault>| Held {
             origin: entry.origin,
             number,
             event: decoded.map(|decoded| decoded.text.into()),
@@ -264,7 +232,7 @@ impl Fold {
         &mut self,
         origin: Origin,
         number: Option<Number>,
-        decoded: Result<Decoded<'_>, Fault>,
+        decoded: Result<&Decoded<'_>, Fault>,
     ) {
         self.announce_trim();
         let seq = number.map_or(self.progress.position, |number| number.value);
@@ -275,7 +243,7 @@ impl Fold {
                 }
                 self.advance(decoded.text.as_bytes(), seq);
                 // Native events refer to each other by the numbers in their envelopes.
-                self.fold_event(&decoded, decoded.seq.unwrap_or(seq));
+                self.fold_event(decoded, decoded.seq.unwrap_or(seq));
                 if let Some(kind) = self.assembler.take_panicked() {
                     self.counts.panics += 1;
                     self.report(origin, &Fault::Panicked(kind));

@@ -20,6 +20,7 @@ mod entry;
 pub mod event;
 mod fold;
 mod formats;
+mod limits;
 mod node;
 mod schema;
 mod selection;
@@ -30,10 +31,11 @@ pub use assembler::{
     Change, Context, Definition, DuplicateKind, Lens, Match, Publication, Registry, View,
 };
 pub use checkpoint::UnusableCheckpoint;
-pub use definitions::{Plugin, PluginError};
+pub use definitions::Plugin;
 pub use entry::{Entry, Fault, Origin};
-pub use fold::{Counts, Fold, Limits};
+pub use fold::{Counts, Fold};
 pub use formats::{Row, unpack};
+pub use limits::Limits;
 pub use node::{Location, Node, Visibility};
 pub use schema::json_schema;
 pub use selection::{Part, Parts, Selection, Target, Targets, UnknownName};

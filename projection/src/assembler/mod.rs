@@ -81,7 +81,9 @@ impl Assembler {
         }
         self.changed.clear();
         let mut claimed = false;
-        for definition in 0..self.store.indexes.len() {
+        let is_token = event.is_token();
+        for nth in 0.. {
+            let Some(definition) = self.store.registry.reader(nth, is_token) else { break };
             let offer = || {
                 let matched = self.store.registry.all()[definition].matches(event);
                 matched.map(|matched| self.route(definition, matched, event, ranked)).is_some()

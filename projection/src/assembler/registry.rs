@@ -14,6 +14,8 @@ pub(crate) type State = Box<dyn Any + Send + Sync>;
 #[derive(Clone)]
 pub struct Registry {
     definitions: Arc<Vec<Arc<dyn Erased>>>,
+    /// The positions of the definitions that are offered tokens.
+    token_readers: Arc<Vec<usize>>,
     built_in: usize,
 }
 
@@ -25,9 +27,14 @@ pub struct DuplicateKind(String);
 impl Registry {
     /// Every built-in kind.
     pub fn built_in() -> Self {
-        let definitions: Vec<_> =
-            definitions::built_in().into_iter().map(|kind| kind.definition).collect();
-        Self { built_in: definitions.len(), definitions: Arc::new(definitions) }
+        let kinds = definitions::built_in();
+        Self {
+            built_in: kinds.len(),
+            token_readers: Arc::new(
+                (0..kinds.len()).filter(|at| kinds[*at].reads_tokens).collect(),
+            ),
+            definitions: Arc::new(kinds.into_iter().map(|kind| kind.definition).collect()),
+        }
     }
 
     /// Adds a definition after those already there.
@@ -36,6 +43,7 @@ impl Registry {
         if self.position(kind).is_some() {
             return Err(DuplicateKind(kind.into()));
         }
+        Arc::make_mut(&mut self.token_readers).push(self.definitions.len());
         Arc::make_mut(&mut self.definitions).push(Arc::new(definition));
         Ok(self)
     }
@@ -56,6 +64,15 @@ impl Registry {
 
     pub(crate) fn all(&self) -> &[Arc<dyn Erased>] {
         &self.definitions
+    }
+
+    /// The position of the `nth` definition that is offered a token or, if not, any other event.
+    pub(crate) fn reader(&self, nth: usize, of_token: bool) -> Option<usize> {
+        if of_token {
+            self.token_readers.get(nth).copied()
+        } else {
+            (nth < self.definitions.len()).then_some(nth)
+        }
     }
 
     pub(crate) fn has_extensions(&self) -> bool {

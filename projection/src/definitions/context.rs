@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::support::write_text;
 use crate::{
     Change, Context, Definition, Lens, Match, Part, View,
     event::{Body, Event, Item, Streamed},
@@ -46,13 +47,16 @@ impl Definition for InjectedContext {
         Injection::default()
     }
 
-    fn update(&self, state: &mut Injection, event: &Event<'_>, _: &Context<'_>) -> Change {
+    fn update(&self, state: &mut Injection, event: &Event<'_>, context: &Context<'_>) -> Change {
         let Body::Input { write, source: Some(source), .. } = event.body else {
             return Change::NONE;
         };
-        let moved = state.source != source;
-        source.clone_into(&mut state.source);
-        Change::when(state.text.write(write) || moved)
+        let change = write_text(&mut state.text, write, context, |lens| !lens.hides(Part::Context));
+        if state.source != source {
+            state.source = source.into();
+            return Change::ANY;
+        }
+        change
     }
 
     fn view(&self, state: &Injection, lens: &mut Lens) -> Option<View<ContextData>> {

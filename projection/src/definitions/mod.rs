@@ -26,7 +26,7 @@ mod workflow;
 
 use std::sync::Arc;
 
-pub use plugin::{Plugin, PluginError};
+pub use plugin::Plugin;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use crate::{Definition, assembler::Erased};
@@ -37,15 +37,23 @@ pub(crate) const REVISION: u32 = 1;
 pub(crate) struct Kind {
     pub definition: Arc<dyn Erased>,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
+    /// Nearly every event is a token, so only the kinds that may match one are offered it.
+    pub reads_tokens: bool,
+}
+
+impl Kind {
+    fn reading_tokens(self) -> Self {
+        Self { reads_tokens: true, ..self }
+    }
 }
 
 /// Each definition sees an event after those above it, so it can read what they made of it.
 pub(crate) fn built_in() -> Vec<Kind> {
     vec![
-        kind(user::User),
-        kind(context::InjectedContext),
-        kind(assistant::Assistant),
-        kind(tool::Tool),
+        kind(user::User).reading_tokens(),
+        kind(context::InjectedContext).reading_tokens(),
+        kind(assistant::Assistant).reading_tokens(),
+        kind(tool::Tool).reading_tokens(),
         kind(approval::Approval),
         kind(plan::Plan),
         kind(subagent::Subagent),
@@ -59,13 +67,17 @@ pub(crate) fn built_in() -> Vec<Kind> {
         kind(run::Run),
         kind(composer::Composer),
         kind(session::Session),
-        kind(tools::Tools),
+        kind(tools::Tools).reading_tokens(),
         kind(message::ModelMessage),
-        kind(usage::Analytics),
+        kind(usage::Analytics).reading_tokens(),
         kind(state::SharedState),
     ]
 }
 
 fn kind<D: Definition<Data: JsonSchema>>(definition: D) -> Kind {
-    Kind { definition: Arc::new(definition), schema: SchemaGenerator::subschema_for::<D::Data> }
+    Kind {
+        definition: Arc::new(definition),
+        schema: SchemaGenerator::subschema_for::<D::Data>,
+        reads_tokens: false,
+    }
 }

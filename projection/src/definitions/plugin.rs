@@ -19,7 +19,7 @@ pub struct Plugin(Rules);
 /// What is wrong with a plugin's description.
 #[derive(Debug, thiserror::Error)]
 #[error("plugin {kind:?}: {problem}")]
-pub struct PluginError {
+struct PluginError {
     kind: String,
     problem: String,
 }

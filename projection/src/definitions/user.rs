@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{composer::Composer, support::previews};
+use super::{
+    composer::Composer,
+    support::{previews, write_text},
+};
 use crate::{
     Change, Context, Definition, Lens, Match, View,
     event::{Attachment, Body, Event, Item, Streamed, Write},
@@ -56,13 +59,14 @@ impl Definition for User {
         Prompt { steering, ..Prompt::default() }
     }
 
-    fn update(&self, state: &mut Prompt, event: &Event<'_>, _: &Context<'_>) -> Change {
+    fn update(&self, state: &mut Prompt, event: &Event<'_>, context: &Context<'_>) -> Change {
         let Body::Input { write, attachments, .. } = event.body else { return Change::NONE };
-        let attaches = matches!(write, Write::Replace(_)) && state.attachments != attachments;
-        if attaches {
+        let change = write_text(&mut state.text, write, context, |_| true);
+        if matches!(write, Write::Replace(_)) && state.attachments != attachments {
             state.attachments = attachments.into();
+            return Change::ANY;
         }
-        Change::when(state.text.write(write) || attaches)
+        change
     }
 
     fn view(&self, state: &Prompt, lens: &mut Lens) -> Option<View<UserData>> {

@@ -16,7 +16,11 @@ pub struct Delta<'a> {
     high: Option<u16>,
 }
 
-impl Delta<'_> {
+impl<'a> Delta<'a> {
+    pub(crate) fn whole(text: &'a str) -> Self {
+        Self { low: None, text: text.into(), high: None }
+    }
+
     /// The whole characters in the piece.
     pub fn text(&self) -> &str {
         &self.text
@@ -67,7 +71,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Delta<'a> {
 
             fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
                 Ok(match str::from_utf8(bytes) {
-                    Ok(text) => Delta { low: None, text: text.into(), high: None },
+                    Ok(text) => Delta::whole(text),
                     Err(_) => Delta::from_wtf8(bytes),
                 })
             }

@@ -90,7 +90,7 @@ fn compact(mut json: &str) -> serde_json::Result<String> {
 }
 
 /// The length, with its quotes, of the string that `json` starts with.
-fn string_length(json: &[u8]) -> usize {
+pub(super) fn string_length(json: &[u8]) -> usize {
     let mut at = 1;
     while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
         if json[at + found] == b'"' {
@@ -102,7 +102,7 @@ fn string_length(json: &[u8]) -> usize {
 }
 
 pub(super) fn nests_deeper_than(json: &[u8], limit: usize) -> bool {
-    if json.len() <= 2 * limit {
+    if json.len() <= 2 * limit || memchr::memchr2_iter(b'{', b'[', json).nth(limit).is_none() {
         return false;
     }
     let (mut at, mut depth) = (0, 0_usize);

@@ -39,7 +39,13 @@ enum Wire<'a> {
     Unknown,
 }
 
-impl Decoded<'_> {
+impl<'a> Decoded<'a> {
+    fn native(text: &'a str, name: Cow<'a, str>, envelope: native::Envelope<'a>) -> Self {
+        let native::Envelope { seq, time, wire } = envelope;
+        let wire = wire.map_or(Wire::Unknown, Wire::Native);
+        Self { text, name, seq: seq.filter(|seq| *seq < SEQ_LIMIT), time, wire }
+    }
+
     pub fn members(&self) -> Option<&[String]> {
         match &self.wire {
             Wire::Members(members) => Some(members),
@@ -52,18 +58,24 @@ impl Decoded<'_> {
 pub(crate) fn with_decoded<T>(
     event: Option<&[u8]>,
     limits: &Limits,
-    then: impl FnOnce(Result<Decoded<'_>, Fault>) -> T,
+    then: impl FnOnce(Result<&Decoded<'_>, Fault>) -> T,
 ) -> T {
     let text = match within_limits(event, limits) {
         Ok(text) => text,
         Err(fault) => return then(Err(fault)),
     };
-    match decode(text) {
+    if let Some(token) = native::token::scan(text) {
+        return then(Ok(&Decoded::native(text, "assistant/chunk".into(), token)));
+    }
+    match &decode(text) {
+        Ok(decoded) => then(Ok(decoded)),
         Err(fault) => match mend_surrogates(text) {
-            Cow::Owned(mended) => then(decode(&mended).map(|decoded| Decoded { text, ..decoded })),
-            Cow::Borrowed(_) => then(Err(fault)),
+            Cow::Owned(mended) => match decode(&mended) {
+                Ok(decoded) => then(Ok(&Decoded { text, ..decoded })),
+                Err(fault) => then(Err(fault)),
+            },
+            Cow::Borrowed(_) => then(Err(fault.clone())),
         },
-        decoded => then(decoded),
     }
 }
 
@@ -81,22 +93,20 @@ fn within_limits<'a>(event: Option<&'a [u8]>, limits: &Limits) -> Result<&'a str
 
 fn decode(text: &str) -> Result<Decoded<'_>, Fault> {
     let name = type_of(text)?;
-    let (mut seq, mut time) = (None, None);
+    let mut time = None;
     let wire = if let Some(members) = native::members(&name, text)? {
         Wire::Members(members)
     } else if name.contains('/') || name == "heartbeat" {
         let envelope = native::decode(&name, text)?;
-        (seq, time) = (envelope.seq, envelope.time);
-        envelope.wire.map_or(Wire::Unknown, Wire::Native)
+        return Ok(Decoded::native(text, name, envelope));
     } else if name.starts_with(|first: char| first.is_ascii_uppercase()) {
         ag_ui::decode(&name, text, &mut time)?.map_or(Wire::Unknown, Wire::AgUi)
     } else {
         ai_sdk::decode(&name, text)?.map_or(Wire::Unknown, Wire::AiSdk)
     };
-    if matches!(wire, Wire::Unknown) && !name.contains('/') {
-        seq = salvage_seq(text.as_bytes());
-    }
-    Ok(Decoded { text, name, seq: seq.filter(|seq| *seq < SEQ_LIMIT), time, wire })
+    // An application's own type may sit in a native envelope.
+    let seq = matches!(wire, Wire::Unknown).then(|| salvage_seq(text.as_bytes())).flatten();
+    Ok(Decoded { text, name, seq, time, wire })
 }
 
 /// Nearly every producer writes `type` first, which saves a pass over the event.

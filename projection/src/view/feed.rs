@@ -6,6 +6,7 @@ use std::{
 };
 
 use foldhash::HashMap;
+use json_patch::jsonptr::Pointer;
 use serde_json::Value;
 
 use super::{diff::diff, frame::Op};
@@ -122,8 +123,7 @@ impl Feed {
         // Until the node shows this string, only a fresh rendering can tell what changed.
         let image = self.images.get_mut(&slot).filter(|image| image.stale.is_none());
         let data = image.and_then(|image| image.node.as_mut()).map(|node| &mut node.data);
-        let string =
-            data.zip(pointer.strip_prefix("/data")).and_then(|(data, path)| data.pointer_mut(path));
+        let string = data.and_then(|data| resolve(data, &pointer));
         let Some(Value::String(string)) = string else { return self.changed(slot, publication) };
         if text.is_empty() {
             return;
@@ -212,6 +212,11 @@ impl Feed {
         let first = self.journal.partition_point(|item| item.revision <= revision);
         (revision >= self.complete_after).then(|| self.journal.range(first..))
     }
+}
+
+/// Unlike `Value::pointer_mut`, this does not allocate for each token of the pointer.
+fn resolve<'v>(data: &'v mut Value, pointer: &str) -> Option<&'v mut Value> {
+    Pointer::parse(pointer.strip_prefix("/data")?).ok()?.resolve_mut(data).ok()
 }
 
 fn floor_anchor(node: &Node) -> u64 {

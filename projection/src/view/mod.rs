@@ -2,6 +2,7 @@
 
 mod cursor;
 mod diff;
+mod driver;
 mod feed;
 mod frame;
 mod viewer;

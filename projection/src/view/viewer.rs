@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{
     cursor::Cursor,
-    feed::{Feed, Shared, merge},
+    feed::{Shared, merge},
     frame::{Frame, FrameKind, Op, Patch, Reason, Snapshot, encode},
 };
-use crate::{Fold, Lens, Publication, Selection, Target};
+use crate::{Fold, Lens, Selection, Target};
 
 /// How many of the newest chat nodes a viewer starts with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,46 +168,5 @@ fn floor_of(fold: &Fold, selection: Selection, window: Window) -> u64 {
             left_out.map_or(0, |(anchor, _)| anchor + 1)
         }
         _ => 0,
-    }
-}
-
-/// What a driver needs to decide when its viewers should poll.
-impl Fold {
-    /// Grows with everything that is folded.
-    pub fn revision(&self) -> u64 {
-        self.assembler.revision()
-    }
-
-    /// How urgent the changes after `revision` are to viewers of `selection`, if there are any.
-    pub fn urgency(&mut self, selection: Selection, revision: u64) -> Option<Publication> {
-        self.feed(selection).urgency_after(revision)
-    }
-
-    /// Frees what viewers no longer need. Call it before each batch of entries, with a time in
-    /// milliseconds.
-    pub fn tidy(&mut self, now: u64) {
-        self.assembler.feeds.retain(|feed| Arc::strong_count(&feed.interest) > 1);
-        self.assembler.feeds.iter_mut().for_each(|feed| feed.age(now));
-    }
-
-    /// Stops waiting for holes that the client with this cursor has already been shown past.
-    pub fn catch_up_with(&mut self, cursor: &str) {
-        if let Some(cursor) = Cursor::parse(cursor).filter(|cursor| cursor.is_in_scope(self)) {
-            while self.revision() < cursor.revision && self.waiting_since().is_some() {
-                self.skip_hole();
-            }
-        }
-    }
-
-    fn feed(&mut self, selection: Selection) -> &mut Feed {
-        let revision = self.revision();
-        let feeds = &mut self.assembler.feeds;
-        let index =
-            feeds.iter().position(|feed| feed.selection == selection).unwrap_or_else(|| {
-                feeds.push(Feed::new(selection, revision));
-                feeds.len() - 1
-            });
-        feeds[index].commit(&self.assembler.store, revision);
-        &mut feeds[index]
     }
 }

@@ -63,6 +63,27 @@ proptest! {
     }
 
     #[test]
+    fn the_short_cut_for_plain_deltas_reads_what_the_parser_reads(seed: u64) {
+        let mut rng = Rng::with_seed(seed);
+        let (mut short, mut long) = (empty_fold(), empty_fold());
+        for seq in 0..40 {
+            let kind = rng.choice(["text-delta", "reasoning-delta", "tool-call-delta"]);
+            let text = rng.choice(["Hi", "é", "\"\n"]);
+            let chunk = json!({ "type": kind, "index": seq % 3, "id": "c1", "text": text });
+            let data = json!({ "turn": 1, "step": 10, "chunk": chunk });
+            let event = json!({ "type": "assistant/chunk", "seq": seq, "time": 1050, "data": data });
+            let event = event.to_string().replace(':', rng.choice([":", ": "]).unwrap());
+            let event = mangle(&event, &mut rng);
+            push(&mut short, &event);
+            // The short cut takes only an event that ends at its brace.
+            push(&mut long, [&event[..], b" "].concat());
+        }
+        short.skip_holes(0);
+        long.skip_holes(0);
+        prop_assert_eq!(view(&short, everything()), view(&long, everything()));
+    }
+
+    #[test]
     fn a_mangled_cursor_gives_a_snapshot(log in logs(), seed: u64) {
         let mut fold = fold_of(&log);
         let cursor = Client::open(&mut fold, everything(), Window::Newest(2)).last.cursor;

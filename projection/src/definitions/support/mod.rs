@@ -4,7 +4,10 @@ mod patch;
 
 pub(super) use patch::Document;
 
-use crate::{Lens, Match, event::Attachment};
+use crate::{
+    Change, Context, Lens, Match,
+    event::{Attachment, Streamed, Write},
+};
 
 /// The one context of a kind that describes the whole session.
 pub(super) fn singleton<'e>(when: bool) -> Option<Match<'e>> {
@@ -19,6 +22,21 @@ pub(super) fn owned(text: Option<&str>) -> Option<String> {
 pub(super) fn fill(field: &mut Option<String>, text: Option<&str>) {
     if text.is_some() {
         *field = owned(text);
+    }
+}
+
+/// Writes to the `text` of a node, which exists under the lenses that `is_shown` accepts.
+pub(super) fn write_text(
+    text: &mut Streamed,
+    write: Write<'_>,
+    context: &Context<'_>,
+    is_shown: impl Fn(&Lens) -> bool,
+) -> Change {
+    let before = text.as_str().len();
+    match (text.write(write), write) {
+        (true, Write::Append(_)) => context
+            .appended(&text.as_str()[before..], |lens| is_shown(lens).then(|| "/data/text".into())),
+        (changed, _) => Change::when(changed),
     }
 }
 

@@ -4,28 +4,28 @@ mod history;
 mod message;
 mod packed;
 mod reply;
+mod report;
+pub(super) mod token;
 mod wire;
 
 pub(super) use packed::members;
 pub use packed::{Row, unpack};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub(super) use wire::{Wire, decode};
+pub(super) use wire::{Envelope, Wire, decode};
 
 use self::{
     history::History,
     message::{Message, attachments_of, failure_text, text_of},
     reply::Replies,
-    wire::{Data, Dispatch, Kind, Model, Retry, Span, Todo, Workflow},
+    report::{report, subagent},
+    wire::{Data, Dispatch, Kind, Retry, Span},
 };
 use super::{
     Out,
     timeline::{Question, Vocabulary},
 };
-use crate::event::{
-    ApprovalStatus, Body, PlanItem, PlanStatus, QueuedPrompt, ToolOutput, ToolStatus, TurnOutcome,
-    WorkStatus, Write,
-};
+use crate::event::{ApprovalStatus, Body, ToolOutput, ToolStatus, TurnOutcome, WorkStatus, Write};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Translator {
@@ -161,63 +161,6 @@ impl Translator {
     }
 }
 
-/// Events that need no memory to translate.
-fn report(data: &Data<'_>, out: &mut Out<'_>) {
-    match data {
-        Data::RetryStarted(Retry { retry_id, retry, .. }) => out.emit(Body::RetryStarted {
-            id: retry_id.as_deref().unwrap_or_default(),
-            attempt: retry.unwrap_or(1),
-        }),
-        Data::CommandRun { command_id, name, args } => {
-            let (id, args) =
-                (command_id.as_deref().unwrap_or_default(), args.as_deref().unwrap_or_default());
-            out.emit(Body::CommandRun { id, name, args: args.trim() })
-        }
-        Data::CommandDone { command_id, kind, text } => {
-            let (id, failed) =
-                (command_id.as_deref().unwrap_or_default(), kind.as_deref() == Some("error"));
-            out.emit(Body::CommandDone { id, failed, text: text.as_deref() })
-        }
-        Data::WorkflowStart(run) => out.emit(Body::Workflow {
-            id: &run.run_id,
-            name: run.name.as_deref(),
-            status: WorkStatus::Running,
-        }),
-        Data::WorkflowEnd(run) => {
-            out.emit(Body::Workflow { id: &run.run_id, name: None, status: work_outcome(run) })
-        }
-        Data::MemberStart(run) => out.emit(member(run, WorkStatus::Running)),
-        Data::MemberEnd(run) => out.emit(member(run, work_outcome(run))),
-        Data::Inbox { target, start, removed_count, inserted, outcome } => out.emit(Body::Inbox {
-            next_step: target.as_deref() == Some("next-step"),
-            start: start.unwrap_or_default(),
-            removed: removed_count.unwrap_or_default(),
-            inserted: &inserted.iter().flatten().map(queued).collect::<Vec<_>>(),
-            taken: outcome.is_none(),
-        }),
-        Data::Todos { todos } => {
-            out.emit(Body::Plan(&todos.iter().map(plan_item).collect::<Vec<_>>()))
-        }
-        Data::PlanMode { active } => out.emit(Body::PlanMode(*active)),
-        Data::Goal { goal } => out.emit(Body::Goal(goal.as_ref())),
-        Data::Title { title } => out.emit(Body::Title(title)),
-        Data::Descriptor { label, provider } => {
-            out.emit(subagent(None, label.as_deref().or(provider.as_deref()), WorkStatus::Running))
-        }
-        Data::Catalog { child_id, label } => {
-            out.emit(subagent(Some(child_id), label.as_deref(), WorkStatus::Running))
-        }
-        Data::Model(model)
-        | Data::Header { header: Some(wire::Header { config: Some(model) }) } => match model {
-            Model { model: Some(name), context_window } => {
-                out.emit(Body::Model { name, context_window: *context_window })
-            }
-            _ => false,
-        },
-        _ => false,
-    };
-}
-
 fn end_turn(reason: &Value, out: &mut Out<'_>) {
     let outcome = match reason.as_str().or(reason["kind"].as_str()) {
         Some("blocked") => TurnOutcome::Blocked,
@@ -308,49 +251,4 @@ fn approval_status(outcome: &str) -> ApprovalStatus {
         "cancelled" | "canceled" | "unavailable" => ApprovalStatus::Cancelled,
         _ => ApprovalStatus::Resolved,
     }
-}
-
-fn work_outcome(run: &Workflow<'_>) -> WorkStatus {
-    match run.outcome.as_deref() {
-        Some("cancelled") => WorkStatus::Cancelled,
-        Some("error" | "failed") => WorkStatus::Failed,
-        _ => WorkStatus::Completed,
-    }
-}
-
-fn member<'a>(run: &'a Workflow<'_>, status: WorkStatus) -> Body<'a> {
-    let (label, phase, session_id) =
-        (run.label.as_deref(), run.phase.as_deref(), run.child_id.as_deref());
-    Body::WorkflowMember {
-        id: &run.run_id,
-        number: run.seq.unwrap_or_default(),
-        status,
-        label,
-        phase,
-        session_id,
-    }
-}
-
-/// With no `session_id`, the subagent is the one whose log this is.
-fn subagent<'a>(
-    session_id: Option<&'a str>,
-    name: Option<&'a str>,
-    status: WorkStatus,
-) -> Body<'a> {
-    let (id, this_log) = (session_id.unwrap_or("self"), session_id.is_none());
-    Body::Subagent { id, status, name, session_id, call_id: None, error: None, this_log }
-}
-
-fn queued(message: &Message<'_>) -> QueuedPrompt {
-    let text = message.injected_by().is_none().then(|| text_of(message.content(), "\n"));
-    QueuedPrompt { id: message.id().unwrap_or_default().into(), text }
-}
-
-fn plan_item(todo: &Todo) -> PlanItem {
-    let status = match todo.status.as_deref() {
-        Some("in_progress" | "in-progress") => PlanStatus::InProgress,
-        Some("completed") => PlanStatus::Completed,
-        _ => PlanStatus::Pending,
-    };
-    PlanItem { text: todo.content.clone(), status }
 }

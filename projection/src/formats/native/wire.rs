@@ -66,7 +66,7 @@ pub(in crate::formats) fn decode<'a>(
         chunk: Chunk<'a>,
     }
 
-    // Nearly all events are chunks, so they get a single pass.
+    // Chunks are common enough to get a single pass.
     if name == "assistant/chunk" {
         let Outer { seq, time, data: ChunkData { turn, step, chunk }, .. } =
             serde_json::from_str(text)?;

@@ -1,0 +1,37 @@
+//! The settings that keep one log from taking a replica's memory or stack.
+
+use crate::{Fault, formats, window::Capacity};
+
+/// Bounds on what one log can make the fold do.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The largest event, in bytes.
+    pub event_bytes: usize,
+    /// The deepest nesting in an event, up to [`Limits::MAX_NESTING`].
+    pub nesting: usize,
+    /// The most entries that wait behind a hole.
+    pub gap_entries: usize,
+    /// The most bytes that wait behind a hole, and the most that are kept of late entries.
+    pub gap_bytes: usize,
+}
+
+impl Limits {
+    /// The deepest nesting that the JSON parser can be asked for.
+    pub const MAX_NESTING: usize = 120;
+
+    /// Checks that `event` is one that a fold with these limits can read.
+    pub fn check(&self, event: &[u8]) -> Result<(), Fault> {
+        formats::with_decoded(Some(event), self, |decoded| decoded.map(drop))
+    }
+
+    pub(crate) fn capacity(&self) -> Capacity {
+        Capacity { entries: self.gap_entries, bytes: self.gap_bytes }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { event_bytes: 32 << 20, nesting: 100, gap_entries: 10_000, gap_bytes: 64 << 20 }
+    }
+}
