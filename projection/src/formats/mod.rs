@@ -132,6 +132,14 @@ fn type_of(text: &str) -> Result<Cow<'_, str>, Fault> {
     }
 }
 
+/// The number by which a fold would order `event`. AG-UI and AI SDK events have no envelope.
+fn envelope_seq(event: &[u8]) -> Option<u64> {
+    with_decoded(Some(event), &Limits::default(), |decoded| match decoded {
+        Ok(decoded) => decoded.seq,
+        Err(_) => salvage_seq(event),
+    })
+}
+
 /// The envelope's number, from an event that could not be decoded as a whole.
 pub(crate) fn salvage_seq(event: &[u8]) -> Option<u64> {
     #[derive(Deserialize)]

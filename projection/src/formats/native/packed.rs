@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use crate::{
     Fault,
-    formats::{json::Millis, salvage_seq, type_of},
+    formats::{envelope_seq, json::Millis, type_of},
 };
 
 /// One event of a saved log.
@@ -30,7 +30,7 @@ pub fn unpack(line: Vec<u8>) -> Vec<Row> {
     }
 
     let row = |event: Vec<u8>| Row {
-        seq: salvage_seq(&event),
+        seq: envelope_seq(&event),
         time: serde_json::from_slice::<Timed>(&event).ok().and_then(|timed| timed.time.0),
         event,
     };
