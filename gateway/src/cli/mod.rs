@@ -3,6 +3,7 @@
 mod demo;
 mod health;
 mod project;
+mod publish;
 mod serve;
 mod token;
 
@@ -22,6 +23,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Args),
+    Publish(publish::Args),
     Project(project::Args),
     Token(token::Args),
     Health(health::Args),
@@ -43,6 +45,7 @@ pub fn run(registry: Registry) -> ExitCode {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(&args, &registry, async |_| Ok(())),
+        Command::Publish(args) => publish::run(args, &registry),
         Command::Project(args) => project::run(&args, &registry),
         Command::Token(args) => token::run(&args),
         Command::Health(args) => health::run(&args),

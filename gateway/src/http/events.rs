@@ -16,11 +16,9 @@ use serde_json::{json, value::RawValue};
 use super::{problem::Problem, request::SessionRequest, view::json_response};
 use crate::{
     hub::{Hub, Refusal},
-    log::NewEvent,
+    log::{NewEvent, SEQ_LIMIT},
     settings::{Settings, bytes},
 };
-
-const SEQ_LIMIT: u64 = 1 << 53;
 
 pub async fn append(
     State(hub): State<Arc<Hub>>,

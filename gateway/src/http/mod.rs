@@ -1,6 +1,7 @@
 //! The routes, and the server under them.
 
 mod cors;
+mod digest;
 mod events;
 mod guard;
 mod health;
@@ -40,6 +41,7 @@ pub fn router(
         .route("/v1/sessions/{id}/view", get(view::view))
         .route("/v1/sessions/{id}/nodes/{key}", get(view::node))
         .route("/v1/sessions/{id}/events", post(events::append))
+        .route("/v1/sessions/{id}/digest", get(digest::digest))
         .route_layer(from_fn_with_state(verifier.map(Arc::new), guard::authorize))
         .route_layer(from_fn(telemetry::observe));
     let pages = if settings.viewer { viewer::routes() } else { Router::new() };

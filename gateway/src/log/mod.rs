@@ -1,6 +1,8 @@
 //! Where logs are kept: Redis Streams, or this process's memory.
 
+mod digest;
 mod memory;
+mod numbers;
 mod redis;
 mod signals;
 
@@ -10,7 +12,12 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 pub use signals::{Signals, Watch};
 
-pub use self::{memory::MemoryLog, redis::RedisLog};
+pub use self::{
+    digest::{Digest, Digester},
+    memory::MemoryLog,
+    numbers::{Numbers, SEQ_LIMIT},
+    redis::RedisLog,
+};
 use crate::session_id::SessionId;
 
 /// A store of append-only logs, one for each session.

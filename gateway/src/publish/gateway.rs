@@ -1,0 +1,106 @@
+//! Publishes through a gateway's HTTP routes.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use reqwest::{Client, Method, RequestBuilder, header::CONTENT_TYPE, redirect::Policy};
+use serde::{Deserialize, de::DeserializeOwned};
+use url::Url;
+
+use super::retry::Failure;
+use crate::{
+    log::{Digest, NewEvent},
+    session_id::SessionId,
+    settings::Secret,
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const APPEND_TIMEOUT: Duration = Duration::from_secs(40);
+/// The gateway reads the whole log for a digest.
+const DIGEST_TIMEOUT: Duration = Duration::from_secs(300);
+
+pub struct Gateway {
+    client: Client,
+    url: Url,
+    session_path: String,
+    token: Option<Secret>,
+}
+
+#[derive(Deserialize)]
+struct Appended {
+    appended: usize,
+}
+
+#[derive(Deserialize)]
+struct Problem {
+    detail: String,
+}
+
+impl Gateway {
+    pub fn new(url: &Secret, session: &SessionId, token: Option<Secret>) -> anyhow::Result<Self> {
+        let url = Url::parse(url.expose()).context("the URL in --to cannot be used")?;
+        // A redirect would turn a POST into a GET.
+        let client = Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
+        Ok(Self {
+            client: client.build().context("cannot set up an HTTP client")?,
+            session_path: format!("{}/v1/sessions/{session}", url.path().trim_end_matches('/')),
+            url,
+            token: token.filter(|token| !token.expose().is_empty()),
+        })
+    }
+
+    pub async fn digest(&self) -> Result<Digest, Failure> {
+        self.send(self.request(Method::GET, "digest").timeout(DIGEST_TIMEOUT)).await
+    }
+
+    pub async fn append(&self, events: &[NewEvent]) -> Result<(), Failure> {
+        let lines: Vec<_> = events.iter().map(|new| &*new.event).collect();
+        let request = self
+            .request(Method::POST, "events")
+            .query(&[("seq", events.first().and_then(|first| first.seq))])
+            .header(CONTENT_TYPE, "application/x-ndjson")
+            .body(lines.join(&b'\n'))
+            .timeout(APPEND_TIMEOUT);
+        match self.send(request).await? {
+            Appended { appended } if appended == events.len() => Ok(()),
+            Appended { appended } => Err(Failure::Lasting(anyhow!(
+                "the gateway took {} events for {appended}",
+                events.len()
+            ))),
+        }
+    }
+
+    fn request(&self, method: Method, route: &str) -> RequestBuilder {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}/{route}", self.session_path));
+        let request = self.client.request(method, url);
+        match &self.token {
+            Some(token) => request.bearer_auth(token.expose().trim()),
+            None => request,
+        }
+    }
+
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
+        let origin = self.url.origin().ascii_serialization();
+        let unreachable = |error: reqwest::Error| {
+            if error.is_builder() {
+                return Failure::Lasting(anyhow!("the token is not one line of plain text"));
+            }
+            let error = anyhow::Error::new(error.without_url());
+            Failure::Passing(anyhow!("cannot reach {origin}: {}", error.root_cause()))
+        };
+        let response = request.send().await.map_err(unreachable)?;
+        let status = response.status();
+        let body = response.bytes().await.map_err(unreachable)?;
+        if status.is_success() {
+            return serde_json::from_slice(&body)
+                .map_err(|_| Failure::Lasting(anyhow!("{origin} does not answer as a gateway")));
+        }
+        let detail = serde_json::from_slice(&body).map(|Problem { detail }| format!(": {detail}"));
+        let error = anyhow!("{origin} answered {status}{}", detail.unwrap_or_default());
+        Err(match status.as_u16() {
+            408 | 429 | 500 | 502..=504 => Failure::Passing(error),
+            _ => Failure::Lasting(error),
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! Sends a saved log to a session: one thread reads it, while what is ready goes out in batches.
+
+mod destination;
+mod events;
+mod gateway;
+mod numbering;
+mod pace;
+mod reader;
+mod retry;
+
+use std::{io::Write, thread, time::Duration};
+
+use anyhow::anyhow;
+pub use destination::Destination;
+use foldgate_projection::{Limits, Registry};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tokio::sync::mpsc::{self, Receiver};
+
+use self::{reader::Reader, retry::retry};
+use crate::{log::NewEvent, saved::Source};
+
+const BATCH_EVENTS: usize = 1000;
+const BATCH_BYTES: usize = 512 << 10;
+/// Short, because a destination that never answered is likely a mistyped one.
+const FIRST_PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Where in the session the log belongs.
+#[derive(Clone, Copy)]
+pub enum Start {
+    Beginning,
+    End,
+    /// At this number. What the session holds from there on is taken to be the log's.
+    At(u64),
+}
+
+pub struct Job {
+    pub source: Source,
+    pub start: Start,
+    pub pace: bool,
+    pub registry: Registry,
+    pub limits: Limits,
+}
+
+impl Job {
+    pub async fn run(self, destination: Destination) -> anyhow::Result<()> {
+        let progress = self.progress()?;
+        let held = retry(FIRST_PATIENCE, &progress, async || destination.digest().await).await?;
+        let session = destination.session.clone();
+        let patience = if self.source.follow { Duration::MAX } else { PATIENCE };
+        let (sender, receiver) = mpsc::channel(BATCH_EVENTS);
+        let reader = Reader {
+            job: self,
+            session: session.clone(),
+            held,
+            keeps_bad: destination.takes_bad_events(),
+            progress: progress.clone(),
+        };
+        // Not the runtime's thread, which would hold up the exit while it waits for input.
+        let reader = thread::spawn(move || reader.read(&sender));
+        let sent = send(receiver, &destination, patience, &progress).await?;
+        let skipped = reader.join().map_err(|_| anyhow!("reading the log failed"))??;
+        progress.finish_and_clear();
+        let already = if skipped > 0 { format!("; it already held {skipped}") } else { "".into() };
+        let plural = if sent == 1 { "" } else { "s" };
+        say(&progress, &format!("published {sent} event{plural} to {session}{already}"));
+        Ok(())
+    }
+
+    /// Draws only on a terminal.
+    fn progress(&self) -> anyhow::Result<ProgressBar> {
+        let (bar, template) = match self.source.size().filter(|_| !self.source.follow) {
+            Some(size) => (ProgressBar::new(size), "{wide_bar} {percent}% read, {msg}"),
+            None => (ProgressBar::no_length(), "{spinner} {bytes} read, {msg}"),
+        };
+        let style = ProgressStyle::with_template(template)?;
+        Ok(bar.with_style(style).with_message("0 sent").with_finish(ProgressFinish::AndClear))
+    }
+}
+
+/// A batch is a run of consecutive numbers. It never waits to fill, so that a live log stays live.
+async fn send(
+    mut events: Receiver<NewEvent>,
+    destination: &Destination,
+    patience: Duration,
+    progress: &ProgressBar,
+) -> anyhow::Result<usize> {
+    let (mut sent, mut ready) = (0, Vec::new());
+    while events.recv_many(&mut ready, BATCH_EVENTS).await > 0 {
+        let mut bytes = 0;
+        let batches = ready.chunk_by(|before, next| {
+            bytes += before.event.len();
+            let joins = before.seq.map(|seq| seq + 1) == next.seq
+                && bytes + next.event.len() <= BATCH_BYTES;
+            if !joins {
+                bytes = 0;
+            }
+            joins
+        });
+        for batch in batches {
+            retry(patience, progress, async || destination.append(batch).await)
+                .await
+                .map_err(|error| error.context(format!("stopped after {sent} events")))?;
+            sent += batch.len();
+            progress.set_message(format!("{sent} sent"));
+        }
+        ready.clear();
+    }
+    Ok(sent)
+}
+
+fn say(progress: &ProgressBar, message: &str) {
+    let _ = progress.suspend(|| writeln!(std::io::stderr(), "{message}"));
+}
