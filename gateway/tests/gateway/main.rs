@@ -6,6 +6,8 @@ mod checkpoints;
 mod limits;
 mod log_changes;
 mod plugins;
+mod project;
+mod publish;
 mod replicas;
 mod requests;
 mod settings;

@@ -6,6 +6,7 @@ mod gateway;
 mod process;
 mod proxy;
 mod redis;
+pub mod saved;
 
 use std::time::Duration;
 
