@@ -4,10 +4,11 @@
 
 use serde_json::{Value, json};
 
-/// As short as real models' tokens, which average three or four characters.
+/// As short as real models' tokens, which average three or four characters. None is blank,
+/// because a reply has no node while it is.
 const TOKENS: [&str; 24] = [
     " the", " a", " of", " to", " in", " is", " log", " view", " node", " fold", " key", " run",
-    "ing", "ed", "s", "er", ",", ".", " and", " that", " with", " café", " it", "\n",
+    "ing", "ed", "s", "er", ",", ".", " and", " that", " with", " café", " it", ".\n",
 ];
 
 /// The events of a turn that come before its first token.
