@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use procfs::{CpuInfo, Current};
+use procfs::{CpuInfo, Current, LoadAverage};
 use serde::Serialize;
 
 use super::{rows::Row, trial::Trial};
@@ -98,7 +98,11 @@ impl Report {
         let model = cpus.model_name(0).unwrap_or("Unknown CPU");
         let machine = cores
             .map(|cores| format!("{model}, {} cores: {}", cores.all.count(), cores.describe()));
-        Ok(Self { machine, ..Self::default() })
+        let load = LoadAverage::current()?.one;
+        let warning = (load > cpus.num_cores() as f32 / 2.0).then(|| {
+            format!("The machine was busy at the start (load average {load}), so expect noise.")
+        });
+        Ok(Self { machine, notes: warning.into_iter().collect(), ..Self::default() })
     }
 }
 
@@ -118,13 +122,13 @@ impl Display for Report {
         }
         if !self.comparisons.is_empty() {
             let header = [
-                "Work", "Server", "Tokens/s", "A frame", "CPU %", "Redis %", "MiB", "p50 ms",
-                "p99 ms",
+                "Work", "Server", "Tokens/s", "A frame", "CPU %", "Redis %", "Load %", "MiB",
+                "p50 ms", "p99 ms",
             ];
             let rows = self.comparisons.iter().flat_map(|comparison| {
                 comparison.trials.iter().map(|trial| trial_cells(&comparison.work, trial))
             });
-            writeln!(f, "{}\n", table(header, &[2, 3, 4, 5, 6, 7, 8], rows))?;
+            writeln!(f, "{}\n", table(header, &[2, 3, 4, 5, 6, 7, 8, 9], rows))?;
         }
         for line in self.machine.iter().chain(&self.notes) {
             writeln!(f, "{line}")?;
@@ -133,7 +137,7 @@ impl Display for Report {
     }
 }
 
-fn trial_cells(work: &str, trial: &Trial) -> [String; 9] {
+fn trial_cells(work: &str, trial: &Trial) -> [String; 10] {
     let percent = |cpu: Option<f64>| cpu.map(|cpu| figure(cpu * 100.0)).unwrap_or_default();
     [
         work.into(),
@@ -142,6 +146,7 @@ fn trial_cells(work: &str, trial: &Trial) -> [String; 9] {
         figure(trial.tokens_per_frame),
         percent(trial.server_cpu),
         percent(trial.redis_cpu),
+        percent(Some(trial.load_cpu)),
         trial.server_bytes.map(|bytes| figure(bytes as f64 / 1_048_576.0)).unwrap_or_default(),
         figure(trial.p50_ms),
         figure(trial.p99_ms),

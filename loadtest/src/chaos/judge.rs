@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use foldgate_projection::{Entry, Fold, Limits, Origin, Registry, Selection};
 use serde_json::{Value, json};
 
@@ -22,12 +22,14 @@ pub fn mid_stream(view: &View, history: &History) -> Option<Result<()>> {
     if view.has_earlier || nodes.iter().any(|node| node["data"]["code"] == "gap") {
         return None;
     }
-    Some(match history.holds(position, &text_of(nodes)) {
-        true => Ok(()),
-        false => {
-            Err(anyhow::anyhow!("its text is not one that the log had at position {position}"))
-        }
-    })
+    let text = text_of(nodes);
+    if history.holds(position, &text) {
+        return Some(Ok(()));
+    }
+    let end = &text[text.floor_char_boundary(text.len().saturating_sub(80))..];
+    Some(Err(anyhow!(
+        "its text is not one that the log had at position {position}; it ends {end:?}"
+    )))
 }
 
 /// With the agents at rest, waits for each viewer to equal a fresh fold of its log. Describes
