@@ -38,10 +38,9 @@ impl Schedule {
         }
         let began = Instant::now();
         let (source, reader) = (session.clone(), reader.clone());
-        let encoded = offload_if(true, move || {
-            encode(&reader, &source.state.lock().fold.as_ref()?.checkpoint()?)
-        })
-        .await;
+        let encoded =
+            offload_if(true, move || encode(&reader, &source.lock().fold.as_ref()?.checkpoint()?))
+                .await;
         self.not_before =
             Instant::now() + (began.elapsed() * TIME_SHARE).min(Duration::from_secs(60));
         let Some(checkpoint) = encoded else { return };

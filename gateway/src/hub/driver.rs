@@ -4,6 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use foldgate_projection::{Fold, LogHealth, Reason};
+use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, Span};
 
@@ -12,40 +13,30 @@ use super::{
     load::{Loaded, Purpose, load},
     memory::Charge,
     offload_if,
+    pace::Pace,
     reader::{Batch, Check, Reader},
     session::{Session, State, Waiter},
 };
 use crate::{
     clock::unix_millis,
-    log::{self, Access, EntryId, Watch},
+    log::{self, Access},
     telemetry::METRICS,
 };
 
-/// A busy log is read at its fastest viewer's cadence, but at least this often, which bounds the
-/// delay of an event that should be published at once.
-const SLOWEST_PACE: Duration = Duration::from_millis(33);
-const UNWATCHED_PACE: Duration = Duration::from_millis(250);
-const RETRY_AFTER: Duration = Duration::from_secs(1);
-/// After this long without an entry, the next one may be from a log that was recreated meanwhile.
-const QUIET: Duration = Duration::from_secs(1);
 /// Stream ids before 2001 are a producer's own numbers, not times.
 const EARLIEST_TIMESTAMP: u64 = 1_000_000_000_000;
+const LEAST_TIME_BETWEEN_REPAIRS: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver {
     hub: Arc<Hub>,
     session: Arc<Session>,
-    watch: Watch,
+    pace: Pace,
     reader: Reader,
     charge: Charge,
     checkpoints: checkpoints::Schedule,
     /// Why the fold must be replaced, if it must.
     stale: Option<Reason>,
     next_repair: Instant,
-    last_entry: Instant,
-    /// When to read again without a signal.
-    next_read: Option<Instant>,
-    /// The last read found entries, so the next comes on a timer, whatever is signalled.
-    busy: bool,
     /// The time in the id of the first entry that lanes have not heard of.
     unpublished: Option<u64>,
 }
@@ -54,15 +45,12 @@ impl Driver {
     pub fn new(hub: Arc<Hub>, session: Arc<Session>) -> Self {
         METRICS.sessions.increment(1);
         Self {
-            watch: hub.log.signals().watch(&session.id),
+            pace: Pace::new(hub.log.signals().watch(&session.id)),
             reader: Reader::default(),
             charge: hub.memory.charge(),
             checkpoints: checkpoints::Schedule::after(0),
             stale: Some(Reason::Open),
             next_repair: Instant::now(),
-            last_entry: Instant::now(),
-            next_read: None,
-            busy: false,
             unpublished: None,
             hub,
             session,
@@ -75,19 +63,20 @@ impl Driver {
             let signalled = tokio::select! {
                 biased;
                 () = self.session.attention.notified() => false,
-                () = self.watch.changed(), if !self.busy => true,
-                () = sleep_until(alarm.unwrap_or(self.last_entry)), if alarm.is_some() => false,
+                () = self.pace.signal() => true,
+                Some(()) = OptionFuture::from(alarm.map(sleep_until)) => false,
             };
-            if self.lingers_until().is_some_and(|end| end <= Instant::now())
+            let eviction = self.session.evicted_at(self.hub.settings.linger);
+            if eviction.is_some_and(|at| at <= Instant::now())
                 && self.hub.evict(&self.session, false)
             {
                 return;
             }
             let (waiters, redefined) = self.take_requests();
-            let is_due = self.next_read.is_some_and(|due| due <= Instant::now());
+            let is_due = self.pace.next_read().is_some_and(|due| due <= Instant::now());
             if signalled || is_due || redefined || !waiters.is_empty() {
                 let outcome = self.catch_up(signalled, &waiters).await;
-                self.answer(waiters, outcome);
+                self.conclude(waiters, outcome);
             }
             let (position, next_frame) = self.publish();
             if self.stale.is_none() {
@@ -95,44 +84,24 @@ impl Driver {
                     .save_if_due(&self.hub, &self.session, &self.reader, position)
                     .await;
             }
-            alarm = [self.next_read, next_frame, self.lingers_until()].into_iter().flatten().min();
+            alarm = [self.pace.next_read(), next_frame, eviction].into_iter().flatten().min();
         }
-    }
-
-    fn lingers_until(&self) -> Option<Instant> {
-        let state = self.session.state.lock();
-        (state.visits == 0)
-            .then(|| state.left.map_or(self.last_entry, |left| left + self.hub.settings.linger))
     }
 
     /// The requests that wait, and whether the definitions have changed.
     fn take_requests(&mut self) -> (Vec<Waiter>, bool) {
-        let mut state = self.session.state.lock();
+        let mut state = self.session.lock();
+        self.pace.follow(state.lanes.fastest_cadence());
         let redefined = std::mem::take(&mut state.definitions_changed);
         if redefined {
             self.stale.get_or_insert(Reason::ProjectionChanged);
-        }
-        if self.busy
-            && let Some(pace) = state.lanes.fastest_cadence()
-        {
-            self.next_read = self.next_read.min(Some(Instant::now() + pace));
         }
         (std::mem::take(&mut state.waiting), redefined)
     }
 
     /// Brings the fold up to the end of the log, replacing it if it must.
     async fn catch_up(&mut self, signalled: bool, waiters: &[Waiter]) -> Result<(), Refusal> {
-        let mut check =
-            if self.watch.take_suspicion() || self.session.state.lock().health != LogHealth::Ok {
-                Check::Trail
-            } else if self.last_entry.elapsed() > QUIET {
-                if signalled { Check::Trail } else { Check::TrailIfNews }
-            } else if signalled {
-                // A change that added nothing took something away.
-                Check::TrailUnlessNews
-            } else {
-                Check::LastEntry
-            };
+        let mut check = self.pace.check(signalled);
         let mut may_repair = !waiters.is_empty() || self.next_repair <= Instant::now();
         loop {
             if let Some(reason) = self.stale {
@@ -144,7 +113,7 @@ impl Driver {
             if !self.read_tail(check).await? {
                 self.stale = Some(Reason::LogChanged);
             } else if may_repair
-                && self.session.state.lock().fold.as_ref().is_some_and(Fold::has_late_entries)
+                && self.session.lock().fold.as_ref().is_some_and(Fold::has_late_entries)
             {
                 self.stale = Some(Reason::GapRepaired);
             } else {
@@ -155,8 +124,7 @@ impl Driver {
 
     /// Folds the entries that are new. `false` if the log is no longer the one that was folded.
     async fn read_tail(&mut self, mut check: Check) -> Result<bool, Refusal> {
-        let is_paced = !self.pace().is_zero();
-        let mut access = if self.busy && is_paced { Access::Poll } else { Access::Watch };
+        let mut access = if self.pace.is_busy() { Access::Poll } else { Access::Watch };
         let mut found = false;
         loop {
             let Some(batch) =
@@ -167,35 +135,31 @@ impl Driver {
             let more = batch.more;
             found |= !batch.entries.is_empty();
             self.fold(batch).await;
-            self.busy = found && is_paced;
+            self.pace.found(found);
             // Only a `Watch` read asks for a signal, so one must come last before waiting for it.
             access = match access {
                 _ if more => Access::Bulk,
-                Access::Poll | Access::Bulk if !self.busy => Access::Watch,
+                Access::Poll | Access::Bulk if !self.pace.is_busy() => Access::Watch,
                 _ => return Ok(true),
             };
             check = Check::LastEntry;
-            if more {
-                self.publish();
-            }
+            self.publish();
         }
     }
 
     async fn fold(&mut self, batch: Batch) {
-        let Some(first) = batch.entries.first() else { return };
-        self.unpublished.get_or_insert(first.id.millis);
-        self.last_entry = Instant::now();
+        self.unpublished = self.unpublished.or(batch.entries.first().map(|entry| entry.id.millis));
         let (session, bytes, now) = (self.session.clone(), batch.bytes, unix_millis());
         let fold = move || {
-            let state = &mut *session.state.lock();
-            state.last_entry = Some(now);
-            if let Some(fold) = &mut state.fold {
-                fold.tidy(now);
+            let State { fold: Some(fold), last_entry, .. } = &mut *session.lock() else { return };
+            fold.tidy(now);
+            if !batch.entries.is_empty() {
+                *last_entry = Some(now);
                 batch.fold_into(fold, |_| now);
             }
         };
         offload_if(bytes > Batch::LARGE, fold).await;
-        if let Some(fold) = &mut self.session.state.lock().fold {
+        if let Some(fold) = &mut self.session.lock().fold {
             self.charge.grow(fold, bytes);
         }
     }
@@ -214,27 +178,19 @@ impl Driver {
         if purpose == Purpose::Repair {
             METRICS.gaps_repaired.increment(1);
             // A producer that is always late must not keep the session loading.
-            self.next_repair =
-                Instant::now() + (began.elapsed() * 4).max(Duration::from_millis(100));
+            self.next_repair = Instant::now() + LEAST_TIME_BETWEEN_REPAIRS.max(began.elapsed() * 4);
         }
-        let mut state = self.session.state.lock();
-        state.lanes.restart(fold.revision());
-        state.last_entry = reader
-            .last_id()
-            .map(|EntryId { millis, .. }| millis)
-            .filter(|millis| *millis >= EARLIEST_TIMESTAMP);
-        (state.generation, state.replaced_because) = (state.generation + 1, reason);
-        let _old = state.fold.replace(fold);
-        drop(state);
-        (self.reader, self.charge, self.stale, self.busy) = (reader, charge, None, false);
+        let logged =
+            reader.last_id().map(|id| id.millis).filter(|millis| *millis >= EARLIEST_TIMESTAMP);
+        self.session.replace_fold(fold, reason, logged);
+        (self.reader, self.charge, self.stale) = (reader, charge, None);
         self.checkpoints = checkpoints::Schedule::after(restored_at);
         Ok(())
     }
 
-    /// Gives up on holes that have had their time, answers the waiters, and plans the next read.
-    fn answer(&mut self, waiters: Vec<Waiter>, outcome: Result<(), Refusal>) {
-        let (now, wall, pace) = (Instant::now(), unix_millis(), self.pace());
-        let state = &mut *self.session.state.lock();
+    /// Answers the waiters, and plans the next read.
+    fn conclude(&mut self, waiters: Vec<Waiter>, outcome: Result<(), Refusal>) {
+        let state = &mut *self.session.lock();
         let health = if outcome.is_ok() { LogHealth::Ok } else { LogHealth::Unreachable };
         if std::mem::replace(&mut state.health, health) != health {
             state.lanes.wake_all();
@@ -244,27 +200,11 @@ impl Driver {
         }
         match (&outcome, &mut state.fold) {
             (Ok(()), Some(fold)) => {
-                let wait = self.hub.settings.gap_wait.as_millis() as u64;
-                fold.skip_holes(wall.saturating_sub(wait));
-                waiters
-                    .iter()
-                    .filter_map(|waiter| waiter.cursor.as_deref())
-                    .for_each(|cursor| fold.catch_up_with(cursor));
-                METRICS.count(fold.take_counts());
-                let hole = fold
-                    .waiting_since()
-                    .map(|since| now + Duration::from_millis((since + wait).saturating_sub(wall)));
-                let repair =
-                    fold.has_late_entries().then_some(self.next_repair.max(now + SLOWEST_PACE));
-                let poll = if self.busy {
-                    Some(pace)
-                } else {
-                    self.watch.poll_after(self.last_entry.elapsed())
-                };
-                self.next_read =
-                    [hole, repair, poll.map(|poll| now + poll)].into_iter().flatten().min();
+                let hole = skip_holes(fold, &waiters, self.hub.settings.gap_wait);
+                let repair = fold.has_late_entries().then_some(self.next_repair);
+                self.pace.succeeded(hole.into_iter().chain(repair).min());
             }
-            _ => (self.busy, self.next_read) = (false, Some(now + RETRY_AFTER)),
+            _ => self.pace.failed(),
         }
         for waiter in waiters {
             let _ = waiter.reply.send(outcome.clone());
@@ -273,26 +213,31 @@ impl Driver {
 
     /// Wakes the viewers that are due. Gives the fold's position, and when to call again.
     fn publish(&mut self) -> (u64, Option<Instant>) {
-        let State { fold, lanes, .. } = &mut *self.session.state.lock();
-        let Some(fold) = fold else { return (0, None) };
+        let State { fold: Some(fold), lanes, .. } = &mut *self.session.lock() else {
+            return (0, None);
+        };
         (fold.position(), lanes.publish(fold, Instant::now(), self.unpublished.take()))
     }
+}
 
-    fn pace(&self) -> Duration {
-        self.session
-            .state
-            .lock()
-            .lanes
-            .fastest_cadence()
-            .map_or(UNWATCHED_PACE, |cadence| cadence.min(SLOWEST_PACE))
+/// Gives up on the holes that have had their time or that a waiter is already past, and says when
+/// the next will have had its time.
+fn skip_holes(fold: &mut Fold, waiters: &[Waiter], wait: Duration) -> Option<Instant> {
+    fold.waiting_since()?;
+    let deadline = unix_millis().saturating_sub(wait.as_millis() as u64);
+    fold.skip_holes(deadline);
+    for cursor in waiters.iter().filter_map(|waiter| waiter.cursor.as_deref()) {
+        fold.catch_up_with(cursor);
     }
+    METRICS.count(fold.take_counts());
+    Some(Instant::now() + Duration::from_millis(fold.waiting_since()?.saturating_sub(deadline)))
 }
 
 /// If the task ends in a panic, this sends its viewers off to reconnect.
 impl Drop for Driver {
     fn drop(&mut self) {
         self.hub.evict(&self.session, true);
-        let mut state = self.session.state.lock();
+        let mut state = self.session.lock();
         (state.lanes, state.waiting) = Default::default();
         METRICS.sessions.decrement(1);
     }

@@ -8,6 +8,7 @@ mod driver;
 mod lanes;
 mod load;
 mod memory;
+mod pace;
 mod reader;
 mod seat;
 mod session;
@@ -101,7 +102,7 @@ impl Hub {
     /// Turns new requests away, and ends the open streams over the grace period.
     pub async fn drain(&self) {
         let _ = self.draining_since.set(Instant::now());
-        self.each_session(|session| session.state.lock().lanes.wake_all());
+        self.each_session(|session| session.lock().lanes.wake_all());
         let all = self.settings.max_viewers.get().min(Semaphore::MAX_PERMITS);
         while self.viewers.available_permits() < all {
             tokio::time::sleep(Duration::from_millis(20)).await;
@@ -128,7 +129,7 @@ impl Hub {
     /// Forgets the session, unless somebody has come for it meanwhile.
     fn evict(&self, session: &Arc<Session>, even_if_visited: bool) -> bool {
         let mut sessions = self.sessions.lock();
-        let goes = even_if_visited || session.state.lock().visits == 0;
+        let goes = even_if_visited || !session.is_visited();
         if goes && sessions.get(&session.id).is_some_and(|resident| Arc::ptr_eq(resident, session))
         {
             sessions.remove(&session.id);

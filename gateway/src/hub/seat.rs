@@ -46,7 +46,7 @@ impl Seat {
         wish: &Wish,
         most: usize,
     ) -> Result<(Self, Frame), Refusal> {
-        let mut guard = visit.0.state.lock();
+        let mut guard = visit.0.lock();
         let state = &mut *guard;
         if state.seats >= most {
             return Err(Refusal::Limit("max-viewers-per-session"));
@@ -71,7 +71,7 @@ impl Seat {
 
     /// All that has changed since the last frame, and the log's health.
     pub fn poll(&mut self) -> (Option<Frame>, LogHealth) {
-        let state = &mut *self.visit.0.state.lock();
+        let state = &mut *self.visit.0.lock();
         let frame = state.fold.as_mut().and_then(|fold| {
             if std::mem::replace(&mut self.generation, state.generation) == state.generation {
                 self.viewer.poll(fold)
@@ -83,7 +83,7 @@ impl Seat {
     }
 
     pub fn ping(&self) -> Ping {
-        let state = self.visit.0.state.lock();
+        let state = self.visit.0.lock();
         let known = state.last_entry.filter(|_| state.health == LogHealth::Ok);
         Ping::new(known.map(|logged| unix_millis().saturating_sub(logged)), state.health)
     }
@@ -91,7 +91,7 @@ impl Seat {
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        self.visit.0.state.lock().seats -= 1;
+        self.visit.0.lock().seats -= 1;
         METRICS.viewers.decrement(1);
     }
 }

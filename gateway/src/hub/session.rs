@@ -1,9 +1,9 @@
 //! What a session's driver and its visitors share.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use foldgate_projection::{Fold, LogHealth, Reason};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{
     sync::{Notify, oneshot},
     time::Instant,
@@ -14,8 +14,9 @@ use crate::{log, session_id::SessionId};
 
 pub(super) struct Session {
     pub id: SessionId,
-    /// Never held across an await.
-    pub state: Mutex<State>,
+    state: Mutex<State>,
+    /// Apart from the state, because the hub counts visits while it holds the lock on all sessions.
+    presence: Mutex<Presence>,
     /// Wakes the driver after a change to the state that it must act on.
     pub attention: Notify,
 }
@@ -30,11 +31,15 @@ pub(super) struct State {
     pub last_entry: Option<u64>,
     pub lanes: Lanes,
     pub waiting: Vec<Waiter>,
-    pub visits: usize,
     pub seats: usize,
-    /// When the last visitor left; `None` if the session should not linger.
-    pub left: Option<Instant>,
     pub definitions_changed: bool,
+}
+
+#[derive(Default)]
+struct Presence {
+    visits: usize,
+    /// When the last visitor left; `None` if the session should not linger.
+    left: Option<Instant>,
 }
 
 /// A request that waits for a read of the log that begins after it.
@@ -54,23 +59,53 @@ impl Session {
             last_entry: None,
             lanes: Lanes::default(),
             waiting: Vec::new(),
-            visits: 0,
             seats: 0,
-            left: None,
             definitions_changed: false,
         };
-        Self { id, state: Mutex::new(state), attention: Notify::new() }
+        Self { id, state: Mutex::new(state), presence: Mutex::default(), attention: Notify::new() }
     }
 
     pub fn refold(&self) {
-        self.state.lock().definitions_changed = true;
+        self.lock().definitions_changed = true;
         self.attention.notify_one();
     }
 
+    /// The guard is never held across an await. It is held long while a large view is rendered, and
+    /// whoever waits for it then hands this thread's other tasks over first.
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        let brief = || self.state.try_lock_for(Duration::from_micros(500));
+        self.state
+            .try_lock()
+            .or_else(brief)
+            .unwrap_or_else(|| tokio::task::block_in_place(|| self.state.lock()))
+    }
+
+    /// Begins the next generation.
+    pub fn replace_fold(&self, fold: Fold, reason: Reason, last_entry: Option<u64>) {
+        let mut state = self.lock();
+        state.lanes.restart(fold.revision());
+        (state.generation, state.replaced_because) = (state.generation + 1, reason);
+        state.last_entry = last_entry;
+        let old = state.fold.replace(fold);
+        drop(state);
+        drop(old);
+    }
+
+    pub fn is_visited(&self) -> bool {
+        self.presence.lock().visits > 0
+    }
+
+    /// When the session should go, if it has no visitors.
+    pub fn evicted_at(&self, linger: Duration) -> Option<Instant> {
+        let presence = self.presence.lock();
+        (presence.visits == 0)
+            .then(|| presence.left.map_or_else(Instant::now, |left| left + linger))
+    }
+
     pub fn stop_lingering(&self) {
-        let mut state = self.state.lock();
-        if state.visits == 0 {
-            state.left = None;
+        let mut presence = self.presence.lock();
+        if presence.visits == 0 {
+            presence.left = None;
             self.attention.notify_one();
         }
     }
@@ -81,13 +116,13 @@ pub struct Visit(pub(super) Arc<Session>);
 
 impl Visit {
     pub(super) fn new(session: &Arc<Session>) -> Self {
-        session.state.lock().visits += 1;
+        session.presence.lock().visits += 1;
         Self(session.clone())
     }
 
     pub(super) async fn catch_up(&self, cursor: Option<&str>) -> Result<(), Refusal> {
         let (reply, replied) = oneshot::channel();
-        self.0.state.lock().waiting.push(Waiter {
+        self.0.lock().waiting.push(Waiter {
             cursor: cursor.map(Into::into),
             span: tracing::Span::current(),
             reply,
@@ -101,17 +136,18 @@ impl Visit {
         self,
         read: impl FnOnce(&mut Fold) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
-        let read = super::offload_if(true, move || self.0.state.lock().fold.as_mut().map(read));
+        let read = super::offload_if(true, move || self.0.lock().fold.as_mut().map(read));
         Ok(read.await.ok_or(log::Error::Unreachable)?)
     }
 }
 
 impl Drop for Visit {
     fn drop(&mut self) {
-        let mut state = self.0.state.lock();
-        state.visits -= 1;
-        if state.visits == 0 {
-            state.left = state.fold.is_some().then(Instant::now);
+        let is_loaded = self.0.lock().fold.is_some();
+        let mut presence = self.0.presence.lock();
+        presence.visits -= 1;
+        if presence.visits == 0 {
+            presence.left = is_loaded.then(Instant::now);
             self.0.attention.notify_one();
         }
     }

@@ -100,13 +100,13 @@ async fn huge_values_open_as_previews_and_are_each_one_request_away() {
 #[tokio::test]
 async fn a_long_cold_load_holds_up_neither_live_sessions_nor_short_ones() {
     let redis = Redis::start().await;
-    let gateway = Gateway::on_with(&redis, &[("max-cold-loads", "1")]).await;
     let turn =
         Value::from_iter(turn("Hi", &["word "; 274]).iter().map(Value::to_string)).to_string();
     let fill = "local turn = cjson.decode(ARGV[1]) for _ = 1, 1000 do for _, event in ipairs(turn) do \
                 redis.call('XADD', KEYS[1], '*', 'event', event) end end";
     redis.run::<()>(&["EVAL", fill, "1", &Redis::key("long"), &turn]);
     redis.append("short", &[token("short")]);
+    let gateway = Gateway::on_with(&redis, &[("max-cold-loads", "1")]).await;
     let mut live = gateway.stream("live", "cadence=0").await;
 
     let long = async {

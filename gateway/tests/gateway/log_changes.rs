@@ -33,7 +33,6 @@ async fn a_recreated_key_gives_a_snapshot_whatever_its_ids() {
         let mut stream = gateway.stream("s", "").await;
         stream.until_text("old end ").await;
         let before = stream.view.clone();
-        crate::support::pause(1200 * extra as u64 + 100).await;
 
         // With equal ids, even the last entry is the same as before.
         let events = [token("new "), token("end "), token("more")];

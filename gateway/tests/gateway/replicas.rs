@@ -37,19 +37,21 @@ async fn viewers_that_join_during_a_flood_miss_nothing() {
     let gateways =
         [Gateway::on(&redis).await, Gateway::on(&redis).await, Gateway::on(&redis).await];
     let (events, text) = tokens("w", 0..2000);
-    let flood = async {
+    let flood = std::thread::spawn(move || {
         for batch in events.chunks(4) {
             redis.append("s", batch);
-            pause(1).await;
+            std::thread::sleep(std::time::Duration::from_millis(1));
         }
-    };
+        redis
+    });
     let watch = async |viewer: usize| {
         pause(viewer as u64 * 4).await;
         let mut stream = gateways[viewer % 3].stream("s", ["", "cadence=100"][viewer % 2]).await;
         stream.until(|view| view.position == 2000).await;
         assert_eq!((stream.view.text(), stream.snapshots()), (text.clone(), vec!["open"]));
     };
-    tokio::join!(flood, join_all((0..200).map(watch)));
+    join_all((0..200).map(watch)).await;
+    flood.join().unwrap();
 }
 
 #[tokio::test]

@@ -168,7 +168,7 @@ async fn a_sentinel_failover_that_loses_the_tail_gives_everybody_the_new_truth()
     assert_eq!((returning.view.text(), returning.snapshots()), (truth, vec!["stale-cursor"]));
 }
 
-/// Three primaries, and a replica of the first.
+/// Three primaries that each own some of the test's sessions, and a replica of the first.
 async fn cluster() -> Vec<Redis> {
     let mut nodes: Vec<Redis> = Vec::new();
     for epoch in 1..=4 {
@@ -186,7 +186,7 @@ async fn cluster() -> Vec<Redis> {
         nodes.push(node);
     }
     for (node, [first, last]) in
-        nodes.iter().zip([["0", "5460"], ["5461", "10921"], ["10922", "16383"]])
+        nodes.iter().zip([["0", "4999"], ["5000", "6999"], ["7000", "16383"]])
     {
         node.run::<()>(&["CLUSTER", "ADDSLOTSRANGE", first, last]);
     }
