@@ -29,7 +29,6 @@ export function Refused({ refusal: { status, detail } }: { refusal: Refusal }): 
             placeholder="Paste a token"
             autoComplete="off"
             required
-            pattern="\s*[\w.\-]+\s*"
             value={token}
             onChange={(event) => setToken(event.currentTarget.value)}
           />

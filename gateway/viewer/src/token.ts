@@ -6,7 +6,8 @@ export function currentToken(): string | undefined {
 }
 
 export function storeToken(token: string): void {
-  sessionStorage.setItem(STORAGE_KEY, token);
+  // A JWT is unchanged by this. Anything else must still fit in a header, to be refused by name.
+  sessionStorage.setItem(STORAGE_KEY, encodeURIComponent(token));
 }
 
 /** Moves a token out of the address, where it would be copied and bookmarked. Says whether there was one. */

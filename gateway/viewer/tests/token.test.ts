@@ -46,7 +46,7 @@ test("a token without the chat says so, and shows the run's state", async () => 
   expect(await page.locator("[data-run]").getAttribute("data-run")).toBe("running");
 });
 
-test("with no token the page asks for one, and says when it is for another session", async () => {
+test("with no token the page asks for one, and again for one that is garbled or for another session", async () => {
   const gateway = await startGuardedGateway();
   const page = await newPage();
   async function answer(heading: string, token: string): Promise<void> {
@@ -55,6 +55,7 @@ test("with no token the page asks for one, and says when it is for another sessi
     await Promise.all([page.waitForEvent("load"), page.keyboard.press("Enter")]);
   }
   await page.goto(`${gateway.url}/?session=s`);
+  await answer("needs a valid token", "eyJ…");
   await answer("needs a valid token", sign({ sessions: ["other"] }));
   await answer("doesn't allow this", sign());
   await expect.poll(() => rows(page, "user")).toEqual(["Private"]);
@@ -63,7 +64,7 @@ test("with no token the page asks for one, and says when it is for another sessi
 test("when the token expires the page keeps its rows and asks for another", async () => {
   const gateway = await startGuardedGateway();
   const page = await newPage();
-  await openSession(page, gateway.url, `session=s#token=${sign({}, 6)}`);
+  await openSession(page, gateway.url, `session=s#token=${sign({}, 12)}`);
   await page.getByRole("heading", { name: "needs a valid token" }).waitFor();
   expect(await rows(page, "user")).toEqual(["Private"]);
 });
