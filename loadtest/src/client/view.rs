@@ -118,3 +118,43 @@ pub fn text_of<'a>(nodes: impl IntoIterator<Item = &'a Value>) -> String {
     }
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn after(op: Value) -> Result<Value> {
+        let node = json!({ "key": "k", "data": { "items": ["a"] } });
+        let patch = json!({ "position": 1, "ops": [{ "op": "put", "node": node }, op] });
+        let mut view = View::default();
+        view.apply(Frame::default().event("patch").data(patch.to_string()))?;
+        Ok(view.nodes().iter().map(|node| node["data"].clone()).collect())
+    }
+
+    fn set(path: &str) -> Value {
+        json!({ "op": "set", "key": "k", "path": path, "value": "b" })
+    }
+
+    fn append(key: &str, path: &str) -> Value {
+        json!({ "op": "append", "key": key, "path": path, "text": "b" })
+    }
+
+    #[test]
+    fn operations_change_what_they_name() -> Result<()> {
+        assert_eq!(after(set("/data/items/0"))?, json!([{ "items": ["b"] }]));
+        assert_eq!(after(set("/data/items/1"))?, json!([{ "items": ["a", "b"] }]));
+        assert_eq!(after(set("/data/x~1y"))?, json!([{ "items": ["a"], "x/y": "b" }]));
+        assert_eq!(after(append("k", "/data/items/0"))?, json!([{ "items": ["ab"] }]));
+        assert_eq!(after(json!({ "op": "remove", "key": "k" }))?, json!([]));
+        Ok(())
+    }
+
+    #[test]
+    fn an_operation_that_does_not_fit_the_view_is_an_error() {
+        assert!(after(set("/data/items/2")).is_err());
+        assert!(after(append("k", "/data/items")).is_err());
+        assert!(after(append("other", "/data/items/0")).is_err());
+    }
+}
