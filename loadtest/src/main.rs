@@ -27,12 +27,19 @@ enum Command {
     },
 }
 
-fn main() -> Result<ExitCode> {
+fn main() -> ExitCode {
+    run(Command::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
     rlimit::increase_nofile_limit(u64::MAX)?;
     // An error means that a provider is installed already.
     #[expect(deprecated, reason = "ring is the one provider that the workspace builds")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    match Command::parse() {
+    match command {
         Command::Bench(options) => {
             // Before the runtime starts, so that its threads inherit the pinning.
             let cores = options.claim_cores()?;
