@@ -40,7 +40,9 @@ impl Sources {
                 let line = error.span().map_or(1, |span| {
                     text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1
                 });
-                anyhow!("{name} is not valid TOML: line {line}: {}", error.message())
+                let cause = Some(error.message()).filter(|cause| !cause.is_empty());
+                let cause = cause.unwrap_or("unexpected character").replace('\n', "; ");
+                anyhow!("{name} is not valid TOML: line {line}: {cause}")
             })?;
             layers = layers.merge(Layer(name, dict));
         }
@@ -69,7 +71,15 @@ fn describe(error: figment::Error) -> anyhow::Error {
         figment::error::Kind::UnknownField(field, _) if error.path.len() <= 1 => {
             anyhow!("unknown setting `{field}` in {source}")
         }
-        kind => anyhow!("setting `{}` in {source}: {kind}", error.path.join(".")),
+        kind => {
+            // The libraries that parse these do not say what they take.
+            let cause = kind
+                .to_string()
+                .replace("expected parsable string", r#"expected a size, such as "32 MiB""#)
+                .replace("expected a duration", r#"expected a duration, such as "2s""#)
+                .replace("expected usize", "expected a whole number");
+            anyhow!("setting `{}` in {source}: {cause}", error.path.join("."))
+        }
     }
 }
 

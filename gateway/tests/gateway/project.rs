@@ -65,8 +65,12 @@ fn every_form_of_a_log_gives_the_same_view() {
 fn a_bad_line_is_named_and_spoils_only_itself() {
     let (first, last) = (prompt("first"), prompt("last"));
     let cut = r#"{"type":"user/message","data":{"content":"#;
-    let cases: [(Vec<u8>, &str); 8] = [
+    let cases: [(Vec<u8>, &str); 9] = [
         (format!("{first}\r\n\r\nstarting up\r\n{last}").into(), "line 3 is not JSON"),
+        (
+            format!("{first}\n{}\n{last}", r#"{"type":"turn/end","seq":"1"}"#).into(),
+            "line 2 has a seq that is not",
+        ),
         (format!("[INFO] up\n{first}\n{last}\n").into(), "line 1 is not JSON"),
         (format!("{cut}\n{first}\n{last}\n").into(), "line 1 is not JSON"),
         (format!("{first}\n{cut}\"Hel\n{last}\n").into(), "line 2 is not JSON"),
@@ -152,6 +156,19 @@ fn the_config_file_gives_plugins_and_limits() {
         let ran = SavedFile::new(text).project(&["--config", config.path()]);
         let view = ran.succeeds_saying("line 1 is over the limit of 200 bytes").view();
         assert_eq!((view.data("job"), view.position), (vec![&json!({ "name": "build" })], 2));
+    }
+}
+
+#[test]
+fn a_bad_setting_says_what_it_takes() {
+    for (text, advice) in [
+        ("max-event-size = 'large'", "a size, such as"),
+        ("gap-wait = 2", "a duration, such as"),
+        ("max-nesting = 'deep'", "a whole number"),
+        ("# Settings\rgap-wait = '2s'", "line 1: unexpected character"),
+    ] {
+        let config = SavedFile::new(text);
+        run(&["project", "-", "--config", config.path()], b"").fails_saying(advice);
     }
 }
 

@@ -97,7 +97,8 @@ fn decode(text: &str) -> Result<Decoded<'_>, Fault> {
     let wire = if let Some(members) = native::members(&name, text)? {
         Wire::Members(members)
     } else if name.contains('/') || name == "heartbeat" {
-        let envelope = native::decode(&name, text)?;
+        let envelope = native::decode(&name, text)
+            .map_err(|fault| if has_bad_seq(text) { Fault::BadSeq } else { fault.into() })?;
         return Ok(Decoded::native(text, name, envelope));
     } else if name.starts_with(|first: char| first.is_ascii_uppercase()) {
         ag_ui::decode(&name, text, &mut time)?.map_or(Wire::Unknown, Wire::AgUi)
@@ -130,6 +131,16 @@ fn type_of(text: &str) -> Result<Cow<'_, str>, Fault> {
         _ if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => Err(Fault::NoType),
         _ => Err(Fault::NotJson),
     }
+}
+
+/// serde's message would not say which field it was.
+fn has_bad_seq(text: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Numbered {
+        seq: Option<serde_json::Value>,
+    }
+
+    serde_json::from_str(text).is_ok_and(|Numbered { seq }| seq.is_some_and(|seq| !seq.is_u64()))
 }
 
 /// The number by which a fold would order `event`. AG-UI and AI SDK events have no envelope.
