@@ -1,23 +1,25 @@
 //! Spans over OTLP, set by the standard `OTEL_*` variables.
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use opentelemetry::{Key, KeyValue, trace::TracerProvider};
 use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
 use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
 use tracing::{Level, Subscriber};
 use tracing_subscriber::{Layer, filter::filter_fn, registry::LookupSpan};
+use url::Url;
 
 use super::is_ours;
 
 /// `None` unless an endpoint is set.
 pub fn provider() -> anyhow::Result<Option<SdkTracerProvider>> {
     let is = |name, value| variable(name).is_some_and(|set| set.eq_ignore_ascii_case(value));
-    if otlp_variable("ENDPOINT").is_none()
-        || is("OTEL_SDK_DISABLED", "true")
-        || is("OTEL_TRACES_EXPORTER", "none")
-    {
-        return Ok(None);
-    }
+    let is_off = is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none");
+    let Some(endpoint) = otlp_variable("ENDPOINT").filter(|_| !is_off) else { return Ok(None) };
+    // The exporter accepts nearly anything here, and then fails at every export.
+    ensure!(
+        Url::parse(&endpoint).is_ok_and(|url| ["http", "https"].contains(&url.scheme())),
+        "OTEL_EXPORTER_OTLP_ENDPOINT must be a URL such as http://collector:4318"
+    );
     let protocol = match otlp_variable("PROTOCOL").as_deref() {
         None | Some("http/protobuf") => Protocol::HttpBinary,
         Some("http/json") => Protocol::HttpJson,
