@@ -66,3 +66,29 @@ pub fn router(
 pub fn metrics_router<S: Clone + Send + Sync + 'static>(metrics: PrometheusHandle) -> Router<S> {
     Router::new().route("/metrics", get(async move || metrics.render()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use metrics_exporter_prometheus::PrometheusBuilder;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::{log::MemoryLog, projection::Registry, settings::Settings};
+
+    #[test]
+    fn the_openapi_document_has_exactly_the_routers_paths() {
+        let settings = Arc::new(Settings { viewer: false, ..Settings::default() });
+        let hub = Hub::new(Arc::new(MemoryLog::new(0)), settings, Registry::built_in());
+        let metrics = PrometheusBuilder::new().build_recorder().handle();
+        // A router lists its paths only in its debug form.
+        let router = format!("{:?}", router(&hub, None, Some(metrics)));
+        let is_path = |text: &&str| text.starts_with('/') && *text != "/" && !text.contains("__");
+        let served: BTreeSet<_> = router.split('"').filter(is_path).collect();
+        let document: Value =
+            serde_json::from_str(include_str!("../../../schema/openapi.json")).unwrap();
+        let documented = document["paths"].as_object().unwrap().keys().map(String::as_str);
+        assert_eq!(served, documented.collect());
+    }
+}

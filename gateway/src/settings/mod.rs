@@ -181,3 +181,37 @@ impl Settings {
 pub fn bytes(size: ByteSize) -> usize {
     size.0.try_into().unwrap_or(usize::MAX)
 }
+
+#[cfg(test)]
+mod tests {
+    use figment::providers::{Format, Toml};
+    use serde_json::{Map, Value, json};
+
+    use super::*;
+
+    const FILE: &str = include_str!("../../../config/foldgate.toml");
+
+    #[test]
+    fn the_shipped_file_lists_every_setting_at_its_default() {
+        let defaults = json!(Settings::default());
+        assert_eq!(json!(Toml::from_str::<Settings>(FILE).unwrap()), defaults);
+        let listed: Map<String, Value> = Toml::from_str(FILE).unwrap();
+        for (key, default) in defaults.as_object().unwrap() {
+            if default.is_null() {
+                let example = FILE.lines().find(|line| line.starts_with(&format!("# {key} = ")));
+                let example = example.unwrap_or_else(|| panic!("`{key}` has no example"));
+                assert!(!json!(Toml::from_str::<Settings>(&example[2..]).unwrap())[key].is_null());
+            } else {
+                assert!(listed.contains_key(key), "`{key}` is not listed");
+            }
+        }
+    }
+
+    #[test]
+    fn the_shipped_plugin_example_loads() {
+        let example = FILE[FILE.find("\n# [[plugin]]").unwrap()..].replace("\n# ", "\n");
+        let settings: Settings = Toml::from_str(&example).unwrap();
+        let base = Registry::built_in();
+        assert_ne!(settings.registry(&base).unwrap().fingerprint(), base.fingerprint());
+    }
+}
