@@ -1,0 +1,17 @@
+{{- define "foldgate.name" -}}
+{{- ternary .Release.Name (printf "%s-foldgate" .Release.Name) (contains "foldgate" .Release.Name) | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "foldgate.selector" -}}
+app.kubernetes.io/name: foldgate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "foldgate.metadata" -}}
+name: {{ include "foldgate.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "foldgate.selector" . | nindent 2 }}
+  app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}

@@ -1,0 +1,97 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "foldgate.metadata" . | nindent 2 }}
+spec:
+  {{- if not .Values.autoscaling.enabled }}
+  replicas: {{ .Values.replicas }}
+  {{- end }}
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  selector:
+    matchLabels:
+      {{- include "foldgate.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "foldgate.selector" . | nindent 8 }}
+      annotations:
+        checksum/config: {{ .Values.config | sha256sum | quote }}
+        {{- if not .Values.podMonitor.enabled }}
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9090"
+        {{- end }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      # The last ten seconds are for sending the last spans.
+      terminationGracePeriodSeconds: {{ add .Values.deregisterSeconds .Values.drainSeconds 10 }}
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      affinity: {{ toJson .Values.affinity }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "foldgate.selector" . | nindent 14 }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: foldgate
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          env:
+            - { name: FOLDGATE_CONFIG, value: /etc/foldgate/config/foldgate.toml }
+            - { name: FOLDGATE_LISTEN, value: "0.0.0.0:8080" }
+            - { name: FOLDGATE_METRICS_LISTEN, value: "0.0.0.0:9090" }
+            - { name: FOLDGATE_DRAIN, value: "{{ .Values.drainSeconds }}s" }
+            - name: FOLDGATE_REDIS_URL
+              valueFrom:
+                secretKeyRef: { name: {{ quote .Values.existingSecret }}, key: redis-url }
+            - name: FOLDGATE_AUTH_SECRET
+              valueFrom:
+                secretKeyRef: { name: {{ quote .Values.existingSecret }}, key: auth-secret, optional: true }
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - { name: http, containerPort: 8080 }
+            - { name: metrics, containerPort: 9090 }
+          startupProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 1
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            periodSeconds: 5
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            timeoutSeconds: 5
+          lifecycle:
+            preStop:
+              exec:
+                command: [sleep, {{ quote .Values.deregisterSeconds }}]
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: config, mountPath: /etc/foldgate/config, readOnly: true }
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: config
+          configMap: { name: {{ include "foldgate.name" . }} }
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}

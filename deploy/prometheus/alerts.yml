@@ -1,0 +1,72 @@
+groups:
+  - name: foldgate
+    rules:
+      - alert: FoldgateDown
+        expr: up{job=~".*foldgate.*"} == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
+
+      - alert: FoldgateRedisUnreachable
+        expr: foldgate_redis_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Redis."
+          description: Open streams stand still, and new ones are turned away.
+
+      - alert: FoldgateRedisPolling
+        expr: foldgate_redis_tracking == 0 and foldgate_redis_up == 1
+        for: 15m
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.instance }} polls its logs."
+          description: Allow HELLO and CLIENT TRACKING to its Redis user, for less lag and load.
+
+      - alert: FoldgateLagging
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(foldgate_lag_seconds_bucket[5m]))) > 2.5
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Events take over 2.5 s to leave {{ $labels.instance }}."
+          description: Check its CPU, Redis's latency, and that their clocks agree.
+
+      - alert: FoldgateTurningViewersAway
+        expr: rate(foldgate_closes_total{reason="unavailable"}[5m]) > 0.1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} turns viewers away."
+          description: The `end` frame that they get names the limit or the outage.
+
+      - alert: FoldgateSlowColdLoads
+        expr: histogram_quantile(0.9, sum by (le) (rate(foldgate_cold_load_seconds_bucket[15m]))) > 5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Sessions take over 5 s to open.
+          description: Check that checkpoints are saved and used.
+
+      - alert: FoldgateEventsMissing
+        expr: sum(increase(foldgate_gaps_total{outcome="skipped"}[15m])) > 10
+        labels: { severity: warning }
+        annotations:
+          summary: Viewers are shown gaps.
+          description: A producer skips numbers, or logs are trimmed while they are in use.
+
+      - alert: FoldgateBadEvents
+        expr: sum(rate(foldgate_bad_events_total[15m])) / sum(rate(foldgate_events_total[15m])) > 0.01
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Over 1% of events cannot be used.
+          description: Each shows in its session as a `bad-event` notice, with the entry's id and the cause.
+
+      - alert: FoldgateJwksUnreachable
+        expr: rate(foldgate_jwks_fetches_total{outcome="failed"}[2m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot fetch the JWKS."
+          description: Known keys still work, but a new key or a new replica does not.
