@@ -2,9 +2,14 @@
 
 mod support;
 
+mod access;
 mod checkpoints;
+mod deployment;
+mod hiding;
+mod keys;
 mod limits;
 mod log_changes;
+mod openapi;
 mod plugins;
 mod project;
 mod publish;
@@ -12,5 +17,6 @@ mod replicas;
 mod requests;
 mod settings;
 mod streaming;
+mod telemetry;
 mod topologies;
 mod viewers;

@@ -7,15 +7,18 @@ mod process;
 mod proxy;
 mod redis;
 pub mod saved;
+pub mod tokens;
+mod web_server;
 
 use std::time::Duration;
 
 pub use self::{
-    client::{Frame, Stream, View, parse_frames},
+    client::{Stream, View, parse_frames},
     gateway::{Gateway, foldgate, http},
     process::{Process, free_port},
     proxy::Proxy,
     redis::Redis,
+    web_server::WebServer,
 };
 
 /// How long anything may take before a test fails. It is no measure of speed.
