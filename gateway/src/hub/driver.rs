@@ -79,6 +79,7 @@ impl Driver {
                 self.conclude(waiters, outcome);
             }
             let (position, next_frame) = self.publish();
+            self.pace.meet(next_frame);
             if self.stale.is_none() {
                 self.checkpoints
                     .save_if_due(&self.hub, &self.session, &self.reader, position)
@@ -101,7 +102,7 @@ impl Driver {
 
     /// Brings the fold up to the end of the log, replacing it if it must.
     async fn catch_up(&mut self, signalled: bool, waiters: &[Waiter]) -> Result<(), Refusal> {
-        let mut check = self.pace.check(signalled);
+        let mut check = self.pace.begin(signalled);
         let mut may_repair = !waiters.is_empty() || self.next_repair <= Instant::now();
         loop {
             if let Some(reason) = self.stale {
@@ -216,7 +217,7 @@ impl Driver {
         let State { fold: Some(fold), lanes, .. } = &mut *self.session.lock() else {
             return (0, None);
         };
-        (fold.position(), lanes.publish(fold, Instant::now(), self.unpublished.take()))
+        (fold.position(), lanes.publish(fold, self.pace.beat(), self.unpublished.take()))
     }
 }
 

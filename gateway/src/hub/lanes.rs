@@ -45,15 +45,15 @@ impl Lanes {
     }
 
     /// Wakes the lanes that are due, and says when the next will be. `logged` is the time in the id
-    /// of the first entry folded since the last call.
+    /// of the first entry folded since the last call, and `beat` is when the latest read was due.
     pub fn publish(
         &mut self,
         fold: &mut Fold,
-        now: Instant,
+        beat: Instant,
         logged: Option<u64>,
     ) -> Option<Instant> {
         self.0.retain(|lane| !lane.wake.is_closed());
-        self.0.iter_mut().filter_map(|lane| lane.publish(fold, now, logged)).min()
+        self.0.iter_mut().filter_map(|lane| lane.publish(fold, beat, logged)).min()
     }
 
     pub fn fastest_cadence(&self) -> Option<Duration> {
@@ -73,18 +73,19 @@ impl Lanes {
 }
 
 impl Lane {
-    fn publish(&mut self, fold: &mut Fold, now: Instant, logged: Option<u64>) -> Option<Instant> {
+    fn publish(&mut self, fold: &mut Fold, beat: Instant, logged: Option<u64>) -> Option<Instant> {
         let urgency = fold.urgency(self.selection, self.revision)?;
+        let now = Instant::now();
         let (folded, logged) = *self.unsent.get_or_insert((now, logged));
         let due = match urgency {
-            Publication::Immediate => now,
-            Publication::Frame => self.woken.map_or(now, |woken| woken + self.cadence),
+            Publication::Immediate => beat,
+            Publication::Frame => self.woken.map_or(beat, |woken| woken + self.cadence),
             Publication::None => folded + RIDE_ALONG,
         };
         if due > now {
             return Some(due);
         }
-        (self.revision, self.woken, self.unsent) = (fold.revision(), Some(now), None);
+        (self.revision, self.woken, self.unsent) = (fold.revision(), Some(due.max(beat)), None);
         self.wake.send_replace(());
         if let Some(lag) = logged
             .map(|logged| unix_millis().saturating_sub(logged))

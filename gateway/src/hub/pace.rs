@@ -1,6 +1,6 @@
 //! When a session's log is read next, and how carefully.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use tokio::time::Instant;
 
@@ -17,6 +17,11 @@ const QUIET: Duration = Duration::from_secs(1);
 /// A log that has come to rest is checked once more, since nothing else may ever read it again.
 const AT_REST: Duration = Duration::from_secs(4);
 
+/// Busy sessions are read in this many groups per interval. A group's commands share system calls,
+/// in the gateway and in Redis.
+const GROUPS: u32 = 4;
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+
 pub(super) struct Pace {
     watch: Watch,
     /// The time between reads of a busy log. At zero, it is read on every signal.
@@ -27,6 +32,8 @@ pub(super) struct Pace {
     checked_at_rest: bool,
     failed: bool,
     next_read: Option<Instant>,
+    /// The time that the current read counts as having begun.
+    beat: Instant,
 }
 
 impl Pace {
@@ -39,6 +46,7 @@ impl Pace {
             checked_at_rest: true,
             failed: false,
             next_read: None,
+            beat: Instant::now(),
         }
     }
 
@@ -52,6 +60,13 @@ impl Pace {
         self.next_read
     }
 
+    /// A frame that is due between two reads of a busy log moves the reads into step with it.
+    pub fn meet(&mut self, frame: Option<Instant>) {
+        if self.busy && frame.is_some() {
+            self.next_read = self.next_read.min(frame);
+        }
+    }
+
     pub fn is_busy(&self) -> bool {
         self.busy
     }
@@ -63,9 +78,18 @@ impl Pace {
         }
     }
 
-    /// How much the read that begins now should compare.
-    pub fn check(&mut self, signalled: bool) -> Check {
-        let quiet = self.last_entry.elapsed();
+    /// When the latest read was due. Frames are timed by this, so that a cadence does not drift by
+    /// the length of each read.
+    pub fn beat(&self) -> Instant {
+        self.beat
+    }
+
+    /// Begins a read, and says how much it should compare.
+    pub fn begin(&mut self, signalled: bool) -> Check {
+        let now = Instant::now();
+        let is_on_time = |due: &Instant| *due <= now && now - *due < self.interval / GROUPS;
+        self.beat = self.next_read.filter(is_on_time).unwrap_or(now);
+        let quiet = now - self.last_entry;
         let comes_to_rest = quiet >= AT_REST && !std::mem::replace(&mut self.checked_at_rest, true);
         if self.watch.take_suspicion() || self.failed || comes_to_rest {
             return Check::Trail;
@@ -90,14 +114,19 @@ impl Pace {
     pub fn succeeded(&mut self, deadline: Option<Instant>) {
         let now = Instant::now();
         let poll = if self.busy {
-            Some(self.interval)
+            Some(self.next_beat())
         } else {
-            self.watch.poll_after(now - self.last_entry)
+            self.watch.poll_after(now - self.last_entry).map(|after| now + after)
         };
         let at_rest = (!self.checked_at_rest).then(|| self.last_entry + AT_REST);
-        self.next_read =
-            [deadline, at_rest, poll.map(|poll| now + poll)].into_iter().flatten().min();
+        self.next_read = [deadline, at_rest, poll].into_iter().flatten().min();
         self.failed = false;
+    }
+
+    fn next_beat(&self) -> Instant {
+        let step = (self.interval / GROUPS).as_nanos() as u64;
+        let earliest = (self.beat + self.interval).saturating_duration_since(*EPOCH);
+        *EPOCH + Duration::from_nanos((earliest.as_nanos() as u64).next_multiple_of(step.max(1)))
     }
 
     pub fn failed(&mut self) {
