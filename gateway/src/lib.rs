@@ -11,6 +11,7 @@ mod clock;
 mod http;
 mod hub;
 mod log;
+mod offload;
 mod publish;
 mod saved;
 mod session_id;

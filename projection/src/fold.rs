@@ -330,5 +330,5 @@ impl Fold {
 }
 
 fn parse_seq(field: &[u8]) -> Option<u64> {
-    str::from_utf8(field).ok()?.parse().ok().filter(|seq| *seq < formats::SEQ_LIMIT)
+    str::from_utf8(field).ok()?.parse().ok().filter(|seq| *seq < Limits::SEQ_END)
 }

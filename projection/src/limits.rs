@@ -19,6 +19,8 @@ pub struct Limits {
 impl Limits {
     /// The deepest nesting that the JSON parser can be asked for.
     pub const MAX_NESTING: usize = 120;
+    /// Event numbers stay below this, so that they are exact in JavaScript.
+    pub const SEQ_END: u64 = 1 << 53;
 
     /// Checks that `event` is one that a fold with these limits can read.
     pub fn check(&self, event: &[u8]) -> Result<(), Fault> {

@@ -1,15 +1,11 @@
 //! `foldgate health`: a container's health check, for an image that has no HTTP client.
 
-use std::{
-    net::{Ipv4Addr, Ipv6Addr},
-    path::PathBuf,
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Context;
 use serde::Serialize;
 
-use crate::settings::Sources;
+use crate::{http::reachable, settings::Sources};
 
 const TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -26,15 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let mut address = Sources::new(args.config.clone(), args)?.load()?.listen;
-    if address.ip().is_unspecified() {
-        let is_ipv4 = address.is_ipv4();
-        address.set_ip(if is_ipv4 {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            Ipv6Addr::LOCALHOST.into()
-        });
-    }
+    let address = reachable(Sources::new(args.config.clone(), args)?.load()?.listen);
     let probe = async {
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT);
         client.build()?.get(format!("http://{address}/readyz")).send().await?.error_for_status()

@@ -65,13 +65,19 @@ pub fn run(
     beside: impl AsyncFnOnce(Started) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let sources = Sources::new(args.config.clone(), args)?;
-    let settings = Arc::new(sources.load()?);
+    let mut settings = sources.load()?;
+    if settings.redis_url.is_none() {
+        settings.checkpoint_every = 0;
+    }
+    let settings = Arc::new(settings);
     let registry = settings.registry(base)?;
-    ensure!(
-        !settings.is_loopback_only() || settings.listen.ip().is_loopback(),
-        "refusing to listen on {} with no auth: set FOLDGATE_AUTH_SECRET, `auth-public-key` or `auth-jwks-url`, or pass --no-auth",
-        settings.listen
-    );
+    for address in [Some(settings.listen), settings.metrics_listen].into_iter().flatten() {
+        ensure!(
+            !settings.is_loopback_only() || address.ip().is_loopback(),
+            "refusing to listen on {address} with no auth: set FOLDGATE_AUTH_SECRET, \
+             `auth-public-key` or `auth-jwks-url`, or pass --no-auth",
+        );
+    }
     let _telemetry = telemetry::start(&settings)?;
     // Each viewer is a socket, and the usual soft limit is 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {

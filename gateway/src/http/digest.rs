@@ -6,19 +6,13 @@ use axum::{extract::State, response::Response};
 use serde_json::json;
 
 use super::{problem::Problem, request::SessionRequest, view::json_response};
-use crate::{
-    hub::{Hub, Refusal},
-    log::Digest,
-};
+use crate::{hub::Hub, log::Digest};
 
 pub async fn digest(
     State(hub): State<Arc<Hub>>,
     request: SessionRequest,
 ) -> Result<Response, Problem> {
-    if !request.caller.grant.publish {
-        return Err(Problem::forbidden("the token does not allow publishing"));
-    } else if hub.is_draining() {
-        return Err(Refusal::Draining.into());
-    }
+    request.caller.check_may_publish()?;
+    let _admission = hub.admit()?;
     Ok(json_response(json!(Digest::of(&*hub.log, &request.session).await?).to_string()))
 }

@@ -15,8 +15,9 @@ use serde_json::{json, value::RawValue};
 
 use super::{problem::Problem, request::SessionRequest, view::json_response};
 use crate::{
-    hub::{Hub, Refusal},
-    log::{NewEvent, SEQ_LIMIT},
+    hub::Hub,
+    log::NewEvent,
+    offload::offload_if_large,
     settings::{Settings, bytes},
 };
 
@@ -26,11 +27,8 @@ pub async fn append(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Problem> {
-    if !request.caller.grant.publish {
-        return Err(Problem::forbidden("the token does not allow publishing"));
-    } else if hub.is_draining() {
-        return Err(Refusal::Draining.into());
-    }
+    request.caller.check_may_publish()?;
+    let _admission = hub.admit()?;
     // A page on another origin can send no other type without asking first.
     let media_type =
         headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
@@ -44,9 +42,8 @@ pub async fn append(
         ));
     }
     let first: Option<u64> = request.caller.parameter("seq")?;
-    let (body, limits) = (receive(body, &hub.settings).await?, hub.settings.limits());
-    let events =
-        crate::hub::offload_if(body.len() > 64 << 10, move || parse(&body, first, &limits)).await?;
+    let (body, settings) = (receive(body, &hub.settings).await?, hub.settings.clone());
+    let events = offload_if_large(body.len(), move || parse(&body, first, &settings)).await?;
     hub.log.append(&request.session, &events).await?;
     Ok(json_response(json!({ "appended": events.len() }).to_string()))
 }
@@ -76,7 +73,8 @@ async fn receive(body: Body, settings: &Settings) -> Result<bytes::Bytes, Proble
 }
 
 /// Takes JSON Lines, and also what a JSON client would send: one indented event, or an array.
-fn parse(body: &[u8], first: Option<u64>, limits: &Limits) -> Result<Vec<NewEvent>, Problem> {
+fn parse(body: &[u8], first: Option<u64>, settings: &Settings) -> Result<Vec<NewEvent>, Problem> {
+    let (limits, most) = (settings.limits(), settings.max_request_events.get());
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     let not_json = |error: serde_json::Error| {
         Problem::bad_request(format!("line {} is not JSON; nothing was appended", error.line()))
@@ -85,6 +83,10 @@ fn parse(body: &[u8], first: Option<u64>, limits: &Limits) -> Result<Vec<NewEven
     for value in serde_json::Deserializer::from_slice(body).into_iter::<&RawValue>() {
         let value = value.map_err(not_json)?;
         for event in serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]) {
+            if events.len() == most {
+                let detail = format!("the body is over the `max-request-events` of {most}");
+                return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+            }
             let event = event.get().as_bytes();
             limits.check(event).map_err(|fault| {
                 let offset = event.as_ptr().addr() - body.as_ptr().addr();
@@ -107,7 +109,7 @@ fn parse(body: &[u8], first: Option<u64>, limits: &Limits) -> Result<Vec<NewEven
     }
     match events.last() {
         None => Err(Problem::bad_request("the body holds no event")),
-        Some(last) if last.seq >= Some(SEQ_LIMIT) => {
+        Some(last) if last.seq >= Some(Limits::SEQ_END) => {
             Err(Problem::bad_request("parameter `seq` must keep every number below 2^53"))
         }
         Some(_) => Ok(events),

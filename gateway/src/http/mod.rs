@@ -23,7 +23,7 @@ use axum::{
     routing::{get, post},
 };
 use metrics_exporter_prometheus::PrometheusHandle;
-pub use server::Server;
+pub use server::{Server, reachable};
 
 use self::problem::Problem;
 use crate::{auth::Verifier, hub::Hub, telemetry};

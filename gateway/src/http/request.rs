@@ -36,6 +36,11 @@ impl<S: Sync> FromRequestParts<S> for Caller {
 }
 
 impl Caller {
+    pub fn check_may_publish(&self) -> Result<(), Problem> {
+        let refusal = || Problem::forbidden("the token does not allow publishing");
+        self.grant.publish.then_some(()).ok_or_else(refusal)
+    }
+
     pub fn parameter<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Problem> {
         let mut values =
             self.parameters.iter().filter(|(key, _)| key == name).map(|(_, value)| value);

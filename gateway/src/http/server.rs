@@ -1,18 +1,28 @@
 //! Accepts connections, in HTTP/1 or cleartext HTTP/2.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::Context;
 use axum::Router;
 use hyper::{
     rt::Executor,
     server::conn::{http1, http2},
+    service::{Service, service_fn},
 };
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::{
+    net::{TcpListener, TcpSocket, TcpStream},
+    sync::Notify,
+    time::timeout,
+};
 
 use super::stall::Watchdog;
 use crate::settings::Settings;
@@ -62,16 +72,37 @@ impl Server {
     }
 }
 
+/// Where a client on this machine finds a server that listens on `address`.
+pub fn reachable(address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => address,
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+    }
+}
+
 async fn connect(socket: TcpStream, router: Router, settings: Arc<Settings>) -> io::Result<()> {
     tune(&socket, &settings)?;
-    let is_http2 = tokio::time::timeout(settings.request_timeout, speaks_http2(&socket)).await??;
+    let is_http2 = timeout(settings.request_timeout, speaks_http2(&socket)).await??;
     let (socket, service, watchdog) =
         (TokioIo::new(socket), TowerToHyperService::new(router), Watchdog(settings.stall_timeout));
     if is_http2 {
         let mut http = http2::Builder::new(watchdog);
         http.timer(TokioTimer::new()).max_concurrent_streams(10_000).max_send_buf_size(BUFFER);
         http.keep_alive_interval(settings.stall_timeout).keep_alive_timeout(settings.stall_timeout);
-        tokio::spawn(http.serve_connection(socket, service));
+        let asked = Arc::new(Notify::new());
+        let first_request = timeout(settings.request_timeout, asked.clone().notified_owned());
+        let service = service_fn(move |request| {
+            asked.notify_one();
+            service.call(request)
+        });
+        let connection = http.serve_connection(socket, service);
+        tokio::spawn(async move {
+            tokio::select! {
+                _ = connection => {}
+                Err(_) = first_request => {}
+            }
+        });
     } else {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new())

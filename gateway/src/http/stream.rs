@@ -66,7 +66,7 @@ fn bytes_of(mut outlet: Outlet, first: Frame) -> impl Stream<Item = Result<Bytes
         let mut first = Some(first);
         let mut alarm = pin!(sleep_until(Instant::now()));
         while outlet.ended.is_none() {
-            let Some(mut bytes) = outlet.next(first.take()) else {
+            let Some(mut bytes) = outlet.next(&mut first).await else {
                 // Moving a timer for every frame would cost more than waking early now and then.
                 if alarm.is_elapsed() || outlet.deadline() < alarm.deadline() {
                     alarm.as_mut().reset(outlet.deadline());
@@ -125,7 +125,7 @@ impl Outlet {
         }
     }
 
-    fn next(&mut self, first: Option<Frame>) -> Option<Bytes> {
+    async fn next(&mut self, first: &mut Option<Frame>) -> Option<Bytes> {
         let now = Instant::now();
         if let Some(since) = self.hub.draining_since() {
             let end = since + self.hub.settings.drain.mul_f32(self.drain_share);
@@ -138,11 +138,11 @@ impl Outlet {
             self.ended = Some(reason);
             return Some(sse::end(&End::new(reason, None)));
         }
-        if let Some(first) = first {
+        if let Some(first) = first.take() {
             return Some(sse::frame(&first));
         }
         if self.health.is_some() && std::mem::take(&mut self.woken) {
-            let (frame, health) = self.seat.poll();
+            let (frame, health) = self.seat.poll().await;
             let changed = self.health != Some(health);
             if changed || frame.is_some() {
                 self.ping_due = if changed { now } else { now + self.hub.settings.ping_interval };

@@ -1,13 +1,13 @@
 //! Saves a long session's fold now and then, so that a cold replica folds only the tail.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use foldgate_projection::Fold;
 use tokio::time::Instant;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Hub, offload_if, reader::Reader, session::Session};
-use crate::{session_id::SessionId, telemetry::METRICS};
+use super::{Hub, reader::Reader, session::Session};
+use crate::{offload::offload, session_id::SessionId, telemetry::METRICS};
 
 /// Saving may take at most this share of a session's time, however large it grows.
 const TIME_SHARE: u32 = 100;
@@ -24,8 +24,8 @@ impl Schedule {
 
     pub async fn save_if_due(
         &mut self,
-        hub: &Arc<Hub>,
-        session: &Arc<Session>,
+        hub: &Hub,
+        session: &Session,
         reader: &Reader,
         position: u64,
     ) {
@@ -37,10 +37,8 @@ impl Schedule {
             return;
         }
         let began = Instant::now();
-        let (source, reader) = (session.clone(), reader.clone());
         let encoded =
-            offload_if(true, move || encode(&reader, &source.lock().fold.as_ref()?.checkpoint()?))
-                .await;
+            session.render(|state| encode(reader, &state.fold.as_ref()?.checkpoint()?)).await;
         self.not_before =
             Instant::now() + (began.elapsed() * TIME_SHARE).min(Duration::from_secs(60));
         let Some(checkpoint) = encoded else { return };
@@ -62,7 +60,7 @@ pub(super) async fn restore(hub: &Hub, session: &SessionId, empty: Fold) -> Opti
         return None;
     }
     let checkpoint = hub.log.load_checkpoint(session).await.ok()??;
-    let restored = offload_if(true, move || decode(&checkpoint, empty)).await;
+    let restored = offload(move || decode(&checkpoint, empty)).await;
     if restored.is_none() {
         METRICS.checkpoint("ignored");
     }

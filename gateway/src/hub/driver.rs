@@ -12,19 +12,17 @@ use super::{
     Hub, Refusal, checkpoints,
     load::{Loaded, Purpose, load},
     memory::Charge,
-    offload_if,
     pace::Pace,
     reader::{Batch, Check, Reader},
     session::{Session, State, Waiter},
 };
 use crate::{
     clock::unix_millis,
-    log::{self, Access},
+    log::{self, Access, EntryId},
+    offload::offload_if_large,
     telemetry::METRICS,
 };
 
-/// Stream ids before 2001 are a producer's own numbers, not times.
-const EARLIEST_TIMESTAMP: u64 = 1_000_000_000_000;
 const LEAST_TIME_BETWEEN_REPAIRS: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver {
@@ -97,7 +95,7 @@ impl Driver {
         if redefined {
             self.stale.get_or_insert(Reason::ProjectionChanged);
         }
-        (std::mem::take(&mut state.waiting), redefined)
+        (self.session.take_waiters(), redefined)
     }
 
     /// Brings the fold up to the end of the log, replacing it if it must.
@@ -125,7 +123,7 @@ impl Driver {
 
     /// Folds the entries that are new. `false` if the log is no longer the one that was folded.
     async fn read_tail(&mut self, mut check: Check) -> Result<bool, Refusal> {
-        let mut access = if self.pace.is_busy() { Access::Poll } else { Access::Watch };
+        let mut access = self.pace.access();
         let mut found = false;
         loop {
             let Some(batch) =
@@ -149,7 +147,8 @@ impl Driver {
     }
 
     async fn fold(&mut self, batch: Batch) {
-        self.unpublished = self.unpublished.or(batch.entries.first().map(|entry| entry.id.millis));
+        self.unpublished =
+            self.unpublished.or(batch.entries.first().and_then(|entry| entry.id.time()));
         let (session, bytes, now) = (self.session.clone(), batch.bytes, unix_millis());
         let fold = move || {
             let State { fold: Some(fold), last_entry, .. } = &mut *session.lock() else { return };
@@ -159,9 +158,10 @@ impl Driver {
                 batch.fold_into(fold, |_| now);
             }
         };
-        offload_if(bytes > Batch::LARGE, fold).await;
+        offload_if_large(bytes, fold).await;
         if let Some(fold) = &mut self.session.lock().fold {
             self.charge.grow(fold, bytes);
+            self.session.set_size(self.charge.bytes());
         }
     }
 
@@ -181,9 +181,8 @@ impl Driver {
             // A producer that is always late must not keep the session loading.
             self.next_repair = Instant::now() + LEAST_TIME_BETWEEN_REPAIRS.max(began.elapsed() * 4);
         }
-        let logged =
-            reader.last_id().map(|id| id.millis).filter(|millis| *millis >= EARLIEST_TIMESTAMP);
-        self.session.replace_fold(fold, reason, logged);
+        self.session.set_size(charge.bytes());
+        self.session.replace_fold(fold, reason, reader.last_id().and_then(EntryId::time));
         (self.reader, self.charge, self.stale) = (reader, charge, None);
         self.checkpoints = checkpoints::Schedule::after(restored_at);
         Ok(())
@@ -238,8 +237,7 @@ fn skip_holes(fold: &mut Fold, waiters: &[Waiter], wait: Duration) -> Option<Ins
 impl Drop for Driver {
     fn drop(&mut self) {
         self.hub.evict(&self.session, true);
-        let mut state = self.session.lock();
-        (state.lanes, state.waiting) = Default::default();
+        self.session.close();
         METRICS.sessions.decrement(1);
     }
 }

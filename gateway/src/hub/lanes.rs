@@ -10,7 +10,7 @@ use crate::{clock::unix_millis, telemetry::METRICS};
 
 /// How long a change that asks for no frame of its own waits for one.
 const RIDE_ALONG: Duration = Duration::from_millis(900);
-/// Ids further in the past than this are taken for a producer's own numbers, not times.
+/// An entry logged longer ago than this is history that somebody has copied, not a late one.
 const PLAUSIBLE_LAG_MILLIS: u64 = 10 * 60 * 1000;
 
 #[derive(Default)]
@@ -54,6 +54,10 @@ impl Lanes {
     ) -> Option<Instant> {
         self.0.retain(|lane| !lane.wake.is_closed());
         self.0.iter_mut().filter_map(|lane| lane.publish(fold, beat, logged)).min()
+    }
+
+    pub fn viewers(&self) -> usize {
+        self.0.iter().map(|lane| lane.wake.receiver_count()).sum()
     }
 
     pub fn fastest_cadence(&self) -> Option<Duration> {

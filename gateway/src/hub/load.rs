@@ -13,6 +13,7 @@ use super::{
 use crate::{
     clock::unix_millis,
     log::{self, Access},
+    offload::{LARGE, offload_if_large},
     session_id::SessionId,
     telemetry::METRICS,
 };
@@ -108,6 +109,7 @@ impl Loader<'_> {
         let mut charge = self.hub.memory.charge();
         let first = reader.next(log, self.session, Access::Bulk, Check::Trail).await?;
         let mut next = first.filter(|batch| batch.overlapped || restored_at == 0);
+        let mut read_so_far = 0;
         while let Some(batch) = next {
             let (bytes, more) = (batch.bytes, batch.more);
             if !more {
@@ -117,7 +119,8 @@ impl Loader<'_> {
                 METRICS.count(fold.take_counts());
                 return Ok(Some(Loaded { fold, reader, charge, restored_at }));
             }
-            if batch.bytes > Batch::LARGE {
+            read_so_far += bytes;
+            if read_so_far > LARGE {
                 self.take_turn().await?;
             }
             // The next page is on its way while this one is folded.
@@ -149,7 +152,7 @@ impl Loader<'_> {
 }
 
 async fn fold_batch(mut fold: Fold, batch: Batch) -> Fold {
-    super::offload_if(batch.bytes > Batch::LARGE, move || {
+    offload_if_large(batch.bytes, move || {
         // A hole is as old as the entry after it, so history's holes are not waited for again.
         let now = unix_millis();
         batch.fold_into(&mut fold, |id| id.millis.min(now));

@@ -49,6 +49,10 @@ impl Charge {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn measure(&mut self, fold: &mut Fold) {
         self.unmeasured = 0;
         self.set(OVERHEAD + fold.measure());

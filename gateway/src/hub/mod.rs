@@ -12,6 +12,7 @@ mod pace;
 mod reader;
 mod seat;
 mod session;
+mod visit;
 
 use std::{
     collections::HashMap,
@@ -22,8 +23,9 @@ use std::{
 use foldgate_projection::Registry;
 use parking_lot::{Mutex, RwLock};
 pub use seat::{Seat, Wish};
-pub use session::Visit;
 use tokio::{sync::Semaphore, time::Instant};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+pub use visit::Visit;
 
 use self::{driver::Driver, memory::Memory, session::Session};
 use crate::{
@@ -51,6 +53,7 @@ pub struct Hub {
     viewers: Arc<Semaphore>,
     cold_loads: Semaphore,
     memory: Arc<Memory>,
+    requests: TaskTracker,
     draining_since: OnceLock<Instant>,
 }
 
@@ -65,9 +68,16 @@ impl Hub {
             viewers: Arc::new(permits(settings.max_viewers)),
             cold_loads: permits(settings.max_cold_loads),
             memory: Memory::new(bytes(settings.max_session_memory)),
+            requests: TaskTracker::new(),
             draining_since: OnceLock::new(),
             settings,
         })
+    }
+
+    /// Lets a request in. A drain waits until the token is dropped.
+    pub fn admit(&self) -> Result<TaskTrackerToken, Refusal> {
+        let admission = self.requests.token();
+        if self.is_draining() { Err(Refusal::Draining) } else { Ok(admission) }
     }
 
     /// The session, folded up to the end of its log as of this call. A `cursor` that is already past
@@ -77,14 +87,14 @@ impl Hub {
         id: &SessionId,
         cursor: Option<&str>,
     ) -> Result<Visit, Refusal> {
-        if self.is_draining() {
-            return Err(Refusal::Draining);
-        }
-        let visit = Visit::new(self.sessions.lock().entry(id.clone()).or_insert_with(|| {
+        let admission = self.admit()?;
+        let start = || {
             let session = Arc::new(Session::new(id.clone()));
             tokio::spawn(Driver::new(self.clone(), session.clone()).run());
             session
-        }));
+        };
+        let visit =
+            Visit::new(self.sessions.lock().entry(id.clone()).or_insert_with(start), admission);
         visit.catch_up(cursor).await?;
         Ok(visit)
     }
@@ -99,14 +109,12 @@ impl Hub {
         differs
     }
 
-    /// Turns new requests away, and ends the open streams over the grace period.
+    /// Turns new requests away, ends the open streams over the grace period, and waits for the rest.
     pub async fn drain(&self) {
         let _ = self.draining_since.set(Instant::now());
         self.each_session(|session| session.lock().lanes.wake_all());
-        let all = self.settings.max_viewers.get().min(Semaphore::MAX_PERMITS);
-        while self.viewers.available_permits() < all {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
+        self.requests.close();
+        self.requests.wait().await;
     }
 
     pub fn draining_since(&self) -> Option<Instant> {
@@ -140,21 +148,5 @@ impl Hub {
     fn each_session(&self, act: impl Fn(&Session)) {
         let sessions: Vec<_> = self.sessions.lock().values().cloned().collect();
         sessions.iter().for_each(|session| act(session));
-    }
-}
-
-/// Runs `work` off the async threads if it is `heavy`.
-pub async fn offload_if<T: Send + 'static>(
-    heavy: bool,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> T {
-    if !heavy {
-        return work();
-    }
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and will drop this task too.
-        Err(Err(_)) => std::future::pending().await,
     }
 }

@@ -5,7 +5,7 @@ use std::{sync::LazyLock, time::Duration};
 use tokio::time::Instant;
 
 use super::reader::Check;
-use crate::log::Watch;
+use crate::log::{Access, Watch};
 
 /// A busy log is read at its fastest viewer's cadence, but at least this often, which bounds the
 /// delay of an event that should be published at once.
@@ -69,6 +69,15 @@ impl Pace {
 
     pub fn is_busy(&self) -> bool {
         self.busy
+    }
+
+    /// Where the next read begins. One that failed may have been too long for a shared connection.
+    pub fn access(&self) -> Access {
+        match (self.failed, self.busy) {
+            (true, _) => Access::Bulk,
+            (_, true) => Access::Poll,
+            _ => Access::Watch,
+        }
     }
 
     pub fn follow(&mut self, fastest_cadence: Option<Duration>) {

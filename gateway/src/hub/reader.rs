@@ -30,6 +30,9 @@ pub(super) struct Reader {
     passed: Option<u64>,
     #[serde(skip)]
     bulk_page: usize,
+    /// The log's length when its last entry, a large one, was last compared.
+    #[serde(skip)]
+    compared_at_length: Option<u64>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -82,9 +85,21 @@ impl Reader {
         &mut self,
         log: &dyn Log,
         session: &SessionId,
-        access: Access,
+        mut access: Access,
         mut check: Check,
     ) -> log::Result<Option<Batch>> {
+        if let Some(last) = self.trail.back().filter(|last| last.bytes > TRAIL_BYTES) {
+            // Downloading a large entry for every poll and request would cost too much, so it is
+            // taken on trust while nothing follows it and the log keeps its length.
+            let is_last = log.read(session, last.id.successor(), 1, access).await?.is_empty();
+            let length = Some(log.length(session).await?);
+            let is_at_rest =
+                is_last && std::mem::replace(&mut self.compared_at_length, length) == length;
+            if is_at_rest && matches!(check, Check::LastEntry | Check::TrailIfNews) {
+                return Ok(Some(Batch { overlapped: true, ..Batch::default() }));
+            }
+            access = Access::Bulk;
+        }
         loop {
             let overlap =
                 if check == Check::Trail { self.trail.len() } else { self.trail.len().min(1) };
@@ -96,7 +111,11 @@ impl Reader {
                 } else {
                     TAIL_PAGE
                 };
-            let mut entries = log.read(session, from, count, access).await?;
+            let mut entries = log
+                .read(session, from, count, access)
+                .await
+                // The entries may be far larger than those before, and too many to come in time.
+                .inspect_err(|_| self.bulk_page = 1)?;
             let more = entries.len() == count;
             let known = entries.partition_point(|entry| Some(entry.id) <= self.last_id());
 
@@ -146,6 +165,7 @@ impl Reader {
         if entries.is_empty() {
             return bytes;
         }
+        self.compared_at_length = None;
         self.passed = Some(self.passed.unwrap_or_default() + entries.len() as u64);
         self.bulk_page = (PAGE_BYTES * entries.len() / bytes.max(1)).clamp(1, LARGEST_PAGE);
         self.trail
@@ -166,9 +186,6 @@ enum Removed {
 }
 
 impl Batch {
-    /// Folding more bytes than this could hold up other sessions on the same thread.
-    pub const LARGE: usize = 64 << 10;
-
     /// `received` gives the time from which a hole before an entry is waited for.
     pub fn fold_into(self, fold: &mut Fold, received: impl Fn(EntryId) -> u64) {
         if self.trimmed && fold.revision() == 0 {

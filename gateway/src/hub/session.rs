@@ -1,21 +1,31 @@
 //! What a session's driver and its visitors share.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use foldgate_projection::{Fold, LogHealth, Reason};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{
-    sync::{Notify, oneshot},
+    sync::{Notify, Semaphore, oneshot},
+    task::block_in_place,
     time::Instant,
 };
 
 use super::{Refusal, lanes::Lanes};
-use crate::{log, session_id::SessionId};
+use crate::session_id::SessionId;
+
+/// A fold of more bytes than this can take over a millisecond to render.
+const LARGE_FOLD: usize = 256 << 10;
 
 pub(super) struct Session {
     pub id: SessionId,
     state: Mutex<State>,
-    /// Apart from the state, because the hub counts visits while it holds the lock on all sessions.
+    /// Held through a long rendering, so that others can wait for it without taking a thread each.
+    turn: Semaphore,
+    is_large: AtomicBool,
+    /// Apart from the state, so that coming and going never waits for a rendering.
     presence: Mutex<Presence>,
     /// Wakes the driver after a change to the state that it must act on.
     pub attention: Notify,
@@ -30,8 +40,6 @@ pub(super) struct State {
     /// When the last entry was logged, in Unix milliseconds.
     pub last_entry: Option<u64>,
     pub lanes: Lanes,
-    pub waiting: Vec<Waiter>,
-    pub seats: usize,
     pub definitions_changed: bool,
 }
 
@@ -40,6 +48,10 @@ struct Presence {
     visits: usize,
     /// When the last visitor left; `None` if the session should not linger.
     left: Option<Instant>,
+    is_loaded: bool,
+    waiting: Vec<Waiter>,
+    /// The driver has gone, so nobody would answer a waiter.
+    is_closed: bool,
 }
 
 /// A request that waits for a read of the log that begins after it.
@@ -58,11 +70,16 @@ impl Session {
             health: LogHealth::Ok,
             last_entry: None,
             lanes: Lanes::default(),
-            waiting: Vec::new(),
-            seats: 0,
             definitions_changed: false,
         };
-        Self { id, state: Mutex::new(state), presence: Mutex::default(), attention: Notify::new() }
+        Self {
+            id,
+            state: Mutex::new(state),
+            turn: Semaphore::new(1),
+            is_large: AtomicBool::new(false),
+            presence: Mutex::default(),
+            attention: Notify::new(),
+        }
     }
 
     pub fn refold(&self) {
@@ -70,14 +87,29 @@ impl Session {
         self.attention.notify_one();
     }
 
-    /// The guard is never held across an await. It is held long while a large view is rendered, and
-    /// whoever waits for it then hands this thread's other tasks over first.
+    /// The guard is never held across an await. Whoever has to wait long for it hands this thread's
+    /// other tasks over first.
     pub fn lock(&self) -> MutexGuard<'_, State> {
         let brief = || self.state.try_lock_for(Duration::from_micros(500));
-        self.state
-            .try_lock()
-            .or_else(brief)
-            .unwrap_or_else(|| tokio::task::block_in_place(|| self.state.lock()))
+        self.state.try_lock().or_else(brief).unwrap_or_else(|| block_in_place(|| self.state.lock()))
+    }
+
+    /// Runs `work` whose cost follows the size of the view, without holding up other sessions.
+    pub async fn render<T>(&self, work: impl FnOnce(&mut State) -> T) -> T {
+        if !self.is_large.load(Relaxed) {
+            return work(&mut self.lock());
+        }
+        let _turn = self.turn.acquire().await;
+        block_in_place(|| work(&mut self.state.lock()))
+    }
+
+    /// Whether [`lock`](Self::lock) might have to wait for a long rendering.
+    pub fn is_rendering(&self) -> bool {
+        self.turn.available_permits() == 0
+    }
+
+    pub fn set_size(&self, bytes: usize) {
+        self.is_large.store(bytes > LARGE_FOLD, Relaxed);
     }
 
     /// Begins the next generation.
@@ -89,6 +121,41 @@ impl Session {
         let old = state.fold.replace(fold);
         drop(state);
         drop(old);
+        self.presence.lock().is_loaded = true;
+    }
+
+    /// Sends every viewer and waiter off to come again.
+    pub fn close(&self) {
+        let mut state = self.lock();
+        (state.fold, state.lanes) = Default::default();
+        drop(state);
+        let mut presence = self.presence.lock();
+        (presence.is_closed, presence.waiting) = (true, Vec::new());
+    }
+
+    pub fn ask(&self, waiter: Waiter) {
+        let mut presence = self.presence.lock();
+        if !presence.is_closed {
+            presence.waiting.push(waiter);
+            self.attention.notify_one();
+        }
+    }
+
+    pub fn take_waiters(&self) -> Vec<Waiter> {
+        std::mem::take(&mut self.presence.lock().waiting)
+    }
+
+    pub fn arrive(&self) {
+        self.presence.lock().visits += 1;
+    }
+
+    pub fn leave(&self) {
+        let mut presence = self.presence.lock();
+        presence.visits -= 1;
+        if presence.visits == 0 {
+            presence.left = presence.is_loaded.then(Instant::now);
+            self.attention.notify_one();
+        }
     }
 
     pub fn is_visited(&self) -> bool {
@@ -107,48 +174,6 @@ impl Session {
         if presence.visits == 0 {
             presence.left = None;
             self.attention.notify_one();
-        }
-    }
-}
-
-/// Keeps a session resident.
-pub struct Visit(pub(super) Arc<Session>);
-
-impl Visit {
-    pub(super) fn new(session: &Arc<Session>) -> Self {
-        session.presence.lock().visits += 1;
-        Self(session.clone())
-    }
-
-    pub(super) async fn catch_up(&self, cursor: Option<&str>) -> Result<(), Refusal> {
-        let (reply, replied) = oneshot::channel();
-        self.0.lock().waiting.push(Waiter {
-            cursor: cursor.map(Into::into),
-            span: tracing::Span::current(),
-            reply,
-        });
-        self.0.attention.notify_one();
-        replied.await.map_err(|_| log::Error::Unreachable)?
-    }
-
-    /// Reads the fold off the async threads, since a whole view or node can be large.
-    pub async fn read<T: Send + 'static>(
-        self,
-        read: impl FnOnce(&mut Fold) -> T + Send + 'static,
-    ) -> Result<T, Refusal> {
-        let read = super::offload_if(true, move || self.0.lock().fold.as_mut().map(read));
-        Ok(read.await.ok_or(log::Error::Unreachable)?)
-    }
-}
-
-impl Drop for Visit {
-    fn drop(&mut self) {
-        let is_loaded = self.0.lock().fold.is_some();
-        let mut presence = self.0.presence.lock();
-        presence.visits -= 1;
-        if presence.visits == 0 {
-            presence.left = is_loaded.then(Instant::now);
-            self.0.attention.notify_one();
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Sums up a log, so that a publisher can tell its own events from others without reading them.
 
-use foldgate_projection::unpack;
+use foldgate_projection::{Limits, unpack};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::{Access, Entry, EntryId, Error, Log, Numbers, Result, SEQ_LIMIT};
-use crate::session_id::SessionId;
+use super::{Access, Entry, EntryId, Error, Log, Numbers, Result};
+use crate::{offload::offload, session_id::SessionId};
 
 const ENTRIES_PER_READ: usize = 500;
 
@@ -32,7 +32,7 @@ impl Digest {
                 Some(entry) if entry.id == EntryId::START => return Err(Error::NotAStream),
                 Some(entry) => Some(entry.id),
             };
-            digester = crate::hub::offload_if(true, move || {
+            digester = offload(move || {
                 entries.into_iter().for_each(|entry| digester.add_entry(entry));
                 digester
             })
@@ -62,7 +62,7 @@ impl Digester {
 
     /// Ignores a repeated number, as a fold does, so that a retried append changes no digest.
     pub fn add(&mut self, seq: Option<u64>, event: &[u8]) {
-        let seq = seq.filter(|seq| *seq < SEQ_LIMIT);
+        let seq = seq.filter(|seq| *seq < Limits::SEQ_END);
         if seq.is_some_and(|seq| !self.seen.insert(seq)) {
             return;
         }

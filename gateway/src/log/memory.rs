@@ -46,6 +46,10 @@ impl Log for MemoryLog {
             .collect())
     }
 
+    async fn length(&self, session: &SessionId) -> Result<u64> {
+        Ok(self.logs.lock().by_session.get(session).map_or(0, |log| log.len() as u64))
+    }
+
     async fn head(&self, session: &SessionId) -> Result<Head> {
         let first = self.logs.lock().by_session.get(session).and_then(|log| Some(log.first()?.id));
         Ok(Head { first, removed: 0 })
@@ -58,9 +62,7 @@ impl Log for MemoryLog {
         let now = EntryId { millis: unix_millis(), counter: 0 };
         for NewEvent { event, seq } in events {
             let log = logs.by_session.entry(session.clone()).or_default();
-            let id = log
-                .last()
-                .map_or(now, |last| now.max(EntryId { counter: last.id.counter + 1, ..last.id }));
+            let id = log.last().map_or(now, |last| now.max(last.id.successor()));
             log.push(Entry {
                 id,
                 event: Some(event.clone()),

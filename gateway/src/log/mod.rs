@@ -15,10 +15,10 @@ pub use signals::{Signals, Watch};
 pub use self::{
     digest::{Digest, Digester},
     memory::MemoryLog,
-    numbers::{Numbers, SEQ_LIMIT},
+    numbers::Numbers,
     redis::RedisLog,
 };
-use crate::session_id::SessionId;
+use crate::{clock::unix_millis, session_id::SessionId};
 
 /// A store of append-only logs, one for each session.
 #[async_trait]
@@ -31,6 +31,9 @@ pub trait Log: Send + Sync {
         count: usize,
         access: Access,
     ) -> Result<Vec<Entry>>;
+
+    /// How many entries the log holds.
+    async fn length(&self, session: &SessionId) -> Result<u64>;
 
     /// What has become of the start of the log.
     async fn head(&self, session: &SessionId) -> Result<Head>;
@@ -53,7 +56,7 @@ pub trait Log: Send + Sync {
 pub enum Access {
     /// The tail of a quiet log. The next change after this read is signalled.
     Watch,
-    /// The tail of a busy log, which will be read again shortly anyway.
+    /// The tail of a busy log, which will be read again shortly anyway, and other short commands.
     Poll,
     /// A long read.
     Bulk,
@@ -68,6 +71,20 @@ pub struct EntryId {
 impl EntryId {
     /// Below every real id. An entry that has it stands for a key that holds no stream.
     pub const START: Self = Self { millis: 0, counter: 0 };
+
+    /// When the entry was logged, in Unix milliseconds, unless the id is a producer's own number.
+    pub fn time(self) -> Option<u64> {
+        const YEAR_2001: u64 = 1_000_000_000_000;
+        const CLOCK_SKEW: u64 = 60_000;
+        Some(self.millis).filter(|millis| (YEAR_2001..unix_millis() + CLOCK_SKEW).contains(millis))
+    }
+
+    pub fn successor(self) -> Self {
+        match self.counter.checked_add(1) {
+            Some(counter) => Self { counter, ..self },
+            None => self.millis.checked_add(1).map_or(self, |millis| Self { millis, counter: 0 }),
+        }
+    }
 }
 
 impl fmt::Display for EntryId {

@@ -2,9 +2,6 @@
 
 use std::collections::BTreeMap;
 
-/// Numbers stay below this, so that they are exact in JavaScript.
-pub const SEQ_LIMIT: u64 = 1 << 53;
-
 #[derive(Default)]
 pub struct Numbers {
     /// The first of each run, and one past its last.
@@ -12,7 +9,7 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    /// Whether `seq`, which is below [`SEQ_LIMIT`], is new.
+    /// Whether `seq`, which is below 2^53, is new.
     pub fn insert(&mut self, seq: u64) -> bool {
         match self.runs.range_mut(..=seq).next_back() {
             Some((_, end)) if seq < *end => return false,

@@ -1,12 +1,12 @@
 //! Sends a saved log to a session: one thread reads it, while what is ready goes out in batches.
 
+mod backlog;
 mod destination;
 mod events;
 mod gateway;
 mod numbering;
-mod pace;
-mod reader;
 mod retry;
+mod tempo;
 
 use std::{io::Write, thread, time::Duration};
 
@@ -16,7 +16,7 @@ use foldgate_projection::{Limits, Registry};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::sync::mpsc::{self, Receiver};
 
-use self::{reader::Reader, retry::retry};
+use self::{backlog::Backlog, retry::retry};
 use crate::{log::NewEvent, saved::Source};
 
 const BATCH_EVENTS: usize = 1000;
@@ -49,7 +49,7 @@ impl Job {
         let session = destination.session.clone();
         let patience = if self.source.follow { Duration::MAX } else { PATIENCE };
         let (sender, receiver) = mpsc::channel(BATCH_EVENTS);
-        let reader = Reader {
+        let backlog = Backlog {
             job: self,
             session: session.clone(),
             held,
@@ -57,7 +57,7 @@ impl Job {
             progress: progress.clone(),
         };
         // Not the runtime's thread, which would hold up the exit while it waits for input.
-        let reader = thread::spawn(move || reader.read(&sender));
+        let reader = thread::spawn(move || backlog.read(&sender));
         let sent = send(receiver, &destination, patience, &progress).await?;
         let skipped = reader.join().map_err(|_| anyhow!("reading the log failed"))??;
         progress.finish_and_clear();

@@ -3,8 +3,7 @@
 //! An unnumbered event follows the highest number before it, and moves all higher ones up by one.
 
 use anyhow::ensure;
-
-use crate::log::SEQ_LIMIT;
+use foldgate_projection::Limits;
 
 pub struct Numbering {
     base: u64,
@@ -39,7 +38,7 @@ impl Numbering {
                 self.end + self.offset.unwrap_or(self.base) + shift
             }
         };
-        ensure!(number < SEQ_LIMIT, "its number would not be below 2^53");
+        ensure!(number < Limits::SEQ_END, "its number would not be below 2^53");
         Ok(number)
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Gateway, Redis, events::*, eventually};
+use crate::support::{Gateway, Proxy, Redis, events::*, eventually};
 
 async fn assert_refused(gateway: &Gateway, session: &str, limit: &str) {
     let mut stream = gateway.stream(session, "").await;
@@ -51,6 +51,7 @@ async fn a_post_past_a_limit_appends_nothing() {
     let settings = [
         ("max-event-size", "1KiB"),
         ("max-request-size", "8KiB"),
+        ("max-request-events", "150"),
         ("max-nesting", "8"),
         ("max-memory-log-size", "4KiB"),
     ];
@@ -64,6 +65,7 @@ async fn a_post_past_a_limit_appends_nothing() {
         ),
         (deep, 400, "the event on line 2 nests deeper than the limit of 8 levels"),
         (format!("{}\n", prompt("x")).repeat(300), 413, "max-request-size"),
+        ("{\"type\":\"x\"}\n".repeat(150), 413, "max-request-events"),
         (format!("{}\n", prompt("x")).repeat(100), 507, "max-memory-log-size"),
     ] {
         let response = gateway.post("s", "", format!("{}\n{rest}", prompt("first"))).await;
@@ -95,6 +97,36 @@ async fn huge_values_open_as_previews_and_are_each_one_request_away() {
         gateway.json(&format!("/v1/sessions/s/nodes/{key}")).await["data"]["blocks"][75]["url"]
             == url
     );
+}
+
+#[tokio::test]
+async fn a_large_last_entry_is_not_downloaded_for_every_poll_and_request() {
+    let redis = Redis::start_with(&["rename-command CLIENT \"\""]).await;
+    let gateway = Gateway::on(&redis).await;
+    redis.append("s", &[token("one"), call("c"), result("c", &"y".repeat(1 << 20))]);
+    let mut stream = gateway.stream("s", "").await;
+    for _ in 0..20 {
+        assert_eq!(gateway.view("s", "").await.position, 3);
+    }
+    let stats: redis::InfoDict = redis.run(&["INFO", "stats"]);
+    let sent: u64 = stats.get("total_net_output_bytes").unwrap();
+    assert!(sent < 6 << 20, "{sent} bytes");
+
+    stream.until_text("one").await;
+    redis.run::<()>(&["DEL", &Redis::key("s")]);
+    stream.until_text("").await;
+}
+
+#[tokio::test]
+async fn an_entry_that_takes_longer_than_the_redis_timeout_to_read_still_arrives() {
+    let redis = Redis::start().await;
+    let proxy = Proxy::slow(redis.port, 1 << 20).await;
+    let url = format!("redis://127.0.0.1:{}", proxy.port);
+    let gateway = Gateway::start(&[("redis-url", &url), ("redis-timeout", "700ms")]).await;
+    redis.append("s", &[call("c")]);
+    let mut stream = gateway.stream("s", "").await;
+    redis.append("s", &[result("c", &"y".repeat(2 << 20)), token("after")]);
+    stream.until_text("after").await;
 }
 
 #[tokio::test]

@@ -202,3 +202,14 @@ async fn streams_outlast_a_redis_that_stops_answering() {
         ("ok".into(), vec!["open"])
     );
 }
+
+#[tokio::test]
+async fn ids_that_are_not_times_say_nothing_of_how_quiet_a_log_is() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on(&redis).await;
+    for (session, id) in [("counted", "7-0"), ("micros", "1790000000000000-0")] {
+        redis.atomically([Redis::xadd(session, id, None, &prompt("Hi"))]);
+        let ping = gateway.stream(session, "").await.next_of("ping").await;
+        assert_eq!(ping.data, serde_json::json!({ "log": "ok" }));
+    }
+}

@@ -84,6 +84,32 @@ async fn a_server_without_the_client_command_is_polled() {
 }
 
 #[tokio::test]
+async fn a_replica_is_read_only_while_it_has_its_primary() {
+    let mut primary = Redis::start().await;
+    let replica = Redis::start_with(&[&format!("replicaof 127.0.0.1 {}", primary.port)]).await;
+    until_reply_has(&replica, &["ROLE"], "connected").await;
+    let gateway = Gateway::on(&replica).await;
+    let mut stream = gateway.stream("s", "").await;
+    primary.append("s", &[token("one ")]);
+    stream.until_text("one ").await;
+
+    primary.kill();
+    stream.until_frame(|frame, _| frame.data["log"] == "unreachable").await;
+    gateway.process.until_it_says("has lost its primary").await;
+    replica.run::<()>(&["REPLICAOF", "NO", "ONE"]);
+    replica.append("s", &[token("two")]);
+    stream.until_text("one two").await;
+}
+
+#[tokio::test]
+async fn a_primary_that_is_demoted_is_looked_up_again() {
+    let (old, new) = (Redis::start().await, Redis::start().await);
+    let gateway = Gateway::on(&old).await;
+    old.run::<()>(&["REPLICAOF", "127.0.0.1", &new.port.to_string()]);
+    gateway.until_metric("foldgate_redis_connects_total", 2.0).await;
+}
+
+#[tokio::test]
 async fn a_wrong_password_stops_the_gateway_without_being_repeated() {
     let redis = Redis::start_with(&["requirepass right"]).await;
     for login in [":hunter2@", ""] {

@@ -74,14 +74,42 @@ async fn a_stopped_reader_is_closed_and_a_slow_one_gets_merged_patches() {
 async fn a_request_that_never_finishes_is_dropped() {
     let gateway = Gateway::start(&[("request-timeout", "200ms")]).await;
     let post = "POST /v1/sessions/s/events HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n{";
-    for start in ["", "PR", "GET /healthz HTTP/1.1\r\nHost: loc", post] {
+    for start in [
+        "",
+        "PR",
+        "PRI",
+        "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
+        "GET /healthz HTTP/1.1\r\nHost: loc",
+        post,
+    ] {
         let mut socket = TcpStream::connect(("127.0.0.1", gateway.port)).await.unwrap();
         socket.write_all(start.as_bytes()).await.unwrap();
-        let mut reply = String::new();
-        let _ =
-            tokio::time::timeout(PATIENCE, socket.read_to_string(&mut reply)).await.expect(start);
-        assert_eq!(reply.starts_with("HTTP/1.1 408"), start == post, "{reply}");
+        let mut reply = Vec::new();
+        let _ = tokio::time::timeout(PATIENCE, socket.read_to_end(&mut reply)).await.expect(start);
+        assert_eq!(reply.starts_with(b"HTTP/1.1 408"), start == post, "{start}");
     }
+}
+
+#[tokio::test]
+async fn a_drain_waits_for_a_request_that_has_begun() {
+    let mut gateway = Gateway::start(&[("drain", "20s")]).await;
+    let event = prompt("Hi").to_string();
+    let head = format!(
+        "POST /v1/sessions/s/events HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n\
+         Content-Type: application/json\r\nContent-Length: {}\r\n\r\n",
+        event.len()
+    );
+    let mut socket = TcpStream::connect(("127.0.0.1", gateway.port)).await.unwrap();
+    socket.write_all(head.as_bytes()).await.unwrap();
+    socket.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
+
+    gateway.process.signal("TERM");
+    pause(500).await;
+    socket.write_all(event.as_bytes()).await.unwrap();
+    let mut reply = String::new();
+    socket.read_to_string(&mut reply).await.unwrap();
+    assert!(reply.starts_with("HTTP/1.1 200"), "{reply}");
+    assert!(gateway.process.exit().await.success());
 }
 
 #[tokio::test]

@@ -17,9 +17,6 @@ pub(crate) use timeline::Out;
 use self::{json::Str, tagged::decode_variant, timeline::Timeline};
 use crate::{Fault, Limits, assembler::Assembler};
 
-/// Numbers stay below this, so that they are exact in JavaScript.
-pub(crate) const SEQ_LIMIT: u64 = 1 << 53;
-
 /// One event of a log, borrowing from its text.
 pub(crate) struct Decoded<'a> {
     pub text: &'a str,
@@ -43,7 +40,7 @@ impl<'a> Decoded<'a> {
     fn native(text: &'a str, name: Cow<'a, str>, envelope: native::Envelope<'a>) -> Self {
         let native::Envelope { seq, time, wire } = envelope;
         let wire = wire.map_or(Wire::Unknown, Wire::Native);
-        Self { text, name, seq: seq.filter(|seq| *seq < SEQ_LIMIT), time, wire }
+        Self { text, name, seq: seq.filter(|seq| *seq < Limits::SEQ_END), time, wire }
     }
 
     pub fn members(&self) -> Option<&[String]> {
@@ -160,7 +157,7 @@ pub(crate) fn salvage_seq(event: &[u8]) -> Option<u64> {
 
     // serde would also read `[5]` as this struct.
     let object = event.trim_ascii_start().starts_with(b"{").then_some(event)?;
-    Some(serde_json::from_slice::<Numbered>(object).ok()?.seq).filter(|seq| *seq < SEQ_LIMIT)
+    Some(serde_json::from_slice::<Numbered>(object).ok()?.seq).filter(|seq| *seq < Limits::SEQ_END)
 }
 
 /// What the vocabularies must remember to turn their events into the typed ones.

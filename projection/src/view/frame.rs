@@ -22,6 +22,7 @@ pub struct Frame {
 
 /// Whether a [`Frame`] replaces what the client holds, or changes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FrameKind {
     /// It replaces everything.
     Snapshot(Reason),

@@ -11,6 +11,7 @@ use crate::{Fold, Lens, Selection, Target};
 
 /// How many of the newest chat nodes a viewer starts with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Window {
     /// This many.
     Newest(usize),

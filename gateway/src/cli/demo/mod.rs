@@ -3,14 +3,13 @@
 mod agent;
 mod story;
 
-use std::net::{Ipv4Addr, SocketAddr};
-
 use anyhow::Context;
 
 use self::{agent::Write, story::Story};
 use super::serve::Started;
 use crate::{
     clock,
+    http::reachable,
     log::{Head, Log, NewEvent},
 };
 
@@ -39,14 +38,6 @@ async fn unused_session(log: &dyn Log) -> anyhow::Result<String> {
         session = format!("demo-{number}");
     }
     Ok(session)
-}
-
-/// Browsers refuse to open `0.0.0.0`.
-fn reachable(mut address: SocketAddr) -> SocketAddr {
-    if address.ip().is_unspecified() {
-        address.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
-    address
 }
 
 async fn perform(

@@ -12,7 +12,7 @@ use redis::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::address::tcp;
+use super::{address::tcp, role::Role};
 use crate::log::{Access, signals::Coverage};
 
 /// Concurrent commands on one connection are pipelined.
@@ -54,6 +54,8 @@ pub(super) struct Connections {
     poll: Connection,
     bulk: Connection,
     pub server: ConnectionAddr,
+    /// What a single server said that it was, if it said.
+    pub role: Option<Role>,
     pub coverage: Coverage,
     /// If `MULTI` is refused, the commands after it would run one by one.
     pub has_transactions: bool,
@@ -104,6 +106,7 @@ impl Connections {
             let (watch, bulk) =
                 (tracked.unwrap_or_else(|| poll.clone()), connect(server, &config).await?);
             return Ok(Self {
+                role: Role::of(poll.clone()).await?,
                 watch,
                 poll,
                 bulk,
@@ -138,7 +141,16 @@ impl Connections {
             None => (poll.clone(), Coverage::None),
         };
         let bulk = join(cluster(server, timeout * BULK_PATIENCE)).await?;
-        Ok(Self { watch, poll, bulk, server: address, coverage, has_transactions, lost })
+        Ok(Self {
+            watch,
+            poll,
+            bulk,
+            server: address,
+            role: None,
+            coverage,
+            has_transactions,
+            lost,
+        })
     }
 
     pub fn get(&self, access: Access) -> Connection {

@@ -10,6 +10,7 @@ use tokio::{sync::Notify, time::timeout};
 use super::{
     address::Address,
     connections::{BULK_PATIENCE, Connections, refusal_as_none},
+    role::Role,
 };
 use crate::{
     log::{Access, Error, Result, Signals, signals::Coverage},
@@ -91,9 +92,11 @@ impl Link {
                 tracing::warn!(%error, "lost Redis; open streams stay open and will catch up");
                 self.replace(None);
             }
-            let mut pause = Duration::from_millis(50);
+            let (mut pause, mut last_cause) = (Duration::from_millis(50), String::new());
             while let Err(error) = self.connect(&mut address).await {
-                tracing::debug!(%error, "cannot connect to Redis");
+                if std::mem::replace(&mut last_cause, error.to_string()) != last_cause {
+                    tracing::warn!(%error, "cannot connect to Redis; will keep trying");
+                }
                 tokio::time::sleep(pause.mul_f32(0.5 + fastrand::f32())).await;
                 pause = HEALTH_CHECK_EVERY.min(pause * 2);
             }
@@ -122,7 +125,7 @@ impl Link {
         }
     }
 
-    /// A primary that was cut off from its sentinels goes on answering after they have replaced it.
+    /// After a failover, the address may lead to another server than these connections do.
     async fn until_demoted(&self, connections: &Connections, address: &mut Address) -> RedisError {
         loop {
             tokio::time::sleep(HEALTH_CHECK_EVERY).await;
@@ -130,6 +133,15 @@ impl Link {
                 && servers.iter().all(|server| *server.addr() != connections.server)
             {
                 return (ErrorKind::Client, "the sentinels name another primary").into();
+            }
+            if connections.role.is_some() {
+                match Role::of(connections.get(Access::Poll)).await {
+                    Ok(Some(Role::Replica)) if connections.role == Some(Role::Primary) => {
+                        return (ErrorKind::Client, "the primary has become a replica").into();
+                    }
+                    Ok(_) => {}
+                    Err(error) => return error,
+                }
             }
         }
     }

@@ -4,6 +4,7 @@ mod address;
 mod connections;
 mod link;
 mod reply;
+mod role;
 mod scan;
 
 use std::{sync::Arc, time::Duration};
@@ -18,6 +19,7 @@ use super::{
     Access, Entry, EntryId, Error, Head, Log, NewEvent, Page, Result, Signals, signals::Coverage,
 };
 use crate::{
+    offload::LARGE,
     session_id::SessionId,
     settings::{KeyPattern, Secret, Settings},
 };
@@ -90,6 +92,15 @@ impl Log for RedisLog {
         }
     }
 
+    async fn length(&self, session: &SessionId) -> Result<u64> {
+        let key = self.link.stream_key.key(session);
+        match self.command(Access::Poll, redis::cmd("XLEN").arg(key)).await {
+            Ok(Value::Int(length)) => Ok(length.unsigned_abs()),
+            Ok(_) | Err(Error::NotAStream) => Ok(0),
+            Err(error) => Err(error),
+        }
+    }
+
     async fn head(&self, session: &SessionId) -> Result<Head> {
         let mut info = redis::cmd("XINFO");
         info.arg("STREAM").arg(self.link.stream_key.key(session));
@@ -120,13 +131,15 @@ impl Log for RedisLog {
                 .arg(&self.event_field)
                 .arg(event);
         }
+        let bytes: usize = events.iter().map(|new| new.event.len()).sum();
+        let access = if bytes > LARGE { Access::Bulk } else { Access::Poll };
         self.link
             .request(async |connections| {
                 if transaction.is_transaction() && !connections.has_transactions {
                     let detail = "this user may not run MULTI, which several events at once need";
                     return Err(redis::make_extension_error("NOPERM".into(), Some(detail.into())));
                 }
-                connections.get(Access::Bulk).pipeline(&transaction).await.map(drop)
+                connections.get(access).pipeline(&transaction).await.map(drop)
             })
             .await
     }

@@ -4,14 +4,14 @@ use anyhow::ensure;
 use indicatif::ProgressBar;
 use tokio::sync::mpsc::Sender;
 
-use super::{Job, Start, events::Events, pace::Pace, say};
+use super::{Job, Start, events::Events, say, tempo::Tempo};
 use crate::{
     log::{Digest, Digester, NewEvent},
     saved::{SavedLog, Source},
     session_id::SessionId,
 };
 
-pub struct Reader {
+pub struct Backlog {
     pub job: Job,
     pub session: SessionId,
     pub held: Digest,
@@ -19,7 +19,7 @@ pub struct Reader {
     pub progress: ProgressBar,
 }
 
-impl Reader {
+impl Backlog {
     /// Hands on what the session lacks, and returns how many events it had.
     pub fn read(&self, sender: &Sender<NewEvent>) -> anyhow::Result<u64> {
         let Self { job, session, held, progress, .. } = self;
@@ -47,10 +47,10 @@ impl Reader {
             Start::At(_) if base == held.next => 0,
             Start::At(_) => events.pass_through(held.next - 1)?,
         };
-        let mut pace = job.pace.then(Pace::default);
+        let mut tempo = job.pace.then(Tempo::default);
         while let Some(row) = events.next()? {
-            if let Some(pace) = &mut pace {
-                pace.wait_for(row.time);
+            if let Some(tempo) = &mut tempo {
+                tempo.wait_for(row.time);
             }
             sender.blocking_send(NewEvent { event: row.event, seq: row.seq })?;
         }
