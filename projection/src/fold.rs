@@ -319,11 +319,13 @@ impl Fold {
     }
 
     /// What the fold has met since the last call.
+    #[doc(hidden)]
     pub fn take_counts(&mut self) -> Counts {
         std::mem::take(&mut self.counts)
     }
 
     /// An estimate of the bytes that the fold holds. It costs a step for each node.
+    #[doc(hidden)]
     pub fn measure(&mut self) -> usize {
         self.assembler.measure() + self.progress.window.bytes() + self.digests.capacity() * 8
     }

@@ -33,10 +33,17 @@ pub use assembler::{
 pub use checkpoint::UnusableCheckpoint;
 pub use definitions::Plugin;
 pub use entry::{Entry, Fault, Origin};
-pub use fold::{Counts, Fold};
-pub use formats::{Row, unpack};
+pub use fold::Fold;
 pub use limits::Limits;
 pub use node::{Location, Node, Visibility};
 pub use schema::json_schema;
 pub use selection::{Part, Parts, Selection, Target, Targets, UnknownName};
-pub use view::{End, EndReason, Frame, FrameKind, LogHealth, Ping, Reason, Viewer, Window};
+pub use view::{Frame, FrameKind, Reason, Viewer, Window};
+
+// For the gateway, which depends on this exact version. Any release may change what is hidden.
+#[doc(hidden)]
+pub use self::{
+    fold::Counts,
+    formats::{Row, unpack},
+    view::{End, EndReason, LogHealth, Ping},
+};

@@ -82,9 +82,9 @@ impl Lane {
         let now = Instant::now();
         let (folded, logged) = *self.unsent.get_or_insert((now, logged));
         let due = match urgency {
-            Publication::Immediate => beat,
             Publication::Frame => self.woken.map_or(beat, |woken| woken + self.cadence),
             Publication::None => folded + RIDE_ALONG,
+            _ => beat,
         };
         if due > now {
             return Some(due);

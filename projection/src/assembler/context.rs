@@ -23,7 +23,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// The `data` of the most recently started other node of this kind.
+    /// The `data` of the most recently started other node of this kind, with nothing hidden.
     pub fn previous(&self, kind: &str) -> Option<Value> {
         let index = &self.store.indexes[self.store.registry.position(kind)?];
         let mut nodes = index

@@ -109,6 +109,7 @@ impl Change {
 /// How soon a change is sent, from least to most urgent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Publication {
     /// With the next frame, or within a second.
     None,

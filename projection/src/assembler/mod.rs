@@ -42,6 +42,8 @@ pub(crate) struct Assembler {
     changed: Vec<SlotId>,
     /// The chat contexts that the current entry has listed, in its order.
     ranked: Vec<SlotId>,
+    /// The one among them that began the current turn.
+    opening: Option<SlotId>,
     panicked: Option<String>,
     sizes: persist::Sizes,
 }
@@ -54,6 +56,7 @@ impl Assembler {
             marks: Marks::default(),
             changed: Vec::new(),
             ranked: Vec::new(),
+            opening: None,
             panicked: None,
             sizes: persist::Sizes::default(),
         }

@@ -13,25 +13,35 @@ impl Assembler {
         self.marks.last_anchor
     }
 
+    pub fn rank_as_opening(&mut self) {
+        self.opening = self.ranked.last().copied();
+    }
+
     /// Puts the contexts that ranked events have matched into the order of those events.
     pub fn reorder(&mut self) {
         let mut seen = HashSet::default();
         let mut listed = std::mem::take(&mut self.ranked);
         listed.retain(|slot| self.store.states[*slot].is_some() && seen.insert(*slot));
+        let opening = self.opening.take().filter(|slot| self.belongs_before_turn(*slot, &listed));
 
         // Walking back keeps what streamed in place, and moves the question that arrived after it.
         let mut stays = vec![false; listed.len()];
         let mut lowest = u64::MAX;
         for (index, slot) in listed.iter().enumerate().rev() {
+            if opening == Some(*slot) {
+                lowest = lowest.min(self.marks.turn_anchor);
+            }
             stays[index] = self.anchor(*slot) < lowest;
             lowest = lowest.min(self.anchor(*slot));
         }
 
         let mut run_start = 0_usize;
-        for index in (0..listed.len()).filter(|index| stays[*index]) {
+        for index in (0..=listed.len()).filter(|index| stays.get(*index) != Some(&false)) {
             let before =
                 run_start.checked_sub(1).map_or(0, |previous| self.anchor(listed[previous]));
-            if !self.fit(&listed[run_start..index], before, self.anchor(listed[index])) {
+            let next =
+                listed.get(index).map_or(self.marks.last_anchor + 1, |slot| self.anchor(*slot));
+            if run_start < index && !self.fit(&listed[run_start..index], before, next) {
                 for slot in &listed[run_start..] {
                     let anchor = self.next_anchor();
                     self.move_to(*slot, anchor);
@@ -40,6 +50,16 @@ impl Assembler {
             }
             run_start = index + 1;
         }
+    }
+
+    /// Whether `slot` is new, and follows nothing that the turn had already shown.
+    fn belongs_before_turn(&self, slot: SlotId, listed: &[SlotId]) -> bool {
+        let is_new = |slot: SlotId| self.store.slots[slot].born == self.marks.revision;
+        let turn = self.marks.turn_anchor;
+        let mut earlier = listed.iter().take_while(|other| **other != slot);
+        turn > 0
+            && is_new(slot)
+            && earlier.all(|other| is_new(*other) || self.anchor(*other) < turn)
     }
 
     /// Moves `run` between two anchors, if there is room. Where the current turn began between

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::support::owned;
 use crate::{
-    Change, Context, Definition, Lens, Match, View,
+    Change, Context, Definition, Lens, Match, Part, View,
     event::{ApprovalStatus, Body, Event},
 };
 
@@ -42,6 +42,12 @@ impl ApprovalData {
             response_schema: response_schema.cloned(),
         })
     }
+
+    /// Producers quote a call's arguments in the reason for asking about it.
+    pub fn through(&self, lens: &Lens) -> Self {
+        let is_hidden = self.call_id.is_some() && lens.hides(Part::ToolArguments);
+        Self { reason: self.reason.clone().filter(|_| !is_hidden), ..self.clone() }
+    }
 }
 
 impl Definition for Approval {
@@ -76,7 +82,7 @@ impl Definition for Approval {
         state.status != ApprovalStatus::Pending
     }
 
-    fn view(&self, state: &ApprovalData, _: &mut Lens) -> Option<View<ApprovalData>> {
-        Some(View::new(state.clone()))
+    fn view(&self, state: &ApprovalData, lens: &mut Lens) -> Option<View<ApprovalData>> {
+        Some(View::new(state.through(lens)))
     }
 }

@@ -119,13 +119,17 @@ impl Definition for Run {
         Change::ANY
     }
 
-    fn view(&self, state: &Progress, _: &mut Lens) -> Option<View<RunData>> {
+    fn view(&self, state: &Progress, lens: &mut Lens) -> Option<View<RunData>> {
         let (turn, step) = (state.turn, state.step);
+        let show = |PendingApproval { id, question }: &PendingApproval| PendingApproval {
+            id: id.clone(),
+            question: question.through(lens),
+        };
         Some(View::new(RunData {
             state: state.state(),
             turn,
             step,
-            pending_approvals: state.pending.clone(),
+            pending_approvals: state.pending.iter().map(show).collect(),
         }))
     }
 }

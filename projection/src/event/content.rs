@@ -79,6 +79,7 @@ impl AddAssign for Usage {
 
 /// The producer's timestamps for one reply, in Unix milliseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Timing {
     /// When its step began.

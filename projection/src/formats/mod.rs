@@ -93,7 +93,7 @@ fn decode(text: &str) -> Result<Decoded<'_>, Fault> {
     let mut time = None;
     let wire = if let Some(members) = native::members(&name, text)? {
         Wire::Members(members)
-    } else if name.contains('/') || name == "heartbeat" {
+    } else if (name.contains('/') && !name.starts_with("data-")) || name == "heartbeat" {
         let envelope = native::decode(&name, text)
             .map_err(|fault| if has_bad_seq(text) { Fault::BadSeq } else { fault.into() })?;
         return Ok(Decoded::native(text, name, envelope));

@@ -39,6 +39,8 @@ pub(super) struct Timeline {
     pub steps: u64,
     timing: Timing,
     pub approvals: Vec<Approval>,
+    /// Those that this turn took as answered without hearing how. The answer may yet be logged.
+    presumed: Vec<Approval>,
     /// Counts the prompts logged as native events.
     pub prompts: u64,
 }
@@ -114,9 +116,19 @@ impl<'a> Out<'a> {
         (self.turn.or(open), self.step.or(self.timeline.step))
     }
 
+    /// Says that the last ranked node is what began the current turn.
+    pub(super) fn rank_as_opening(&mut self) {
+        self.assembler.rank_as_opening();
+    }
+
     pub(super) fn reorder(&mut self) {
         self.ranked = false;
         self.assembler.reorder();
+    }
+
+    pub(super) fn interrupt_call(&mut self, id: &str) {
+        let (status, output) = (ToolStatus::Interrupted, ToolOutput::default());
+        self.emit(Body::ToolResult { id, status, output });
     }
 
     /// Begins a turn, cutting off one that is open. A native turn may wrap another vocabulary's run.
@@ -155,6 +167,7 @@ impl<'a> Out<'a> {
         let waiting = !self.timeline.approvals.is_empty();
         self.emit(Body::TurnEnd { outcome, error, hands_over, waiting });
         (self.timeline.opened_by, self.timeline.steps) = (None, 0);
+        self.timeline.presumed.clear();
     }
 
     pub(super) fn start_step(&mut self) {
@@ -170,7 +183,12 @@ impl<'a> Out<'a> {
 
     /// The timing of a reply that ends now. The next reply's clock starts here.
     pub(super) fn take_timing(&mut self) -> Timing {
-        Timing { completed: self.time, ..std::mem::take(&mut self.timeline.timing) }
+        let timing = self.timeline.timing;
+        // Some producers open with an empty message, which must not use up the request's time.
+        if timing.first_token.is_some() {
+            self.timeline.timing = Timing::default();
+        }
+        Timing { completed: self.time, ..timing }
     }
 
     pub(super) fn end_reply(&mut self, id: &str) {
@@ -221,9 +239,19 @@ impl<'a> Out<'a> {
         let is_it = |approval: &Approval| {
             if by_id { approval.id == id } else { approval.call_id.as_deref() == Some(id) }
         };
-        if !self.decide_all(is_it, status) {
+        if !self.decide_all(is_it, status) && !self.amend(id, status) {
             self.emit(Body::ApprovalDecided { id, call_id: None, status });
         }
+    }
+
+    /// Gives the answer to an approval that was only presumed answered. Says whether there was one.
+    pub(super) fn amend(&mut self, id: &str, status: ApprovalStatus) -> bool {
+        let is_it =
+            |approval: &Approval| approval.id == id || approval.call_id.as_deref() == Some(id);
+        let Some(index) = self.timeline.presumed.iter().rposition(is_it) else { return false };
+        let Approval { id, call_id, .. } = &self.timeline.presumed.swap_remove(index);
+        self.emit(Body::ApprovalDecided { id, call_id: call_id.as_deref(), status });
+        true
     }
 
     /// Says whether there were any.
@@ -237,6 +265,10 @@ impl<'a> Out<'a> {
         for Approval { id, call_id, .. } in &decided {
             self.emit(Body::ApprovalDecided { id, call_id: call_id.as_deref(), status });
         }
-        !decided.is_empty()
+        let any = !decided.is_empty();
+        if status == ApprovalStatus::Resolved {
+            self.timeline.presumed.extend(decided);
+        }
+        any
     }
 }

@@ -7,11 +7,13 @@ use crate::{Fold, Publication, Selection};
 
 impl Fold {
     /// Grows with everything that is folded.
+    #[doc(hidden)]
     pub fn revision(&self) -> u64 {
         self.assembler.revision()
     }
 
     /// How urgent the changes after `revision` are to viewers of `selection`, if there are any.
+    #[doc(hidden)]
     pub fn urgency(&mut self, selection: Selection, revision: u64) -> Option<Publication> {
         self.feed(selection).urgency_after(revision)
     }
@@ -24,6 +26,7 @@ impl Fold {
     }
 
     /// Stops waiting for holes that the client with this cursor has already been shown past.
+    #[doc(hidden)]
     pub fn catch_up_with(&mut self, cursor: &str) {
         if let Some(cursor) = Cursor::parse(cursor).filter(|cursor| cursor.is_in_scope(self)) {
             while self.revision() < cursor.revision && self.waiting_since().is_some() {

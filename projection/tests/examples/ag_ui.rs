@@ -194,3 +194,197 @@ fn the_last_good_state_survives_a_bad_patch_and_a_bad_line() {
     "#]],
     );
 }
+
+#[test]
+fn a_question_goes_before_all_of_its_run_even_if_nothing_listed_has_streamed() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"REASONING_MESSAGE_START","messageId":"r"}
+        {"type":"REASONING_MESSAGE_CONTENT","messageId":"r","delta":"think"}
+        {"type":"REASONING_MESSAGE_END","messageId":"r"}
+        {"type":"TEXT_MESSAGE_START","messageId":"run-1"}
+        {"type":"TEXT_MESSAGE_CONTENT","messageId":"run-1","delta":"Answer"}
+        {"type":"TEXT_MESSAGE_END","messageId":"run-1"}
+        {"type":"MESSAGES_SNAPSHOT","messages":[{"id":"u","role":"user","content":"Q"},{"id":"final-1","role":"assistant","content":"Answer"}]}
+        {"type":"RUN_FINISHED"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        user {"text":"Q"}
+        assistant {"status":"complete","blocks":[{"type":"reasoning","text":"think"}]}
+        assistant {"status":"complete","blocks":[{"type":"text","text":"Answer"}]}
+    "#]],
+    );
+}
+
+#[test]
+fn a_nameless_chunk_continues_its_call_after_another_has_come_between() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"TOOL_CALL_CHUNK","toolCallId":"c1","toolCallName":"f","delta":"{\"a\""}
+        {"type":"TOOL_CALL_CHUNK","toolCallId":"c2","toolCallName":"g","delta":"{}"}
+        {"type":"TOOL_CALL_CHUNK","toolCallId":"c1","delta":":1}"}
+        {"type":"RUN_FINISHED"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        tool {"callId":"c1","name":"f","arguments":"{\"a\":1}","status":"running","subCalls":[]}
+        tool {"callId":"c2","name":"g","arguments":"{}","status":"running","subCalls":[]}
+    "#]],
+    );
+}
+
+#[test]
+fn a_call_whose_approval_is_cancelled_does_not_outlast_the_next_run() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"TOOL_CALL_START","toolCallId":"c1","toolCallName":"rm"}
+        {"type":"TOOL_CALL_ARGS","toolCallId":"c1","delta":"{}"}
+        {"type":"TOOL_CALL_END","toolCallId":"c1"}
+        {"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"id":"i1","reason":"tool_call","toolCallId":"c1"}]}}
+        {"type":"RUN_STARTED","input":{"resume":[{"interruptId":"i1","status":"cancelled"}]}}
+        {"type":"TEXT_MESSAGE_START","messageId":"m"}
+        {"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"Not deleting."}
+        {"type":"TEXT_MESSAGE_END","messageId":"m"}
+        {"type":"RUN_FINISHED"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        tool {"callId":"c1","name":"rm","arguments":"{}","status":"interrupted","subCalls":[]}
+        approval {"status":"cancelled","callId":"c1","toolName":"rm","reason":"tool_call"}
+        assistant {"status":"complete","blocks":[{"type":"text","text":"Not deleting."}]}
+    "#]],
+    );
+}
+
+#[test]
+fn an_answer_logged_after_the_next_run_has_begun_still_counts() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"TOOL_CALL_START","toolCallId":"c1","toolCallName":"rm"}
+        {"type":"TOOL_CALL_ARGS","toolCallId":"c1","delta":"{}"}
+        {"type":"TOOL_CALL_END","toolCallId":"c1"}
+        {"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"id":"i1","reason":"tool_call","toolCallId":"c1"}]}}
+        {"type":"RUN_STARTED"}
+        {"type":"approval/decided","data":{"callId":"c1","outcome":"rejected"}}
+        {"type":"TEXT_MESSAGE_START","messageId":"m"}
+        {"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"No"}
+        {"type":"TEXT_MESSAGE_END","messageId":"m"}
+        {"type":"RUN_FINISHED"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        tool {"callId":"c1","name":"rm","arguments":"{}","status":"denied","subCalls":[]}
+        approval {"status":"denied","callId":"c1","toolName":"rm","reason":"tool_call"}
+        assistant {"status":"complete","blocks":[{"type":"text","text":"No"}]}
+    "#]],
+    );
+}
+
+#[test]
+fn pydantics_outcome_says_how_an_approval_was_answered() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"TOOL_CALL_START","toolCallId":"c1","toolCallName":"rm"}
+        {"type":"TOOL_CALL_ARGS","toolCallId":"c1","delta":"{}"}
+        {"type":"TOOL_CALL_END","toolCallId":"c1"}
+        {"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"id":"i1","reason":"tool_call","toolCallId":"c1"}]}}
+        {"type":"RUN_STARTED"}
+        {"type":"TOOL_CALL_RESULT","messageId":"rc1","toolCallId":"c1","content":"denied"}
+        {"type":"REASONING_ENCRYPTED_VALUE","subtype":"message","entityId":"rc1","encryptedValue":"{\"pydantic_ai\":{\"outcome\":\"denied\"}}"}
+        {"type":"RUN_FINISHED"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        tool {"callId":"c1","name":"rm","arguments":"{}","status":"denied","result":{"text":"denied"},"subCalls":[]}
+        approval {"status":"denied","callId":"c1","toolName":"rm","reason":"tool_call"}
+    "#]],
+    );
+}
+
+#[test]
+fn an_interrupt_of_a_run_that_was_cut_off_asks_nothing() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"CUSTOM","name":"on_interrupt","value":"old?"}
+        {"type":"RUN_STARTED"}
+        {"type":"TEXT_MESSAGE_START","messageId":"a"}
+        {"type":"TEXT_MESSAGE_CONTENT","messageId":"a","delta":"A"}
+        {"type":"TEXT_MESSAGE_END","messageId":"a"}
+        {"type":"RUN_FINISHED"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        assistant {"status":"complete","blocks":[{"type":"text","text":"A"}]}
+    "#]],
+    );
+}
+
+#[test]
+fn a_subagent_that_fails_leaves_nothing_open() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"SUBAGENT_STARTED","subagentRunId":"s","name":"n"}
+        {"type":"TOOL_CALL_START","toolCallId":"c1","toolCallName":"f","subagentRunId":"s"}
+        {"type":"TOOL_CALL_ARGS","toolCallId":"c1","delta":"{}","subagentRunId":"s"}
+        {"type":"TOOL_CALL_END","toolCallId":"c1","subagentRunId":"s"}
+        {"type":"TEXT_MESSAGE_START","messageId":"m","subagentRunId":"s"}
+        {"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"par","subagentRunId":"s"}
+        {"type":"SUBAGENT_ERROR","subagentRunId":"s","message":"boom"}
+        {"type":"TEXT_MESSAGE_START","messageId":"a"}
+        {"type":"TEXT_MESSAGE_CONTENT","messageId":"a","delta":"Sorry"}
+        {"type":"TEXT_MESSAGE_END","messageId":"a"}
+        {"type":"RUN_FINISHED"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        subagent {"name":"n","status":"failed","error":"boom"}
+        tool {"callId":"c1","name":"f","arguments":"{}","status":"interrupted","subCalls":[]}
+        assistant {"status":"interrupted","blocks":[{"type":"text","text":"par"}]}
+        assistant {"status":"complete","blocks":[{"type":"text","text":"Sorry"}]}
+    "#]],
+    );
+}
+
+#[test]
+fn only_the_calls_listed_as_pending_wait_for_the_client() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"TOOL_CALL_START","toolCallId":"c1","toolCallName":"f"}
+        {"type":"TOOL_CALL_ARGS","toolCallId":"c1","delta":"{}"}
+        {"type":"TOOL_CALL_END","toolCallId":"c1"}
+        {"type":"TOOL_CALL_START","toolCallId":"c2","toolCallName":"f"}
+        {"type":"TOOL_CALL_ARGS","toolCallId":"c2","delta":"{}"}
+        {"type":"TOOL_CALL_END","toolCallId":"c2"}
+        {"type":"RUN_FINISHED","outcome":{"type":"success","pendingToolCallIds":["c2"]}}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        tool {"callId":"c1","name":"f","arguments":"{}","status":"interrupted","subCalls":[]}
+        tool {"callId":"c2","name":"f","arguments":"{}","status":"running","subCalls":[]}
+    "#]],
+    );
+}
+
+#[test]
+fn unknown_parts_of_a_message_are_not_shown_as_text() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"MESSAGES_SNAPSHOT","messages":[{"id":"u","role":"user","content":[]},{"id":"a","role":"assistant","content":[{"type":"thinking","thinking":"SECRET"}]}]}
+        {"type":"RUN_FINISHED"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        user {"text":""}
+    "#]],
+    );
+}

@@ -129,3 +129,41 @@ fn a_start_with_no_id_continues_a_response_between_steps_and_cuts_one_off_within
     "#]],
     );
 }
+
+#[test]
+fn a_source_before_start_belongs_to_the_same_turn() {
+    let log = r#"
+        {"type":"user/message","data":{"content":"q"}}
+        {"type":"source-url","sourceId":"s","url":"https://x"}
+        {"type":"start","messageId":"a"}
+        {"type":"start-step"}
+        {"type":"text-start","id":"0"}
+        {"type":"text-delta","id":"0","delta":"Hi"}
+        {"type":"text-end","id":"0"}
+        {"type":"finish-step"}
+        {"type":"finish","finishReason":"stop"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        user {"text":"q"}
+        assistant {"status":"complete","blocks":[{"type":"source","url":"https://x","id":"s"}]}
+        assistant {"status":"complete","blocks":[{"type":"text","text":"Hi"}]}
+    "#]],
+    );
+}
+
+#[test]
+fn a_data_part_may_have_a_slash_in_its_name() {
+    let log = r#"
+        {"type":"start"}
+        {"type":"data-app/progress","data":1}
+        {"type":"finish","finishReason":"stop"}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        custom {"name":"app/progress","value":1}
+    "#]],
+    );
+}

@@ -196,3 +196,56 @@ fn entries_past_a_limit_are_named_with_the_cause() {
         custom {"name":"[[[[","value":[[1],[2]]}
     "#]].assert_eq(&rows(&fold));
 }
+
+#[test]
+fn a_logged_prompt_keeps_the_attachments_of_other_vocabularies() {
+    let log = r#"
+        {"type":"user/message","data":{"content":[{"type":"document","source":{"type":"url","value":"https://example.com/a.pdf"}},{"type":"file","url":"https://example.com/b.csv","filename":"b.csv"}]}}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        user {"text":"","attachments":[{"type":"file","url":"https://example.com/a.pdf"},{"type":"file","name":"b.csv","url":"https://example.com/b.csv"}]}
+    "#]],
+    );
+}
+
+#[test]
+fn an_empty_first_message_does_not_lose_the_time_to_the_first_token() {
+    let log = r#"
+        {"type":"RUN_STARTED","timestamp":1000}
+        {"type":"TEXT_MESSAGE_START","messageId":"m0","timestamp":1100}
+        {"type":"TEXT_MESSAGE_END","messageId":"m0","timestamp":1100}
+        {"type":"TEXT_MESSAGE_CHUNK","messageId":"m1","delta":"Hi","timestamp":1300}
+        {"type":"RUN_FINISHED","timestamp":1400}
+    "#;
+    check(
+        log,
+        expect![[r#"
+        4 put assistant:m1 {"status":"streaming","blocks":[{"type":"text","text":"Hi"}]}
+        5 set assistant:m1 /data/status "complete"
+        5 put turn:1 {"reason":"completed","ttftMs":300}
+    "#]],
+    );
+}
+
+#[test]
+fn a_background_subagent_that_failed_says_so() {
+    let log = r#"
+        {"type":"user/message","data":{"content":"Lost","source":{"kind":"subagent-settled","summary":"Helper h1 failed early.","senderSessionId":"h1"}}}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        context {"text":"Lost","source":"subagent-settled"}
+        subagent {"name":"subagent","status":"failed","sessionId":"h1"}
+    "#]],
+    );
+}
+
+#[test]
+fn a_short_row_that_would_unpack_to_a_great_deal_is_refused() {
+    let run = json!({ "id": "c".repeat(10_000), "dt": vec![0; 9_999], "args": vec![""; 10_000] });
+    let row = json!({ "type": "tool-call-chunks", "data": run });
+    assert!(rows(&fold_of([row.to_string()])).contains("unpacks to under 64 MiB"));
+}

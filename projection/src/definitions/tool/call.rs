@@ -56,7 +56,7 @@ pub(super) struct Call {
     error: Option<String>,
     /// The call was started again, so the next arguments replace these.
     restarted: bool,
-    /// A run has ended while the call waited for the client.
+    /// The call has had its wait for the client, so the next run's end is its last chance of a result.
     handed_over: bool,
     refused: bool,
 }
@@ -137,10 +137,12 @@ impl Call {
                     && status.is_open()
                     && self.enter(ToolStatus::AwaitingApproval)
             }
-            (Body::ApprovalDecided { call_id, status, .. }, ToolStatus::AwaitingApproval)
-                if *call_id == Some(&self.id) =>
-            {
-                (self.refused, self.handed_over) = (*status == ApprovalStatus::Denied, false);
+            (
+                Body::ApprovalDecided { call_id, status, .. },
+                ToolStatus::AwaitingApproval | ToolStatus::Running,
+            ) if *call_id == Some(&self.id) => {
+                self.refused = *status == ApprovalStatus::Denied;
+                self.handed_over = *status != ApprovalStatus::Approved;
                 self.enter(ToolStatus::Running)
             }
             (Body::ApprovalDecided { .. }, _) => false,

@@ -32,7 +32,11 @@ impl Chunks {
         let index = self.find(channel, id, agent).unwrap_or_else(|| {
             self.close(|open| open == agent, messages, out);
             let id = id.map_or_else(|| out.position.to_string(), Into::into);
-            messages.start(channel, &id, piece.role_or_name(channel), out);
+            // A call's first chunk has its name, so one without goes on after an interruption.
+            let name = piece.role_or_name(channel);
+            if channel != Channel::Call || name.is_some() || !messages.awaits_result(&id) {
+                messages.start(channel, &id, name, out);
+            }
             self.open.push(Stream { agent: agent.map(Into::into), channel, id });
             self.open.len() - 1
         });

@@ -17,16 +17,26 @@ pub(super) struct Content<'a> {
 }
 
 impl<'a> Content<'a> {
+    /// A tool's result may be any JSON, so a list counts as parts only if one of them is known.
     pub fn of(payload: Option<&'a Payload>) -> Self {
+        let is_known = |part: &Value| is_text(part) || attachment(part).is_some();
+        Self::read(payload, |parts| parts.iter().any(is_known))
+    }
+
+    /// Unknown parts of a message are dropped. They may be reasoning, which must not show as text.
+    pub fn of_message(payload: Option<&'a Payload>) -> Self {
+        Self::read(payload, |_| true)
+    }
+
+    fn read(payload: Option<&'a Payload>, are_parts: impl Fn(&[Value]) -> bool) -> Self {
         let Some(payload) = payload else { return Self::default() };
         let list = payload
             .is_json
             .then(|| serde_json::from_str::<Vec<Value>>(&payload.text).ok())
             .flatten();
-        let is_part = |part: &Value| is_text(part) || attachment(part).is_some();
-        match list.filter(|parts| {
-            parts.iter().any(is_part) && parts.iter().all(|part| part["type"].is_string())
-        }) {
+        match list
+            .filter(|list| list.iter().all(|part| part["type"].is_string()) && are_parts(list))
+        {
             Some(parts) => {
                 let texts: Vec<_> = parts
                     .iter()
@@ -47,7 +57,7 @@ fn is_text(part: &Value) -> bool {
     part["type"] == "text" && part["text"].is_string()
 }
 
-fn attachment(part: &Value) -> Option<Attachment> {
+pub(in crate::formats) fn attachment(part: &Value) -> Option<Attachment> {
     let source = &part["source"];
     let value = |kind: &str| text_field(source, "value").filter(|_| source["type"] == kind);
     let (media_type, data, url, id) = match part["type"].as_str()? {

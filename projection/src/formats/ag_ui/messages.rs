@@ -14,6 +14,8 @@ use crate::{
 pub(super) struct Messages {
     pub held: HashMap<String, Held>,
     pub calls: HashMap<String, Call>,
+    /// What this run's subagents have begun and not finished: the subagent, the kind and the id.
+    pub delegated: Vec<(String, Item, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -113,6 +115,7 @@ impl Messages {
         };
         if role.item() == Item::Reply {
             out.ensure_turn(AgUi);
+            self.delegate(Item::Reply, id, out);
         }
         let turn = out.timeline.turns;
         let current = self
@@ -140,7 +143,39 @@ impl Messages {
     pub fn start_call(&mut self, id: &str, name: &str, out: &mut Out<'_>) {
         out.ensure_turn(AgUi);
         self.note_call(id, name);
+        self.delegate(Item::Call, id, out);
         out.emit(Body::ToolStart { id, name });
+    }
+
+    fn delegate(&mut self, item: Item, id: &str, out: &Out<'_>) {
+        self.delegated.extend(out.subagent.map(|agent| (agent.into(), item, id.into())));
+    }
+
+    fn finish(&mut self, item: Item, id: &str) {
+        self.delegated.retain(|(_, kind, open)| (*kind, &**open) != (item, id));
+    }
+
+    /// Ends what the subagent of the current event leaves open.
+    pub fn interrupt_subagent(&mut self, out: &mut Out<'_>) {
+        let failed = out.subagent;
+        for (_, item, id) in self.delegated.extract_if(.., |open| Some(&*open.0) == failed) {
+            if item == Item::Call && self.calls.contains_key(&id) {
+                out.interrupt_call(&id);
+            } else if item == Item::Reply && self.held.contains_key(&id) {
+                let timing = out.take_timing();
+                out.emit(Body::ReplyEnd {
+                    id: &id,
+                    interrupted: true,
+                    blocks: None,
+                    usage: None,
+                    timing,
+                });
+            }
+        }
+    }
+
+    pub fn awaits_result(&self, id: &str) -> bool {
+        self.calls.get(id).is_some_and(|call| !call.answered)
     }
 
     pub fn note_call(&mut self, id: &str, name: &str) {
@@ -175,7 +210,10 @@ impl Messages {
     pub fn end(&mut self, channel: Channel, id: &str, out: &mut Out<'_>) {
         match (channel, self.held.get(id).map(|held| &held.role)) {
             (Channel::Call, _) => _ = out.emit(Body::ToolRun { id }),
-            (_, Some(Role::Assistant | Role::Reasoning)) => out.end_reply(id),
+            (_, Some(Role::Assistant | Role::Reasoning)) => {
+                self.finish(Item::Reply, id);
+                out.end_reply(id);
+            }
             (_, Some(role)) => role.write(id, false, false, Write::End, &Content::default(), out),
             (_, None) => {}
         }
@@ -188,6 +226,7 @@ impl Messages {
         error: Option<&str>,
         out: &mut Out<'_>,
     ) {
+        self.finish(Item::Call, id);
         let call = self.calls.entry(id.into()).or_default();
         (call.uses, call.answered) = (call.uses.max(1), true);
         let status = if error.is_some() { ToolStatus::Failed } else { ToolStatus::Completed };

@@ -9,6 +9,7 @@ mod wire;
 
 use std::collections::BTreeMap;
 
+pub(super) use content::attachment;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub(super) use wire::{Wire, decode};
@@ -20,7 +21,7 @@ use self::{
     wire::{Channel, Kind, Phase, Piece},
 };
 use super::Out;
-use crate::event::{Body, ToolOutput, ToolStatus, TurnOutcome, WorkStatus};
+use crate::event::{ApprovalStatus, Body, ToolOutput, ToolStatus, TurnOutcome, WorkStatus};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Translator {
@@ -128,9 +129,11 @@ impl Translator {
                     out.emit(Body::CustomPatch { id, name: activity_type.as_deref(), patch });
                 }
             }
-            Kind::SubagentStarted { .. }
-            | Kind::SubagentFinished { .. }
-            | Kind::SubagentError { .. } => subagent(kind, out),
+            Kind::SubagentStarted { .. } | Kind::SubagentFinished { .. } => subagent(kind, out),
+            Kind::SubagentError { .. } => {
+                self.messages.interrupt_subagent(out);
+                subagent(kind, out);
+            }
             Kind::Custom { name, value } if &**name == "on_interrupt" => {
                 let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
                 self.langgraph_interrupts.push((out.position.to_string(), text));
@@ -146,7 +149,10 @@ impl Translator {
         let value: Value = serde_json::from_str(value).unwrap_or_default();
         let status = match value["pydantic_ai"]["outcome"].as_str() {
             Some("failed" | "retried") => ToolStatus::Failed,
-            Some("denied") => ToolStatus::Denied,
+            Some("denied") => {
+                out.amend(id, ApprovalStatus::Denied);
+                ToolStatus::Denied
+            }
             _ => return,
         };
         out.emit(Body::ToolResult { id, status, output: ToolOutput::default() });

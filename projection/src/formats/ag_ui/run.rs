@@ -1,5 +1,7 @@
 //! The start and end of an AG-UI run, with its interrupts and usage.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{
@@ -16,7 +18,7 @@ use crate::{
 
 impl Translator {
     pub(super) fn start_run<'a>(&mut self, input: Option<&'a Input<'_>>, out: &mut Out<'a>) {
-        self.chunks.abandon();
+        self.forget_run();
         out.start_turn(AgUi);
         for answer in input.and_then(|input| input.resume.as_ref()).into_iter().flatten() {
             let status =
@@ -48,6 +50,11 @@ impl Translator {
             return self.end_run(TurnOutcome::Aborted, None, usage, out);
         }
         self.chunks.close(|_| true, &mut self.messages, out);
+        if let Some(Value::Array(pending)) = field(outcome, "pendingToolCallIds")
+            && !pending.is_empty()
+        {
+            self.interrupt_unlisted(pending, out);
+        }
         let interrupts = outcome["interrupts"].as_array().map_or(&[][..], Vec::as_slice);
         // LangGraph sends its own event whether or not it also sends the outcome.
         for (id, value) in
@@ -65,6 +72,21 @@ impl Translator {
             usage,
             out,
         );
+    }
+
+    fn forget_run(&mut self) {
+        self.chunks.abandon();
+        self.langgraph_interrupts.clear();
+        self.results.clear();
+        self.messages.delegated.clear();
+    }
+
+    /// Where a run lists the calls that wait for the client, its other unanswered calls do not.
+    fn interrupt_unlisted(&self, pending: &[Value], out: &mut Out<'_>) {
+        let pending: BTreeSet<_> = pending.iter().filter_map(Value::as_str).collect();
+        let calls = self.messages.calls.iter().filter(|(_, call)| !call.answered);
+        let unanswered: BTreeSet<_> = calls.map(|(id, _)| id.as_str()).collect();
+        unanswered.difference(&pending).for_each(|id| out.interrupt_call(id));
     }
 
     fn ask(&self, interrupt: &Value, index: usize, out: &mut Out<'_>) {
@@ -91,9 +113,7 @@ impl Translator {
         usage: Option<&Value>,
         out: &mut Out<'_>,
     ) {
-        self.chunks.abandon();
-        self.langgraph_interrupts.clear();
-        self.results.clear();
+        self.forget_run();
         out.ensure_turn(AgUi);
         if let Some(usage) = usage {
             report_usage(usage, out);

@@ -39,6 +39,9 @@ impl Messages {
         for message in messages {
             out.ranked = &*message.role != "tool";
             self.restate(message, true, true, &mut uses, out);
+            if &*message.role == "user" {
+                out.rank_as_opening();
+            }
         }
         out.reorder();
     }
@@ -93,7 +96,10 @@ impl Messages {
         out: &mut Out<'a>,
     ) {
         out.subagent = message.subagent_run_id.as_deref();
-        let content = Content::of(message.content.as_ref());
+        let content = match &*message.role {
+            "tool" | "activity" => Content::of(message.content.as_ref()),
+            _ => Content::of_message(message.content.as_ref()),
+        };
         match (&*message.role, message.id.as_deref()) {
             ("tool", _) => {
                 let id = message.tool_call_id.as_deref().unwrap_or_default();

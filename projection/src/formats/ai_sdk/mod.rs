@@ -37,6 +37,8 @@ pub(super) struct Translator {
     step_calls: BTreeSet<String>,
     /// A step is under way or a prompt has come, so a `start` with no id is another response.
     mid_step: bool,
+    /// The latest turn that has had a `start`.
+    started_turn: u64,
 }
 
 impl Translator {
@@ -174,6 +176,14 @@ impl Translator {
     fn start(&mut self, message_id: Option<&str>, out: &mut Out<'_>) {
         let running = out.timeline.opened_by == Some(AiSdk);
         let mid_step = std::mem::take(&mut self.mid_step) || self.parts.has_open();
+        // A backend may send sources or a greeting before it begins the model's stream.
+        let began_early = running
+            && self.started_turn != out.timeline.turns
+            && out.timeline.steps == 0
+            && !self.parts.has_open();
+        if began_early {
+            self.parts.seal(out);
+        }
         let same_message = match message_id {
             Some(_) => message_id == self.message_id.as_deref(),
             None => running && !mid_step,
@@ -187,9 +197,10 @@ impl Translator {
             self.data.clear();
         }
         // Merged streams repeat `start` inside one response.
-        if !same_message || !running {
+        if !running || !(same_message || began_early) {
             out.start_turn(AiSdk);
         }
+        self.started_turn = out.timeline.turns;
     }
 
     /// Returns what the step has shown.
@@ -273,11 +284,7 @@ impl Translator {
             self.parts.in_step.push((Item::Call, id.into()));
             // A browser's tool gets no output. A later step that reuses its id means another call.
             if earlier.is_some_and(|(_, asked)| !asked) {
-                out.emit(Body::ToolResult {
-                    id,
-                    status: ToolStatus::Interrupted,
-                    output: ToolOutput::default(),
-                });
+                out.interrupt_call(id);
             }
         }
         out.emit(Body::ToolStart { id, name });

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::wire::{StreamItem, Tokens};
 use crate::{
     event::{Attachment, AttachmentType},
-    formats::json::Str,
+    formats::{ag_ui, json::Str},
 };
 
 /// The `data` of a message event. Older logs have here what newer ones nest under `message`.
@@ -128,7 +128,9 @@ pub(super) fn text_of(content: &Value, separator: &str) -> String {
 }
 
 pub(super) fn attachments_of(content: &Value) -> Vec<Attachment> {
-    blocks(content).iter().filter_map(attachment).collect()
+    // A backend that logs its prompts passes on the parts that its own protocol gave it.
+    let read = |block| ag_ui::attachment(block).or_else(|| attachment(block));
+    blocks(content).iter().filter_map(read).collect()
 }
 
 pub(super) fn attachment(block: &Value) -> Option<Attachment> {
@@ -144,7 +146,7 @@ pub(super) fn attachment(block: &Value) -> Option<Attachment> {
         .map(|data| format!("data:{};base64,{data}", media_type.as_deref().unwrap_or_default()));
     Some(Attachment {
         kind,
-        name: field("name"),
+        name: field("name").or(field("filename")),
         url: field("url").or(inline),
         id: field("attachmentId"),
         media_type,

@@ -197,7 +197,12 @@ fn input(message: &Message<'_>, source: Option<&str>, steering: bool, out: &mut 
     });
     let status = match source {
         Some("subagent-report") => WorkStatus::Running,
-        Some("subagent-settled") => WorkStatus::Completed,
+        // Only the summary's words say how it ended.
+        Some("subagent-settled") => match message.source("summary").unwrap_or_default() {
+            summary if summary.contains(" failed ") => WorkStatus::Failed,
+            summary if summary.contains("before it finished") => WorkStatus::Interrupted,
+            _ => WorkStatus::Completed,
+        },
         _ => return,
     };
     if let Some(sender) = message.source("senderSessionId") {

@@ -62,8 +62,9 @@ struct Run<'a> {
     name: Option<&'a RawValue>,
 }
 
-/// Each member repeats the call's id and name, so their length bounds what a row can grow to.
-const LONGEST_CALL_FIELDS: usize = 1024;
+/// Each member gets an envelope and the call's id and name, so a short row can unpack to a great deal.
+const ENVELOPE_BYTES: usize = 200;
+const MOST_ADDED_BYTES: usize = 64 << 20;
 
 pub(in crate::formats) fn members(name: &str, text: &str) -> Result<Option<Vec<String>>, Fault> {
     let (delta, field) = match name {
@@ -82,8 +83,8 @@ pub(in crate::formats) fn members(name: &str, text: &str) -> Result<Option<Vec<S
     let call = optional("id", run.id) + &optional("name", run.name);
     if run.dt.len() + 1 != run.texts.len() {
         return Err(Fault::Malformed("expected one `dt` fewer than there are members".into()));
-    } else if call.len() > LONGEST_CALL_FIELDS {
-        return Err(Fault::Malformed("expected a shorter call id and name".into()));
+    } else if (ENVELOPE_BYTES + call.len()).saturating_mul(run.texts.len()) > MOST_ADDED_BYTES {
+        return Err(Fault::Malformed("expected a row that unpacks to under 64 MiB".into()));
     }
     let index = run.index.unwrap_or_default();
     let mut time = time0.0.unwrap_or_default();

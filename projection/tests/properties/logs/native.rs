@@ -126,7 +126,9 @@ fn nested_call(w: &mut Writer) {
 }
 
 fn approval(w: &mut Writer) {
-    let asked = json!({ "id": w.id("q"), "callId": w.id("c"), "toolName": "read" });
+    let reason = w.secret(Part::ToolArguments);
+    let asked =
+        json!({ "id": w.id("q"), "callId": w.id("c"), "toolName": "read", "reason": reason });
     w.usually(event("approval/asked", asked));
     let decided =
         json!({ "id": w.id("q"), "outcome": w.pick(&["allowed-once", "rejected", "cancelled"]) });
