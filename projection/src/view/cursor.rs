@@ -1,5 +1,7 @@
 //! The cursor: enough for any replica to tell exactly what a client holds.
 
+use std::fmt::Write;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{Fold, Selection};
@@ -34,7 +36,11 @@ impl Cursor {
     }
 
     pub fn encode(&self) -> String {
-        format!("{VERSION}.{:x}.{:x}.{:x}.{:x}", self.revision, self.floor, self.scope, self.seal)
+        let Self { revision, floor, scope, seal } = self;
+        // Every frame has one, so it is worth not growing.
+        let mut text = String::with_capacity(48);
+        let _ = write!(text, "{VERSION}.{revision:x}.{floor:x}.{scope:x}.{seal:x}");
+        text
     }
 
     pub fn is_in_scope(&self, fold: &Fold) -> bool {

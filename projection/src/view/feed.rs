@@ -209,7 +209,8 @@ impl Feed {
 
     /// `None` if the journal no longer goes back that far.
     pub(super) fn items_after(&self, revision: u64) -> Option<impl Iterator<Item = &Item> + Clone> {
-        let first = self.journal.partition_point(|item| item.revision <= revision);
+        let newer = self.journal.iter().rev().take_while(|item| item.revision > revision);
+        let first = self.journal.len() - newer.count();
         (revision >= self.complete_after).then(|| self.journal.range(first..))
     }
 }

@@ -24,11 +24,15 @@ pub(super) enum Connection {
 
 impl Connection {
     pub async fn command(mut self, command: &Cmd) -> RedisResult<Value> {
-        match &mut self {
+        let reply = match &mut self {
             Self::Server(server) => server.req_packed_command(command).await,
             Self::Cluster(cluster) => cluster.req_packed_command(command).await,
-        }?
-        .extract_error()
+        };
+        // `Value::extract_error` would rebuild every entry of a page to look inside it.
+        match reply? {
+            Value::ServerError(error) => Err(error.into()),
+            reply => Ok(reply),
+        }
     }
 
     /// A cluster's client opens connections as it likes, so each read turns tracking on anew.
