@@ -23,7 +23,9 @@ use crate::{
     telemetry::METRICS,
 };
 
-const LEAST_TIME_BETWEEN_REPAIRS: Duration = Duration::from_millis(100);
+/// A producer that is always late must not keep its session loading. The rest follows the log's
+/// size and not the repair's duration, which an outage would stretch.
+const REST_AFTER_REPAIR_PER_MIB: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver {
     hub: Arc<Hub>,
@@ -166,7 +168,6 @@ impl Driver {
     }
 
     async fn replace_fold(&mut self, reason: Reason) -> Result<(), Refusal> {
-        let began = Instant::now();
         let (purpose, span) = match reason {
             Reason::Open => (Purpose::Open, Span::current()),
             Reason::GapRepaired => {
@@ -174,12 +175,12 @@ impl Driver {
             }
             _ => (Purpose::Replace, Span::current()),
         };
-        let Loaded { fold, reader, charge, restored_at } =
+        let Loaded { fold, reader, charge, restored_at, log_bytes } =
             load(&self.hub, &self.session.id, purpose).instrument(span).await?;
         if purpose == Purpose::Repair {
             METRICS.gaps_repaired.increment(1);
-            // A producer that is always late must not keep the session loading.
-            self.next_repair = Instant::now() + LEAST_TIME_BETWEEN_REPAIRS.max(began.elapsed() * 4);
+            let mebibytes = log_bytes.div_ceil(1 << 20) as u32;
+            self.next_repair = Instant::now() + REST_AFTER_REPAIR_PER_MIB * mebibytes;
         }
         self.session.set_size(charge.bytes());
         self.session.replace_fold(fold, reason, reader.last_id().and_then(EntryId::time));

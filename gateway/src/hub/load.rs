@@ -40,6 +40,8 @@ pub(super) struct Loaded {
     pub charge: Charge,
     /// The position of the checkpoint that it began from, or 0.
     pub restored_at: u64,
+    /// How much of the log its last pass read.
+    pub log_bytes: usize,
 }
 
 struct Loader<'a> {
@@ -67,8 +69,14 @@ pub(super) async fn load(
             Some(Some(refold)) => refold,
             None => loader.empty_fold(),
         };
-        drop(loaded);
+        let earlier = loaded.map(|loaded| loaded.reader);
         loaded = loader.pass(fold, Reader::default()).await?;
+        // The late entries that one pass hands to the next are only good for the same log.
+        if let Some(mut earlier) = earlier
+            && earlier.next(&*hub.log, session, Access::Bulk, Check::Trail).await?.is_none()
+        {
+            loaded = None;
+        }
     }
     let mut loaded = loaded
         .ok_or_else(|| log::Error::Refused("the log keeps changing while it is read".into()))?;
@@ -109,18 +117,18 @@ impl Loader<'_> {
         let mut charge = self.hub.memory.charge();
         let first = reader.next(log, self.session, Access::Bulk, Check::Trail).await?;
         let mut next = first.filter(|batch| batch.overlapped || restored_at == 0);
-        let mut read_so_far = 0;
+        let mut log_bytes = 0;
         while let Some(batch) = next {
             let (bytes, more) = (batch.bytes, batch.more);
+            log_bytes += bytes;
             if !more {
                 let mut fold = fold_batch(fold, batch).await;
                 let wait = self.hub.settings.gap_wait.as_millis() as u64;
                 fold.skip_holes(unix_millis().saturating_sub(wait));
                 METRICS.count(fold.take_counts());
-                return Ok(Some(Loaded { fold, reader, charge, restored_at }));
+                return Ok(Some(Loaded { fold, reader, charge, restored_at, log_bytes }));
             }
-            read_so_far += bytes;
-            if read_so_far > LARGE {
+            if log_bytes > LARGE {
                 self.take_turn().await?;
             }
             // The next page is on its way while this one is folded.

@@ -213,3 +213,31 @@ async fn ids_that_are_not_times_say_nothing_of_how_quiet_a_log_is() {
         assert_eq!(ping.data, serde_json::json!({ "log": "ok" }));
     }
 }
+
+#[tokio::test]
+async fn a_late_entry_is_not_carried_into_a_log_that_is_rewritten_during_the_load() {
+    let redis = Redis::start().await;
+    let proxy = Proxy::slow(redis.port, 256 << 10).await;
+    let url = format!("redis://127.0.0.1:{}", proxy.port);
+    let gateway = Gateway::start(&[("redis-url", &url), ("max-gap-entries", "2")]).await;
+    let write = |events: &[Value], order: &[usize]| {
+        let xadd = |(counter, &seq): (u32, &usize)| {
+            Redis::xadd("s", &format!("5-{counter}"), Some(seq), &events[seq])
+        };
+        let entries = (1..).zip(order).map(xadd);
+        redis.atomically([command(&["DEL", KEY])].into_iter().chain(entries));
+    };
+    // Event 1 comes after the gap buffer has overflowed, so the load takes a second pass.
+    let (mut old, _) = tokens("old", 0..5);
+    old.push(prompt(&"slow".repeat(128 << 10)));
+    write(&old, &[0, 2, 3, 4, 1, 5]);
+
+    let (new, text) = tokens("new", 0..5);
+    let rewrite = async {
+        let has_read = || redis.run::<String>(&["INFO", "commandstats"]).contains("xrange");
+        eventually("the first pass to begin", async || has_read().then_some(())).await;
+        write(&new, &[0, 1, 2, 3, 4]);
+    };
+    let (view, ()) = tokio::join!(gateway.view("s", ""), rewrite);
+    assert_eq!(view.text(), text);
+}
