@@ -121,8 +121,7 @@ async fn a_large_last_entry_is_not_downloaded_for_every_poll_and_request() {
 async fn an_entry_that_takes_longer_than_the_redis_timeout_to_read_still_arrives() {
     let redis = Redis::start().await;
     let proxy = Proxy::slow(redis.port, 1 << 20).await;
-    let url = format!("redis://127.0.0.1:{}", proxy.port);
-    let gateway = Gateway::start(&[("redis-url", &url), ("redis-timeout", "700ms")]).await;
+    let gateway = Gateway::start(&[("redis-url", &proxy.url()), ("redis-timeout", "700ms")]).await;
     redis.append("s", &[call("c")]);
     let mut stream = gateway.stream("s", "").await;
     redis.append("s", &[result("c", &"y".repeat(2 << 20)), token("after")]);

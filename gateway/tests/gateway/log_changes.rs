@@ -186,8 +186,7 @@ async fn a_gateway_that_starts_before_redis_serves_once_it_is_there() {
 async fn streams_outlast_a_redis_that_stops_answering() {
     let redis = Redis::start().await;
     let proxy = Proxy::to(redis.port).await;
-    let url = format!("redis://127.0.0.1:{}", proxy.port);
-    let gateway = Gateway::start(&[("redis-url", &url), ("redis-timeout", "1s")]).await;
+    let gateway = Gateway::start(&[("redis-url", &proxy.url()), ("redis-timeout", "1s")]).await;
     redis.append("s", &[token("one ")]);
     let mut stream = gateway.stream("s", "").await;
     stream.next_of("ping").await;
@@ -218,8 +217,7 @@ async fn ids_that_are_not_times_say_nothing_of_how_quiet_a_log_is() {
 async fn a_late_entry_is_not_carried_into_a_log_that_is_rewritten_during_the_load() {
     let redis = Redis::start().await;
     let proxy = Proxy::slow(redis.port, 256 << 10).await;
-    let url = format!("redis://127.0.0.1:{}", proxy.port);
-    let gateway = Gateway::start(&[("redis-url", &url), ("max-gap-entries", "2")]).await;
+    let gateway = Gateway::start(&[("redis-url", &proxy.url()), ("max-gap-entries", "2")]).await;
     let write = |events: &[Value], order: &[usize]| {
         let xadd = |(counter, &seq): (u32, &usize)| {
             Redis::xadd("s", &format!("5-{counter}"), Some(seq), &events[seq])

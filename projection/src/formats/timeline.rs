@@ -192,8 +192,16 @@ impl<'a> Out<'a> {
     }
 
     pub(super) fn end_reply(&mut self, id: &str) {
+        self.close_reply(id, false);
+    }
+
+    pub(super) fn interrupt_reply(&mut self, id: &str) {
+        self.close_reply(id, true);
+    }
+
+    fn close_reply(&mut self, id: &str, interrupted: bool) {
         let timing = self.take_timing();
-        self.emit(Body::ReplyEnd { id, interrupted: false, blocks: None, usage: None, timing });
+        self.emit(Body::ReplyEnd { id, interrupted, blocks: None, usage: None, timing });
     }
 
     pub(super) fn set_arguments(&mut self, id: &str, name: Option<&str>, arguments: &str) {

@@ -10,7 +10,7 @@ use tokio::{
 };
 
 pub struct Proxy {
-    pub port: u16,
+    port: u16,
     black_hole: watch::Sender<bool>,
 }
 
@@ -30,6 +30,10 @@ impl Proxy {
             }
         });
         Self { port, black_hole }
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.port)
     }
 
     /// Connections that were open while this was on stay silent for good.

@@ -162,14 +162,7 @@ impl Messages {
             if item == Item::Call && self.calls.contains_key(&id) {
                 out.interrupt_call(&id);
             } else if item == Item::Reply && self.held.contains_key(&id) {
-                let timing = out.take_timing();
-                out.emit(Body::ReplyEnd {
-                    id: &id,
-                    interrupted: true,
-                    blocks: None,
-                    usage: None,
-                    timing,
-                });
+                out.interrupt_reply(&id);
             }
         }
     }
