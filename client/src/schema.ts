@@ -47,7 +47,7 @@ export type EndReason = "draining" | "unavailable" | "token-expired";
 /**
  * What an [`Attachment`] is.
  */
-export type AttachmentType = "image" | "file" | "source";
+export type AttachmentType = "image" | "file" | "source" | "unknown";
 export type AssistantStatus = "streaming" | "complete" | "interrupted";
 export type Block =
   | {
@@ -82,7 +82,8 @@ export type NoticeCode = "error" | "max-tokens" | "gap" | "history-trimmed" | "b
 /**
  * Why a turn ended.
  */
-export type TurnOutcome = "completed" | "blocked" | "max-tokens" | "aborted" | "interrupted" | "error" | "forked";
+export type TurnOutcome =
+  "completed" | "blocked" | "max-tokens" | "aborted" | "interrupted" | "error" | "forked" | "unknown";
 export type RunState = "idle" | "running" | "waiting" | "failed";
 export type ComposerMode = "ready" | "busy" | "blocked";
 
@@ -130,6 +131,11 @@ export interface Node {
    * The producer's id for the thing, where it has one. It may repeat.
    */
   id: string;
+  /**
+   * The producer's id for the message that a chat node is part of. `chat/rewind` and
+   * `chat/delete` name messages by it.
+   */
+  messageId?: string | null;
   /**
    * The projection that the node belongs to.
    */
@@ -204,6 +210,10 @@ export interface Ping {
    * Whether the gateway can read the log.
    */
   log: LogHealth;
+  /**
+   * How many of the log's events are of a type that nothing knows, if any are.
+   */
+  unclaimed?: number | null;
 }
 /**
  * The last frame of a stream. The client reconnects with its cursor.
@@ -251,6 +261,10 @@ export interface UserData {
    * Present if it was sent while the agent was running.
    */
   steering?: boolean;
+  /**
+   * Who wrote it, where the producer says.
+   */
+  name?: string | null;
 }
 /**
  * An image, file or cited source.
@@ -286,6 +300,10 @@ export interface ContextData {
    * Who injected it, such as `system`, `plugin` or `agent-instructions`.
    */
   source: string;
+  /**
+   * Who wrote it, where the producer says.
+   */
+  name?: string | null;
 }
 /**
  * A reply from the model. Its tool calls are nodes of their own.
@@ -294,6 +312,10 @@ export interface AssistantData {
   status: AssistantStatus;
   blocks: Block[];
   usage?: Usage | null;
+  /**
+   * Who wrote it, where the producer says.
+   */
+  name?: string | null;
 }
 /**
  * Tokens by kind.
@@ -359,11 +381,22 @@ export interface ApprovalData {
   status: ApprovalStatus;
   callId?: string | null;
   toolName?: string | null;
+  /**
+   * The question.
+   */
   reason?: string | null;
   /**
    * The JSON Schema of the answer.
    */
   responseSchema?: unknown;
+  /**
+   * The producer's own payload.
+   */
+  details?: unknown;
+  /**
+   * Until when it can be answered, as the producer wrote that.
+   */
+  expiresAt?: string | null;
 }
 /**
  * The agent's plan for a turn.
@@ -399,6 +432,10 @@ export interface SubagentData {
    */
   callId?: string | null;
   error?: string | null;
+  /**
+   * The producer's own code for that error.
+   */
+  errorCode?: string | null;
 }
 /**
  * A workflow, with its members in the order that they began.
@@ -474,6 +511,10 @@ export interface NoticeData {
   code: NoticeCode;
   text: string;
   /**
+   * The producer's own code for an `error`.
+   */
+  errorCode?: string | null;
+  /**
    * The first missing number of a `gap`.
    */
   from?: number | null;
@@ -500,6 +541,10 @@ export interface TurnData {
    * Output tokens over the time spent writing them.
    */
   tokensPerSecond?: number | null;
+  /**
+   * The AI SDK's message metadata.
+   */
+  metadata?: unknown;
 }
 /**
  * The state of the agent.
@@ -530,11 +575,22 @@ export interface PendingApproval {
   status: ApprovalStatus;
   callId?: string | null;
   toolName?: string | null;
+  /**
+   * The question.
+   */
   reason?: string | null;
   /**
    * The JSON Schema of the answer.
    */
   responseSchema?: unknown;
+  /**
+   * The producer's own payload.
+   */
+  details?: unknown;
+  /**
+   * Until when it can be answered, as the producer wrote that.
+   */
+  expiresAt?: string | null;
 }
 /**
  * The state of the prompt box.
@@ -642,4 +698,8 @@ export interface StateData {
    * How many patches did not apply since the value was last given whole.
    */
   rejectedPatches?: number | null;
+  /**
+   * Present if an event that may have changed the value was lost since it was last given whole.
+   */
+  incomplete?: boolean;
 }

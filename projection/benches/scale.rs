@@ -3,6 +3,7 @@
 //!
 //! It needs `node`, and Linux for the memory figures.
 
+mod backlogs;
 mod logs;
 
 use std::{
@@ -14,6 +15,7 @@ use std::{
     process::Command,
 };
 
+use backlogs::BACKLOGS;
 use foldgate_projection::{Entry, Fold, Limits, Origin, Registry, Selection, Viewer, Window};
 use logs::{Shape, VOCABULARIES, log};
 use rustix::time::{ClockId, clock_gettime};
@@ -74,6 +76,7 @@ fn report() -> Result {
         );
     }
     report_growth();
+    report_backlogs();
     Ok(())
 }
 
@@ -98,16 +101,27 @@ fn report_growth() {
     for vocabulary in VOCABULARIES {
         for (name, small, large) in pairs {
             let logs = [log(vocabulary, small), log(vocabulary, large)];
-            let [replay, live] = [false, true].map(|live| {
-                let mut least = [f64::MAX; 2];
-                for (index, log) in logs.iter().enumerate().cycle().take(2 * RUNS) {
-                    least[index] = least[index].min(nanos_per_event(log, live));
-                }
-                format!("{:.0} to {:.0}, {:.2}x", least[0], least[1], least[1] / least[0])
-            });
+            let [replay, live] = [false, true].map(|live| compare(&logs, live));
             println!("| {vocabulary:?} | {name} | {replay} | {live} |");
         }
     }
+}
+
+fn report_backlogs() {
+    println!("\nNanoseconds an event in replay, with 500 and with 5,000 left open\n");
+    println!("| What is open | Replay |");
+    println!("|---|---|");
+    for (name, log) in BACKLOGS {
+        println!("| {name} | {} |", compare(&[log(500), log(5_000)], false));
+    }
+}
+
+fn compare(logs: &[String; 2], live: bool) -> String {
+    let mut least = [f64::MAX; 2];
+    for (index, log) in logs.iter().enumerate().cycle().take(2 * RUNS) {
+        least[index] = least[index].min(nanos_per_event(log, live));
+    }
+    format!("{:.0} to {:.0}, {:.2}x", least[0], least[1], least[1] / least[0])
 }
 
 fn empty_fold() -> Fold {

@@ -77,7 +77,7 @@ pub enum Fault {
     /// The event lacks a field that its type needs, or has one of the wrong shape.
     #[error("is malformed for its type: {0}")]
     Malformed(String),
-    /// The definition of this kind panicked on the event.
+    /// The definition of this kind, or the vocabulary of this name, panicked on the event.
     #[error("made the {0} definition fail")]
     Panicked(String),
 }

@@ -13,37 +13,35 @@
 //! ```
 #![warn(missing_docs)]
 
-mod assembler;
-mod checkpoint;
-mod definitions;
+// Each of these imports only from the groups above its own. `tests/layers.rs` checks that.
 mod entry;
-pub mod event;
-mod fold;
-mod formats;
 mod limits;
+mod mend;
 mod node;
-mod schema;
 mod selection;
-mod view;
-mod window;
 
-pub use assembler::{
-    Change, Context, Definition, DuplicateKind, Lens, Match, Publication, Registry, View,
-};
-pub use checkpoint::UnusableCheckpoint;
+pub mod event;
+
+mod assembler;
+mod formats;
+
+mod definitions;
+
+mod view;
+
+mod fold;
+mod schema;
+
+pub use assembler::{Change, Context, Definition, DuplicateKind, Lens, Match, Publication, View};
 pub use definitions::Plugin;
+// Where 0.1 had these.
+#[doc(hidden)]
+pub use driver::{Counts, End, EndReason, LogHealth, Ping, Row, unpack};
 pub use entry::{Entry, Fault, Origin};
-pub use fold::Fold;
+pub use fold::{Fold, Registry, UnusableCheckpoint, driver};
+pub use formats::{Ending, Ledger, Question, RepeatedPrompt, Vocabulary};
 pub use limits::Limits;
 pub use node::{Location, Node, Visibility};
 pub use schema::json_schema;
 pub use selection::{Part, Parts, Selection, Target, Targets, UnknownName};
 pub use view::{Frame, FrameKind, Reason, Viewer, Window};
-
-// For the gateway, which depends on this exact version. Any release may change what is hidden.
-#[doc(hidden)]
-pub use self::{
-    fold::Counts,
-    formats::{Row, unpack},
-    view::{End, EndReason, LogHealth, Ping},
-};

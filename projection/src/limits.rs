@@ -1,7 +1,5 @@
 //! The settings that keep one log from taking a replica's memory or stack.
 
-use crate::{Fault, formats, window::Capacity};
-
 /// Bounds on what one log can make the fold do.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -21,15 +19,6 @@ impl Limits {
     pub const MAX_NESTING: usize = 120;
     /// Event numbers stay below this, so that they are exact in JavaScript.
     pub const SEQ_END: u64 = 1 << 53;
-
-    /// Checks that `event` is one that a fold with these limits can read.
-    pub fn check(&self, event: &[u8]) -> Result<(), Fault> {
-        formats::with_decoded(Some(event), self, |decoded| decoded.map(drop))
-    }
-
-    pub(crate) fn capacity(&self) -> Capacity {
-        Capacity { entries: self.gap_entries, bytes: self.gap_bytes }
-    }
 }
 
 impl Default for Limits {

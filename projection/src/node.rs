@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Target;
+use crate::selection::Target;
 
 /// One row, card or panel of a view. Nodes sort by `anchorSeq`, then by `key`.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -19,6 +19,10 @@ pub struct Node {
     pub kind: String,
     /// The producer's id for the thing, where it has one. It may repeat.
     pub id: String,
+    /// The producer's id for the message that a chat node is part of. `chat/rewind` and
+    /// `chat/delete` name messages by it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_id: Option<String>,
     /// The projection that the node belongs to.
     pub target: Target,
     /// A sort integer below 2^53.

@@ -4,8 +4,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    End, Ping, definitions,
-    view::{Patch, Snapshot},
+    definitions::{self, BuiltIn},
+    view::{End, Patch, Ping, Snapshot},
 };
 
 /// A JSON Schema whose `frames` property gives each SSE event's data, and whose `nodes` property
@@ -20,7 +20,9 @@ pub fn json_schema() -> Value {
     });
     let nodes: Map<String, Value> = definitions::built_in()
         .into_iter()
-        .map(|kind| (kind.definition.kind().to_owned(), (kind.schema)(&mut generator).to_value()))
+        .map(|BuiltIn { kind, schema }| {
+            (kind.definition.kind().to_owned(), schema(&mut generator).to_value())
+        })
         .collect();
     let table = |title: &str, properties: Value| {
         let names: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();

@@ -6,7 +6,9 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use foldgate_projection::{Entry, Fold, Node, Origin, Parts, Registry, Selection, Targets, unpack};
+use foldgate_projection::{
+    Entry, Fold, Node, Origin, Parts, Registry, Selection, Targets, driver::unpack,
+};
 use indicatif::ProgressBar;
 use memchr::memmem;
 use serde::Serialize;
@@ -38,6 +40,8 @@ pub struct Args {
 #[derive(Serialize)]
 struct View {
     position: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unclaimed: Option<u64>,
     nodes: Vec<Node>,
 }
 
@@ -64,7 +68,8 @@ pub fn run(args: &Args, base: &Registry) -> anyhow::Result<()> {
     }
 
     let nodes = fold.nodes(Selection::new(args.targets, Parts::NONE));
-    match print(&View { position: fold.position(), nodes }) {
+    let unclaimed = Some(fold.unclaimed()).filter(|count| *count > 0);
+    match print(&View { position: fold.position(), unclaimed, nodes }) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         printed => printed.context("cannot write the view"),
     }

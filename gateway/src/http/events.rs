@@ -8,7 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     response::Response,
 };
-use foldgate_projection::{Fault, Limits};
+use foldgate_projection::{Fault, Limits, Registry, driver::mend_numbers};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
 use serde_json::{json, value::RawValue};
@@ -43,7 +43,9 @@ pub async fn append(
     }
     let first: Option<u64> = request.caller.parameter("seq")?;
     let (body, settings) = (receive(body, &hub.settings).await?, hub.settings.clone());
-    let events = offload_if_large(body.len(), move || parse(&body, first, &settings)).await?;
+    let registry = hub.registry();
+    let events =
+        offload_if_large(body.len(), move || parse(&body, first, &settings, &registry)).await?;
     hub.log.append(&request.session, &events).await?;
     Ok(json_response(json!({ "appended": events.len() }).to_string()))
 }
@@ -73,9 +75,17 @@ async fn receive(body: Body, settings: &Settings) -> Result<bytes::Bytes, Proble
 }
 
 /// Takes JSON Lines, and also what a JSON client would send: one indented event, or an array.
-fn parse(body: &[u8], first: Option<u64>, settings: &Settings) -> Result<Vec<NewEvent>, Problem> {
+fn parse(
+    body: &[u8],
+    first: Option<u64>,
+    settings: &Settings,
+    registry: &Registry,
+) -> Result<Vec<NewEvent>, Problem> {
     let (limits, most) = (settings.limits(), settings.max_request_events.get());
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    // The events cannot be told apart while Python's `NaN` is among them.
+    let mended = str::from_utf8(body).map(mend_numbers);
+    let body = mended.as_ref().map_or(body, |text| text.as_bytes());
     let not_json = |error: serde_json::Error| {
         Problem::bad_request(format!("line {} is not JSON; nothing was appended", error.line()))
     };
@@ -88,7 +98,7 @@ fn parse(body: &[u8], first: Option<u64>, settings: &Settings) -> Result<Vec<New
                 return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
             }
             let event = event.get().as_bytes();
-            limits.check(event).map_err(|fault| {
+            registry.check(event, &limits).map_err(|fault| {
                 let offset = event.as_ptr().addr() - body.as_ptr().addr();
                 let line = body[..offset].iter().filter(|byte| **byte == b'\n').count() + 1;
                 let status = if matches!(fault, Fault::TooLarge(_)) {

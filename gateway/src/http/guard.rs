@@ -13,7 +13,7 @@ use axum::{
     response::Response,
 };
 use cookie::Cookie;
-use foldgate_projection::EndReason;
+use foldgate_projection::driver::EndReason;
 
 use super::{problem::Problem, stream};
 use crate::auth::{Denial, Grant, Verifier};

@@ -1,7 +1,10 @@
 //! Frames as server-sent events.
 
 use bytes::Bytes;
-use foldgate_projection::{End, Frame, FrameKind, Ping};
+use foldgate_projection::{
+    Frame, FrameKind,
+    driver::{End, Ping},
+};
 use serde_json::json;
 
 use crate::telemetry::METRICS;

@@ -9,7 +9,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
-use foldgate_projection::{End, EndReason, Frame};
+use foldgate_projection::{
+    Frame,
+    driver::{End, EndReason, LogHealth},
+};
 use futures_util::Stream;
 use tokio::time::{Instant, sleep_until};
 
@@ -96,7 +99,7 @@ struct Outlet {
     /// Whether the seat's lane has been woken since the seat was last polled.
     woken: bool,
     ping_due: Instant,
-    health: Option<foldgate_projection::LogHealth>,
+    health: Option<LogHealth>,
     closing: Option<(Instant, EndReason)>,
     /// Where in the grace period this stream ends, so that viewers do not all move at once.
     drain_share: f32,

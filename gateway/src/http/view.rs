@@ -7,7 +7,7 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use foldgate_projection::{Targets, Viewer};
+use foldgate_projection::{Fold, Targets, Viewer};
 use serde_json::json;
 
 use super::{
@@ -22,10 +22,14 @@ pub async fn view(
 ) -> Result<Response, Problem> {
     let wish = request.wish()?;
     let visit = hub.visit(&request.session, wish.cursor.as_deref()).await?;
-    let frame =
-        visit.read(move |fold| Viewer::open(fold, wish.selection, wish.window, None).1).await?;
+    let open = move |fold: &mut Fold| {
+        (Viewer::open(fold, wish.selection, wish.window, None).1, fold.unclaimed())
+    };
+    let (frame, unclaimed) = visit.read(open).await?;
+    let unclaimed =
+        if unclaimed > 0 { format!("\"unclaimed\":{unclaimed},") } else { String::new() };
     let fields = frame.data.strip_prefix('{').unwrap_or_default();
-    Ok(json_response(format!("{{\"cursor\":\"{}\",{fields}", frame.cursor)))
+    Ok(json_response(format!("{{\"cursor\":\"{}\",{unclaimed}{fields}", frame.cursor)))
 }
 
 pub async fn node(

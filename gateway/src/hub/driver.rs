@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use foldgate_projection::{Fold, LogHealth, Reason};
+use foldgate_projection::{Fold, Reason, driver::LogHealth};
 use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, Span};

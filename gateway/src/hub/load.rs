@@ -89,11 +89,7 @@ pub(super) async fn load(
 
 impl Loader<'_> {
     fn empty_fold(&self) -> Fold {
-        Fold::new(
-            self.session.as_str(),
-            self.hub.registry.read().clone(),
-            self.hub.settings.limits(),
-        )
+        Fold::new(self.session.as_str(), self.hub.registry(), self.hub.settings.limits())
     }
 
     async fn continue_checkpoint(&mut self) -> Result<Option<Loaded>, Refusal> {

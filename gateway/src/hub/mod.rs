@@ -99,6 +99,10 @@ impl Hub {
         Ok(visit)
     }
 
+    pub fn registry(&self) -> Registry {
+        self.registry.read().clone()
+    }
+
     /// Folds every session again with these definitions. Says whether they differ from the old ones.
     pub fn set_registry(&self, registry: Registry) -> bool {
         let differs = self.registry.read().fingerprint() != registry.fingerprint();

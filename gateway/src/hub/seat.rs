@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use foldgate_projection::{Frame, LogHealth, Ping, Selection, Viewer, Window};
+use foldgate_projection::{
+    Frame, Selection, Viewer, Window,
+    driver::{LogHealth, Ping},
+};
 use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use super::{Hub, Refusal, Visit, session::State};
@@ -73,7 +76,11 @@ impl Seat {
     pub fn ping(&self) -> Ping {
         let state = self.visit.session.lock();
         let known = state.last_entry.filter(|_| state.health == LogHealth::Ok);
-        Ping::new(known.map(|logged| unix_millis().saturating_sub(logged)), state.health)
+        let mut ping =
+            Ping::new(known.map(|logged| unix_millis().saturating_sub(logged)), state.health);
+        ping.unclaimed =
+            state.fold.as_ref().map(|fold| fold.unclaimed()).filter(|count| *count > 0);
+        ping
     }
 }
 

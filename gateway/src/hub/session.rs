@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use foldgate_projection::{Fold, LogHealth, Reason};
+use foldgate_projection::{Fold, Reason, driver::LogHealth};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{
     sync::{Notify, Semaphore, oneshot},

@@ -1,6 +1,9 @@
 //! Sums up a log, so that a publisher can tell its own events from others without reading them.
 
-use foldgate_projection::{Limits, unpack};
+use foldgate_projection::{
+    Limits,
+    driver::{Envelopes, unpack},
+};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
@@ -45,6 +48,7 @@ impl Digest {
 pub struct Digester {
     events: u64,
     seen: Numbers,
+    envelopes: Envelopes,
     hash: Sha256,
 }
 
@@ -56,7 +60,10 @@ impl Digester {
                 let seq = str::from_utf8(&seq).ok().and_then(|seq| seq.parse().ok());
                 self.add(seq, &event);
             }
-            None => unpack(event).iter().for_each(|row| self.add(row.seq, &row.event)),
+            None => unpack(event).iter().for_each(|row| {
+                let seq = self.envelopes.number(row);
+                self.add(seq, &row.event);
+            }),
         }
     }
 

@@ -3,7 +3,10 @@
 use std::collections::VecDeque;
 
 use anyhow::Context;
-use foldgate_projection::{Entry, Fault, Fold, Limits, Origin, Row, unpack};
+use foldgate_projection::{
+    Entry, Fault, Fold, Limits, Origin, Registry,
+    driver::{Envelopes, Row, mend_numbers, unpack},
+};
 
 use super::{Job, numbering::Numbering};
 use crate::{
@@ -17,12 +20,16 @@ const UNRECOGNISED_BYTES: usize = 64 << 20;
 pub struct Events {
     log: SavedLog,
     limits: Limits,
+    registry: Registry,
     keeps_bad: bool,
+    envelopes: Envelopes,
     numbering: Numbering,
     seen: Numbers,
     ready: VecDeque<Row>,
     /// Nothing leaves until this recognises an event, so that the wrong file spoils no session.
     probe: Option<Fold>,
+    /// What it has met until then, by line. The first known event also shows how the log is numbered.
+    probed: Vec<(u64, Row)>,
     probed_bytes: usize,
 }
 
@@ -32,11 +39,14 @@ impl Events {
         Self {
             log,
             limits: job.limits,
+            registry: job.registry.clone(),
             keeps_bad,
+            envelopes: Envelopes::default(),
             numbering: Numbering::new(base),
             seen: Numbers::default(),
             ready: VecDeque::new(),
             probe: Some(Fold::new("", job.registry.clone(), job.limits)),
+            probed: Vec::new(),
             probed_bytes: 0,
         }
     }
@@ -69,38 +79,58 @@ impl Events {
     }
 
     fn take(&mut self, Record { line, json }: Record) -> anyhow::Result<()> {
-        for mut row in unpack(json) {
-            self.probe(line, &row.event);
-            let seq = self.numbering.number(row.seq).with_context(|| format!("line {line}"))?;
-            if !self.seen.insert(seq) {
-                continue;
+        for row in unpack(json) {
+            if self.probe.is_some() {
+                self.probe(line, row)?;
+            } else {
+                self.number(line, row)?;
             }
-            row.seq = Some(seq);
-            match self.limits.check(&row.event) {
-                // A gateway stores an event without the blanks around it.
-                Ok(()) => row.event = row.event.trim_ascii().into(),
-                Err(fault) if self.keeps_bad && !matches!(fault, Fault::TooLarge(_)) => {
-                    self.log.warn(line, fault);
-                }
-                Err(fault) => {
-                    self.log.warn(line, format_args!("{fault}, and is left out"));
-                    continue;
-                }
-            }
-            self.ready.push_back(row);
         }
         Ok(())
     }
 
-    fn probe(&mut self, line: u64, event: &[u8]) {
-        let Some(probe) = &mut self.probe else { return };
+    fn probe(&mut self, line: u64, row: Row) -> anyhow::Result<()> {
+        let Some(probe) = &mut self.probe else { return Ok(()) };
         let seq = probe.position().to_string();
-        let mut entry = Entry::new(Origin::Line(line), Some(event));
+        let mut entry = Entry::new(Origin::Line(line), Some(&row.event));
         entry.seq = Some(seq.as_bytes());
         probe.push(entry);
-        self.probed_bytes += event.len() + size_of::<Row>();
-        if saved::recognises(probe.take_counts()) {
-            (self.probe, self.probed_bytes) = (None, 0);
+        self.envelopes.number(&row);
+        self.probed_bytes += row.event.len() + size_of::<Row>();
+        self.probed.push((line, row));
+        if !saved::recognises(probe.take_counts()) {
+            return Ok(());
         }
+        (self.probe, self.probed_bytes, self.envelopes) =
+            (None, 0, self.envelopes.with_hindsight());
+        std::mem::take(&mut self.probed)
+            .into_iter()
+            .try_for_each(|(line, row)| self.number(line, row))
+    }
+
+    fn number(&mut self, line: u64, mut row: Row) -> anyhow::Result<()> {
+        let own = self.envelopes.number(&row);
+        let seq = self.numbering.number(own).with_context(|| format!("line {line}"))?;
+        if !self.seen.insert(seq) {
+            return Ok(());
+        }
+        row.seq = Some(seq);
+        match self.registry.check(&row.event, &self.limits) {
+            // The digests must agree with a gateway, which stores an event as strict JSON, without
+            // the blanks around it.
+            Ok(()) => {
+                row.event =
+                    mend_numbers(&String::from_utf8_lossy(row.event.trim_ascii())).as_bytes().into()
+            }
+            Err(fault) if self.keeps_bad && !matches!(fault, Fault::TooLarge(_)) => {
+                self.log.warn(line, fault)
+            }
+            Err(fault) => {
+                self.log.warn(line, format_args!("{fault}, and is left out"));
+                return Ok(());
+            }
+        }
+        self.ready.push_back(row);
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ mod text;
 use std::fmt::Display;
 
 use anyhow::Context;
-use foldgate_projection::Counts;
+use foldgate_projection::driver::Counts;
 use indicatif::ProgressBar;
 
 pub use self::{records::Record, source::Source};

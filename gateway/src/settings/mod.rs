@@ -9,7 +9,7 @@ use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
-use foldgate_projection::{Limits, Plugin, Registry};
+use foldgate_projection::{Limits, Plugin, Registry, RepeatedPrompt};
 use jsonwebtoken::Algorithm;
 pub use layers::Sources;
 pub use origins::Origins;
@@ -47,6 +47,7 @@ pub struct Settings {
     #[serde(with = "humantime_serde")]
     pub checkpoint_ttl: Duration,
 
+    pub repeated_prompt: RepeatedPrompt,
     #[serde(with = "humantime_serde")]
     pub gap_wait: Duration,
     #[serde(with = "humantime_serde")]
@@ -103,6 +104,7 @@ impl Default for Settings {
             checkpoint_key: KeyPattern::new("foldgate:", ":checkpoint"),
             checkpoint_every: 10_000,
             checkpoint_ttl: Duration::from_secs(24 * 60 * 60),
+            repeated_prompt: RepeatedPrompt::default(),
             gap_wait: Duration::from_secs(2),
             linger: Duration::from_secs(30),
             ping_interval: Duration::from_secs(15),
@@ -170,13 +172,14 @@ impl Settings {
         limits
     }
 
-    /// `base` with the plugins of the settings file.
+    /// `base` with the plugins of the settings file, and its way of reading a repeated prompt.
     pub fn registry(&self, base: &Registry) -> anyhow::Result<Registry> {
-        self.plugin
-            .iter()
-            .cloned()
-            .try_fold(base.clone(), Registry::with)
-            .context("cannot add a plugin")
+        // The default must not undo what a program has chosen for its own registry.
+        let base = match self.repeated_prompt {
+            RepeatedPrompt::Rewind => base.clone(),
+            chosen => base.clone().with_repeated_prompt(chosen),
+        };
+        self.plugin.iter().cloned().try_fold(base, Registry::with).context("cannot add a plugin")
     }
 }
 

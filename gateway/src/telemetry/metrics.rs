@@ -2,7 +2,7 @@
 
 use std::{sync::LazyLock, time::Duration};
 
-use foldgate_projection::{Counts, FrameKind};
+use foldgate_projection::{FrameKind, driver::Counts};
 use metrics::{
     Counter, Gauge, Histogram, counter, describe_counter, describe_gauge, describe_histogram,
     gauge, histogram,

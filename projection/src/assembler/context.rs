@@ -9,13 +9,16 @@ use super::{
     definition::Effect,
     store::{SlotId, Store},
 };
-use crate::{Parts, Target, event::Event, view::Feed};
+use crate::{
+    event::Event,
+    selection::{Parts, Selection, Target},
+};
 
 /// The session around the context that is being started or updated. Definitions registered earlier
 /// have already seen the current event.
 pub struct Context<'a> {
     pub(super) store: &'a Store,
-    pub(super) feeds: &'a [Feed],
+    pub(super) watched: &'a [Selection],
     pub(super) target: Target,
     pub(super) event: &'a Event<'a>,
     pub(super) turn_began: SlotId,
@@ -25,7 +28,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// The `data` of the most recently started other node of this kind, with nothing hidden.
     pub fn previous(&self, kind: &str) -> Option<Value> {
-        let index = &self.store.indexes[self.store.registry.position(kind)?];
+        let index = &self.store.indexes[self.store.kinds.position(kind)?];
         let mut nodes = index
             .all
             .iter()
@@ -51,7 +54,7 @@ impl<'a> Context<'a> {
     }
 
     fn location_data(&self, kind: &str, step: Option<Option<u64>>) -> Vec<Value> {
-        let Some(position) = self.store.registry.position(kind) else { return Vec::new() };
+        let Some(position) = self.store.kinds.position(kind) else { return Vec::new() };
         let all = &self.store.indexes[position].all;
         let is_here = |id: &&SlotId| {
             **id >= self.turn_began
@@ -69,11 +72,12 @@ impl<'a> Context<'a> {
     /// viewers' feeds a comparison of the whole node. `pointer` gives that string's JSON Pointer
     /// under a lens, or `None` if the lens hides it.
     pub fn appended(&self, text: &str, pointer: impl Fn(&Lens) -> Option<String>) -> Change {
-        let append = |feed: &Feed| {
-            let pointer = feed.watches(self.target).then(|| pointer(&feed.lens()))??;
+        let append = |selection: &Selection| {
+            let is_watched = selection.targets.contains(self.target);
+            let pointer = is_watched.then(|| pointer(&Lens::previews(selection.hide)))??;
             Some((pointer, text.to_owned()))
         };
-        Change(Effect::Appended(self.feeds.iter().map(append).collect()))
+        Change(Effect::Appended(self.watched.iter().map(append).collect()))
     }
 
     /// The contexts of `D` that the current event changed; a removed one has no state.
@@ -86,11 +90,7 @@ impl<'a> Context<'a> {
     }
 
     fn position<D: Definition>(&self) -> Option<usize> {
-        self.store
-            .registry
-            .all()
-            .iter()
-            .position(|definition| (&**definition as &dyn Any).is::<D>())
+        self.store.kinds.all().iter().position(|kind| (&*kind.definition as &dyn Any).is::<D>())
     }
 
     fn state<D: Definition>(&self, id: SlotId) -> Option<&'a D::State> {

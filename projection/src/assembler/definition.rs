@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::Context;
-use crate::{Part, Parts, Target, Visibility, event::Event};
+use crate::{
+    event::Event,
+    node::Visibility,
+    selection::{Part, Parts, Target},
+};
 
 /// A small state machine that turns events into the nodes of one kind.
 ///
@@ -83,7 +87,7 @@ pub struct Change(pub(crate) Effect);
 pub(crate) enum Effect {
     None,
     Any,
-    /// For each feed that can see the string: its pointer, and the text added.
+    /// For each watcher that can see the string: its pointer, and the text added.
     Appended(Vec<Option<(String, String)>>),
 }
 

@@ -2,26 +2,37 @@
 
 mod context;
 mod definition;
+mod kinds;
 mod order;
 mod persist;
-mod registry;
+mod sink;
 mod store;
+mod watcher;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use context::Context;
-pub use definition::{Change, Definition, Lens, Match, Publication, View};
-pub(crate) use persist::Saved;
-pub(crate) use registry::Erased;
-pub use registry::{DuplicateKind, Registry};
 use serde::{Deserialize, Serialize};
-pub(crate) use store::{SlotId, Store};
 
-use self::{definition::Effect, store::Slot};
+pub use self::{
+    context::Context,
+    definition::{Change, Definition, Lens, Match, Publication, View},
+    kinds::DuplicateKind,
+};
+use self::{
+    definition::Effect,
+    store::{Owner, Slot},
+    watcher::Watchers,
+};
+pub(crate) use self::{
+    kinds::{Kind, Kinds},
+    persist::Saved,
+    store::{SlotId, Store},
+    watcher::Watcher,
+};
 use crate::{
-    Location, Target,
-    event::{Body, Event},
-    view::Feed,
+    event::{Body, Event, RowId},
+    node::Location,
+    selection::Target,
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -31,32 +42,30 @@ struct Marks {
     last_anchor: u64,
     /// An unused anchor just before the current turn's first node.
     turn_anchor: u64,
+    /// The first context of the latest turn, and the first after its end if it has ended.
     turn_began: SlotId,
+    turn_ended: Option<SlotId>,
+    /// The last revision at which a chat context was removed.
+    last_removal: u64,
 }
 
-pub(crate) struct Assembler {
+pub(crate) struct Assembler<W> {
     pub store: Store,
-    pub feeds: Vec<Feed>,
+    pub watchers: Watchers<W>,
     marks: Marks,
     /// The contexts that the current event has changed.
     changed: Vec<SlotId>,
-    /// The chat contexts that the current entry has listed, in its order.
-    ranked: Vec<SlotId>,
-    /// The one among them that began the current turn.
-    opening: Option<SlotId>,
     panicked: Option<String>,
     sizes: persist::Sizes,
 }
 
-impl Assembler {
-    pub fn new(registry: Registry) -> Self {
+impl<W: Watcher> Assembler<W> {
+    pub fn new(kinds: Kinds) -> Self {
         Self {
-            store: Store::new(registry),
-            feeds: Vec::new(),
+            store: Store::new(kinds),
+            watchers: Watchers::new(),
             marks: Marks::default(),
             changed: Vec::new(),
-            ranked: Vec::new(),
-            opening: None,
             panicked: None,
             sizes: persist::Sizes::default(),
         }
@@ -70,26 +79,34 @@ impl Assembler {
         self.marks.revision += 1;
     }
 
+    /// The last revision at which a chat context was removed.
+    pub fn last_removal(&self) -> u64 {
+        self.marks.last_removal
+    }
+
     /// The kind of a definition that has panicked since the last call.
     pub fn take_panicked(&mut self) -> Option<String> {
         self.panicked.take()
     }
 
-    /// Offers the event to every definition, and says whether any took it. The chat contexts that
-    /// a `ranked` event matches take part in the next [`reorder`](Self::reorder).
-    pub fn dispatch(&mut self, event: &Event<'_>, ranked: bool) -> bool {
-        if let Body::TurnStart = event.body {
-            self.marks.turn_anchor = self.next_anchor();
-            self.marks.turn_began = self.store.slots.len();
+    /// Offers the event to every definition, and says whether any took it.
+    fn dispatch(&mut self, event: &Event<'_>) -> bool {
+        match event.body {
+            Body::TurnStart => {
+                self.marks.turn_anchor = self.next_anchor();
+                (self.marks.turn_began, self.marks.turn_ended) = (self.store.slots.len(), None);
+            }
+            Body::TurnResumed => self.marks.turn_ended = None,
+            _ => {}
         }
         self.changed.clear();
         let mut claimed = false;
         let is_token = event.is_token();
         for nth in 0.. {
-            let Some(definition) = self.store.registry.reader(nth, is_token) else { break };
+            let Some(definition) = self.store.kinds.reader(nth, is_token) else { break };
             let offer = || {
-                let matched = self.store.registry.all()[definition].matches(event);
-                matched.map(|matched| self.route(definition, matched, event, ranked)).is_some()
+                let matched = self.store.kinds.definition(definition).matches(event);
+                matched.map(|matched| self.route(definition, matched, event)).is_some()
             };
             match catch_unwind(AssertUnwindSafe(offer)) {
                 Ok(matched) => claimed |= matched,
@@ -97,56 +114,63 @@ impl Assembler {
             }
         }
         if let Body::TurnEnd { .. } = event.body {
-            self.marks.turn_began = self.store.slots.len();
+            self.marks.turn_ended = Some(self.store.slots.len());
         }
         claimed
     }
 
-    fn route(&mut self, definition: usize, matched: Match<'_>, event: &Event<'_>, ranked: bool) {
-        let index = &self.store.indexes[definition];
-        let live = |id: &str| {
-            index.latest.get(id).copied().filter(|slot| self.store.states[*slot].is_some())
+    fn route(&mut self, definition: usize, matched: Match<'_>, event: &Event<'_>) {
+        let store = &self.store;
+        let row = event.row.filter(|_| store.kinds.all()[definition].shows_rows);
+        let index = &store.indexes[definition];
+        let find = |id: &str| match row {
+            Some(row) => {
+                store.of_row(row).filter(|slot| store.slots[*slot].definition == definition)
+            }
+            None => index.latest.get(id).copied().filter(|slot| store.states[*slot].is_some()),
         };
         let slot = match &matched {
-            Match::Start(id) => match live(id).filter(|slot| !self.store.is_finished(*slot)) {
-                Some(slot) => slot,
-                None => self.start(definition, id, event),
-            },
-            Match::Update(id) => live(id).unwrap_or_else(|| self.start(definition, id, event)),
-            Match::Known(id) => match live(id) {
-                Some(slot) => slot,
-                None => return,
-            },
+            _ if row == Some(RowId::DISCARDED) => None,
+            Match::Start(id) => {
+                let going_on = find(id).filter(|slot| row.is_some() || !store.is_finished(*slot));
+                going_on.or_else(|| Some(self.start(definition, id, row, event)))
+            }
+            Match::Update(id) => find(id).or_else(|| Some(self.start(definition, id, row, event))),
+            Match::Known(id) => find(id),
             Match::Unfinished => {
                 let slots: Vec<_> = index.unfinished.iter().copied().collect();
                 return slots.into_iter().for_each(|slot| self.update(slot, event));
             }
-            Match::Remove(id) => {
-                if let Some(slot) = live(id) {
-                    self.will_change(slot);
-                    self.store.remove(slot);
-                    self.did_change(slot, Effect::Any, Publication::Immediate);
-                }
-                return;
-            }
+            Match::Remove(id) => return find(id).into_iter().for_each(|slot| self.remove(slot)),
         };
-        self.update(slot, event);
-        if ranked && self.store.slots[slot].target == Target::Chat {
-            self.ranked.push(slot);
+        if let Some(slot) = slot {
+            self.update(slot, event);
         }
     }
 
-    fn start(&mut self, definition: usize, id: &str, event: &Event<'_>) -> SlotId {
-        let erased = &self.store.registry.all()[definition];
+    fn start(
+        &mut self,
+        definition: usize,
+        id: &str,
+        row: Option<RowId>,
+        event: &Event<'_>,
+    ) -> SlotId {
+        let erased = self.store.kinds.definition(definition);
         let (target, publication) = (erased.target(), erased.publication(event));
         let state = erased.start(event, &self.context(target, event));
         let earlier = self.store.indexes[definition].latest.get(id);
-        let revision = self.revision();
+        let (revision, is_chat) = (self.revision(), target == Target::Chat);
         let slot = Slot {
             definition,
             target,
             id: id.into(),
             reuse: earlier.map_or(0, |earlier| self.store.slots[*earlier].reuse + 1),
+            owner: match row {
+                Some(row) => Owner::Row(row),
+                None if is_chat && !event.is_flaw() => Owner::Conversation { run: event.run },
+                None => Owner::Session,
+            },
+            message: event.message_id.filter(|_| is_chat).map(Into::into),
             location: Location {
                 turn: event.turn,
                 step: event.step,
@@ -158,9 +182,20 @@ impl Assembler {
             moved: 0,
         };
         let slot = self.store.insert(slot, Some(state));
-        self.feeds.iter_mut().filter(|feed| feed.watches(target)).for_each(|feed| feed.born(slot));
+        self.watchers.of(target).for_each(|watcher| watcher.born(slot));
         self.did_change(slot, Effect::Any, publication);
         slot
+    }
+
+    fn remove(&mut self, slot: SlotId) {
+        if self.store.states[slot].is_some() {
+            self.will_change(slot);
+            self.store.remove(slot);
+            self.did_change(slot, Effect::Any, Publication::Immediate);
+            if self.store.slots[slot].target == Target::Chat {
+                self.marks.last_removal = self.marks.revision;
+            }
+        }
     }
 
     fn update(&mut self, slot: SlotId, event: &Event<'_>) {
@@ -184,19 +219,17 @@ impl Assembler {
     fn context<'a>(&'a self, target: Target, event: &'a Event<'a>) -> Context<'a> {
         Context {
             store: &self.store,
-            feeds: &self.feeds,
+            watched: &self.watchers.selections,
             target,
             event,
-            turn_began: self.marks.turn_began,
+            turn_began: self.marks.turn_ended.unwrap_or(self.marks.turn_began),
             changed: &self.changed,
         }
     }
 
     fn will_change(&mut self, slot: SlotId) {
         let target = self.store.slots[slot].target;
-        for feed in self.feeds.iter_mut().filter(|feed| feed.watches(target)) {
-            feed.will_change(slot, &self.store);
-        }
+        self.watchers.of(target).for_each(|watcher| watcher.will_change(slot, &self.store));
     }
 
     fn did_change(&mut self, slot: SlotId, effect: Effect, publication: Publication) {
@@ -204,14 +237,12 @@ impl Assembler {
             Effect::None => return,
             Effect::Any => {
                 let target = self.store.slots[slot].target;
-                for feed in self.feeds.iter_mut().filter(|feed| feed.watches(target)) {
-                    feed.changed(slot, publication);
-                }
+                self.watchers.of(target).for_each(|watcher| watcher.changed(slot, publication));
             }
             Effect::Appended(appends) => {
-                for (feed, append) in self.feeds.iter_mut().zip(appends) {
+                for (watcher, append) in self.watchers.all.iter_mut().zip(appends) {
                     if let Some((pointer, text)) = append {
-                        feed.appended(slot, pointer, text, publication);
+                        watcher.appended(slot, pointer, text, publication);
                     }
                 }
             }
@@ -221,6 +252,6 @@ impl Assembler {
     }
 
     fn note_panic(&mut self, definition: usize) {
-        self.panicked = Some(self.store.registry.all()[definition].kind().into());
+        self.panicked = Some(self.store.kinds.definition(definition).kind().into());
     }
 }

@@ -2,27 +2,32 @@
 
 use foldhash::HashSet;
 
-use super::{Assembler, Publication, SlotId, definition::Effect};
+use super::{Assembler, Publication, SlotId, Watcher, definition::Effect};
+use crate::selection::Target;
 
 /// The room between neighbours, for nodes that are later moved between them.
 const STRIDE: u64 = 1 << 16;
 
-impl Assembler {
+impl<W: Watcher> Assembler<W> {
     pub(super) fn next_anchor(&mut self) -> u64 {
         self.marks.last_anchor += STRIDE;
         self.marks.last_anchor
     }
 
-    pub fn rank_as_opening(&mut self) {
-        self.opening = self.ranked.last().copied();
+    /// A row's context and, if it is new, those that other definitions began from its events.
+    pub(super) fn with_companions(&self, slot: SlotId) -> impl Iterator<Item = SlotId> {
+        let slots = &self.store.slots;
+        let is_new = slots[slot].born == self.marks.revision;
+        let after = (slot + 1..slots.len())
+            .take_while(move |other| is_new && slots[*other].owner.row().is_none());
+        [slot].into_iter().chain(after.filter(|other| slots[*other].target == Target::Chat))
     }
 
-    /// Puts the contexts that ranked events have matched into the order of those events.
-    pub fn reorder(&mut self) {
+    /// Puts these chat contexts into this order. `opening` is the one that began the current turn.
+    pub(super) fn arrange(&mut self, mut listed: Vec<SlotId>, opening: Option<SlotId>) {
         let mut seen = HashSet::default();
-        let mut listed = std::mem::take(&mut self.ranked);
         listed.retain(|slot| self.store.states[*slot].is_some() && seen.insert(*slot));
-        let opening = self.opening.take().filter(|slot| self.belongs_before_turn(*slot, &listed));
+        let opening = opening.filter(|slot| self.belongs_before_turn(*slot, &listed));
 
         // Walking back keeps what streamed in place, and moves the question that arrived after it.
         let mut stays = vec![false; listed.len()];
@@ -31,16 +36,16 @@ impl Assembler {
             if opening == Some(*slot) {
                 lowest = lowest.min(self.marks.turn_anchor);
             }
-            stays[index] = self.anchor(*slot) < lowest;
-            lowest = lowest.min(self.anchor(*slot));
+            stays[index] = self.anchor_of(*slot) < lowest;
+            lowest = lowest.min(self.anchor_of(*slot));
         }
 
         let mut run_start = 0_usize;
         for index in (0..=listed.len()).filter(|index| stays.get(*index) != Some(&false)) {
             let before =
-                run_start.checked_sub(1).map_or(0, |previous| self.anchor(listed[previous]));
+                run_start.checked_sub(1).map_or(0, |previous| self.anchor_of(listed[previous]));
             let next =
-                listed.get(index).map_or(self.marks.last_anchor + 1, |slot| self.anchor(*slot));
+                listed.get(index).map_or(self.marks.last_anchor + 1, |slot| self.anchor_of(*slot));
             if run_start < index && !self.fit(&listed[run_start..index], before, next) {
                 for slot in &listed[run_start..] {
                     let anchor = self.next_anchor();
@@ -59,7 +64,7 @@ impl Assembler {
         let mut earlier = listed.iter().take_while(|other| **other != slot);
         turn > 0
             && is_new(slot)
-            && earlier.all(|other| is_new(*other) || self.anchor(*other) < turn)
+            && earlier.all(|other| is_new(*other) || self.anchor_of(*other) < turn)
     }
 
     /// Moves `run` between two anchors, if there is room. Where the current turn began between
@@ -77,14 +82,16 @@ impl Assembler {
         step > 0
     }
 
-    fn anchor(&self, slot: SlotId) -> u64 {
+    fn anchor_of(&self, slot: SlotId) -> u64 {
         self.store.slots[slot].anchor
     }
 
-    fn move_to(&mut self, slot: SlotId, anchor: u64) {
+    pub(super) fn move_to(&mut self, slot: SlotId, anchor: u64) {
         self.will_change(slot);
-        self.store.chat.remove(&self.anchor(slot));
-        self.store.chat.insert(anchor, slot);
+        if self.store.slots[slot].target == Target::Chat {
+            self.store.chat.remove(&self.anchor_of(slot));
+            self.store.chat.insert(anchor, slot);
+        }
         self.store.slots[slot].anchor = anchor;
         self.store.slots[slot].moved = self.marks.revision;
         self.did_change(slot, Effect::Any, Publication::Immediate);

@@ -26,7 +26,7 @@ pub(super) struct Sizes {
     by_slot: Vec<usize>,
 }
 
-impl Assembler {
+impl<W> Assembler<W> {
     pub fn save(&self) -> Option<Saved> {
         let save = |(id, slot): (usize, &Slot)| {
             let Some(state) = &self.store.states[id] else { return Some((slot.clone(), None)) };
@@ -41,7 +41,7 @@ impl Assembler {
     pub fn restore(&mut self, saved: Saved) -> Option<()> {
         self.marks = saved.marks;
         for (slot, bytes) in saved.contexts {
-            let definition = self.store.registry.all().get(slot.definition)?;
+            let definition = &self.store.kinds.all().get(slot.definition)?.definition;
             let state = match bytes {
                 Some(bytes) => Some(definition.load(&bytes)?),
                 None => None,

@@ -12,10 +12,14 @@ use serde_json::json;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
-    Lens, Registry, View,
-    registry::{Erased, State},
+    Kinds, Lens, View,
+    kinds::{Erased, Kind, State},
 };
-use crate::{Location, Node, Target, Targets};
+use crate::{
+    event::RowId,
+    node::{Location, Node},
+    selection::{Target, Targets},
+};
 
 /// A context's index in the store. It never changes.
 pub(crate) type SlotId = usize;
@@ -28,12 +32,33 @@ pub(crate) struct Slot {
     pub id: Box<str>,
     /// How many earlier contexts of the definition had this id.
     pub reuse: u32,
+    pub owner: Owner,
+    /// The `messageId` of its node.
+    pub message: Option<Box<str>>,
     pub location: Location,
     pub anchor: u64,
     /// The revisions at which it began, last changed, and last changed its anchor.
     pub born: u64,
     pub changed: u64,
     pub moved: u64,
+}
+
+/// What a context belongs to, and so what removes it when the conversation is edited.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Owner {
+    /// It shows this row of the ledger, which retracts it.
+    Row(RowId),
+    /// It is another chat node, such as a plan or a plugin's. It goes with its place in the chat,
+    /// with its message, or with the run that it began in.
+    Conversation { run: Option<u64> },
+    /// It is a notice about the log, or is outside the chat. It stays.
+    Session,
+}
+
+impl Owner {
+    pub fn row(self) -> Option<RowId> {
+        if let Self::Row(row) = self { Some(row) } else { None }
+    }
 }
 
 /// The contexts of one definition.
@@ -45,19 +70,29 @@ pub(crate) struct Index {
 }
 
 pub(crate) struct Store {
-    pub registry: Registry,
+    pub kinds: Kinds,
     pub slots: Vec<Slot>,
     /// By slot: `None` once removed, and while the state is lent to its definition.
     pub states: Vec<Option<State>>,
     pub indexes: Vec<Index>,
     /// The live chat contexts by anchor.
     pub chat: BTreeMap<u64, SlotId>,
+    by_row: Vec<Option<SlotId>>,
+    /// The chat contexts that are not rows.
+    pub(super) others_by_run: HashMap<u64, Vec<SlotId>>,
+    pub(super) others_by_message: HashMap<Box<str>, Vec<SlotId>>,
 }
 
 impl Store {
-    pub fn new(registry: Registry) -> Self {
-        let indexes = registry.all().iter().map(|_| Index::default()).collect();
-        Self { registry, slots: Vec::new(), states: Vec::new(), indexes, chat: BTreeMap::new() }
+    pub fn new(kinds: Kinds) -> Self {
+        let indexes = kinds.all().iter().map(|_| Index::default()).collect();
+        let (slots, states, chat, by_row, others_by_run, others_by_message) = Default::default();
+        Self { kinds, slots, states, indexes, chat, by_row, others_by_run, others_by_message }
+    }
+
+    /// The context that shows this row, unless it has been removed.
+    pub fn of_row(&self, row: RowId) -> Option<SlotId> {
+        (*self.by_row.get(row.0)?).filter(|slot| self.states[*slot].is_some())
     }
 
     pub fn insert(&mut self, slot: Slot, state: Option<State>) -> SlotId {
@@ -68,6 +103,19 @@ impl Store {
         if state.is_some() && slot.target == Target::Chat {
             self.chat.insert(slot.anchor, id);
         }
+        match slot.owner {
+            Owner::Row(RowId(row)) => {
+                self.by_row.resize(self.by_row.len().max(row + 1), None);
+                self.by_row[row] = Some(id);
+            }
+            Owner::Conversation { run } => {
+                run.into_iter().for_each(|run| self.others_by_run.entry(run).or_default().push(id));
+                if let Some(message) = &slot.message {
+                    self.others_by_message.entry(message.clone()).or_default().push(id);
+                }
+            }
+            Owner::Session => {}
+        }
         self.slots.push(slot);
         self.states.push(state);
         id
@@ -77,7 +125,9 @@ impl Store {
         let slot = &self.slots[id];
         self.states[id] = None;
         self.indexes[slot.definition].unfinished.remove(&id);
-        self.chat.remove(&slot.anchor);
+        if slot.target == Target::Chat {
+            self.chat.remove(&slot.anchor);
+        }
     }
 
     /// Brings the set of unfinished contexts up to date with this one's state.
@@ -97,7 +147,7 @@ impl Store {
     }
 
     pub fn definition(&self, id: SlotId) -> &dyn Erased {
-        &*self.registry.all()[self.slots[id].definition]
+        self.kinds.definition(self.slots[id].definition)
     }
 
     pub fn key(&self, id: SlotId) -> String {
@@ -134,6 +184,7 @@ impl Store {
             key: self.key(id),
             kind: kind.into(),
             id: slot.id.to_string(),
+            message_id: slot.message.as_deref().map(Into::into),
             target: slot.target,
             anchor_seq: slot.anchor,
             location: slot.location.clone(),
@@ -147,7 +198,7 @@ impl Store {
     /// The nodes of `targets` in order, without the chat nodes below `floor`.
     pub fn render_all(&self, targets: Targets, lens: &Lens, floor: u64) -> Vec<Node> {
         let mut slots = Vec::new();
-        for (definition, index) in self.registry.all().iter().zip(&self.indexes) {
+        for (Kind { definition, .. }, index) in self.kinds.all().iter().zip(&self.indexes) {
             if definition.target() != Target::Chat && targets.contains(definition.target()) {
                 slots.extend(&index.all);
             }

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::support::owned;
 use crate::{
-    Change, Context, Definition, Lens, Match, Part, View,
-    event::{ApprovalStatus, Body, Event},
+    assembler::{Change, Context, Definition, Lens, Match, View},
+    event::{ApprovalStatus, Body, Event, Item},
+    selection::Part,
 };
 
 pub(super) struct Approval;
@@ -21,16 +22,31 @@ pub(super) struct ApprovalData {
     call_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_name: Option<String>,
+    /// The question.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
     /// The JSON Schema of the answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     response_schema: Option<Value>,
+    /// The producer's own payload.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<Value>,
+    /// Until when it can be answered, as the producer wrote that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<String>,
 }
 
 impl ApprovalData {
     pub fn asked(event: &Event<'_>) -> Option<Self> {
-        let Body::ApprovalAsked { call_id, tool_name, reason, response_schema, .. } = event.body
+        let Body::ApprovalAsked {
+            call_id,
+            tool_name,
+            reason,
+            response_schema,
+            details,
+            expires_at,
+            ..
+        } = event.body
         else {
             return None;
         };
@@ -40,13 +56,19 @@ impl ApprovalData {
             tool_name: owned(tool_name),
             reason: owned(reason),
             response_schema: response_schema.cloned(),
+            details: details.cloned(),
+            expires_at: owned(expires_at),
         })
     }
 
-    /// Producers quote a call's arguments in the reason for asking about it.
+    /// Producers quote a call's arguments in the reason for asking about it, and in any payload.
     pub fn through(&self, lens: &Lens) -> Self {
-        let is_hidden = self.call_id.is_some() && lens.hides(Part::ToolArguments);
-        Self { reason: self.reason.clone().filter(|_| !is_hidden), ..self.clone() }
+        let mut shown = self.clone();
+        if lens.hides(Part::ToolArguments) {
+            shown.reason.take_if(|_| self.call_id.is_some());
+            shown.details = None;
+        }
+        shown
     }
 }
 
@@ -62,6 +84,7 @@ impl Definition for Approval {
         match event.body {
             Body::ApprovalAsked { id, .. } => Some(Match::Start(id.into())),
             Body::ApprovalDecided { id, .. } => Some(Match::Update(id.into())),
+            Body::Retract { item: Item::Approval, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
     }

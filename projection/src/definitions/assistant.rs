@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::support::preview;
 use crate::{
-    Change, Context, Definition, Lens, Match, Part, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Attachment, Body, Event, Item, Streamed, Timing, Usage, Write},
+    selection::Part,
 };
 
 pub(super) struct Assistant;
@@ -19,6 +20,9 @@ pub(super) struct AssistantData {
     blocks: Vec<Block>,
     #[serde(skip_serializing_if = "Option::is_none")]
     usage: Option<Usage>,
+    /// Who wrote it, where the producer says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,11 +48,11 @@ enum Block {
 }
 
 /// What a reply publishes on its turn.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct ReplyFacts {
-    pub timing: Timing,
-    pub output_tokens: Option<u64>,
+struct ReplyFacts {
+    timing: Timing,
+    output_tokens: Option<u64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -58,6 +62,7 @@ pub(super) struct Reply {
     pieces: Vec<Piece>,
     usage: Option<Usage>,
     timing: Option<Timing>,
+    name: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -146,9 +151,10 @@ impl Definition for Assistant {
             Body::ReplyStart { id, .. }
             | Body::ReplyText { id, .. }
             | Body::ReplyAttachment { id, .. } => Some(Match::Update(id.into())),
-            Body::ReplyEnd { id, .. } => Some(Match::Known(id.into())),
-            Body::Retract { item: Item::Reply, id } => Some(Match::Remove(id.into())),
-            Body::StepEnd | Body::TurnEnd { .. } => Some(Match::Unfinished),
+            Body::ReplyEnd { id, .. } | Body::Speaker { item: Item::Reply, id, .. } => {
+                Some(Match::Known(id.into()))
+            }
+            Body::Retract { item: Item::Reply, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
     }
@@ -169,9 +175,8 @@ impl Definition for Assistant {
                 let attachment = Some(Box::new(attachment.clone()));
                 reply.place(Piece { slot, reasoning, text: Streamed::default(), attachment });
             }
-            // An end that comes after the run has failed does not make the reply whole.
-            Body::ReplyEnd { .. } if reply.status != AssistantStatus::Streaming => {
-                return Change::NONE;
+            Body::Speaker { name, .. } => {
+                return Change::assign(&mut reply.name, Some(name.into()));
             }
             Body::ReplyEnd { interrupted, blocks, usage, timing, .. } => {
                 reply.pieces.retain(|piece| blocks.is_none_or(|blocks| piece.slot < blocks));
@@ -182,8 +187,7 @@ impl Definition for Assistant {
                     AssistantStatus::Complete
                 });
             }
-            Body::TurnEnd { hands_over: true, .. } => reply.end(AssistantStatus::Complete),
-            _ => reply.end(AssistantStatus::Interrupted),
+            _ => return Change::NONE,
         }
         Change::ANY
     }
@@ -216,6 +220,11 @@ impl Definition for Assistant {
             (None, text) => Block::Text { text },
         };
         let blocks = shown.iter().enumerate().map(block).collect();
-        Some(View::new(AssistantData { status: reply.status, blocks, usage: reply.usage }))
+        Some(View::new(AssistantData {
+            status: reply.status,
+            blocks,
+            usage: reply.usage,
+            name: reply.name.clone(),
+        }))
     }
 }

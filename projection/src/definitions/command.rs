@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::support::owned;
 use crate::{
-    Change, Context, Definition, Lens, Match, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event},
 };
 

@@ -8,8 +8,9 @@ use super::{
     support::singleton,
 };
 use crate::{
-    Change, Context, Definition, Lens, Match, Target, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event, QueuedPrompt},
+    selection::Target,
 };
 
 pub(super) struct Composer;
@@ -74,7 +75,10 @@ impl Definition for Composer {
     }
 
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
-        singleton(concerns_run(event) || matches!(event.body, Body::Inbox { .. }))
+        singleton(
+            concerns_run(event)
+                || matches!(event.body, Body::Inbox { .. } | Body::MessageDeleted { .. }),
+        )
     }
 
     fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Inbox {
@@ -97,6 +101,17 @@ impl Definition for Composer {
                     );
                 }
                 return Change::ANY;
+            }
+            // It keeps its place, since the agent edits its inbox by position.
+            Body::MessageDeleted { id } => {
+                let queued = state.next_step.iter_mut().chain(&mut state.next_turn);
+                return Change::when(
+                    queued
+                        .filter(|prompt| prompt.id == id)
+                        .filter_map(|prompt| prompt.text.take())
+                        .count()
+                        > 0,
+                );
             }
             Body::Input { id, .. } => state.taken.retain(|taken| taken != id),
             _ => {}

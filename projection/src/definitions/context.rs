@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::support::write_text;
+use super::support::InputText;
 use crate::{
-    Change, Context, Definition, Lens, Match, Part, View,
-    event::{Body, Event, Item, Streamed},
+    assembler::{Change, Context, Definition, Lens, Match, View},
+    event::{Body, Event, Item},
+    selection::Part,
 };
 
 pub(super) struct InjectedContext;
@@ -18,11 +19,14 @@ pub(super) struct ContextData {
     text: String,
     /// Who injected it, such as `system`, `plugin` or `agent-instructions`.
     source: String,
+    /// Who wrote it, where the producer says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Injection {
-    text: Streamed,
+    input: InputText,
     source: String,
 }
 
@@ -38,7 +42,8 @@ impl Definition for InjectedContext {
         match event.body {
             Body::Input { id, source: Some(_), fresh: true, .. } => Some(Match::Start(id.into())),
             Body::Input { id, source: Some(_), .. } => Some(Match::Update(id.into())),
-            Body::Retract { item: Item::Input, id } => Some(Match::Remove(id.into())),
+            Body::Speaker { item: Item::Input, id, .. } => Some(Match::Known(id.into())),
+            Body::Retract { item: Item::Input, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
     }
@@ -48,20 +53,26 @@ impl Definition for InjectedContext {
     }
 
     fn update(&self, state: &mut Injection, event: &Event<'_>, context: &Context<'_>) -> Change {
-        let Body::Input { write, source: Some(source), .. } = event.body else {
-            return Change::NONE;
-        };
-        let change = write_text(&mut state.text, write, context, |lens| !lens.hides(Part::Context));
-        if state.source != source {
+        let change = state.input.update(&event.body, context, |lens| !lens.hides(Part::Context));
+        if let Body::Input { source: Some(source), .. } = event.body
+            && state.source != source
+        {
             state.source = source.into();
             return Change::ANY;
         }
         change
     }
 
+    fn is_finished(&self, state: &Injection) -> bool {
+        !state.input.is_streaming
+    }
+
     fn view(&self, state: &Injection, lens: &mut Lens) -> Option<View<ContextData>> {
-        let data =
-            || ContextData { text: state.text.as_str().into(), source: state.source.clone() };
+        let data = || ContextData {
+            text: state.input.text.as_str().into(),
+            source: state.source.clone(),
+            name: state.input.name.clone(),
+        };
         (!lens.hides(Part::Context)).then(data).map(View::new)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::support::Document;
 use crate::{
-    Change, Context, Definition, Lens, Match, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event, Item},
 };
 
@@ -44,7 +44,7 @@ impl Definition for Custom {
             }
             Body::Custom { id: Some(id), .. } => Some(Match::Update(id.into())),
             Body::CustomPatch { id, .. } => Some(Match::Known(id.into())),
-            Body::Retract { item: Item::Custom, id } => Some(Match::Remove(id.into())),
+            Body::Retract { item: Item::Custom, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
     }

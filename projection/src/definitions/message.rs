@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::support::owned;
 use crate::{
-    Change, Context, Definition, Lens, Match, Part, Target, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event, Item},
+    selection::{Part, Target},
 };
 
 pub(super) struct ModelMessage;
@@ -31,6 +32,8 @@ pub(super) struct Stored {
     content: Box<str>,
     call_id: Option<String>,
     injected: bool,
+    /// A compaction stands in for it. It is kept in case a rewind undoes that.
+    covered: bool,
 }
 
 impl Definition for ModelMessage {
@@ -48,7 +51,11 @@ impl Definition for ModelMessage {
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
         match event.body {
             Body::History { id, .. } => Some(Match::Update(id.into())),
-            Body::Retract { item: Item::History, id } => Some(Match::Remove(id.into())),
+            Body::HistoryCovered { id, .. } => Some(Match::Known(id.into())),
+            // One with no row tells other definitions of a compaction.
+            Body::Retract { item: Item::History, id, .. } => {
+                event.row.map(|_| Match::Remove(id.into()))
+            }
             _ => None,
         }
     }
@@ -58,6 +65,9 @@ impl Definition for ModelMessage {
     }
 
     fn update(&self, state: &mut Stored, event: &Event<'_>, _: &Context<'_>) -> Change {
+        if let Body::HistoryCovered { covered, .. } = event.body {
+            return Change::assign(&mut state.covered, covered);
+        }
         let Body::History { role, content, call_id, injected, .. } = event.body else {
             return Change::NONE;
         };
@@ -66,12 +76,14 @@ impl Definition for ModelMessage {
             content: content.to_string().into(),
             call_id: owned(call_id),
             injected,
+            covered: state.covered,
         };
         Change::ANY
     }
 
     fn view(&self, state: &Stored, lens: &mut Lens) -> Option<View<MessageData>> {
-        let mut content: Vec<Value> = serde_json::from_str(&state.content).ok()?;
+        let shown = Some(&state.content).filter(|_| !state.covered)?;
+        let mut content: Vec<Value> = serde_json::from_str(shown).ok()?;
         if (state.injected && lens.hides(Part::Context))
             || (content.is_empty() && state.role != "user" && state.call_id.is_none())
         {

@@ -29,55 +29,51 @@ use std::sync::Arc;
 pub use plugin::Plugin;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-use crate::{Definition, assembler::Erased};
+use crate::assembler::{Definition, Kind};
 
-/// Raise this whenever a log would fold differently, to retire older cursors and checkpoints.
-pub(crate) const REVISION: u32 = 1;
-
-pub(crate) struct Kind {
-    pub definition: Arc<dyn Erased>,
+pub(crate) struct BuiltIn {
+    pub kind: Kind,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
-    /// Nearly every event is a token, so only the kinds that may match one are offered it.
-    pub reads_tokens: bool,
 }
 
-impl Kind {
+impl BuiltIn {
     fn reading_tokens(self) -> Self {
-        Self { reads_tokens: true, ..self }
+        Self { kind: Kind { reads_tokens: true, ..self.kind }, ..self }
+    }
+
+    fn showing_rows(self) -> Self {
+        Self { kind: Kind { shows_rows: true, ..self.kind }, ..self }
     }
 }
 
 /// Each definition sees an event after those above it, so it can read what they made of it.
-pub(crate) fn built_in() -> Vec<Kind> {
+pub(crate) fn built_in() -> Vec<BuiltIn> {
     vec![
-        kind(user::User).reading_tokens(),
-        kind(context::InjectedContext).reading_tokens(),
-        kind(assistant::Assistant).reading_tokens(),
-        kind(tool::Tool).reading_tokens(),
-        kind(approval::Approval),
+        kind(user::User).showing_rows().reading_tokens(),
+        kind(context::InjectedContext).showing_rows().reading_tokens(),
+        kind(assistant::Assistant).showing_rows().reading_tokens(),
+        kind(tool::Tool).showing_rows().reading_tokens(),
+        kind(approval::Approval).showing_rows(),
         kind(plan::Plan),
         kind(subagent::Subagent),
         kind(workflow::Workflow),
         kind(command::Command),
         kind(compaction::Compaction),
         kind(retry::Retry),
-        kind(custom::Custom),
+        kind(custom::Custom).showing_rows(),
         kind(notice::Notice),
-        kind(turn::Turn),
+        kind(turn::Turn).showing_rows(),
         kind(run::Run),
         kind(composer::Composer),
         kind(session::Session),
         kind(tools::Tools).reading_tokens(),
-        kind(message::ModelMessage),
+        kind(message::ModelMessage).showing_rows(),
         kind(usage::Analytics).reading_tokens(),
         kind(state::SharedState),
     ]
 }
 
-fn kind<D: Definition<Data: JsonSchema>>(definition: D) -> Kind {
-    Kind {
-        definition: Arc::new(definition),
-        schema: SchemaGenerator::subschema_for::<D::Data>,
-        reads_tokens: false,
-    }
+fn kind<D: Definition<Data: JsonSchema>>(definition: D) -> BuiltIn {
+    let kind = Kind { definition: Arc::new(definition), reads_tokens: false, shows_rows: false };
+    BuiltIn { kind, schema: SchemaGenerator::subschema_for::<D::Data> }
 }

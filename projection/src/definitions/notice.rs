@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::support::owned;
 use crate::{
-    Change, Context, Definition, Lens, Match, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event, TurnOutcome},
 };
 
@@ -16,6 +17,9 @@ pub(super) struct Notice;
 pub(super) struct NoticeData {
     code: NoticeCode,
     text: String,
+    /// The producer's own code for an `error`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_code: Option<String>,
     /// The first missing number of a `gap`.
     #[serde(skip_serializing_if = "Option::is_none")]
     from: Option<u64>,
@@ -48,6 +52,11 @@ impl Definition for Notice {
 
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
         match event.body {
+            Body::TurnEnd { outcome: TurnOutcome::Error, error: None, facts, .. }
+                if facts.has_error =>
+            {
+                None
+            }
             Body::TurnEnd { outcome: TurnOutcome::Error | TurnOutcome::MaxTokens, .. } => {
                 Some(Match::Start(format!("end:{}", event.position).into()))
             }
@@ -79,8 +88,11 @@ impl Definition for Notice {
             Body::TurnEnd { outcome: TurnOutcome::MaxTokens, .. } => {
                 notice(NoticeCode::MaxTokens, "The reply reached the model's output limit.")
             }
-            Body::TurnEnd { error: Some(error), .. } => notice(NoticeCode::Error, error),
-            _ => notice(NoticeCode::Error, "The run failed."),
+            Body::TurnEnd { error, error_code, .. } => NoticeData {
+                error_code: owned(error_code),
+                ..notice(NoticeCode::Error, error.unwrap_or("The run failed."))
+            },
+            _ => NoticeData::default(),
         }
     }
 

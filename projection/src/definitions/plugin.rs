@@ -7,8 +7,9 @@ use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Change, Context, Definition, Lens, Match, Publication, Target, View,
+    assembler::{Change, Context, Definition, Lens, Match, Publication, View},
     event::{Body, Event},
+    selection::Target,
 };
 
 /// A node kind that copies fields out of events, as a `[[plugin]]` table describes it.

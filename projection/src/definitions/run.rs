@@ -1,12 +1,15 @@
 //! Whether the agent is working, and what it waits for.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{approval::ApprovalData, support::singleton};
 use crate::{
-    Change, Context, Definition, Lens, Match, Target, View,
-    event::{Body, Event, TurnOutcome},
+    assembler::{Change, Context, Definition, Lens, Match, View},
+    event::{Body, Event, Item, RowId, TurnOutcome},
+    selection::Target,
 };
 
 pub(super) struct Run;
@@ -45,15 +48,17 @@ struct PendingApproval {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Progress {
+pub(super) struct Activity {
     /// The state if no approval were pending.
     activity: RunState,
     turn: Option<u64>,
     step: Option<u64>,
-    pending: Vec<PendingApproval>,
+    pending: BTreeMap<Option<RowId>, PendingApproval>,
+    /// The ending of the last turn.
+    ending: Option<RowId>,
 }
 
-impl Progress {
+impl Activity {
     pub fn state(&self) -> RunState {
         if self.pending.is_empty() { self.activity } else { RunState::Waiting }
     }
@@ -64,7 +69,9 @@ pub(super) fn concerns_run(event: &Event<'_>) -> bool {
     matches!(
         event.body,
         Body::TurnStart
+            | Body::TurnResumed
             | Body::TurnEnd { .. }
+            | Body::Retract { item: Item::Approval | Item::Turn, .. }
             | Body::StepStart
             | Body::StepEnd
             | Body::ApprovalAsked { .. }
@@ -74,7 +81,7 @@ pub(super) fn concerns_run(event: &Event<'_>) -> bool {
 }
 
 impl Definition for Run {
-    type State = Progress;
+    type State = Activity;
     type Data = RunData;
 
     fn kind(&self) -> &str {
@@ -89,14 +96,14 @@ impl Definition for Run {
         singleton(concerns_run(event))
     }
 
-    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Progress {
-        Progress::default()
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Activity {
+        Activity::default()
     }
 
-    fn update(&self, state: &mut Progress, event: &Event<'_>, _: &Context<'_>) -> Change {
+    fn update(&self, state: &mut Activity, event: &Event<'_>, _: &Context<'_>) -> Change {
         match event.body {
             // A step shows that the agent runs, even if the start of its turn was trimmed away.
-            Body::TurnStart | Body::StepStart => {
+            Body::TurnStart | Body::TurnResumed | Body::StepStart => {
                 (state.activity, state.turn, state.step) =
                     (RunState::Running, event.turn, event.step)
             }
@@ -104,22 +111,27 @@ impl Definition for Run {
             Body::TurnEnd { outcome, .. } => {
                 state.activity =
                     if outcome == TurnOutcome::Error { RunState::Failed } else { RunState::Idle };
-                (state.turn, state.step) = (None, None);
+                (state.turn, state.step, state.ending) = (None, None, event.row);
+            }
+            // A failure that has left the chat is no longer the state of the agent.
+            Body::Retract { item: Item::Turn, .. }
+                if state.activity == RunState::Failed && state.ending == event.row =>
+            {
+                state.activity = RunState::Idle;
             }
             Body::ApprovalAsked { id, automatic: false, .. } => {
-                state.pending.retain(|pending| pending.id != id);
-                state.pending.extend(
-                    ApprovalData::asked(event)
-                        .map(|question| PendingApproval { id: id.into(), question }),
-                );
+                let question = ApprovalData::asked(event).unwrap_or_default();
+                state.pending.insert(event.row, PendingApproval { id: id.into(), question });
             }
-            Body::ApprovalDecided { id, .. } => state.pending.retain(|pending| pending.id != id),
+            Body::ApprovalDecided { .. } | Body::Retract { item: Item::Approval, .. } => {
+                _ = state.pending.remove(&event.row)
+            }
             _ => return Change::NONE,
         }
         Change::ANY
     }
 
-    fn view(&self, state: &Progress, lens: &mut Lens) -> Option<View<RunData>> {
+    fn view(&self, state: &Activity, lens: &mut Lens) -> Option<View<RunData>> {
         let (turn, step) = (state.turn, state.step);
         let show = |PendingApproval { id, question }: &PendingApproval| PendingApproval {
             id: id.clone(),
@@ -129,7 +141,7 @@ impl Definition for Run {
             state: state.state(),
             turn,
             step,
-            pending_approvals: state.pending.iter().map(show).collect(),
+            pending_approvals: state.pending.values().map(show).collect(),
         }))
     }
 }

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::support::singleton;
 use crate::{
-    Change, Context, Definition, Lens, Match, Target, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event, Goal},
+    selection::Target,
 };
 
 pub(super) struct Session;

@@ -1,13 +1,14 @@
 //! The state that an AG-UI agent shares with its clients.
 
 use schemars::JsonSchema;
-use serde::Serialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::support::{Document, singleton};
 use crate::{
-    Change, Context, Definition, Lens, Match, Target, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event},
+    selection::Target,
 };
 
 pub(super) struct SharedState;
@@ -20,10 +21,20 @@ pub(super) struct StateData {
     /// How many patches did not apply since the value was last given whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     rejected_patches: Option<u64>,
+    /// Present if an event that may have changed the value was lost since it was last given whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    incomplete: bool,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Shared {
+    /// `None` until an event concerns the state.
+    document: Option<Document>,
+    incomplete: bool,
 }
 
 impl Definition for SharedState {
-    type State = Document;
+    type State = Shared;
     type Data = StateData;
 
     fn kind(&self) -> &str {
@@ -35,26 +46,33 @@ impl Definition for SharedState {
     }
 
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
-        singleton(matches!(event.body, Body::State(_) | Body::StatePatch(_)))
+        singleton(match event.body {
+            Body::BadEvent { may_change_state, .. } => may_change_state,
+            _ => event.is_flaw() || matches!(event.body, Body::State(_) | Body::StatePatch(_)),
+        })
     }
 
-    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Document {
-        Document::new(Value::Object(serde_json::Map::new()))
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Shared {
+        Shared::default()
     }
 
-    fn update(&self, state: &mut Document, event: &Event<'_>, _: &Context<'_>) -> Change {
+    fn update(&self, state: &mut Shared, event: &Event<'_>, _: &Context<'_>) -> Change {
         match event.body {
-            Body::State(value) => Change::assign(state, Document::new(value.clone())),
+            Body::State(value) => Change::assign(
+                state,
+                Shared { document: Some(Document::new(value.clone())), incomplete: false },
+            ),
             Body::StatePatch(patch) => {
-                state.patch(patch);
+                state.document.get_or_insert_with(|| Document::new(Map::new().into())).patch(patch);
                 Change::ANY
             }
-            _ => Change::NONE,
+            _ => Change::assign(&mut state.incomplete, true),
         }
     }
 
-    fn view(&self, state: &Document, _: &mut Lens) -> Option<View<StateData>> {
-        let Document { value, rejected } = state.clone();
-        Some(View::new(StateData { value, rejected_patches: (rejected > 0).then_some(rejected) }))
+    fn view(&self, state: &Shared, _: &mut Lens) -> Option<View<StateData>> {
+        let Document { value, rejected } = state.document.clone()?;
+        let rejected_patches = (rejected > 0).then_some(rejected);
+        Some(View::new(StateData { value, rejected_patches, incomplete: state.incomplete }))
     }
 }

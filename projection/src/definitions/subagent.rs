@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::support::{fill, owned};
 use crate::{
-    Change, Context, Definition, Lens, Match, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event, TurnOutcome, WorkStatus},
 };
 
@@ -25,6 +25,9 @@ pub(super) struct SubagentData {
     call_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    /// The producer's own code for that error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_code: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -62,9 +65,19 @@ impl Definition for Subagent {
     fn update(&self, state: &mut Child, event: &Event<'_>, _: &Context<'_>) -> Change {
         let data = &mut state.data;
         match event.body {
-            Body::Subagent { status, name, session_id, call_id, error, this_log, .. } => {
+            Body::Subagent {
+                status,
+                name,
+                session_id,
+                call_id,
+                error,
+                error_code,
+                this_log,
+                ..
+            } => {
                 data.name = name.unwrap_or(&data.name).into();
                 (data.status, data.error, state.this_log) = (status, owned(error), this_log);
+                data.error_code = owned(error_code);
                 fill(&mut data.session_id, session_id);
                 fill(&mut data.call_id, call_id);
             }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{support::singleton, tool::Tool};
 use crate::{
-    Change, Context, Definition, Lens, Match, Target, View,
-    assembler::SlotId,
+    assembler::{Change, Context, Definition, Lens, Match, SlotId, View},
     event::{Body, Event, Item, ToolStatus},
+    selection::Target,
 };
 
 pub(super) struct Tools;
@@ -37,11 +37,14 @@ pub(super) struct Tally {
     calls: BTreeMap<SlotId, OpenCall>,
     open: BTreeSet<SlotId>,
     counts: BTreeMap<(String, ToolStatus), u64>,
+    /// Calls that were made, and have since been edited away.
+    spent: u64,
 }
 
 impl Tally {
+    /// Every call that was made, whether or not it still has a card.
     pub fn total(&self) -> u64 {
-        self.calls.len() as u64
+        self.calls.len() as u64 + self.spent
     }
 
     fn record(&mut self, card: SlotId, call: Option<OpenCall>) {
@@ -67,6 +70,7 @@ pub(super) fn concerns_cards(event: &Event<'_>) -> bool {
         Body::ToolStart { .. }
         | Body::ToolRun { .. }
         | Body::ToolResult { .. }
+        | Body::ToolState { .. }
         | Body::SubCall { .. }
         | Body::ApprovalAsked { .. }
         | Body::ApprovalDecided { .. }
@@ -97,7 +101,8 @@ impl Definition for Tools {
         Tally::default()
     }
 
-    fn update(&self, state: &mut Tally, _: &Event<'_>, context: &Context<'_>) -> Change {
+    fn update(&self, state: &mut Tally, event: &Event<'_>, context: &Context<'_>) -> Change {
+        state.spent += u64::from(matches!(event.body, Body::Retract { spent: true, .. }));
         let mut change = Change::NONE;
         for (card, shown) in context.changed::<Tool>() {
             let call = shown.map(|shown| shown.summary()).map(|(id, name, status)| OpenCall {

@@ -1,12 +1,13 @@
-//! The footer of a turn, built from what other definitions published on it.
+//! The footer of a turn.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{assistant::ReplyFacts, usage::Analytics};
+use super::usage::Analytics;
 use crate::{
-    Change, Context, Definition, Lens, Match, View,
-    event::{Body, Event, Timing, TurnOutcome, Usage},
+    assembler::{Change, Context, Definition, Lens, Match, View},
+    event::{Body, Event, Item, Speed, TurnOutcome, Usage},
 };
 
 pub(super) struct Turn;
@@ -24,6 +25,9 @@ pub(super) struct TurnData {
     /// Output tokens over the time spent writing them.
     #[serde(skip_serializing_if = "Option::is_none")]
     tokens_per_second: Option<f64>,
+    /// The AI SDK's message metadata.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<Value>,
 }
 
 impl Definition for Turn {
@@ -35,46 +39,40 @@ impl Definition for Turn {
     }
 
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
-        matches!(event.body, Body::TurnEnd { .. })
-            .then(|| Match::Start(event.turn.unwrap_or_default().to_string().into()))
-    }
-
-    fn start(&self, event: &Event<'_>, context: &Context<'_>) -> TurnData {
-        let parse = |data| serde_json::from_value::<ReplyFacts>(data).ok();
-        let replies: Vec<_> =
-            context.turn_data("assistant").into_iter().filter_map(parse).collect();
-        TurnData {
-            reason: match event.body {
-                Body::TurnEnd { outcome, .. } => outcome,
-                _ => TurnOutcome::Completed,
-            },
-            usage: context.previous_state::<Analytics>().and_then(|totals| totals.of_turn()),
-            ttft_ms: replies
-                .iter()
-                .find_map(|reply| elapsed(reply.timing.requested, reply.timing.first_token)),
-            tokens_per_second: tokens_per_second(&replies),
+        let id = || event.turn.unwrap_or_default().to_string().into();
+        match event.body {
+            Body::TurnEnd { .. } => Some(Match::Start(id())),
+            Body::TurnUpdated(_) => Some(Match::Known(id())),
+            Body::Retract { item: Item::Turn, id, .. } => Some(Match::Remove(id.into())),
+            _ => None,
         }
     }
 
-    fn update(&self, _: &mut TurnData, _: &Event<'_>, _: &Context<'_>) -> Change {
-        Change::NONE
+    fn start(&self, event: &Event<'_>, context: &Context<'_>) -> TurnData {
+        let (reason, Speed { first_token_ms, tokens, millis }) = match event.body {
+            Body::TurnEnd { outcome, facts, .. } => (outcome, facts.speed),
+            _ => (TurnOutcome::Unknown, Speed::default()),
+        };
+        TurnData {
+            reason,
+            usage: context.previous_state::<Analytics>().and_then(|totals| totals.of_turn()),
+            ttft_ms: first_token_ms,
+            tokens_per_second: (millis > 0)
+                .then(|| (tokens as f64 * 10_000.0 / millis as f64).round() / 10.0),
+            metadata: None,
+        }
+    }
+
+    fn update(&self, state: &mut TurnData, event: &Event<'_>, _: &Context<'_>) -> Change {
+        match event.body {
+            Body::TurnEnd { facts, .. } | Body::TurnUpdated(facts) => {
+                Change::assign(&mut state.metadata, facts.metadata.clone())
+            }
+            _ => Change::NONE,
+        }
     }
 
     fn view(&self, state: &TurnData, _: &mut Lens) -> Option<View<TurnData>> {
         Some(View::new(state.clone()))
     }
-}
-
-fn elapsed(from: Option<i64>, to: Option<i64>) -> Option<u64> {
-    to?.checked_sub(from?)?.try_into().ok()
-}
-
-fn tokens_per_second(replies: &[ReplyFacts]) -> Option<f64> {
-    let measured = replies.iter().filter_map(|reply| {
-        let Timing { first_token, completed, .. } = reply.timing;
-        Some((reply.output_tokens? as f64, elapsed(first_token, completed)? as f64))
-    });
-    let (tokens, millis) =
-        measured.fold((0.0, 0.0), |sum, reply| (sum.0 + reply.0, sum.1 + reply.1));
-    (millis > 0.0).then(|| (tokens * 10_000.0 / millis).round() / 10.0)
 }

@@ -8,8 +8,9 @@ use super::{
     tools::{Tools, concerns_cards},
 };
 use crate::{
-    Change, Context, Definition, Lens, Match, Publication, Target, View,
+    assembler::{Change, Context, Definition, Lens, Match, Publication, View},
     event::{Body, Event, Usage},
+    selection::Target,
 };
 
 pub(super) struct Analytics;

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     composer::Composer,
-    support::{previews, write_text},
+    support::{InputText, previews},
 };
 use crate::{
-    Change, Context, Definition, Lens, Match, View,
-    event::{Attachment, Body, Event, Item, Streamed, Write},
+    assembler::{Change, Context, Definition, Lens, Match, View},
+    event::{Attachment, Body, Event, Item, Write},
 };
 
 pub(super) struct User;
@@ -24,11 +24,14 @@ pub(super) struct UserData {
     /// Present if it was sent while the agent was running.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     steering: bool,
+    /// Who wrote it, where the producer says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Prompt {
-    text: Streamed,
+    input: InputText,
     attachments: Vec<Attachment>,
     steering: bool,
 }
@@ -45,7 +48,8 @@ impl Definition for User {
         match event.body {
             Body::Input { id, source: None, fresh: true, .. } => Some(Match::Start(id.into())),
             Body::Input { id, source: None, .. } => Some(Match::Update(id.into())),
-            Body::Retract { item: Item::Input, id } => Some(Match::Remove(id.into())),
+            Body::Speaker { item: Item::Input, id, .. } => Some(Match::Known(id.into())),
+            Body::Retract { item: Item::Input, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
     }
@@ -60,21 +64,27 @@ impl Definition for User {
     }
 
     fn update(&self, state: &mut Prompt, event: &Event<'_>, context: &Context<'_>) -> Change {
-        let Body::Input { write, attachments, .. } = event.body else { return Change::NONE };
-        let change = write_text(&mut state.text, write, context, |_| true);
-        if matches!(write, Write::Replace(_)) && state.attachments != attachments {
+        let change = state.input.update(&event.body, context, |_| true);
+        if let Body::Input { write: Write::Replace(_), attachments, .. } = event.body
+            && state.attachments != attachments
+        {
             state.attachments = attachments.into();
             return Change::ANY;
         }
         change
     }
 
+    fn is_finished(&self, state: &Prompt) -> bool {
+        !state.input.is_streaming
+    }
+
     fn view(&self, state: &Prompt, lens: &mut Lens) -> Option<View<UserData>> {
         let attachments = previews(&state.attachments, lens, "/data");
         Some(View::new(UserData {
-            text: state.text.as_str().into(),
+            text: state.input.text.as_str().into(),
             attachments,
             steering: state.steering,
+            name: state.input.name.clone(),
         }))
     }
 }

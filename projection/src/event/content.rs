@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// An image, file or cited source.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +40,8 @@ pub enum AttachmentType {
     File,
     /// A page or document that the model drew on.
     Source,
+    /// A block whose type, given as the `name`, Foldgate does not know. Its content is left out.
+    Unknown,
 }
 
 impl AttachmentType {
@@ -90,6 +93,27 @@ pub struct Timing {
     pub completed: Option<i64>,
 }
 
+/// How fast the replies of a turn came.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Speed {
+    /// Milliseconds from the first request to its first token.
+    pub first_token_ms: Option<u64>,
+    /// The output tokens of the replies that were timed, and the milliseconds that they took.
+    pub tokens: u64,
+    pub millis: u64,
+}
+
+/// What a turn's footer shows beside the outcome.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TurnFacts {
+    /// The AI SDK's message metadata.
+    pub metadata: Option<Value>,
+    pub(crate) speed: Speed,
+    /// It has already ended once with an error, which was shown then.
+    pub(crate) has_error: bool,
+}
+
 /// Why a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -109,6 +133,8 @@ pub enum TurnOutcome {
     Error,
     /// The session was forked here.
     Forked,
+    /// The producer gave a reason that Foldgate does not know.
+    Unknown,
 }
 
 /// How far a tool call has come.

@@ -16,11 +16,13 @@ pub struct Delta<'a> {
     high: Option<u16>,
 }
 
-impl<'a> Delta<'a> {
-    pub(crate) fn whole(text: &'a str) -> Self {
+impl<'a> From<&'a str> for Delta<'a> {
+    fn from(text: &'a str) -> Self {
         Self { low: None, text: text.into(), high: None }
     }
+}
 
+impl Delta<'_> {
     /// The whole characters in the piece.
     pub fn text(&self) -> &str {
         &self.text
@@ -28,6 +30,13 @@ impl<'a> Delta<'a> {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.text.is_empty() && self.low.is_none() && self.high.is_none()
+    }
+
+    /// The character, if any, that comes before [`text`](Self::text). `high` is the half that the
+    /// previous piece ended with, and becomes the one that this piece ends with.
+    pub(crate) fn join(&self, high: &mut Option<u16>) -> Option<char> {
+        let halves = std::mem::replace(high, self.high).into_iter().chain(self.low);
+        char::decode_utf16(halves).next().map(|half| half.unwrap_or(char::REPLACEMENT_CHARACTER))
     }
 
     /// Reads UTF-8 that may hold surrogates, which is how `serde_json` hands over such a string.
@@ -71,7 +80,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Delta<'a> {
 
             fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
                 Ok(match str::from_utf8(bytes) {
-                    Ok(text) => Delta::whole(text),
+                    Ok(text) => Delta::from(text),
                     Err(_) => Delta::from_wtf8(bytes),
                 })
             }
@@ -103,9 +112,8 @@ impl Streamed {
         match write {
             Write::Append(delta) if delta.is_empty() => {}
             Write::Append(delta) => {
-                self.join(delta.low);
+                self.text.extend(delta.join(&mut self.high));
                 self.text.push_str(&delta.text);
-                self.high = delta.high;
             }
             Write::Replace(text) => {
                 self.high = None;
@@ -115,15 +123,10 @@ impl Streamed {
                 }
             }
             Write::End => {
-                self.join(None);
+                self.text.extend(Delta::default().join(&mut self.high));
                 self.text.shrink_to_fit();
             }
         }
         self.text.len() != before
-    }
-
-    fn join(&mut self, low: Option<u16>) {
-        let halves = char::decode_utf16(self.high.take().into_iter().chain(low));
-        self.text.extend(halves.map(|half| half.unwrap_or(char::REPLACEMENT_CHARACTER)));
     }
 }

@@ -2,19 +2,23 @@
 
 mod content;
 mod delta;
+mod sink;
 mod source;
 
 use serde_json::Value;
 
+pub(crate) use content::Speed;
 pub use content::{
     ApprovalStatus, Attachment, AttachmentType, Goal, PlanItem, PlanStatus, QueuedPrompt, Timing,
-    ToolStatus, TurnOutcome, Usage, WorkStatus,
+    ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
 };
 pub use delta::Delta;
 pub(crate) use delta::Streamed;
+pub use sink::RowId;
+pub(crate) use sink::{Extent, Sink};
 pub use source::Source;
 
-use crate::{Fault, Origin};
+use crate::entry::{Fault, Origin};
 
 /// Something that happened in a session. One log entry gives any number of these.
 #[derive(Debug)]
@@ -32,6 +36,12 @@ pub struct Event<'a> {
     pub step: Option<u64>,
     /// The subagent that caused it.
     pub subagent: Option<&'a str>,
+    /// The producer's id for the message that it is part of.
+    pub message_id: Option<&'a str>,
+    /// The row that it is about. Producers reuse their ids, so only this says exactly which.
+    pub(crate) row: Option<RowId>,
+    /// The run that is open, counted from 1 whatever number the producer gave its turn.
+    pub(crate) run: Option<u64>,
 }
 
 impl<'a> Event<'a> {
@@ -43,6 +53,11 @@ impl<'a> Event<'a> {
             }
             _ => None,
         }
+    }
+
+    /// Whether this tells of a flaw in the log, and not of the conversation.
+    pub(crate) fn is_flaw(&self) -> bool {
+        matches!(self.body, Body::Gap { .. } | Body::HistoryTrimmed | Body::BadEvent { .. })
     }
 
     /// Whether this adds a piece to streamed text.
@@ -82,6 +97,10 @@ pub enum Item {
     Custom,
     /// A message of the model's history.
     History,
+    /// A question to a person.
+    Approval,
+    /// The ending of a turn.
+    Turn,
 }
 
 /// What an [`Event`] says. An `id` names the thing that the event is about.
@@ -97,7 +116,14 @@ pub enum Body<'a> {
     /// The agent stopped. With `hands_over`, it did so in good order and its unanswered calls
     /// wait for the client; with `waiting`, an approval is pending too.
     #[non_exhaustive]
-    TurnEnd { outcome: TurnOutcome, error: Option<&'a str>, hands_over: bool, waiting: bool },
+    TurnEnd {
+        outcome: TurnOutcome,
+        error: Option<&'a str>,
+        error_code: Option<&'a str>,
+        hands_over: bool,
+        waiting: bool,
+        facts: &'a TurnFacts,
+    },
     /// A request to the model began.
     StepStart,
     /// A step ended, and whatever it left open will not finish.
@@ -131,9 +157,10 @@ pub enum Body<'a> {
         usage: Option<Usage>,
         timing: Timing,
     },
-    /// The producer took something back.
+    /// Something left the conversation. It is `spent` if it had really happened and was then edited
+    /// away, and not if the producer took it back, as for a retry.
     #[non_exhaustive]
-    Retract { item: Item, id: &'a str },
+    Retract { item: Item, id: &'a str, spent: bool },
 
     /// The model began to write a call, or began an open one again.
     #[non_exhaustive]
@@ -167,6 +194,8 @@ pub enum Body<'a> {
         tool_name: Option<&'a str>,
         reason: Option<&'a str>,
         response_schema: Option<&'a Value>,
+        details: Option<&'a Value>,
+        expires_at: Option<&'a str>,
         automatic: bool,
     },
     /// An approval was settled.
@@ -190,6 +219,7 @@ pub enum Body<'a> {
         session_id: Option<&'a str>,
         call_id: Option<&'a str>,
         error: Option<&'a str>,
+        error_code: Option<&'a str>,
         this_log: bool,
     },
     /// A workflow began or ended.
@@ -264,8 +294,27 @@ pub enum Body<'a> {
     /// The start of the log is gone.
     HistoryTrimmed,
     /// An entry could not be used. `run` is the position of the first in an unbroken run of such.
+    /// With `may_change_state`, it cannot be told that the entry left the shared state alone.
     #[non_exhaustive]
-    BadEvent { origin: Origin, fault: &'a Fault, run: u64 },
+    BadEvent { origin: Origin, fault: &'a Fault, run: u64, may_change_state: bool },
+
+    /// The turn that had ended goes on. Its ending has been retracted, and it will have another.
+    TurnResumed,
+    /// More is known of a turn that has ended.
+    TurnUpdated(&'a TurnFacts),
+    /// The name of whoever wrote an input or a reply.
+    #[non_exhaustive]
+    Speaker { item: Item, id: &'a str, name: &'a str },
+    /// A call's status changed for a reason other than its own events: an approval, or the end of
+    /// its step or turn. A `nested` call began with a [`SubCall`](Self::SubCall).
+    #[non_exhaustive]
+    ToolState { id: &'a str, nested: bool, status: ToolStatus },
+    /// A compaction took this message out of the model's history, or a rewind has put it back.
+    #[non_exhaustive]
+    HistoryCovered { id: &'a str, covered: bool },
+    /// A message was deleted for good. Each of its rows has been retracted.
+    #[non_exhaustive]
+    MessageDeleted { id: &'a str },
 }
 
 /// What a tool gave back.

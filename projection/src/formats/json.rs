@@ -3,7 +3,9 @@
 use std::{borrow::Cow, fmt, ops::Deref};
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
+
+use crate::mend::string_length;
 
 /// An id or name. It borrows where it can, and a number reads as its digits.
 #[derive(Clone, Debug, Default)]
@@ -45,14 +47,30 @@ impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
     }
 }
 
-/// A timestamp in milliseconds. It only feeds statistics, so one that is no number is ignored.
+/// A timestamp, as Unix milliseconds. It only feeds statistics, so one that is no number is ignored.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Millis(pub Option<i64>);
+pub(crate) struct Millis(pub Option<i64>);
+
+impl Millis {
+    /// Tells the unit by size: any date from 2001 to 2286 has 10 digits in seconds, 13 in
+    /// milliseconds, 16 in microseconds and 19 in nanoseconds. Any other number is milliseconds.
+    pub fn of(time: f64) -> Self {
+        let millis = match time {
+            1e9..1e10 => (time * 1e3).round(),
+            1e15..1e16 => time / 1e3,
+            1e18..1e19 => time / 1e6,
+            _ => time,
+        };
+        Self(Some(millis as i64))
+    }
+}
 
 impl<'de> Deserialize<'de> for Millis {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = <&RawValue>::deserialize(deserializer)?.get();
-        Ok(Self(text.parse().ok().or_else(|| text.parse::<f64>().ok().map(|millis| millis as i64))))
+        // Whole numbers are the usual case, and parse faster.
+        let time = text.parse().map(|whole: i64| whole as f64).or_else(|_| text.parse());
+        Ok(time.map_or(Self(None), Self::of))
     }
 }
 
@@ -89,18 +107,6 @@ fn compact(mut json: &str) -> serde_json::Result<String> {
     Ok(compact)
 }
 
-/// The length, with its quotes, of the string that `json` starts with.
-pub(super) fn string_length(json: &[u8]) -> usize {
-    let mut at = 1;
-    while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if json[at + found] == b'"' {
-            return at + found + 1;
-        }
-        at += found + 2;
-    }
-    json.len()
-}
-
 pub(super) fn nests_deeper_than(json: &[u8], limit: usize) -> bool {
     if json.len() <= 2 * limit || memchr::memchr2_iter(b'{', b'[', json).nth(limit).is_none() {
         return false;
@@ -119,19 +125,18 @@ pub(super) fn nests_deeper_than(json: &[u8], limit: usize) -> bool {
     false
 }
 
-/// Replaces each escaped half of a surrogate pair that stands alone with U+FFFD.
-pub(crate) fn mend_surrogates(json: &str) -> Cow<'_, str> {
-    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let mut mended = Cow::Borrowed(json);
-    let mut at = 0;
-    while let Some(found) = json.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += found;
-        match (unit(at), unit(at + 6)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 10,
-            (Some(0xD800..=0xDFFF), _) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
-            _ => {}
-        }
-        at += 2;
-    }
-    mended
+/// A field of free-form JSON by its camelCase name or its snake_case one. Null counts as absent.
+pub(super) fn field<'v>(object: &'v Value, name: &str) -> Option<&'v Value> {
+    let snake_case = || {
+        name.chars().fold(String::new(), |mut snake, c| {
+            snake.extend(c.is_ascii_uppercase().then_some('_'));
+            snake.push(c.to_ascii_lowercase());
+            snake
+        })
+    };
+    object.get(name).or_else(|| object.get(snake_case())).filter(|value| !value.is_null())
+}
+
+pub(super) fn text_field<'v>(object: &'v Value, name: &str) -> Option<&'v str> {
+    field(object, name)?.as_str()
 }

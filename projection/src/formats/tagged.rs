@@ -2,23 +2,43 @@
 //!
 //! serde's own `tag = "type"` first copies the whole event into a tree. This streams it once.
 
+use std::{cell::Cell, fmt::Display};
+
 use serde::{
     Deserialize, Deserializer,
-    de::{DeserializeSeed, EnumAccess, IgnoredAny, VariantAccess, Visitor, value},
+    de::{self, DeserializeSeed, EnumAccess, IgnoredAny, VariantAccess, Visitor, value},
 };
 use serde_json::Error;
 
-/// The variant called `name`, with its fields read from `json`.
+/// The variant called `name`, with its fields read from `json`. If there is no such variant, `json`
+/// is not read.
 pub(super) fn decode_variant<'de, T: Deserialize<'de>>(
     name: &str,
     json: &'de str,
-) -> Result<T, Error> {
-    T::deserialize(value::EnumAccessDeserializer::new(Tagged { name, json }))
+) -> Result<Option<T>, Error> {
+    let is_unknown = &Cell::new(false);
+    match T::deserialize(value::EnumAccessDeserializer::new(Tagged { name, json, is_unknown })) {
+        Err(_) if is_unknown.get() => Ok(None),
+        decoded => decoded.map(Some),
+    }
+}
+
+/// Stands in for serde's error, which would spell out every variant for each event of another
+/// vocabulary.
+#[derive(Debug, thiserror::Error)]
+#[error("no such variant")]
+struct NoSuchVariant;
+
+impl de::Error for NoSuchVariant {
+    fn custom<T: Display>(_: T) -> Self {
+        Self
+    }
 }
 
 struct Tagged<'n, 'de> {
     name: &'n str,
     json: &'de str,
+    is_unknown: &'n Cell<bool>,
 }
 
 type JsonReader<'de> = serde_json::Deserializer<serde_json::de::StrRead<'de>>;
@@ -39,7 +59,9 @@ impl<'de> EnumAccess<'de> for Tagged<'_, 'de> {
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Error> {
-        Ok((seed.deserialize(value::StrDeserializer::<Error>::new(self.name))?, self))
+        let variant = seed.deserialize(value::StrDeserializer::<NoSuchVariant>::new(self.name));
+        self.is_unknown.set(variant.is_err());
+        Ok((variant.map_err(|_| de::Error::custom(""))?, self))
     }
 }
 

@@ -4,13 +4,14 @@ use std::fmt::Write;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Fold, Selection};
+use super::Stage;
+use crate::selection::Selection;
 
 /// The cursor's format is `1.<revision>.<floor>.<scope>.<seal>`, in hexadecimal.
 const VERSION: &str = "1";
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Cursor {
+pub(crate) struct Cursor {
     pub revision: u64,
     pub floor: u64,
     /// Tells a cursor of this session and these definitions before the fold has reached it.
@@ -21,11 +22,11 @@ pub(super) struct Cursor {
 
 impl Cursor {
     /// `None` if the fold has not reached `revision`, or no longer remembers it.
-    pub fn at(fold: &Fold, selection: Selection, revision: u64, floor: u64) -> Option<Self> {
+    pub fn at(stage: &Stage, selection: Selection, revision: u64, floor: u64) -> Option<Self> {
         let sealed =
-            [fold.digest_at(revision)?, revision, floor, selection.bits()].map(u64::to_le_bytes);
-        let seal = xxh3_64_with_seed(sealed.as_flattened(), fold.scope);
-        Some(Self { revision, floor, scope: Self::scope_of(fold), seal })
+            [stage.digest_at(revision)?, revision, floor, selection.bits()].map(u64::to_le_bytes);
+        let seal = xxh3_64_with_seed(sealed.as_flattened(), stage.scope);
+        Some(Self { revision, floor, scope: Self::scope_of(stage), seal })
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -43,15 +44,15 @@ impl Cursor {
         text
     }
 
-    pub fn is_in_scope(&self, fold: &Fold) -> bool {
-        self.scope == Self::scope_of(fold)
+    pub fn is_in_scope(&self, stage: &Stage) -> bool {
+        self.scope == Self::scope_of(stage)
     }
 
-    pub fn fits(&self, fold: &Fold, selection: Selection) -> bool {
-        Self::at(fold, selection, self.revision, self.floor) == Some(*self)
+    pub fn fits(&self, stage: &Stage, selection: Selection) -> bool {
+        Self::at(stage, selection, self.revision, self.floor) == Some(*self)
     }
 
-    fn scope_of(fold: &Fold) -> u64 {
-        fold.scope >> 40
+    fn scope_of(stage: &Stage) -> u64 {
+        stage.scope >> 40
     }
 }

@@ -5,7 +5,7 @@ use std::{fmt::Write, sync::Arc};
 use serde_json::{Value, json};
 
 use super::frame::Op;
-use crate::Node;
+use crate::node::Node;
 
 /// An array that needs more operations than this, and one for most items, is sent whole.
 const MOST_OPS_PER_ARRAY: usize = 16;
@@ -23,6 +23,7 @@ pub(super) fn diff(old: Option<&Node>, new: Option<&Node>) -> Vec<Op> {
 /// `None` if it takes a `put`.
 fn edit(old: &Node, new: &Node) -> Option<Vec<Op>> {
     let loses_field = (old.label.is_some() && new.label.is_none())
+        || (old.message_id.is_some() && new.message_id.is_none())
         || (!old.truncated.is_empty() && new.truncated.is_empty())
         || loses_member(&old.data, &new.data);
     if loses_field || old.kind != new.kind {
@@ -30,6 +31,7 @@ fn edit(old: &Node, new: &Node) -> Option<Vec<Op>> {
     }
     let mut edits = Edits { key: &new.key, path: "/data".into(), ops: Vec::new() };
     edits.value(&old.data, &new.data);
+    edits.field("/messageId", &old.message_id, &new.message_id);
     edits.field("/anchorSeq", &old.anchor_seq, &new.anchor_seq);
     edits.field("/visibility", &old.visibility, &new.visibility);
     edits.field("/label", &old.label, &new.label);

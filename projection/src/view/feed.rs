@@ -11,8 +11,9 @@ use serde_json::Value;
 
 use super::{diff::diff, frame::Op};
 use crate::{
-    Lens, Node, Publication, Selection, Target,
-    assembler::{SlotId, Store},
+    assembler::{Lens, Publication, SlotId, Store, Watcher},
+    node::Node,
+    selection::{Selection, Target},
 };
 
 /// A viewer further behind than this gets whole nodes instead. It is above the slowest cadence.
@@ -45,7 +46,7 @@ pub(super) struct Shared {
 }
 
 pub(crate) struct Feed {
-    pub(super) selection: Selection,
+    selection: Selection,
     /// Each viewer holds a clone. The feed is dropped when the last has gone.
     pub(super) interest: Arc<()>,
     /// Only of nodes that are changing, so memory does not follow the size of the view.
@@ -81,58 +82,13 @@ impl Feed {
         }
     }
 
-    pub fn watches(&self, target: Target) -> bool {
-        self.selection.targets.contains(target)
-    }
-
-    pub fn lens(&self) -> Lens {
+    fn lens(&self) -> Lens {
         Lens::previews(self.selection.hide)
-    }
-
-    pub fn born(&mut self, slot: SlotId) {
-        self.images.insert(slot, Image::default());
-    }
-
-    pub fn will_change(&mut self, slot: SlotId, store: &Store) {
-        let lens = self.lens();
-        self.images
-            .entry(slot)
-            .or_insert_with(|| Image { node: store.render(slot, lens), stale: None });
-        self.touch(slot);
-    }
-
-    pub fn changed(&mut self, slot: SlotId, publication: Publication) {
-        let image = self.images.entry(slot).or_default();
-        image.stale = image.stale.max(Some(publication));
-        self.touch(slot);
     }
 
     fn touch(&mut self, slot: SlotId) {
         if self.touched.last() != Some(&slot) {
             self.touched.push(slot);
-        }
-    }
-
-    pub fn appended(
-        &mut self,
-        slot: SlotId,
-        pointer: String,
-        text: String,
-        publication: Publication,
-    ) {
-        // Until the node shows this string, only a fresh rendering can tell what changed.
-        let image = self.images.get_mut(&slot).filter(|image| image.stale.is_none());
-        let data = image.and_then(|image| image.node.as_mut()).map(|node| &mut node.data);
-        let string = data.and_then(|data| resolve(data, &pointer));
-        let Some(Value::String(string)) = string else { return self.changed(slot, publication) };
-        if text.is_empty() {
-            return;
-        }
-        string.push_str(&text);
-        self.append_urgency = self.append_urgency.max(Some(publication));
-        match self.appends.last_mut() {
-            Some(last) if last.0 == slot && last.1 == pointer => last.2.push_str(&text),
-            _ => self.appends.push((slot, pointer, text)),
         }
     }
 
@@ -212,6 +168,43 @@ impl Feed {
         let newer = self.journal.iter().rev().take_while(|item| item.revision > revision);
         let first = self.journal.len() - newer.count();
         (revision >= self.complete_after).then(|| self.journal.range(first..))
+    }
+}
+
+impl Watcher for Feed {
+    fn born(&mut self, slot: SlotId) {
+        self.images.insert(slot, Image::default());
+    }
+
+    fn will_change(&mut self, slot: SlotId, store: &Store) {
+        let lens = self.lens();
+        self.images
+            .entry(slot)
+            .or_insert_with(|| Image { node: store.render(slot, lens), stale: None });
+        self.touch(slot);
+    }
+
+    fn changed(&mut self, slot: SlotId, publication: Publication) {
+        let image = self.images.entry(slot).or_default();
+        image.stale = image.stale.max(Some(publication));
+        self.touch(slot);
+    }
+
+    fn appended(&mut self, slot: SlotId, pointer: String, text: String, publication: Publication) {
+        // Until the node shows this string, only a fresh rendering can tell what changed.
+        let image = self.images.get_mut(&slot).filter(|image| image.stale.is_none());
+        let data = image.and_then(|image| image.node.as_mut()).map(|node| &mut node.data);
+        let string = data.and_then(|data| resolve(data, &pointer));
+        let Some(Value::String(string)) = string else { return self.changed(slot, publication) };
+        if text.is_empty() {
+            return;
+        }
+        string.push_str(&text);
+        self.append_urgency = self.append_urgency.max(Some(publication));
+        match self.appends.last_mut() {
+            Some(last) if last.0 == slot && last.1 == pointer => last.2.push_str(&text),
+            _ => self.appends.push((slot, pointer, text)),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Node;
+use crate::node::Node;
 
 /// A snapshot or a patch, ready to send.
 #[derive(Clone, Debug)]
@@ -95,12 +95,15 @@ pub struct Ping {
     pub quiet_ms: Option<u64>,
     /// Whether the gateway can read the log.
     pub log: LogHealth,
+    /// How many of the log's events are of a type that nothing knows, if any are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unclaimed: Option<u64>,
 }
 
 impl Ping {
-    /// A ping with these fields.
+    /// A ping with these fields, and no unclaimed events.
     pub fn new(quiet_ms: Option<u64>, log: LogHealth) -> Self {
-        Self { quiet_ms, log }
+        Self { quiet_ms, log, unclaimed: None }
     }
 }
 

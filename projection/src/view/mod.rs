@@ -1,13 +1,14 @@
-//! From the shared fold to each viewer's frames.
+//! From the shared contexts to each viewer's frames.
 
 mod cursor;
 mod diff;
-mod driver;
 mod feed;
 mod frame;
+mod stage;
 mod viewer;
 
-pub(crate) use feed::Feed;
+pub(crate) use cursor::Cursor;
 pub use frame::{End, EndReason, Frame, FrameKind, LogHealth, Ping, Reason};
 pub(crate) use frame::{Patch, Snapshot};
+pub(crate) use stage::Stage;
 pub use viewer::{Viewer, Window};

@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use super::{
+    Stage,
     cursor::Cursor,
     feed::{Shared, merge},
     frame::{Frame, FrameKind, Op, Patch, Reason, Snapshot, encode},
 };
-use crate::{Fold, Lens, Selection, Target};
+use crate::{
+    assembler::Lens,
+    selection::{Selection, Target},
+};
 
 /// How many of the newest chat nodes a viewer starts with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +23,7 @@ pub enum Window {
     All,
 }
 
-/// What one client holds of a [`Fold`]. It has no queue, so a slow client costs no memory.
+/// What one client holds of a [`Fold`](crate::Fold). It has no queue, so a slow client costs no memory.
 #[derive(Debug)]
 pub struct Viewer {
     selection: Selection,
@@ -32,53 +36,53 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// Joins `fold`. The first frame is a patch if `cursor` fits, and a snapshot otherwise.
-    pub fn open(
-        fold: &mut Fold,
+    pub(crate) fn open_on(
+        stage: &mut Stage,
         selection: Selection,
         window: Window,
         cursor: Option<&str>,
     ) -> (Self, Frame) {
-        let mut viewer = Self::join(fold, selection, window);
+        let mut viewer = Self::join(stage, selection, window);
         let frame = match cursor
-            .map(|text| Cursor::parse(text).filter(|cursor| cursor.fits(fold, selection)))
+            .map(|text| Cursor::parse(text).filter(|cursor| cursor.fits(stage, selection)))
         {
-            None => viewer.snapshot(fold, Reason::Open),
-            Some(None) => viewer.snapshot(fold, Reason::StaleCursor),
+            None => viewer.snapshot(stage, Reason::Open),
+            Some(None) => viewer.snapshot(stage, Reason::StaleCursor),
             Some(Some(cursor)) => {
                 viewer.floor = viewer.floor.min(cursor.floor);
-                viewer.has_earlier = viewer.finds_earlier(fold);
-                let ops = viewer.catch_up(fold, cursor.revision, cursor.floor);
+                viewer.has_earlier = viewer.finds_earlier(stage);
+                let ops = viewer.catch_up(stage, cursor.revision, cursor.floor);
                 let patch =
-                    Patch { position: fold.position(), has_earlier: Some(viewer.has_earlier), ops };
-                viewer.frame(fold, FrameKind::Patch, encode(&patch))
+                    Patch { position: stage.position, has_earlier: Some(viewer.has_earlier), ops };
+                viewer.frame(stage, FrameKind::Patch, encode(&patch))
             }
         };
         (viewer, frame)
     }
 
-    /// Moves to a fold that has replaced the one that the viewer had joined.
-    pub fn rejoin(&mut self, fold: &mut Fold, reason: Reason) -> Frame {
+    pub(crate) fn move_to(&mut self, stage: &mut Stage, reason: Reason) -> Frame {
         let floor = self.floor;
-        *self = Self::join(fold, self.selection, self.window);
+        *self = Self::join(stage, self.selection, self.window);
         if reason != Reason::LogChanged {
             // It is still the same conversation, so keep what the reader has paged back to.
             self.floor = self.floor.min(floor);
         }
-        self.snapshot(fold, reason)
+        self.snapshot(stage, reason)
     }
 
-    /// What has changed since the last frame, if anything has.
-    pub fn poll(&mut self, fold: &mut Fold) -> Option<Frame> {
-        let from = std::mem::replace(&mut self.revision, fold.revision());
-        let position = fold.position();
-        let feed = fold.feed(self.selection);
+    pub(crate) fn next_frame(&mut self, stage: &mut Stage) -> Option<Frame> {
+        let from = std::mem::replace(&mut self.revision, stage.revision());
+        let position = stage.position;
+        if let Some(frame) = self.refill(stage, from) {
+            return Some(frame);
+        }
+        let feed = stage.feed(self.selection);
         feed.urgency_after(from)?;
         if let Some(shared) =
             feed.shared.iter().find(|shared| shared.from == from && self.floor <= shared.floor)
         {
             let data = shared.data.clone();
-            return Some(self.frame(fold, FrameKind::Patch, data));
+            return Some(self.frame(stage, FrameKind::Patch, data));
         }
 
         let lowest = feed.items_after(from).and_then(|items| items.map(|item| item.anchor).min());
@@ -86,7 +90,7 @@ impl Viewer {
             let ops = merge(feed.items_after(from)?);
             let data = encode(&Patch { position, has_earlier: None, ops });
             feed.shared.push(Shared { from, floor, data: data.clone() });
-            return Some(self.frame(fold, FrameKind::Patch, data));
+            return Some(self.frame(stage, FrameKind::Patch, data));
         }
 
         // Something changed below the floor, or the journal has moved on: this patch is private.
@@ -94,37 +98,56 @@ impl Viewer {
             .items_after(from)
             .filter(|items| !items.clone().any(|item| item.moved && item.anchor < self.floor))
             .map(|items| merge(items.filter(|item| item.anchor >= self.floor)))
-            .unwrap_or_else(|| self.catch_up(fold, from, self.floor));
-        let has_earlier = Some(self.finds_earlier(fold)).filter(|now| *now != self.has_earlier);
+            .unwrap_or_else(|| self.catch_up(stage, from, self.floor));
+        self.private_patch(stage, ops)
+    }
+
+    /// If rows have gone since `from`, as in a rewind, fills the window again with earlier ones.
+    fn refill(&mut self, stage: &mut Stage, from: u64) -> Option<Frame> {
+        if self.floor == 0 || stage.assembler.last_removal() <= from {
+            return None;
+        }
+        let floor = Some(floor_of(stage, self.selection, self.window))
+            .filter(|floor| *floor < self.floor)?;
+        // The journal must not put what this patch covers in the viewer's next one.
+        stage.feed(self.selection);
+        let held_floor = std::mem::replace(&mut self.floor, floor);
+        let ops = self.catch_up(stage, from, held_floor);
+        self.private_patch(stage, ops)
+    }
+
+    fn private_patch(&mut self, stage: &Stage, ops: Vec<Op>) -> Option<Frame> {
+        let position = stage.position;
+        let has_earlier = Some(self.finds_earlier(stage)).filter(|now| *now != self.has_earlier);
         self.has_earlier = has_earlier.unwrap_or(self.has_earlier);
         (has_earlier.is_some() || !ops.is_empty()).then(|| {
-            self.frame(fold, FrameKind::Patch, encode(&Patch { position, has_earlier, ops }))
+            self.frame(stage, FrameKind::Patch, encode(&Patch { position, has_earlier, ops }))
         })
     }
 
-    fn join(fold: &mut Fold, selection: Selection, window: Window) -> Self {
+    fn join(stage: &mut Stage, selection: Selection, window: Window) -> Self {
         Self {
-            _interest: fold.feed(selection).interest.clone(),
+            _interest: stage.feed(selection).interest.clone(),
             selection,
             window,
-            floor: floor_of(fold, selection, window),
-            revision: fold.revision(),
+            floor: floor_of(stage, selection, window),
+            revision: stage.revision(),
             has_earlier: false,
         }
     }
 
-    fn snapshot(&mut self, fold: &Fold, reason: Reason) -> Frame {
-        self.has_earlier = self.finds_earlier(fold);
+    fn snapshot(&mut self, stage: &Stage, reason: Reason) -> Frame {
+        self.has_earlier = self.finds_earlier(stage);
         let nodes =
-            fold.assembler.store.render_all(self.selection.targets, &self.lens(), self.floor);
+            stage.assembler.store.render_all(self.selection.targets, &self.lens(), self.floor);
         let snapshot =
-            Snapshot { position: fold.position(), reason, has_earlier: self.has_earlier, nodes };
-        self.frame(fold, FrameKind::Snapshot(reason), encode(&snapshot))
+            Snapshot { position: stage.position, reason, has_earlier: self.has_earlier, nodes };
+        self.frame(stage, FrameKind::Snapshot(reason), encode(&snapshot))
     }
 
     /// Whole nodes for a client that held everything from `held_floor` on at `revision`.
-    fn catch_up(&self, fold: &Fold, revision: u64, held_floor: u64) -> Vec<Op> {
-        let store = &fold.assembler.store;
+    fn catch_up(&self, stage: &Stage, revision: u64, held_floor: u64) -> Vec<Op> {
+        let store = &stage.assembler.store;
         let mut ops = Vec::new();
         for (id, slot) in store.slots.iter().enumerate() {
             let above = |floor| slot.target != Target::Chat || slot.anchor >= floor;
@@ -144,13 +167,13 @@ impl Viewer {
         ops
     }
 
-    fn finds_earlier(&self, fold: &Fold) -> bool {
-        let store = &fold.assembler.store;
+    fn finds_earlier(&self, stage: &Stage) -> bool {
+        let store = &stage.assembler.store;
         store.chat.range(..self.floor).any(|(_, id)| store.render(*id, self.lens()).is_some())
     }
 
-    fn frame(&self, fold: &Fold, kind: FrameKind, data: Arc<str>) -> Frame {
-        let cursor = Cursor::at(fold, self.selection, self.revision, self.floor);
+    fn frame(&self, stage: &Stage, kind: FrameKind, data: Arc<str>) -> Frame {
+        let cursor = Cursor::at(stage, self.selection, self.revision, self.floor);
         Frame { kind, cursor: cursor.map(|cursor| cursor.encode()).unwrap_or_default(), data }
     }
 
@@ -160,8 +183,8 @@ impl Viewer {
 }
 
 /// The anchor just above the newest chat node that the window leaves out, or 0 if there is none.
-fn floor_of(fold: &Fold, selection: Selection, window: Window) -> u64 {
-    let store = &fold.assembler.store;
+fn floor_of(stage: &Stage, selection: Selection, window: Window) -> u64 {
+    let store = &stage.assembler.store;
     match window {
         Window::Newest(count) if selection.targets.contains(Target::Chat) => {
             let shown = |id| store.render(id, Lens::previews(selection.hide)).is_some();

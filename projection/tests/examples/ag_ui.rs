@@ -95,8 +95,8 @@ fn the_next_run_resolves_a_langgraph_interrupt() {
     check_rows(
         log,
         expect![[r#"
-        approval {"status":"resolved","reason":"Go on?"}
-    "#]],
+            approval {"status":"resolved","reason":"Go on?","details":"Go on?"}
+        "#]],
     );
 }
 
@@ -187,11 +187,12 @@ fn the_last_good_state_survives_a_bad_patch_and_a_bad_line() {
         "chat,state",
         log,
         expect![[r#"
-        2 put state:session {"value":{"n":1}}
-        3 set state:session /data/rejectedPatches 1
-        4 put notice:bad:3 {"code":"bad-event","text":"Skipped line 4: it is not JSON.","count":1}
-        5 put turn:1 {"reason":"completed"}
-    "#]],
+            2 put state:session {"value":{"n":1}}
+            3 set state:session /data/rejectedPatches 1
+            4 set state:session /data/incomplete true
+            4 put notice:bad:3 {"code":"bad-event","text":"Skipped line 4: it is not JSON.","count":1}
+            5 put turn:1 {"reason":"completed"}
+        "#]],
     );
 }
 

@@ -101,13 +101,13 @@ fn a_denial_in_the_next_response_settles_the_approval() {
     check(
         log,
         expect![[r#"
-        1 put tool:c1 {"callId":"c1","name":"rm","arguments":"{}","status":"running","subCalls":[]}
-        2 set tool:c1 /data/status "awaiting-approval"
-        2 put approval:q1 {"status":"pending","callId":"c1","toolName":"rm"}
-        3 put turn:1 {"reason":"completed"}
-        5 set tool:c1 /data/status "denied"
-        5 set approval:q1 /data/status "denied"
-    "#]],
+            1 put tool:c1 {"callId":"c1","name":"rm","arguments":"{}","status":"running","subCalls":[]}
+            2 set tool:c1 /data/status "awaiting-approval"
+            2 put approval:q1 {"status":"pending","callId":"c1","toolName":"rm"}
+            3 put turn:1 {"reason":"blocked"}
+            5 set tool:c1 /data/status "denied"
+            5 set approval:q1 /data/status "denied"
+        "#]],
     );
 }
 

@@ -279,14 +279,15 @@ fn a_compaction_rewrites_the_models_history_and_keeps_the_chat() {
         "chat,model",
         log,
         expect![[r#"
-        1 put message:0 {"role":"user","content":[{"type":"text","text":"One"}]}
-        1 put user:u1 {"text":"One"}
-        2 put message:1 {"role":"user","content":[{"type":"text","text":"Two"}]}
-        2 put user:u2 {"text":"Two"}
-        4 set message:0 /data/content/0/text "We counted"
-        4 remove message:1
-        4 put compaction:k1 {"summary":"Counted"}
-    "#]],
+            1 put user:u1 {"text":"One"}
+            1 put message:0 {"role":"user","content":[{"type":"text","text":"One"}]}
+            2 put user:u2 {"text":"Two"}
+            2 put message:1 {"role":"user","content":[{"type":"text","text":"Two"}]}
+            4 remove message:0
+            4 remove message:1
+            4 put message:0~n2 {"role":"user","content":[{"type":"text","text":"We counted"}]}
+            4 put compaction:k1 {"summary":"Counted"}
+        "#]],
     );
 }
 
@@ -320,9 +321,9 @@ fn a_failed_turn_has_a_notice_that_never_quotes_a_key() {
     check(
         log,
         expect![[r#"
-        1 put notice:end:0 {"code":"error","text":"The provider rejected the API key."}
-        1 put turn:1 {"reason":"error"}
-    "#]],
+            1 put notice:end:0 {"code":"error","text":"The provider rejected the API key.","errorCode":"AUTH"}
+            1 put turn:1 {"reason":"error"}
+        "#]],
     );
 }
 

@@ -2,23 +2,30 @@
 
 mod ag_ui;
 mod ai_sdk;
+mod approvals;
+mod edits;
 mod extensions;
 mod kinds;
+mod lists;
+mod numbers;
 mod release;
+mod replies;
 mod rough;
+mod runs;
 mod size;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
 mod viewers;
+mod vocabularies;
 mod window;
 
 use std::fmt::Write;
 
 use expect_test::Expect;
-use foldgate_projection::{Fold, Frame, Parts, Selection, Window};
+use foldgate_projection::{Fold, Frame, Node, Parts, Selection, Window};
 use serde_json::Value;
-use support::{Client, empty_fold, fold_of, push, view};
+use support::{Client, empty_fold, everything, fold_of, push, view};
 
 fn targets(list: &str) -> Selection {
     Selection::new(list.parse().unwrap(), Parts::NONE)
@@ -59,6 +66,60 @@ fn rows(fold: &Fold) -> String {
     let nodes = fold.nodes(targets("chat"));
     let rows = nodes.iter().filter(|node| node.kind != "turn");
     rows.map(|node| format!("{} {}\n", node.kind, node.data)).collect()
+}
+
+/// Checks the chat in brief, with the run's state, at each `---` and at the end of the log. A live
+/// viewer must hold the same, and so must a fold that goes through a checkpoint at each.
+fn check_story(log: &str, expected: Expect) {
+    let (mut fold, mut restored, mut stories) = (empty_fold(), empty_fold(), String::new());
+    let mut client = Client::open(&mut fold, everything(), Window::All);
+    for part in log.split("---") {
+        for event in lines(part) {
+            push(&mut fold, event);
+            push(&mut restored, event);
+            client.poll(&mut fold);
+        }
+        restored = empty_fold().restore(&restored.checkpoint().unwrap()).unwrap();
+        assert_eq!(client.nodes(), view(&fold, everything()));
+        assert_eq!(client.nodes(), view(&restored, everything()));
+        writeln!(stories, "{}", story(&fold)).unwrap();
+    }
+    expected.assert_eq(&stories);
+}
+
+fn story(fold: &Fold) -> String {
+    let brief = |node: &Node| {
+        let field = |name: &str| node.data[name].as_str().unwrap_or_default();
+        match &*node.kind {
+            "user" => format!("> {}", field("text")),
+            "assistant" => {
+                let block = |block: &Value| match block["text"].as_str() {
+                    Some(text) if block["type"] == "reasoning" => format!("({text})"),
+                    text => text.map_or_else(|| block.to_string(), Into::into),
+                };
+                let blocks: Vec<_> =
+                    node.data["blocks"].as_array().unwrap().iter().map(block).collect();
+                format!("{} {}", blocks.join(" "), field("status").replace("complete", ""))
+                    .trim_end()
+                    .into()
+            }
+            "tool" => format!("{}({}) {}", field("name"), field("arguments"), field("status")),
+            "approval" => format!("{}? {}", node.id, field("status")),
+            "turn" => format!("[{}]", field("reason")),
+            "notice" => format!("! {}", field("text")),
+            "custom" => format!("{}={}", field("name"), node.data["value"]),
+            kind => kind.into(),
+        }
+    };
+    let rows: Vec<_> = fold.nodes(targets("chat")).iter().map(brief).collect();
+    let run = data_of(fold, "run");
+    format!("{}: {}", run["state"].as_str().unwrap_or("no run"), rows.join(" | ")).trim_end().into()
+}
+
+/// The `data` of the last node of a kind, or null.
+fn data_of(fold: &Fold, kind: &str) -> Value {
+    let last = fold.nodes(everything()).into_iter().rfind(|node| node.kind == kind);
+    last.map(|node| node.data).unwrap_or_default()
 }
 
 fn ops(frame: &Frame) -> Vec<String> {

@@ -1,9 +1,10 @@
 //! What a release promises to the next: its frames, and its cursors and checkpoints.
 //!
-//! `fixtures/0.1.0` was written by that release and is never regenerated.
+//! `fixtures/0.1.0*` were written by that release and are never regenerated.
 
 use expect_test::expect_file;
 use foldgate_projection::{Fold, Frame, Limits, Registry, Selection, Window};
+use serde_json::Value;
 
 use crate::{lines, support::*};
 
@@ -12,6 +13,8 @@ const LOG: &str = include_str!("../fixtures/0.1.0/log.jsonl");
 const CUT: usize = 14;
 const SNAPSHOT: &str = include_str!("../fixtures/0.1.0/snapshot.json");
 const CURSOR: &str = include_str!("../fixtures/0.1.0/cursor.txt");
+/// Every node that the release made of the whole log.
+const NODES: &str = include_str!("../fixtures/0.1.0-nodes.json");
 const CHECKPOINT: &[u8] = include_bytes!("../fixtures/0.1.0/checkpoint.bin");
 
 #[test]
@@ -47,7 +50,21 @@ fn a_checkpoint_of_an_earlier_release_is_continued_exactly_or_refused() {
     let mut fold =
         empty_fold().restore(CHECKPOINT).unwrap_or_else(|_| fold_of(lines(LOG).take(CUT)));
     push_all(&mut fold, lines(LOG).skip(CUT));
-    assert_eq!(view(&fold, everything()), view(&fold_of(lines(LOG)), everything()));
+    assert_eq!(
+        shown(&view(&fold, everything())),
+        shown(&serde_json::from_str::<Vec<_>>(NODES).unwrap())
+    );
+}
+
+/// What each target shows, in order. Keys and anchors are opaque, and a later release may add fields.
+fn shown(nodes: &[Value]) -> Vec<Value> {
+    let mut nodes = nodes.to_vec();
+    nodes.sort_by_key(|node| node["target"].to_string());
+    let fields = ["kind", "id", "target", "location", "label", "data"];
+    nodes
+        .iter()
+        .map(|node| fields.iter().map(|field| (*field, node[field].clone())).collect())
+        .collect()
 }
 
 #[test]

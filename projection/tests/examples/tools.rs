@@ -58,15 +58,15 @@ fn a_refused_call_is_denied_and_an_undispatched_one_abandoned() {
     check(
         log,
         expect![[r#"
-        1 put tool:c1 {"callId":"c1","name":"rm","arguments":"","status":"running","subCalls":[]}
-        2 set tool:c1 /data/status "awaiting-approval"
-        2 put approval:q1 {"status":"pending","callId":"c1"}
-        3 set tool:c1 /data/status "running"
-        3 set approval:q1 /data/status "denied"
-        4 put tool:c2 {"callId":"c2","name":"ls","arguments":"","status":"preparing","subCalls":[]}
-        5 set tool:c1 /data/status "denied"
-        5 set tool:c2 /data/status "abandoned"
-    "#]],
+            1 put tool:c1 {"callId":"c1","name":"rm","arguments":"","status":"running","subCalls":[]}
+            2 set tool:c1 /data/status "awaiting-approval"
+            2 put approval:q1 {"status":"pending","callId":"c1","toolName":"rm"}
+            3 set tool:c1 /data/status "running"
+            3 set approval:q1 /data/status "denied"
+            4 put tool:c2 {"callId":"c2","name":"ls","arguments":"","status":"preparing","subCalls":[]}
+            5 set tool:c1 /data/status "denied"
+            5 set tool:c2 /data/status "abandoned"
+        "#]],
     );
 }
 

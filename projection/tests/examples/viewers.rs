@@ -113,13 +113,13 @@ fn hiding_drops_reasoning_and_context_and_empties_calls() {
         Selection::new(targets, Parts::ALL),
         log,
         expect![[r#"
-        3 put assistant:1 {"status":"complete","blocks":[{"type":"text","text":"Hi"}]}
-        3 put message:2 {"role":"assistant","content":[{"type":"text","text":"Hi"},{"type":"tool-call","id":"c1","name":"ls","arguments":""}]}
-        3 put tool:c1 {"callId":"c1","name":"ls","arguments":"","status":"preparing","subCalls":[]}
-        4 set tool:c1 /data/status "failed"
-        4 set tool:c1 /data/result {"text":""}
-        4 set tool:c1 /data/error ""
-        4 put message:3 {"role":"user","content":[{"type":"tool-result","toolCallId":"c1","isError":true,"content":[]}]}
-    "#]],
+            3 put assistant:1 {"status":"complete","blocks":[{"type":"text","text":"Hi"}]}
+            3 put tool:c1 {"callId":"c1","name":"ls","arguments":"","status":"preparing","subCalls":[]}
+            3 put message:2 {"role":"assistant","content":[{"type":"text","text":"Hi"},{"type":"tool-call","id":"c1","name":"ls","arguments":""}]}
+            4 set tool:c1 /data/status "failed"
+            4 set tool:c1 /data/result {"text":""}
+            4 set tool:c1 /data/error ""
+            4 put message:3 {"role":"user","content":[{"type":"tool-result","toolCallId":"c1","isError":true,"content":[]}]}
+        "#]],
     );
 }

@@ -3,10 +3,11 @@
 mod patch;
 
 pub(super) use patch::Document;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, Context, Lens, Match,
-    event::{Attachment, Streamed, Write},
+    assembler::{Change, Context, Lens, Match},
+    event::{Attachment, Body, Streamed, Write},
 };
 
 /// The one context of a kind that describes the whole session.
@@ -25,18 +26,36 @@ pub(super) fn fill(field: &mut Option<String>, text: Option<&str>) {
     }
 }
 
-/// Writes to the `text` of a node, which exists under the lenses that `is_shown` accepts.
-pub(super) fn write_text(
-    text: &mut Streamed,
-    write: Write<'_>,
-    context: &Context<'_>,
-    is_shown: impl Fn(&Lens) -> bool,
-) -> Change {
-    let before = text.as_str().len();
-    match (text.write(write), write) {
-        (true, Write::Append(_)) => context
-            .appended(&text.as_str()[before..], |lens| is_shown(lens).then(|| "/data/text".into())),
-        (changed, _) => Change::when(changed),
+/// What a prompt and injected context both have.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct InputText {
+    pub text: Streamed,
+    pub name: Option<String>,
+    /// While it is, its node counts as unfinished, so feeds keep their rendering of it.
+    pub is_streaming: bool,
+}
+
+impl InputText {
+    /// `is_shown` says under which lenses the node exists.
+    pub fn update(
+        &mut self,
+        body: &Body<'_>,
+        context: &Context<'_>,
+        is_shown: impl Fn(&Lens) -> bool,
+    ) -> Change {
+        let write = match *body {
+            Body::Input { write, .. } => write,
+            Body::Speaker { name, .. } => return Change::assign(&mut self.name, Some(name.into())),
+            _ => return Change::NONE,
+        };
+        self.is_streaming = matches!(write, Write::Append(_));
+        let before = self.text.as_str().len();
+        match self.text.write(write) {
+            true if self.is_streaming => context.appended(&self.text.as_str()[before..], |lens| {
+                is_shown(lens).then(|| "/data/text".into())
+            }),
+            changed => Change::when(changed),
+        }
     }
 }
 

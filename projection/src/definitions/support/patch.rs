@@ -4,7 +4,7 @@ use json_patch::{CopyOperation, MoveOperation, PatchOperation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Limits;
+use crate::limits::Limits;
 
 /// `copy` can double a value with each operation, so a few bytes of patch could fill any memory.
 const MOST_BYTES_AFTER_COPY: usize = 64 << 20;

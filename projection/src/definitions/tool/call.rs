@@ -1,13 +1,14 @@
-//! The life of one call, nested or not.
+//! What a card shows of one call, nested or not. The ledger decides its status.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Lens, Part,
+    assembler::Lens,
     definitions::support::{owned, previews},
-    event::{ApprovalStatus, Attachment, Body, Streamed, ToolOutput, ToolStatus, Write},
+    event::{Attachment, Streamed, ToolOutput, ToolStatus, Write},
+    selection::Part,
 };
 
 /// A tool call.
@@ -56,9 +57,6 @@ pub(super) struct Call {
     error: Option<String>,
     /// The call was started again, so the next arguments replace these.
     restarted: bool,
-    /// The call has had its wait for the client, so the next run's end is its last chance of a result.
-    handed_over: bool,
-    refused: bool,
 }
 
 /// Each method that takes news says whether the card may look different.
@@ -68,7 +66,7 @@ impl Call {
     }
 
     pub fn begin(&mut self, name: &str) -> bool {
-        (self.restarted, self.handed_over) = (true, false);
+        self.restarted = true;
         self.rename(Some(name))
     }
 
@@ -101,13 +99,9 @@ impl Call {
             meta_json: output.meta.map(Value::to_string),
         };
         let result = output.text.map(outcome);
-        let has_outcome =
-            matches!(self.status, ToolStatus::Completed | ToolStatus::Failed | ToolStatus::Denied);
-        match status {
-            // A result that is only repeated knows less than the outcome it was given since.
-            ToolStatus::Completed if has_outcome && result == self.result => return false,
-            ToolStatus::Interrupted if !self.status.is_open() => return false,
-            _ => {}
+        // Each snapshot of the messages repeats every result.
+        if status == self.status && result == self.result && output.error == self.error.as_deref() {
+            return false;
         }
         if result.is_some() || output.error.is_some() {
             (self.result, self.error) = (result, owned(output.error));
@@ -129,38 +123,7 @@ impl Call {
         (is_new || !status.is_open()) && self.settle(status, output)
     }
 
-    /// Takes an approval or a boundary, which every open call hears of.
-    pub fn observe(&mut self, body: &Body<'_>) -> bool {
-        match (body, self.status) {
-            (Body::ApprovalAsked { call_id, .. }, status) => {
-                *call_id == Some(&self.id)
-                    && status.is_open()
-                    && self.enter(ToolStatus::AwaitingApproval)
-            }
-            (
-                Body::ApprovalDecided { call_id, status, .. },
-                ToolStatus::AwaitingApproval | ToolStatus::Running,
-            ) if *call_id == Some(&self.id) => {
-                self.refused = *status == ApprovalStatus::Denied;
-                self.handed_over = *status != ApprovalStatus::Approved;
-                self.enter(ToolStatus::Running)
-            }
-            (Body::ApprovalDecided { .. }, _) => false,
-            (_, ToolStatus::Preparing) => self.enter(ToolStatus::Abandoned),
-            (_, ToolStatus::Running) if self.refused => self.enter(ToolStatus::Denied),
-            // The client's answer is never logged, so the call waits until a later run has finished.
-            (Body::TurnEnd { hands_over: true, waiting, .. }, ToolStatus::Running)
-                if *waiting || !self.handed_over =>
-            {
-                self.handed_over = true;
-                false
-            }
-            (_, ToolStatus::Running) => self.enter(ToolStatus::Interrupted),
-            _ => false,
-        }
-    }
-
-    fn enter(&mut self, status: ToolStatus) -> bool {
+    pub fn enter(&mut self, status: ToolStatus) -> bool {
         self.status = status;
         if !status.is_open() {
             self.arguments.write(Write::End);

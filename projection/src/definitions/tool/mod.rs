@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use self::call::{Call, ToolData};
 use crate::{
-    Change, Context, Definition, Lens, Match, View,
+    assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event, Item, ToolStatus},
 };
 
@@ -26,10 +26,6 @@ impl Card {
     /// The root's id, name and status.
     pub fn summary(&self) -> (&str, &str, ToolStatus) {
         (&self.root.id, &self.root.name, self.root.status)
-    }
-
-    fn calls(&mut self) -> impl Iterator<Item = &mut Call> {
-        std::iter::once(&mut self.root).chain(self.nested.iter_mut().map(|(call, ..)| call))
     }
 
     fn nested(&mut self, id: &str, parent: &str) -> &mut Call {
@@ -77,12 +73,8 @@ impl Definition for Tool {
             Body::ToolArguments { id, .. }
             | Body::ToolResult { id, .. }
             | Body::SubCall { root: id, .. } => Some(Match::Update(id.into())),
-            Body::ToolRun { id } => Some(Match::Known(id.into())),
-            Body::Retract { item: Item::Call, id } => Some(Match::Remove(id.into())),
-            Body::ApprovalAsked { call_id: Some(_), automatic: false, .. }
-            | Body::ApprovalDecided { call_id: Some(_), .. }
-            | Body::StepEnd
-            | Body::TurnEnd { .. } => Some(Match::Unfinished),
+            Body::ToolRun { id } | Body::ToolState { id, .. } => Some(Match::Known(id.into())),
+            Body::Retract { item: Item::Call, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
     }
@@ -107,7 +99,9 @@ impl Definition for Tool {
             Body::SubCall { parent, id, name, arguments, status, output, .. } => {
                 card.nested(id, parent).dispatch(name, arguments, status, output)
             }
-            _ => card.calls().fold(false, |changed, call| call.observe(&event.body) | changed),
+            Body::ToolState { id, nested: true, status } => card.nested(id, "").enter(status),
+            Body::ToolState { status, .. } => card.root.enter(status),
+            _ => false,
         };
         Change::when(changed)
     }

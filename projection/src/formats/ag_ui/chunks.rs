@@ -6,43 +6,57 @@ use super::{
     messages::Messages,
     wire::{Channel, Piece},
 };
-use crate::formats::Out;
+use crate::{event::RowId, formats::ledger::Ledger};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Chunks {
-    open: Vec<Stream>,
+    pub open: Vec<Stream>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stream {
+pub(super) struct Stream {
     agent: Option<String>,
     channel: Channel,
     id: String,
+    /// Where its latest delta went.
+    pub row: Option<RowId>,
+}
+
+impl Stream {
+    pub fn is_of(&self, agent: Option<&str>) -> bool {
+        self.agent.as_deref() == agent
+    }
 }
 
 impl Chunks {
+    /// Returns the row that the stream writes to, once it has had a delta.
     pub fn chunk(
         &mut self,
         channel: Channel,
         piece: &Piece<'_>,
         messages: &mut Messages,
-        out: &mut Out<'_>,
-    ) {
+        ledger: &mut Ledger<'_>,
+    ) -> Option<RowId> {
         let (id, agent) = (piece.id(channel), piece.subagent_run_id.as_deref());
         let index = self.find(channel, id, agent).unwrap_or_else(|| {
-            self.close(|open| open == agent, messages, out);
-            let id = id.map_or_else(|| out.position.to_string(), Into::into);
+            self.close(|open| open.is_of(agent), messages, ledger);
+            let id = id.map_or_else(|| ledger.position().to_string(), Into::into);
             // A call's first chunk has its name, so one without goes on after an interruption.
-            let name = piece.role_or_name(channel);
-            if channel != Channel::Call || name.is_some() || !messages.awaits_result(&id) {
-                messages.start(channel, &id, name, out);
+            let is_open = |row| ledger.call(row).is_some_and(|call| call.state.is_open());
+            if channel != Channel::Call
+                || piece.tool_call_name.is_some()
+                || !ledger.find_call(&id).is_some_and(is_open)
+            {
+                messages.start(channel, &id, piece, ledger);
             }
-            self.open.push(Stream { agent: agent.map(Into::into), channel, id });
+            self.open.push(Stream { agent: agent.map(Into::into), channel, id, row: None });
             self.open.len() - 1
         });
+        let stream = &mut self.open[index];
         if let Some(delta) = &piece.delta {
-            messages.append(channel, &self.open[index].id, delta, out);
+            stream.row = Some(messages.append(channel, &stream.id, piece, delta, ledger));
         }
+        stream.row
     }
 
     fn find(&self, channel: Channel, id: Option<&str>, agent: Option<&str>) -> Option<usize> {
@@ -51,39 +65,20 @@ impl Chunks {
         };
         match (id, agent) {
             (Some(id), _) => find(&|open| open.id == id),
-            (None, Some(_)) => find(&|open| open.agent.as_deref() == agent),
-            (None, None) => find(&|open| open.agent.is_none()).or_else(|| find(&|_| true)),
+            (None, Some(_)) => find(&|open| open.is_of(agent)),
+            (None, None) => find(&|open| open.is_of(None)).or_else(|| find(&|_| true)),
         }
     }
 
-    /// Ends the streams of the chosen agents.
+    /// Ends the chosen streams.
     pub fn close(
         &mut self,
-        chosen: impl Fn(Option<&str>) -> bool,
+        chosen: impl Fn(&Stream) -> bool,
         messages: &mut Messages,
-        out: &mut Out<'_>,
+        ledger: &mut Ledger<'_>,
     ) {
-        for stream in self.open.extract_if(.., |open| chosen(open.agent.as_deref())) {
-            messages.end(stream.channel, &stream.id, out);
+        for stream in self.open.extract_if(.., |open| chosen(open)) {
+            messages.end(stream.channel, &stream.id, ledger);
         }
-    }
-
-    /// Forgets the streams without ending them, for a run that did not finish.
-    pub fn abandon(&mut self) {
-        self.open.clear();
-    }
-}
-
-impl Piece<'_> {
-    pub(super) fn id(&self, channel: Channel) -> Option<&str> {
-        if channel == Channel::Call {
-            self.tool_call_id.as_deref()
-        } else {
-            self.message_id.as_deref()
-        }
-    }
-
-    pub(super) fn role_or_name(&self, channel: Channel) -> Option<&str> {
-        if channel == Channel::Call { self.tool_call_name.as_deref() } else { self.role.as_deref() }
     }
 }

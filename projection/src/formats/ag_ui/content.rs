@@ -4,10 +4,12 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::wire::text_field;
 use crate::{
-    event::{Attachment, AttachmentType},
-    formats::json::Payload,
+    event::Attachment,
+    formats::{
+        content::{attachment, attachment_or_mark},
+        json::Payload,
+    },
 };
 
 #[derive(Default)]
@@ -23,7 +25,7 @@ impl<'a> Content<'a> {
         Self::read(payload, |parts| parts.iter().any(is_known))
     }
 
-    /// Unknown parts of a message are dropped. They may be reasoning, which must not show as text.
+    /// The content of an unknown part is dropped. It may be reasoning, which must not show as text.
     pub fn of_message(payload: Option<&'a Payload>) -> Self {
         Self::read(payload, |_| true)
     }
@@ -45,7 +47,7 @@ impl<'a> Content<'a> {
                     .collect();
                 Self {
                     text: texts.join("\n").into(),
-                    attachments: parts.iter().filter_map(attachment).collect(),
+                    attachments: parts.iter().filter_map(attachment_or_mark).collect(),
                 }
             }
             None => Self { text: payload.text.as_str().into(), attachments: Vec::new() },
@@ -55,30 +57,4 @@ impl<'a> Content<'a> {
 
 fn is_text(part: &Value) -> bool {
     part["type"] == "text" && part["text"].is_string()
-}
-
-pub(in crate::formats) fn attachment(part: &Value) -> Option<Attachment> {
-    let source = &part["source"];
-    let value = |kind: &str| text_field(source, "value").filter(|_| source["type"] == kind);
-    let (media_type, data, url, id) = match part["type"].as_str()? {
-        "binary" => {
-            (text_field(part, "mimeType"), text_field(part, "data"), text_field(part, "url"), None)
-        }
-        "image" | "audio" | "video" | "document" if source.is_object() => {
-            (text_field(source, "mimeType"), value("data"), value("url"), value("file"))
-        }
-        _ => return None,
-    };
-    let inline = data.map(|data| format!("data:{};base64,{data}", media_type.unwrap_or_default()));
-    Some(Attachment {
-        kind: if part["type"] == "image" {
-            AttachmentType::Image
-        } else {
-            AttachmentType::of(media_type)
-        },
-        media_type: media_type.map(Into::into),
-        name: text_field(part, "filename").map(Into::into),
-        url: url.map(Into::into).or(inline),
-        id: id.or(text_field(part, "id")).map(Into::into),
-    })
 }

@@ -1,38 +1,25 @@
-//! The messages and calls that an AG-UI client would hold, as they stream.
+//! Messages, calls and activities as they stream.
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{content::Content, wire::Channel};
+use super::{
+    content::Content,
+    wire::{Channel, Piece},
+};
 use crate::{
-    event::{ApprovalStatus, Body, Delta, Item, ToolOutput, ToolStatus, Write},
-    formats::{Out, timeline::Vocabulary::AgUi},
+    event::{ApprovalStatus, Delta, RowId, ToolOutput, ToolStatus, Write},
+    formats::ledger::{Kind, Ledger, Prompt, Row},
 };
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Messages {
-    pub held: HashMap<String, Held>,
-    pub calls: HashMap<String, Call>,
-    /// What this run's subagents have begun and not finished: the subagent, the kind and the id.
-    pub delegated: Vec<(String, Item, String)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Held {
-    pub role: Role,
-    /// The turn in which it began. The same id in a later turn is another message.
-    pub turn: u64,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Role {
     Assistant,
     Reasoning,
     User,
     System,
     Developer,
-    Activity(String),
 }
 
 impl Role {
@@ -47,211 +34,213 @@ impl Role {
         })
     }
 
-    pub fn item(&self) -> Item {
+    pub fn is_reply(self) -> bool {
+        matches!(self, Self::Assistant | Self::Reasoning)
+    }
+
+    /// The `source` of injected context.
+    pub fn source(self) -> Option<&'static str> {
         match self {
-            Self::Assistant | Self::Reasoning => Item::Reply,
-            Self::User | Self::System | Self::Developer => Item::Input,
-            Self::Activity(_) => Item::Custom,
-        }
-    }
-
-    /// Whether messages of the two roles show as the same kind of node.
-    fn has_node_of(&self, other: &Self) -> bool {
-        self.item() == other.item() && (*self == Self::User) == (*other == Self::User)
-    }
-
-    /// Sends `write` to the node that a message of this role has.
-    pub fn write(
-        &self,
-        id: &str,
-        reasoning: bool,
-        fresh: bool,
-        write: Write<'_>,
-        content: &Content<'_>,
-        out: &mut Out<'_>,
-    ) {
-        let source = match self {
-            Self::Assistant | Self::Reasoning => {
-                // Some producers give reasoning the id of its answer. It goes first.
-                out.emit(Body::ReplyText { id, slot: u64::from(!reasoning), reasoning, write });
-                return;
-            }
-            Self::Activity(_) => return,
-            Self::User => None,
             Self::System => Some("system"),
             Self::Developer => Some("developer"),
-        };
-        out.emit(Body::Input {
-            id,
-            fresh,
-            source,
-            write,
-            attachments: &content.attachments,
-            steering: false,
-        });
+            _ => None,
+        }
     }
 }
 
+/// Where the deltas of each of this run's message ids go.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Call {
-    pub name: String,
-    /// How many calls have had this id.
-    pub uses: usize,
-    pub answered: bool,
+pub(super) struct Messages(HashMap<String, Target>);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Target {
+    row: RowId,
+    role: Role,
+    /// Whether it is between its start and its end, so that a delta is surely more of it.
+    announced: bool,
 }
 
 impl Messages {
+    /// The same id in a later run is another message. One that was rewound as it streamed is kept
+    /// for a run, since the worker that was writing it may not have stopped yet.
+    pub fn begin_run(&mut self, ledger: &Ledger<'_>) {
+        let recent = ledger.first_row_of_previous_run()..ledger.next_row();
+        self.0.retain(|_, target| {
+            target.announced && ledger.is_undone(target.row) && recent.contains(&target.row)
+        });
+    }
+
+    /// Lets deltas go on with a reply that a list of messages began.
+    pub fn resume_at(&mut self, id: &str, row: RowId, role: Role) {
+        self.0.insert(id.into(), Target { row, role, announced: false });
+    }
+
     pub fn start(
         &mut self,
         channel: Channel,
         id: &str,
-        role_or_name: Option<&str>,
-        out: &mut Out<'_>,
+        piece: &Piece<'_>,
+        ledger: &mut Ledger<'_>,
     ) {
         let role = match channel {
-            Channel::Call => return self.start_call(id, role_or_name.unwrap_or_default(), out),
+            Channel::Call => return start_call(id, piece, ledger),
+            _ if activity(id, ledger).is_some() => return,
             Channel::Reasoning => Role::Reasoning,
-            Channel::Text => role_or_name.and_then(Role::named).unwrap_or(Role::Assistant),
+            Channel::Text => piece.role.as_deref().and_then(Role::named).unwrap_or(Role::Assistant),
         };
-        if role.item() == Item::Reply {
-            out.ensure_turn(AgUi);
-            self.delegate(Item::Reply, id, out);
+        if role.is_reply() {
+            ledger.ensure_turn();
         }
-        let turn = out.timeline.turns;
-        let current = self
-            .held
-            .get_mut(id)
-            .filter(|held| held.turn == turn || held.role.item() == Item::Custom);
-        match current {
-            Some(held) if held.role.item() == Item::Reply => {
-                if role == Role::Assistant {
-                    held.role = role;
-                }
-                out.emit(Body::ReplyStart { id, fresh: false });
+        let is_current = |target: &Target| {
+            ledger.row(target.row).is_some_and(|row| ledger.is_of_current_run(row))
+        };
+        let (row, role) = match self.0.get(id).copied().filter(is_current) {
+            Some(held) if !held.role.is_reply() => (held.row, held.role),
+            // Some producers give reasoning the id of its answer, and the two share a row.
+            Some(held) if ledger.continue_reply(held.row) => {
+                (held.row, if role == Role::Assistant { role } else { held.role })
             }
-            Some(_) => {}
-            None => {
-                match role.item() {
-                    Item::Reply => _ = out.emit(Body::ReplyStart { id, fresh: true }),
-                    _ => role.write(id, false, true, Write::Replace(""), &Content::default(), out),
-                }
-                self.held.insert(id.into(), Held { role, turn });
-            }
-        }
+            _ if role.is_reply() => (start_reply(id, piece, ledger), role),
+            _ => (start_input(id, role, piece, ledger), role),
+        };
+        ledger.set_speaker(row, piece.name.as_deref());
+        self.0.insert(id.into(), Target { row, role, announced: true });
     }
 
-    pub fn start_call(&mut self, id: &str, name: &str, out: &mut Out<'_>) {
-        out.ensure_turn(AgUi);
-        self.note_call(id, name);
-        self.delegate(Item::Call, id, out);
-        out.emit(Body::ToolStart { id, name });
-    }
-
-    fn delegate(&mut self, item: Item, id: &str, out: &Out<'_>) {
-        self.delegated.extend(out.subagent.map(|agent| (agent.into(), item, id.into())));
-    }
-
-    fn finish(&mut self, item: Item, id: &str) {
-        self.delegated.retain(|(_, kind, open)| (*kind, &**open) != (item, id));
-    }
-
-    /// Ends what the subagent of the current event leaves open.
-    pub fn interrupt_subagent(&mut self, out: &mut Out<'_>) {
-        let failed = out.subagent;
-        for (_, item, id) in self.delegated.extract_if(.., |open| Some(&*open.0) == failed) {
-            if item == Item::Call && self.calls.contains_key(&id) {
-                out.interrupt_call(&id);
-            } else if item == Item::Reply && self.held.contains_key(&id) {
-                out.interrupt_reply(&id);
-            }
-        }
-    }
-
-    pub fn awaits_result(&self, id: &str) -> bool {
-        self.calls.get(id).is_some_and(|call| !call.answered)
-    }
-
-    pub fn note_call(&mut self, id: &str, name: &str) {
-        let call = self.calls.entry(id.into()).or_default();
-        call.uses += usize::from(call.uses == 0 || call.answered);
-        (call.name, call.answered) = (name.into(), false);
-    }
-
-    pub fn append(&mut self, channel: Channel, id: &str, delta: &Delta<'_>, out: &mut Out<'_>) {
-        out.saw_token(out.time);
+    /// Returns the row that the delta went to.
+    pub fn append(
+        &mut self,
+        channel: Channel,
+        id: &str,
+        piece: &Piece<'_>,
+        delta: &Delta<'_>,
+        ledger: &mut Ledger<'_>,
+    ) -> RowId {
         let write = Write::Append(delta);
         if channel == Channel::Call {
-            if !self.calls.contains_key(id) {
-                self.start_call(id, "", out);
-            }
-            out.emit(Body::ToolArguments { id, name: None, write });
-            return;
-        }
-        let turn = out.timeline.turns;
-        let held = match self.held.get(id).filter(|held| held.turn == turn) {
-            Some(held) => held,
-            None => {
-                self.start(channel, id, None, out);
-                let Some(held) = self.held.get(id) else { return };
-                held
-            }
-        };
-        let reasoning = channel == Channel::Reasoning || held.role == Role::Reasoning;
-        held.role.write(id, reasoning, false, write, &Content::default(), out);
-    }
-
-    pub fn end(&mut self, channel: Channel, id: &str, out: &mut Out<'_>) {
-        match (channel, self.held.get(id).map(|held| &held.role)) {
-            (Channel::Call, _) => _ = out.emit(Body::ToolRun { id }),
-            (_, Some(Role::Assistant | Role::Reasoning)) => {
-                self.finish(Item::Reply, id);
-                out.end_reply(id);
-            }
-            (_, Some(role)) => role.write(id, false, false, Write::End, &Content::default(), out),
-            (_, None) => {}
-        }
-    }
-
-    pub fn result(
-        &mut self,
-        id: &str,
-        content: &Content<'_>,
-        error: Option<&str>,
-        out: &mut Out<'_>,
-    ) {
-        self.finish(Item::Call, id);
-        let call = self.calls.entry(id.into()).or_default();
-        (call.uses, call.answered) = (call.uses.max(1), true);
-        let status = if error.is_some() { ToolStatus::Failed } else { ToolStatus::Completed };
-        let output = ToolOutput {
-            text: Some(&content.text),
-            attachments: &content.attachments,
-            meta: None,
-            error,
-        };
-        // A refusal comes as an ordinary result, so a result does not say what the answer was.
-        out.settle_call(id, status, output, ApprovalStatus::Resolved);
-    }
-
-    /// Makes `id` a message of this role, in place of whatever had the id. Says whether it is new.
-    pub fn hold(&mut self, id: &str, role: Role, out: &mut Out<'_>) -> bool {
-        match self.held.get_mut(id) {
-            Some(held) if held.role.has_node_of(&role) => {
-                held.role = role;
-                false
-            }
-            other => {
-                if let Some(held) = other {
-                    out.emit(Body::Retract { item: held.role.item(), id });
+            let row = ledger.find_call(id).unwrap_or_else(|| {
+                if !ledger.is_call_undone(id) {
+                    start_call(id, piece, ledger);
                 }
-                self.held.insert(id.into(), Held { role, turn: out.timeline.turns });
-                true
-            }
+                ledger.call_or_new(id)
+            });
+            ledger.write_arguments(row, None, write);
+            return row;
         }
+        let target = match self.0.get_mut(id) {
+            Some(target) if target.announced && ledger.is_undone(target.row) => return target.row,
+            Some(target) if !target.role.is_reply() => {
+                ledger.write_input(target.row, write);
+                return target.row;
+            }
+            Some(target) => {
+                if !ledger.continue_reply(target.row) {
+                    ledger.ensure_turn();
+                    target.row = start_reply(id, piece, ledger);
+                }
+                *target
+            }
+            None if activity(id, ledger).is_some() => return RowId::DISCARDED,
+            None => {
+                ledger.ensure_turn();
+                let role =
+                    if channel == Channel::Reasoning { Role::Reasoning } else { Role::Assistant };
+                let target = Target { row: start_reply(id, piece, ledger), role, announced: false };
+                self.0.insert(id.into(), target);
+                target
+            }
+        };
+        let reasoning = channel == Channel::Reasoning || target.role == Role::Reasoning;
+        ledger.write_reply(target.row, u64::from(!reasoning), reasoning, write);
+        target.row
     }
 
-    pub fn activity(&mut self, id: &str, name: &str, value: &Value, out: &mut Out<'_>) {
-        self.hold(id, Role::Activity(name.into()), out);
-        out.emit(Body::Custom { id: Some(id), name, value });
+    pub fn end(&mut self, channel: Channel, id: &str, ledger: &mut Ledger<'_>) {
+        if channel == Channel::Call {
+            return ledger.dispatch_call(id);
+        }
+        let Some(target) = self.0.get_mut(id) else { return };
+        target.announced = false;
+        if target.role.is_reply() {
+            ledger.end_reply(target.row);
+        } else {
+            ledger.write_input(target.row, Write::End);
+        }
+    }
+}
+
+fn start_reply(id: &str, piece: &Piece<'_>, ledger: &mut Ledger<'_>) -> RowId {
+    // A chunk that goes on with a message may leave its id out. One that never had an id has ours.
+    let is_named =
+        piece.message_id.is_some() || ledger.rows_of(id).next().is_some() || ledger.is_deleted(id);
+    ledger.start_named_reply(id, is_named.then_some(id))
+}
+
+fn start_input(id: &str, role: Role, piece: &Piece<'_>, ledger: &mut Ledger<'_>) -> RowId {
+    // A run may stream the prompt that was logged for it, or that its request held. That shows already.
+    let is_shown =
+        |row: &Row| role == Role::User && row.is_prompt() && ledger.is_of_current_run(row);
+    if ledger.is_deleted(id) || ledger.rows_of(id).next_back().is_some_and(|(_, row)| is_shown(row))
+    {
+        return RowId::DISCARDED;
+    }
+    ledger.add_input(&Prompt {
+        id: piece.message_id.as_deref(),
+        source: role.source(),
+        ..Prompt::default()
+    })
+}
+
+fn start_call(id: &str, piece: &Piece<'_>, ledger: &mut Ledger<'_>) {
+    ledger.ensure_turn();
+    // For a call with no parent, a client makes a message with the call's own id.
+    let message_id = piece.parent_message_id.as_deref().filter(|id| !id.is_empty()).unwrap_or(id);
+    ledger.start_call(id, piece.tool_call_name.as_deref().unwrap_or_default(), Some(message_id));
+}
+
+pub(super) fn settle_call(
+    row: RowId,
+    content: &Content<'_>,
+    error: Option<&str>,
+    ledger: &mut Ledger<'_>,
+) {
+    let status = if error.is_some() { ToolStatus::Failed } else { ToolStatus::Completed };
+    let output = ToolOutput {
+        text: Some(&content.text),
+        attachments: &content.attachments,
+        meta: None,
+        error,
+    };
+    // A refusal comes as an ordinary result, so a result does not say what the answer was.
+    ledger.settle(row, status, output, ApprovalStatus::Resolved);
+}
+
+/// The activity with this id.
+pub(super) fn activity(id: &str, ledger: &Ledger<'_>) -> Option<RowId> {
+    let (row, last) = ledger.rows_of(id).next_back()?;
+    (ledger.is_mine(last) && matches!(last.kind, Kind::Custom(_))).then_some(row)
+}
+
+/// With `replace`, the activity takes the place of whatever message has its id.
+pub(super) fn set_activity(
+    id: &str,
+    name: &str,
+    value: &Value,
+    replace: bool,
+    ledger: &mut Ledger<'_>,
+) {
+    if let Some(row) = activity(id, ledger) {
+        if replace {
+            ledger.set_custom(row, name, value);
+        }
+        return;
+    }
+    let texts = ledger.rows_of(id).filter(|(_, row)| {
+        ledger.is_mine(row) && matches!(row.kind, Kind::Input(_) | Kind::Reply(_))
+    });
+    let texts: Vec<_> = texts.map(|(row, _)| row).collect();
+    if (replace || texts.is_empty()) && !ledger.is_deleted(id) {
+        texts.into_iter().for_each(|row| ledger.withdraw(row));
+        ledger.add_custom(id, Some(id), name, value);
     }
 }

@@ -1,190 +1,250 @@
-//! Translates AG-UI.
+//! AG-UI, the protocol between an agent and its front end.
 
 mod chunks;
 mod content;
+mod interrupts;
+mod list;
 mod messages;
 mod run;
-mod snapshot;
 mod wire;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) use content::attachment;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub(super) use wire::{Wire, decode};
 
 use self::{
     chunks::Chunks,
     content::Content,
-    messages::{Messages, Role},
-    wire::{Channel, Kind, Phase, Piece},
+    interrupts::Announced,
+    messages::Messages,
+    wire::{Channel, Kind, Phase, Piece, Wire},
 };
-use super::Out;
-use crate::event::{ApprovalStatus, Body, ToolOutput, ToolStatus, TurnOutcome, WorkStatus};
+use super::{
+    ledger::{Ending, Ledger},
+    vocabulary::Vocabulary,
+};
+use crate::{
+    entry::Fault,
+    event::{ApprovalStatus, Body, RowId, ToolOutput, ToolStatus, WorkStatus},
+};
+
+pub(super) struct AgUi;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Translator {
+pub(super) struct State {
     messages: Messages,
-    chunks: Chunks,
     /// The id given to the latest message that came without one, as old `THINKING_*` events do.
     unnamed: String,
-    /// The call that each of this run's results answers, by message id.
-    results: BTreeMap<String, String>,
-    /// This run's `on_interrupt` events, as id and value.
-    langgraph_interrupts: Vec<(String, String)>,
+    /// The ledger's count for each `runId`.
+    runs: HashMap<String, u64>,
+    run: Run,
 }
 
-impl Translator {
-    pub fn translate<'a>(&mut self, wire: &'a Wire<'_>, mut out: Out<'a>) {
+/// What means something only until the run ends.
+#[derive(Default, Serialize, Deserialize)]
+struct Run {
+    chunks: Chunks,
+    /// The call that each result answers, by the result's message id.
+    results: BTreeMap<String, RowId>,
+    /// The call that started each subagent.
+    parent_calls: BTreeMap<String, String>,
+    interrupts: Vec<Announced>,
+    /// What was streaming in chunks when a snapshot left it out. A chunk has no end, so this is only
+    /// dropped if no more of it has come when the run finishes.
+    unlisted: BTreeSet<RowId>,
+}
+
+impl Vocabulary for AgUi {
+    type State = State;
+    type Event<'a> = Wire<'a>;
+
+    fn name(&self) -> &str {
+        "AG-UI"
+    }
+
+    fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Wire<'a>>, Fault> {
+        Ok(wire::decode(name, json)?)
+    }
+
+    fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
         match wire {
             Wire::Stream(channel, phase, piece) => {
-                out.subagent = piece.subagent_run_id.as_deref();
-                self.stream(*channel, *phase, piece, &mut out);
+                ledger.set_time(piece.timestamp.0);
+                ledger.set_subagent(piece.subagent_run_id.as_deref());
+                state.stream(*channel, *phase, piece, ledger);
             }
             Wire::Other(other) => {
-                let (kind, agent) = (&other.0, other.1.as_deref());
-                self.close_chunks_before(kind, agent, &mut out);
-                out.subagent = agent;
-                self.event(kind, &mut out);
+                let (kind, agent) = (&other.0, other.1.subagent_run_id.as_deref());
+                ledger.set_time(other.1.timestamp.0);
+                ledger.set_subagent(agent);
+                if closes_chunks(kind) {
+                    state.run.chunks.close(|open| open.is_of(agent), &mut state.messages, ledger);
+                }
+                state.event(kind, agent, ledger);
             }
         }
     }
 
-    fn stream(&mut self, channel: Channel, phase: Phase, piece: &Piece<'_>, out: &mut Out<'_>) {
+    fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
+        state.end_run(ending, &[], ledger);
+    }
+
+    fn changes_state(&self, name: &str) -> bool {
+        matches!(name, "STATE_SNAPSHOT" | "STATE_DELTA" | "RUN_STARTED")
+    }
+}
+
+impl State {
+    fn stream(
+        &mut self,
+        channel: Channel,
+        phase: Phase,
+        piece: &Piece<'_>,
+        ledger: &mut Ledger<'_>,
+    ) {
         if phase == Phase::Chunk {
-            return self.chunks.chunk(channel, piece, &mut self.messages, out);
+            let row = self.run.chunks.chunk(channel, piece, &mut self.messages, ledger);
+            if let Some(row) = row.filter(|_| !self.run.unlisted.is_empty()) {
+                self.run.unlisted.remove(&row);
+            }
+            return;
         }
-        self.chunks.close(
-            |agent| agent == piece.subagent_run_id.as_deref(),
-            &mut self.messages,
-            out,
-        );
+        let agent = piece.subagent_run_id.as_deref();
+        self.run.chunks.close(|open| open.is_of(agent), &mut self.messages, ledger);
         if piece.id(channel).is_none() && (phase == Phase::Start || self.unnamed.is_empty()) {
-            self.unnamed = format!("@{}", out.position);
+            self.unnamed = format!("@{}", ledger.position());
         }
         let id = piece.id(channel).unwrap_or(&self.unnamed);
         match (phase, &piece.delta) {
-            (Phase::Start, _) => self.messages.start(channel, id, piece.role_or_name(channel), out),
-            (Phase::Content, Some(delta)) => self.messages.append(channel, id, delta, out),
-            _ => self.messages.end(channel, id, out),
+            (Phase::Start, _) => self.messages.start(channel, id, piece, ledger),
+            (Phase::Content, Some(delta)) => {
+                _ = self.messages.append(channel, id, piece, delta, ledger)
+            }
+            _ => self.messages.end(channel, id, ledger),
         }
     }
 
-    fn close_chunks_before(&mut self, kind: &Kind<'_>, agent: Option<&str>, out: &mut Out<'_>) {
+    fn event(&mut self, kind: &Kind<'_>, agent: Option<&str>, ledger: &mut Ledger<'_>) {
         match kind {
-            Kind::MessagesSnapshot { .. } => self.chunks.close(|_| true, &mut self.messages, out),
-            Kind::RunStarted { .. }
-            | Kind::RunFinished { .. }
-            | Kind::RunError { .. }
-            | Kind::Raw
-            | Kind::ActivitySnapshot { .. }
-            | Kind::ActivityDelta { .. }
-            | Kind::ReasoningEncryptedValue { .. }
-            | Kind::SubagentStarted { .. } => {}
-            _ => self.chunks.close(|open| open == agent, &mut self.messages, out),
-        }
-    }
-
-    fn event<'a>(&mut self, kind: &'a Kind<'_>, out: &mut Out<'a>) {
-        match kind {
-            Kind::RunStarted { input } => self.start_run(input.as_ref(), out),
-            Kind::RunFinished { outcome, usage } => {
-                self.finish_run(outcome.as_ref().unwrap_or(&Value::Null), usage.as_ref(), out);
+            Kind::RunStarted { run_id, input } => {
+                self.start_run(run_id.as_deref(), input.as_ref(), ledger)
             }
-            Kind::RunError { message, usage } => {
-                self.end_run(
-                    TurnOutcome::Error,
-                    message.as_ref().map(|message| &*message.text),
-                    usage.as_ref(),
-                    out,
-                );
+            Kind::RunFinished { run_id, .. } | Kind::RunError { run_id, .. }
+                if self.is_over(run_id.as_deref(), ledger) => {}
+            Kind::RunFinished { outcome, usage, .. } => {
+                self.finish_run(outcome.as_ref().unwrap_or(&Value::Null), usage.as_ref(), ledger);
             }
-            Kind::StepStarted if out.subagent.is_none() && out.timeline.opened_by.is_some() => {
-                out.start_step()
+            Kind::RunError { message, code, usage, .. } => {
+                let [message, code] =
+                    [message, code].map(|it| it.as_ref().map(|it| it.text.clone()));
+                self.fail_run(message, code, usage.as_ref(), ledger);
             }
+            Kind::StepStarted if agent.is_none() && ledger.is_turn_open() => ledger.start_step(),
             Kind::ToolCallResult { message_id, tool_call_id, content } => {
-                self.messages.result(tool_call_id, &Content::of(content.as_ref()), None, out);
-                self.results
-                    .extend(message_id.as_deref().map(|id| (id.into(), tool_call_id.to_string())));
+                let row = ledger.call_or_new(tool_call_id);
+                messages::settle_call(row, &Content::of(content.as_ref()), None, ledger);
+                self.run.results.extend(message_id.as_deref().map(|id| (id.into(), row)));
             }
             Kind::ReasoningEncryptedValue { entity_id: Some(id), encrypted_value: Some(value) } => {
-                self.pydantic_outcome(id, value, out);
+                self.pydantic_outcome(id, value, ledger);
             }
-            Kind::StateSnapshot { snapshot } => _ = out.emit(Body::State(snapshot)),
-            Kind::StateDelta { delta } => _ = out.emit(Body::StatePatch(delta)),
+            Kind::StateSnapshot { snapshot } => _ = ledger.report(Body::State(snapshot)),
+            Kind::StateDelta { delta } => _ = ledger.report(Body::StatePatch(delta)),
             Kind::MessagesSnapshot { messages, metadata } => {
-                self.messages.replace(messages, metadata.as_ref(), out)
+                self.take_snapshot(messages, metadata.as_ref(), ledger)
             }
-            Kind::ActivitySnapshot { message_id: id, activity_type, content, replace }
-                if *replace != Some(false) || !self.messages.held.contains_key(&**id) =>
-            {
-                self.messages.activity(id, activity_type, content, out);
+            Kind::ActivitySnapshot { message_id: id, activity_type, content, replace } => {
+                messages::set_activity(id, activity_type, content, *replace != Some(false), ledger);
             }
             Kind::ActivityDelta { message_id: id, activity_type, patch } => {
-                if let Some(Role::Activity(name)) =
-                    self.messages.held.get_mut(&**id).map(|held| &mut held.role)
-                {
-                    *name = activity_type.as_deref().unwrap_or(name).into();
-                    out.emit(Body::CustomPatch { id, name: activity_type.as_deref(), patch });
+                if let Some(row) = messages::activity(id, ledger) {
+                    ledger.patch_custom(row, activity_type.as_deref(), patch);
                 }
             }
-            Kind::SubagentStarted { .. } | Kind::SubagentFinished { .. } => subagent(kind, out),
-            Kind::SubagentError { .. } => {
-                self.messages.interrupt_subagent(out);
-                subagent(kind, out);
+            Kind::SubagentStarted { .. }
+            | Kind::SubagentFinished { .. }
+            | Kind::SubagentError { .. } => {
+                self.subagent(kind, agent.unwrap_or_default(), ledger);
             }
-            Kind::Custom { name, value } if &**name == "on_interrupt" => {
-                let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
-                self.langgraph_interrupts.push((out.position.to_string(), text));
+            Kind::Custom { name, value, raw_event } if &**name == "on_interrupt" => {
+                self.run.interrupts.push(Announced::new(
+                    value,
+                    *raw_event,
+                    agent,
+                    ledger.position(),
+                ));
             }
-            Kind::Custom { name, value } => _ = out.emit(Body::Custom { id: None, name, value }),
+            Kind::Custom { name, value, .. } => {
+                _ = ledger.report(Body::Custom { id: None, name, value })
+            }
             _ => {}
         }
     }
 
     /// A result has no error flag, so Pydantic AI follows it with its outcome as an "encrypted" value.
-    fn pydantic_outcome(&self, message_id: &str, value: &str, out: &mut Out<'_>) {
-        let Some(id) = self.results.get(message_id) else { return };
+    fn pydantic_outcome(&self, message_id: &str, value: &str, ledger: &mut Ledger<'_>) {
+        let Some(&call) = self.run.results.get(message_id) else { return };
         let value: Value = serde_json::from_str(value).unwrap_or_default();
-        let status = match value["pydantic_ai"]["outcome"].as_str() {
-            Some("failed" | "retried") => ToolStatus::Failed,
-            Some("denied") => {
-                out.amend(id, ApprovalStatus::Denied);
-                ToolStatus::Denied
-            }
+        let (status, answer) = match value["pydantic_ai"]["outcome"].as_str() {
+            Some("failed" | "retried") => (ToolStatus::Failed, ApprovalStatus::Resolved),
+            Some("denied") => (ToolStatus::Denied, ApprovalStatus::Denied),
             _ => return,
         };
-        out.emit(Body::ToolResult { id, status, output: ToolOutput::default() });
+        ledger.settle(call, status, ToolOutput::default(), answer);
+    }
+
+    fn subagent(&mut self, kind: &Kind<'_>, id: &str, ledger: &mut Ledger<'_>) {
+        // The tag names the subagent itself, whose own node belongs to its parent.
+        ledger.set_subagent(None);
+        let (mut name, mut call_id, mut error, mut error_code) = (None, None, None, None);
+        let status = match kind {
+            Kind::SubagentStarted { name: given, parent_tool_call_id, parent_subagent_run_id } => {
+                (name, call_id) = (given.as_deref(), parent_tool_call_id.as_deref());
+                self.run.parent_calls.extend(call_id.map(|call| (id.into(), call.into())));
+                ledger.set_subagent(parent_subagent_run_id.as_deref());
+                WorkStatus::Running
+            }
+            Kind::SubagentError { message, code } => {
+                (error, error_code) = (message.as_deref(), code.as_ref().map(|code| &*code.text));
+                ledger.interrupt_subagent(id);
+                WorkStatus::Failed
+            }
+            Kind::SubagentFinished { outcome: Some(outcome) } if outcome["type"] == "suspended" => {
+                WorkStatus::Suspended
+            }
+            _ => WorkStatus::Completed,
+        };
+        let call = call_id.and_then(|id| ledger.row(ledger.find_call(id)?));
+        let message_id = call.and_then(|call| call.message.clone());
+        let news = Body::Subagent {
+            id,
+            status,
+            name,
+            session_id: None,
+            call_id,
+            error,
+            error_code,
+            this_log: false,
+        };
+        ledger.report_in(message_id.as_deref(), news);
     }
 }
 
-fn subagent<'a>(kind: &'a Kind<'_>, out: &mut Out<'a>) {
-    // The tag names the subagent itself, whose own node belongs to its parent.
-    let id = out.subagent.take().unwrap_or_default();
-    let (mut name, mut call_id, mut error) = (None, None, None);
-    let status = match kind {
-        Kind::SubagentStarted { name: given, parent_tool_call_id, parent_subagent_run_id } => {
-            (name, call_id) = (given.as_deref(), parent_tool_call_id.as_deref());
-            out.subagent = parent_subagent_run_id.as_deref();
-            WorkStatus::Running
-        }
-        Kind::SubagentError { message } => {
-            error = message.as_deref();
-            WorkStatus::Failed
-        }
-        Kind::SubagentFinished { outcome: Some(outcome) } if outcome["type"] == "suspended" => {
-            WorkStatus::Suspended
-        }
-        _ => WorkStatus::Completed,
-    };
-    out.emit(Body::Subagent {
-        id,
-        status,
-        name,
-        session_id: None,
-        call_id,
-        error,
-        this_log: false,
-    });
+/// Whether the event ends the chunks that its agent is streaming. Runs and snapshots see to that
+/// themselves.
+fn closes_chunks(kind: &Kind<'_>) -> bool {
+    !matches!(
+        kind,
+        Kind::RunStarted { .. }
+            | Kind::RunFinished { .. }
+            | Kind::RunError { .. }
+            | Kind::MessagesSnapshot { .. }
+            | Kind::Raw
+            | Kind::ActivitySnapshot { .. }
+            | Kind::ActivityDelta { .. }
+            | Kind::ReasoningEncryptedValue { .. }
+            | Kind::SubagentStarted { .. }
+    )
 }

@@ -1,25 +1,29 @@
-//! The start and end of an AG-UI run, with its interrupts and usage.
-
-use std::collections::BTreeSet;
+//! The start and end of an AG-UI run, with its usage.
 
 use serde_json::Value;
 
-use super::{
-    Translator,
-    wire::{Input, field, text_field},
-};
+use super::{Run, State, interrupts, wire::Input};
 use crate::{
     event::{ApprovalStatus, Body, TurnOutcome, Usage},
     formats::{
-        Out,
-        timeline::{Question, Vocabulary::AgUi},
+        json::{field, text_field},
+        ledger::{Ending, Ledger},
     },
 };
 
-impl Translator {
-    pub(super) fn start_run<'a>(&mut self, input: Option<&'a Input<'_>>, out: &mut Out<'a>) {
-        self.forget_run();
-        out.start_turn(AgUi);
+impl State {
+    pub(super) fn start_run(
+        &mut self,
+        id: Option<&str>,
+        input: Option<&Input<'_>>,
+        ledger: &mut Ledger<'_>,
+    ) {
+        let messages = input.and_then(|input| input.messages.as_deref()).unwrap_or_default();
+        let request = super::list::read_request(messages, ledger);
+        self.run = Run::default();
+        ledger.start_turn();
+        self.messages.begin_run(ledger);
+        self.runs.extend(id.map(|id| (id.into(), ledger.runs())));
         for answer in input.and_then(|input| input.resume.as_ref()).into_iter().flatten() {
             let status =
                 match (text_field(answer, "status"), answer["payload"]["approved"].as_bool()) {
@@ -28,105 +32,77 @@ impl Translator {
                     (_, Some(false)) => ApprovalStatus::Denied,
                     (_, None) => ApprovalStatus::Resolved,
                 };
-            out.decide_all(
-                |approval| Some(&*approval.id) == text_field(answer, "interruptId"),
-                status,
-            );
+            ledger.decide_pending(text_field(answer, "interruptId").unwrap_or_default(), status);
         }
         // A client may only start a run once it has answered every interrupt.
-        out.decide_all(|approval| approval.asked_in == AgUi, ApprovalStatus::Resolved);
-        if let Some(messages) = input.and_then(|input| input.messages.as_ref()) {
-            self.messages.echo(messages, out);
+        ledger.presume_answers();
+        if let Some(state) = input.and_then(|input| input.state.as_ref()) {
+            ledger.report(Body::State(state));
         }
+        self.add_request(request, ledger);
     }
 
-    pub(super) fn finish_run(&mut self, outcome: &Value, usage: Option<&Value>, out: &mut Out<'_>) {
-        if out.timeline.opened_by.is_none() && out.timeline.turns > 0 {
+    /// Whether `id` names a run that a later one has replaced, or that was stopped.
+    pub(super) fn is_over(&self, id: Option<&str>, ledger: &Ledger<'_>) -> bool {
+        id.and_then(|id| self.runs.get(id))
+            .is_some_and(|run| *run < ledger.runs() || ledger.is_stopped())
+    }
+
+    pub(super) fn finish_run(
+        &mut self,
+        outcome: &Value,
+        usage: Option<&Value>,
+        ledger: &mut Ledger<'_>,
+    ) {
+        if !ledger.is_turn_open() && ledger.runs() > 0 {
             return;
         }
-        out.ensure_turn(AgUi);
-        let kind = outcome.as_str().or(outcome["type"].as_str());
-        if kind == Some("cancelled") {
-            return self.end_run(TurnOutcome::Aborted, None, usage, out);
-        }
-        self.chunks.close(|_| true, &mut self.messages, out);
-        if let Some(Value::Array(pending)) = field(outcome, "pendingToolCallIds")
-            && !pending.is_empty()
-        {
-            self.interrupt_unlisted(pending, out);
-        }
-        let interrupts = outcome["interrupts"].as_array().map_or(&[][..], Vec::as_slice);
-        // LangGraph sends its own event whether or not it also sends the outcome.
-        for (id, value) in
-            std::mem::take(&mut self.langgraph_interrupts).iter().filter(|_| interrupts.is_empty())
-        {
-            out.ask(AgUi, id, Question { reason: Some(value), ..Question::default() });
-        }
-        for (index, interrupt) in interrupts.iter().enumerate() {
-            self.ask(interrupt, index, out);
-        }
-        let asked = out.timeline.approvals.iter().any(|approval| approval.asked_in == AgUi);
-        self.end_run(
-            if asked { TurnOutcome::Blocked } else { TurnOutcome::Completed },
-            None,
-            usage,
-            out,
-        );
+        let mut ending = Ending::new(match outcome.as_str().or(outcome["type"].as_str()) {
+            None | Some("success" | "interrupt") => TurnOutcome::Completed,
+            Some("cancelled") => TurnOutcome::Aborted,
+            Some(_) => TurnOutcome::Unknown,
+        });
+        let pending = field(outcome, "pendingToolCallIds")
+            .and_then(Value::as_array)
+            .filter(|ids| !ids.is_empty());
+        ending.waiting_calls =
+            pending.map(|ids| ids.iter().filter_map(|id| Some(id.as_str()?.into())).collect());
+        ledger.ensure_turn();
+        usage.into_iter().for_each(|usage| report_usage(usage, ledger));
+        self.end_run(ending, outcome["interrupts"].as_array().map_or(&[], Vec::as_slice), ledger);
     }
 
-    fn forget_run(&mut self) {
-        self.chunks.abandon();
-        self.langgraph_interrupts.clear();
-        self.results.clear();
-        self.messages.delegated.clear();
-    }
-
-    /// Where a run lists the calls that wait for the client, its other unanswered calls do not.
-    fn interrupt_unlisted(&self, pending: &[Value], out: &mut Out<'_>) {
-        let pending: BTreeSet<_> = pending.iter().filter_map(Value::as_str).collect();
-        let calls = self.messages.calls.iter().filter(|(_, call)| !call.answered);
-        let unanswered: BTreeSet<_> = calls.map(|(id, _)| id.as_str()).collect();
-        unanswered.difference(&pending).for_each(|id| out.interrupt_call(id));
-    }
-
-    fn ask(&self, interrupt: &Value, index: usize, out: &mut Out<'_>) {
-        let call_id = text_field(interrupt, "toolCallId");
-        let question = Question {
-            call_id,
-            tool_name: call_id.and_then(|id| self.messages.calls.get(id)).map(|call| &*call.name),
-            reason: text_field(interrupt, "message").or(text_field(interrupt, "reason")),
-            response_schema: field(interrupt, "responseSchema"),
-            automatic: false,
-        };
-        let mut out = out.for_subagent(text_field(interrupt, "subagentRunId"));
-        out.ask(
-            AgUi,
-            text_field(interrupt, "id").unwrap_or(&format!("{}:{index}", out.position)),
-            question,
-        );
+    pub(super) fn fail_run(
+        &mut self,
+        error: Option<String>,
+        code: Option<String>,
+        usage: Option<&Value>,
+        ledger: &mut Ledger<'_>,
+    ) {
+        let mut ending = Ending::new(TurnOutcome::Error);
+        (ending.error, ending.error_code) = (error, code);
+        ledger.ensure_turn();
+        usage.into_iter().for_each(|usage| report_usage(usage, ledger));
+        self.end_run(ending, &[], ledger);
     }
 
     pub(super) fn end_run(
         &mut self,
-        outcome: TurnOutcome,
-        error: Option<&str>,
-        usage: Option<&Value>,
-        out: &mut Out<'_>,
+        ending: Ending,
+        interrupts: &[Value],
+        ledger: &mut Ledger<'_>,
     ) {
-        self.forget_run();
-        out.ensure_turn(AgUi);
-        if let Some(usage) = usage {
-            report_usage(usage, out);
+        let mut run = std::mem::take(&mut self.run);
+        if ending.hands_over {
+            run.chunks.close(|_| true, &mut self.messages, ledger);
+            run.unlisted.into_iter().for_each(|row| ledger.withdraw(row));
+            interrupts::ask(interrupts, &run.interrupts, ledger);
         }
-        out.end_turn(
-            outcome,
-            error,
-            matches!(outcome, TurnOutcome::Completed | TurnOutcome::Blocked),
-        );
+        ledger.end_turn(ending);
     }
 }
 
-fn report_usage(usage: &Value, out: &mut Out<'_>) {
+fn report_usage(usage: &Value, ledger: &mut Ledger<'_>) {
     let mut total = Usage::default();
     for usage in usage.as_array().map_or(std::slice::from_ref(usage), Vec::as_slice) {
         let count = |name| field(usage, name).and_then(Value::as_u64).unwrap_or_default();
@@ -143,8 +119,8 @@ fn report_usage(usage: &Value, out: &mut Out<'_>) {
             cache_write_tokens,
         };
         if let Some(name) = text_field(usage, "model") {
-            out.emit(Body::Model { name, context_window: None });
+            ledger.report(Body::Model { name, context_window: None });
         }
     }
-    out.emit(Body::Usage { request: out.position, usage: total, whole_turn: true });
+    ledger.report(Body::Usage { request: ledger.position(), usage: total, whole_turn: true });
 }

@@ -1,23 +1,33 @@
 //! AG-UI events as they are written, old names and Python's snake_case included.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     event::Delta,
     formats::{
-        decode_variant,
         json::{Millis, Payload, Str},
+        tagged::decode_variant,
     },
 };
 
 pub(in crate::formats) enum Wire<'a> {
     Stream(Channel, Phase, Piece<'a>),
-    Other(Box<(Kind<'a>, Option<Str<'a>>)>),
+    Other(Box<(Kind<'a>, Common<'a>)>),
+}
+
+/// What any event may carry.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::formats) struct Common<'a> {
+    #[serde(default)]
+    pub(super) timestamp: Millis,
+    #[serde(borrow, alias = "subagent_run_id")]
+    pub(super) subagent_run_id: Option<Str<'a>>,
 }
 
 /// The three things that stream.
-#[derive(Clone, Copy, PartialEq, serde::Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, Deserialize)]
 pub(in crate::formats) enum Channel {
     Text,
     Reasoning,
@@ -33,37 +43,21 @@ pub(in crate::formats) enum Phase {
     Chunk,
 }
 
-pub(in crate::formats) fn decode<'a>(
-    name: &str,
-    text: &'a str,
-    time: &mut Option<i64>,
-) -> serde_json::Result<Option<Wire<'a>>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Common<'a> {
-        #[serde(default)]
-        timestamp: Millis,
-        #[serde(borrow, alias = "subagent_run_id")]
-        subagent_run_id: Option<Str<'a>>,
+pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option<Wire<'a>>> {
+    if !name.starts_with(|first: char| first.is_ascii_uppercase()) {
+        return Ok(None);
     }
-
     if let Some((channel, phase)) = stream_event(name) {
         let piece: Piece<'_> = serde_json::from_str(text)?;
         if phase == Phase::Content && piece.delta.is_none() {
             return Err(serde::de::Error::missing_field("delta"));
         }
-        *time = piece.timestamp.0;
         return Ok(Some(Wire::Stream(channel, phase, piece)));
     }
-    Ok(match decode_variant(name, text)? {
-        Kind::Unknown => None,
-        kind => {
-            // `RAW` is most of some logs' bytes, and none of it is used.
-            let common: Common<'_> = serde_json::from_str(if name == "RAW" { "{}" } else { text })?;
-            *time = common.timestamp.0;
-            Some(Wire::Other(Box::new((kind, common.subagent_run_id))))
-        }
-    })
+    let Some(kind) = decode_variant(name, text)? else { return Ok(None) };
+    // `RAW` is most of some logs' bytes, and none of it is used.
+    let common = serde_json::from_str(if name == "RAW" { "{}" } else { text })?;
+    Ok(Some(Wire::Other(Box::new((kind, common)))))
 }
 
 fn stream_event(name: &str) -> Option<(Channel, Phase)> {
@@ -94,12 +88,25 @@ pub(in crate::formats) struct Piece<'a> {
     pub(super) tool_call_id: Option<Str<'a>>,
     #[serde(alias = "tool_call_name")]
     pub(super) tool_call_name: Option<Str<'a>>,
+    #[serde(alias = "parent_message_id")]
+    pub(super) parent_message_id: Option<Str<'a>>,
     pub(super) role: Option<Str<'a>>,
+    pub(super) name: Option<Str<'a>>,
     pub(super) delta: Option<Delta<'a>>,
     #[serde(alias = "subagent_run_id")]
     pub(super) subagent_run_id: Option<Str<'a>>,
     #[serde(default)]
-    timestamp: Millis,
+    pub(super) timestamp: Millis,
+}
+
+impl Piece<'_> {
+    pub(super) fn id(&self, channel: Channel) -> Option<&str> {
+        if channel == Channel::Call {
+            self.tool_call_id.as_deref()
+        } else {
+            self.message_id.as_deref()
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -110,13 +117,20 @@ pub(in crate::formats) struct Piece<'a> {
 )]
 pub(in crate::formats) enum Kind<'a> {
     RunStarted {
+        #[serde(alias = "run_id")]
+        run_id: Option<Str<'a>>,
         input: Option<Input<'a>>,
     },
     RunFinished {
+        #[serde(alias = "run_id")]
+        run_id: Option<Str<'a>>,
         outcome: Option<Value>,
         usage: Option<Value>,
     },
     RunError {
+        #[serde(alias = "run_id")]
+        run_id: Option<Str<'a>>,
+        code: Option<Payload>,
         message: Option<Payload>,
         usage: Option<Value>,
     },
@@ -172,12 +186,15 @@ pub(in crate::formats) enum Kind<'a> {
         outcome: Option<Value>,
     },
     SubagentError {
+        code: Option<Payload>,
         message: Option<Str<'a>>,
     },
     Custom {
         name: Str<'a>,
         #[serde(default)]
         value: Value,
+        #[serde(borrow, alias = "raw_event")]
+        raw_event: Option<&'a RawValue>,
     },
     Raw,
     /// Known, and shown by no node.
@@ -189,8 +206,6 @@ pub(in crate::formats) enum Kind<'a> {
         alias = "THINKING_END"
     )]
     Silent,
-    #[serde(other)]
-    Unknown,
 }
 
 /// The request, where `RUN_STARTED` echoes it.
@@ -199,6 +214,7 @@ pub(in crate::formats) struct Input<'a> {
     #[serde(borrow)]
     pub(super) messages: Option<Vec<Message<'a>>>,
     pub(super) resume: Option<Vec<Value>>,
+    pub(super) state: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -206,6 +222,7 @@ pub(in crate::formats) struct Input<'a> {
 pub(in crate::formats) struct Message<'a> {
     pub(super) id: Option<Str<'a>>,
     pub(super) role: Str<'a>,
+    pub(super) name: Option<Str<'a>>,
     pub(super) content: Option<Payload>,
     #[serde(alias = "tool_calls")]
     pub(super) tool_calls: Option<Vec<ToolCall<'a>>>,
@@ -230,20 +247,4 @@ pub(super) struct Function<'a> {
     #[serde(borrow)]
     pub name: Option<Str<'a>>,
     pub arguments: Option<Payload>,
-}
-
-/// A field of free-form JSON by its camelCase name or its snake_case one. Null counts as absent.
-pub(super) fn field<'v>(object: &'v Value, name: &str) -> Option<&'v Value> {
-    let snake_case = || {
-        name.chars().fold(String::new(), |mut snake, c| {
-            snake.extend(c.is_ascii_uppercase().then_some('_'));
-            snake.push(c.to_ascii_lowercase());
-            snake
-        })
-    };
-    object.get(name).or_else(|| object.get(snake_case())).filter(|value| !value.is_null())
-}
-
-pub(super) fn text_field<'v>(object: &'v Value, name: &str) -> Option<&'v str> {
-    field(object, name)?.as_str()
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::State;
 use crate::{
-    event::{Attachment, Body, Delta, Item, Write},
-    formats::{Out, timeline::Vocabulary},
+    event::{Attachment, Delta, RowId, Write},
+    formats::ledger::Ledger,
 };
 
 /// A new block costs a step for each one in its reply, so a long run of parts is split.
@@ -13,12 +14,10 @@ const MOST_PARTS_PER_REPLY: u64 = 100;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Parts {
     /// The reply that the next part joins, until something of another kind comes between.
-    reply: Option<String>,
-    open: Vec<OpenPart>,
+    reply: Option<RowId>,
     /// The parts in `reply` so far.
     slots: u64,
-    /// What the current step has shown, which `reset-step` takes back.
-    pub in_step: Vec<(Item, String)>,
+    open: Vec<OpenPart>,
 }
 
 /// A part's id means something only while the part is open.
@@ -26,74 +25,115 @@ pub(super) struct Parts {
 struct OpenPart {
     id: String,
     reasoning: bool,
-    reply: String,
+    reply: RowId,
     slot: u64,
+    /// Whether it had a start, so that a delta with its id is surely more of it.
+    announced: bool,
+}
+
+impl State {
+    pub(super) fn start_part(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) {
+        self.open_part(id, reasoning, true, ledger);
+    }
+
+    pub(super) fn delta(
+        &mut self,
+        id: &str,
+        reasoning: bool,
+        delta: &Delta<'_>,
+        ledger: &mut Ledger<'_>,
+    ) {
+        let found = self.parts.find(id, reasoning).map(|index| &self.parts.open[index]);
+        let (reply, slot) = match found.map(|part| (part.reply, part.slot, part.announced)) {
+            Some((reply, _, true)) if ledger.is_undone(reply) => return,
+            Some((reply, slot, announced)) => {
+                if ledger.paused_outcome().is_some() {
+                    self.go_on(ledger);
+                }
+                if ledger.continue_reply(reply) {
+                    (reply, slot)
+                } else {
+                    self.open_part(id, reasoning, announced, ledger)
+                }
+            }
+            None => self.open_part(id, reasoning, false, ledger),
+        };
+        ledger.write_reply(reply, slot, reasoning, Write::Append(delta));
+    }
+
+    /// A backend may write sources after the `finish` of the stream that it merged, and then stop.
+    /// So they do not resume the turn, which nothing would end.
+    pub(super) fn attach(
+        &mut self,
+        attachment: &Attachment,
+        reasoning: bool,
+        ledger: &mut Ledger<'_>,
+    ) {
+        let is_late = ledger.paused_outcome().is_some();
+        if !is_late {
+            self.go_on(ledger);
+        }
+        let (reply, slot) = self.next_slot(ledger);
+        ledger.attach(reply, slot, reasoning, attachment);
+        if is_late {
+            ledger.end_reply(reply);
+        }
+    }
+
+    fn open_part(
+        &mut self,
+        id: &str,
+        reasoning: bool,
+        announced: bool,
+        ledger: &mut Ledger<'_>,
+    ) -> (RowId, u64) {
+        self.parts.end(id, reasoning, ledger);
+        self.go_on(ledger);
+        let (reply, slot) = self.next_slot(ledger);
+        self.parts.open.push(OpenPart { id: id.into(), reasoning, reply, slot, announced });
+        (reply, slot)
+    }
+
+    fn next_slot(&mut self, ledger: &mut Ledger<'_>) -> (RowId, u64) {
+        let parts = &mut self.parts;
+        if parts.slots >= MOST_PARTS_PER_REPLY {
+            parts.seal(ledger);
+        }
+        let reply =
+            parts.reply.filter(|reply| ledger.continue_reply(*reply)).unwrap_or_else(|| {
+                parts.slots = 0;
+                ledger.start_named_reply(&ledger.position().to_string(), self.message_id.as_deref())
+            });
+        (parts.reply, parts.slots) = (Some(reply), parts.slots + 1);
+        (reply, parts.slots)
+    }
 }
 
 impl Parts {
-    fn next_slot(&mut self, out: &mut Out<'_>) -> (String, u64) {
-        out.ensure_turn(Vocabulary::AiSdk);
-        if self.slots >= MOST_PARTS_PER_REPLY {
-            self.seal(out);
-        }
-        let fresh = self.reply.is_none();
-        let id = self.reply.get_or_insert_with(|| out.position.to_string()).clone();
-        if fresh {
-            self.slots = 0;
-            self.in_step.push((Item::Reply, id.clone()));
-        }
-        out.emit(Body::ReplyStart { id: &id, fresh });
-        self.slots += 1;
-        (id, self.slots)
-    }
-
     fn find(&self, id: &str, reasoning: bool) -> Option<usize> {
         self.open.iter().rposition(|part| part.reasoning == reasoning && part.id == id)
     }
 
-    pub fn start(&mut self, id: &str, reasoning: bool, out: &mut Out<'_>) -> usize {
-        self.end(id, reasoning, out);
-        let (reply, slot) = self.next_slot(out);
-        self.open.push(OpenPart { id: id.into(), reasoning, reply, slot });
-        self.open.len() - 1
-    }
-
-    pub fn delta(&mut self, id: &str, reasoning: bool, delta: &Delta<'_>, out: &mut Out<'_>) {
-        let index = self.find(id, reasoning).unwrap_or_else(|| self.start(id, reasoning, out));
-        let part = &self.open[index];
-        out.emit(Body::ReplyText {
-            id: &part.reply,
-            slot: part.slot,
-            reasoning,
-            write: Write::Append(delta),
-        });
-    }
-
-    pub fn end(&mut self, id: &str, reasoning: bool, out: &mut Out<'_>) {
+    pub fn end(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) {
         let Some(part) = self.find(id, reasoning).map(|index| self.open.remove(index)) else {
             return;
         };
         // The answer follows its reasoning in the same reply, which should not flicker meanwhile.
-        if !reasoning || self.reply.as_ref() != Some(&part.reply) {
-            self.end_if_idle(&part.reply, out);
+        if !reasoning || self.reply != Some(part.reply) {
+            self.end_if_idle(part.reply, ledger);
         }
-    }
-
-    pub fn attach(&mut self, attachment: &Attachment, reasoning: bool, out: &mut Out<'_>) {
-        let (id, slot) = self.next_slot(out);
-        out.emit(Body::ReplyAttachment { id: &id, slot, reasoning, attachment });
     }
 
     /// Makes the next part begin a new reply.
-    pub fn seal(&mut self, out: &mut Out<'_>) {
+    pub fn seal(&mut self, ledger: &mut Ledger<'_>) {
         if let Some(reply) = self.reply.take() {
-            self.end_if_idle(&reply, out);
+            self.end_if_idle(reply, ledger);
         }
     }
 
-    fn end_if_idle(&self, reply: &str, out: &mut Out<'_>) {
+    fn end_if_idle(&self, reply: RowId, ledger: &mut Ledger<'_>) {
         if self.open.iter().all(|part| part.reply != reply) {
-            out.end_reply(reply);
+            ledger.end_reply(reply);
         }
     }
 

@@ -6,8 +6,8 @@ use serde_json::Value;
 use crate::{
     event::Delta,
     formats::{
-        decode_variant,
         json::{Payload, Str},
+        tagged::decode_variant,
     },
 };
 
@@ -16,17 +16,11 @@ pub(in crate::formats) enum Wire<'a> {
     Data(String, DataPart<'a>),
 }
 
-pub(in crate::formats) fn decode<'a>(
-    name: &str,
-    text: &'a str,
-) -> serde_json::Result<Option<Wire<'a>>> {
+pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option<Wire<'a>>> {
     if let Some(name) = name.strip_prefix("data-") {
         return Ok(Some(Wire::Data(name.into(), serde_json::from_str(text)?)));
     }
-    Ok(match decode_variant(name, text)? {
-        Chunk::Unknown => None,
-        chunk => Some(Wire::Chunk(chunk)),
-    })
+    Ok(decode_variant(name, text)?.map(Wire::Chunk))
 }
 
 #[derive(Deserialize)]
@@ -52,10 +46,14 @@ pub(in crate::formats) enum Chunk<'a> {
     Start {
         #[serde(alias = "message_id")]
         message_id: Option<Str<'a>>,
+        #[serde(alias = "message_metadata")]
+        message_metadata: Option<Value>,
     },
     Finish {
         #[serde(alias = "finish_reason")]
         finish_reason: Option<Str<'a>>,
+        #[serde(alias = "message_metadata")]
+        message_metadata: Option<Value>,
     },
     Abort,
     Error {
@@ -97,6 +95,8 @@ pub(in crate::formats) enum Chunk<'a> {
         reason: Option<Str<'a>>,
         #[serde(alias = "is_automatic")]
         is_automatic: Option<bool>,
+        #[serde(alias = "approval_descriptor")]
+        approval_descriptor: Option<Box<Value>>,
     },
     ToolApprovalResponse {
         #[serde(alias = "approval_id")]
@@ -114,9 +114,10 @@ pub(in crate::formats) enum Chunk<'a> {
         id: Option<Str<'a>>,
         parts: Vec<Resource>,
     },
-    MessageMetadata,
-    #[serde(other)]
-    Unknown,
+    MessageMetadata {
+        #[serde(alias = "message_metadata")]
+        message_metadata: Option<Value>,
+    },
 }
 
 #[derive(Deserialize)]

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::wire::{StreamItem, Tokens};
 use crate::{
-    event::{Attachment, AttachmentType},
-    formats::{ag_ui, json::Str},
+    event::Attachment,
+    formats::{content::attachment_or_mark, json::Str},
 };
 
 /// The `data` of a message event. Older logs have here what newer ones nest under `message`.
@@ -128,29 +128,7 @@ pub(super) fn text_of(content: &Value, separator: &str) -> String {
 }
 
 pub(super) fn attachments_of(content: &Value) -> Vec<Attachment> {
-    // A backend that logs its prompts passes on the parts that its own protocol gave it.
-    let read = |block| ag_ui::attachment(block).or_else(|| attachment(block));
-    blocks(content).iter().filter_map(read).collect()
-}
-
-pub(super) fn attachment(block: &Value) -> Option<Attachment> {
-    let kind = match block["type"].as_str()? {
-        "image" => AttachmentType::Image,
-        "file" => AttachmentType::File,
-        _ => return None,
-    };
-    let field =
-        |name: &str| block.get("attachment").unwrap_or(block)[name].as_str().map(str::to_owned);
-    let media_type = field("mediaType");
-    let inline = field("data")
-        .map(|data| format!("data:{};base64,{data}", media_type.as_deref().unwrap_or_default()));
-    Some(Attachment {
-        kind,
-        name: field("name").or(field("filename")),
-        url: field("url").or(inline),
-        id: field("attachmentId"),
-        media_type,
-    })
+    blocks(content).iter().filter_map(attachment_or_mark).collect()
 }
 
 /// The words of a failure. A provider's complaint about a key may quote the key.

@@ -1,200 +1,243 @@
-//! Translates DeepSeek Harness's vocabulary, the native one.
+//! DeepSeek Harness's vocabulary, the native one. Any backend may write its events.
 
-mod history;
+mod ending;
 mod message;
 mod packed;
 mod reply;
 mod report;
-pub(super) mod token;
+mod token;
 mod wire;
 
 pub(super) use packed::members;
-pub use packed::{Row, unpack};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub(super) use wire::{Envelope, Wire, decode};
 
 use self::{
-    history::History,
     message::{Message, attachments_of, failure_text, text_of},
     reply::Replies,
     report::{report, subagent},
-    wire::{Data, Dispatch, Kind, Retry, Span},
+    wire::{Data, Dispatch, Kind, Retry, Surface, Wire},
 };
 use super::{
-    Out,
-    timeline::{Question, Vocabulary},
+    ledger::{CallState, Ending, HistoryEntry, Ledger, Prompt, Question, Span},
+    vocabulary::Vocabulary,
 };
-use crate::event::{ApprovalStatus, Body, ToolOutput, ToolStatus, TurnOutcome, WorkStatus, Write};
+use crate::{
+    entry::Fault,
+    event::{ApprovalStatus, Body, RowId, ToolOutput, ToolStatus, WorkStatus, Write},
+};
+
+pub(super) struct Native;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Translator {
+pub(super) struct State {
     replies: Replies,
-    history: History,
     /// A compaction's summary, until the message that puts it into effect.
     summary: Option<String>,
 }
 
-impl Translator {
-    pub fn translate(&mut self, wire: &Wire<'_>, seq: u64, mut out: Out<'_>) {
-        (out.turn, out.step) = (wire.turn, wire.step);
+impl Vocabulary for Native {
+    type State = State;
+    type Event<'a> = Wire<'a>;
+
+    fn name(&self) -> &str {
+        "native"
+    }
+
+    fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Wire<'a>>, Fault> {
+        wire::decode(name, json)
+    }
+
+    fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        ledger.set_time(wire.time);
+        ledger.set_place(wire.turn, wire.step);
         match &wire.payload {
-            Kind::Chunk(chunk) => self.replies.chunk(chunk, &mut out),
-            Kind::Other { data, replaces } => {
-                self.record_history(data, seq, *replaces, &mut out);
-                match (&**data, replaces) {
-                    (Data::User(message), Some(_)) => self.compaction(message, &mut out),
-                    // A replacement changes what the model sees, and nothing that the reader saw.
-                    (_, Some(_)) => {}
-                    (data, None) => self.event(data, &mut out),
-                }
+            Kind::Chunk(chunk) => state.replies.chunk(chunk, ledger),
+            // A replacement changes what the model sees, and nothing that the reader saw.
+            Kind::Other { data, surface: Surface::Replace(span) } => {
+                state.replace(data, *span, ledger)
+            }
+            Kind::Other { data, surface } => {
+                let owner = state.event(data, *surface, ledger);
+                record_history(data, owner, None, ledger);
             }
         }
     }
 
-    fn event(&mut self, data: &Data<'_>, out: &mut Out<'_>) {
+    fn end_run(&self, _: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
+        ending::end_turn(ending, ledger);
+    }
+
+    fn seq(&self, wire: &Wire<'_>) -> Option<u64> {
+        wire.seq
+    }
+}
+
+impl State {
+    /// Returns the row that shows the event, if it is a message.
+    fn event(
+        &mut self,
+        data: &Data<'_>,
+        surface: Surface,
+        ledger: &mut Ledger<'_>,
+    ) -> Option<RowId> {
         match data {
+            Data::User(message) => {
+                // DeepSeek Harness never edits a prompt, but some of its logs reuse ids.
+                let arrival = match (surface, message.injected_by()) {
+                    (Surface::Unstated, None) => Arrival::MayRepeat,
+                    _ => Arrival::New,
+                };
+                return Some(input(message, message.injected_by(), arrival, ledger));
+            }
+            Data::Steering(message) => {
+                return Some(input(message, message.injected_by(), Arrival::Steering, ledger));
+            }
+            Data::Developer(message) if !text_of(message.content(), "").is_empty() => {
+                return Some(input(message, Some("developer"), Arrival::New, ledger));
+            }
+            Data::Assistant(message) => return Some(self.replies.settle(message, ledger)),
+            Data::ToolResult(message) => return Some(tool_result(message, ledger)),
+
+            Data::Rewind { from } => ledger.rewind(from),
+            Data::Delete { id } => ledger.delete(id),
+            Data::RunEnd { reason, message, code, turn } => {
+                let message = message.as_ref().map(|message| &*message.text);
+                ending::run_end(reason.as_deref(), message, code.as_deref(), *turn, ledger);
+            }
             Data::TurnStart => {
                 self.replies.reach_boundary();
-                out.start_turn(Vocabulary::Native);
+                ledger.start_outer_turn();
             }
-            Data::TurnEnd { reason } => {
+            Data::TurnEnd { reason } if !ledger.names_earlier_turn() => {
                 self.replies.reach_boundary();
-                end_turn(reason.as_ref().unwrap_or(&Value::Null), out);
+                ending::turn_end(reason.as_ref().unwrap_or(&Value::Null), ledger);
             }
-            Data::StepStart => out.start_step(),
-            Data::StepEnd => {
+            Data::StepStart => ledger.start_step(),
+            Data::StepEnd if !ledger.names_earlier_turn() => {
                 self.replies.reach_boundary();
-                out.emit(Body::StepEnd);
-                out.timeline.step = None;
+                ledger.end_step();
             }
-            Data::User(message) => input(message, message.injected_by(), false, out),
-            Data::Steering(message) => input(message, message.injected_by(), true, out),
-            Data::Developer(message) if !text_of(message.content(), "").is_empty() => {
-                input(message, Some("developer"), false, out);
-            }
-            Data::Assistant(message) => self.replies.settle(message, out),
             Data::Attempt { stream } => {
-                self.replies.attempt(stream.as_deref().unwrap_or_default(), out)
+                self.replies.attempt(stream.as_deref().unwrap_or_default(), ledger)
             }
             Data::ToolCall { call_id, id, name, arguments } => {
                 let id = call_id.as_deref().or(id.as_deref()).unwrap_or_default();
-                if !self.replies.dispatch(id) {
-                    out.emit(Body::ToolStart { id, name });
-                }
-                if let Some(arguments) = arguments {
-                    out.set_arguments(id, Some(name), &arguments.text);
-                }
-                out.emit(Body::ToolRun { id });
+                tool_call(id, name, arguments.as_ref().map(|arguments| &*arguments.text), ledger);
             }
-            Data::ToolResult(message) => {
-                self.replies.dispatch(message.call_id().unwrap_or_default());
-                tool_result(message, out);
-            }
-            Data::DispatchStart(dispatch) => sub_call(dispatch, false, out),
-            Data::DispatchEnd(dispatch) => sub_call(dispatch, true, out),
+            Data::DispatchStart(dispatch) => sub_call(dispatch, false, ledger),
+            Data::DispatchEnd(dispatch) => sub_call(dispatch, true, ledger),
             Data::Retry(Retry { retry_id, retry, failure }) => {
-                self.replies.void(out);
+                self.replies.void(ledger);
                 let message = failure.as_ref().and_then(failure_text).unwrap_or_default();
                 let id = retry_id.as_deref().unwrap_or_default();
-                out.emit(Body::RetryScheduled { id, attempt: retry.unwrap_or(1), message });
+                ledger.report(Body::RetryScheduled { id, attempt: retry.unwrap_or(1), message });
             }
             Data::CompactionSummary { summary } => self.summary = Some(text_of(summary, "")),
-            Data::ApprovalAsked { id, tool_name, call_id, reason } => {
-                let (call_id, tool_name, reason) =
-                    (call_id.as_deref(), tool_name.as_deref(), reason.as_deref());
-                let question = Question { call_id, tool_name, reason, ..Question::default() };
-                out.ask(
-                    Vocabulary::Native,
-                    id.as_deref().or(call_id).unwrap_or_default(),
-                    question,
-                );
+            Data::ApprovalAsked {
+                id,
+                tool_name,
+                call_id,
+                reason,
+                response_schema,
+                details,
+                expires_at,
+            } => {
+                let question = Question {
+                    call_id: call_id.as_deref(),
+                    tool_name: tool_name.as_deref(),
+                    reason: reason.as_deref(),
+                    response_schema: response_schema.as_ref(),
+                    details: details.as_ref(),
+                    expires_at: expires_at.as_deref(),
+                    automatic: false,
+                };
+                ledger.ask(id.as_deref().or(question.call_id).unwrap_or_default(), question);
             }
             Data::ApprovalDecided { id, call_id, outcome } => {
-                out.decide(
-                    id.as_deref().or(call_id.as_deref()).unwrap_or_default(),
-                    approval_status(outcome),
-                );
+                let id = id.as_deref().or(call_id.as_deref()).unwrap_or_default();
+                ledger.decide(id, approval_status(outcome));
             }
-            data => report(data, out),
+            data => report(data, ledger),
         }
+        None
     }
 
-    fn record_history(
-        &mut self,
-        data: &Data<'_>,
-        seq: u64,
-        replaces: Option<Span>,
-        out: &mut Out<'_>,
-    ) {
-        let (message, role, injected) = match data {
-            Data::User(message) | Data::Steering(message) => {
-                (message, "user", message.injected_by().is_some())
-            }
-            Data::System(message) => (message, "system", true),
-            Data::Developer(message) => (message, "developer", true),
-            Data::Assistant(message) => (message, "assistant", false),
-            Data::ToolResult(message) => {
-                let role = message.role().filter(|role| *role == "tool").unwrap_or("user");
-                let (id, content) =
-                    (&self.history.place(seq, replaces, out), &message.result_for_model());
-                let call_id = Some(message.call_id().unwrap_or_default());
-                out.emit(Body::History { id, role, content, call_id, injected: false });
-                return;
-            }
-            _ => return,
+    fn replace(&mut self, data: &Data<'_>, span: Span, ledger: &mut Ledger<'_>) {
+        let owner = match data {
+            Data::ToolResult(message) => message.call_id().and_then(|id| ledger.find_call(id)),
+            _ => None,
         };
-        let id = &self.history.place(seq, replaces, out);
-        out.emit(Body::History { id, role, content: message.content(), call_id: None, injected });
-    }
-
-    fn compaction(&mut self, message: &Message<'_>, out: &mut Out<'_>) {
-        if message.source("kind") == Some("compact-checkpoint")
-            || message.source("plugin") == Some("compact")
+        record_history(data, owner, Some(span), ledger);
+        if let Data::User(message) = data
+            && (message.source("kind") == Some("compact-checkpoint")
+                || message.source("plugin") == Some("compact"))
         {
-            let summary = self.summary.take().unwrap_or_else(|| text_of(message.content(), "\n"));
-            out.emit(Body::Compaction {
-                id: message.source("compactionId").unwrap_or_default(),
-                summary: &summary,
-            });
+            let summary = &self.summary.take().unwrap_or_else(|| text_of(message.content(), "\n"));
+            let id = message.source("compactionId").unwrap_or_default();
+            ledger.report(Body::Compaction { id, summary });
         }
     }
 }
 
-fn end_turn(reason: &Value, out: &mut Out<'_>) {
-    let outcome = match reason.as_str().or(reason["kind"].as_str()) {
-        Some("blocked") => TurnOutcome::Blocked,
-        Some("max-tokens") => TurnOutcome::MaxTokens,
-        Some("interrupted") => TurnOutcome::Interrupted,
-        Some("aborted" | "disposed") => TurnOutcome::Aborted,
-        Some("error") => TurnOutcome::Error,
-        Some("forked") => TurnOutcome::Forked,
-        _ => TurnOutcome::Completed,
+fn record_history(
+    data: &Data<'_>,
+    owner: Option<RowId>,
+    replaces: Option<Span>,
+    ledger: &mut Ledger<'_>,
+) {
+    let (message, role, injected) = match data {
+        Data::User(message) | Data::Steering(message) => {
+            (message, "user", message.injected_by().is_some())
+        }
+        Data::System(message) => (message, "system", true),
+        Data::Developer(message) => (message, "developer", true),
+        Data::Assistant(message) => (message, "assistant", false),
+        Data::ToolResult(message) => {
+            (message, message.role().filter(|role| *role == "tool").unwrap_or("user"), false)
+        }
+        _ => return,
     };
-    // The run that this turn wrapped has already ended it.
-    let timeline = &out.timeline;
-    if outcome == TurnOutcome::Completed
-        && timeline.opened_by.is_none()
-        && timeline.turns > 0
-        && timeline.steps == 0
-        && out.turn.is_none_or(|turn| turn == timeline.turn)
-    {
-        return;
-    }
-    let failure = reason.get("error").or(reason.get("failure")).unwrap_or(reason);
-    out.end_turn(outcome, failure_text(failure).filter(|_| outcome == TurnOutcome::Error), false);
+    let result = matches!(data, Data::ToolResult(_)).then(|| message.result_for_model());
+    let content = result.as_deref().unwrap_or(message.content());
+    let call_id = result.as_ref().map(|_| message.call_id().unwrap_or_default());
+    let message_id = message.id();
+    ledger.record_history(&HistoryEntry {
+        message_id,
+        role,
+        content,
+        call_id,
+        injected,
+        owner,
+        replaces,
+    });
 }
 
-fn input(message: &Message<'_>, source: Option<&str>, steering: bool, out: &mut Out<'_>) {
-    out.timeline.prompts += u64::from(source.is_none());
-    out.emit(Body::Input {
-        id: message.id().unwrap_or(&out.position.to_string()),
-        fresh: true,
+#[derive(Clone, Copy, PartialEq)]
+enum Arrival {
+    New,
+    /// Under a known id, it is an edit or an echo.
+    MayRepeat,
+    Steering,
+}
+
+fn input(
+    message: &Message<'_>,
+    source: Option<&str>,
+    arrival: Arrival,
+    ledger: &mut Ledger<'_>,
+) -> RowId {
+    let prompt = Prompt {
+        id: message.id(),
         source,
-        write: Write::Replace(&text_of(message.content(), "\n")),
+        text: &text_of(message.content(), "\n"),
         attachments: &attachments_of(message.content()),
-        steering,
-    });
+        steering: arrival == Arrival::Steering,
+    };
+    let row = match arrival {
+        Arrival::MayRepeat => ledger.add_prompt(&prompt).unwrap_or(RowId::DISCARDED),
+        Arrival::New | Arrival::Steering => ledger.add_input(&prompt),
+    };
     let status = match source {
         Some("subagent-report") => WorkStatus::Running,
         // Only the summary's words say how it ended.
@@ -203,19 +246,29 @@ fn input(message: &Message<'_>, source: Option<&str>, steering: bool, out: &mut 
             summary if summary.contains("before it finished") => WorkStatus::Interrupted,
             _ => WorkStatus::Completed,
         },
-        _ => return,
+        _ => return row,
     };
     if let Some(sender) = message.source("senderSessionId") {
-        out.emit(subagent(Some(sender), None, status));
+        ledger.report(subagent(Some(sender), None, status));
     }
+    row
 }
 
-fn tool_result(message: &Message<'_>, out: &mut Out<'_>) {
-    let (status, answer) = if message.is_error() {
-        (ToolStatus::Failed, ApprovalStatus::Cancelled)
-    } else {
-        (ToolStatus::Completed, ApprovalStatus::Approved)
-    };
+fn tool_call(id: &str, name: &str, arguments: Option<&str>, ledger: &mut Ledger<'_>) {
+    // The model's own writing of the call has usually made its card.
+    let state = ledger.find_call(id).and_then(|row| Some(ledger.call(row)?.state));
+    if state != Some(CallState::Writing) {
+        ledger.start_call(id, name, None);
+    }
+    if let Some(arguments) = arguments {
+        let row = ledger.call_or_new(id);
+        ledger.write_arguments(row, Some(name), Write::Replace(arguments));
+    }
+    ledger.dispatch_call(id);
+}
+
+fn tool_result(message: &Message<'_>, ledger: &mut Ledger<'_>) -> RowId {
+    let status = if message.is_error() { ToolStatus::Failed } else { ToolStatus::Completed };
     let text = text_of(message.result_content(), "\n");
     let output = ToolOutput {
         text: message.has_content().then_some(&text),
@@ -223,13 +276,15 @@ fn tool_result(message: &Message<'_>, out: &mut Out<'_>) {
         meta: message.meta.as_ref(),
         error: message.error.as_ref().and_then(failure_text),
     };
-    out.settle_call(message.call_id().unwrap_or_default(), status, output, answer);
+    let id = message.call_id().unwrap_or_default();
+    ledger.settle_call(id, status, output);
+    ledger.call_or_new(id)
 }
 
-fn sub_call(dispatch: &Dispatch<'_>, ended: bool, out: &mut Out<'_>) {
+fn sub_call(dispatch: &Dispatch<'_>, ended: bool, ledger: &mut Ledger<'_>) {
     let content = dispatch.content.as_ref().unwrap_or(&Value::Null);
     let text = text_of(content, "\n");
-    out.emit(Body::SubCall {
+    ledger.nest_call(Body::SubCall {
         root: &dispatch.root_call_id,
         parent: dispatch.parent_call_id.as_deref().unwrap_or(&dispatch.root_call_id),
         id: &dispatch.sub_call_id,

@@ -3,42 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{
-    Fault,
-    formats::{envelope_seq, json::Millis, type_of},
-};
-
-/// One event of a saved log.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Row {
-    /// The event's bytes.
-    pub event: Vec<u8>,
-    /// The number in its native envelope.
-    pub seq: Option<u64>,
-    /// Its timestamp, in Unix milliseconds.
-    pub time: Option<i64>,
-}
-
-/// The events that one line of a saved log holds: none for a header, several for a packed row.
-/// Any other line, a bad one included, is itself.
-pub fn unpack(line: Vec<u8>) -> Vec<Row> {
-    #[derive(Deserialize)]
-    struct Timed {
-        #[serde(default, alias = "timestamp")]
-        time: Millis,
-    }
-
-    let row = |event: Vec<u8>| Row {
-        seq: envelope_seq(&event),
-        time: serde_json::from_slice::<Timed>(&event).ok().and_then(|timed| timed.time.0),
-        event,
-    };
-    match str::from_utf8(&line).ok().and_then(|text| members(&type_of(text).ok()?, text).ok()?) {
-        Some(members) => members.into_iter().map(|member| row(member.into())).collect(),
-        None => vec![row(line)],
-    }
-}
+use crate::{entry::Fault, formats::json::Millis};
 
 #[derive(Deserialize)]
 struct Packed<'a> {

@@ -6,58 +6,64 @@ use super::{
 };
 use crate::{
     event::{Body, PlanItem, PlanStatus, QueuedPrompt, WorkStatus},
-    formats::Out,
+    formats::ledger::Ledger,
 };
 
-pub(super) fn report(data: &Data<'_>, out: &mut Out<'_>) {
+pub(super) fn report(data: &Data<'_>, ledger: &mut Ledger<'_>) {
     match data {
-        Data::RetryStarted(Retry { retry_id, retry, .. }) => out.emit(Body::RetryStarted {
+        Data::RetryStarted(Retry { retry_id, retry, .. }) => ledger.report(Body::RetryStarted {
             id: retry_id.as_deref().unwrap_or_default(),
             attempt: retry.unwrap_or(1),
         }),
         Data::CommandRun { command_id, name, args } => {
             let (id, args) =
                 (command_id.as_deref().unwrap_or_default(), args.as_deref().unwrap_or_default());
-            out.emit(Body::CommandRun { id, name, args: args.trim() })
+            ledger.report(Body::CommandRun { id, name, args: args.trim() })
         }
         Data::CommandDone { command_id, kind, text } => {
             let (id, failed) =
                 (command_id.as_deref().unwrap_or_default(), kind.as_deref() == Some("error"));
-            out.emit(Body::CommandDone { id, failed, text: text.as_deref() })
+            ledger.report(Body::CommandDone { id, failed, text: text.as_deref() })
         }
-        Data::WorkflowStart(run) => out.emit(Body::Workflow {
+        Data::WorkflowStart(run) => ledger.report(Body::Workflow {
             id: &run.run_id,
             name: run.name.as_deref(),
             status: WorkStatus::Running,
         }),
         Data::WorkflowEnd(run) => {
-            out.emit(Body::Workflow { id: &run.run_id, name: None, status: work_outcome(run) })
+            ledger.report(Body::Workflow { id: &run.run_id, name: None, status: work_outcome(run) })
         }
-        Data::MemberStart(run) => out.emit(member(run, WorkStatus::Running)),
-        Data::MemberEnd(run) => out.emit(member(run, work_outcome(run))),
-        Data::Inbox { target, start, removed_count, inserted, outcome } => out.emit(Body::Inbox {
-            next_step: target.as_deref() == Some("next-step"),
-            start: start.unwrap_or_default(),
-            removed: removed_count.unwrap_or_default(),
-            inserted: &inserted.iter().flatten().map(queued).collect::<Vec<_>>(),
-            taken: outcome.is_none(),
-        }),
+        Data::MemberStart(run) => ledger.report(member(run, WorkStatus::Running)),
+        Data::MemberEnd(run) => ledger.report(member(run, work_outcome(run))),
+        Data::Inbox { target, start, removed_count, inserted, outcome } => {
+            let inserted: Vec<_> =
+                inserted.iter().flatten().map(|message| queued(message, ledger)).collect();
+            ledger.report(Body::Inbox {
+                next_step: target.as_deref() == Some("next-step"),
+                start: start.unwrap_or_default(),
+                removed: removed_count.unwrap_or_default(),
+                inserted: &inserted,
+                taken: outcome.is_none(),
+            })
+        }
         Data::Todos { todos } => {
-            out.emit(Body::Plan(&todos.iter().map(plan_item).collect::<Vec<_>>()))
+            ledger.report(Body::Plan(&todos.iter().map(plan_item).collect::<Vec<_>>()))
         }
-        Data::PlanMode { active } => out.emit(Body::PlanMode(*active)),
-        Data::Goal { goal } => out.emit(Body::Goal(goal.as_ref())),
-        Data::Title { title } => out.emit(Body::Title(title)),
-        Data::Descriptor { label, provider } => {
-            out.emit(subagent(None, label.as_deref().or(provider.as_deref()), WorkStatus::Running))
-        }
+        Data::PlanMode { active } => ledger.report(Body::PlanMode(*active)),
+        Data::Goal { goal } => ledger.report(Body::Goal(goal.as_ref())),
+        Data::Title { title } => ledger.report(Body::Title(title)),
+        Data::Descriptor { label, provider } => ledger.report(subagent(
+            None,
+            label.as_deref().or(provider.as_deref()),
+            WorkStatus::Running,
+        )),
         Data::Catalog { child_id, label } => {
-            out.emit(subagent(Some(child_id), label.as_deref(), WorkStatus::Running))
+            ledger.report(subagent(Some(child_id), label.as_deref(), WorkStatus::Running))
         }
         Data::Model(model) | Data::Header { header: Some(Header { config: Some(model) }) } => {
             match model {
                 Model { model: Some(name), context_window } => {
-                    out.emit(Body::Model { name, context_window: *context_window })
+                    ledger.report(Body::Model { name, context_window: *context_window })
                 }
                 _ => false,
             }
@@ -94,11 +100,22 @@ pub(super) fn subagent<'a>(
     status: WorkStatus,
 ) -> Body<'a> {
     let (id, this_log) = (session_id.unwrap_or("self"), session_id.is_none());
-    Body::Subagent { id, status, name, session_id, call_id: None, error: None, this_log }
+    Body::Subagent {
+        id,
+        status,
+        name,
+        session_id,
+        call_id: None,
+        error: None,
+        error_code: None,
+        this_log,
+    }
 }
 
-fn queued(message: &Message<'_>) -> QueuedPrompt {
-    let text = message.injected_by().is_none().then(|| text_of(message.content(), "\n"));
+fn queued(message: &Message<'_>, ledger: &Ledger<'_>) -> QueuedPrompt {
+    let is_shown =
+        message.injected_by().is_none() && !message.id().is_some_and(|id| ledger.is_deleted(id));
+    let text = is_shown.then(|| text_of(message.content(), "\n"));
     QueuedPrompt { id: message.id().unwrap_or_default().into(), text }
 }
 

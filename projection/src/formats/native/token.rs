@@ -2,24 +2,25 @@
 //!
 //! It leaves to serde whatever it does not expect.
 
-use super::wire::{Chunk, ChunkKind, Envelope, Kind, Wire};
+use super::wire::{Chunk, ChunkKind, Kind, Wire};
 use crate::{
     event::Delta,
-    formats::json::{Str, string_length},
+    formats::json::{Millis, Str},
+    mend::string_length,
 };
 
-pub(in crate::formats) fn scan(text: &str) -> Option<Envelope<'_>> {
+pub(super) fn scan(text: &str) -> Option<Wire<'_>> {
     let mut scanner = Scanner { rest: text.strip_prefix(r#"{"type""#)? };
     scanner.skip(b':')?;
     scanner.rest = scanner.rest.strip_prefix(r#""assistant/chunk""#)?;
     let (mut seq, mut time, mut wire) = (None, None, None);
     scanner.members(b',', |key, value| match key {
         "seq" => once(&mut seq, value.number()?),
-        "time" => once(&mut time, value.number()?.try_into().ok()?),
+        "time" => once(&mut time, Millis::of(value.number()? as f64).0?),
         "data" => once(&mut wire, data(value)?),
         _ => None,
     })?;
-    (scanner.rest.is_empty() && wire.is_some()).then_some(Envelope { seq, time, wire })
+    scanner.rest.is_empty().then_some(Wire { seq, time, ..wire? })
 }
 
 fn data<'a>(scanner: &mut Scanner<'a>) -> Option<Wire<'a>> {
@@ -30,7 +31,7 @@ fn data<'a>(scanner: &mut Scanner<'a>) -> Option<Wire<'a>> {
         "chunk" => once(&mut found, chunk(value)?),
         _ => None,
     })?;
-    Some(Wire { turn, step, payload: Kind::Chunk(found?) })
+    Some(Wire { seq: None, time: None, turn, step, payload: Kind::Chunk(found?) })
 }
 
 fn chunk<'a>(scanner: &mut Scanner<'a>) -> Option<Chunk<'a>> {
@@ -96,7 +97,7 @@ impl<'a> Scanner<'a> {
 
     fn delta(&mut self) -> Option<Delta<'a>> {
         if let Some(text) = self.word() {
-            return Some(Delta::whole(text));
+            return Some(text.into());
         }
         let (string, rest) = self.rest.split_at_checked(string_length(self.rest.as_bytes()))?;
         self.rest = rest;

@@ -3,22 +3,20 @@
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::message::Message;
+use super::{message::Message, token};
 use crate::{
+    entry::Fault,
     event::{Delta, Goal, Usage},
     formats::{
-        decode_variant,
         json::{Millis, Payload, Str},
+        ledger::Span,
+        tagged::decode_variant,
     },
 };
 
-pub(in crate::formats) struct Envelope<'a> {
-    pub seq: Option<u64>,
-    pub time: Option<i64>,
-    pub wire: Option<Wire<'a>>,
-}
-
 pub(in crate::formats) struct Wire<'a> {
+    pub(super) seq: Option<u64>,
+    pub(super) time: Option<i64>,
     pub(super) turn: Option<u64>,
     pub(super) step: Option<u64>,
     pub(super) payload: Kind<'a>,
@@ -26,7 +24,15 @@ pub(in crate::formats) struct Wire<'a> {
 
 pub(super) enum Kind<'a> {
     Chunk(Chunk<'a>),
-    Other { data: Box<Data<'a>>, replaces: Option<Span> },
+    Other { data: Box<Data<'a>>, surface: Surface },
+}
+
+/// What a message does to the model's history. DeepSeek Harness says so on every message.
+#[derive(Clone, Copy)]
+pub(super) enum Surface {
+    Unstated,
+    Append,
+    Replace(Span),
 }
 
 #[derive(Deserialize)]
@@ -39,25 +45,36 @@ struct Outer<'a, D> {
     data: D,
 }
 
-/// The inclusive span of the model's history that a message replaces.
-#[derive(Clone, Copy, Deserialize)]
-pub(super) struct Span {
-    #[serde(alias = "startSeq")]
-    pub start: u64,
-    #[serde(alias = "endSeq")]
-    pub end: u64,
-}
-
 #[derive(Default, Deserialize)]
 struct Place {
     turn: Option<u64>,
     step: Option<u64>,
 }
 
-pub(in crate::formats) fn decode<'a>(
-    name: &str,
-    text: &'a str,
-) -> serde_json::Result<Envelope<'a>> {
+pub(super) fn decode<'a>(name: &str, text: &'a str) -> Result<Option<Wire<'a>>, Fault> {
+    #[derive(Deserialize)]
+    struct Numbered {
+        seq: Option<Value>,
+    }
+
+    let decoded = match name {
+        "assistant/chunk" => {
+            token::scan(text).map_or_else(|| decode_chunk(text), |token| Ok(Some(token)))
+        }
+        _ if !name.contains('/') && name != "heartbeat" => return Ok(None),
+        // With no `data` to read, this only asks whether the type is one of these.
+        _ if matches!(decode_variant::<Data<'_>>(name, ""), Ok(None)) => return Ok(None),
+        _ => decode_other(name, text),
+    };
+    decoded.map_err(|error| match serde_json::from_str(text) {
+        // serde's message would not say which field it was.
+        Ok(Numbered { seq: Some(seq) }) if !seq.is_u64() => Fault::BadSeq,
+        _ => error.into(),
+    })
+}
+
+/// Chunks are common enough to get a single pass.
+fn decode_chunk(text: &str) -> serde_json::Result<Option<Wire<'_>>> {
     #[derive(Deserialize)]
     struct ChunkData<'a> {
         turn: Option<u64>,
@@ -66,25 +83,23 @@ pub(in crate::formats) fn decode<'a>(
         chunk: Chunk<'a>,
     }
 
-    // Chunks are common enough to get a single pass.
-    if name == "assistant/chunk" {
-        let Outer { seq, time, data: ChunkData { turn, step, chunk }, .. } =
-            serde_json::from_str(text)?;
-        let wire = Wire { turn, step, payload: Kind::Chunk(chunk) };
-        return Ok(Envelope { seq, time: time.0, wire: Some(wire) });
-    }
+    let Outer { seq, time, data: ChunkData { turn, step, chunk }, .. } =
+        serde_json::from_str(text)?;
+    let is_known = chunk.kind != ChunkKind::Unknown;
+    Ok(is_known.then_some(Wire { seq, time: time.0, turn, step, payload: Kind::Chunk(chunk) }))
+}
+
+fn decode_other<'a>(name: &str, text: &'a str) -> serde_json::Result<Option<Wire<'a>>> {
     let Outer::<Option<&RawValue>> { data, seq, time, surface_op } = serde_json::from_str(text)?;
     let json = data.map_or("{}", RawValue::get);
-    let wire = match decode_variant(name, json)? {
-        Data::Unknown => None,
-        data => {
-            let Place { turn, step } = serde_json::from_str(json).unwrap_or_default();
-            let span = surface_op.map(RawValue::get).filter(|op| op.starts_with('{'));
-            let replaces = span.map(serde_json::from_str).transpose()?;
-            Some(Wire { turn, step, payload: Kind::Other { data: Box::new(data), replaces } })
-        }
+    let Some(data) = decode_variant(name, json)?.map(Box::new) else { return Ok(None) };
+    let Place { turn, step } = serde_json::from_str(json).unwrap_or_default();
+    let surface = match surface_op.map(RawValue::get) {
+        Some(op) if op.starts_with('{') => Surface::Replace(serde_json::from_str(op)?),
+        Some(_) => Surface::Append,
+        None => Surface::Unstated,
     };
-    Ok(Envelope { seq, time: time.0, wire })
+    Ok(Some(Wire { seq, time: time.0, turn, step, payload: Kind::Other { data, surface } }))
 }
 
 #[derive(Deserialize)]
@@ -109,8 +124,9 @@ pub(super) enum ChunkKind {
     BlockStart,
     BlockEnd,
     Usage,
+    Finish,
     #[serde(other)]
-    Other,
+    Unknown,
 }
 
 /// One item of a format 4 `stream`: a chunk, or a run of deltas.
@@ -159,6 +175,17 @@ impl From<Tokens> for Usage {
 #[derive(Deserialize)]
 #[serde(rename_all_fields = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) enum Data<'a> {
+    #[serde(rename = "chat/rewind")]
+    Rewind { from: Str<'a> },
+    #[serde(rename = "chat/delete")]
+    Delete { id: Str<'a> },
+    #[serde(rename = "run/end")]
+    RunEnd {
+        reason: Option<Str<'a>>,
+        message: Option<Payload>,
+        code: Option<Str<'a>>,
+        turn: Option<u64>,
+    },
     #[serde(rename = "turn/start")]
     TurnStart,
     #[serde(rename = "turn/end")]
@@ -238,6 +265,11 @@ pub(super) enum Data<'a> {
         #[serde(alias = "call_id")]
         call_id: Option<Str<'a>>,
         reason: Option<Str<'a>>,
+        #[serde(alias = "response_schema")]
+        response_schema: Option<Value>,
+        details: Option<Value>,
+        #[serde(alias = "expires_at")]
+        expires_at: Option<Str<'a>>,
     },
     #[serde(rename = "approval/decided")]
     ApprovalDecided {
@@ -282,8 +314,6 @@ pub(super) enum Data<'a> {
         alias = "hook/result"
     )]
     Silent,
-    #[serde(other)]
-    Unknown,
 }
 
 #[derive(Deserialize)]

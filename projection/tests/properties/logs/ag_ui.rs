@@ -10,7 +10,7 @@ pub fn scene(w: &mut Writer) {
 }
 
 fn run(w: &mut Writer) {
-    let interrupt = json!({ "id": w.id("q"), "reason": "tool_call", "toolCallId": w.id("c") });
+    let interrupt = json!({ "id": w.id("q"), "reason": "tool_call", "toolCallId": w.id("c"), "metadata": [w.secret(Part::ToolArguments)] });
     let usage = json!([{ "model": "small", "inputTokens": 9, "outputTokens": 4 }]);
     let end = w.pick(&[
         json!({ "type": "RUN_FINISHED", "usage": usage }),
@@ -18,10 +18,14 @@ fn run(w: &mut Writer) {
         json!({ "type": "RUN_FINISHED", "outcome": { "type": "cancelled" } }),
         json!({ "type": "RUN_ERROR", "message": "It broke" }),
     ]);
+    let (mut end, id) = (end, w.id("r"));
+    end["runId"] = w.id("r").into();
     w.usually(end);
     let resume = json!([{ "interruptId": w.id("q"), "payload": { "approved": w.one_in(2) } }]);
-    let input = w.one_in(2).then(|| json!({ "messages": messages(w), "resume": resume }));
-    w.usually(json!({ "type": "RUN_STARTED", "input": input }));
+    let input = w
+        .one_in(2)
+        .then(|| json!({ "messages": messages(w), "resume": resume, "state": w.value() }));
+    w.usually(json!({ "type": "RUN_STARTED", "runId": id, "input": input }));
 }
 
 fn message(w: &mut Writer) {
@@ -48,8 +52,8 @@ fn message(w: &mut Writer) {
 }
 
 fn call(w: &mut Writer) {
-    let id = w.id("c");
-    let event = |name: &str, delta: Option<String>| json!({ "type": name, "toolCallId": id, "toolCallName": "search", "delta": delta });
+    let (id, parent) = (w.id("c"), w.one_in(2).then(|| w.id("assistant")));
+    let event = |name: &str, delta: Option<String>| json!({ "type": name, "toolCallId": id, "toolCallName": "search", "parentMessageId": parent, "delta": delta });
     w.usually(event("TOOL_CALL_START", None));
     let name = w.pick(&["TOOL_CALL_ARGS", "TOOL_CALL_CHUNK"]);
     w.stream(Some(Part::ToolArguments), |text| event(name, Some(text)));

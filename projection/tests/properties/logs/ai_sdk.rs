@@ -10,9 +10,10 @@ pub fn scene(w: &mut Writer) {
 }
 
 fn response(w: &mut Writer) {
+    let metadata = w.value();
     let reason = w.pick(&["stop", "length", "tool-calls"]);
     let name = w.pick(&["finish", "finish", "abort", "error"]);
-    w.usually(json!({ "type": name, "finishReason": reason, "errorText": "It broke" }));
+    w.usually(json!({ "type": name, "finishReason": reason, "errorText": "It broke", "messageMetadata": metadata }));
     let id = w.one_in(2).then(|| w.id("m"));
     w.usually(json!({ "type": "start", "messageId": id }));
 }
@@ -51,7 +52,7 @@ fn call(w: &mut Writer) {
     let outcome = json!({
         "type": name, "toolCallId": w.id("c"), "output": { "sky": secret }, "errorText": secret,
         "preliminary": w.one_in(3), "approvalId": w.id("q"), "approved": w.one_in(2),
-        "isAutomatic": w.one_in(3),
+        "isAutomatic": w.one_in(3), "approvalDescriptor": w.secret(Part::ToolArguments),
     });
     w.usually(outcome);
 }
@@ -63,6 +64,7 @@ fn other_part(w: &mut Writer) {
         json!({ "type": "file", "mediaType": "image/png", "url": "data:,".to_owned() + &"A".repeat(17_000) }),
         json!({ "type": "reasoning-file", "mediaType": "text/plain", "url": w.secret(Part::Reasoning) }),
         json!({ "type": "steering-message", "id": w.id("u"), "parts": [{ "type": "text", "text": w.text() }] }),
+        json!({ "type": "message-metadata", "messageMetadata": w.value() }),
         json!({ "type": "custom", "kind": "vendor.note" }),
     ];
     let part = w.pick(&parts);

@@ -3,6 +3,7 @@
 
 mod ag_ui;
 mod ai_sdk;
+mod edits;
 mod native;
 
 use std::fmt;
@@ -58,7 +59,8 @@ pub fn log(scenes: &[Scene], seeds: impl IntoIterator<Item = u64>) -> Vec<Event>
     let mut writer = Writer { rng: Rng::with_seed(0), events: Vec::new() };
     for seed in seeds {
         writer.rng.seed(seed);
-        writer.pick(scenes)(&mut writer);
+        let scene = if writer.one_in(7) { edits::scene } else { writer.pick(scenes) };
+        scene(&mut writer);
     }
     writer.events
 }

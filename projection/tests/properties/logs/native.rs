@@ -92,7 +92,7 @@ fn reply(w: &mut Writer) {
             { "type": "text", "text": w.text() },
         ]);
         let stream = json!([{ "type": "text-chunks", "time0": 1200, "texts": ["x"] }]);
-        let data = json!({ "message": { "content": content }, "usage": usage, "stream": stream, "interrupted": w.one_in(4) });
+        let data = json!({ "message": { "id": w.id("m"), "content": content }, "usage": usage, "stream": stream, "interrupted": w.one_in(4) });
         w.write(json!({ "type": "assistant/message", "time": 1500, "data": data }));
     }
 }

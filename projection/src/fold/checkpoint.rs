@@ -4,10 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Fold, assembler::Saved, fold::Progress};
+use super::{
+    Fold,
+    intake::{Intake, Progress},
+};
+use crate::{assembler, formats};
 
 /// Changes with the layout below. A checkpoint of another version is discarded, never migrated.
-const MAGIC: &[u8] = b"foldgate-checkpoint-1\n";
+const MAGIC: &[u8] = b"foldgate-checkpoint-2\n";
 
 /// The checkpoint is damaged, or was made by another version, session or set of definitions.
 #[derive(Debug, thiserror::Error)]
@@ -18,21 +22,26 @@ pub struct UnusableCheckpoint;
 #[derive(Serialize, Deserialize)]
 struct Contents<P> {
     progress: P,
-    assembler: Saved,
+    position: u64,
+    translator: formats::Saved,
+    assembler: assembler::Saved,
     digests: ByteBuf,
 }
 
 impl Fold {
     /// The fold's state, or `None` while entries wait behind a hole or for a refold.
     pub fn checkpoint(&self) -> Option<Vec<u8>> {
-        if !self.is_settled() {
+        let Intake { progress, translator, stage, .. } = &self.intake;
+        if !progress.window.is_settled() {
             return None;
         }
         let digests: Vec<u8> =
-            self.digests.iter().flat_map(|digest| digest.to_le_bytes()).collect();
+            stage.digests.iter().flat_map(|digest| digest.to_le_bytes()).collect();
         let contents = Contents {
-            progress: &self.progress,
-            assembler: self.assembler.save()?,
+            progress,
+            position: stage.position,
+            translator: translator.save()?,
+            assembler: stage.assembler.save()?,
             digests: digests.into(),
         };
         let body = rmp_serde::to_vec_named(&contents).ok()?;
@@ -46,15 +55,17 @@ impl Fold {
             sealed.filter(|(seal, body)| **seal == self.seal(body)).ok_or(UnusableCheckpoint)?;
         let contents: Contents<Progress> =
             rmp_serde::from_slice(body).map_err(|_| UnusableCheckpoint)?;
-        self.assembler.restore(contents.assembler).ok_or(UnusableCheckpoint)?;
-        self.progress = contents.progress;
-        self.digests =
+        let Intake { progress, translator, stage, .. } = &mut self.intake;
+        translator.restore(&contents.translator).ok_or(UnusableCheckpoint)?;
+        stage.assembler.restore(contents.assembler).ok_or(UnusableCheckpoint)?;
+        (*progress, stage.position) = (contents.progress, contents.position);
+        stage.digests =
             contents.digests.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         Ok(self)
     }
 
     /// Seeded with the scope, so that one check refuses both damaged and foreign checkpoints.
     fn seal(&self, body: &[u8]) -> [u8; 8] {
-        xxh3_64_with_seed(body, self.scope).to_le_bytes()
+        xxh3_64_with_seed(body, self.intake.stage.scope).to_le_bytes()
     }
 }

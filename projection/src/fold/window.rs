@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, Origin};
+use crate::{entry::Origin, formats::Bad};
 
 /// An entry's place in the producer's order.
 #[derive(Clone, Copy, Debug)]
@@ -25,13 +25,13 @@ impl Number {
 pub(crate) struct Held {
     pub origin: Origin,
     pub number: Option<Number>,
-    pub event: Result<String, Fault>,
+    pub event: Result<Vec<u8>, Bad>,
     pub received: u64,
 }
 
 impl Held {
     fn bytes(&self) -> usize {
-        size_of::<Self>() + self.event.as_ref().map_or(0, String::len)
+        size_of::<Self>() + self.event.as_ref().map_or(0, Vec::len)
     }
 }
 
@@ -108,6 +108,15 @@ impl Window {
             window.skip_to(1);
         }
         window
+    }
+
+    /// For a log whose numbers so far turn out to be none: gives what waits, and asks for a refold,
+    /// since a false gap may have been shown or a false repeat dropped.
+    pub fn start_over(&mut self) -> impl Iterator<Item = Held> + use<> {
+        std::mem::replace(self, Self { found_late: true, ..Self::default() })
+            .held
+            .entries
+            .into_values()
     }
 
     pub fn judge(&mut self, number: Option<Number>) -> Verdict {

@@ -3,18 +3,28 @@
 use std::{any::Any, io, sync::Arc};
 
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Change, Context, Definition, Lens, Match, Publication, View};
-use crate::{Target, definitions, event::Event};
+use crate::{event::Event, selection::Target};
 
 pub(crate) type State = Box<dyn Any + Send + Sync>;
 
+/// A definition, and how events reach it.
+#[derive(Clone)]
+pub(crate) struct Kind {
+    pub definition: Arc<dyn Erased>,
+    /// Nearly every event is a token, so only the kinds that may match one are offered it.
+    pub reads_tokens: bool,
+    /// Each of its contexts shows one of the ledger's rows. An event about a row goes to that row's
+    /// context, where any other kind's goes to the latest with the id.
+    pub shows_rows: bool,
+}
+
 /// The definitions that a fold runs, in order. It is cheap to clone.
 #[derive(Clone)]
-pub struct Registry {
-    definitions: Arc<Vec<Arc<dyn Erased>>>,
-    /// The positions of the definitions that are offered tokens.
+pub(crate) struct Kinds {
+    all: Arc<Vec<Kind>>,
+    /// The positions of those that are offered tokens.
     token_readers: Arc<Vec<usize>>,
     built_in: usize,
 }
@@ -24,63 +34,47 @@ pub struct Registry {
 #[error("the kind {0:?} is already defined")]
 pub struct DuplicateKind(String);
 
-impl Registry {
-    /// Every built-in kind.
-    pub fn built_in() -> Self {
-        let kinds = definitions::built_in();
-        Self {
-            built_in: kinds.len(),
-            token_readers: Arc::new(
-                (0..kinds.len()).filter(|at| kinds[*at].reads_tokens).collect(),
-            ),
-            definitions: Arc::new(kinds.into_iter().map(|kind| kind.definition).collect()),
-        }
+impl Kinds {
+    pub fn new(built_in: impl IntoIterator<Item = Kind>) -> Self {
+        let all: Vec<_> = built_in.into_iter().collect();
+        let token_readers = Arc::new((0..all.len()).filter(|at| all[*at].reads_tokens).collect());
+        Self { built_in: all.len(), all: Arc::new(all), token_readers }
     }
 
-    /// Adds a definition after those already there.
-    pub fn with(mut self, definition: impl Definition) -> Result<Self, DuplicateKind> {
+    pub fn add(&mut self, definition: impl Definition) -> Result<(), DuplicateKind> {
         let kind = Definition::kind(&definition);
         if self.position(kind).is_some() {
             return Err(DuplicateKind(kind.into()));
         }
-        Arc::make_mut(&mut self.token_readers).push(self.definitions.len());
-        Arc::make_mut(&mut self.definitions).push(Arc::new(definition));
-        Ok(self)
+        Arc::make_mut(&mut self.token_readers).push(self.all.len());
+        let kind = Kind { definition: Arc::new(definition), reads_tokens: true, shows_rows: false };
+        Arc::make_mut(&mut self.all).push(kind);
+        Ok(())
     }
 
-    /// Equal for registries that give the same view of every log.
-    pub fn fingerprint(&self) -> u64 {
-        let mut text = format!("{} {}", env!("CARGO_PKG_VERSION"), definitions::REVISION);
-        for definition in self.all() {
-            text += &format!(
-                " {} {:?} {}",
-                definition.kind(),
-                definition.target(),
-                definition.version()
-            );
-        }
-        xxh3_64(text.as_bytes())
+    pub fn all(&self) -> &[Kind] {
+        &self.all
     }
 
-    pub(crate) fn all(&self) -> &[Arc<dyn Erased>] {
-        &self.definitions
+    pub fn has_extensions(&self) -> bool {
+        self.all.len() > self.built_in
+    }
+
+    pub(super) fn definition(&self, position: usize) -> &dyn Erased {
+        &*self.all[position].definition
     }
 
     /// The position of the `nth` definition that is offered a token or, if not, any other event.
-    pub(crate) fn reader(&self, nth: usize, of_token: bool) -> Option<usize> {
+    pub(super) fn reader(&self, nth: usize, of_token: bool) -> Option<usize> {
         if of_token {
             self.token_readers.get(nth).copied()
         } else {
-            (nth < self.definitions.len()).then_some(nth)
+            (nth < self.all.len()).then_some(nth)
         }
     }
 
-    pub(crate) fn has_extensions(&self) -> bool {
-        self.definitions.len() > self.built_in
-    }
-
-    pub(crate) fn position(&self, kind: &str) -> Option<usize> {
-        self.definitions.iter().position(|definition| definition.kind() == kind)
+    pub(super) fn position(&self, kind: &str) -> Option<usize> {
+        self.all.iter().position(|held| held.definition.kind() == kind)
     }
 }
 

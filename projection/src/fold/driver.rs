@@ -1,0 +1,69 @@
+//! What a server needs to keep folds live. A program that folds a whole log needs none of it.
+//!
+//! The gateway drives each fold in this loop, and uses nothing of it that is not public:
+//!
+//! 1. [`Fold::tidy`], then [`Fold::push`] for each new entry.
+//! 2. At the end of the log, [`Fold::skip_holes`] for those that have had their time, and
+//!    [`Fold::catch_up_with`] for each returning client. If [`Fold::has_late_entries`], it folds the
+//!    log again into [`Fold::refold`].
+//! 3. [`Fold::urgency`] says when each group of viewers is due, and they [poll](crate::Viewer::poll).
+//!    It sends [`Ping`] and [`End`] frames itself.
+//! 4. [`Fold::take_counts`], [`Fold::measure`] and [`Fold::checkpoint`] feed its metrics, its memory
+//!    limit and its cache.
+//!
+//! To write a saved log to a session, it [`unpack`]s each line and numbers the events by [`Envelopes`].
+
+use super::Fold;
+pub use super::{
+    envelopes::{Envelopes, Row, unpack},
+    intake::Counts,
+};
+use crate::{assembler::Publication, selection::Selection, view::Cursor};
+pub use crate::{
+    mend::mend_numbers,
+    view::{End, EndReason, LogHealth, Ping},
+};
+
+impl Fold {
+    /// Grows with everything that is folded.
+    pub fn revision(&self) -> u64 {
+        self.intake.stage.revision()
+    }
+
+    /// How urgent the changes after `revision` are to viewers of `selection`, if there are any.
+    pub fn urgency(&mut self, selection: Selection, revision: u64) -> Option<Publication> {
+        self.intake.stage.urgency(selection, revision)
+    }
+
+    /// Frees what viewers no longer need. Call it before each batch of entries, with a time in
+    /// milliseconds.
+    pub fn tidy(&mut self, now: u64) {
+        self.intake.stage.tidy(now);
+    }
+
+    /// Stops waiting for holes that the client with this cursor has already been shown past.
+    pub fn catch_up_with(&mut self, cursor: &str) {
+        if let Some(cursor) =
+            Cursor::parse(cursor).filter(|cursor| cursor.is_in_scope(&self.intake.stage))
+        {
+            while self.revision() < cursor.revision && self.waiting_since().is_some() {
+                self.intake.skip_hole();
+            }
+        }
+    }
+
+    /// What the fold has met since the last call.
+    pub fn take_counts(&mut self) -> Counts {
+        std::mem::take(&mut self.intake.counts)
+    }
+
+    /// An estimate of the bytes that the fold holds. It costs a step for each node.
+    pub fn measure(&mut self) -> usize {
+        let intake = &mut self.intake;
+        let digests = intake.stage.digests.capacity() * size_of::<u64>();
+        intake.stage.assembler.measure()
+            + intake.translator.bytes()
+            + intake.progress.window.bytes()
+            + digests
+    }
+}

@@ -1,0 +1,115 @@
+//! Whether the `seq` inside an event numbers it.
+//!
+//! In a native log it does, for an application's own types too. Anywhere else, `seq` is just a field
+//! that an application happened to name so, and taking it for a number would invent a gap. The events
+//! that a vocabulary knows show which sort of log it is.
+
+use serde::{Deserialize, Serialize};
+
+use super::registry::BUILT_IN_READER;
+use crate::{
+    formats::{Millis, Reading},
+    limits::Limits,
+};
+
+/// One event of a saved log.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Row {
+    /// The event's bytes.
+    pub event: Vec<u8>,
+    /// The number in its envelope. [`Envelopes::number`] says whether that counts.
+    pub seq: Option<u64>,
+    /// Its timestamp, in Unix milliseconds.
+    pub time: Option<i64>,
+    is_known: bool,
+}
+
+/// The events that one line of a saved log holds: none for a header, several for a packed row.
+/// Any other line, a bad one included, is itself.
+pub fn unpack(line: Vec<u8>) -> Vec<Row> {
+    #[derive(Deserialize)]
+    struct Timed {
+        #[serde(default, alias = "timestamp")]
+        time: Millis,
+    }
+
+    let (mut seq, mut is_known, mut members) = (None, false, None);
+    let limits = Limits { event_bytes: usize::MAX, ..Limits::default() };
+    BUILT_IN_READER.read(Some(&line), &limits, &mut |reading| match reading {
+        Reading::Event(event) => (seq, is_known) = (event.seq, event.is_known()),
+        Reading::Members(events) => members = Some(events.to_vec()),
+        Reading::Bad(bad) => seq = bad.seq,
+    });
+    if let Some(members) = members {
+        return members.into_iter().flat_map(|member| unpack(member.into())).collect();
+    }
+    let time = serde_json::from_slice::<Timed>(&line).ok().and_then(|timed| timed.time.0);
+    vec![Row { event: line, seq, time, is_known }]
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+enum Numbering {
+    /// No known event has come yet. A log of only a plugin's events stays so, and its numbers count.
+    #[default]
+    Unknown,
+    ByEnvelopes,
+    /// Its entries have a `seq` field, which a number inside an event must not compete with.
+    ByFields,
+    Absent,
+}
+
+/// Follows a log's events, to say which of the numbers in their envelopes count.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Envelopes {
+    numbering: Numbering,
+    /// While unknown events count from 0 without a slip, it does no harm to number them. That keeps
+    /// the start of a native log whole if an unnumbered event comes first.
+    next: u64,
+    has_slipped: bool,
+    /// Numbers were counted before the log turned out to have none.
+    was_wrong: bool,
+}
+
+impl Envelopes {
+    /// The number that orders `row`, which is the log's next event.
+    pub fn number(&mut self, row: &Row) -> Option<u64> {
+        self.judge(row.seq, row.is_known, false)
+    }
+
+    /// For another pass over the same log, which will not repeat a mistake that this one made.
+    pub fn with_hindsight(&self) -> Self {
+        let numbering = if self.was_wrong { Numbering::Absent } else { Numbering::Unknown };
+        Self { numbering, was_wrong: self.was_wrong, ..Self::default() }
+    }
+
+    pub(super) fn was_wrong(&self) -> bool {
+        self.was_wrong
+    }
+
+    /// The same for an entry, which may have a `seq` field as well.
+    pub(super) fn judge(
+        &mut self,
+        seq: Option<u64>,
+        is_known: bool,
+        has_field: bool,
+    ) -> Option<u64> {
+        match (self.numbering, seq) {
+            (Numbering::ByEnvelopes, _) => {}
+            (_, Some(_)) if is_known => self.numbering = Numbering::ByEnvelopes,
+            (numbering, None) if is_known => {
+                self.was_wrong |= numbering == Numbering::Unknown && self.has_slipped;
+                let by_fields = has_field || numbering == Numbering::ByFields;
+                self.numbering = if by_fields { Numbering::ByFields } else { Numbering::Absent };
+            }
+            (_, None) => {}
+            (_, Some(_)) if has_field => {}
+            (Numbering::Unknown | Numbering::Absent, Some(seq)) if seq == self.next => {
+                self.next += 1
+            }
+            (Numbering::Unknown, Some(_)) => self.has_slipped = true,
+            (Numbering::Absent | Numbering::ByFields, Some(_)) => return None,
+        }
+        seq
+    }
+}

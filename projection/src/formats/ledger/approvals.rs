@@ -1,0 +1,310 @@
+//! Questions to a person, and what their answers do to the calls that they are about.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{CallState, Kind, Ledger, Row, Voice};
+use crate::event::{ApprovalStatus, Body, RowId};
+
+/// What a person is asked.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Question<'a> {
+    /// The call that waits for the answer.
+    pub call_id: Option<&'a str>,
+    /// That call's tool. By default, the name on its card.
+    pub tool_name: Option<&'a str>,
+    /// The question in words.
+    pub reason: Option<&'a str>,
+    /// The JSON Schema of the answer.
+    pub response_schema: Option<&'a Value>,
+    /// The producer's own payload.
+    pub details: Option<&'a Value>,
+    /// Until when it can be answered, as the producer writes that.
+    pub expires_at: Option<&'a str>,
+    /// Whether a policy answers it, so that nobody waits.
+    pub automatic: bool,
+}
+
+impl Question<'_> {
+    fn hash(&self) -> u64 {
+        xxh3_64(&rmp_serde::to_vec(&(self.call_id, self.reason, self.details)).unwrap_or_default())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::formats) struct Approval {
+    state: ApprovalState,
+    call_id: Option<String>,
+    call: Option<RowId>,
+    /// A hash of the question.
+    question: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum ApprovalState {
+    Pending,
+    /// The agent went on, so there was an answer. The log may yet say which.
+    Presumed,
+    Answered,
+}
+
+/// The approvals about one call id.
+#[derive(Default, Serialize, Deserialize)]
+struct Asked {
+    pending: BTreeSet<RowId>,
+    latest: RowId,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Approvals {
+    /// The latest with each id. It may have been removed, and then its answer shows nothing.
+    by_id: HashMap<String, RowId>,
+    by_call: HashMap<String, Asked>,
+    /// By the vocabulary that asked.
+    pending: BTreeMap<Voice, BTreeSet<RowId>>,
+}
+
+impl Approvals {
+    fn unlist(&mut self, row: RowId, voice: Voice, call_id: Option<&str>) {
+        self.pending.entry(voice).or_default().remove(&row);
+        if let Some(asked) = call_id.and_then(|id| self.by_call.get_mut(id)) {
+            asked.pending.remove(&row);
+        }
+    }
+
+    fn pending_about(&self, call_id: &str) -> Vec<RowId> {
+        self.by_call.get(call_id).into_iter().flat_map(|asked| &asked.pending).copied().collect()
+    }
+}
+
+impl Ledger<'_> {
+    /// Asks a person. `id` is the one that the producer expects back with the answer.
+    pub fn ask(&mut self, id: &str, question: Question<'_>) {
+        let Question { call_id, automatic, .. } = question;
+        if call_id.is_some_and(|id| self.is_call_undone(id)) {
+            self.book.approvals.by_id.insert(id.into(), RowId::DISCARDED);
+            return;
+        }
+        let call = call_id.and_then(|id| self.find_asked_call(id));
+        let approval = Approval {
+            state: ApprovalState::Pending,
+            call_id: call_id.map(Into::into),
+            call,
+            question: question.hash(),
+        };
+        let row = self.place_approval(id, approval);
+        let Some(held) = self.book.rows.get(row) else { return };
+        self.book.approvals.pending.entry(held.voice).or_default().insert(row);
+        if let Some(call_id) = call_id {
+            let asked = self.book.approvals.by_call.entry(call_id.into()).or_default();
+            asked.pending.insert(row);
+            asked.latest = row;
+        }
+        let mut card_name = None;
+        if let Some(row) = call
+            && let Some(call) = self.call_mut(row)
+        {
+            call.asked = true;
+            card_name = Some(call.name.clone()).filter(|name| !name.is_empty());
+            if !automatic && (call.state.is_open() || call.state.is_given_up()) {
+                self.move_call(row, CallState::AwaitingApproval);
+            }
+        }
+        let Question { reason, response_schema, details, expires_at, .. } = question;
+        let tool_name = question.tool_name.or(card_name.as_deref());
+        let asked = Body::ApprovalAsked {
+            id,
+            call_id,
+            tool_name,
+            reason,
+            response_schema,
+            details,
+            expires_at,
+            automatic,
+        };
+        self.out.emit(self.book, Some(row), asked);
+    }
+
+    /// Gives an answer. `id` may also be the call's, which is all that some backends know.
+    pub fn decide(&mut self, id: &str, status: ApprovalStatus) {
+        let approvals = &self.book.approvals;
+        let (own, about_call) = (approvals.by_id.get(id).copied(), approvals.pending_about(id));
+        let is_pending =
+            |row| self.approval(row).is_some_and(|it| it.state == ApprovalState::Pending);
+        let rows = match own.or(approvals.by_call.get(id).map(|asked| asked.latest)) {
+            Some(row) if about_call.is_empty() || (own.is_some() && is_pending(row)) => vec![row],
+            Some(_) => about_call,
+            // The question was lost, and the answer shows by itself.
+            None => {
+                let state = ApprovalState::Answered;
+                vec![
+                    self.place_approval(
+                        id,
+                        Approval { state, call_id: None, call: None, question: 0 },
+                    ),
+                ]
+            }
+        };
+        rows.into_iter().for_each(|row| self.answer(row, status, ApprovalState::Answered));
+    }
+
+    /// Gives an answer only if this approval is pending. A request may carry old answers along.
+    pub(in crate::formats) fn decide_pending(&mut self, id: &str, status: ApprovalStatus) {
+        if let Some(&row) = self.book.approvals.by_id.get(id)
+            && self.approval(row).is_some_and(|approval| approval.state == ApprovalState::Pending)
+        {
+            let is_known = status != ApprovalStatus::Resolved;
+            self.answer(
+                row,
+                status,
+                if is_known { ApprovalState::Answered } else { ApprovalState::Presumed },
+            );
+        }
+    }
+
+    /// Takes what the current vocabulary asked in earlier runs as answered, since its agent goes on.
+    pub(in crate::formats) fn presume_answers(&mut self) {
+        let Some(pending) = self.book.approvals.pending.get(&self.voice) else { return };
+        let earlier: Vec<_> = pending.range(..self.book.turns.first_row()).copied().collect();
+        earlier.into_iter().for_each(|row| self.presume(row));
+    }
+
+    /// Settles the approvals of a call with what its outcome shows of the answer.
+    pub(super) fn infer_answer(&mut self, call: RowId, status: ApprovalStatus) {
+        let Some(Row { id, .. }) = self.row(call) else { return };
+        let Some(asked) = self.book.approvals.by_call.get(id) else { return };
+        let is_presumed = |row: &RowId| {
+            self.approval(*row)
+                .is_some_and(|it| it.state == ApprovalState::Presumed && it.call == Some(call))
+        };
+        let presumed = Some(asked.latest).filter(is_presumed);
+        for row in self.book.approvals.pending_about(id).into_iter().chain(presumed) {
+            match status {
+                ApprovalStatus::Resolved => self.presume(row),
+                _ => self.answer(row, status, ApprovalState::Answered),
+            }
+        }
+    }
+
+    /// Stops waiting for answers about a call that will not run.
+    pub(super) fn release_approvals(&mut self, call: RowId) {
+        self.infer_answer(call, ApprovalStatus::Resolved);
+    }
+
+    pub(super) fn cancel_approvals_of_turn(&mut self) {
+        let first = self.book.turns.first_row();
+        let pending = self.book.approvals.pending.values().flat_map(|rows| rows.range(first..));
+        for row in pending.copied().collect::<Vec<_>>() {
+            self.answer(row, ApprovalStatus::Cancelled, ApprovalState::Answered);
+        }
+    }
+
+    pub(super) fn has_pending_approvals(&self) -> bool {
+        self.book.approvals.pending.values().any(|rows| !rows.is_empty())
+    }
+
+    /// Whether an approval is pending that was asked in this run, or since the latest prompt.
+    pub(super) fn waits_for_person(&self) -> bool {
+        let newest =
+            self.book.approvals.pending.values().filter_map(|rows| self.row(*rows.last()?));
+        newest.into_iter().any(|row| row.exchange == self.exchange() || self.is_of_current_run(row))
+    }
+
+    pub(super) fn forget_approval(&mut self, row: RowId, voice: Voice, approval: &Approval) {
+        self.book.approvals.unlist(row, voice, approval.call_id.as_deref());
+        if approval.state == ApprovalState::Pending {
+            self.pass_answer_to_call(approval.call, ApprovalStatus::Cancelled);
+        }
+    }
+
+    fn approval(&self, row: RowId) -> Option<&Approval> {
+        match &self.row(row)?.kind {
+            Kind::Approval(approval) => Some(approval),
+            _ => None,
+        }
+    }
+
+    /// A question keeps its row if it is still pending, or was only presumed answered and is asked
+    /// again word for word. LangGraph does that when a run starts with no answer.
+    fn place_approval(&mut self, id: &str, approval: Approval) -> RowId {
+        let earlier = self.book.approvals.by_id.get(id).copied().unwrap_or(RowId::DISCARDED);
+        let exchange = self.exchange();
+        if let Some(Row { kind: Kind::Approval(held), voice, exchange: asked_in, .. }) =
+            self.book.rows.get_mut(earlier)
+            && (held.state == ApprovalState::Pending
+                || (held.state == ApprovalState::Presumed
+                    && held.question == approval.question
+                    && *asked_in == exchange))
+        {
+            self.book.approvals.unlist(earlier, *voice, held.call_id.as_deref());
+            let (was_about, is_about) = (held.call, approval.call);
+            *held = approval;
+            if was_about != is_about {
+                self.pass_answer_to_call(was_about, ApprovalStatus::Cancelled);
+            }
+            return earlier;
+        }
+        let call = approval.call;
+        let message_id = match call.and_then(|call| self.row(call)) {
+            Some(call) => call.message.clone(),
+            None => self.book.turns.message.clone().filter(|_| self.is_turn_open()),
+        };
+        let row = self.add(id, message_id.as_deref(), Kind::Approval(approval));
+        self.book.approvals.by_id.insert(id.into(), row);
+        if let Some(call) = call {
+            self.book.rows.depend(row, call);
+        }
+        row
+    }
+
+    fn presume(&mut self, row: RowId) {
+        if self.approval(row).is_some_and(|approval| approval.state == ApprovalState::Pending) {
+            self.answer(row, ApprovalStatus::Resolved, ApprovalState::Presumed);
+        }
+    }
+
+    fn answer(&mut self, row: RowId, status: ApprovalStatus, state: ApprovalState) {
+        let Some(Row { kind: Kind::Approval(approval), voice, .. }) = self.book.rows.get_mut(row)
+        else {
+            return;
+        };
+        approval.state = state;
+        let (call, call_id) = (approval.call, approval.call_id.clone());
+        self.book.approvals.unlist(row, *voice, call_id.as_deref());
+        self.pass_answer_to_call(call, status);
+        let Some(Row { id, .. }) = self.book.rows.get(row) else { return };
+        let status =
+            if status == ApprovalStatus::Pending { ApprovalStatus::Resolved } else { status };
+        self.out.emit(
+            self.book,
+            Some(row),
+            Body::ApprovalDecided { id, call_id: call_id.as_deref(), status },
+        );
+    }
+
+    fn pass_answer_to_call(&mut self, call: Option<RowId>, status: ApprovalStatus) {
+        let Some(row) = call else { return };
+        let Some(held @ Row { kind: Kind::Call(call), .. }) = self.row(row) else { return };
+        let is_still_asked = self
+            .book
+            .approvals
+            .by_call
+            .get(&held.id)
+            .is_some_and(|asked| !asked.pending.is_empty());
+        if is_still_asked || !call.state.is_open() || call.is_being_written() {
+            return;
+        }
+        let state = match status {
+            ApprovalStatus::Approved if self.is_of_current_run(held) => CallState::Running,
+            ApprovalStatus::Approved => CallState::Allowed,
+            ApprovalStatus::Denied => CallState::Refused,
+            _ => CallState::HandedOver,
+        };
+        self.move_call(row, state);
+    }
+}

@@ -1,0 +1,144 @@
+//! Taking messages out of the conversation, with whatever belonged only to them.
+
+use std::collections::BTreeSet;
+
+use super::{Ending, Kind, Ledger, Row, rows::Removal};
+use crate::event::{Body, Extent, RowId, TurnOutcome};
+
+impl Ledger<'_> {
+    /// Removes a message and everything after it, and ends the run that is open.
+    pub fn rewind(&mut self, message_id: &str) {
+        let mut rows =
+            self.rows_of(message_id).rev().filter(|(row, _)| self.anchor(*row).is_some());
+        let Some(last) = rows.next() else { return };
+        // A producer that uses the id again for the answer to another prompt means the latest.
+        let earlier =
+            rows.take_while(|(_, row)| row.exchange == last.1.exchange || row.run == last.1.run);
+        let first = earlier.chain([last]).map(|(row, _)| row).min_by_key(|row| self.anchor(*row));
+        if let Some(first) = first {
+            self.rewind_from(first);
+        }
+    }
+
+    /// Removes a message for good.
+    pub(in crate::formats) fn delete(&mut self, message_id: &str) {
+        let runs = self.runs();
+        self.book.rows.deleted.insert(message_id.into(), runs);
+        let rows: Vec<_> = self.rows_of(message_id).rev().map(|(row, _)| row).collect();
+        let answered = self.runs_of(&rows, Row::is_answer);
+        rows.into_iter().for_each(|row| self.remove(row, Removal::Undone));
+        for run in answered {
+            // A footer with nothing above it would seem to belong to the turn before.
+            let mut left = self
+                .rows_of_run(run)
+                .filter(|(_, row)| !matches!(row.kind, Kind::Input(_) | Kind::History(_)));
+            let first =
+                left.next().filter(|(_, row)| matches!(row.kind, Kind::Footer)).map(|(row, _)| row);
+            drop(left);
+            if let Some(footer) = first {
+                self.remove(footer, Removal::Undone);
+            }
+        }
+        self.out.sink.sweep(Extent::Message(message_id));
+        self.report(Body::MessageDeleted { id: message_id });
+    }
+
+    /// Rewinds for a prompt that comes again. Some producers log the prompt just after the start of
+    /// its run, and that run has nothing to do with what is removed.
+    pub(super) fn rewind_for_prompt(&mut self, row: RowId) {
+        let turns = &self.book.turns;
+        if self.is_turn_open() && !turns.prompted && !turns.has_output() && row < turns.first_row()
+        {
+            self.remove_from(row);
+        } else {
+            self.rewind_from(row);
+        }
+    }
+
+    pub(in crate::formats) fn rewind_from(&mut self, row: RowId) {
+        self.book.turns.forbid_resuming();
+        if self.is_turn_open() || self.book.turns.step.is_some() {
+            self.end_turn(Ending::new(TurnOutcome::Aborted));
+            self.mark_stopped();
+        }
+        self.remove_from(row);
+    }
+
+    /// Removes rows that a list of the messages leaves out. What it does list `stays`.
+    pub(in crate::formats) fn drop_unlisted(
+        &mut self,
+        rows: &[RowId],
+        stays: impl Fn(RowId) -> bool,
+    ) {
+        // The open run's messages are often only renamed, and it is not over, so the rest of it stays.
+        let is_open = |row: &RowId| {
+            self.is_turn_open() && self.row(*row).is_some_and(|row| self.is_of_current_run(row))
+        };
+        let (of_open_run, mut earlier): (Vec<_>, Vec<_>) = rows.iter().copied().partition(is_open);
+        let runs = self
+            .runs_of(&earlier, |row| row.is_answer() || row.is_prompt() || row.is_only_reasoning());
+        let reasoning = earlier.iter().flat_map(|row| self.reasoning_before(*row));
+        let reasoning: Vec<_> = reasoning.filter(|row| !stays(*row)).collect();
+        earlier.extend(reasoning);
+        of_open_run.into_iter().rev().for_each(|row| self.withdraw(row));
+        earlier.into_iter().rev().for_each(|row| self.remove(row, Removal::Unlisted));
+        runs.into_iter().for_each(|run| self.clear_if_unanswered(run, Removal::Unlisted, &stays));
+    }
+
+    fn remove_from(&mut self, row: RowId) {
+        let firsts = self.reasoning_before(row).chain([row]);
+        let Some(anchor) = firsts.filter_map(|row| self.anchor(row)).min() else { return };
+        let mut rows = self.out.sink.rows_from(anchor);
+        let runs = self.runs_of(&rows, |_| true);
+        // A compaction or a system prompt has no row in the chat, and goes by when it was logged.
+        let later = rows.iter().min().into_iter().flat_map(|first| self.rows_since(*first));
+        let unowned =
+            later.filter(|(_, row)| matches!(&row.kind, Kind::History(entry) if !entry.is_owned));
+        let unowned: Vec<_> = unowned.map(|(row, _)| row).collect();
+        rows.extend(unowned);
+        // Newest first, so that each compaction is undone before what it stood in for goes.
+        rows.sort_unstable();
+        rows.into_iter().rev().for_each(|row| self.remove(row, Removal::Undone));
+        self.out.sink.sweep(Extent::From(anchor));
+        runs.into_iter().for_each(|run| self.clear_if_unanswered(run, Removal::Undone, |_| false));
+        self.book.turns.waited = false;
+    }
+
+    /// If a run that is over has no answer left, removes its reasoning, approvals, errors, footer and
+    /// so on. Its prompt may be answered again, and stays.
+    fn clear_if_unanswered(&mut self, run: u64, why: Removal, stays: impl Fn(RowId) -> bool) {
+        let rest = || {
+            self.rows_of_run(run)
+                .filter(|(_, row)| !matches!(row.kind, Kind::Input(_) | Kind::History(_)))
+        };
+        if run >= self.book.turns.current_run()
+            || rest().any(|(id, row)| row.is_answer() || stays(id))
+        {
+            return;
+        }
+        for row in rest().map(|(row, _)| row).collect::<Vec<_>>() {
+            self.remove(row, why);
+        }
+        self.out.sink.sweep(Extent::Run(run));
+    }
+
+    /// The reasoning that led straight to an answer, where it is a message of its own.
+    fn reasoning_before(&self, row: RowId) -> impl Iterator<Item = RowId> {
+        let answer = self.row(row).filter(|row| row.is_answer());
+        let before = self
+            .book
+            .rows
+            .between(RowId::default(), if answer.is_some() { row } else { RowId::default() });
+        let leads_to_it = move |other: &Row| {
+            other.is_only_reasoning()
+                && answer.is_some_and(|answer| {
+                    (answer.run, &answer.subagent) == (other.run, &other.subagent)
+                })
+        };
+        before.rev().take_while(move |(_, other)| leads_to_it(other)).map(|(row, _)| row)
+    }
+
+    fn runs_of(&self, rows: &[RowId], counts: impl Fn(&Row) -> bool) -> BTreeSet<u64> {
+        rows.iter().filter_map(|row| self.row(*row).filter(|row| counts(row))?.run).collect()
+    }
+}

@@ -1,0 +1,135 @@
+//! The order of the model's history, which a compaction edits by position and a rewind edits back.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Kind, Ledger, Row};
+use crate::event::{Body, Item, RowId};
+
+/// A message as the model sees it.
+pub(in crate::formats) struct HistoryEntry<'a> {
+    pub message_id: Option<&'a str>,
+    pub role: &'a str,
+    pub content: &'a Value,
+    pub call_id: Option<&'a str>,
+    pub injected: bool,
+    /// The prompt, reply or call that it goes with.
+    pub owner: Option<RowId>,
+    pub replaces: Option<Span>,
+}
+
+/// The inclusive span of the history that a message replaces, by the `seq` of its two ends.
+#[derive(Clone, Copy, Deserialize)]
+pub(in crate::formats) struct Span {
+    #[serde(alias = "startSeq")]
+    start: u64,
+    #[serde(alias = "endSeq")]
+    end: u64,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Place {
+    row: RowId,
+    seq: u64,
+    /// The `seq` of the first message that it stands for. The history is sorted by this.
+    stands_for: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::formats) struct Covered {
+    places: Vec<Place>,
+    /// Whether it is one prompt, reply or result as first logged, and so goes only with its owner.
+    pub is_owned: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct History(Vec<Place>);
+
+impl History {
+    /// Where an end of the span was lost to a trim, a gap or an edit, what lies within it still goes.
+    fn find(&self, span: Span) -> std::ops::Range<usize> {
+        let exact = |seq| self.0.iter().rposition(|place| place.seq == seq);
+        let last = exact(span.end)
+            .or_else(|| self.0.iter().rposition(|place| place.stands_for <= span.end));
+        let end = last.map_or(0, |last| last + 1);
+        let start = exact(span.start).unwrap_or_else(|| {
+            self.0[..end]
+                .iter()
+                .rposition(|place| place.stands_for < span.start)
+                .map_or(0, |at| at + 1)
+        });
+        start..end
+    }
+}
+
+impl Ledger<'_> {
+    pub(in crate::formats) fn record_history(&mut self, entry: &HistoryEntry<'_>) {
+        let row = self.history_of_restated_prompt(entry).unwrap_or_else(|| self.add_history(entry));
+        let Some(Row { id, kind: Kind::History(covered), .. }) = self.book.rows.get(row) else {
+            return;
+        };
+        let HistoryEntry { role, content, call_id, injected, .. } = *entry;
+        self.out.emit(self.book, Some(row), Body::History { id, role, content, call_id, injected });
+        if let Some(first) = covered.places.first() {
+            self.out.sink.put_in_place_of(row, first.row);
+        }
+    }
+
+    fn history_of_restated_prompt(&self, entry: &HistoryEntry<'_>) -> Option<RowId> {
+        self.row(entry.owner?).filter(|row| row.is_prompt())?.dependents.first().copied()
+    }
+
+    fn add_history(&mut self, entry: &HistoryEntry<'_>) -> RowId {
+        if entry.owner.is_some_and(|owner| self.row(owner).is_none()) {
+            return RowId::DISCARDED;
+        }
+        let history = &self.book.history;
+        let span = entry.replaces.map(|span| history.find(span)).filter(|span| !span.is_empty());
+        let span = span.unwrap_or(history.0.len()..history.0.len());
+        let places = history.0[span.clone()].to_vec();
+        let first = places
+            .first()
+            .and_then(|first| Some((self.row(first.row)?.id.clone(), first.stands_for)));
+        let (id, stands_for) = first.unwrap_or_else(|| (self.position().to_string(), self.seq));
+
+        let is_owned = entry.owner.is_some() && entry.replaces.is_none();
+        let covered = Covered { places: places.clone(), is_owned };
+        let row = self.add(&id, entry.message_id, Kind::History(covered));
+        if row == RowId::DISCARDED {
+            return row;
+        }
+        if let Some(owner) = entry.owner {
+            self.book.rows.depend(row, owner);
+        }
+        self.book.history.0.splice(span, [Place { row, seq: self.seq, stands_for }]);
+        for (index, place) in places.iter().enumerate() {
+            self.cover(place.row, true);
+            // To a definition that goes by ids, the first is replaced in place and the rest go.
+            if let Some(Row { id, .. }) = self.book.rows.get(place.row).filter(|_| index > 0) {
+                self.out.emit(
+                    self.book,
+                    None,
+                    Body::Retract { item: Item::History, id, spent: true },
+                );
+            }
+        }
+        row
+    }
+
+    /// Takes a removed row out of the history, and puts back what it stood in for.
+    pub(super) fn uncover(&mut self, row: RowId, covered: &Covered) {
+        let Some(index) = self.book.history.0.iter().rposition(|place| place.row == row) else {
+            return;
+        };
+        let left: Vec<_> =
+            covered.places.iter().filter(|place| self.row(place.row).is_some()).collect();
+        self.book.history.0.splice(index..=index, left.iter().copied().copied());
+        left.into_iter().for_each(|place| self.cover(place.row, false));
+    }
+
+    fn cover(&mut self, row: RowId, covered: bool) {
+        if let Some(Row { id, .. }) = self.book.rows.get(row) {
+            self.out.emit(self.book, Some(row), Body::HistoryCovered { id, covered });
+        }
+    }
+}

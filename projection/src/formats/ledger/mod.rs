@@ -1,0 +1,182 @@
+//! The one account of a conversation: its turns, and the prompts, replies, calls and approvals in
+//! them. A vocabulary says what happened, and the ledger decides what follows from it, so the same
+//! story gives the same nodes whoever tells it.
+//!
+//! Each file here keeps the rules for one thing. All of them add methods to [`Ledger`].
+
+mod approvals;
+mod calls;
+mod custom;
+mod edits;
+mod fingerprint;
+mod history;
+mod inputs;
+mod replies;
+mod rows;
+mod turns;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::{approvals::Question, inputs::RepeatedPrompt, turns::Ending};
+pub(super) use self::{
+    calls::CallState,
+    fingerprint::Fingerprint,
+    history::{HistoryEntry, Span},
+    inputs::Prompt,
+    rows::{Kind, Row},
+};
+use crate::event::{Body, Event, RowId, Sink};
+
+/// A vocabulary, by its place among those registered.
+pub(super) type Voice = usize;
+
+/// All that the ledger remembers from one entry to the next.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Book {
+    rows: rows::Rows,
+    turns: turns::Turns,
+    inputs: inputs::Inputs,
+    replies: replies::Replies,
+    calls: calls::Calls,
+    approvals: approvals::Approvals,
+    history: history::History,
+}
+
+impl Book {
+    /// An estimate of the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        const BYTES_PER_ROW: usize = 450;
+        self.rows.next().0 * BYTES_PER_ROW
+    }
+}
+
+/// What a [`Vocabulary`](super::Vocabulary) tells of one event.
+///
+/// Any order of calls is allowed. An update whose start is missing shows with what is known, and the
+/// end of a turn settles whatever it leaves open.
+pub struct Ledger<'a> {
+    book: &'a mut Book,
+    out: Out<'a>,
+    voice: Voice,
+    repeated_prompt: RepeatedPrompt,
+    /// How the rows now being added relate to the conversation.
+    pub(super) tense: Tense,
+    /// The number of the entry in its log, by which a compaction names it.
+    pub(super) seq: u64,
+    /// A `run/end` for the vocabulary that began the run to carry out.
+    pub(super) end_request: Option<(Voice, Ending)>,
+}
+
+/// Whether rows tell of something as it happens.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tense {
+    Live,
+    /// They come from a list of messages, and belong to the latest prompt in it.
+    Restated,
+    /// They come from before that prompt, so they are part of no run that this log has.
+    Past,
+}
+
+/// The sink, and what the current entry says of all its events. It is apart from the book so that
+/// an event can borrow from there.
+struct Out<'a> {
+    sink: &'a mut dyn Sink,
+    position: u64,
+    time: Option<i64>,
+    /// The entry's own turn and step, where it names them.
+    turn: Option<u64>,
+    step: Option<u64>,
+    subagent: Option<String>,
+}
+
+impl Out<'_> {
+    fn emit(&mut self, book: &Book, row: Option<RowId>, body: Body<'_>) -> bool {
+        let message_id = row.and_then(|row| book.rows.get(row)?.message.as_deref());
+        self.emit_as(book, row, message_id, body)
+    }
+
+    fn emit_as(
+        &mut self,
+        book: &Book,
+        row: Option<RowId>,
+        message_id: Option<&str>,
+        body: Body<'_>,
+    ) -> bool {
+        let (turn, step) = self.place(book);
+        let (position, time, subagent) = (self.position, self.time, self.subagent.as_deref());
+        let run = book.turns.open_run();
+        self.sink.take(&Event { body, position, time, turn, step, subagent, message_id, row, run })
+    }
+
+    fn place(&self, book: &Book) -> (Option<u64>, Option<u64>) {
+        (self.turn.or(book.turns.open_number()), self.step.or(book.turns.step))
+    }
+}
+
+impl<'a> Ledger<'a> {
+    pub(super) fn new(
+        book: &'a mut Book,
+        sink: &'a mut dyn Sink,
+        voice: Voice,
+        repeated_prompt: RepeatedPrompt,
+        position: u64,
+    ) -> Self {
+        let out = Out { sink, position, time: None, turn: None, step: None, subagent: None };
+        let (tense, seq, end_request) = (Tense::Live, position, None);
+        Self { book, out, voice, repeated_prompt, tense, seq, end_request }
+    }
+
+    /// The count of events before this one. It makes an id for a thing that has none.
+    pub fn position(&self) -> u64 {
+        self.out.position
+    }
+
+    /// Gives the event's timestamp, in Unix milliseconds. Call it first.
+    pub fn set_time(&mut self, time: Option<i64>) {
+        self.out.time = time;
+    }
+
+    /// Says which subagent does what is told next, or with `None`, that the main agent does.
+    pub fn set_subagent(&mut self, id: Option<&str>) {
+        self.out.subagent = id.map(Into::into);
+    }
+
+    /// Passes on a fact that needs no account kept of it, such as [`Body::Title`] or
+    /// [`Body::State`]. Says whether any definition took it.
+    pub fn report(&mut self, fact: Body<'_>) -> bool {
+        self.out.emit(self.book, None, fact)
+    }
+
+    /// Like [`report`](Self::report), for a node that goes if this message does.
+    pub(super) fn report_in(&mut self, message_id: Option<&str>, fact: Body<'_>) {
+        self.out.emit_as(self.book, None, message_id, fact);
+    }
+
+    pub(super) fn time(&self) -> Option<i64> {
+        self.out.time
+    }
+
+    pub(super) fn set_place(&mut self, turn: Option<u64>, step: Option<u64>) {
+        (self.out.turn, self.out.step) = (turn, step);
+    }
+
+    /// The turn and step of the current entry.
+    pub(super) fn place(&self) -> (Option<u64>, Option<u64>) {
+        self.out.place(self.book)
+    }
+
+    /// Hands the rest of this entry to another vocabulary.
+    pub(super) fn set_voice(&mut self, voice: Voice) {
+        self.voice = voice;
+    }
+
+    /// Where the row sorts, if it is in the chat.
+    pub(super) fn anchor(&self, row: RowId) -> Option<u64> {
+        self.out.sink.anchor(row)
+    }
+
+    /// Puts these rows in this order. `opening` is the prompt of the open turn.
+    pub(super) fn reorder(&mut self, rows: &[RowId], opening: Option<RowId>) {
+        self.out.sink.reorder(rows, opening);
+    }
+}

@@ -1,0 +1,273 @@
+//! Replies: which one a piece of text joins, and how each ends.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Fingerprint, Kind, Ledger, Row, Tense};
+use crate::event::{Attachment, Body, Delta, RowId, Timing, Usage, Write};
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::formats) struct Reply {
+    state: ReplyState,
+    pub text: Fingerprint,
+    pub reasoning: Fingerprint,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum ReplyState {
+    Streaming,
+    Ended,
+}
+
+impl Reply {
+    pub fn is_streaming(&self) -> bool {
+        self.state == ReplyState::Streaming
+    }
+
+    pub fn content(&self, reasoning: bool) -> &Fingerprint {
+        if reasoning { &self.reasoning } else { &self.text }
+    }
+}
+
+/// What one agent has done in the current turn.
+#[derive(Default, Serialize, Deserialize)]
+struct Agent {
+    /// Its latest call, and the latest that it has finished writing.
+    last_call: Option<RowId>,
+    last_written: Option<RowId>,
+    /// A subagent's replies and calls.
+    rows: Vec<RowId>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Replies {
+    streaming: BTreeSet<RowId>,
+    pub last: Option<RowId>,
+    main: Agent,
+    subagents: HashMap<String, Agent>,
+}
+
+impl Replies {
+    pub fn forget(&mut self, row: RowId) {
+        self.streaming.remove(&row);
+    }
+
+    pub fn forget_subagents(&mut self) {
+        self.subagents = HashMap::default();
+    }
+
+    fn agent(&self, id: Option<&str>) -> Option<&Agent> {
+        id.map_or(Some(&self.main), |id| self.subagents.get(id))
+    }
+
+    fn agent_mut(&mut self, id: Option<&str>) -> &mut Agent {
+        match id {
+            Some(id) => self.subagents.entry(id.into()).or_default(),
+            None => &mut self.main,
+        }
+    }
+}
+
+impl Ledger<'_> {
+    /// Begins a reply, as part of the message with this id.
+    pub fn start_reply(&mut self, message_id: Option<&str>) -> RowId {
+        match message_id {
+            Some(id) => self.start_named_reply(id, message_id),
+            None => self.start_named_reply(&self.position().to_string(), None),
+        }
+    }
+
+    /// Adds text to a reply, below its reasoning. If a call or a prompt has come since that reply,
+    /// the text begins another, and `reply` is changed to that.
+    pub fn append_text(&mut self, reply: &mut RowId, delta: &Delta<'_>) {
+        self.append(reply, false, delta);
+    }
+
+    /// Adds reasoning to a reply, as [`append_text`](Self::append_text) adds text.
+    pub fn append_reasoning(&mut self, reply: &mut RowId, delta: &Delta<'_>) {
+        self.append(reply, true, delta);
+    }
+
+    /// Ends a reply as complete.
+    pub fn end_reply(&mut self, reply: RowId) {
+        self.settle_reply(reply, false, None, None);
+    }
+
+    fn append(&mut self, reply: &mut RowId, reasoning: bool, delta: &Delta<'_>) {
+        if !self.continue_reply(*reply) {
+            let message_id = self.row(*reply).and_then(|row| row.message.clone());
+            *reply = self.start_reply(message_id.as_deref());
+        }
+        self.write_reply(*reply, u64::from(!reasoning), reasoning, Write::Append(delta));
+    }
+
+    /// Begins a reply whose node has an id other than its message's.
+    pub(in crate::formats) fn start_named_reply(
+        &mut self,
+        id: &str,
+        message_id: Option<&str>,
+    ) -> RowId {
+        let (text, reasoning) = Default::default();
+        let reply = Reply { state: ReplyState::Streaming, text, reasoning };
+        let row = self.add(id, message_id, Kind::Reply(reply));
+        if row != RowId::DISCARDED {
+            self.book.replies.streaming.insert(row);
+            self.note_output(row);
+            self.out.emit(self.book, Some(row), Body::ReplyStart { id, fresh: true });
+        }
+        row
+    }
+
+    /// Says whether more text may go to this reply, and opens it again if it had ended. If not, the
+    /// reply is ended, and the text needs a new one.
+    pub(in crate::formats) fn continue_reply(&mut self, row: RowId) -> bool {
+        let Some(held) = self.book.rows.get(row) else {
+            // The run that was writing a rewound or deleted reply may go on. Its text goes nowhere.
+            let is_of_run = (self.book.turns.first_row()..self.next_row()).contains(&row);
+            return self.is_undone(row)
+                && (self.is_stopped() || (self.is_turn_open() && is_of_run));
+        };
+        if self.is_passed(row) {
+            self.end_reply(row);
+            return false;
+        }
+        if !held.is_streaming() && self.is_turn_open() {
+            self.out.emit(self.book, Some(row), Body::ReplyStart { id: &held.id, fresh: false });
+            self.set_reply_state(row, ReplyState::Streaming);
+        }
+        true
+    }
+
+    /// Whether the conversation has moved past a reply: a run or a prompt has come since, or a call
+    /// of the same agent. Text and a call may stream side by side, so while the reply is open, a
+    /// call counts only once it is written.
+    pub(in crate::formats) fn is_passed(&self, row: RowId) -> bool {
+        let Some(held) = self.row(row) else { return false };
+        let call = self.book.replies.agent(held.subagent.as_deref()).and_then(|agent| {
+            if held.is_streaming() { agent.last_written } else { agent.last_call }
+        });
+        call > Some(row) || held.run < Some(self.runs()) || held.exchange != self.exchange()
+    }
+
+    /// Writes to the block that sorts at `slot`.
+    pub(in crate::formats) fn write_reply(
+        &mut self,
+        row: RowId,
+        slot: u64,
+        reasoning: bool,
+        write: Write<'_>,
+    ) {
+        let Some(Kind::Reply(reply)) = self.book.rows.kind_mut(row) else { return };
+        if reasoning { &mut reply.reasoning } else { &mut reply.text }.write(write);
+        if let Write::Append(_) = write {
+            self.saw_token(self.out.time);
+        }
+        let Some(Row { id, .. }) = self.book.rows.get(row) else { return };
+        self.out.emit(self.book, Some(row), Body::ReplyText { id, slot, reasoning, write });
+    }
+
+    /// Empties the block at `slot`, and leaves the others.
+    pub(in crate::formats) fn clear_block(&mut self, row: RowId, slot: u64) {
+        let Some(Row { id, .. }) = self.book.rows.get(row) else { return };
+        let (reasoning, write) = (false, Write::Replace(""));
+        self.out.emit(self.book, Some(row), Body::ReplyText { id, slot, reasoning, write });
+    }
+
+    pub(in crate::formats) fn attach(
+        &mut self,
+        row: RowId,
+        slot: u64,
+        reasoning: bool,
+        attachment: &Attachment,
+    ) {
+        let Some(Row { id, .. }) = self.book.rows.get(row) else { return };
+        self.out.emit(
+            self.book,
+            Some(row),
+            Body::ReplyAttachment { id, slot, reasoning, attachment },
+        );
+    }
+
+    /// Ends a reply that is streaming. With `blocks`, only the slots below that number remain.
+    pub(in crate::formats) fn settle_reply(
+        &mut self,
+        row: RowId,
+        interrupted: bool,
+        blocks: Option<u64>,
+        usage: Option<Usage>,
+    ) {
+        if self.book.replies.streaming.contains(&row) {
+            let is_timed = self.tense == Tense::Live;
+            let timing = if is_timed { self.take_timing(usage) } else { Timing::default() };
+            self.close_reply(row, interrupted, blocks, usage, timing);
+        }
+    }
+
+    /// Interrupts the replies and calls that a subagent leaves open.
+    pub(in crate::formats) fn interrupt_subagent(&mut self, id: &str) {
+        for row in std::mem::take(&mut self.book.replies.agent_mut(Some(id)).rows) {
+            self.settle_reply(row, true, None, None);
+            self.interrupt_call(row);
+        }
+    }
+
+    /// Ends every reply that is streaming, at the end of a step or turn.
+    pub(super) fn end_replies(&mut self, are_whole: bool) {
+        while let Some(row) = self.book.replies.streaming.pop_first() {
+            self.close_reply(row, !are_whole, None, None, Timing::default());
+        }
+    }
+
+    /// Notes a reply or call that has just begun. Those in a list of messages are old news.
+    pub(super) fn note_output(&mut self, row: RowId) {
+        let Some(held) = self.book.rows.get(row).filter(|_| self.tense == Tense::Live) else {
+            return;
+        };
+        let replies = &mut self.book.replies;
+        self.book.turns.last_output = Some(row);
+        if let Kind::Call(_) = held.kind {
+            replies.agent_mut(held.subagent.as_deref()).last_call = Some(row);
+        } else {
+            replies.last = Some(row);
+        }
+        if held.subagent.is_some() {
+            replies.agent_mut(held.subagent.as_deref()).rows.push(row);
+        }
+    }
+
+    /// Notes that the model has finished writing a call.
+    pub(super) fn note_written(&mut self, row: RowId) {
+        if let Some(held) = self.book.rows.get(row).filter(|_| self.tense == Tense::Live) {
+            let agent = self.book.replies.agent_mut(held.subagent.as_deref());
+            agent.last_written = agent.last_written.max(Some(row));
+        }
+    }
+
+    fn close_reply(
+        &mut self,
+        row: RowId,
+        interrupted: bool,
+        blocks: Option<u64>,
+        usage: Option<Usage>,
+        timing: Timing,
+    ) {
+        self.set_reply_state(row, ReplyState::Ended);
+        let Some(Row { id, .. }) = self.book.rows.get(row) else { return };
+        self.out.emit(
+            self.book,
+            Some(row),
+            Body::ReplyEnd { id, interrupted, blocks, usage, timing },
+        );
+    }
+
+    fn set_reply_state(&mut self, row: RowId, state: ReplyState) {
+        let Some(Kind::Reply(reply)) = self.book.rows.kind_mut(row) else { return };
+        reply.state = state;
+        match state {
+            ReplyState::Streaming => self.book.replies.streaming.insert(row),
+            ReplyState::Ended => self.book.replies.streaming.remove(&row),
+        };
+    }
+}

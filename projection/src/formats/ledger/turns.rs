@@ -1,0 +1,365 @@
+//! Turns and steps. Each vocabulary marks them in its own way, and one log may mix several.
+//!
+//! A *run* is a turn as the ledger counts it, from 1. The turn's *number* is what viewers see, and
+//! a producer may choose it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Kind, Ledger, Row, Voice};
+use crate::event::{Body, RowId, Timing, TurnFacts, TurnOutcome, Usage};
+
+/// How a turn ends.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ending {
+    /// Why it ends. A `Completed` turn that leaves an approval pending shows as `Blocked`.
+    pub outcome: TurnOutcome,
+    /// What went wrong, for the outcome `Error`.
+    pub error: Option<String>,
+    /// The producer's code for that error.
+    pub error_code: Option<String>,
+    /// Whether it stopped in good order: its replies are whole, and its unanswered calls wait for
+    /// the client to run them.
+    pub hands_over: bool,
+    /// If given, only these calls wait.
+    pub(in crate::formats) waiting_calls: Option<Vec<String>>,
+    /// Whether more of the turn may yet come, for [`Ledger::resume_turn`].
+    pub(in crate::formats) may_resume: bool,
+}
+
+impl Ending {
+    /// An ending that hands over unless the turn was cut short.
+    pub fn new(outcome: TurnOutcome) -> Self {
+        let hands_over = !is_cut_short(outcome);
+        let (error, error_code, waiting_calls) = (None, None, None);
+        Self { outcome, error, error_code, hands_over, waiting_calls, may_resume: false }
+    }
+}
+
+fn is_cut_short(outcome: TurnOutcome) -> bool {
+    matches!(outcome, TurnOutcome::Aborted | TurnOutcome::Interrupted | TurnOutcome::Error)
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+enum TurnState {
+    #[default]
+    Idle,
+    Open,
+    /// It has ended with this outcome, but its producer may go on.
+    Paused(TurnOutcome),
+    /// It was ended by a rewind or `run/end`, of which its producer may not know yet.
+    Stopped,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Run {
+    voice: Voice,
+    /// The first row that was added after it began.
+    first_row: RowId,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Turns {
+    state: TurnState,
+    runs: Vec<Run>,
+    /// The current turn's number or, between turns, the last one's.
+    number: u64,
+    /// Whether its producer gave that number.
+    is_numbered: bool,
+    /// Whether a run of another vocabulary that starts now is this same turn.
+    wraps: bool,
+    pub step: Option<u64>,
+    /// The number of the turn's latest step.
+    steps: u64,
+    timing: Timing,
+    /// The message that the turn writes, where it is one message.
+    pub message: Option<String>,
+    facts: TurnFacts,
+    footer: Option<RowId>,
+    /// The latest reply, call or footer.
+    pub last_output: Option<RowId>,
+    /// The last turn ended waiting for a person or the client, and no prompt has come since. The
+    /// next run therefore goes on with the same work.
+    pub waited: bool,
+    /// A prompt has come since the last turn ended.
+    pub prompted: bool,
+}
+
+impl Turns {
+    /// How many runs have begun.
+    pub fn count(&self) -> u64 {
+        self.runs.len() as u64
+    }
+
+    pub fn open_run(&self) -> Option<u64> {
+        (self.state == TurnState::Open).then(|| self.count())
+    }
+
+    /// The open run, or else the next.
+    pub fn current_run(&self) -> u64 {
+        self.open_run().unwrap_or(self.count() + 1)
+    }
+
+    pub fn open_number(&self) -> Option<u64> {
+        self.open_run().map(|_| self.number)
+    }
+
+    /// The first row that was added after the latest run began.
+    pub fn first_row(&self) -> RowId {
+        self.runs.last().map_or(RowId::default(), |run| run.first_row)
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.last_output >= Some(self.first_row())
+    }
+
+    pub fn saw_prompt(&mut self) {
+        (self.waited, self.prompted) = (false, true);
+        self.forbid_resuming();
+    }
+
+    pub fn forbid_resuming(&mut self) {
+        match self.state {
+            TurnState::Paused(_) => (self.state, self.steps) = (TurnState::Idle, 0),
+            TurnState::Stopped => self.state = TurnState::Idle,
+            TurnState::Idle | TurnState::Open => {}
+        }
+    }
+
+    fn run(&self, run: u64) -> Option<&Run> {
+        self.runs.get(usize::try_from(run.checked_sub(1)?).ok()?)
+    }
+}
+
+impl Ledger<'_> {
+    /// Begins a turn. One that is open ends as `interrupted`.
+    pub fn start_turn(&mut self) {
+        let number = self.out.turn.take();
+        let (is_open, turns) = (self.is_turn_open(), &mut self.book.turns);
+        match turns.runs.last_mut().filter(|_| is_open) {
+            Some(run) if turns.wraps && run.voice != self.voice => {
+                (run.voice, turns.wraps) = (self.voice, false);
+                return;
+            }
+            Some(_) => self.end_turn(Ending::new(TurnOutcome::Interrupted)),
+            None => {}
+        }
+        let turns = &mut self.book.turns;
+        turns.runs.push(Run { voice: self.voice, first_row: self.book.rows.next() });
+        turns.number = number.unwrap_or(turns.number.saturating_add(1));
+        (turns.state, turns.is_numbered, turns.wraps) = (TurnState::Open, number.is_some(), false);
+        (turns.step, turns.steps) = (None, 0);
+        (turns.message, turns.facts, turns.footer) = (None, TurnFacts::default(), None);
+        turns.timing = Timing { requested: self.out.time, ..Timing::default() };
+        self.book.replies.forget_subagents();
+        self.report(Body::TurnStart);
+    }
+
+    /// Begins a turn unless one is open, for content whose run was never announced.
+    pub fn ensure_turn(&mut self) {
+        if !self.is_turn_open() {
+            self.start_turn();
+        }
+    }
+
+    /// Ends the turn, and settles its replies, calls and approvals.
+    pub fn end_turn(&mut self, ending: Ending) {
+        let Ending { mut outcome, hands_over, .. } = ending;
+        (self.book.turns.step, self.out.step, self.out.subagent) = (None, None, None);
+        if is_cut_short(outcome) {
+            self.cancel_approvals_of_turn();
+        }
+        let waits_for_person = self.waits_for_person();
+        if waits_for_person && hands_over && outcome == TurnOutcome::Completed {
+            outcome = TurnOutcome::Blocked;
+        }
+        let waiting = self.has_pending_approvals();
+        self.end_inputs();
+        self.end_replies(hands_over);
+        let waits_for_client = if hands_over {
+            self.hand_over_calls(waiting, ending.waiting_calls.as_deref())
+        } else {
+            self.end_calls();
+            false
+        };
+
+        let number = self.place().0.unwrap_or_default().to_string();
+        let message = self.book.turns.message.clone();
+        let footer = self.add(&number, message.as_deref(), Kind::Footer);
+        let (error, error_code) = (ending.error.as_deref(), ending.error_code.as_deref());
+        let facts = &self.book.turns.facts;
+        let end = Body::TurnEnd { outcome, error, error_code, hands_over, waiting, facts };
+        self.out.emit(self.book, Some(footer), end);
+
+        let turns = &mut self.book.turns;
+        (turns.footer, turns.last_output) = (Some(footer), Some(footer));
+        (turns.waited, turns.prompted) = (waits_for_person || waits_for_client, false);
+        if ending.may_resume {
+            turns.state = TurnState::Paused(outcome);
+            turns.facts.has_error |= outcome == TurnOutcome::Error;
+        } else {
+            (turns.state, turns.steps) = (TurnState::Idle, 0);
+            // A native log may end a turn whose start was lost, and that must not have these facts.
+            (turns.message, turns.facts) = (None, TurnFacts::default());
+        }
+    }
+
+    /// Begins a step: one request to the model, with the calls that it makes.
+    pub fn start_step(&mut self) {
+        let turns = &mut self.book.turns;
+        turns.steps = self.out.step.unwrap_or(turns.steps.saturating_add(1));
+        turns.step = Some(turns.steps);
+        turns.timing = Timing { requested: self.out.time, ..Timing::default() };
+        self.report(Body::StepStart);
+    }
+
+    /// Gives the tokens of one request to the model.
+    pub fn report_usage(&mut self, usage: Usage) {
+        self.report(Body::Usage { request: self.position(), usage, whole_turn: false });
+    }
+
+    /// Ends a step whose replies and calls cannot outlast it.
+    pub(in crate::formats) fn end_step(&mut self) {
+        self.end_replies(false);
+        self.end_calls();
+        self.report(Body::StepEnd);
+        self.book.turns.step = None;
+    }
+
+    /// Begins a turn that a run of another vocabulary may fill, in place of cutting it off.
+    pub(in crate::formats) fn start_outer_turn(&mut self) {
+        self.start_turn();
+        self.book.turns.wraps = true;
+    }
+
+    /// How the last turn ended, if the current vocabulary may still resume it.
+    pub(in crate::formats) fn paused_outcome(&self) -> Option<TurnOutcome> {
+        let TurnState::Paused(outcome) = self.book.turns.state else { return None };
+        self.began_run(self.runs()).then_some(outcome)
+    }
+
+    /// Opens the last turn again if it may resume. Its footer goes, and its next ending gives another.
+    pub(in crate::formats) fn resume_turn(&mut self) {
+        if self.paused_outcome().is_some() {
+            if let Some(footer) = self.book.turns.footer.take() {
+                self.withdraw(footer);
+            }
+            (self.book.turns.state, self.book.turns.waited) = (TurnState::Open, false);
+            self.report(Body::TurnResumed);
+        }
+    }
+
+    /// Asks that the vocabulary which began the open run end it. With a `number`, only that turn ends.
+    pub(in crate::formats) fn request_end(&mut self, ending: Ending, number: Option<u64>) {
+        let turns = &self.book.turns;
+        // A step shows that the agent runs, even if the start of its turn was trimmed away.
+        let voice = match turns.runs.last().filter(|_| self.is_turn_open()) {
+            Some(run) if number.is_none_or(|number| number == turns.number) => run.voice,
+            None if turns.step.is_some() => self.voice,
+            _ => return,
+        };
+        self.out.turn = None;
+        self.end_request = Some((voice, ending));
+    }
+
+    /// Notes that the turn which has just ended was not ended by its producer.
+    pub(in crate::formats) fn mark_stopped(&mut self) {
+        (self.book.turns.state, self.book.turns.steps) = (TurnState::Stopped, 0);
+    }
+
+    pub(in crate::formats) fn is_stopped(&self) -> bool {
+        self.book.turns.state == TurnState::Stopped
+    }
+
+    /// Says which message the latest turn writes, and gives that message's metadata.
+    pub(in crate::formats) fn describe_turn(&mut self, id: Option<&str>, metadata: Option<&Value>) {
+        let turns = &mut self.book.turns;
+        (turns.message, turns.facts.metadata) = (id.map(Into::into), metadata.cloned());
+        if let Some(footer) = turns.footer {
+            self.out.emit(self.book, Some(footer), Body::TurnUpdated(&self.book.turns.facts));
+        }
+    }
+
+    pub(in crate::formats) fn is_turn_open(&self) -> bool {
+        self.book.turns.state == TurnState::Open
+    }
+
+    /// How many runs have begun, which is also the latest one's count.
+    pub(in crate::formats) fn runs(&self) -> u64 {
+        self.book.turns.count()
+    }
+
+    pub(in crate::formats) fn first_row_of_previous_run(&self) -> RowId {
+        let previous = self.book.turns.run(self.runs().saturating_sub(1));
+        previous.map_or(RowId::default(), |run| run.first_row)
+    }
+
+    /// Whether the current vocabulary began this run.
+    pub(in crate::formats) fn began_run(&self, run: u64) -> bool {
+        self.book.turns.run(run).is_some_and(|run| run.voice == self.voice)
+    }
+
+    /// Whether the row belongs to the open run or, between runs, to the next.
+    pub(in crate::formats) fn is_of_current_run(&self, row: &Row) -> bool {
+        row.run == Some(self.book.turns.current_run())
+    }
+
+    /// Whether a step has begun since a turn last began or ended.
+    pub(in crate::formats) fn has_steps(&self) -> bool {
+        let turns = &self.book.turns;
+        turns.step.is_some() || (turns.steps > 0 && !matches!(turns.state, TurnState::Paused(_)))
+    }
+
+    /// Whether the last turn ended waiting for a person or the client, with no prompt since.
+    pub(in crate::formats) fn has_waited(&self) -> bool {
+        self.book.turns.waited
+    }
+
+    /// The number of the latest turn.
+    pub(in crate::formats) fn turn_number(&self) -> u64 {
+        self.book.turns.number
+    }
+
+    /// Whether the entry names a turn before the open one, by its producer's own numbers.
+    pub(in crate::formats) fn names_earlier_turn(&self) -> bool {
+        let turns = &self.book.turns;
+        self.is_turn_open() && turns.is_numbered && self.out.turn.is_some_and(|n| n < turns.number)
+    }
+
+    /// Notes the time of the reply's first token, unless one is known.
+    pub(in crate::formats) fn saw_token(&mut self, time: Option<i64>) {
+        let timing = &mut self.book.turns.timing;
+        timing.first_token = timing.first_token.or(time);
+    }
+
+    /// The timing of a reply that ends now. The next reply's clock starts here.
+    pub(super) fn take_timing(&mut self, usage: Option<Usage>) -> Timing {
+        let turns = &mut self.book.turns;
+        let timing = Timing { completed: self.out.time, ..turns.timing };
+        // Some producers open with an empty message, which must not use up the request's time.
+        if timing.first_token.is_some() {
+            turns.timing = Timing::default();
+        }
+        let speed = &mut turns.facts.speed;
+        let elapsed = |from: Option<i64>, to: Option<i64>| to?.checked_sub(from?)?.try_into().ok();
+        speed.first_token_ms =
+            speed.first_token_ms.or(elapsed(timing.requested, timing.first_token));
+        if let (Some(usage), Some(millis)) = (usage, elapsed(timing.first_token, timing.completed))
+        {
+            speed.tokens = speed.tokens.saturating_add(usage.output_tokens);
+            speed.millis = speed.millis.saturating_add(millis);
+        }
+        timing
+    }
+
+    /// The rows that belong to a run, oldest first.
+    pub(super) fn rows_of_run(&self, run: u64) -> impl Iterator<Item = (RowId, &Row)> {
+        // Its prompt may have come at any time since the run before it began.
+        let first_row = |run| self.book.turns.run(run).map(|run| run.first_row);
+        let (first, end) = (first_row(run - 1), first_row(run + 1));
+        let rows =
+            self.book.rows.between(first.unwrap_or_default(), end.unwrap_or(self.next_row()));
+        rows.filter(move |(_, row)| row.run == Some(run))
+    }
+}

@@ -1,0 +1,63 @@
+//! The two native events that end a turn.
+
+use serde_json::Value;
+
+use super::message::failure_text;
+use crate::{
+    event::TurnOutcome,
+    formats::ledger::{Ending, Ledger},
+};
+
+/// `run/end`, which the vocabulary of the open run carries out.
+pub(super) fn run_end(
+    reason: Option<&str>,
+    message: Option<&str>,
+    code: Option<&str>,
+    turn: Option<u64>,
+    ledger: &mut Ledger<'_>,
+) {
+    ledger.request_end(ending(reason, message, code), turn);
+}
+
+/// `turn/end`, which shows even if the start of its turn was lost.
+pub(super) fn turn_end(reason: &Value, ledger: &mut Ledger<'_>) {
+    let failure = reason.get("error").or(reason.get("failure")).unwrap_or(reason);
+    let kind = reason.as_str().or(reason["kind"].as_str());
+    let ending = ending(kind, failure_text(failure), failure["code"].as_str());
+    let is_over = !ledger.is_turn_open()
+        && ledger.runs() > 0
+        && !ledger.has_steps()
+        && ledger.place().0.is_none_or(|turn| turn == ledger.turn_number());
+    // The run that the turn wrapped has ended it, or a rewind or `run/end` has. Only a failure is news.
+    let is_news = match ending.outcome {
+        TurnOutcome::Completed => false,
+        TurnOutcome::Error => true,
+        _ => !ledger.is_stopped(),
+    };
+    if is_news || !is_over {
+        end_turn(ending, ledger);
+    }
+}
+
+/// A native agent runs its own tools, so nothing waits for a client.
+pub(super) fn end_turn(mut ending: Ending, ledger: &mut Ledger<'_>) {
+    ending.hands_over = false;
+    ledger.end_turn(ending);
+}
+
+fn ending(reason: Option<&str>, error: Option<&str>, code: Option<&str>) -> Ending {
+    let mut ending = Ending::new(match reason {
+        None | Some("completed") => TurnOutcome::Completed,
+        Some("blocked") => TurnOutcome::Blocked,
+        Some("max-tokens") => TurnOutcome::MaxTokens,
+        Some("interrupted") => TurnOutcome::Interrupted,
+        Some("aborted" | "disposed") => TurnOutcome::Aborted,
+        Some("error") => TurnOutcome::Error,
+        Some("forked") => TurnOutcome::Forked,
+        Some(_) => TurnOutcome::Unknown,
+    });
+    if ending.outcome == TurnOutcome::Error {
+        (ending.error, ending.error_code) = (error.map(Into::into), code.map(Into::into));
+    }
+    ending
+}

@@ -1,0 +1,100 @@
+//! One session's ledger, and the state of each vocabulary that writes to it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::{
+    ledger::{Book, Ledger, RepeatedPrompt, Voice},
+    reader::{Line, Meaning, Reader},
+    vocabulary::State,
+};
+use crate::{
+    entry::Fault,
+    event::{Body, Sink},
+};
+
+pub(crate) struct Translator {
+    pub reader: Reader,
+    repeated_prompt: RepeatedPrompt,
+    book: Book,
+    states: Vec<State>,
+}
+
+/// A translator as a checkpoint holds it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Saved {
+    book: ByteBuf,
+    states: Vec<ByteBuf>,
+}
+
+impl Translator {
+    pub fn new(reader: Reader, repeated_prompt: RepeatedPrompt) -> Self {
+        let states = reader.vocabularies.iter().map(|vocabulary| vocabulary.new_state()).collect();
+        Self { reader, repeated_prompt, book: Book::default(), states }
+    }
+
+    /// Gives `sink` the typed events of `line`, and returns the line's timestamp.
+    pub fn translate(
+        &mut self,
+        line: &Line<'_>,
+        seq: u64,
+        position: u64,
+        sink: &mut dyn Sink,
+    ) -> Result<Option<i64>, Fault> {
+        let (voice, event) = match line.meaning {
+            Meaning::Known(voice, event) => (voice, event),
+            Meaning::Unknown { time } => return Ok(time),
+        };
+        let Self { reader, repeated_prompt, book, states } = self;
+        let mut ledger = Ledger::new(book, sink, voice, *repeated_prompt, position);
+        ledger.seq = seq;
+        let mut speaker: Voice = voice;
+        let translate = || {
+            event.translate(&mut states[voice], &mut ledger);
+            if let Some((owner, ending)) = ledger.end_request.take() {
+                speaker = owner;
+                ledger.set_voice(owner);
+                reader.vocabularies[owner].end_run(&mut states[owner], ending, &mut ledger);
+                ledger.mark_stopped();
+            }
+            ledger.time()
+        };
+        catch_unwind(AssertUnwindSafe(translate))
+            .map_err(|_| Fault::Panicked(reader.vocabularies[speaker].name().into()))
+    }
+
+    /// Gives `sink` an event that no vocabulary made, and says whether a definition took it.
+    pub fn report(
+        &mut self,
+        body: Body<'_>,
+        position: u64,
+        time: Option<i64>,
+        sink: &mut dyn Sink,
+    ) -> bool {
+        let mut ledger = Ledger::new(&mut self.book, sink, 0, self.repeated_prompt, position);
+        ledger.set_time(time);
+        ledger.report(body)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.book.bytes()
+    }
+
+    pub fn save(&self) -> Option<Saved> {
+        let states = self.reader.vocabularies.iter().zip(&self.states);
+        let states = states.map(|(vocabulary, state)| Some(vocabulary.save(state)?.into()));
+        // The book has a row for every node, so it is worth leaving out the names of their fields.
+        let book = rmp_serde::to_vec(&self.book).ok()?.into();
+        Some(Saved { book, states: states.collect::<Option<_>>()? })
+    }
+
+    pub fn restore(&mut self, saved: &Saved) -> Option<()> {
+        let states = self.reader.vocabularies.iter().zip(&saved.states);
+        self.states =
+            states.map(|(vocabulary, bytes)| vocabulary.load(bytes)).collect::<Option<_>>()?;
+        self.book = rmp_serde::from_slice(&saved.book).ok()?;
+        (self.states.len() == self.reader.vocabularies.len()).then_some(())
+    }
+}
