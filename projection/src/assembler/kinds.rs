@@ -5,7 +5,10 @@ use std::{any::Any, io, sync::Arc};
 use serde_json::Value;
 
 use super::{Change, Context, Definition, Lens, Match, Publication, View};
-use crate::{event::Event, selection::Target};
+use crate::{
+    event::{Event, Token},
+    selection::Target,
+};
 
 pub(crate) type State = Box<dyn Any + Send + Sync>;
 
@@ -14,7 +17,7 @@ pub(crate) type State = Box<dyn Any + Send + Sync>;
 pub(crate) struct Kind {
     pub definition: Arc<dyn Erased>,
     /// Nearly every event is a token, so only the kinds that may match one are offered it.
-    pub reads_tokens: bool,
+    pub tokens: &'static [Token],
     /// Each of its contexts shows one of the ledger's rows. An event about a row goes to that row's
     /// context, where any other kind's goes to the latest with the id.
     pub shows_rows: bool,
@@ -24,8 +27,8 @@ pub(crate) struct Kind {
 #[derive(Clone)]
 pub(crate) struct Kinds {
     all: Arc<Vec<Kind>>,
-    /// The positions of those that are offered tokens.
-    token_readers: Arc<Vec<usize>>,
+    /// For each sort of token, the positions of those that are offered it.
+    token_readers: Arc<[Vec<usize>; 3]>,
     built_in: usize,
 }
 
@@ -37,7 +40,9 @@ pub struct DuplicateKind(String);
 impl Kinds {
     pub fn new(built_in: impl IntoIterator<Item = Kind>) -> Self {
         let all: Vec<_> = built_in.into_iter().collect();
-        let token_readers = Arc::new((0..all.len()).filter(|at| all[*at].reads_tokens).collect());
+        let readers =
+            |token| (0..all.len()).filter(|at| all[*at].tokens.contains(&token)).collect();
+        let token_readers = Arc::new(Token::ALL.map(readers));
         Self { built_in: all.len(), all: Arc::new(all), token_readers }
     }
 
@@ -46,8 +51,11 @@ impl Kinds {
         if self.position(kind).is_some() {
             return Err(DuplicateKind(kind.into()));
         }
-        Arc::make_mut(&mut self.token_readers).push(self.all.len());
-        let kind = Kind { definition: Arc::new(definition), reads_tokens: true, shows_rows: false };
+        Arc::make_mut(&mut self.token_readers)
+            .iter_mut()
+            .for_each(|readers| readers.push(self.all.len()));
+        let kind =
+            Kind { definition: Arc::new(definition), tokens: &Token::ALL, shows_rows: false };
         Arc::make_mut(&mut self.all).push(kind);
         Ok(())
     }
@@ -64,12 +72,11 @@ impl Kinds {
         &*self.all[position].definition
     }
 
-    /// The position of the `nth` definition that is offered a token or, if not, any other event.
-    pub(super) fn reader(&self, nth: usize, of_token: bool) -> Option<usize> {
-        if of_token {
-            self.token_readers.get(nth).copied()
-        } else {
-            (nth < self.all.len()).then_some(nth)
+    /// The position of the `nth` definition that is offered such a token or, with none, any other event.
+    pub(super) fn reader(&self, nth: usize, token: Option<Token>) -> Option<usize> {
+        match token {
+            Some(token) => self.token_readers[token as usize].get(nth).copied(),
+            None => (nth < self.all.len()).then_some(nth),
         }
     }
 

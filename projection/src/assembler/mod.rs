@@ -101,9 +101,9 @@ impl<W: Watcher> Assembler<W> {
         }
         self.changed.clear();
         let mut claimed = false;
-        let is_token = event.is_token();
+        let token = event.token();
         for nth in 0.. {
-            let Some(definition) = self.store.kinds.reader(nth, is_token) else { break };
+            let Some(definition) = self.store.kinds.reader(nth, token) else { break };
             let offer = || {
                 let matched = self.store.kinds.definition(definition).matches(event);
                 matched.map(|matched| self.route(definition, matched, event)).is_some()

@@ -50,13 +50,15 @@ impl ApprovalData {
         else {
             return None;
         };
+        // A checkpoint cannot tell a null from no value, so neither may a viewer.
+        let given = |value: Option<&Value>| value.filter(|value| !value.is_null()).cloned();
         Some(Self {
             status: ApprovalStatus::Pending,
             call_id: owned(call_id),
             tool_name: owned(tool_name),
             reason: owned(reason),
-            response_schema: response_schema.cloned(),
-            details: details.cloned(),
+            response_schema: given(response_schema),
+            details: given(details),
             expires_at: owned(expires_at),
         })
     }

@@ -125,7 +125,7 @@ impl Reply {
         context.appended(&self.pieces[index].text.as_str()[before..], |lens| {
             let shown_before =
                 self.pieces[..index].iter().filter(|piece| piece.is_shown(lens)).count();
-            self.pieces[index].is_shown(lens).then(|| format!("/data/blocks/{shown_before}/text"))
+            self.pieces[index].is_shown(lens).then(|| text_pointer(shown_before))
         })
     }
 
@@ -134,6 +134,15 @@ impl Reply {
         for piece in &mut self.pieces {
             piece.text.write(Write::End);
         }
+    }
+}
+
+/// Every token needs one, and nearly all are in the first two blocks.
+fn text_pointer(block: usize) -> String {
+    match block {
+        0 => "/data/blocks/0/text".into(),
+        1 => "/data/blocks/1/text".into(),
+        _ => format!("/data/blocks/{block}/text"),
     }
 }
 

@@ -73,7 +73,7 @@ impl Definition for ModelMessage {
         };
         *state = Stored {
             role: role.into(),
-            content: content.to_string().into(),
+            content: serde_json::to_string(content).unwrap_or_default().into(),
             call_id: owned(call_id),
             injected,
             covered: state.covered,

@@ -29,7 +29,10 @@ use std::sync::Arc;
 pub use plugin::Plugin;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-use crate::assembler::{Definition, Kind};
+use crate::{
+    assembler::{Definition, Kind},
+    event::Token,
+};
 
 pub(crate) struct BuiltIn {
     pub kind: Kind,
@@ -37,8 +40,8 @@ pub(crate) struct BuiltIn {
 }
 
 impl BuiltIn {
-    fn reading_tokens(self) -> Self {
-        Self { kind: Kind { reads_tokens: true, ..self.kind }, ..self }
+    fn reading(self, tokens: &'static [Token]) -> Self {
+        Self { kind: Kind { tokens, ..self.kind }, ..self }
     }
 
     fn showing_rows(self) -> Self {
@@ -49,10 +52,10 @@ impl BuiltIn {
 /// Each definition sees an event after those above it, so it can read what they made of it.
 pub(crate) fn built_in() -> Vec<BuiltIn> {
     vec![
-        kind(user::User).showing_rows().reading_tokens(),
-        kind(context::InjectedContext).showing_rows().reading_tokens(),
-        kind(assistant::Assistant).showing_rows().reading_tokens(),
-        kind(tool::Tool).showing_rows().reading_tokens(),
+        kind(user::User).showing_rows().reading(&[Token::Input]),
+        kind(context::InjectedContext).showing_rows().reading(&[Token::Input]),
+        kind(assistant::Assistant).showing_rows().reading(&[Token::Reply]),
+        kind(tool::Tool).showing_rows().reading(&[Token::Arguments]),
         kind(approval::Approval).showing_rows(),
         kind(plan::Plan),
         kind(subagent::Subagent),
@@ -66,14 +69,14 @@ pub(crate) fn built_in() -> Vec<BuiltIn> {
         kind(run::Run),
         kind(composer::Composer),
         kind(session::Session),
-        kind(tools::Tools).reading_tokens(),
+        kind(tools::Tools).reading(&[Token::Arguments]),
         kind(message::ModelMessage).showing_rows(),
-        kind(usage::Analytics).reading_tokens(),
+        kind(usage::Analytics).reading(&[Token::Arguments]),
         kind(state::SharedState),
     ]
 }
 
 fn kind<D: Definition<Data: JsonSchema>>(definition: D) -> BuiltIn {
-    let kind = Kind { definition: Arc::new(definition), reads_tokens: false, shows_rows: false };
+    let kind = Kind { definition: Arc::new(definition), tokens: &[], shows_rows: false };
     BuiltIn { kind, schema: SchemaGenerator::subschema_for::<D::Data> }
 }

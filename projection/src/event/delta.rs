@@ -34,9 +34,13 @@ impl Delta<'_> {
 
     /// The character, if any, that comes before [`text`](Self::text). `high` is the half that the
     /// previous piece ended with, and becomes the one that this piece ends with.
+    #[inline]
     pub(crate) fn join(&self, high: &mut Option<u16>) -> Option<char> {
-        let halves = std::mem::replace(high, self.high).into_iter().chain(self.low);
-        char::decode_utf16(halves).next().map(|half| half.unwrap_or(char::REPLACEMENT_CHARACTER))
+        match (std::mem::replace(high, self.high), self.low) {
+            (None, None) => None,
+            (Some(high), Some(low)) => char::decode_utf16([high, low]).next()?.ok(),
+            _ => Some(char::REPLACEMENT_CHARACTER),
+        }
     }
 
     /// Reads UTF-8 that may hold surrogates, which is how `serde_json` hands over such a string.
@@ -112,7 +116,9 @@ impl Streamed {
         match write {
             Write::Append(delta) if delta.is_empty() => {}
             Write::Append(delta) => {
-                self.text.extend(delta.join(&mut self.high));
+                if let Some(joined) = delta.join(&mut self.high) {
+                    self.text.push(joined);
+                }
                 self.text.push_str(&delta.text);
             }
             Write::Replace(text) => {

@@ -62,13 +62,30 @@ impl<'a> Event<'a> {
 
     /// Whether this adds a piece to streamed text.
     pub fn is_token(&self) -> bool {
-        matches!(
-            self.body,
-            Body::ReplyText { write: Write::Append(_), .. }
-                | Body::ToolArguments { write: Write::Append(_), .. }
-                | Body::Input { write: Write::Append(_), .. }
-        )
+        self.token().is_some()
     }
+
+    /// What it adds a piece to, if it does.
+    pub(crate) fn token(&self) -> Option<Token> {
+        match self.body {
+            Body::Input { write: Write::Append(_), .. } => Some(Token::Input),
+            Body::ReplyText { write: Write::Append(_), .. } => Some(Token::Reply),
+            Body::ToolArguments { write: Write::Append(_), .. } => Some(Token::Arguments),
+            _ => None,
+        }
+    }
+}
+
+/// The three things whose text streams.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Token {
+    Input,
+    Reply,
+    Arguments,
+}
+
+impl Token {
+    pub const ALL: [Self; 3] = [Self::Input, Self::Reply, Self::Arguments];
 }
 
 /// A change to a piece of text.

@@ -8,6 +8,7 @@ mod json;
 mod ledger;
 mod native;
 mod reader;
+mod scanner;
 mod tagged;
 mod translator;
 mod vocabulary;

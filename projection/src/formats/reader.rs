@@ -151,7 +151,7 @@ fn within_limits<'a>(event: Option<&'a [u8]>, limits: &Limits) -> Result<&'a str
     } else if json::nests_deeper_than(event, nesting) {
         Err(Fault::TooDeep(nesting))
     } else {
-        str::from_utf8(event).map_err(|_| Fault::NotUtf8)
+        simdutf8::basic::from_utf8(event).map_err(|_| Fault::NotUtf8)
     }
 }
 
@@ -167,7 +167,7 @@ fn type_of(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
     let value =
         json.strip_prefix(r#"{"type":"#).and_then(|rest| rest.trim_ascii_start().strip_prefix('"'));
     if let Some(value) = value
-        && let Some(end) = value.bytes().position(|byte| matches!(byte, b'"' | b'\\'))
+        && let Some(end) = memchr::memchr2(b'"', b'\\', value.as_bytes())
         && value.as_bytes()[end] == b'"'
     {
         return Ok(Some(value[..end].into()));

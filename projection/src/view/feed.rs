@@ -221,7 +221,8 @@ fn floor_anchor(node: &Node) -> u64 {
 pub(super) fn merge<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<Op> {
     let mut ops: Vec<Op> = Vec::new();
     let mut last_of: HashMap<SlotId, usize> = HashMap::default();
-    for item in items {
+    let mut items = items.peekable();
+    while let Some(item) = items.next() {
         match (last_of.get(&item.slot).map(|index| &mut ops[*index]), &item.op) {
             (Some(Op::Append { path: last, text, .. }), Op::Append { path, text: more, .. })
                 if last == path =>
@@ -234,7 +235,10 @@ pub(super) fn merge<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<Op> {
                 value.clone_from(next);
             }
             _ => {
-                last_of.insert(item.slot, ops.len());
+                // Most patches have one operation, and so need no table.
+                if items.peek().is_some() {
+                    last_of.insert(item.slot, ops.len());
+                }
                 ops.push(item.op.clone());
             }
         }

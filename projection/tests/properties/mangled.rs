@@ -71,7 +71,12 @@ proptest! {
             let text = rng.choice(["Hi", "é", "\"\n"]);
             let chunk = json!({ "type": kind, "index": seq % 3, "id": "c1", "text": text });
             let data = json!({ "turn": 1, "step": 10, "chunk": chunk });
-            let event = json!({ "type": "assistant/chunk", "seq": seq, "time": 1050, "data": data });
+            let name = rng.choice(["TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CHUNK", "TOOL_CALL_ARGS"]);
+            let event = match seed % 3 {
+                0 => json!({ "type": "assistant/chunk", "seq": seq, "time": 1050, "data": data }),
+                1 => json!({ "type": kind, "id": seq.to_string()[..1], "delta": text }),
+                _ => json!({ "type": name, "timestamp": 1050, "messageId": "m", "toolCallId": "c", "delta": text }),
+            };
             let event = event.to_string().replace(':', rng.choice([":", ": "]).unwrap());
             let event = mangle(&event, &mut rng);
             push(&mut short, &event);

@@ -53,7 +53,7 @@ pub(super) fn ask(listed: &[Value], announced: &[Announced], ledger: &mut Ledger
         let question = Question {
             reason: question_in(payload).or(text_field(payload, "reason")),
             response_schema: response_schema.as_ref().or(field(payload, "responseSchema")),
-            details: Some(payload).filter(|payload| !payload.is_null()),
+            details: Some(payload),
             ..question_about(payload)
         };
         ledger.set_subagent(subagent.as_deref());
@@ -65,7 +65,9 @@ pub(super) fn ask(listed: &[Value], announced: &[Announced], ledger: &mut Ledger
             .get(index)
             .filter(|_| announced.len() == listed.len())
             .map(|twin| &twin.payload);
-        let payload = metadata.and_then(|metadata| field(&metadata["langgraph"], "raw")).or(twin);
+        let payload = metadata
+            .and_then(|metadata| field(&metadata["langgraph"], "raw"))
+            .or(twin.filter(|twin| !twin.is_null()));
         let words = text_field(interrupt, "message").or(payload.and_then(question_in));
         let question = Question {
             // The protocol's own `reason` is a category, such as `tool_call`.

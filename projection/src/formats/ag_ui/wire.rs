@@ -7,6 +7,7 @@ use crate::{
     event::Delta,
     formats::{
         json::{Millis, Payload, Str},
+        scanner::Scanner,
         tagged::decode_variant,
     },
 };
@@ -48,7 +49,7 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option
         return Ok(None);
     }
     if let Some((channel, phase)) = stream_event(name) {
-        let piece: Piece<'_> = serde_json::from_str(text)?;
+        let piece = scan(name, text).map_or_else(|| serde_json::from_str(text), Ok)?;
         if phase == Phase::Content && piece.delta.is_none() {
             return Err(serde::de::Error::missing_field("delta"));
         }
@@ -58,6 +59,17 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option
     // `RAW` is most of some logs' bytes, and none of it is used.
     let common = serde_json::from_str(if name == "RAW" { "{}" } else { text })?;
     Ok(Some(Wire::Other(Box::new((kind, common)))))
+}
+
+fn scan<'a>(name: &str, json: &'a str) -> Option<Piece<'a>> {
+    let mut piece = Piece::default();
+    Scanner::event(json, name, |next| {
+        next.read(r#""messageId""#, &mut piece.message_id, Scanner::id)
+            .or_else(|| next.read(r#""delta""#, &mut piece.delta, Scanner::delta))
+            .or_else(|| next.read(r#""timestamp""#, &mut piece.timestamp.0, Scanner::time))
+            .or_else(|| next.read(r#""toolCallId""#, &mut piece.tool_call_id, Scanner::id))
+    })?;
+    Some(piece)
 }
 
 fn stream_event(name: &str) -> Option<(Channel, Phase)> {
@@ -79,7 +91,7 @@ fn stream_event(name: &str) -> Option<(Channel, Phase)> {
 }
 
 /// Any start, delta, end or chunk.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(in crate::formats) struct Piece<'a> {
     #[serde(borrow, alias = "message_id")]

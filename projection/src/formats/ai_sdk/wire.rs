@@ -7,6 +7,7 @@ use crate::{
     event::Delta,
     formats::{
         json::{Payload, Str},
+        scanner::Scanner,
         tagged::decode_variant,
     },
 };
@@ -17,10 +18,26 @@ pub(in crate::formats) enum Wire<'a> {
 }
 
 pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option<Wire<'a>>> {
-    if let Some(name) = name.strip_prefix("data-") {
+    let token = match name {
+        "text-delta" => scan(name, text).map(Chunk::TextDelta),
+        "reasoning-delta" => scan(name, text).map(Chunk::ReasoningDelta),
+        _ => None,
+    };
+    if let Some(token) = token {
+        return Ok(Some(Wire::Chunk(token)));
+    } else if let Some(name) = name.strip_prefix("data-") {
         return Ok(Some(Wire::Data(name.into(), serde_json::from_str(text)?)));
     }
     Ok(decode_variant(name, text)?.map(Wire::Chunk))
+}
+
+fn scan<'a>(name: &str, json: &'a str) -> Option<Text<'a>> {
+    let (mut id, mut delta) = (None, None);
+    Scanner::event(json, name, |next| {
+        next.read(r#""id""#, &mut id, Scanner::id)
+            .or_else(|| next.read(r#""delta""#, &mut delta, Scanner::delta))
+    })?;
+    Some(Text { id, delta: delta? })
 }
 
 #[derive(Deserialize)]

@@ -1,0 +1,119 @@
+//! A short cut for the events that make up most of a log: deltas, plainly written.
+//!
+//! Each method gives `None` for anything that it does not expect, and the caller then leaves the
+//! whole event to serde. So the short cut never decides that an event is bad.
+
+use super::json::{Millis, Str};
+use crate::{event::Delta, mend::string_length};
+
+pub(super) struct Scanner<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(json: &'a str) -> Self {
+        Self { rest: json }
+    }
+
+    /// Reads an event that begins with the type `name`. `member` must read each further member.
+    #[inline(always)]
+    pub fn event(
+        json: &'a str,
+        name: &str,
+        member: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        let mut scanner = Self::new(json.strip_prefix(r#"{"type""#)?);
+        scanner.skip(':')?;
+        scanner.rest = scanner.rest.strip_prefix('"')?.strip_prefix(name)?.strip_prefix('"')?;
+        scanner.members(',', member)?;
+        scanner.rest.is_empty().then_some(())
+    }
+
+    /// Reads an object. `member` must read each member.
+    #[inline(always)]
+    pub fn object(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.members('{', member)
+    }
+
+    /// If the next member is `key`, written with its quotes, reads its value into `field`. One that
+    /// comes twice is not expected.
+    #[inline(always)]
+    pub fn read<T>(
+        &mut self,
+        key: &str,
+        field: &mut Option<T>,
+        value: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<()> {
+        let mut after = Self { rest: self.rest.strip_prefix(key).filter(|_| field.is_none())? };
+        after.skip(':')?;
+        *field = Some(value(&mut after)?);
+        *self = after;
+        Some(())
+    }
+
+    #[inline(always)]
+    fn members(
+        &mut self,
+        opener: char,
+        mut member: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        self.skip(opener)?;
+        loop {
+            member(self)?;
+            if self.skip(',').is_none() {
+                return self.skip('}');
+            }
+        }
+    }
+
+    /// Skips `mark`, and the space that Python writes after it.
+    #[inline(always)]
+    fn skip(&mut self, mark: char) -> Option<()> {
+        let rest = self.rest.strip_prefix(mark)?;
+        self.rest = rest.strip_prefix(' ').unwrap_or(rest);
+        Some(())
+    }
+
+    /// Skips `text` if it comes next, and says whether it did.
+    #[inline(always)]
+    pub fn literal(&mut self, text: &str) -> bool {
+        self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
+    }
+
+    /// A string with no escapes. Any other is left unread.
+    fn word(&mut self) -> Option<&'a str> {
+        let rest = self.rest.strip_prefix('"')?;
+        let end = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+        let (word, rest) = rest.split_at(end);
+        self.rest = rest.strip_prefix('"')?;
+        Some(word)
+    }
+
+    pub fn id(&mut self) -> Option<Str<'a>> {
+        Some(Str(self.word()?.into()))
+    }
+
+    pub fn delta(&mut self) -> Option<Delta<'a>> {
+        if let Some(text) = self.word() {
+            return Some(text.into());
+        }
+        let (string, rest) = self.rest.split_at_checked(string_length(self.rest.as_bytes()))?;
+        self.rest = rest;
+        serde_json::from_str(string).ok()
+    }
+
+    pub fn time(&mut self) -> Option<i64> {
+        Millis::of(self.number()? as f64).0
+    }
+
+    pub fn number(&mut self) -> Option<u64> {
+        let (mut value, mut digits) = (0_u64, 0);
+        for byte in self.rest.bytes().take_while(u8::is_ascii_digit) {
+            value = value.wrapping_mul(10).wrapping_add(u64::from(byte - b'0'));
+            digits += 1;
+        }
+        let is_plain = digits == 1 || ((2..19).contains(&digits) && !self.rest.starts_with('0'));
+        self.rest = &self.rest[digits..];
+        is_plain.then_some(value)
+    }
+}
