@@ -61,6 +61,8 @@ export interface Snapshot {
   readonly log: LogHealth;
   /** Whether the agent is running but has written nothing for `stallAfterMs`. Needs the `status` target. */
   readonly stalled: boolean;
+  /** How many of the log's events are of a type that the gateway doesn't know, as of the last ping. */
+  readonly unclaimed?: number;
 }
 
 /** A live view of one session. It is connected while it has subscribers. */

@@ -18,9 +18,14 @@ export function afterView(held: Snapshot, { position, hasEarlier, nodes, ops }: 
 }
 
 /** What a ping changes. */
-export function afterPing(held: Snapshot, { quietMs, log }: Wire.Ping, stallAfterMs: number): Partial<Snapshot> {
+export function afterPing(
+  held: Snapshot,
+  { quietMs, log, unclaimed }: Wire.Ping,
+  stallAfterMs: number,
+): Partial<Snapshot> {
   return {
     log,
+    unclaimed,
     // The silence of a log that can't be read says nothing about the agent.
     stalled:
       log === "ok" &&

@@ -82,3 +82,11 @@ test("a run that ends behind a black hole shows once the pings are missed", asyn
   expect(nodesOf(session)).toEqual(await gateway.view("s"));
   expect(events.filter((event) => event === "snapshot")).toHaveLength(1);
 });
+
+test("the snapshot says how many events the gateway did not know", async () => {
+  const gateway = await startGateway(QUICK_PINGS);
+  const session = follow(gateway.url, { id: "s" });
+  await gateway.append("s", { type: "strange" }, heartbeat);
+  await expect.poll(() => session.getSnapshot().unclaimed).toBe(1);
+  expect(nodesOf(session)).toEqual([]);
+});

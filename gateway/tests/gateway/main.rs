@@ -5,6 +5,7 @@ mod support;
 mod access;
 mod checkpoints;
 mod deployment;
+mod edits;
 mod hiding;
 mod keys;
 mod limits;

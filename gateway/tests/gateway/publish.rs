@@ -55,6 +55,7 @@ async fn any_numbering_folds_as_project_does_and_a_repeat_adds_nothing() {
     let mut holed = numbered(plain.clone());
     holed.remove(4);
     let stray_seq = |delta| json!({ "type": "text-delta", "id": "t", "delta": delta, "seq": 7 });
+    let own_seq = json!({ "type": "progress", "seq": 7 });
     let packed =
         json!({ "type": "text-chunks", "seq0": 1, "data": { "dt": [1], "texts": ["a", "b"] } });
     let logs = [
@@ -65,6 +66,8 @@ async fn any_numbering_folds_as_project_does_and_a_repeat_adds_nothing() {
         holed,
         vec![prompt("Hi"), stray_seq("a"), stray_seq("b")],
         vec![json!({ "type": "session" }), with_seq(prompt("Hi"), 0), packed, token("c")],
+        vec![prompt("Hi"), own_seq.clone(), token("a"), own_seq.clone()],
+        vec![own_seq.clone(), own_seq, prompt("Hi")],
         tokens("w", 0..2500).0,
     ];
     for (index, log) in logs.iter().enumerate() {

@@ -123,3 +123,22 @@ test("the page says when the gateway can't reach the log, and keeps its rows", a
   await page.getByText("Log unreachable").waitFor();
   expect(await rows(page, "user")).toEqual(["Still here"]);
 });
+
+test("an edit replaces the prompt and its answer, and an interrupt shows its question and payload", async () => {
+  const gateway = await startGateway();
+  const page = await openSession(await newPage(), gateway.url);
+  const ask = (content: string): unknown => ({
+    type: "RUN_STARTED",
+    input: { messages: [{ id: "u1", role: "user", content }] },
+  });
+  const say = (delta: string): unknown => ({ type: "TEXT_MESSAGE_CHUNK", messageId: delta, name: "Planner", delta });
+  await gateway.append("s", ask("Ship it"), say("Shipped"), { type: "RUN_FINISHED" });
+  await expect.poll(() => rows(page, "assistant")).toEqual([expect.stringMatching(/^Planner\s*Shipped$/)]);
+
+  const interrupt = { type: "CUSTOM", name: "on_interrupt", value: { question: "To staging?", replicas: 3 } };
+  await gateway.append("s", ask("Stage it"), say("Nearly"), interrupt, { type: "RUN_FINISHED" });
+  await expect.poll(() => rows(page, "approval")).toEqual([expect.stringMatching(/To staging\?.*"replicas": 3/s)]);
+  expect(await rows(page, "user")).toEqual(["Stage it"]);
+  expect(await rows(page, "assistant")).toEqual([expect.stringContaining("Nearly")]);
+  expect(await rows(page, "turn")).toEqual([expect.stringContaining("blocked")]);
+});

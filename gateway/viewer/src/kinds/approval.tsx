@@ -4,7 +4,7 @@ import { Card } from "../parts/card.js";
 import { Field } from "../parts/field.js";
 
 export function Approval({ data }: { data: NodeData["approval"] }): ReactNode {
-  const { status, toolName, reason, responseSchema } = data;
+  const { status, toolName, reason, responseSchema, details, expiresAt } = data;
   return (
     <Card
       icon="shield"
@@ -14,6 +14,8 @@ export function Approval({ data }: { data: NodeData["approval"] }): ReactNode {
       folded={responseSchema !== undefined && <Field name="Expected answer" value={responseSchema} />}
     >
       {reason && <p className="plain">{reason}</p>}
+      {details !== reason && <Field name="Details" value={details} />}
+      {status === "pending" && expiresAt && <p className="muted">Expires {expiresAt}</p>}
     </Card>
   );
 }

@@ -6,9 +6,10 @@ import { Markdown } from "../parts/markdown.js";
 import { Status } from "../parts/status.js";
 
 export function Assistant({ data }: { data: NodeData["assistant"] }): ReactNode {
-  const { status, blocks } = data;
+  const { status, blocks, name } = data;
   return (
     <div className="assistant" data-status={status} aria-busy={status === "streaming"}>
+      {name && <small className="muted">{name}</small>}
       {blocks.map((block, index) => {
         if (!("text" in block)) return <AttachmentView key={index} attachment={block} />;
         if (block.type !== "reasoning") return <Markdown key={index} text={block.text} />;

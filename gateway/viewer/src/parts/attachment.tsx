@@ -8,7 +8,7 @@ const INLINE_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
 /** Only an image that the log itself holds is drawn. Anything elsewhere is a link. */
 export function AttachmentView({ attachment: { type, url, name, mediaType } }: { attachment: Attachment }): ReactNode {
   const [brokenUrl, setBrokenUrl] = useState<string>();
-  const label = name ?? (type === "source" ? url : mediaType) ?? type;
+  const label = type === "unknown" ? `Unknown block: ${name}` : (name ?? (type === "source" ? url : mediaType) ?? type);
   if (url && url !== brokenUrl && INLINE_IMAGE.test(url))
     return <img className="attachment" src={url} alt={label} onError={() => setBrokenUrl(url)} />;
   return (
