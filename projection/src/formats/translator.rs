@@ -54,10 +54,13 @@ impl Translator {
         let translate = || {
             event.translate(&mut states[voice], &mut ledger);
             if let Some((owner, ending)) = ledger.end_request.take() {
+                let is_early = !ending.hands_over;
                 speaker = owner;
                 ledger.set_voice(owner);
                 reader.vocabularies[owner].end_run(&mut states[owner], ending, &mut ledger);
-                ledger.mark_stopped();
+                if is_early {
+                    ledger.mark_stopped();
+                }
             }
             ledger.time()
         };

@@ -207,3 +207,42 @@ fn after_a_prompt_the_id_of_an_unanswered_call_means_another() {
     "#]],
     );
 }
+
+#[test]
+fn a_question_that_was_answered_and_comes_again_is_another_approval() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"id":"q","message":"More?"}]}}
+        {"type":"RUN_STARTED","input":{"resume":[{"interruptId":"q","payload":"yes"}]}}
+        {"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"id":"q","message":"More?"}]}}
+        {"type":"RUN_STARTED"}
+        {"type":"TEXT_MESSAGE_CHUNK","messageId":"m1","delta":"One done"}
+        {"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"id":"q","message":"More?"}]}}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        waiting: q? resolved | [blocked] | q? resolved | [blocked] | One done | q? pending | [blocked]
+    "#]],
+    );
+}
+
+#[test]
+fn a_like_call_after_a_wait_for_the_client_is_another() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"TOOL_CALL_CHUNK","toolCallId":"c0","toolCallName":"rm","delta":"{}"}
+        {"type":"TOOL_CALL_RESULT","toolCallId":"c0","content":"ok"}
+        {"type":"TOOL_CALL_CHUNK","toolCallId":"c1","toolCallName":"locate","delta":"{}"}
+        {"type":"RUN_FINISHED"}
+        {"type":"RUN_STARTED"}
+        {"type":"TOOL_CALL_CHUNK","toolCallId":"c0","toolCallName":"rm","delta":"{}"}
+        {"type":"TOOL_CALL_RESULT","toolCallId":"c0","content":"ok"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        running: rm({}) completed | locate({}) running | [completed] | rm({}) completed
+    "#]],
+    );
+}

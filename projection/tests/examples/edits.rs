@@ -487,6 +487,167 @@ fn a_viewer_whose_window_is_emptied_gets_earlier_rows_in_the_same_patch() {
     assert!(client.has_earlier);
 }
 
+#[test]
+fn whatever_a_rewound_runs_worker_goes_on_to_write_shows_nothing() {
+    let log = r#"
+        {"type":"user/message","data":{"id":"u1","content":"One"}}
+        {"type":"start","messageId":"a1"}
+        {"type":"text-delta","id":"0","delta":"Old"}
+        {"type":"chat/rewind","data":{"from":"a1"}}
+        {"type":"tool-input-available","toolCallId":"c1","toolName":"rm","input":{}}
+        {"type":"tool-output-available","toolCallId":"c1","output":"ok"}
+        {"type":"start-step"}
+        {"type":"text-delta","id":"1","delta":"Late"}
+        {"type":"error","errorText":"Cancelled"}
+        ---
+        {"type":"RUN_STARTED","runId":"r1"}
+        {"type":"TEXT_MESSAGE_CHUNK","messageId":"m1","delta":"Old"}
+        {"type":"user/message","data":{"id":"u1","content":"Edited"}}
+        {"type":"TOOL_CALL_CHUNK","toolCallId":"c2","toolCallName":"rm","delta":"{}"}
+        {"type":"TEXT_MESSAGE_CHUNK","messageId":"m2","delta":"Late"}
+        {"type":"RUN_FINISHED","runId":"r1"}
+        ---
+        {"type":"turn/start"}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"Old"}}}
+        {"type":"chat/rewind","data":{"from":"u1"}}
+        {"type":"step/start"}
+        {"type":"assistant/message","data":{"content":"Late"}}
+        {"type":"turn/end"}
+        ---
+        {"type":"assistant/message","data":{"content":"New"}}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: > One
+        idle: > Edited
+        idle:
+        idle: New
+    "#]],
+    );
+}
+
+#[test]
+fn a_producer_that_announces_no_runs_is_not_silenced_by_a_rewind() {
+    let log = r#"
+        {"type":"user/message","data":{"id":"u1","content":"One"}}
+        {"type":"text-start","id":"0"}
+        {"type":"text-delta","id":"0","delta":"Old"}
+        {"type":"user/message","data":{"id":"u1","content":"One"}}
+        {"type":"text-delta","id":"0","delta":"New"}
+        {"type":"finish"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: > One | New | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_source_ahead_of_the_response_after_a_rewind_shows() {
+    let log = r#"
+        {"type":"user/message","data":{"id":"u1","content":"One"}}
+        {"type":"start"}
+        {"type":"text-delta","id":"0","delta":"Old"}
+        {"type":"user/message","data":{"id":"u1","content":"One"}}
+        {"type":"source-url","url":"https://example.com/"}
+        {"type":"start"}
+    "#;
+    assert_eq!(
+        story(&fold_of(lines(log))),
+        r#"running: > One | {"type":"source","url":"https://example.com/"}"#
+    );
+}
+
+#[test]
+fn the_failure_of_the_request_after_a_rewind_shows() {
+    let log = r#"
+        {"type":"user/message","data":{"id":"u1","content":"One"}}
+        {"type":"start","messageId":"a1"}
+        {"type":"text-delta","id":"0","delta":"Old"}
+        {"type":"user/message","data":{"id":"u1","content":"Edited"}}
+        {"type":"error","errorText":"No model"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        failed: > Edited | ! No model | [error]
+    "#]],
+    );
+}
+
+#[test]
+fn a_prompt_that_is_logged_twice_around_the_start_of_its_run_is_answered_once() {
+    let log = r#"
+        {"type":"RUN_STARTED","runId":"r1","input":{"messages":[{"id":"u1","role":"user","content":"One"}]}}
+        {"type":"user/message","data":{"id":"u1","content":"One"}}
+        {"type":"TEXT_MESSAGE_CHUNK","messageId":"m1","delta":"First"}
+        {"type":"RUN_FINISHED","runId":"r1"}
+        {"type":"user/message","data":{"id":"u2","content":"Two"}}
+        {"type":"RUN_STARTED","runId":"r2"}
+        {"type":"user/message","data":{"id":"u2","content":"Two"}}
+        {"type":"TEXT_MESSAGE_CHUNK","messageId":"m2","delta":"Second"}
+        {"type":"RUN_FINISHED","runId":"r2"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: > One | First | [completed] | > Two | Second | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_deleted_result_leaves_its_card() {
+    let log = r#"
+        {"type":"TOOL_CALL_CHUNK","toolCallId":"c1","toolCallName":"rm","delta":"{}","parentMessageId":"m1"}
+        {"type":"TOOL_CALL_RESULT","messageId":"t1","toolCallId":"c1","content":"Secret"}
+        {"type":"chat/delete","data":{"id":"t1"}}
+        {"type":"MESSAGES_SNAPSHOT","messages":[{"id":"m1","role":"assistant","toolCalls":[{"id":"c1","function":{"name":"rm","arguments":"{}"}}]},{"id":"t1","role":"tool","toolCallId":"c1","content":"Secret"}]}
+        {"type":"tool/call","data":{"callId":"c2","name":"ls"}}
+        {"type":"tool/result","data":{"id":"t2","callId":"c2","content":"Secret","meta":"Secret"}}
+        {"type":"chat/delete","data":{"id":"t2"}}
+    "#;
+    let fold = fold_of(lines(log));
+    assert_eq!(story(&fold), "running: rm({}) completed | ls() completed");
+    assert!(!json!(view(&fold, everything())).to_string().contains("Secret"));
+}
+
+#[test]
+fn a_native_message_is_deleted_even_if_its_id_comes_last() {
+    let log = r#"
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"Secret"}}}
+        {"type":"tool/call","data":{"callId":"c1","name":"ls"}}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"Secret too"}}}
+        {"type":"chat/delete","data":{"id":"a1"}}
+        {"type":"assistant/message","data":{"id":"a1","content":"Secret too"}}
+        {"type":"assistant/message","data":{"id":"a1","content":"Secret"}}
+    "#;
+    let fold = fold_of(lines(log));
+    assert!(!json!(view(&fold, everything())).to_string().contains("Secret"));
+}
+
+#[test]
+fn a_removed_messages_metadata_goes_to_no_other() {
+    let log = r#"
+        {"type":"start","messageId":"a1","messageMetadata":"Secret"}
+        {"type":"tool-input-available","toolCallId":"c1","toolName":"rm","input":{}}
+        {"type":"finish"}
+        {"type":"chat/delete","data":{"id":"a1"}}
+        {"type":"start"}
+        {"type":"finish"}
+        {"type":"start","messageId":"a2","messageMetadata":"Secret"}
+        {"type":"text-delta","id":"0","delta":"Old"}
+        {"type":"finish"}
+        {"type":"chat/rewind","data":{"from":"a2"}}
+        {"type":"start","messageId":"a2"}
+        {"type":"finish"}
+    "#;
+    assert!(!json!(view(&fold_of(lines(log)), everything())).to_string().contains("Secret"));
+}
+
 fn history(fold: &Fold) -> Vec<String> {
     let text =
         |node: foldgate_projection::Node| node.data["content"][0]["text"].as_str().unwrap().into();

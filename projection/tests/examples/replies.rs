@@ -203,3 +203,20 @@ fn a_block_of_an_unknown_type_leaves_a_mark_and_none_of_its_content() {
     "#]],
     );
 }
+
+#[test]
+fn a_retry_removes_text_from_both_sides_of_a_call() {
+    let log = r#"
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"Before"}}}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"tool-call-delta","index":1,"id":"c1"}}}
+        {"type":"tool/call","data":{"callId":"c1","name":"ls"}}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"After"}}}
+        {"type":"llm/retry","data":{"retryId":"r1"}}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        no run: retry
+    "#]],
+    );
+}

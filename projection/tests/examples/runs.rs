@@ -261,3 +261,39 @@ fn a_source_after_finish_shows_and_leaves_the_run_over() {
     "#]],
     );
 }
+
+#[test]
+fn a_run_that_goes_on_after_run_end_shows_and_still_ends() {
+    let log = r#"
+        {"type":"RUN_STARTED","runId":"r1"}
+        {"type":"run/end","data":{"reason":"interrupted"}}
+        {"type":"TEXT_MESSAGE_CHUNK","messageId":"m1","delta":"Still here"}
+        ---
+        {"type":"RUN_FINISHED","runId":"r1"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        running: [interrupted] | Still here streaming
+        idle: [interrupted] | Still here | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_stopped_workers_own_error_is_not_another_turn() {
+    let log = r#"
+        {"type":"RUN_STARTED"}
+        {"type":"run/end","data":{"reason":"aborted"}}
+        {"type":"RUN_ERROR","message":"Cancelled"}
+        {"type":"start"}
+        {"type":"run/end","data":{"reason":"aborted"}}
+        {"type":"error","errorText":"Cancelled"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: [aborted] | [aborted]
+    "#]],
+    );
+}

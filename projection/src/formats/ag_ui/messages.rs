@@ -180,8 +180,7 @@ fn start_input(id: &str, role: Role, piece: &Piece<'_>, ledger: &mut Ledger<'_>)
     // A run may stream the prompt that was logged for it, or that its request held. That shows already.
     let is_shown =
         |row: &Row| role == Role::User && row.is_prompt() && ledger.is_of_current_run(row);
-    if ledger.is_deleted(id) || ledger.rows_of(id).next_back().is_some_and(|(_, row)| is_shown(row))
-    {
+    if ledger.rows_of(id).next_back().is_some_and(|(_, row)| is_shown(row)) {
         return RowId::DISCARDED;
     }
     ledger.add_input(&Prompt {
@@ -200,10 +199,14 @@ fn start_call(id: &str, piece: &Piece<'_>, ledger: &mut Ledger<'_>) {
 
 pub(super) fn settle_call(
     row: RowId,
+    message_id: Option<&str>,
     content: &Content<'_>,
     error: Option<&str>,
     ledger: &mut Ledger<'_>,
 ) {
+    if !ledger.admit_result(row, message_id) {
+        return;
+    }
     let status = if error.is_some() { ToolStatus::Failed } else { ToolStatus::Completed };
     let output = ToolOutput {
         text: Some(&content.text),

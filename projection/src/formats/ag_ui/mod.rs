@@ -136,15 +136,27 @@ impl State {
             Kind::RunFinished { outcome, usage, .. } => {
                 self.finish_run(outcome.as_ref().unwrap_or(&Value::Null), usage.as_ref(), ledger);
             }
-            Kind::RunError { message, code, usage, .. } => {
+            Kind::RunError { run_id, message, code, usage } => {
                 let [message, code] =
                     [message, code].map(|it| it.as_ref().map(|it| it.text.clone()));
-                self.fail_run(message, code, usage.as_ref(), ledger);
+                self.fail_run(
+                    run_id.as_deref().is_some_and(|id| self.runs.contains_key(id)),
+                    message,
+                    code,
+                    usage.as_ref(),
+                    ledger,
+                );
             }
             Kind::StepStarted if agent.is_none() && ledger.is_turn_open() => ledger.start_step(),
             Kind::ToolCallResult { message_id, tool_call_id, content } => {
                 let row = ledger.call_or_new(tool_call_id);
-                messages::settle_call(row, &Content::of(content.as_ref()), None, ledger);
+                messages::settle_call(
+                    row,
+                    message_id.as_deref(),
+                    &Content::of(content.as_ref()),
+                    None,
+                    ledger,
+                );
                 self.run.results.extend(message_id.as_deref().map(|id| (id.into(), row)));
             }
             Kind::ReasoningEncryptedValue { entity_id: Some(id), encrypted_value: Some(value) } => {

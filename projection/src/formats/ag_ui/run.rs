@@ -42,10 +42,11 @@ impl State {
         self.add_request(request, ledger);
     }
 
-    /// Whether `id` names a run that a later one has replaced, or that was stopped.
+    /// Whether `id` names a run that a later one has replaced. What a run writes after it was stopped
+    /// implies another, which is still its own to end.
     pub(super) fn is_over(&self, id: Option<&str>, ledger: &Ledger<'_>) -> bool {
         id.and_then(|id| self.runs.get(id))
-            .is_some_and(|run| *run < ledger.runs() || ledger.is_stopped())
+            .is_some_and(|run| *run < ledger.runs() && !ledger.is_run_implied())
     }
 
     pub(super) fn finish_run(
@@ -54,7 +55,7 @@ impl State {
         usage: Option<&Value>,
         ledger: &mut Ledger<'_>,
     ) {
-        if !ledger.is_turn_open() && ledger.runs() > 0 {
+        if ledger.is_late_ending(false) || (!ledger.is_turn_open() && ledger.runs() > 0) {
             return;
         }
         let mut ending = Ending::new(match outcome.as_str().or(outcome["type"].as_str()) {
@@ -74,11 +75,15 @@ impl State {
 
     pub(super) fn fail_run(
         &mut self,
+        is_named: bool,
         error: Option<String>,
         code: Option<String>,
         usage: Option<&Value>,
         ledger: &mut Ledger<'_>,
     ) {
+        if ledger.is_late_ending(!is_named) {
+            return;
+        }
         let mut ending = Ending::new(TurnOutcome::Error);
         (ending.error, ending.error_code) = (error, code);
         ledger.ensure_turn();

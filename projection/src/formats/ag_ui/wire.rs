@@ -12,6 +12,7 @@ use crate::{
     },
 };
 
+#[expect(clippy::large_enum_variant, reason = "the large one is a token, which must not allocate")]
 pub(in crate::formats) enum Wire<'a> {
     Stream(Channel, Phase, Piece<'a>),
     Other(Box<(Kind<'a>, Common<'a>)>),

@@ -83,8 +83,8 @@ impl State {
             Chunk::ReasoningDelta(Text { id, delta }) => {
                 self.delta(or_empty(id), true, delta, ledger)
             }
-            Chunk::TextStart { id } => self.start_part(or_empty(id), false, ledger),
-            Chunk::ReasoningStart { id } => self.start_part(or_empty(id), true, ledger),
+            Chunk::TextStart { id } => _ = self.start_part(or_empty(id), false, ledger),
+            Chunk::ReasoningStart { id } => _ = self.start_part(or_empty(id), true, ledger),
             Chunk::ReasoningEnd { id } => self.parts.end(or_empty(id), true, ledger),
             Chunk::TextEnd { id, citations } => {
                 for source in

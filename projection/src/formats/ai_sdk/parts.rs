@@ -27,15 +27,9 @@ struct OpenPart {
     reasoning: bool,
     reply: RowId,
     slot: u64,
-    /// Whether it had a start, so that a delta with its id is surely more of it.
-    announced: bool,
 }
 
 impl State {
-    pub(super) fn start_part(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) {
-        self.open_part(id, reasoning, true, ledger);
-    }
-
     pub(super) fn delta(
         &mut self,
         id: &str,
@@ -43,20 +37,13 @@ impl State {
         delta: &Delta<'_>,
         ledger: &mut Ledger<'_>,
     ) {
-        let found = self.parts.find(id, reasoning).map(|index| &self.parts.open[index]);
-        let (reply, slot) = match found.map(|part| (part.reply, part.slot, part.announced)) {
-            Some((reply, _, true)) if ledger.is_undone(reply) => return,
-            Some((reply, slot, announced)) => {
-                if ledger.paused_outcome().is_some() {
-                    self.go_on(ledger);
-                }
-                if ledger.continue_reply(reply) {
-                    (reply, slot)
-                } else {
-                    self.open_part(id, reasoning, announced, ledger)
-                }
-            }
-            None => self.open_part(id, reasoning, false, ledger),
+        if ledger.paused_outcome().is_some() {
+            self.go_on(ledger);
+        }
+        let open = self.parts.find(id, reasoning).map(|index| &self.parts.open[index]);
+        let (reply, slot) = match open.filter(|part| ledger.continue_reply(part.reply)) {
+            Some(part) => (part.reply, part.slot),
+            None => self.start_part(id, reasoning, ledger),
         };
         ledger.write_reply(reply, slot, reasoning, Write::Append(delta));
     }
@@ -71,6 +58,7 @@ impl State {
     ) {
         let is_late = ledger.paused_outcome().is_some();
         if !is_late {
+            ledger.expect_next_run();
             self.go_on(ledger);
         }
         let (reply, slot) = self.next_slot(ledger);
@@ -80,17 +68,17 @@ impl State {
         }
     }
 
-    fn open_part(
+    pub(super) fn start_part(
         &mut self,
         id: &str,
         reasoning: bool,
-        announced: bool,
+
         ledger: &mut Ledger<'_>,
     ) -> (RowId, u64) {
         self.parts.end(id, reasoning, ledger);
         self.go_on(ledger);
         let (reply, slot) = self.next_slot(ledger);
-        self.parts.open.push(OpenPart { id: id.into(), reasoning, reply, slot, announced });
+        self.parts.open.push(OpenPart { id: id.into(), reasoning, reply, slot });
         (reply, slot)
     }
 

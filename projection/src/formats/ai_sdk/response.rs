@@ -35,6 +35,8 @@ impl State {
             // The response to an approval or to a client's result goes on with the same message.
             None => ledger.has_waited(),
         };
+        // If an edit has removed the message, nothing of it carries over, even to the same id.
+        let same_message = same_message && (running || ledger.has_footer());
         if began_early {
             self.parts.seal(ledger);
         }
@@ -124,6 +126,9 @@ impl State {
 
     /// Nothing need follow an `error`, so it ends the turn. If the response goes on, so does the turn.
     pub(super) fn fail(&mut self, error: Option<&str>, ledger: &mut Ledger<'_>) {
+        if ledger.is_late_ending(true) {
+            return;
+        }
         match ledger.paused_outcome() {
             // After a good ending, it is a new request that failed before its `start`.
             Some(outcome) if outcome != TurnOutcome::Error => ledger.start_turn(),
@@ -136,7 +141,7 @@ impl State {
 
     pub(super) fn end(&mut self, ending: Ending, ledger: &mut Ledger<'_>) {
         self.parts.leave_reply();
-        if ledger.is_turn_open() {
+        if !ledger.is_late_ending(false) && ledger.is_turn_open() {
             ledger.end_turn(ending);
             self.response_from = ledger.next_row();
         }

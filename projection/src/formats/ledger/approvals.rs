@@ -50,6 +50,8 @@ enum ApprovalState {
     Pending,
     /// The agent went on, so there was an answer. The log may yet say which.
     Presumed,
+    /// The log has an answer, but one that is neither yes nor no. It may yet say which.
+    Unspecified,
     Answered,
 }
 
@@ -162,7 +164,7 @@ impl Ledger<'_> {
             self.answer(
                 row,
                 status,
-                if is_known { ApprovalState::Answered } else { ApprovalState::Presumed },
+                if is_known { ApprovalState::Answered } else { ApprovalState::Unspecified },
             );
         }
     }
@@ -179,8 +181,10 @@ impl Ledger<'_> {
         let Some(Row { id, .. }) = self.row(call) else { return };
         let Some(asked) = self.book.approvals.by_call.get(id) else { return };
         let is_presumed = |row: &RowId| {
-            self.approval(*row)
-                .is_some_and(|it| it.state == ApprovalState::Presumed && it.call == Some(call))
+            self.approval(*row).is_some_and(|it| {
+                matches!(it.state, ApprovalState::Presumed | ApprovalState::Unspecified)
+                    && it.call == Some(call)
+            })
         };
         let presumed = Some(asked.latest).filter(is_presumed);
         for row in self.book.approvals.pending_about(id).into_iter().chain(presumed) {
@@ -230,16 +234,17 @@ impl Ledger<'_> {
     }
 
     /// A question keeps its row if it is still pending, or was only presumed answered and is asked
-    /// again word for word. LangGraph does that when a run starts with no answer.
+    /// again, word for word and with no reply between. LangGraph does that when a run starts with no answer.
     fn place_approval(&mut self, id: &str, approval: Approval) -> RowId {
         let earlier = self.book.approvals.by_id.get(id).copied().unwrap_or(RowId::DISCARDED);
-        let exchange = self.exchange();
+        let (exchange, has_replied) = (self.exchange(), self.book.replies.last > Some(earlier));
         if let Some(Row { kind: Kind::Approval(held), voice, exchange: asked_in, .. }) =
             self.book.rows.get_mut(earlier)
             && (held.state == ApprovalState::Pending
                 || (held.state == ApprovalState::Presumed
                     && held.question == approval.question
-                    && *asked_in == exchange))
+                    && *asked_in == exchange
+                    && !has_replied))
         {
             self.book.approvals.unlist(earlier, *voice, held.call_id.as_deref());
             let (was_about, is_about) = (held.call, approval.call);

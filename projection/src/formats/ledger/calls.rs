@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::{
     Fingerprint, Kind, Ledger, Row,
     rows::{Index, Removal},
+    turns::Wait,
 };
 use crate::event::{ApprovalStatus, Body, Delta, RowId, ToolOutput, ToolStatus, Write};
 
@@ -92,6 +93,8 @@ impl Call {
 pub(super) struct Calls {
     cards: Index,
     nested: Index,
+    /// By the id of the message that holds the call's result, where that is one of its own.
+    results: Index,
     /// The open calls that the next end of a step or turn decides.
     active: BTreeSet<RowId>,
     handed_over: BTreeSet<RowId>,
@@ -291,6 +294,34 @@ impl Ledger<'_> {
         self.out.emit(self.book, Some(row), Body::ToolResult { id, status, output });
     }
 
+    /// Says which message holds a call's result. If that was deleted, the result must not be given.
+    pub(in crate::formats) fn admit_result(
+        &mut self,
+        call: RowId,
+        message_id: Option<&str>,
+    ) -> bool {
+        let Some(message_id) = message_id.filter(|_| call != RowId::DISCARDED) else { return true };
+        let results = &mut self.book.calls.results;
+        if results.get(message_id).binary_search(&call).is_err() {
+            results.insert(message_id, call);
+        }
+        !self.is_deleted(message_id)
+    }
+
+    /// Empties the results that a deleted message held. Their calls stay as they ended.
+    pub(super) fn clear_results(&mut self, message_id: &str) {
+        for row in self.book.calls.results.get(message_id) {
+            if let Some(Row { id, kind: Kind::Call(call), .. }) = self.book.rows.get(*row) {
+                let output = ToolOutput { text: Some(""), ..ToolOutput::default() };
+                self.out.emit(
+                    self.book,
+                    Some(*row),
+                    Body::ToolResult { id, status: call.state.status(), output },
+                );
+            }
+        }
+    }
+
     /// Takes a [`Body::SubCall`].
     pub(in crate::formats) fn nest_call(&mut self, news: Body<'_>) {
         let Body::SubCall { root, id, name, status, .. } = news else { return };
@@ -465,7 +496,8 @@ impl Ledger<'_> {
     /// was interrupted again, before the model has said anything.
     fn may_run_again(&self, row: RowId, name: &str) -> bool {
         let turns = &self.book.turns;
-        let is_resuming = turns.waited && self.book.replies.last < Some(turns.first_row());
+        let is_resuming =
+            turns.waited == Some(Wait::Person) && self.book.replies.last < Some(turns.first_row());
         is_resuming
             && self.row(row).is_some_and(|held| held.exchange == self.exchange())
             && self.call(row).is_some_and(|call| {

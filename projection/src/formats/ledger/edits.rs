@@ -27,18 +27,13 @@ impl Ledger<'_> {
         let rows: Vec<_> = self.rows_of(message_id).rev().map(|(row, _)| row).collect();
         let answered = self.runs_of(&rows, Row::is_answer);
         rows.into_iter().for_each(|row| self.remove(row, Removal::Undone));
+        // Only what was part of the message goes, but a footer or an error cannot stand alone.
         for run in answered {
-            // A footer with nothing above it would seem to belong to the turn before.
-            let mut left = self
-                .rows_of_run(run)
-                .filter(|(_, row)| !matches!(row.kind, Kind::Input(_) | Kind::History(_)));
-            let first =
-                left.next().filter(|(_, row)| matches!(row.kind, Kind::Footer)).map(|(row, _)| row);
-            drop(left);
-            if let Some(footer) = first {
-                self.remove(footer, Removal::Undone);
-            }
+            self.clear_if_unanswered(run, Removal::Undone, |_, row| {
+                !matches!(row.kind, Kind::Footer)
+            });
         }
+        self.clear_results(message_id);
         self.out.sink.sweep(Extent::Message(message_id));
         self.report(Body::MessageDeleted { id: message_id });
     }
@@ -51,14 +46,19 @@ impl Ledger<'_> {
         {
             self.remove_from(row);
         } else {
+            let is_unanswered = self.is_turn_open() && !turns.has_output();
             self.rewind_from(row);
+            // A run that has shown nothing may be this very prompt's, which was logged twice.
+            self.book.turns.muted.take_if(|_| is_unanswered);
         }
     }
 
     pub(in crate::formats) fn rewind_from(&mut self, row: RowId) {
         self.book.turns.forbid_resuming();
         if self.is_turn_open() || self.book.turns.step.is_some() {
+            let worker = self.announcer().filter(|_| self.is_turn_open());
             self.end_turn(Ending::new(TurnOutcome::Aborted));
+            self.book.turns.muted = worker;
             self.mark_stopped();
         }
         self.remove_from(row);
@@ -82,7 +82,8 @@ impl Ledger<'_> {
         earlier.extend(reasoning);
         of_open_run.into_iter().rev().for_each(|row| self.withdraw(row));
         earlier.into_iter().rev().for_each(|row| self.remove(row, Removal::Unlisted));
-        runs.into_iter().for_each(|run| self.clear_if_unanswered(run, Removal::Unlisted, &stays));
+        runs.into_iter()
+            .for_each(|run| self.clear_if_unanswered(run, Removal::Unlisted, |row, _| stays(row)));
     }
 
     fn remove_from(&mut self, row: RowId) {
@@ -100,19 +101,20 @@ impl Ledger<'_> {
         rows.sort_unstable();
         rows.into_iter().rev().for_each(|row| self.remove(row, Removal::Undone));
         self.out.sink.sweep(Extent::From(anchor));
-        runs.into_iter().for_each(|run| self.clear_if_unanswered(run, Removal::Undone, |_| false));
-        self.book.turns.waited = false;
+        runs.into_iter()
+            .for_each(|run| self.clear_if_unanswered(run, Removal::Undone, |_, _| false));
+        self.book.turns.waited = None;
     }
 
     /// If a run that is over has no answer left, removes its reasoning, approvals, errors, footer and
     /// so on. Its prompt may be answered again, and stays.
-    fn clear_if_unanswered(&mut self, run: u64, why: Removal, stays: impl Fn(RowId) -> bool) {
+    fn clear_if_unanswered(&mut self, run: u64, why: Removal, stays: impl Fn(RowId, &Row) -> bool) {
         let rest = || {
             self.rows_of_run(run)
                 .filter(|(_, row)| !matches!(row.kind, Kind::Input(_) | Kind::History(_)))
         };
         if run >= self.book.turns.current_run()
-            || rest().any(|(id, row)| row.is_answer() || stays(id))
+            || rest().any(|(id, row)| row.is_answer() || stays(id, row))
         {
             return;
         }

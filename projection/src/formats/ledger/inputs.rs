@@ -75,14 +75,11 @@ impl Ledger<'_> {
         self.add_prompt(&Prompt { id, text, attachments, ..Prompt::default() });
     }
 
-    /// The same, giving the prompt's row unless it is an echo or was deleted.
+    /// The same, giving the prompt's row unless it is an echo.
     pub(in crate::formats) fn add_prompt(&mut self, prompt: &Prompt<'_>) -> Option<RowId> {
         let Some(id) = prompt.id.filter(|_| self.reads_edits()) else {
             return Some(self.add_input(prompt));
         };
-        if self.is_deleted(id) {
-            return None;
-        }
         match self.held_prompt(id) {
             Some((row, held)) if self.is_unanswered(row, held) => {
                 self.restate_input(row, prompt);
@@ -114,6 +111,9 @@ impl Ledger<'_> {
     /// Adds a row, whatever its id.
     pub(in crate::formats) fn add_input(&mut self, prompt: &Prompt<'_>) -> RowId {
         let (injected, is_live) = (prompt.source.is_some(), self.tense == Tense::Live);
+        if prompt.id.is_some_and(|id| self.is_deleted(id)) && self.reads_edits() {
+            return RowId::DISCARDED;
+        }
         if is_live && !injected {
             self.begin_exchange();
         }
@@ -185,7 +185,9 @@ impl Ledger<'_> {
     /// Whether no run has begun since the prompt. Some logs mark no runs, so there a reply counts.
     fn is_unanswered(&self, row: RowId, held: &Input) -> bool {
         let is_last = self.book.turns.last_output < Some(row);
-        held.runs_before == self.runs() && (is_last || held.queued || self.is_turn_open())
+        let is_in_request = self.is_turn_open() && row >= self.book.turns.first_row() && is_last;
+        is_in_request
+            || (held.runs_before == self.runs() && (is_last || held.queued || self.is_turn_open()))
     }
 
     /// A backend that logs the last prompt of each request logs it again with every answer to an
@@ -196,6 +198,6 @@ impl Ledger<'_> {
         self.book.inputs.prompts.last() == Some(&row)
             && held.text.is_of(prompt.text)
             && held.files == hash_of(prompt.attachments)
-            && (self.waits_for_person() || (turns.waited && !has_gone_on))
+            && (self.waits_for_person() || (turns.waited.is_some() && !has_gone_on))
     }
 }

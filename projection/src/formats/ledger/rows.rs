@@ -207,6 +207,9 @@ impl Ledger<'_> {
 
     /// Makes a row part of a message whose id was not known, or was another, when the row began.
     pub(in crate::formats) fn set_message(&mut self, id: RowId, message_id: Option<&str>) {
+        if message_id.is_some_and(|id| self.is_deleted(id)) {
+            return self.remove(id, Removal::Undone);
+        }
         let Rows { all, by_message, .. } = &mut self.book.rows;
         let Some(Ok(row)) = all.get_mut(id.0) else { return };
         if row.message.as_deref() == message_id {
@@ -241,12 +244,10 @@ impl Ledger<'_> {
     }
 
     pub(super) fn add(&mut self, id: &str, message_id: Option<&str>, kind: Kind) -> RowId {
-        let (rows, turns) = (&mut self.book.rows, &self.book.turns);
-        // The run that was writing a deleted message goes on, and must not bring it back.
-        let deleted_in = message_id.and_then(|id| rows.deleted.get(id));
-        if deleted_in == Some(&turns.count()) && !matches!(kind, Kind::Input(_)) {
+        if self.is_unwanted(message_id, &kind) {
             return RowId::DISCARDED;
         }
+        let (rows, turns) = (&mut self.book.rows, &self.book.turns);
         let run = match kind {
             _ if self.tense == Tense::Past => None,
             Kind::Custom(_) => turns.open_run(),
@@ -267,6 +268,18 @@ impl Ledger<'_> {
             kind,
         })));
         row
+    }
+
+    /// The run that was writing a deleted or rewound message may go on, and must not bring it back.
+    fn is_unwanted(&self, message_id: Option<&str>, kind: &Kind) -> bool {
+        let is_late =
+            message_id.and_then(|id| self.book.rows.deleted.get(id)) == Some(&self.runs());
+        match kind {
+            Kind::Input(_) | Kind::History(_) => false,
+            // After a prompt, it may be the next response's, ahead of its start.
+            Kind::Custom(_) => is_late || (self.is_muted() && self.is_stopped()),
+            _ => is_late || (self.is_muted() && self.tense == Tense::Live),
+        }
     }
 
     pub(super) fn remove(&mut self, id: RowId, why: Removal) {

@@ -57,6 +57,15 @@ struct Run {
     voice: Voice,
     /// The first row that was added after it began.
     first_row: RowId,
+    /// Whether its producer said that it began.
+    announced: bool,
+}
+
+/// What a turn ended waiting for.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Wait {
+    Person,
+    Client,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -79,9 +88,12 @@ pub(super) struct Turns {
     footer: Option<RowId>,
     /// The latest reply, call or footer.
     pub last_output: Option<RowId>,
-    /// The last turn ended waiting for a person or the client, and no prompt has come since. The
-    /// next run therefore goes on with the same work.
-    pub waited: bool,
+    /// Set if the last turn ended waiting, and no prompt has come since. The next run therefore goes
+    /// on with the same work.
+    pub waited: Option<Wait>,
+    /// The vocabulary of a run that was rewound as it went. Its worker may write on for a while, and
+    /// that shows nothing until the worker's own ending comes, or the next run is announced.
+    pub muted: Option<Voice>,
     /// A prompt has come since the last turn ended.
     pub prompted: bool,
 }
@@ -115,7 +127,7 @@ impl Turns {
     }
 
     pub fn saw_prompt(&mut self) {
-        (self.waited, self.prompted) = (false, true);
+        (self.waited, self.prompted) = (None, true);
         self.forbid_resuming();
     }
 
@@ -146,10 +158,14 @@ impl Ledger<'_> {
             None => {}
         }
         let turns = &mut self.book.turns;
-        turns.runs.push(Run { voice: self.voice, first_row: self.book.rows.next() });
+        turns.runs.push(Run {
+            voice: self.voice,
+            first_row: self.book.rows.next(),
+            announced: true,
+        });
         turns.number = number.unwrap_or(turns.number.saturating_add(1));
         (turns.state, turns.is_numbered, turns.wraps) = (TurnState::Open, number.is_some(), false);
-        (turns.step, turns.steps) = (None, 0);
+        (turns.step, turns.steps, turns.muted) = (None, 0, None);
         (turns.message, turns.facts, turns.footer) = (None, TurnFacts::default(), None);
         turns.timing = Timing { requested: self.out.time, ..Timing::default() };
         self.book.replies.forget_subagents();
@@ -158,8 +174,9 @@ impl Ledger<'_> {
 
     /// Begins a turn unless one is open, for content whose run was never announced.
     pub fn ensure_turn(&mut self) {
-        if !self.is_turn_open() {
+        if !self.is_turn_open() && !self.is_muted() {
             self.start_turn();
+            self.book.turns.runs.last_mut().into_iter().for_each(|run| run.announced = false);
         }
     }
 
@@ -194,7 +211,9 @@ impl Ledger<'_> {
 
         let turns = &mut self.book.turns;
         (turns.footer, turns.last_output) = (Some(footer), Some(footer));
-        (turns.waited, turns.prompted) = (waits_for_person || waits_for_client, false);
+        turns.waited =
+            waits_for_person.then_some(Wait::Person).or(waits_for_client.then_some(Wait::Client));
+        turns.prompted = false;
         if ending.may_resume {
             turns.state = TurnState::Paused(outcome);
             turns.facts.has_error |= outcome == TurnOutcome::Error;
@@ -207,6 +226,9 @@ impl Ledger<'_> {
 
     /// Begins a step: one request to the model, with the calls that it makes.
     pub fn start_step(&mut self) {
+        if self.is_muted() {
+            return;
+        }
         let turns = &mut self.book.turns;
         turns.steps = self.out.step.unwrap_or(turns.steps.saturating_add(1));
         turns.step = Some(turns.steps);
@@ -245,7 +267,7 @@ impl Ledger<'_> {
             if let Some(footer) = self.book.turns.footer.take() {
                 self.withdraw(footer);
             }
-            (self.book.turns.state, self.book.turns.waited) = (TurnState::Open, false);
+            (self.book.turns.state, self.book.turns.waited) = (TurnState::Open, None);
             self.report(Body::TurnResumed);
         }
     }
@@ -270,6 +292,43 @@ impl Ledger<'_> {
 
     pub(in crate::formats) fn is_stopped(&self) -> bool {
         self.book.turns.state == TurnState::Stopped
+    }
+
+    /// Whether what the current vocabulary writes is the rest of a run that was rewound.
+    pub(super) fn is_muted(&self) -> bool {
+        self.book.turns.muted == Some(self.voice)
+    }
+
+    /// For what producers write ahead of a run's start. After a prompt, that is no rewound run's.
+    pub(in crate::formats) fn expect_next_run(&mut self) {
+        let turns = &mut self.book.turns;
+        turns.muted.take_if(|_| turns.prompted);
+    }
+
+    /// The vocabulary of the latest run, if that was announced. Its next run will be too.
+    pub(super) fn announcer(&self) -> Option<Voice> {
+        self.book.turns.runs.last().filter(|run| run.announced).map(|run| run.voice)
+    }
+
+    /// Whether the latest run was only implied by what the current vocabulary wrote.
+    pub(in crate::formats) fn is_run_implied(&self) -> bool {
+        self.began_run(self.runs()) && self.announcer().is_none()
+    }
+
+    /// Takes an ending, and says whether it is the late one of a run that was stopped. After a prompt,
+    /// a failure is rather the next request's, and must show.
+    pub(in crate::formats) fn is_late_ending(&mut self, is_failure: bool) -> bool {
+        let is_late = self.is_stopped() || (self.is_muted() && !is_failure);
+        self.book.turns.muted.take_if(|muted| *muted == self.voice);
+        if self.is_stopped() {
+            self.book.turns.state = TurnState::Idle;
+        }
+        is_late
+    }
+
+    /// Whether the last turn's ending is still in the chat.
+    pub(in crate::formats) fn has_footer(&self) -> bool {
+        self.book.turns.footer.is_some_and(|footer| self.row(footer).is_some())
     }
 
     /// Says which message the latest turn writes, and gives that message's metadata.
@@ -313,7 +372,7 @@ impl Ledger<'_> {
 
     /// Whether the last turn ended waiting for a person or the client, with no prompt since.
     pub(in crate::formats) fn has_waited(&self) -> bool {
-        self.book.turns.waited
+        self.book.turns.waited.is_some()
     }
 
     /// The number of the latest turn.

@@ -24,17 +24,13 @@ pub(super) fn turn_end(reason: &Value, ledger: &mut Ledger<'_>) {
     let failure = reason.get("error").or(reason.get("failure")).unwrap_or(reason);
     let kind = reason.as_str().or(reason["kind"].as_str());
     let ending = ending(kind, failure_text(failure), failure["code"].as_str());
-    let is_over = !ledger.is_turn_open()
+    // The run that this turn wrapped has already ended it.
+    let is_over = ending.outcome == TurnOutcome::Completed
+        && !ledger.is_turn_open()
         && ledger.runs() > 0
         && !ledger.has_steps()
         && ledger.place().0.is_none_or(|turn| turn == ledger.turn_number());
-    // The run that the turn wrapped has ended it, or a rewind or `run/end` has. Only a failure is news.
-    let is_news = match ending.outcome {
-        TurnOutcome::Completed => false,
-        TurnOutcome::Error => true,
-        _ => !ledger.is_stopped(),
-    };
-    if is_news || !is_over {
+    if !ledger.is_late_ending(ending.outcome == TurnOutcome::Error) && !is_over {
         end_turn(ending, ledger);
     }
 }

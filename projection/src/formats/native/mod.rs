@@ -277,8 +277,12 @@ fn tool_result(message: &Message<'_>, ledger: &mut Ledger<'_>) -> RowId {
         error: message.error.as_ref().and_then(failure_text),
     };
     let id = message.call_id().unwrap_or_default();
+    let call = ledger.call_or_new(id);
+    if !ledger.admit_result(call, message.id()) {
+        return RowId::DISCARDED;
+    }
     ledger.settle_call(id, status, output);
-    ledger.call_or_new(id)
+    call
 }
 
 fn sub_call(dispatch: &Dispatch<'_>, ended: bool, ledger: &mut Ledger<'_>) {

@@ -125,8 +125,11 @@ impl Replies {
         let (calls, others): (Vec<_>, Vec<_>) =
             blocks(message.content()).iter().partition(|block| block["type"] == "tool-call");
         let mut shown = response.prepare_for(blocks(message.content()), ledger);
+        let answers_same_prompt =
+            |row: &RowId| ledger.row(*row).is_some_and(|row| row.exchange == ledger.exchange());
+        let earlier = response.earlier.iter().copied().filter(answers_same_prompt);
         let mut rows: Vec<_> =
-            shown.iter().map(|above| above.row).chain([response.reply]).collect();
+            earlier.chain(shown.iter().map(|above| above.row)).chain([response.reply]).collect();
         let mut slots = 0;
         for block in others {
             slots += u64::from(response.block(slots, block, &mut shown, ledger));
@@ -179,7 +182,12 @@ impl Replies {
     pub fn void(&mut self, ledger: &mut Ledger<'_>) {
         let Some(response) = self.open.take() else { return };
         let calls = response.calls.values().filter_map(|call| call.row);
-        [response.reply].into_iter().chain(calls).for_each(|row| ledger.withdraw(row));
+        response
+            .earlier
+            .into_iter()
+            .chain([response.reply])
+            .chain(calls)
+            .for_each(|row| ledger.withdraw(row));
     }
 
     pub fn reach_boundary(&mut self) {

@@ -215,7 +215,13 @@ fn restate_result(
     let id = listed.message.tool_call_id.as_deref().unwrap_or_default();
     let row = cards.get(id).copied().unwrap_or_else(|| ledger.call_or_new(id));
     if overwrite || ledger.call(row).is_some_and(|call| call.result.is_none()) {
-        settle_call(row, &listed.content, listed.message.error.as_deref(), ledger);
+        settle_call(
+            row,
+            listed.message.id.as_deref(),
+            &listed.content,
+            listed.message.error.as_deref(),
+            ledger,
+        );
     }
 }
 
