@@ -3,13 +3,15 @@
 mod ag_ui;
 mod ai_sdk;
 mod approvals;
-mod edits;
+mod deletes;
 mod extensions;
 mod kinds;
 mod lists;
 mod numbers;
+mod prompts;
 mod release;
 mod replies;
+mod rewinds;
 mod rough;
 mod runs;
 mod size;
@@ -114,6 +116,12 @@ fn story(fold: &Fold) -> String {
     let rows: Vec<_> = fold.nodes(targets("chat")).iter().map(brief).collect();
     let run = data_of(fold, "run");
     format!("{}: {}", run["state"].as_str().unwrap_or("no run"), rows.join(" | ")).trim_end().into()
+}
+
+/// The first text of each message in the model's history.
+fn history(fold: &Fold) -> Vec<String> {
+    let text = |node: Node| node.data["content"][0]["text"].as_str().unwrap().into();
+    fold.nodes(targets("model")).into_iter().map(text).collect()
 }
 
 /// The `data` of the last node of a kind, or null.

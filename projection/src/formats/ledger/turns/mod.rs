@@ -3,6 +3,9 @@
 //! A *run* is a turn as the ledger counts it, from 1. The turn's *number* is what viewers see, and
 //! a producer may choose it.
 
+mod stops;
+mod timing;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -272,60 +275,6 @@ impl Ledger<'_> {
         }
     }
 
-    /// Asks that the vocabulary which began the open run end it. With a `number`, only that turn ends.
-    pub(in crate::formats) fn request_end(&mut self, ending: Ending, number: Option<u64>) {
-        let turns = &self.book.turns;
-        // A step shows that the agent runs, even if the start of its turn was trimmed away.
-        let voice = match turns.runs.last().filter(|_| self.is_turn_open()) {
-            Some(run) if number.is_none_or(|number| number == turns.number) => run.voice,
-            None if turns.step.is_some() => self.voice,
-            _ => return,
-        };
-        self.out.turn = None;
-        self.end_request = Some((voice, ending));
-    }
-
-    /// Notes that the turn which has just ended was not ended by its producer.
-    pub(in crate::formats) fn mark_stopped(&mut self) {
-        (self.book.turns.state, self.book.turns.steps) = (TurnState::Stopped, 0);
-    }
-
-    pub(in crate::formats) fn is_stopped(&self) -> bool {
-        self.book.turns.state == TurnState::Stopped
-    }
-
-    /// Whether what the current vocabulary writes is the rest of a run that was rewound.
-    pub(super) fn is_muted(&self) -> bool {
-        self.book.turns.muted == Some(self.voice)
-    }
-
-    /// For what producers write ahead of a run's start. After a prompt, that is no rewound run's.
-    pub(in crate::formats) fn expect_next_run(&mut self) {
-        let turns = &mut self.book.turns;
-        turns.muted.take_if(|_| turns.prompted);
-    }
-
-    /// The vocabulary of the latest run, if that was announced. Its next run will be too.
-    pub(super) fn announcer(&self) -> Option<Voice> {
-        self.book.turns.runs.last().filter(|run| run.announced).map(|run| run.voice)
-    }
-
-    /// Whether the latest run was only implied by what the current vocabulary wrote.
-    pub(in crate::formats) fn is_run_implied(&self) -> bool {
-        self.began_run(self.runs()) && self.announcer().is_none()
-    }
-
-    /// Takes an ending, and says whether it is the late one of a run that was stopped. After a prompt,
-    /// a failure is rather the next request's, and must show.
-    pub(in crate::formats) fn is_late_ending(&mut self, is_failure: bool) -> bool {
-        let is_late = self.is_stopped() || (self.is_muted() && !is_failure);
-        self.book.turns.muted.take_if(|muted| *muted == self.voice);
-        if self.is_stopped() {
-            self.book.turns.state = TurnState::Idle;
-        }
-        is_late
-    }
-
     /// Whether the last turn's ending is still in the chat.
     pub(in crate::formats) fn has_footer(&self) -> bool {
         self.book.turns.footer.is_some_and(|footer| self.row(footer).is_some())
@@ -384,32 +333,6 @@ impl Ledger<'_> {
     pub(in crate::formats) fn names_earlier_turn(&self) -> bool {
         let turns = &self.book.turns;
         self.is_turn_open() && turns.is_numbered && self.out.turn.is_some_and(|n| n < turns.number)
-    }
-
-    /// Notes the time of the reply's first token, unless one is known.
-    pub(in crate::formats) fn saw_token(&mut self, time: Option<i64>) {
-        let timing = &mut self.book.turns.timing;
-        timing.first_token = timing.first_token.or(time);
-    }
-
-    /// The timing of a reply that ends now. The next reply's clock starts here.
-    pub(super) fn take_timing(&mut self, usage: Option<Usage>) -> Timing {
-        let turns = &mut self.book.turns;
-        let timing = Timing { completed: self.out.time, ..turns.timing };
-        // Some producers open with an empty message, which must not use up the request's time.
-        if timing.first_token.is_some() {
-            turns.timing = Timing::default();
-        }
-        let speed = &mut turns.facts.speed;
-        let elapsed = |from: Option<i64>, to: Option<i64>| to?.checked_sub(from?)?.try_into().ok();
-        speed.first_token_ms =
-            speed.first_token_ms.or(elapsed(timing.requested, timing.first_token));
-        if let (Some(usage), Some(millis)) = (usage, elapsed(timing.first_token, timing.completed))
-        {
-            speed.tokens = speed.tokens.saturating_add(usage.output_tokens);
-            speed.millis = speed.millis.saturating_add(millis);
-        }
-        timing
     }
 
     /// The rows that belong to a run, oldest first.

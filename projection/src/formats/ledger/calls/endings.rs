@@ -1,0 +1,69 @@
+//! What becomes of calls that have no result when their step or turn ends.
+
+use foldhash::HashSet;
+
+use super::CallState;
+use crate::{
+    event::{RowId, ToolStatus},
+    formats::ledger::Ledger,
+};
+
+impl Ledger<'_> {
+    /// Gives up on an open call whose id now means another.
+    pub(in crate::formats) fn supersede_call(&mut self, row: RowId) {
+        self.release_approvals(row);
+        if let Some(call) = self.call(row) {
+            self.move_call(row, call.state.given_up());
+        }
+    }
+
+    /// Ends a call, if it is open, as one that has run and will have no result.
+    pub(in crate::formats) fn interrupt_call(&mut self, row: RowId) {
+        if self.call(row).is_some_and(|call| call.state.is_open()) {
+            self.move_call(row, CallState::Over(ToolStatus::Interrupted));
+        }
+    }
+
+    /// Gives up on every call that runs, at the end of a step or of a turn that was cut short.
+    pub(in crate::formats) fn end_calls(&mut self) {
+        let calls = &mut self.book.calls;
+        let rows = [&mut calls.handed_over, &mut calls.active].map(std::mem::take);
+        rows.into_iter().flatten().for_each(|row| self.give_up(row));
+    }
+
+    /// Leaves the calls of a run that ended in good order to the client, or of them only `listed`.
+    /// Those of earlier runs stay while an approval is `waiting`. Says whether it left any.
+    pub(in crate::formats) fn hand_over_calls(
+        &mut self,
+        waiting: bool,
+        listed: Option<&[String]>,
+    ) -> bool {
+        let listed: Option<HashSet<RowId>> =
+            listed.map(|ids| ids.iter().filter_map(|id| self.find_call(id)).collect());
+        let mut rows = std::mem::take(&mut self.book.calls.active);
+        if !waiting || listed.is_some() {
+            rows.extend(std::mem::take(&mut self.book.calls.handed_over));
+        }
+        let mut left_any = false;
+        for row in rows {
+            let waits = match (self.call(row).map(|call| call.state), &listed) {
+                (Some(CallState::Writing | CallState::Refused), _) => false,
+                (_, Some(listed)) => listed.contains(&row),
+                (state, None) => state == Some(CallState::Running),
+            };
+            if waits {
+                self.enter(row, CallState::HandedOver);
+            } else {
+                self.give_up(row);
+            }
+            left_any |= waits;
+        }
+        left_any
+    }
+
+    fn give_up(&mut self, row: RowId) {
+        if let Some(call) = self.call(row) {
+            self.move_call(row, call.state.given_up());
+        }
+    }
+}
