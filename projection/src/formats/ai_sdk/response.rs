@@ -17,6 +17,7 @@ impl State {
         self.has_started = false;
         if !ledger.is_turn_open() {
             (self.message_id, self.metadata) = (None, None);
+            self.parts.forget_open();
             self.leave_step(ledger);
         }
     }
