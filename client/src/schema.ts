@@ -213,7 +213,7 @@ export interface Ping {
   /**
    * How many of the log's events are of a type that nothing knows, if any are.
    */
-  unclaimed?: number | null;
+  unclaimed?: number;
 }
 /**
  * The last frame of a stream. The client reconnects with its cursor.

@@ -97,6 +97,7 @@ pub struct Ping {
     pub log: LogHealth,
     /// How many of the log's events are of a type that nothing knows, if any are.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "u64")]
     pub unclaimed: Option<u64>,
 }
 
