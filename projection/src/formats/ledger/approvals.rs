@@ -179,7 +179,7 @@ impl Ledger<'_> {
     /// Settles the approvals of a call with what its outcome shows of the answer.
     pub(super) fn infer_answer(&mut self, call: RowId, status: ApprovalStatus) {
         let Some(Row { id, .. }) = self.row(call) else { return };
-        let Some(asked) = self.book.approvals.by_call.get(id) else { return };
+        let Some(asked) = self.book.approvals.by_call.get(&**id) else { return };
         let is_presumed = |row: &RowId| {
             self.approval(*row).is_some_and(|it| {
                 matches!(it.state, ApprovalState::Presumed | ApprovalState::Unspecified)
@@ -299,7 +299,7 @@ impl Ledger<'_> {
             .book
             .approvals
             .by_call
-            .get(&held.id)
+            .get(&*held.id)
             .is_some_and(|asked| !asked.pending.is_empty());
         if is_still_asked || !call.state.is_open() || call.is_being_written() {
             return;

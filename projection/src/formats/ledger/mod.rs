@@ -86,7 +86,7 @@ struct Out<'a> {
     /// The entry's own turn and step, where it names them.
     turn: Option<u64>,
     step: Option<u64>,
-    subagent: Option<String>,
+    subagent: Option<Box<str>>,
 }
 
 impl Out<'_> {

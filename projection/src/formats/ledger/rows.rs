@@ -13,9 +13,9 @@ use crate::event::{Body, Extent, Item, RowId};
 #[derive(Serialize, Deserialize)]
 pub(in crate::formats) struct Row {
     /// The `id` of its node.
-    pub id: String,
-    pub message: Option<String>,
-    pub subagent: Option<String>,
+    pub id: Box<str>,
+    pub message: Option<Box<str>>,
+    pub subagent: Option<Box<str>>,
     /// The vocabulary that wrote it.
     pub voice: Voice,
     /// The run that it belongs to. For a prompt, that is the run which answers it.
@@ -31,7 +31,7 @@ pub(in crate::formats) struct Row {
 pub(in crate::formats) enum Kind {
     Input(Input),
     Reply(Reply),
-    Call(Call),
+    Call(Box<Call>),
     Approval(Approval),
     /// A value of the application's own, and its name.
     Custom(String),
@@ -132,7 +132,7 @@ impl Rows {
 
 /// Rows by an id that a producer may use more than once, oldest first.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Index(HashMap<String, Vec<RowId>>);
+pub(super) struct Index(HashMap<Box<str>, Vec<RowId>>);
 
 impl Index {
     pub fn get(&self, id: &str) -> &[RowId] {

@@ -123,7 +123,7 @@ impl Ledger<'_> {
             changed_in: self.runs(),
             may_repeat: None,
         };
-        let row = self.add(id, message_id, Kind::Call(call));
+        let row = self.add(id, message_id, Kind::Call(call.into()));
         let calls = &mut self.book.calls;
         if row == RowId::DISCARDED {
             calls.undone.insert(id.into());

@@ -86,7 +86,7 @@ pub(super) struct Turns {
     steps: u64,
     timing: Timing,
     /// The message that the turn writes, where it is one message.
-    pub message: Option<String>,
+    pub message: Option<Box<str>>,
     facts: TurnFacts,
     footer: Option<RowId>,
     /// The latest reply, call or footer.
