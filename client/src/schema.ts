@@ -78,7 +78,7 @@ export type PlanStatus = "pending" | "in-progress" | "completed";
 export type WorkStatus = "running" | "suspended" | "completed" | "failed" | "cancelled" | "interrupted" | "detached";
 export type CommandStatus = "running" | "completed" | "failed";
 export type RetryStatus = "scheduled" | "started" | "cancelled";
-export type NoticeCode = "error" | "max-tokens" | "gap" | "history-trimmed" | "bad-event";
+export type NoticeCode = "error" | "max-tokens" | "gap" | "history-trimmed" | "bad-event" | "refusal" | "advisory";
 /**
  * Why a turn ended.
  */
@@ -352,6 +352,10 @@ export interface ToolData {
    */
   name: string;
   /**
+   * What the call does, in the agent's words.
+   */
+  title?: string | null;
+  /**
    * The model's raw text. It streams, and may not be valid JSON.
    */
   arguments: string;
@@ -397,6 +401,27 @@ export interface ApprovalData {
    * Until when it can be answered, as the producer wrote that.
    */
   expiresAt?: string | null;
+  /**
+   * The answers to choose from, where the producer lists them.
+   */
+  options?: ApprovalOption[];
+}
+/**
+ * One of the answers that an approval offers.
+ */
+export interface ApprovalOption {
+  /**
+   * The id to answer with.
+   */
+  id: string;
+  /**
+   * The answer in words.
+   */
+  name: string;
+  /**
+   * What it does: `allow-once`, `allow-always`, `reject-once` or `reject-always`.
+   */
+  kind: string;
 }
 /**
  * The agent's plan for a turn.
@@ -477,6 +502,9 @@ export interface CommandData {
  * What the model now sees in place of earlier messages. Their nodes stay.
  */
 export interface CompactionData {
+  /**
+   * Empty where the producer gives none that can be read.
+   */
   summary: string;
 }
 /**
@@ -591,6 +619,10 @@ export interface PendingApproval {
    * Until when it can be answered, as the producer wrote that.
    */
   expiresAt?: string | null;
+  /**
+   * The answers to choose from, where the producer lists them.
+   */
+  options?: ApprovalOption[];
 }
 /**
  * The state of the prompt box.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::support::owned;
 use crate::{
     assembler::{Change, Context, Definition, Lens, Match, View},
-    event::{ApprovalStatus, Body, Event, Item},
+    event::{ApprovalOption, ApprovalStatus, Body, Event, Item},
     selection::Part,
 };
 
@@ -34,6 +34,9 @@ pub(super) struct ApprovalData {
     /// Until when it can be answered, as the producer wrote that.
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<String>,
+    /// The answers to choose from, where the producer lists them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    options: Vec<ApprovalOption>,
 }
 
 impl ApprovalData {
@@ -45,6 +48,7 @@ impl ApprovalData {
             response_schema,
             details,
             expires_at,
+            options,
             ..
         } = event.body
         else {
@@ -60,15 +64,18 @@ impl ApprovalData {
             response_schema: given(response_schema),
             details: given(details),
             expires_at: owned(expires_at),
+            options: options.into(),
         })
     }
 
-    /// Producers quote a call's arguments in the reason for asking about it, and in any payload.
+    /// Producers quote a call's arguments in the reason for asking about it, in any payload, and in
+    /// the names of options, such as "Always allow `rm -r build`".
     pub fn through(&self, lens: &Lens) -> Self {
         let mut shown = self.clone();
         if lens.hides(Part::ToolArguments) {
             shown.reason.take_if(|_| self.call_id.is_some());
             shown.details = None;
+            shown.options.iter_mut().for_each(|option| option.name.clear());
         }
         shown
     }

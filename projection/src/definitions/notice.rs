@@ -40,6 +40,8 @@ enum NoticeCode {
     Gap,
     HistoryTrimmed,
     BadEvent,
+    Refusal,
+    Advisory,
 }
 
 impl Definition for Notice {
@@ -57,9 +59,11 @@ impl Definition for Notice {
             {
                 None
             }
-            Body::TurnEnd { outcome: TurnOutcome::Error | TurnOutcome::MaxTokens, .. } => {
+            Body::TurnEnd { outcome: TurnOutcome::Error | TurnOutcome::MaxTokens, .. }
+            | Body::TurnEnd { outcome: TurnOutcome::Blocked, error: Some(_), .. } => {
                 Some(Match::Start(format!("end:{}", event.position).into()))
             }
+            Body::Advisory { .. } => Some(Match::Start(format!("note:{}", event.position).into())),
             Body::Gap { from, .. } => Some(Match::Start(format!("gap:{from}").into())),
             Body::HistoryTrimmed => Some(Match::Start("trimmed".into())),
             Body::BadEvent { run, .. } => Some(Match::Update(format!("bad:{run}").into())),
@@ -88,6 +92,10 @@ impl Definition for Notice {
             Body::TurnEnd { outcome: TurnOutcome::MaxTokens, .. } => {
                 notice(NoticeCode::MaxTokens, "The reply reached the model's output limit.")
             }
+            Body::TurnEnd { outcome: TurnOutcome::Blocked, error: Some(text), .. } => {
+                notice(NoticeCode::Refusal, text)
+            }
+            Body::Advisory { text } => notice(NoticeCode::Advisory, text),
             Body::TurnEnd { error, error_code, .. } => NoticeData {
                 error_code: owned(error_code),
                 ..notice(NoticeCode::Error, error.unwrap_or("The run failed."))

@@ -48,14 +48,14 @@ impl Definition for Turn {
         }
     }
 
-    fn start(&self, event: &Event<'_>, context: &Context<'_>) -> TurnData {
+    fn start(&self, event: &Event<'_>, _: &Context<'_>) -> TurnData {
         let (reason, Speed { first_token_ms, tokens, millis }) = match event.body {
             Body::TurnEnd { outcome, facts, .. } => (outcome, facts.speed),
             _ => (TurnOutcome::Unknown, Speed::default()),
         };
         TurnData {
             reason,
-            usage: context.previous_state::<Analytics>().and_then(|totals| totals.of_turn()),
+            usage: None,
             ttft_ms: first_token_ms,
             tokens_per_second: (millis > 0)
                 .then(|| (tokens as f64 * 10_000.0 / millis as f64).round() / 10.0),
@@ -63,10 +63,13 @@ impl Definition for Turn {
         }
     }
 
-    fn update(&self, state: &mut TurnData, event: &Event<'_>, _: &Context<'_>) -> Change {
+    fn update(&self, state: &mut TurnData, event: &Event<'_>, context: &Context<'_>) -> Change {
         match event.body {
             Body::TurnEnd { facts, .. } | Body::TurnUpdated(facts) => {
-                Change::assign(&mut state.metadata, facts.metadata.clone())
+                let totals = context.previous_state::<Analytics>();
+                state.usage = totals.and_then(|totals| totals.of_turn());
+                state.metadata.clone_from(&facts.metadata);
+                Change::ANY
             }
             _ => Change::NONE,
         }

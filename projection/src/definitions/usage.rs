@@ -34,10 +34,11 @@ pub(super) struct UsageData {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Totals {
-    /// Its `tokens` leave out the latest request, whose report may yet be replaced.
+    /// Its `tokens` leave out the latest turn, whose reports may yet be replaced.
     data: UsageData,
+    /// The requests of that turn, but for the latest.
     turn: Option<Usage>,
-    latest: Option<((u64, bool), Usage)>,
+    latest: Option<(u64, Usage)>,
 }
 
 impl Totals {
@@ -47,11 +48,6 @@ impl Totals {
             sum += usage;
             sum
         })
-    }
-
-    fn close_request(&mut self) {
-        self.turn = self.of_turn();
-        self.data.tokens += self.latest.take().map(|(_, usage)| usage).unwrap_or_default();
     }
 }
 
@@ -77,6 +73,7 @@ impl Definition for Analytics {
                         | Body::RetryScheduled { .. }
                         | Body::Usage { .. }
                         | Body::Model { .. }
+                        | Body::ContextSize { .. }
                 ),
         )
     }
@@ -88,8 +85,9 @@ impl Definition for Analytics {
     fn update(&self, state: &mut Totals, event: &Event<'_>, context: &Context<'_>) -> Change {
         match event.body {
             Body::TurnStart => {
-                state.close_request();
-                state.turn = None;
+                let last_turn = state.of_turn().unwrap_or_default();
+                state.data.tokens += last_turn;
+                (state.turn, state.latest) = (None, None);
                 state.data.turns += 1;
             }
             Body::StepStart => state.data.steps += 1,
@@ -97,11 +95,17 @@ impl Definition for Analytics {
             Body::Model { context_window, .. } => {
                 state.data.context_window = context_window.or(state.data.context_window)
             }
+            Body::ContextSize { tokens, window } => {
+                state.data.context_tokens = tokens.or(state.data.context_tokens);
+                state.data.context_window = window.or(state.data.context_window);
+            }
             Body::Usage { request, usage, whole_turn } => {
-                if state.latest.is_some_and(|(latest, _)| latest != (request, whole_turn)) {
-                    state.close_request();
+                if whole_turn {
+                    state.turn = None;
+                } else if state.latest.is_some_and(|(latest, _)| latest != request) {
+                    state.turn = state.of_turn();
                 }
-                state.latest = Some(((request, whole_turn), usage));
+                state.latest = Some((request, usage));
                 // A sum over several requests says nothing of how full the context is.
                 if !whole_turn {
                     let cached = usage.cache_read_tokens.saturating_add(usage.cache_write_tokens);
@@ -126,7 +130,7 @@ impl Definition for Analytics {
 
     fn view(&self, state: &Totals, _: &mut Lens) -> Option<View<UsageData>> {
         let mut data = state.data.clone();
-        data.tokens += state.latest.map(|(_, usage)| usage).unwrap_or_default();
+        data.tokens += state.of_turn().unwrap_or_default();
         Some(View::new(data))
     }
 }

@@ -188,6 +188,18 @@ pub enum ApprovalStatus {
     Resolved,
 }
 
+/// One of the answers that an approval offers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ApprovalOption {
+    /// The id to answer with.
+    pub id: String,
+    /// The answer in words.
+    pub name: String,
+    /// What it does: `allow-once`, `allow-always`, `reject-once` or `reject-always`.
+    pub kind: String,
+}
+
 /// How far a subagent, a workflow or one of its members has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -218,6 +230,18 @@ pub struct PlanItem {
     pub text: String,
     /// How far that has come.
     pub status: PlanStatus,
+}
+
+impl PlanItem {
+    /// An item whose status is in a producer's own spelling.
+    pub(crate) fn new(text: &str, status: Option<&str>) -> Self {
+        let status = match status {
+            Some("in_progress" | "in-progress") => PlanStatus::InProgress,
+            Some("completed") => PlanStatus::Completed,
+            _ => PlanStatus::Pending,
+        };
+        Self { text: text.into(), status }
+    }
 }
 
 /// How far a [`PlanItem`] has come.

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 pub(crate) use content::Speed;
 pub use content::{
-    ApprovalStatus, Attachment, AttachmentType, Goal, PlanItem, PlanStatus, QueuedPrompt, Timing,
-    ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
+    ApprovalOption, ApprovalStatus, Attachment, AttachmentType, Goal, PlanItem, PlanStatus,
+    QueuedPrompt, Timing, ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
 };
 pub use delta::Delta;
 pub(crate) use delta::Streamed;
@@ -213,6 +213,7 @@ pub enum Body<'a> {
         response_schema: Option<&'a Value>,
         details: Option<&'a Value>,
         expires_at: Option<&'a str>,
+        options: &'a [ApprovalOption],
         automatic: bool,
     },
     /// An approval was settled.
@@ -258,9 +259,10 @@ pub enum Body<'a> {
     /// A command finished.
     #[non_exhaustive]
     CommandDone { id: &'a str, failed: bool, text: Option<&'a str> },
-    /// Earlier history was replaced by a summary.
+    /// Earlier history was replaced by a summary. One that `amends` gives a known compaction its
+    /// summary, and an `injected` summary was logged as context.
     #[non_exhaustive]
-    Compaction { id: &'a str, summary: &'a str },
+    Compaction { id: &'a str, summary: &'a str, amends: bool, injected: bool },
 
     /// A value of the application's own. With no `id` it never changes.
     #[non_exhaustive]
@@ -292,7 +294,8 @@ pub enum Body<'a> {
         call_id: Option<&'a str>,
         injected: bool,
     },
-    /// The tokens of one `request`. A later report on the same request replaces this one.
+    /// The tokens of one `request`. A later report on the same request replaces this one, and one
+    /// on the `whole_turn` replaces all those of its turn.
     #[non_exhaustive]
     Usage { request: u64, usage: Usage, whole_turn: bool },
     /// The session's title.
@@ -332,6 +335,15 @@ pub enum Body<'a> {
     /// A message was deleted for good. Each of its rows has been retracted.
     #[non_exhaustive]
     MessageDeleted { id: &'a str },
+    /// What a call does, in words for people.
+    #[non_exhaustive]
+    ToolTitle { id: &'a str, title: &'a str },
+    /// How many tokens the model's context holds, and how many it can.
+    #[non_exhaustive]
+    ContextSize { tokens: Option<u64>, window: Option<u64> },
+    /// Something that the reader should know, and that does not end the run.
+    #[non_exhaustive]
+    Advisory { text: &'a str },
 }
 
 /// What a tool gave back.

@@ -23,6 +23,7 @@ pub struct Row {
     /// Its timestamp, in Unix milliseconds.
     pub time: Option<i64>,
     is_known: bool,
+    spare_seq: Option<u64>,
 }
 
 /// The events that one line of a saved log holds: none for a header, several for a packed row.
@@ -34,10 +35,13 @@ pub fn unpack(line: Vec<u8>) -> Vec<Row> {
         time: Millis,
     }
 
-    let (mut seq, mut is_known, mut members) = (None, false, None);
+    let (mut seq, mut is_known, mut spare_seq, mut members) = (None, false, None, None);
     let limits = Limits { event_bytes: usize::MAX, ..Limits::default() };
     BUILT_IN_READER.read(Some(&line), &limits, &mut |reading| match reading {
-        Reading::Event(event) => (seq, is_known) = (event.seq, event.is_known()),
+        Reading::Event(event) => {
+            (seq, is_known) = (event.seq, event.is_known());
+            spare_seq = BUILT_IN_READER.spare_seq(event);
+        }
         Reading::Members(events) => members = Some(events.to_vec()),
         Reading::Bad(bad) => seq = bad.seq,
     });
@@ -45,7 +49,7 @@ pub fn unpack(line: Vec<u8>) -> Vec<Row> {
         return members.into_iter().flat_map(|member| unpack(member.into())).collect();
     }
     let time = serde_json::from_slice::<Timed>(&line).ok().and_then(|timed| timed.time.0);
-    vec![Row { event: line, seq, time, is_known }]
+    vec![Row { event: line, seq, time, is_known, spare_seq }]
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,13 +78,19 @@ pub struct Envelopes {
 impl Envelopes {
     /// The number that orders `row`, which is the log's next event.
     pub fn number(&mut self, row: &Row) -> Option<u64> {
-        self.judge(row.seq, row.is_known, false)
+        self.judge(row.seq.or(self.admit(|| row.spare_seq)), row.is_known, false)
     }
 
     /// For another pass over the same log, which will not repeat a mistake that this one made.
     pub fn with_hindsight(&self) -> Self {
         let numbering = if self.was_wrong { Numbering::Absent } else { Numbering::Unknown };
         Self { numbering, was_wrong: self.was_wrong, ..Self::default() }
+    }
+
+    /// A `seq` that the event's own vocabulary does not have counts only in a native log, whose
+    /// writer numbers whatever it passes on.
+    pub(super) fn admit(&self, spare_seq: impl FnOnce() -> Option<u64>) -> Option<u64> {
+        (self.numbering == Numbering::ByEnvelopes).then(spare_seq)?
     }
 
     pub(super) fn was_wrong(&self) -> bool {

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     entry::{Entry, Fault, Origin},
     event::{Body, Source},
-    formats::{Bad, Line, Reader, Reading, Translator},
+    formats::{Bad, Line, Reader, Reading, Translated, Translator},
     limits::Limits,
     view::Stage,
 };
@@ -77,7 +77,10 @@ impl Intake {
                     return fault = faults.fold(None, Option::or);
                 }
                 Reading::Members(_) => (None, false),
-                Reading::Event(line) => (line.seq, line.is_known()),
+                Reading::Event(line) => {
+                    let spare = || reader.spare_seq(line);
+                    (line.seq.or_else(|| self.progress.envelopes.admit(spare)), line.is_known())
+                }
                 Reading::Bad(bad) => (bad.seq, false),
             };
             let envelope = self.judge_envelope(seq, is_known, field.is_some());
@@ -225,7 +228,8 @@ impl Intake {
 
     fn fold_event(&mut self, line: &Line<'_>, seq: u64) -> Result<(), Fault> {
         let Stage { assembler, position, .. } = &mut self.stage;
-        let time = self.translator.translate(line, seq, *position, assembler)?;
+        let Translated { time, is_known } =
+            self.translator.translate(line, seq, *position, assembler)?;
         let is_claimed = assembler.store.kinds.has_extensions()
             && self.translator.report(
                 Body::Source(&Source::new(line.name, line.text)),
@@ -233,7 +237,7 @@ impl Intake {
                 time,
                 assembler,
             );
-        if !line.is_known() && !is_claimed {
+        if !is_known && !is_claimed {
             self.counts.unclaimed += 1;
             self.progress.unclaimed += 1;
         }

@@ -1,11 +1,11 @@
 //! Generous readers for JSON as producers really write it.
 
-use std::{borrow::Cow, fmt, ops::Deref};
+use std::{borrow::Cow, collections::BTreeMap, fmt, ops::Deref};
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, value::RawValue};
 
-use crate::mend::string_length;
+use crate::mend::{self, string_length};
 
 /// An id or name. It borrows where it can, and a number reads as its digits.
 #[derive(Clone, Debug, Default)]
@@ -107,6 +107,24 @@ fn compact(mut json: &str) -> serde_json::Result<String> {
     Ok(compact)
 }
 
+/// Reads an event whose type an application may use too, or that has none. `T` should require the
+/// fields that tell it apart. If it does not fit `T`, it is malformed if it `is_ours` even so.
+pub(super) fn decode_if<'a, T: Deserialize<'a>>(
+    json: &'a str,
+    is_ours: impl FnOnce(&Value) -> bool,
+) -> serde_json::Result<Option<T>> {
+    match serde_json::from_str(json) {
+        Err(_) if !mend::parse(json).is_some_and(|event| is_ours(&event)) => Ok(None),
+        decoded => decoded.map(Some),
+    }
+}
+
+/// Whether an event has nothing but its `type` and the members named.
+pub(super) fn has_only(json: &str, members: &[&str]) -> bool {
+    let event = serde_json::from_str::<BTreeMap<String, de::IgnoredAny>>(json);
+    event.is_ok_and(|event| event.keys().all(|key| key == "type" || members.contains(&&**key)))
+}
+
 pub(super) fn nests_deeper_than(json: &[u8], limit: usize) -> bool {
     if json.len() <= 2 * limit || memchr::memchr2_iter(b'{', b'[', json).nth(limit).is_none() {
         return false;
@@ -135,6 +153,21 @@ pub(super) fn field<'v>(object: &'v Value, name: &str) -> Option<&'v Value> {
         })
     };
     object.get(name).or_else(|| object.get(snake_case())).filter(|value| !value.is_null())
+}
+
+/// The items of a list. Anything else has none.
+pub(super) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A string that says something. Producers write `""` and null alike for one that is absent.
+pub(super) fn filled(text: &Value) -> Option<&str> {
+    text.as_str().filter(|text| !text.is_empty())
+}
+
+/// A string as it is, and anything else as compact JSON.
+pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Into::into)
 }
 
 pub(super) fn text_field<'v>(object: &'v Value, name: &str) -> Option<&'v str> {

@@ -1,13 +1,20 @@
 //! From a producer's events to the typed ones. A vocabulary decodes an event, which needs no memory
 //! and may fail, and then tells the ledger what it says.
 
+mod acp;
 mod ag_ui;
 mod ai_sdk;
+mod anthropic;
+mod blocks;
+mod chat_completions;
+mod claude_code;
 mod content;
 mod json;
 mod ledger;
 mod native;
 mod reader;
+mod requests;
+mod responses;
 mod scanner;
 mod tagged;
 mod translator;
@@ -16,7 +23,7 @@ mod vocabulary;
 pub(crate) use self::{
     json::Millis,
     reader::{Bad, Line, Reader, Reading},
-    translator::{Saved, Translator},
+    translator::{Saved, Translated, Translator},
 };
 pub use self::{
     ledger::{Ending, Ledger, Question, RepeatedPrompt},
@@ -25,5 +32,14 @@ pub use self::{
 
 /// Reads the built-in vocabularies. An event is offered to the last of them first.
 pub(crate) fn built_in() -> Reader {
-    Reader::new(native::members).with(ai_sdk::AiSdk).with(ag_ui::AgUi).with(native::Native)
+    Reader::new(native::members)
+        .with(requests::Requests)
+        .with(chat_completions::ChatCompletions)
+        .with(acp::Acp)
+        .with(claude_code::ClaudeCode)
+        .with(responses::Responses)
+        .with(anthropic::Anthropic)
+        .with_unnumbered(ai_sdk::AiSdk)
+        .with_unnumbered(ag_ui::AgUi)
+        .with(native::Native)
 }

@@ -19,6 +19,8 @@ type Unpack = fn(name: &str, text: &str) -> Result<Option<Vec<String>>, Fault>;
 pub(crate) struct Reader {
     pub(super) vocabularies: Arc<Vec<Arc<dyn Erased>>>,
     unpack: Unpack,
+    /// The vocabularies in whose events a `seq` never counts.
+    unnumbered: Arc<Vec<Voice>>,
 }
 
 /// What an entry holds.
@@ -71,13 +73,26 @@ impl From<Fault> for Bad {
 
 impl Reader {
     pub(super) fn new(unpack: Unpack) -> Self {
-        Self { vocabularies: Arc::default(), unpack }
+        Self { vocabularies: Arc::default(), unpack, unnumbered: Arc::default() }
     }
 
     /// Adds a vocabulary, which is offered each event before those already there.
     pub fn with(mut self, vocabulary: impl Vocabulary) -> Self {
         Arc::make_mut(&mut self.vocabularies).push(Arc::new(vocabulary));
         self
+    }
+
+    /// Adds a vocabulary in whose events 0.1 ignored a `seq`. Stored logs may rely on that.
+    pub(super) fn with_unnumbered(mut self, vocabulary: impl Vocabulary) -> Self {
+        Arc::make_mut(&mut self.unnumbered).push(self.vocabularies.len());
+        self.with(vocabulary)
+    }
+
+    /// A `seq` that was added to an event whose vocabulary has none.
+    pub fn spare_seq(&self, line: &Line<'_>) -> Option<u64> {
+        let Meaning::Known(voice, _) = line.meaning else { return None };
+        let may_have_one = !self.unnumbered.contains(&voice) && line.text.contains(r#""seq""#);
+        may_have_one.then(|| envelope(line.text).ok()?.0)?
     }
 
     /// Each vocabulary's name and version.

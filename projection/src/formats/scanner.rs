@@ -29,6 +29,13 @@ impl<'a> Scanner<'a> {
         scanner.rest.is_empty().then_some(())
     }
 
+    /// Reads all of `json` with `value`.
+    #[inline(always)]
+    pub fn whole<T>(json: &'a str, value: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let mut scanner = Self::new(json);
+        value(&mut scanner).filter(|_| scanner.rest.is_empty())
+    }
+
     /// Reads an object. `member` must read each member.
     #[inline(always)]
     pub fn object(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
@@ -91,6 +98,21 @@ impl<'a> Scanner<'a> {
 
     pub fn id(&mut self) -> Option<Str<'a>> {
         Some(Str(self.word()?.into()))
+    }
+
+    pub fn id_or_null(&mut self) -> Option<Option<Str<'a>>> {
+        if self.literal("null") { Some(None) } else { self.id().map(Some) }
+    }
+
+    /// Skips a member whose value is plain, unless its key is one of those `needed`.
+    #[inline(always)]
+    pub fn pass_over(&mut self, needed: &[&str]) -> Option<()> {
+        self.word().filter(|key| !needed.contains(key))?;
+        self.skip(':')?;
+        let is_plain = self.word().is_some()
+            || ["null", "true", "false"].iter().any(|word| self.literal(word))
+            || self.number().is_some();
+        is_plain.then_some(())
     }
 
     pub fn delta(&mut self) -> Option<Delta<'a>> {

@@ -22,6 +22,12 @@ pub(crate) struct Translator {
     states: Vec<State>,
 }
 
+pub(crate) struct Translated {
+    pub time: Option<i64>,
+    /// Whether a vocabulary knew what the event means.
+    pub is_known: bool,
+}
+
 /// A translator as a checkpoint holds it.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Saved {
@@ -35,17 +41,17 @@ impl Translator {
         Self { reader, repeated_prompt, book: Book::default(), states }
     }
 
-    /// Gives `sink` the typed events of `line`, and returns the line's timestamp.
+    /// Gives `sink` the typed events of `line`, and says what else was learnt of it.
     pub fn translate(
         &mut self,
         line: &Line<'_>,
         seq: u64,
         position: u64,
         sink: &mut dyn Sink,
-    ) -> Result<Option<i64>, Fault> {
+    ) -> Result<Translated, Fault> {
         let (voice, event) = match line.meaning {
             Meaning::Known(voice, event) => (voice, event),
-            Meaning::Unknown { time } => return Ok(time),
+            Meaning::Unknown { time } => return Ok(Translated { time, is_known: false }),
         };
         let Self { reader, repeated_prompt, book, states } = self;
         let mut ledger = Ledger::new(book, sink, voice, *repeated_prompt, position);
@@ -54,7 +60,7 @@ impl Translator {
         let translate = || {
             event.translate(&mut states[voice], &mut ledger);
             if let Some((owner, ending)) = ledger.end_request.take() {
-                let is_early = !ending.hands_over;
+                let is_early = !ending.hands_over && !ending.may_resume;
                 speaker = owner;
                 ledger.set_voice(owner);
                 reader.vocabularies[owner].end_run(&mut states[owner], ending, &mut ledger);
@@ -62,7 +68,7 @@ impl Translator {
                     ledger.mark_stopped();
                 }
             }
-            ledger.time()
+            Translated { time: ledger.time(), is_known: !ledger.is_unclaimed }
         };
         catch_unwind(AssertUnwindSafe(translate))
             .map_err(|_| Fault::Panicked(reader.vocabularies[speaker].name().into()))

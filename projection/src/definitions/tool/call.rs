@@ -18,6 +18,9 @@ pub(in crate::definitions) struct ToolData {
     call_id: String,
     /// Empty if the start of the call was lost.
     name: String,
+    /// What the call does, in the agent's words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<String>,
     /// The model's raw text. It streams, and may not be valid JSON.
     arguments: String,
     status: ToolStatus,
@@ -52,6 +55,7 @@ pub(super) struct Call {
     pub id: String,
     pub name: String,
     pub status: ToolStatus,
+    pub title: Option<Box<str>>,
     arguments: Streamed,
     result: Option<Outcome>,
     error: Option<String>,
@@ -146,6 +150,8 @@ impl Call {
         ToolData {
             call_id: self.id.clone(),
             name: self.name.clone(),
+            // A title is often the command or the path itself.
+            title: owned(self.title.as_deref().filter(|_| !lens.hides(Part::ToolArguments))),
             arguments,
             status: self.status,
             result,

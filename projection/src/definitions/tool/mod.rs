@@ -73,7 +73,9 @@ impl Definition for Tool {
             Body::ToolArguments { id, .. }
             | Body::ToolResult { id, .. }
             | Body::SubCall { root: id, .. } => Some(Match::Update(id.into())),
-            Body::ToolRun { id } | Body::ToolState { id, .. } => Some(Match::Known(id.into())),
+            Body::ToolRun { id } | Body::ToolState { id, .. } | Body::ToolTitle { id, .. } => {
+                Some(Match::Known(id.into()))
+            }
             Body::Retract { item: Item::Call, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
@@ -94,6 +96,9 @@ impl Definition for Tool {
         let changed = match event.body {
             Body::ToolStart { name, .. } => card.root.begin(name),
             Body::ToolArguments { name, write, .. } => card.root.write(name, write),
+            Body::ToolTitle { title, .. } => {
+                return Change::assign(&mut card.root.title, Some(title.into()));
+            }
             Body::ToolRun { .. } => card.root.run(),
             Body::ToolResult { status, output, .. } => card.root.settle(status, output),
             Body::SubCall { parent, id, name, arguments, status, output, .. } => {

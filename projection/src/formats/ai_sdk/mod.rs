@@ -120,7 +120,7 @@ impl State {
                 self.finish(finish_reason.as_deref(), ledger);
             }
             Chunk::Abort => self.end(Ending::new(TurnOutcome::Aborted), ledger),
-            Chunk::Error { error_text } => {
+            Chunk::Error { error_text, .. } => {
                 self.fail(error_text.as_ref().map(|error| &*error.text), ledger)
             }
             chunk => self.tool(chunk, ledger),

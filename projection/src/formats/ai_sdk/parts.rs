@@ -5,11 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::State;
 use crate::{
     event::{Attachment, Delta, RowId, Write},
-    formats::ledger::Ledger,
+    formats::{blocks::MOST_PER_REPLY, ledger::Ledger},
 };
-
-/// A new block costs a step for each one in its reply, so a long run of parts is split.
-const MOST_PARTS_PER_REPLY: u64 = 100;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Parts {
@@ -84,7 +81,7 @@ impl State {
 
     fn next_slot(&mut self, ledger: &mut Ledger<'_>) -> (RowId, u64) {
         let parts = &mut self.parts;
-        if parts.slots >= MOST_PARTS_PER_REPLY {
+        if parts.slots >= MOST_PER_REPLY {
             parts.seal(ledger);
         }
         let reply =

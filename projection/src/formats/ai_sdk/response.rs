@@ -135,9 +135,7 @@ impl State {
             Some(outcome) if outcome != TurnOutcome::Error => ledger.start_turn(),
             _ => self.go_on(ledger),
         }
-        let mut ending = Ending::new(TurnOutcome::Error);
-        (ending.error, ending.may_resume) = (error.map(Into::into), true);
-        self.end(ending, ledger);
+        self.end(Ending { may_resume: true, ..Ending::failure(error, None) }, ledger);
     }
 
     pub(super) fn end(&mut self, ending: Ending, ledger: &mut Ledger<'_>) {

@@ -1,6 +1,6 @@
 //! Chunks of the AI SDK's UI message stream, as they are written.
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use crate::{
@@ -28,7 +28,10 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option
     } else if let Some(name) = name.strip_prefix("data-") {
         return Ok(Some(Wire::Data(name.into(), serde_json::from_str(text)?)));
     }
-    Ok(decode_variant(name, text)?.map(Wire::Chunk))
+    let chunk = decode_variant(name, text)?;
+    // The model APIs have an `error` too, whose words are elsewhere.
+    let is_foreign = |chunk: &Chunk<'_>| matches!(chunk, Chunk::Error { error_text: None, error, message } if error.or(*message).is_some());
+    Ok(chunk.filter(|chunk| !is_foreign(chunk)).map(Wire::Chunk))
 }
 
 fn scan<'a>(name: &str, json: &'a str) -> Option<Text<'a>> {
@@ -76,6 +79,8 @@ pub(in crate::formats) enum Chunk<'a> {
     Error {
         #[serde(alias = "error_text")]
         error_text: Option<Payload>,
+        error: Option<IgnoredAny>,
+        message: Option<IgnoredAny>,
     },
     StartStep,
     FinishStep,

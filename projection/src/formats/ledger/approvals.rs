@@ -8,7 +8,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{CallState, Kind, Ledger, Row, Voice};
-use crate::event::{ApprovalStatus, Body, RowId};
+use crate::event::{ApprovalOption, ApprovalStatus, Body, RowId};
 
 /// What a person is asked.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +28,8 @@ pub struct Question<'a> {
     pub expires_at: Option<&'a str>,
     /// Whether a policy answers it, so that nobody waits.
     pub automatic: bool,
+    /// The answers to choose from.
+    pub(in crate::formats) options: &'a [ApprovalOption],
 }
 
 impl Question<'_> {
@@ -117,7 +119,7 @@ impl Ledger<'_> {
                 self.move_call(row, CallState::AwaitingApproval);
             }
         }
-        let Question { reason, response_schema, details, expires_at, .. } = question;
+        let Question { reason, response_schema, details, expires_at, options, .. } = question;
         let tool_name = question.tool_name.or(card_name.as_deref());
         let asked = Body::ApprovalAsked {
             id,
@@ -127,6 +129,7 @@ impl Ledger<'_> {
             response_schema,
             details,
             expires_at,
+            options,
             automatic,
         };
         self.out.emit(self.book, Some(row), asked);
@@ -169,10 +172,26 @@ impl Ledger<'_> {
         }
     }
 
+    /// Gives an answer only if the question is in the log. Its id may be that of any request.
+    pub(in crate::formats) fn decide_if_asked(&mut self, id: &str, status: ApprovalStatus) {
+        if self.book.approvals.by_id.contains_key(id) {
+            self.decide(id, status);
+        }
+    }
+
     /// Takes what the current vocabulary asked in earlier runs as answered, since its agent goes on.
     pub(in crate::formats) fn presume_answers(&mut self) {
+        self.presume_before(self.book.turns.first_row());
+    }
+
+    /// The same for all that it has asked, in this run too.
+    pub(in crate::formats) fn presume_all_answers(&mut self) {
+        self.presume_before(self.next_row());
+    }
+
+    fn presume_before(&mut self, end: RowId) {
         let Some(pending) = self.book.approvals.pending.get(&self.voice) else { return };
-        let earlier: Vec<_> = pending.range(..self.book.turns.first_row()).copied().collect();
+        let earlier: Vec<_> = pending.range(..end).copied().collect();
         earlier.into_iter().for_each(|row| self.presume(row));
     }
 

@@ -53,6 +53,13 @@ impl Ledger<'_> {
         }
     }
 
+    /// Removes all that has come to the chat since `first` was the next row.
+    pub(in crate::formats) fn rewind_since(&mut self, first: RowId) {
+        let shown =
+            self.rows_since(first).map(|(row, _)| row).find(|row| self.anchor(*row).is_some());
+        shown.into_iter().for_each(|row| self.rewind_from(row));
+    }
+
     pub(in crate::formats) fn rewind_from(&mut self, row: RowId) {
         self.book.turns.forbid_resuming();
         if self.is_turn_open() || self.book.turns.step.is_some() {

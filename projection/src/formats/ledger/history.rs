@@ -90,7 +90,8 @@ impl Ledger<'_> {
         let first = places
             .first()
             .and_then(|first| Some((self.row(first.row)?.id.clone(), first.stands_for)));
-        let (id, stands_for) = first.unwrap_or_else(|| (self.position().to_string().into(), self.seq));
+        let (id, stands_for) =
+            first.unwrap_or_else(|| (self.position().to_string().into(), self.seq));
 
         let is_owned = entry.owner.is_some() && entry.replaces.is_none();
         let covered = Covered { places: places.clone(), is_owned };

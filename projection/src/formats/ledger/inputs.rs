@@ -102,6 +102,20 @@ impl Ledger<'_> {
         self.book.inputs.exchange
     }
 
+    /// The latest prompt that a run of this log answers.
+    pub(in crate::formats) fn last_prompt(&self) -> Option<RowId> {
+        self.book.inputs.prompts.last().copied()
+    }
+
+    /// The first such prompt with this text, from `first` on.
+    pub(in crate::formats) fn find_prompt(&self, first: RowId, text: &str) -> Option<RowId> {
+        let fingerprint = Fingerprint::of(text);
+        self.book.inputs.prompts.range(first..).copied().find(|row| {
+            let kind = self.row(*row).map(|row| &row.kind);
+            matches!(kind, Some(Kind::Input(input)) if input.text == fingerprint)
+        })
+    }
+
     /// Notes that a person has just sent something new. What follows is the answer to that.
     pub(in crate::formats) fn begin_exchange(&mut self) {
         self.book.inputs.exchange += 1;
@@ -115,6 +129,9 @@ impl Ledger<'_> {
             return RowId::DISCARDED;
         }
         if is_live && !injected {
+            if !prompt.steering {
+                self.end_unmarked_turn();
+            }
             self.begin_exchange();
         }
         let input = Input {
@@ -198,6 +215,8 @@ impl Ledger<'_> {
         self.book.inputs.prompts.last() == Some(&row)
             && held.text.is_of(prompt.text)
             && held.files == hash_of(prompt.attachments)
-            && (self.waits_for_person() || (turns.waited.is_some() && !has_gone_on))
+            && (self.waits_for_person()
+                || self.is_between_responses()
+                || (turns.waited.is_some() && !has_gone_on))
     }
 }

@@ -65,6 +65,8 @@ pub struct Ledger<'a> {
     pub(super) seq: u64,
     /// A `run/end` for the vocabulary that began the run to carry out.
     pub(super) end_request: Option<(Voice, Ending)>,
+    /// The event has the shape of its vocabulary, but is of a kind which that does not know.
+    pub(super) is_unclaimed: bool,
 }
 
 /// Whether rows tell of something as it happens.
@@ -123,7 +125,7 @@ impl<'a> Ledger<'a> {
     ) -> Self {
         let out = Out { sink, position, time: None, turn: None, step: None, subagent: None };
         let (tense, seq, end_request) = (Tense::Live, position, None);
-        Self { book, out, voice, repeated_prompt, tense, seq, end_request }
+        Self { book, out, voice, repeated_prompt, tense, seq, end_request, is_unclaimed: false }
     }
 
     /// The count of events before this one. It makes an id for a thing that has none.

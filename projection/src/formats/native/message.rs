@@ -6,10 +6,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
 use super::wire::{StreamItem, Tokens};
-use crate::{
-    event::Attachment,
-    formats::{content::attachment_or_mark, json::Str},
-};
+use crate::formats::json::{Str, items};
 
 /// The `data` of a message event. Older logs have here what newer ones nest under `message`.
 #[derive(Deserialize)]
@@ -86,7 +83,7 @@ impl Message<'_> {
     }
 
     fn result_block(&self) -> Option<&Value> {
-        blocks(self.content()).iter().find(|block| block["type"] == "tool-result")
+        items(self.content()).iter().find(|block| block["type"] == "tool-result")
     }
 
     pub fn call_id(&self) -> Option<&str> {
@@ -113,22 +110,6 @@ impl Message<'_> {
             json!([{ "type": "tool-result", "toolCallId": id, "content": content, "isError": self.is_error() }]),
         )
     }
-}
-
-pub(super) fn blocks(content: &Value) -> &[Value] {
-    content.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(super) fn text_of(content: &Value, separator: &str) -> String {
-    if let Value::String(text) = content {
-        return text.clone();
-    }
-    let texts = blocks(content).iter().filter(|block| block["type"] == "text");
-    texts.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join(separator)
-}
-
-pub(super) fn attachments_of(content: &Value) -> Vec<Attachment> {
-    blocks(content).iter().filter_map(attachment_or_mark).collect()
 }
 
 /// The words of a failure. A provider's complaint about a key may quote the key.

@@ -13,12 +13,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::{
-    message::{Message, attachments_of, failure_text, text_of},
+    message::{Message, failure_text},
     reply::Replies,
     report::{report, subagent},
     wire::{Data, Dispatch, Kind, Retry, Surface, Wire},
 };
 use super::{
+    content::{attachments_of, text_of},
     ledger::{CallState, Ending, HistoryEntry, Ledger, Prompt, Question, Span},
     vocabulary::Vocabulary,
 };
@@ -150,7 +151,7 @@ impl State {
                     response_schema: response_schema.as_ref(),
                     details: details.as_ref(),
                     expires_at: expires_at.as_deref(),
-                    automatic: false,
+                    ..Question::default()
                 };
                 ledger.ask(id.as_deref().or(question.call_id).unwrap_or_default(), question);
             }
@@ -175,7 +176,7 @@ impl State {
         {
             let summary = &self.summary.take().unwrap_or_else(|| text_of(message.content(), "\n"));
             let id = message.source("compactionId").unwrap_or_default();
-            ledger.report(Body::Compaction { id, summary });
+            ledger.report(Body::Compaction { id, summary, amends: false, injected: false });
         }
     }
 }

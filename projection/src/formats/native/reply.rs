@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    message::{Message, blocks},
+    message::Message,
     wire::{Chunk, ChunkKind, StreamItem},
 };
 use crate::{
     event::{Body, Delta, RowId, Streamed, Usage, Write},
     formats::{
         content::attachment_or_mark,
+        json::items,
         ledger::{CallState, Fingerprint, Kind, Ledger},
     },
 };
@@ -123,8 +124,8 @@ impl Replies {
         ledger.saw_token(message.stream.iter().flatten().find_map(first_token));
         let response = self.open(ledger);
         let (calls, others): (Vec<_>, Vec<_>) =
-            blocks(message.content()).iter().partition(|block| block["type"] == "tool-call");
-        let mut shown = response.prepare_for(blocks(message.content()), ledger);
+            items(message.content()).iter().partition(|block| block["type"] == "tool-call");
+        let mut shown = response.prepare_for(items(message.content()), ledger);
         let answers_same_prompt =
             |row: &RowId| ledger.row(*row).is_some_and(|row| row.exchange == ledger.exchange());
         let earlier = response.earlier.iter().copied().filter(answers_same_prompt);

@@ -1,12 +1,12 @@
 //! Native events that each stand for one typed event, and need no memory to translate.
 
 use super::{
-    message::{Message, text_of},
-    wire::{Data, Header, Model, Retry, Todo, Workflow},
+    message::Message,
+    wire::{Data, Header, Model, Retry, Workflow},
 };
 use crate::{
-    event::{Body, PlanItem, PlanStatus, QueuedPrompt, WorkStatus},
-    formats::ledger::Ledger,
+    event::{Body, PlanItem, QueuedPrompt, WorkStatus},
+    formats::{content::text_of, ledger::Ledger},
 };
 
 pub(super) fn report(data: &Data<'_>, ledger: &mut Ledger<'_>) {
@@ -47,7 +47,8 @@ pub(super) fn report(data: &Data<'_>, ledger: &mut Ledger<'_>) {
             })
         }
         Data::Todos { todos } => {
-            ledger.report(Body::Plan(&todos.iter().map(plan_item).collect::<Vec<_>>()))
+            let items = todos.iter().map(|it| PlanItem::new(&it.content, it.status.as_deref()));
+            ledger.report(Body::Plan(&items.collect::<Vec<_>>()))
         }
         Data::PlanMode { active } => ledger.report(Body::PlanMode(*active)),
         Data::Goal { goal } => ledger.report(Body::Goal(goal.as_ref())),
@@ -117,13 +118,4 @@ fn queued(message: &Message<'_>, ledger: &Ledger<'_>) -> QueuedPrompt {
         message.injected_by().is_none() && !message.id().is_some_and(|id| ledger.is_deleted(id));
     let text = is_shown.then(|| text_of(message.content(), "\n"));
     QueuedPrompt { id: message.id().unwrap_or_default().into(), text }
-}
-
-fn plan_item(todo: &Todo) -> PlanItem {
-    let status = match todo.status.as_deref() {
-        Some("in_progress" | "in-progress") => PlanStatus::InProgress,
-        Some("completed") => PlanStatus::Completed,
-        _ => PlanStatus::Pending,
-    };
-    PlanItem { text: todo.content.clone(), status }
 }

@@ -24,6 +24,16 @@ impl Ledger<'_> {
         }
     }
 
+    /// Settles a call that the client has answered without logging its result. No model's API takes
+    /// another request until each call has one.
+    pub(in crate::formats) fn presume_result(&mut self, row: RowId) {
+        if self.call(row).is_some_and(|call| call.state == CallState::Running) {
+            self.move_call(row, CallState::Over(ToolStatus::Completed));
+        } else {
+            self.supersede_call(row);
+        }
+    }
+
     /// Gives up on every call that runs, at the end of a step or of a turn that was cut short.
     pub(in crate::formats) fn end_calls(&mut self) {
         let calls = &mut self.book.calls;

@@ -37,6 +37,22 @@ impl Ledger<'_> {
         self.settle(row, status, output, answer);
     }
 
+    /// Gives the outcome of a call whose producer reports a refusal as an error like any other.
+    pub(in crate::formats) fn settle_or_deny(
+        &mut self,
+        id: &str,
+        failed: bool,
+        output: ToolOutput<'_>,
+    ) {
+        let state = self.find_call(id).and_then(|row| Some(self.call(row)?.state));
+        let status = match state {
+            _ if !failed => ToolStatus::Completed,
+            Some(CallState::Refused | CallState::Over(ToolStatus::Denied)) => ToolStatus::Denied,
+            _ => ToolStatus::Failed,
+        };
+        self.settle_call(id, status, output);
+    }
+
     /// Gives a call's status and output. `answer` is what they show of its approval.
     pub(in crate::formats) fn settle(
         &mut self,

@@ -85,6 +85,18 @@ impl Ledger<'_> {
         self.out.emit(self.book, Some(row), Body::ToolArguments { id, name, write });
     }
 
+    pub(in crate::formats) fn set_name(&mut self, row: RowId, name: Option<&str>) {
+        if name.is_some_and(|name| self.call(row).is_some_and(|call| call.name != name)) {
+            self.write_arguments(row, name, Write::End);
+        }
+    }
+
+    pub(in crate::formats) fn set_title(&mut self, row: RowId, title: &str) {
+        if let Some(Row { id, .. }) = self.book.rows.get(row) {
+            self.out.emit(self.book, Some(row), Body::ToolTitle { id, title });
+        }
+    }
+
     pub(in crate::formats) fn dispatch(&mut self, row: RowId) {
         let Some(call) = self.call(row) else { return };
         let is_alike = |earlier: &RowId| {

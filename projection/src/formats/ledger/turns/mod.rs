@@ -3,6 +3,7 @@
 //! A *run* is a turn as the ledger counts it, from 1. The turn's *number* is what viewers see, and
 //! a producer may choose it.
 
+mod responses;
 mod stops;
 mod timing;
 
@@ -18,7 +19,7 @@ use crate::event::{Body, RowId, Timing, TurnFacts, TurnOutcome, Usage};
 pub struct Ending {
     /// Why it ends. A `Completed` turn that leaves an approval pending shows as `Blocked`.
     pub outcome: TurnOutcome,
-    /// What went wrong, for the outcome `Error`.
+    /// What went wrong, for the outcome `Error`, or why the model refused, for `Blocked`.
     pub error: Option<String>,
     /// The producer's code for that error.
     pub error_code: Option<String>,
@@ -37,6 +38,11 @@ impl Ending {
         let hands_over = !is_cut_short(outcome);
         let (error, error_code, waiting_calls) = (None, None, None);
         Self { outcome, error, error_code, hands_over, waiting_calls, may_resume: false }
+    }
+
+    pub(in crate::formats) fn failure(error: Option<&str>, code: Option<&str>) -> Self {
+        let (error, error_code) = (error.map(Into::into), code.map(Into::into));
+        Self { error, error_code, ..Self::new(TurnOutcome::Error) }
     }
 }
 
@@ -99,6 +105,7 @@ pub(super) struct Turns {
     pub muted: Option<Voice>,
     /// A prompt has come since the last turn ended.
     pub prompted: bool,
+    responses: responses::Responses,
 }
 
 impl Turns {
@@ -169,6 +176,7 @@ impl Ledger<'_> {
         turns.number = number.unwrap_or(turns.number.saturating_add(1));
         (turns.state, turns.is_numbered, turns.wraps) = (TurnState::Open, number.is_some(), false);
         (turns.step, turns.steps, turns.muted) = (None, 0, None);
+        turns.responses = responses::Responses::default();
         (turns.message, turns.facts, turns.footer) = (None, TurnFacts::default(), None);
         turns.timing = Timing { requested: self.out.time, ..Timing::default() };
         self.book.replies.forget_subagents();
@@ -216,7 +224,7 @@ impl Ledger<'_> {
         (turns.footer, turns.last_output) = (Some(footer), Some(footer));
         turns.waited =
             waits_for_person.then_some(Wait::Person).or(waits_for_client.then_some(Wait::Client));
-        turns.prompted = false;
+        (turns.prompted, turns.responses) = (false, responses::Responses::default());
         if ending.may_resume {
             turns.state = TurnState::Paused(outcome);
             turns.facts.has_error |= outcome == TurnOutcome::Error;
@@ -225,6 +233,13 @@ impl Ledger<'_> {
             // A native log may end a turn whose start was lost, and that must not have these facts.
             (turns.message, turns.facts) = (None, TurnFacts::default());
         }
+    }
+
+    /// Ends a turn whose calls are all over, because its agent runs them itself or has stopped
+    /// asking for them. Its replies are whole unless it was cut short.
+    pub(in crate::formats) fn close_turn(&mut self, ending: Ending) {
+        self.end_replies(!is_cut_short(ending.outcome));
+        self.end_turn(Ending { hands_over: false, ..ending });
     }
 
     /// Begins a step: one request to the model, with the calls that it makes.
@@ -242,6 +257,16 @@ impl Ledger<'_> {
     /// Gives the tokens of one request to the model.
     pub fn report_usage(&mut self, usage: Usage) {
         self.report(Body::Usage { request: self.position(), usage, whole_turn: false });
+    }
+
+    /// Gives tokens that may be given again, and may come after the end of their turn. `request` is
+    /// any number that names the request, and `None` stands for the whole turn.
+    pub(in crate::formats) fn revise_usage(&mut self, request: Option<u64>, usage: Usage) {
+        let (whole_turn, request) = (request.is_none(), request.unwrap_or(self.position()));
+        self.report(Body::Usage { request, usage, whole_turn });
+        if let Some(footer) = self.book.turns.footer.filter(|_| self.began_run(self.runs())) {
+            self.out.emit(self.book, Some(footer), Body::TurnUpdated(&self.book.turns.facts));
+        }
     }
 
     /// Ends a step whose replies and calls cannot outlast it.
@@ -291,6 +316,11 @@ impl Ledger<'_> {
 
     pub(in crate::formats) fn is_turn_open(&self) -> bool {
         self.book.turns.state == TurnState::Open
+    }
+
+    /// Whether the agent has said or done anything since the latest run began.
+    pub(in crate::formats) fn has_turn_output(&self) -> bool {
+        self.book.turns.has_output()
     }
 
     /// How many runs have begun, which is also the latest one's count.

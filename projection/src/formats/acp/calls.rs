@@ -1,0 +1,227 @@
+//! Tool calls. Each field of an update replaces the one before, and an absent one stays.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{State, wire::Call};
+use crate::{
+    event::{ApprovalStatus, RowId, ToolOutput, ToolStatus, Write},
+    formats::{
+        content::{attachments_of, text_of},
+        json::{filled, items},
+        ledger::{CallState, Ledger},
+    },
+    mend,
+};
+
+/// What tells of a call.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Told {
+    Start,
+    Update,
+    /// A permission request, whose copy of the call may be reworded for the question.
+    Permission,
+}
+
+impl Told {
+    pub fn by_update(starts: bool) -> Self {
+        if starts { Self::Start } else { Self::Update }
+    }
+}
+
+/// What has been told of the calls of one run.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Calls {
+    run: u64,
+    known: HashMap<RowId, Known>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Known {
+    has_name: bool,
+    has_input: bool,
+    in_progress: bool,
+    /// The output so far, from chunks.
+    output: String,
+}
+
+impl State {
+    pub(super) fn call(
+        &mut self,
+        session: Option<&str>,
+        call: &Call<'_>,
+        told: Told,
+        ledger: &mut Ledger<'_>,
+    ) {
+        let (row, is_new) = self.card(session, &call.tool_call_id, told, ledger);
+        let known = self.calls.of(row, is_new, ledger);
+        describe(row, call, told == Told::Permission && !is_new, known, ledger);
+        let Some(state) = ledger.call(row).map(|call| call.state) else { return };
+        let status = call.status.as_deref().filter(|_| told != Told::Permission);
+        let begins =
+            status == Some("in_progress") && !std::mem::replace(&mut known.in_progress, true);
+        let is_refused = matches!(state, CallState::Refused | CallState::Over(ToolStatus::Denied));
+        let (status, answer) = match (status, state) {
+            (Some("completed"), _) => (ToolStatus::Completed, ApprovalStatus::Approved),
+            (Some("failed" | "cancelled"), _) if is_refused => {
+                (ToolStatus::Denied, ApprovalStatus::Denied)
+            }
+            (Some("failed"), _) => (ToolStatus::Failed, ApprovalStatus::Resolved),
+            (Some("cancelled"), _) => (ToolStatus::Interrupted, ApprovalStatus::Cancelled),
+            _ if told == Told::Permission => return,
+            (_, CallState::Over(status)) => (status, ApprovalStatus::Resolved),
+            // Some agents report progress before they ask, so this is only a guide where no answer is logged.
+            (_, CallState::AwaitingApproval) if begins && !self.requests.has_client() => {
+                (ToolStatus::Running, ApprovalStatus::Resolved)
+            }
+            (_, CallState::Running | CallState::Writing) if known.in_progress && !is_new => {
+                (ToolStatus::Running, ApprovalStatus::Resolved)
+            }
+            // Until it runs, its content only describes it.
+            _ => {
+                if known.in_progress || known.has_input {
+                    ledger.dispatch(row);
+                }
+                return self.end_if_late(row, session, ledger);
+            }
+        };
+        report(row, call, status, answer, known.has_input, ledger);
+    }
+
+    /// Takes `tool_call_content_chunk`.
+    pub(super) fn append_output(
+        &mut self,
+        session: Option<&str>,
+        update: &Value,
+        ledger: &mut Ledger<'_>,
+    ) {
+        let id = update["toolCallId"].as_str().unwrap_or_default();
+        let (row, is_new) = self.card(session, id, Told::Update, ledger);
+        let output = &mut self.calls.of(row, is_new, ledger).output;
+        output.push_str(update["content"]["content"]["text"].as_str().unwrap_or_default());
+        let status = match ledger.call(row).map(|call| call.state) {
+            Some(CallState::Over(status)) => status,
+            _ => ToolStatus::Running,
+        };
+        let output = ToolOutput { text: Some(output), ..ToolOutput::default() };
+        ledger.settle(row, status, output, ApprovalStatus::Resolved);
+    }
+
+    /// The card for this id, and whether it is new. An id may come back in the next turn.
+    fn card(
+        &mut self,
+        session: Option<&str>,
+        id: &str,
+        told: Told,
+        ledger: &mut Ledger<'_>,
+    ) -> (RowId, bool) {
+        if told == Told::Update && ledger.is_call_undone(id) {
+            return (RowId::DISCARDED, false);
+        }
+        let subagent = if told == Told::Update && ledger.find_call(id).is_some() {
+            session.filter(|_| !self.sessions.is_main(session))
+        } else {
+            self.begin_output(session, false, ledger)
+        };
+        let is_it = |row: &&RowId| {
+            ledger.row(**row).is_some_and(|row| {
+                row.subagent.as_deref() == subagent
+                    && (told == Told::Update || row.run >= Some(ledger.runs()))
+            })
+        };
+        let earlier =
+            ledger.calls_with(id).iter().rev().take(MOST_SHARING_AN_ID).find(is_it).copied();
+        match earlier.or(ledger.find_call(id).filter(|_| told == Told::Update)) {
+            Some(row) => (row, false),
+            None => {
+                self.messages.seal(subagent, ledger);
+                (ledger.add_call(id, "", None), true)
+            }
+        }
+    }
+
+    /// Nothing else would end a call that the agent reports after its turn.
+    fn end_if_late(&self, row: RowId, session: Option<&str>, ledger: &mut Ledger<'_>) {
+        if !ledger.is_turn_open() && self.sessions.is_main(session) {
+            ledger.interrupt_call(row);
+        }
+    }
+}
+
+/// How many sessions may have a call with one id open at once, and still be told apart.
+const MOST_SHARING_AN_ID: usize = 16;
+
+impl Calls {
+    fn of(&mut self, row: RowId, is_new: bool, ledger: &Ledger<'_>) -> &mut Known {
+        if self.run != ledger.runs() {
+            *self = Self { run: ledger.runs(), ..Self::default() };
+        }
+        // Late news of an earlier run's call must not replace what that was given.
+        let earlier = || Known { has_name: !is_new, has_input: !is_new, ..Known::default() };
+        self.known.entry(row).or_insert_with(earlier)
+    }
+}
+
+/// Writes a call's name, title and arguments or, with `only_gaps`, those that it lacks.
+fn describe(
+    row: RowId,
+    call: &Call<'_>,
+    only_gaps: bool,
+    known: &mut Known,
+    ledger: &mut Ledger<'_>,
+) {
+    // Few agents name their tools, and a title may give the arguments away.
+    let name = call.name.as_deref().or(filled(&call.meta["claudeCode"]["toolName"]));
+    let is_nameless = ledger.call(row).is_some_and(|call| call.name.is_empty());
+    let kind = call.kind.as_deref().filter(|_| !known.has_name).or(is_nameless.then_some("other"));
+    known.has_name |= name.is_some();
+    ledger.set_name(row, name.or(kind));
+    if let Some(title) = call.title.as_deref().filter(|_| !only_gaps) {
+        ledger.set_title(row, title);
+    }
+    let input = call.raw_input.as_ref().map(|input| &*input.text);
+    let is_placeholder = input.is_none_or(|input| input == "{}");
+    let diffs = diffs(&call.content).filter(|_| is_placeholder && !known.has_input);
+    let may_replace = !known.has_input || !(only_gaps || is_placeholder);
+    if let Some(arguments) = diffs.as_deref().or(input).filter(|_| may_replace) {
+        ledger.write_arguments(row, None, Write::Replace(arguments));
+        known.has_input |= !is_placeholder;
+    }
+}
+
+/// The changes to files in a call's content, as JSON.
+fn diffs(content: &Value) -> Option<String> {
+    let diffs = items(content).iter().filter(|item| item["type"] == "diff");
+    let diffs: Vec<_> = diffs.collect();
+    serde_json::to_string(&diffs).ok().filter(|_| !diffs.is_empty())
+}
+
+/// Gives a call its status, and any output that comes with that.
+fn report(
+    row: RowId,
+    call: &Call<'_>,
+    status: ToolStatus,
+    answer: ApprovalStatus,
+    has_input: bool,
+    ledger: &mut Ledger<'_>,
+) {
+    let blocks: Value =
+        items(&call.content).iter().filter_map(|item| item.get("content")).cloned().collect();
+    let (shown, attachments) = (text_of(&blocks, "\n"), &attachments_of(&blocks));
+    let has_content = !shown.is_empty() || !attachments.is_empty();
+    let diffs = diffs(&call.content).filter(|_| has_input && !status.is_open());
+    // Raw text comes first, since agents dress the content up in Markdown.
+    let (text, meta) = match &call.raw_output {
+        Some(raw) if raw.is_json && has_content => (Some(&shown), mend::parse(&raw.text)),
+        Some(raw) => (Some(&raw.text), None),
+        None => (has_content.then_some(&shown).or(diffs.as_ref()), None),
+    };
+    let output = ToolOutput {
+        text: text.map(String::as_str),
+        attachments,
+        meta: meta.as_ref(),
+        error: None,
+    };
+    ledger.settle(row, status, output, answer);
+}

@@ -1,0 +1,70 @@
+//! The Agent Client Protocol. A log holds both directions of a connection, or only the agent's.
+
+mod calls;
+mod messages;
+mod requests;
+mod sessions;
+mod turns;
+mod updates;
+mod wire;
+
+use serde::{Deserialize, Serialize};
+
+use self::wire::{Update, Wire};
+use super::{ledger::Ledger, vocabulary::Vocabulary};
+use crate::entry::Fault;
+
+pub(super) struct Acp;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct State {
+    requests: requests::Requests,
+    sessions: sessions::Sessions,
+    turn: turns::Turn,
+    messages: messages::Messages,
+    calls: calls::Calls,
+    /// The id of the latest compaction, and its summary.
+    compaction: Option<(String, String)>,
+}
+
+impl Vocabulary for Acp {
+    type State = State;
+    type Event<'a> = Wire<'a>;
+
+    fn name(&self) -> &str {
+        "ACP"
+    }
+
+    fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Wire<'a>>, Fault> {
+        Ok(wire::decode(name, json)?)
+    }
+
+    fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        match wire {
+            Wire::Update { .. } if state.requests.is_repeating_history() => {}
+            Wire::Update { session, update } => state.update(session.as_deref(), update, ledger),
+            Wire::Permission { id, request } => state.ask(id, request, ledger),
+            Wire::Request { id, method, params } => {
+                state.request(id.as_deref(), method, params, ledger)
+            }
+            Wire::Result { id, result } => state.result(id, result, ledger),
+            Wire::Error { id, error } => state.error(id, error, ledger),
+        }
+    }
+}
+
+impl State {
+    fn update(&mut self, session: Option<&str>, update: &Update<'_>, ledger: &mut Ledger<'_>) {
+        match update {
+            Update::Token { delta, .. } if delta.is_empty() => {}
+            Update::Token { reasoning, message_id, delta } => {
+                let subagent = self.begin_output(session, true, ledger);
+                self.messages.append(subagent, message_id.as_deref(), *reasoning, delta, ledger);
+            }
+            Update::Call { starts, call } => {
+                self.call(session, call, calls::Told::by_update(*starts), ledger);
+            }
+            Update::Other(update) => self.other_update(session, update, ledger),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Chunks as OpenAI and the servers that imitate it write them.
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Value, value::RawValue};
+
+use crate::{
+    event::Delta,
+    formats::json::{Str, decode_if},
+};
+
+/// A chunk, or a whole completion.
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub(in crate::formats) struct Chunk<'a> {
+    pub(super) id: Option<Str<'a>>,
+    pub(super) model: Option<Str<'a>>,
+    pub(super) choices: Vec<Choice<'a>>,
+    pub(super) usage: Option<Box<Value>>,
+    /// Perplexity's URLs, and the same with their titles.
+    pub(super) citations: Option<Box<Value>>,
+    pub(super) search_results: Option<Box<Value>>,
+    pub(super) error: Option<Box<Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub(super) struct Choice<'a> {
+    pub index: Option<u64>,
+    pub delta: Option<Change<'a>>,
+    /// In place of `delta` in a whole completion. Perplexity has both.
+    pub message: Option<Box<Change<'a>>>,
+    pub finish_reason: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub(super) struct Change<'a> {
+    pub role: Option<Str<'a>>,
+    pub content: Option<Content<'a>>,
+    pub refusal: Option<Delta<'a>>,
+    pub reasoning_content: Option<Delta<'a>>,
+    pub reasoning: Option<Delta<'a>>,
+    pub tool_calls: Option<Vec<Fragment<'a>>>,
+    pub annotations: Option<Vec<Value>>,
+    pub images: Option<Vec<Value>>,
+}
+
+pub(super) enum Content<'a> {
+    Text(Delta<'a>),
+    /// Mistral's list of text and thinking.
+    Parts(Vec<Value>),
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let content = if json.starts_with('[') {
+            serde_json::from_str(json).map(Self::Parts)
+        } else {
+            serde_json::from_str(json).map(Self::Text)
+        };
+        content.map_err(de::Error::custom)
+    }
+}
+
+/// A piece of a call.
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub(super) struct Fragment<'a> {
+    pub index: Option<u64>,
+    pub id: Option<Str<'a>>,
+    #[serde(alias = "custom")]
+    pub function: Option<Function<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub(super) struct Function<'a> {
+    pub name: Option<Str<'a>>,
+    #[serde(alias = "input")]
+    pub arguments: Option<Arguments<'a>>,
+}
+
+pub(super) enum Arguments<'a> {
+    Text(Delta<'a>),
+    /// Some servers give the object itself, and not its text.
+    Json(&'a str),
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Arguments<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match <&RawValue>::deserialize(deserializer)?.get() {
+            json if json.starts_with('"') => {
+                serde_json::from_str(json).map(Self::Text).map_err(de::Error::custom)
+            }
+            json => Ok(Self::Json(json)),
+        }
+    }
+}
+
+pub(super) fn decode<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Chunk<'a>>> {
+    if name.is_empty() && json.contains(r#""choices""#) {
+        decode_if(json, |chunk| chunk["choices"].is_array())
+    } else {
+        Ok(None)
+    }
+}
+
+impl Change<'_> {
+    /// Whether it adds text or reasoning.
+    pub fn has_words(&self) -> bool {
+        let others = [&self.refusal, &self.reasoning_content, &self.reasoning];
+        others.into_iter().flatten().any(|delta| !delta.is_empty())
+            || self.content.as_ref().is_some_and(|content| match content {
+                Content::Text(delta) => !delta.is_empty(),
+                Content::Parts(parts) => !parts.is_empty(),
+            })
+    }
+
+    pub fn calls(&self) -> &[Fragment<'_>] {
+        self.tool_calls.as_deref().unwrap_or_default()
+    }
+}
+
+/// Null and `""` both mean absent.
+pub(super) fn given<'a>(text: &'a Option<Str<'_>>) -> Option<&'a str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}

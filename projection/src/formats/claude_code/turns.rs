@@ -1,0 +1,144 @@
+//! How turns begin and end, and requests that are made again.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::State;
+use crate::{
+    event::{Body, TurnOutcome, Usage},
+    formats::{
+        anthropic::{ending_for, revise},
+        json::{filled, items},
+        ledger::{Ending, Ledger},
+    },
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Turn {
+    /// The run that an error or an interruption has ended. Its `result` will say so again.
+    ended_early: Option<u64>,
+    model: Option<String>,
+    retry: Option<Retry>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Retry {
+    id: String,
+    attempt: u64,
+    run: u64,
+}
+
+impl Turn {
+    /// Notes that a request has got through to this model.
+    pub fn hear_from(&mut self, model: Option<&str>, ledger: &mut Ledger<'_>) {
+        if let Some(Retry { id, attempt, .. }) = self.retry.take_if(|it| it.run == ledger.runs()) {
+            ledger.report(Body::RetryStarted { id: &id, attempt });
+        }
+        if let Some(name) = model {
+            ledger.report(Body::Model { name, context_window: None });
+        }
+    }
+}
+
+impl State {
+    pub(super) fn init(&mut self, line: &Value, ledger: &mut Ledger<'_>) {
+        self.end_unmarked_turn(ledger);
+        let is_fresh = ledger.is_turn_open() && ledger.began_run(ledger.runs());
+        if !is_fresh || ledger.has_turn_output() {
+            self.subagents.detach(ledger);
+            ledger.start_turn();
+        }
+        self.turn.model = filled(&line["model"]).map(Into::into);
+        if let Some(name) = &self.turn.model {
+            ledger.report(Body::Model { name, context_window: None });
+        }
+    }
+
+    pub(super) fn result(&mut self, line: &Value, ledger: &mut Ledger<'_>) {
+        let ending = ending_of(line);
+        let is_failure = ending.outcome == TurnOutcome::Error;
+        let has_ended = self.turn.ended_early.take() == Some(ledger.runs());
+        let is_late = ledger.is_late_ending(is_failure);
+        if is_failure && !is_late && !has_ended {
+            ledger.ensure_turn();
+        }
+        let mut usage = Usage::default();
+        revise(&mut usage, &line["usage"]);
+        if usage != Usage::default() {
+            ledger.revise_usage(None, usage);
+        }
+        if let Some(name) = &self.turn.model
+            && let Some(window) = line["modelUsage"][name]["contextWindow"].as_u64()
+        {
+            ledger.report(Body::ContextSize { tokens: None, window: Some(window) });
+        }
+        if ledger.is_turn_open() {
+            self.close(ending, ledger);
+        }
+    }
+
+    /// Ends the turn ahead of its `result`, which a transcript never has.
+    pub(super) fn end_early(&mut self, ending: Ending, ledger: &mut Ledger<'_>) {
+        if ledger.is_turn_open() {
+            self.close(ending, ledger);
+            self.turn.ended_early = Some(ledger.runs());
+        }
+    }
+
+    pub(super) fn end_unmarked_turn(&mut self, ledger: &mut Ledger<'_>) {
+        if ledger.is_between_responses() {
+            self.close(Ending::new(TurnOutcome::Completed), ledger);
+        }
+    }
+
+    pub(super) fn close(&mut self, ending: Ending, ledger: &mut Ledger<'_>) {
+        let waiting_calls = self.subagents.detach(ledger);
+        if self.subagents.is_any_running() && ending.hands_over {
+            ledger.end_turn(Ending { waiting_calls: Some(waiting_calls), ..ending });
+        } else {
+            if ending.hands_over {
+                ledger.presume_all_answers();
+            }
+            ledger.close_turn(ending);
+        }
+    }
+
+    /// Takes `api_retry`, or a transcript's `api_error`.
+    pub(super) fn retry(&mut self, line: &Value, subagent: Option<&str>, ledger: &mut Ledger<'_>) {
+        if subagent.is_some() || ledger.is_muted() {
+            return;
+        }
+        ledger.ensure_unmarked_turn();
+        self.replies.withdraw_attempt(ledger);
+        let error = &line["error"];
+        let words =
+            [error, &error["formatted"], &error["error"]["error"]["message"], &error["message"]];
+        let words = words.into_iter().find_map(filled).unwrap_or("The request failed");
+        let message = match line["error_status"].as_u64() {
+            Some(status) => &format!("{words} ({status})"),
+            None => words,
+        };
+        let attempt = line["attempt"].as_u64().or(line["retryAttempt"].as_u64()).unwrap_or(1);
+        let earlier = self.turn.retry.take().filter(|retry| retry.run == ledger.runs());
+        let id = earlier.map_or_else(|| ledger.position().to_string(), |retry| retry.id);
+        ledger.report(Body::RetryScheduled { id: &id, attempt, message });
+        self.turn.retry = Some(Retry { id, attempt, run: ledger.runs() });
+    }
+}
+
+fn ending_of(result: &Value) -> Ending {
+    let reason = filled(&result["terminal_reason"]);
+    let subtype = filled(&result["subtype"]).filter(|subtype| *subtype != "success");
+    if reason.is_some_and(|reason| reason.starts_with("aborted")) {
+        Ending::new(TurnOutcome::Aborted)
+    } else if result["is_error"] == true {
+        let errors: Vec<_> = items(&result["errors"]).iter().filter_map(filled).collect();
+        let errors = errors.join("\n");
+        let text = Some(&*errors).filter(|text| !text.is_empty()).or(filled(&result["result"]));
+        Ending::failure(text, subtype.or(reason))
+    } else {
+        // A hook or a limit may stop a turn whose last message still asks for a tool.
+        let stop = result["stop_reason"].as_str().and_then(ending_for);
+        stop.unwrap_or(Ending::new(TurnOutcome::Completed))
+    }
+}

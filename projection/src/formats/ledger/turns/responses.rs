@@ -1,0 +1,156 @@
+//! Turns that nobody marks. A model's own API tells only of single responses, each of which is a step.
+//!
+//! The first response begins a turn, which goes on for as long as they leave the client something to
+//! answer. A log may stop there for good, so the next prompt ends such a turn too.
+
+use serde::{Deserialize, Serialize};
+
+use super::Ending;
+use crate::{
+    event::{RowId, TurnOutcome},
+    formats::ledger::Ledger,
+};
+
+/// What the open turn has had of responses.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Responses {
+    /// The turn began with no mark, and will have none at its end.
+    is_unmarked: bool,
+    /// The first row of the response that is being written.
+    writing_from: Option<RowId>,
+    /// The calls that the latest response has left for the client.
+    client_calls: Vec<RowId>,
+}
+
+impl Ledger<'_> {
+    /// Begins a turn that the next prompt ends, unless something else has.
+    pub(in crate::formats) fn start_unmarked_turn(&mut self) {
+        self.start_turn();
+        self.book.turns.responses.is_unmarked = true;
+    }
+
+    /// The same, unless a turn is open or this is the rest of a run that was rewound.
+    pub(in crate::formats) fn ensure_unmarked_turn(&mut self) {
+        if !self.is_turn_open() && !self.is_muted() {
+            self.start_unmarked_turn();
+        }
+    }
+
+    pub(in crate::formats) fn resume_unmarked_turn(&mut self) {
+        if self.paused_outcome().is_some() {
+            self.resume_turn();
+            self.book.turns.responses.is_unmarked = true;
+        }
+    }
+
+    pub(in crate::formats) fn end_unmarked_turn(&mut self) {
+        let turns = &self.book.turns;
+        let outcome = match turns.responses.writing_from {
+            _ if !turns.responses.is_unmarked => return,
+            None => TurnOutcome::Completed,
+            Some(_) if turns.has_output() => TurnOutcome::Interrupted,
+            // Some backends log the prompt just after the start of its response.
+            Some(_) => return,
+        };
+        let subagent = self.out.subagent.take();
+        self.close_turn(Ending::new(outcome));
+        self.out.subagent = subagent;
+    }
+
+    /// Begins a response. In a turn that another vocabulary has marked, it is just a step.
+    pub(in crate::formats) fn start_response(&mut self) {
+        let turns = &self.book.turns;
+        let is_left_over = !turns.responses.is_unmarked
+            && !turns.wraps
+            && turns.has_output()
+            && turns.last_output < self.last_prompt();
+        if !self.is_turn_open() || is_left_over {
+            self.start_unmarked_turn();
+        }
+        let turns = &mut self.book.turns;
+        let answered = std::mem::take(&mut turns.responses.client_calls);
+        if let Some(run) = turns.runs.last_mut().filter(|_| turns.responses.is_unmarked) {
+            run.voice = self.voice;
+        }
+        match turns.responses.writing_from.replace(self.book.rows.next()) {
+            Some(first) => self.cut_off(first),
+            None => answered.into_iter().for_each(|row| self.presume_result(row)),
+        }
+        self.presume_all_answers();
+        self.start_step();
+    }
+
+    /// Begins a response unless one is being written, for content whose start is missing.
+    pub(in crate::formats) fn ensure_response(&mut self) {
+        if !self.is_responding() && !self.is_muted() {
+            self.start_response();
+        }
+    }
+
+    /// Ends a response and, with an `ending`, its turn.
+    pub(in crate::formats) fn end_response(&mut self, ending: Option<Ending>) {
+        if self.is_late_ending(false) || !self.is_turn_open() {
+            return;
+        }
+        let responses = &mut self.book.turns.responses;
+        responses.writing_from = None;
+        // Whoever marked the turn will end it, but knows nothing of why a response went wrong.
+        match ending.filter(|it| responses.is_unmarked || it.outcome != TurnOutcome::Completed) {
+            Some(ending) => self.close_turn(ending),
+            None => self.end_replies(true),
+        }
+    }
+
+    /// Says that a request to the model failed. The vocabulary of the open turn, if any, ends it.
+    pub(in crate::formats) fn fail_response(&mut self, error: Option<&str>, code: Option<&str>) {
+        if self.is_late_ending(true) {
+            return;
+        } else if !self.is_turn_open() {
+            self.start_turn();
+        }
+        self.request_end(Ending { may_resume: true, ..Ending::failure(error, code) }, None);
+    }
+
+    /// Says that the client runs this call, and not the API.
+    pub(in crate::formats) fn leave_to_client(&mut self, call: RowId) {
+        self.book.turns.responses.client_calls.push(call);
+    }
+
+    /// Whether the response leaves a call or an approval for the client.
+    pub(in crate::formats) fn leaves_work(&self) -> bool {
+        let is_open = |row: &RowId| self.call(*row).is_some_and(|call| call.state.is_open());
+        let calls = &self.book.turns.responses.client_calls;
+        calls.iter().any(is_open) || self.waits_for_person()
+    }
+
+    pub(in crate::formats) fn is_responding(&self) -> bool {
+        self.book.turns.responses.writing_from.is_some()
+    }
+
+    /// Whether the turn waits for the client to send another request.
+    pub(in crate::formats) fn is_between_responses(&self) -> bool {
+        self.book.turns.responses.is_unmarked && !self.is_responding()
+    }
+
+    /// Whether the agent has said or done anything from this row on, and since the latest prompt.
+    pub(in crate::formats) fn has_output_from(&self, first: RowId) -> bool {
+        let last_output = self.book.turns.last_output;
+        last_output >= Some(first) && last_output > self.last_prompt()
+    }
+
+    /// Interrupts what the current agent has left open from this row on.
+    pub(in crate::formats) fn cut_off(&mut self, first: RowId) {
+        for row in self.own_rows_since(first) {
+            self.settle_reply(row, true, None, None);
+            self.supersede_call(row);
+        }
+    }
+
+    /// The replies and calls of the current agent from this row on.
+    pub(in crate::formats) fn own_rows_since(&self, first: RowId) -> Vec<RowId> {
+        let rows = self.rows_since(first).filter(|(_, row)| {
+            row.subagent == self.out.subagent && (row.is_answer() || row.is_only_reasoning())
+        });
+        rows.map(|(row, _)| row).collect()
+    }
+}
