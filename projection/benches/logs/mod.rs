@@ -1,6 +1,10 @@
 //! The same conversation in each vocabulary: every step streams some reasoning and text, then
 //! calls a tool. Tokens average four characters, as real ones do, and some need escapes.
 
+mod acp;
+mod anthropic;
+mod openai;
+
 use serde_json::{Value, json};
 
 const TOKENS: [&str; 12] = [
@@ -13,9 +17,23 @@ pub enum Vocabulary {
     Native,
     AgUi,
     AiSdk,
+    Anthropic,
+    ClaudeCode,
+    Responses,
+    ChatCompletions,
+    Acp,
 }
 
-pub const VOCABULARIES: [Vocabulary; 3] = [Vocabulary::Native, Vocabulary::AgUi, Vocabulary::AiSdk];
+pub const VOCABULARIES: [Vocabulary; 8] = [
+    Vocabulary::Native,
+    Vocabulary::AgUi,
+    Vocabulary::AiSdk,
+    Vocabulary::Anthropic,
+    Vocabulary::ClaudeCode,
+    Vocabulary::Responses,
+    Vocabulary::ChatCompletions,
+    Vocabulary::Acp,
+];
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -40,6 +58,11 @@ pub fn log(vocabulary: Vocabulary, shape: Shape) -> String {
             Vocabulary::Native => log.native_turn(),
             Vocabulary::AgUi => log.ag_ui_turn(),
             Vocabulary::AiSdk => log.ai_sdk_turn(),
+            Vocabulary::Anthropic => log.anthropic_turn(),
+            Vocabulary::ClaudeCode => log.claude_code_turn(),
+            Vocabulary::Responses => log.responses_turn(),
+            Vocabulary::ChatCompletions => log.chat_completions_turn(),
+            Vocabulary::Acp => log.acp_turn(),
         }
     }
     log.text

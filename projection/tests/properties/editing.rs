@@ -126,7 +126,7 @@ fn messages_of(fold: &Fold) -> (Vec<(String, String)>, usize) {
 }
 
 proptest! {
-    #![proptest_config(config(150))]
+    #![proptest_config(config(275))]
 
     #[test]
     fn the_view_has_the_messages_that_the_application_has(actions in actions()) {

@@ -13,7 +13,7 @@ use crate::{
 };
 
 proptest! {
-    #![proptest_config(config(48))]
+    #![proptest_config(config(110))]
 
     #[test]
     fn shuffled_and_repeated_entries_give_the_clean_view(
@@ -88,7 +88,7 @@ proptest! {
 #[test]
 fn the_generated_logs_reach_every_kind_and_tool_status_and_a_preview() {
     let mut seen = BTreeSet::new();
-    for (scenes, seed) in VOCABULARIES.iter().cycle().zip(0..120) {
+    for (scenes, seed) in VOCABULARIES.iter().cycle().zip(0..330) {
         let mut fold = fold_of(log(scenes, seed * 20..(seed + 1) * 20));
         for node in Client::open(&mut fold, everything(), Window::All).nodes() {
             seen.insert(node["kind"].as_str().unwrap().to_owned());

@@ -6,13 +6,13 @@ use serde_json::json;
 
 use crate::{
     config,
-    logs::{MARKERS, VOCABULARIES, log, logs},
+    logs::{MARKERS, NEVER_SHOWN, VOCABULARIES, log, logs},
     selections,
     support::*,
 };
 
 proptest! {
-    #![proptest_config(config(150))]
+    #![proptest_config(config(275))]
 
     #[test]
     fn a_hidden_part_is_in_no_byte_and_causes_no_frame(log in logs(), selection in selections()) {
@@ -37,6 +37,7 @@ proptest! {
         for node in fold.nodes(everything()) {
             sent += &json!(fold.node(&node.key, selection)).to_string();
         }
+        prop_assert!(!sent.contains(NEVER_SHOWN));
         for (_, marker) in MARKERS.iter().filter(|(part, _)| selection.hide.contains(*part)) {
             prop_assert!(!sent.contains(marker), "{marker} was sent");
         }
@@ -45,15 +46,20 @@ proptest! {
 
 #[test]
 fn each_marker_shows_while_only_the_other_parts_are_hidden() {
-    let [native, ag_ui, ai_sdk, _] = VOCABULARIES;
+    let [_, _, ai_sdk, .., acp, _, _] = VOCABULARIES;
     for (part, marker) in MARKERS {
         let others = Selection::new(Targets::ALL, Parts::ALL.without(Parts::from_iter([part])));
         let shows = |scenes| {
             let fold_of_seed = |seed: u64| fold_of(log(scenes, seed * 20..(seed + 1) * 20));
             (0..10).any(|seed| json!(fold_of_seed(seed).nodes(others)).to_string().contains(marker))
         };
-        assert!(shows(native) && shows(ag_ui), "{marker}");
-        // The AI SDK has no injected text.
-        assert_eq!(shows(ai_sdk), marker != "#context#", "{marker}");
+        for (index, scenes) in VOCABULARIES.into_iter().enumerate() {
+            let has_no_context = [ai_sdk, acp].iter().any(|other| std::ptr::eq(*other, scenes));
+            assert_eq!(
+                shows(scenes),
+                !(has_no_context && marker == "#context#"),
+                "{marker} {index}"
+            );
+        }
     }
 }

@@ -37,7 +37,7 @@ fn mangle(event: &str, rng: &mut Rng) -> Vec<u8> {
 }
 
 proptest! {
-    #![proptest_config(config(150))]
+    #![proptest_config(config(275))]
 
     #[test]
     fn mangled_events_in_any_order_panic_nothing_and_still_add_up(
@@ -72,7 +72,15 @@ proptest! {
             let chunk = json!({ "type": kind, "index": seq % 3, "id": "c1", "text": text });
             let data = json!({ "turn": 1, "step": 10, "chunk": chunk });
             let name = rng.choice(["TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CHUNK", "TOOL_CALL_ARGS"]);
-            let event = match seed % 3 {
+            let delta = json!({ "type": "content_block_delta", "index": seq % 3, "delta": { "type": "text_delta", "text": text } });
+            let update = json!({ "sessionUpdate": "agent_message_chunk", "messageId": "m", "content": { "type": "text", "text": text } });
+            let choice = json!({ "index": 0, "delta": { "content": text, "reasoning": null }, "finish_reason": null });
+            let event = match seed % 8 {
+                2 => delta,
+                3 => json!({ "type": "stream_event", "event": delta, "parent_tool_use_id": rng.bool().then_some("c"), "uuid": "u" }),
+                4 => json!({ "type": "response.output_text.delta", "item_id": "m", "output_index": 0, "content_index": seq % 3, "delta": text, "logprobs": [] }),
+                5 => json!({ "id": "m", "created": 1050, "model": "gpt", "choices": [choice], "usage": null }),
+                6 => json!({ "jsonrpc": "2.0", "method": "session/update", "params": { "sessionId": "s", "update": update } }),
                 0 => json!({ "type": "assistant/chunk", "seq": seq, "time": 1050, "data": data }),
                 1 => json!({ "type": kind, "id": seq.to_string()[..1], "delta": text }),
                 _ => json!({ "type": name, "timestamp": 1050, "messageId": "m", "toolCallId": "c", "delta": text }),

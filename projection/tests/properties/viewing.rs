@@ -44,7 +44,7 @@ fn assert_current(client: &Client, fold: &mut Fold, selection: Selection) {
 }
 
 proptest! {
-    #![proptest_config(config(80))]
+    #![proptest_config(config(165))]
 
     #[test]
     fn any_split_of_replay_and_live_gives_the_same_view(

@@ -1,10 +1,14 @@
 //! Generated logs. Each is a list of short scenes, drawn with few ids and with events left out, so
 //! that scenes collide, overlap and break off.
 
+mod acp;
 mod ag_ui;
 mod ai_sdk;
+mod anthropic;
+mod claude_code;
 mod edits;
 mod native;
+mod openai;
 
 use std::fmt;
 
@@ -20,6 +24,9 @@ pub const MARKERS: [(Part, &str); 4] = [
     (Part::ToolArguments, "#arguments#"),
     (Part::ToolResults, "#result#"),
 ];
+
+/// Marks signatures, encrypted content and account details.
+pub const NEVER_SHOWN: &str = "#never#";
 
 #[derive(Clone)]
 pub struct Event {
@@ -42,11 +49,28 @@ impl fmt::Debug for Event {
 
 type Scene = fn(&mut Writer);
 
-pub const VOCABULARIES: [&[Scene]; 4] = [
+pub static VOCABULARIES: [&[Scene]; 11] = [
     &[native::scene],
     &[ag_ui::scene],
     &[ai_sdk::scene],
+    &[anthropic::scene],
+    &[claude_code::scene],
+    &[claude_code::transcript],
+    &[openai::responses],
+    &[openai::chat_completions],
+    &[acp::scene],
     &[native::scene, native::scene, ag_ui::scene, ag_ui::scene, ai_sdk::scene, native::plugin],
+    &[
+        native::scene,
+        ag_ui::scene,
+        ai_sdk::scene,
+        anthropic::scene,
+        claude_code::scene,
+        claude_code::transcript,
+        openai::responses,
+        openai::chat_completions,
+        acp::scene,
+    ],
 ];
 
 /// A failing log shrinks by dropping scenes.
