@@ -137,7 +137,7 @@ impl Reader {
             }
         }
         if typed.is_none() {
-            return Err(Fault::NoType);
+            return parse_type(json).and(Err(Fault::NoType));
         } else if let Some(members) = (self.unpack)(name, json)? {
             then(Reading::Members(&members));
         } else {
@@ -173,12 +173,6 @@ fn within_limits<'a>(event: Option<&'a [u8]>, limits: &Limits) -> Result<&'a str
 /// The `type` of an object, if it has one. Nearly every producer writes it first, which saves a pass
 /// over the event.
 fn type_of(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
-    #[derive(Deserialize)]
-    struct Typed<'a> {
-        #[serde(borrow, rename = "type")]
-        name: Option<Str<'a>>,
-    }
-
     let value =
         json.strip_prefix(r#"{"type":"#).and_then(|rest| rest.trim_ascii_start().strip_prefix('"'));
     if let Some(value) = value
@@ -187,6 +181,20 @@ fn type_of(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
     {
         return Ok(Some(value[..end].into()));
     }
+    // Chat Completions has none, on any line. Whoever takes such a line checks that it is JSON.
+    if !json.contains(r#""type""#) && !json.contains("\\u") {
+        return Ok(None);
+    }
+    parse_type(json)
+}
+
+fn parse_type(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
+    #[derive(Deserialize)]
+    struct Typed<'a> {
+        #[serde(borrow, rename = "type")]
+        name: Option<Str<'a>>,
+    }
+
     match serde_json::from_str::<Typed<'_>>(json) {
         Ok(typed) if is_object(json) => Ok(typed.name.map(|name| name.0)),
         _ if serde_json::from_str::<IgnoredAny>(json).is_ok() => Err(Fault::NoType),

@@ -100,8 +100,27 @@ impl<'a> Scanner<'a> {
         Some(Str(self.word()?.into()))
     }
 
-    pub fn id_or_null(&mut self) -> Option<Option<Str<'a>>> {
-        if self.literal("null") { Some(None) } else { self.id().map(Some) }
+    /// Like [`read`](Self::read), for a member that may be null.
+    #[inline(always)]
+    pub fn read_nullable<T>(
+        &mut self,
+        key: &str,
+        field: &mut Option<Option<T>>,
+        value: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<()> {
+        self.read(
+            key,
+            field,
+            |next| if next.literal("null") { Some(None) } else { value(next).map(Some) },
+        )
+    }
+
+    /// Reads a list that has one item.
+    #[inline(always)]
+    pub fn only_item<T>(&mut self, item: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        self.skip('[')?;
+        let item = item(self)?;
+        self.skip(']').map(|()| item)
     }
 
     /// Skips a member whose value is plain, unless its key is one of those `needed`.
@@ -109,10 +128,13 @@ impl<'a> Scanner<'a> {
     pub fn pass_over(&mut self, needed: &[&str]) -> Option<()> {
         self.word().filter(|key| !needed.contains(key))?;
         self.skip(':')?;
-        let is_plain = self.word().is_some()
-            || ["null", "true", "false"].iter().any(|word| self.literal(word))
-            || self.number().is_some();
-        is_plain.then_some(())
+        match self.rest.as_bytes().first()? {
+            b'"' => self.word().map(drop),
+            b'0'..=b'9' => self.number().map(drop),
+            _ => {
+                ["null", "[]", "true", "false"].iter().any(|word| self.literal(word)).then_some(())
+            }
+        }
     }
 
     pub fn delta(&mut self) -> Option<Delta<'a>> {

@@ -58,7 +58,9 @@ impl Translator {
         ledger.seq = seq;
         let mut speaker: Voice = voice;
         let translate = || {
+            let first_row = ledger.next_row();
             event.translate(&mut states[voice], &mut ledger);
+            ledger.close_tail(first_row);
             if let Some((owner, ending)) = ledger.end_request.take() {
                 let is_early = !ending.hands_over && !ending.may_resume;
                 speaker = owner;

@@ -42,8 +42,8 @@ struct Known {
     has_name: bool,
     has_input: bool,
     in_progress: bool,
-    /// The output so far, from chunks.
-    output: String,
+    /// Content that has not been given as output, or that comes in chunks. It stays unless replaced.
+    content: Option<String>,
 }
 
 impl State {
@@ -54,6 +54,7 @@ impl State {
         told: Told,
         ledger: &mut Ledger<'_>,
     ) {
+        let told = if told == Told::Update && is_start(call, ledger) { Told::Start } else { told };
         let (row, is_new) = self.card(session, &call.tool_call_id, told, ledger);
         let known = self.calls.of(row, is_new, ledger);
         describe(row, call, told == Told::Permission && !is_new, known, ledger);
@@ -75,18 +76,24 @@ impl State {
             (_, CallState::AwaitingApproval) if begins && !self.requests.has_client() => {
                 (ToolStatus::Running, ApprovalStatus::Resolved)
             }
-            (_, CallState::Running | CallState::Writing) if known.in_progress && !is_new => {
+            (_, CallState::Running | CallState::Writing)
+                if (known.in_progress && !is_new) || call.raw_output.is_some() =>
+            {
                 (ToolStatus::Running, ApprovalStatus::Resolved)
             }
             // Until it runs, its content only describes it.
             _ => {
+                if call.content.is_array() {
+                    known.content =
+                        Some(text_of(&blocks(&call.content), "\n")).filter(|text| !text.is_empty());
+                }
                 if known.in_progress || known.has_input {
                     ledger.dispatch(row);
                 }
                 return self.end_if_late(row, session, ledger);
             }
         };
-        report(row, call, status, answer, known.has_input, ledger);
+        report(row, call, status, answer, known, ledger);
     }
 
     /// Takes `tool_call_content_chunk`.
@@ -98,7 +105,7 @@ impl State {
     ) {
         let id = update["toolCallId"].as_str().unwrap_or_default();
         let (row, is_new) = self.card(session, id, Told::Update, ledger);
-        let output = &mut self.calls.of(row, is_new, ledger).output;
+        let output = self.calls.of(row, is_new, ledger).content.get_or_insert_default();
         output.push_str(update["content"]["content"]["text"].as_str().unwrap_or_default());
         let status = match ledger.call(row).map(|call| call.state) {
             Some(CallState::Over(status)) => status,
@@ -163,6 +170,14 @@ impl Calls {
     }
 }
 
+/// Version 2 has only updates. One that describes a call afresh is not for an earlier turn's.
+fn is_start(call: &Call<'_>, ledger: &Ledger<'_>) -> bool {
+    let earlier = ledger.find_call(&call.tool_call_id).and_then(|row| ledger.call(row));
+    call.title.is_some()
+        && ledger.is_turn_open()
+        && earlier.is_some_and(|call| call.state == CallState::Over(ToolStatus::Completed))
+}
+
 /// Writes a call's name, title and arguments or, with `only_gaps`, those that it lacks.
 fn describe(
     row: RowId,
@@ -190,6 +205,10 @@ fn describe(
     }
 }
 
+fn blocks(content: &Value) -> Value {
+    items(content).iter().filter_map(|item| item.get("content")).cloned().collect()
+}
+
 /// The changes to files in a call's content, as JSON.
 fn diffs(content: &Value) -> Option<String> {
     let diffs = items(content).iter().filter(|item| item["type"] == "diff");
@@ -203,20 +222,21 @@ fn report(
     call: &Call<'_>,
     status: ToolStatus,
     answer: ApprovalStatus,
-    has_input: bool,
+    known: &mut Known,
     ledger: &mut Ledger<'_>,
 ) {
-    let blocks: Value =
-        items(&call.content).iter().filter_map(|item| item.get("content")).cloned().collect();
+    let blocks = blocks(&call.content);
     let (shown, attachments) = (text_of(&blocks, "\n"), &attachments_of(&blocks));
     let has_content = !shown.is_empty() || !attachments.is_empty();
-    let diffs = diffs(&call.content).filter(|_| has_input && !status.is_open());
+    let diffs = diffs(&call.content).filter(|_| known.has_input && !status.is_open());
     // Raw text comes first, since agents dress the content up in Markdown.
     let (text, meta) = match &call.raw_output {
         Some(raw) if raw.is_json && has_content => (Some(&shown), mend::parse(&raw.text)),
         Some(raw) => (Some(&raw.text), None),
         None => (has_content.then_some(&shown).or(diffs.as_ref()), None),
     };
+    let earlier = known.content.take_if(|_| text.is_some() || status == ToolStatus::Completed);
+    let text = text.or(earlier.as_ref().filter(|_| call.content.is_null()));
     let output = ToolOutput {
         text: text.map(String::as_str),
         attachments,

@@ -11,7 +11,10 @@ mod wire;
 use serde::{Deserialize, Serialize};
 
 use self::wire::{Update, Wire};
-use super::{ledger::Ledger, vocabulary::Vocabulary};
+use super::{
+    ledger::{Ending, Ledger},
+    vocabulary::Vocabulary,
+};
 use crate::entry::Fault;
 
 pub(super) struct Acp;
@@ -49,6 +52,14 @@ impl Vocabulary for Acp {
             }
             Wire::Result { id, result } => state.result(id, result, ledger),
             Wire::Error { id, error } => state.error(id, error, ledger),
+        }
+    }
+
+    fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
+        state.end_turn(ending, ledger);
+        // With no prompt in the log, nothing would tell the next turn from the rest of this one.
+        if state.requests.has_prompts() {
+            ledger.expect_tail();
         }
     }
 }

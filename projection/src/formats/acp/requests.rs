@@ -1,5 +1,7 @@
 //! Matches responses with requests. Each side numbers its own, so one id can be open twice.
 
+use std::collections::VecDeque;
+
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,17 +16,21 @@ use crate::{
 };
 
 const AGENT_METHODS: [&str; 5] = ["fs/", "terminal/", "elicitation/", "mcp/", "$/"];
+const MOST_WAITING: usize = 100;
+/// JSON-RPC's code. Every agent has `session/prompt`, so this answers something else.
+const NO_SUCH_METHOD: i64 = -32601;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Requests {
     /// The log has the client's side too.
     has_client: bool,
-    /// The conversation's latest prompt. The response to an earlier one comes too late to matter.
-    prompt: Option<String>,
+    has_prompts: bool,
+    /// The conversation's unanswered prompts. The first is the open turn's, and the others wait.
+    prompts: VecDeque<String>,
     /// The prompts to other sessions, each with its session.
     other_prompts: HashMap<String, String>,
     permissions: HashMap<String, Vec<ApprovalOption>>,
-    /// A `session/load`, and whether the log already has the history that it replays.
+    /// The request that opens a session, and whether the log has any history that it replays.
     load: Option<(String, bool)>,
     others: HashSet<String>,
 }
@@ -34,12 +40,24 @@ impl Requests {
         matches!(self.load, Some((_, true)))
     }
 
+    pub fn has_prompts(&self) -> bool {
+        self.has_prompts
+    }
+
     pub fn has_client(&self) -> bool {
         self.has_client
     }
 
-    fn may_be_prompt(&self, id: &str) -> bool {
-        self.prompt.as_ref().is_none_or(|prompt| prompt == id)
+    /// Says whether a response with this id may end the open turn, and forgets its prompt.
+    fn answer_prompt(&mut self, id: &str) -> bool {
+        match self.prompts.iter().position(|prompt| prompt == id) {
+            Some(index) => self.prompts.drain(..=index).count() > 0,
+            None => self.prompts.is_empty(),
+        }
+    }
+
+    fn is_prompt(&self, id: &str) -> bool {
+        self.prompts.iter().any(|prompt| prompt == id)
     }
 }
 
@@ -62,23 +80,38 @@ impl State {
         self.requests.has_client |= is_clients;
         let owned_id = id.unwrap_or_default().to_owned();
         match method {
-            "session/prompt" => {
-                self.requests.load = None;
-                match self.prompt(params, ledger) {
-                    Some(session) => {
-                        _ = self.requests.other_prompts.insert(owned_id, session.into())
-                    }
-                    None => self.requests.prompt = id.map(Into::into),
-                }
-            }
+            "session/prompt" => self.prompt_request(owned_id, params, ledger),
             "session/cancel" if self.sessions.is_main(filled(&params["sessionId"])) => {
                 self.turn.cancel(ledger);
             }
-            "session/load" | "session/resume" => {
+            "session/new" | "session/load" | "session/resume" => {
                 let is_known = self.sessions.has_shown(filled(&params["sessionId"]));
                 self.requests.load = Some((owned_id, is_known));
             }
             _ => self.requests.others.extend(id.map(Into::into)),
+        }
+    }
+
+    fn prompt_request(&mut self, id: String, params: &Value, ledger: &mut Ledger<'_>) {
+        let requests = &mut self.requests;
+        // A cancel and the next prompt may both be sent before the agent has answered the last.
+        let waits = self.turn.is_prompted(ledger)
+            && (1..MOST_WAITING).contains(&requests.prompts.len())
+            && !requests.is_prompt(&id);
+        (requests.load, requests.has_prompts) = (None, true);
+        if let Some(session) = self.prompt(params, waits, ledger) {
+            self.requests.other_prompts.insert(id, session.into());
+            return;
+        } else if !waits {
+            let Requests { prompts, permissions, others, .. } = &mut self.requests;
+            (*prompts, *permissions, *others) = Default::default();
+        }
+        self.requests.prompts.push_back(id);
+    }
+
+    fn take_waiting_prompt(&mut self, ledger: &mut Ledger<'_>) {
+        if !self.requests.prompts.is_empty() && !ledger.is_turn_open() {
+            self.turn.start(ledger);
         }
     }
 
@@ -110,17 +143,20 @@ impl State {
     pub(super) fn result(&mut self, id: &str, result: &Value, ledger: &mut Ledger<'_>) {
         let requests = &mut self.requests;
         if result["outcome"].is_object() {
-            let options = requests.permissions.remove(id).unwrap_or_default();
-            ledger.decide_if_asked(id, answer(&result["outcome"], &options));
+            if let Some(options) = requests.permissions.remove(id) {
+                ledger.decide(id, answer(&result["outcome"], &options));
+            }
         } else if result["stopReason"].is_string() {
             let subagent = requests.other_prompts.remove(id);
-            if subagent.is_some() || requests.may_be_prompt(id) {
+            if subagent.is_some() || requests.answer_prompt(id) {
                 self.stop(subagent.as_deref(), result, ledger);
+                self.take_waiting_prompt(ledger);
             }
         } else if requests.load.take_if(|(load, _)| load == id).is_some() || !requests.has_client {
             ledger.end_unmarked_turn();
-        } else {
-            requests.others.remove(id);
+        } else if !requests.others.remove(id) {
+            // In version 2, a prompt's response only says that it has been taken.
+            requests.prompts.retain(|prompt| prompt != id);
         }
     }
 
@@ -134,8 +170,15 @@ impl State {
         }
         let is_load = requests.load.take_if(|(load, _)| load == id).is_some();
         let subagent = requests.other_prompts.remove(id);
-        if is_load || subagent.is_some() || requests.may_be_prompt(id) {
+        let is_prompts = if requests.has_prompts {
+            requests.is_prompt(id)
+        } else {
+            error["code"] != NO_SUCH_METHOD
+        };
+        if subagent.is_some() || (is_load && !ledger.is_turn_open()) || is_prompts {
+            requests.answer_prompt(id);
             self.finish(subagent.as_deref(), failure(error), None, true, ledger);
+            self.take_waiting_prompt(ledger);
         }
     }
 }

@@ -48,7 +48,8 @@ impl Sessions {
     ) -> Option<&'s str> {
         let id = session.filter(|id| Some(*id) != self.main.as_deref())?;
         let is_announced = self.children.get(id).is_some_and(|child| child.is_announced);
-        if !is_announced && (self.main.is_none() || !ledger.is_turn_open()) {
+        if !is_announced && (self.main.is_none() || !ledger.is_turn_open()) && !self.is_working(id)
+        {
             self.main = Some(id.into());
             self.shown.insert(id.into());
             return None;
@@ -58,6 +59,10 @@ impl Sessions {
         }
         ledger.set_subagent(session);
         session
+    }
+
+    fn is_working(&self, id: &str) -> bool {
+        self.children.get(id).is_some_and(|child| child.running_in.is_some())
     }
 
     /// Takes `subagent_update`.

@@ -23,6 +23,11 @@ pub(super) struct Turn {
 }
 
 impl Turn {
+    pub fn start(&mut self, ledger: &mut Ledger<'_>) {
+        ledger.start_turn();
+        self.prompted = Some(ledger.runs());
+    }
+
     pub fn cancel(&mut self, ledger: &Ledger<'_>) {
         self.cancelled = ledger.is_turn_open().then(|| ledger.runs()).or(self.cancelled);
     }
@@ -35,16 +40,18 @@ impl Turn {
     /// after a cancel, and where prompts are logged, only a prompt begins a turn.
     fn is_late(&self, is_text: bool, ledger: &Ledger<'_>) -> bool {
         let run = Some(ledger.runs());
-        self.ended_at == Some(ledger.exchange())
-            && (self.prompted == run || (self.cancelled == run && !is_text))
+        let is_closed = self.prompted == run || (self.cancelled == run && !is_text);
+        ledger.is_tail() || (is_closed && self.ended_at == Some(ledger.exchange()))
     }
 }
 
 impl State {
-    /// Takes `session/prompt`, and gives its session if that is a subagent.
+    /// Takes `session/prompt`, which `waits` if it is for after the open turn. Gives its session if
+    /// that is a subagent.
     pub(super) fn prompt<'p>(
         &mut self,
         params: &'p Value,
+        waits: bool,
         ledger: &mut Ledger<'_>,
     ) -> Option<&'p str> {
         let (session, content) = (filled(&params["sessionId"]), &params["prompt"]);
@@ -57,12 +64,13 @@ impl State {
             ledger.add_input(&Prompt { source: Some("subagent-prompt"), ..prompt });
             return subagent;
         }
-        if ledger.is_turn_open() && ledger.began_run(ledger.runs()) {
+        if !waits && ledger.is_turn_open() && ledger.began_run(ledger.runs()) {
             self.end_turn(Ending::new(TurnOutcome::Interrupted), ledger);
         }
         ledger.add_prompt(&prompt);
-        ledger.start_turn();
-        self.turn.prompted = Some(ledger.runs());
+        if !waits || !ledger.is_turn_open() {
+            self.turn.start(ledger);
+        }
         None
     }
 
@@ -128,7 +136,7 @@ impl State {
         }
     }
 
-    fn end_turn(&mut self, mut ending: Ending, ledger: &mut Ledger<'_>) {
+    pub(super) fn end_turn(&mut self, mut ending: Ending, ledger: &mut Ledger<'_>) {
         // Agents answer a cancel with `end_turn` too, or not before the next prompt.
         let is_vague = matches!(ending.outcome, TurnOutcome::Completed | TurnOutcome::Interrupted);
         if is_vague && self.turn.cancelled == Some(ledger.runs()) {

@@ -105,6 +105,8 @@ pub(super) fn decode<'a>(name: &str, json: &'a str) -> serde_json::Result<Option
         return Ok(None);
     } else if let Some(token) = Scanner::whole(json, scan) {
         return Ok(Some(token));
+    } else if !json.contains(r#""jsonrpc""#) {
+        return Ok(None);
     }
     let message = decode_if::<Message<'_>>(json, |line| line["jsonrpc"].is_string())?;
     let Some(Message { id, method, params, result, error, .. }) = message else { return Ok(None) };
@@ -188,7 +190,7 @@ fn scan_update<'a>(next: &mut Scanner<'a>) -> Option<Update<'a>> {
     next.object(|next| {
         next.read(r#""sessionUpdate""#, &mut kind, Scanner::id)
             .or_else(|| next.read(r#""content""#, &mut delta, scan_text))
-            .or_else(|| next.read(r#""messageId""#, &mut message_id, Scanner::id_or_null))
+            .or_else(|| next.read_nullable(r#""messageId""#, &mut message_id, Scanner::id))
     })?;
     let (reasoning, message_id) = (is_reasoning(&kind?)?, message_id.flatten());
     Some(Update::Token { reasoning, message_id, delta: delta? })

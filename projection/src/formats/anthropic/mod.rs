@@ -22,6 +22,7 @@ pub(super) struct State {
     stream: Stream,
     /// The run that the stream's blocks are in.
     run: u64,
+    was_streamed: bool,
 }
 
 impl Vocabulary for Anthropic {
@@ -37,30 +38,44 @@ impl Vocabulary for Anthropic {
     }
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
-        if state.run != ledger.runs() {
+        if state.run != ledger.runs() && !ledger.is_tail() {
             state.stream = Stream::default();
         }
         match wire {
             Wire::Event(event) => state.event(event, ledger),
             // A backend may log the message that its SDK has put together, after the stream.
-            Wire::Whole(message) if state.stream.is_of(message) => {}
+            Wire::Whole(message) if state.was_streamed && state.stream.is_of(message) => {
+                if ledger.is_responding() {
+                    state.stream.restart(message, ledger);
+                    state.stream.report_usage(ledger);
+                    state.stop(ledger);
+                }
+            }
             Wire::Whole(message) => {
+                state.was_streamed = false;
                 state.start(message, ledger);
                 state.stop(ledger);
             }
         }
-        state.run = ledger.runs();
+        if !ledger.is_tail() {
+            state.run = ledger.runs();
+        }
     }
 }
 
 impl State {
     fn event(&mut self, event: &Event<'_>, ledger: &mut Ledger<'_>) {
         match (event.kind, &event.message) {
-            (Kind::MessageStart, Some(message)) => self.start(message, ledger),
+            (Kind::MessageStart, Some(message)) => {
+                self.was_streamed = true;
+                self.start(message, ledger);
+            }
             (Kind::MessageStop, _) => self.stop(ledger),
             (Kind::MessageDelta, _) => {
                 self.stream.take(event, ledger);
-                self.stream.report_usage(ledger);
+                if self.run == ledger.runs() {
+                    self.stream.report_usage(ledger);
+                }
             }
             _ => {
                 if !ledger.is_responding() && self.stream.would_open_block(event) {

@@ -80,6 +80,14 @@ impl Stream {
         message.content.iter().for_each(|block| self.add_whole(block, ledger));
     }
 
+    /// Puts the whole message in the place of what its stream, which broke off, had brought.
+    pub fn restart(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) {
+        let rows = self.streaming_from.map(|first| ledger.own_rows_since(first));
+        rows.into_iter().flatten().for_each(|row| ledger.withdraw(row));
+        *self = Self { request: self.request, ..Self::new(message, ledger) };
+        self.start(message, ledger);
+    }
+
     /// Takes an event that comes between a message's start and its stop.
     pub fn take(&mut self, event: &Event<'_>, ledger: &mut Ledger<'_>) {
         let index = event.index.unwrap_or_default();
@@ -148,8 +156,11 @@ impl Stream {
             }
             return true;
         }
-        let call = block.id.as_deref().and_then(|id| ledger.row(ledger.find_call(id)?));
-        let call = call.filter(|call| ledger.is_of_current_run(call));
+        let is_open = |row: &RowId| ledger.call(*row).is_some_and(|call| call.state.is_open());
+        let call = block.id.as_deref().and_then(|id| ledger.find_call(id));
+        let call =
+            call.filter(|row| is_open(row) || self.streaming_from.is_some_and(|it| it <= *row));
+        let call = call.and_then(|row| ledger.row(row));
         call.is_some_and(|call| call.message.as_deref() == self.blocks.message_id())
             || (is_text && self.has_streamed[usize::from(reasoning)])
     }

@@ -20,7 +20,17 @@ pub(super) struct Calls {
 }
 
 impl Calls {
-    pub fn add(&mut self, fragment: &Fragment<'_>, blocks: &mut Blocks, ledger: &mut Ledger<'_>) {
+    pub fn add_all(&mut self, list: &[Fragment<'_>], blocks: &mut Blocks, ledger: &mut Ledger<'_>) {
+        for (place, fragment) in list.iter().enumerate() {
+            // Neighbours in one list are different calls, even with no index or id to show it.
+            if place > 0 {
+                self.by_index.remove(&None);
+            }
+            self.add(fragment, blocks, ledger);
+        }
+    }
+
+    fn add(&mut self, fragment: &Fragment<'_>, blocks: &mut Blocks, ledger: &mut Ledger<'_>) {
         let function = fragment.function.as_ref();
         let (id, name) = (given(&fragment.id), function.and_then(|function| given(&function.name)));
         // Some servers give every call the same index, or none, so a new id with a name is a new call.
@@ -59,8 +69,7 @@ pub(in crate::formats) fn add_whole_calls(
     ledger: &mut Ledger<'_>,
 ) {
     let (json, mut calls) = (list.to_string(), Calls::default());
-    for fragment in serde_json::from_str::<Vec<Fragment<'_>>>(&json).unwrap_or_default() {
-        calls.add(&fragment, &mut Blocks::of_message(message_id), ledger);
-    }
+    let list: Vec<Fragment<'_>> = serde_json::from_str(&json).unwrap_or_default();
+    calls.add_all(&list, &mut Blocks::of_message(message_id), ledger);
     calls.dispatch(ledger);
 }

@@ -33,6 +33,9 @@ pub(super) struct State {
     sources: Sources,
     /// It has begun, and has had no `finish_reason`.
     is_open: bool,
+    was_streamed: bool,
+    /// The latest chunk had a role, though it was not the first.
+    repeats_role: bool,
     /// The run that it is in, and the count of prompts when it began.
     run: u64,
     exchange: u64,
@@ -58,13 +61,18 @@ impl Vocabulary for ChatCompletions {
         let whole = choice.and_then(|choice| choice.message.as_deref()).filter(|_| delta.is_none());
         let finish_reason = choice.and_then(|choice| given(&choice.finish_reason));
         let is_same = given(&chunk.id).is_none_or(|id| Some(id) == state.blocks.message_id());
-        if whole.is_some() && is_same && given(&chunk.id).is_some() {
+        if whole.is_some() && is_same && given(&chunk.id).is_some() && state.was_streamed {
             // A backend may log the completion that its SDK has put together, after the stream.
             return;
         }
         let change = delta.or(whole);
-        if state.is_another_response(is_same, change, finish_reason.is_some(), ledger) {
+        if whole.is_some()
+            || state.is_another_response(is_same, change, finish_reason.is_some(), ledger)
+        {
             state.start(chunk, ledger);
+            state.was_streamed = whole.is_none();
+        } else if let Some(change) = change {
+            state.repeats_role = given(&change.role).is_some();
         }
         change.into_iter().for_each(|change| state.write(change, ledger));
         // Every chunk may list them, and they belong below the text.
@@ -100,12 +108,14 @@ impl State {
         if !has_same_id {
             return has_words || has_calls || has_role || (finishes && !self.is_open);
         }
-        // The rest of a response that was rewound must not pass for the next, if its id can tell.
-        let is_unwanted = ledger.is_muted() && self.blocks.message_id().is_some();
-        let is_passed = self.run != ledger.runs()
-            || (self.exchange != ledger.exchange() && !ledger.is_turn_open() && !is_unwanted);
-        if self.is_open {
-            is_passed && (has_words || has_calls || has_role)
+        if self.is_open && ledger.is_tail() {
+            // Only a first chunk has a role, unless all do. With no id either, a prompt must decide.
+            let is_first = has_role && !self.repeats_role;
+            let is_prompted =
+                self.blocks.message_id().is_none() && self.exchange != ledger.exchange();
+            is_first || (is_prompted && (has_words || has_calls))
+        } else if self.is_open {
+            !ledger.is_responding() && (has_words || has_calls || has_role)
         } else {
             // A server may give a `finish_reason` with each call, and the role again with the usage.
             has_words || (has_calls && (has_role || !ledger.is_between_responses()))
@@ -143,12 +153,7 @@ impl State {
         change.refusal.iter().for_each(|delta| self.blocks.append(false, delta, ledger));
         change.images.iter().flatten().for_each(|image| self.add_part(image, ledger));
         change.annotations.iter().flatten().for_each(|citation| self.cite(citation, ledger));
-        if ledger.is_turn_open() {
-            change.calls().iter().for_each(|call| self.calls.add(call, &mut self.blocks, ledger));
-        } else {
-            // The run was stopped from outside. Its calls will not run, and nothing would end this.
-            self.blocks.rest(ledger);
-        }
+        self.calls.add_all(change.calls(), &mut self.blocks, ledger);
     }
 
     fn add_part(&mut self, part: &Value, ledger: &mut Ledger<'_>) {
@@ -180,7 +185,7 @@ impl State {
         if is_whole {
             self.calls.dispatch(ledger);
         }
-        if !std::mem::take(&mut self.is_open) || self.run != ledger.runs() {
+        if !std::mem::take(&mut self.is_open) {
             return;
         }
         // Some servers say `stop` after a call, so the calls decide and not the reason.

@@ -5,11 +5,14 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{
     event::Delta,
-    formats::json::{Str, decode_if},
+    formats::{
+        json::{Str, decode_if},
+        scanner::Scanner,
+    },
 };
 
 /// A chunk, or a whole completion.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 pub(in crate::formats) struct Chunk<'a> {
     pub(super) id: Option<Str<'a>>,
@@ -32,7 +35,7 @@ pub(super) struct Choice<'a> {
     pub finish_reason: Option<Str<'a>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 pub(super) struct Change<'a> {
     pub role: Option<Str<'a>>,
@@ -99,11 +102,60 @@ impl<'de: 'a, 'a> Deserialize<'de> for Arguments<'a> {
 }
 
 pub(super) fn decode<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Chunk<'a>>> {
-    if name.is_empty() && json.contains(r#""choices""#) {
+    if !name.is_empty() {
+        Ok(None)
+    } else if let Some(chunk) = Scanner::whole(json, scan) {
+        Ok(Some(chunk))
+    } else if json.contains(r#""choices""#) {
         decode_if(json, |chunk| chunk["choices"].is_array())
     } else {
         Ok(None)
     }
+}
+
+/// The short cut for a chunk that has only text or reasoning.
+fn scan<'a>(next: &mut Scanner<'a>) -> Option<Chunk<'a>> {
+    const NEEDED: [&str; 7] =
+        ["id", "model", "choices", "usage", "citations", "search_results", "error"];
+    let (mut id, mut model, mut choice, mut usage) = (None, None, None, None::<Option<()>>);
+    next.object(|next| {
+        next.read(r#""id""#, &mut id, Scanner::id)
+            .or_else(|| next.read(r#""model""#, &mut model, Scanner::id))
+            .or_else(|| next.read(r#""choices""#, &mut choice, |next| next.only_item(scan_choice)))
+            .or_else(|| next.read_nullable(r#""usage""#, &mut usage, |_| None))
+            .or_else(|| next.pass_over(&NEEDED))
+    })?;
+    Some(Chunk { id, model, choices: vec![choice?], ..Chunk::default() })
+}
+
+fn scan_choice<'a>(next: &mut Scanner<'a>) -> Option<Choice<'a>> {
+    let (mut index, mut delta, mut finish) = (None, None, None);
+    next.object(|next| {
+        next.read(r#""index""#, &mut index, Scanner::number)
+            .or_else(|| next.read(r#""delta""#, &mut delta, scan_change))
+            .or_else(|| next.read_nullable(r#""finish_reason""#, &mut finish, Scanner::id))
+            .or_else(|| next.pass_over(&["index", "delta", "finish_reason", "message"]))
+    })?;
+    Some(Choice { index, delta, message: None, finish_reason: finish.flatten() })
+}
+
+fn scan_change<'a>(next: &mut Scanner<'a>) -> Option<Change<'a>> {
+    let (mut content, mut reasoning_content, mut reasoning, mut role) = (None, None, None, None);
+    next.object(|next| {
+        next.read_nullable(r#""content""#, &mut content, Scanner::delta)
+            .or_else(|| {
+                next.read_nullable(r#""reasoning_content""#, &mut reasoning_content, Scanner::delta)
+            })
+            .or_else(|| next.read_nullable(r#""reasoning""#, &mut reasoning, Scanner::delta))
+            .or_else(|| next.read(r#""role""#, &mut role, Scanner::id))
+    })?;
+    Some(Change {
+        role,
+        content: content.flatten().map(Content::Text),
+        reasoning_content: reasoning_content.flatten(),
+        reasoning: reasoning.flatten(),
+        ..Change::default()
+    })
 }
 
 impl Change<'_> {

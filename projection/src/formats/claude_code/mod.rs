@@ -16,7 +16,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::wire::{Line, Wire};
-use super::{json::filled, ledger::Ledger, vocabulary::Vocabulary};
+use super::{
+    json::filled,
+    ledger::{Ending, Ledger},
+    vocabulary::Vocabulary,
+};
 use crate::{entry::Fault, event::Body};
 
 pub(super) struct ClaudeCode;
@@ -62,6 +66,14 @@ impl Vocabulary for ClaudeCode {
                 });
             }
             Wire::Nothing => {}
+        }
+    }
+
+    fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
+        let will_have_result = !ledger.is_between_responses();
+        state.end_early(ending, ledger);
+        if will_have_result {
+            ledger.expect_tail();
         }
     }
 }

@@ -130,15 +130,20 @@ impl Prompts {
         ledger.report(Body::Compaction { id, summary: "", amends: false, injected: true });
     }
 
-    /// Takes a slash command or its output.
+    /// Takes a command, typed after `/` or `!`, or its output.
     pub fn local_command(&mut self, text: &str, ledger: &mut Ledger<'_>) {
-        if is_command(text) {
+        if let Some(command) = tagged(text, "bash-input").filter(|_| is_command(text)) {
+            return self.run_command("bash", command, ledger);
+        } else if is_command(text) {
             let field = |name| tagged(text, name).unwrap_or_default();
             return self.run_command(field("command-name"), field("command-args"), ledger);
         }
         let error = tagged(text, "local-command-stderr");
-        let output = error.or(tagged(text, "local-command-stdout")).unwrap_or(text);
-        let output = anstream::adapter::strip_str(output).to_string();
+        let streams = ["local-command-stdout", "bash-stdout", "bash-stderr"];
+        let streams: Vec<_> =
+            streams.iter().filter_map(|tag| tagged(text, tag)).chain(error).collect();
+        let output = if streams.is_empty() { text } else { &streams.join("\n") };
+        let output = anstream::adapter::strip_str(output.trim()).to_string();
         let id = &self.command.take().unwrap_or_else(|| ledger.position().to_string());
         let text = Some(&*output).filter(|text| !text.is_empty());
         ledger.report(Body::CommandDone { id, failed: error.is_some(), text });
@@ -189,11 +194,12 @@ fn origin_of<'o>(origin: Option<&'o Value>, text: &str) -> Option<&'o str> {
 }
 
 fn is_command(text: &str) -> bool {
-    text.starts_with("<command-") && tagged(text, "command-name").is_some()
+    text.starts_with("<bash-input>")
+        || (text.starts_with("<command-") && tagged(text, "command-name").is_some())
 }
 
 fn is_command_output(text: &str) -> bool {
-    text.starts_with("<local-command-stdout>") || text.starts_with("<local-command-stderr>")
+    ["<local-command-std", "<bash-std"].iter().any(|start| text.starts_with(start))
 }
 
 /// The text between a tag and its end. The CLI escapes nothing there, so it is not XML.

@@ -79,7 +79,7 @@ impl State {
             return self.replies.of(subagent).stream.start(message, ledger);
         }
         let stream = &mut self.replies.of(subagent).stream;
-        if subagent.is_none() && !ledger.is_turn_open() && stream.would_open_block(event) {
+        if subagent.is_none() && !ledger.is_tail() && stream.would_open_block(event) {
             ledger.ensure_unmarked_turn();
         }
         stream.take(event, ledger);
@@ -119,8 +119,9 @@ impl State {
             if in_branch {
                 self.transcript.extend(ledger);
             }
-        } else if subagent.is_none() {
-            ledger.resume_unmarked_turn();
+        } else if subagent.is_none() && !ledger.is_tail() {
+            ledger.resume_responses();
+            ledger.ensure_unmarked_turn();
         }
         let Latest { stream, first_row, .. } = self.replies.of(subagent);
         for block in &blocks {
@@ -143,7 +144,7 @@ impl State {
             && ledger.is_between_responses()
             && blocks.iter().any(|block| &*block.kind == "text")
         {
-            self.close(Ending { may_resume: true, ..ending }, ledger);
+            self.end_early(Ending { may_resume: true, ..ending }, ledger);
         }
     }
 

@@ -1,8 +1,8 @@
 //! Subagents. Each is known by the id of the call that started it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,9 +13,11 @@ use crate::{
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Subagents {
-    running: BTreeMap<String, Subagent>,
-    /// Every one that there has been, and whether a turn has ended while it ran.
-    known: HashMap<String, bool>,
+    running: HashMap<String, Subagent>,
+    /// Those that the end of the turn concerns: they began in it, or have open calls.
+    busy: BTreeSet<String>,
+    /// Every one that there has been.
+    known: HashSet<String>,
     /// By the id of its task, or of its agent.
     by_task: HashMap<String, String>,
 }
@@ -24,13 +26,14 @@ pub(super) struct Subagents {
 struct Subagent {
     /// Its call has a result at once, and it may outlast the turn.
     in_background: bool,
+    is_detached: bool,
     calls: Vec<RowId>,
 }
 
 impl Subagents {
     /// Says who does what is told next. A subagent whose call is not in the log shows even so.
     pub fn enter(&mut self, id: Option<&str>, ledger: &mut Ledger<'_>) {
-        if let Some(id) = id.filter(|id| !self.known.contains_key(*id)) {
+        if let Some(id) = id.filter(|id| !self.known.contains(*id)) {
             self.start(id, None, ledger);
         }
         ledger.set_subagent(id);
@@ -44,15 +47,19 @@ impl Subagents {
         if self.running.contains_key(id) {
             return;
         }
-        self.known.insert(id.into(), false);
+        self.known.insert(id.into());
         if !ledger.is_muted() && !ledger.is_call_undone(id) {
             self.running.insert(id.into(), Subagent::default());
+            self.busy.insert(id.into());
             report(id, WorkStatus::Running, name, None, ledger);
         }
     }
 
     pub fn note_call(&mut self, id: &str, call: RowId) {
-        self.running.get_mut(id).into_iter().for_each(|subagent| subagent.calls.push(call));
+        if let Some(subagent) = self.running.get_mut(id) {
+            subagent.calls.push(call);
+            self.busy.insert(id.into());
+        }
     }
 
     /// Takes any `tool_result` block, and its structured copy.
@@ -124,16 +131,19 @@ impl Subagents {
 
     /// Keeps only those that outlast the turn which is ending, and gives their open calls.
     pub fn detach(&mut self, ledger: &mut Ledger<'_>) -> Vec<String> {
-        self.running.retain(|id, subagent| subagent.in_background && !ledger.is_call_undone(id));
         let mut open = Vec::new();
-        for (id, subagent) in &mut self.running {
-            if self.known.insert(id.clone(), true) != Some(true) {
-                report(id, WorkStatus::Detached, None, None, ledger);
+        for id in std::mem::take(&mut self.busy) {
+            let Some(subagent) = self.running.get_mut(&id) else { continue };
+            if !subagent.in_background || ledger.is_call_undone(&id) {
+                self.running.remove(&id);
+                continue;
+            } else if !std::mem::replace(&mut subagent.is_detached, true) {
+                report(&id, WorkStatus::Detached, None, None, ledger);
             }
             subagent.calls.retain(|row| ledger.call(*row).is_some_and(|call| call.state.is_open()));
-            open.extend(
-                subagent.calls.iter().filter_map(|row| Some(ledger.row(*row)?.id.to_string())),
-            );
+            let calls = subagent.calls.iter().filter_map(|row| ledger.row(*row));
+            open.extend(calls.map(|call| call.id.to_string()));
+            self.busy.extend((!subagent.calls.is_empty()).then_some(id));
         }
         open
     }

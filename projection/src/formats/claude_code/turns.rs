@@ -43,6 +43,7 @@ impl Turn {
 impl State {
     pub(super) fn init(&mut self, line: &Value, ledger: &mut Ledger<'_>) {
         self.end_unmarked_turn(ledger);
+        self.turn.ended_early = None;
         let is_fresh = ledger.is_turn_open() && ledger.began_run(ledger.runs());
         if !is_fresh || ledger.has_turn_output() {
             self.subagents.detach(ledger);
@@ -58,9 +59,13 @@ impl State {
         let ending = ending_of(line);
         let is_failure = ending.outcome == TurnOutcome::Error;
         let has_ended = self.turn.ended_early.take() == Some(ledger.runs());
-        let is_late = ledger.is_late_ending(is_failure);
-        if is_failure && !is_late && !has_ended {
-            ledger.ensure_turn();
+        if !ledger.is_late_ending(is_failure) && !has_ended && !ledger.is_turn_open() {
+            // Nothing else of its turn was logged, as with `--output-format json`.
+            ledger.start_turn();
+            if let Some(text) = filled(&line["result"]).filter(|_| !is_failure) {
+                let mut reply = ledger.start_reply(None);
+                ledger.append_text(&mut reply, &text.into());
+            }
         }
         let mut usage = Usage::default();
         revise(&mut usage, &line["usage"]);

@@ -141,7 +141,7 @@ fn scan<'a>(next: &mut Scanner<'a>) -> Option<Streamed<'a>> {
     let (mut event, mut parent) = (None, None);
     next.object(|next| {
         next.read(r#""event""#, &mut event, Event::scan)
-            .or_else(|| next.read(r#""parent_tool_use_id""#, &mut parent, Scanner::id_or_null))
+            .or_else(|| next.read_nullable(r#""parent_tool_use_id""#, &mut parent, Scanner::id))
             .or_else(|| next.pass_over(&["event", "parent_tool_use_id"]))
     })?;
     Some(Streamed { event: event?, parent_tool_use_id: parent.flatten() })

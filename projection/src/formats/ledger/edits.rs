@@ -65,6 +65,7 @@ impl Ledger<'_> {
         if self.is_turn_open() || self.book.turns.step.is_some() {
             let worker = self.announcer().filter(|_| self.is_turn_open());
             self.end_turn(Ending::new(TurnOutcome::Aborted));
+            self.book.turns.forbid_resuming();
             self.book.turns.muted = worker;
             self.mark_stopped();
         }

@@ -24,6 +24,9 @@ pub(super) fn turn_end(reason: &Value, ledger: &mut Ledger<'_>) {
     let failure = reason.get("error").or(reason.get("failure")).unwrap_or(reason);
     let kind = reason.as_str().or(reason["kind"].as_str());
     let ending = ending(kind, failure_text(failure), failure["code"].as_str());
+    if ending.outcome != TurnOutcome::Completed {
+        ledger.resume_responses();
+    }
     // The run that this turn wrapped has already ended it.
     let is_over = ending.outcome == TurnOutcome::Completed
         && !ledger.is_turn_open()

@@ -3,29 +3,22 @@
 //!
 //! `{"role":"user","content":"Hi"}` means the same to all of them, so it is read once, here.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
     anthropic::{self, Stream},
     chat_completions,
     content::{attachments_of, text_of},
-    json::{as_text, decode_if, filled},
+    json::{as_text, decode_if, filled, items},
     ledger::{Ending, Ledger, Prompt},
     vocabulary::Vocabulary,
 };
 use crate::{
     entry::Fault,
-    event::{RowId, ToolOutput, TurnOutcome},
+    event::{ToolOutput, TurnOutcome},
 };
 
 pub(super) struct Requests;
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct State {
-    /// The first row after the latest results that were logged.
-    after_results: RowId,
-}
 
 pub(super) enum Wire<'a> {
     Message(Value),
@@ -34,7 +27,7 @@ pub(super) enum Wire<'a> {
 }
 
 impl Vocabulary for Requests {
-    type State = State;
+    type State = ();
     type Event<'a> = Wire<'a>;
 
     fn name(&self) -> &str {
@@ -60,58 +53,64 @@ impl Vocabulary for Requests {
         })
     }
 
-    fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+    fn translate(&self, (): &mut (), wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
         match wire {
-            Wire::Message(message) => state.message(message, ledger),
-            // The next request sends a reply back, which has shown already if it was streamed.
-            Wire::Reply(_) if ledger.has_output_from(state.after_results) => {}
+            Wire::Message(message) => add_message(message, ledger),
+            Wire::Reply(reply) if is_sent_back(&reply.0, &reply.1, ledger) => {}
             Wire::Reply(reply) => add_reply(&reply.0, &reply.1, ledger),
             Wire::Failure(line) => fail(line, ledger),
         }
     }
 }
 
-impl State {
-    fn message(&mut self, message: &Value, ledger: &mut Ledger<'_>) {
-        let (role, content) = (message["role"].as_str(), &message["content"]);
-        let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
-        let has_results = if role == Some("tool") {
-            let json = content.is_object().then(|| as_text(content));
-            let text = Some(json.as_deref().unwrap_or(text));
-            let id = message["tool_call_id"].as_str().unwrap_or_default();
-            ledger.settle_or_deny(
-                id,
-                false,
-                ToolOutput { text, attachments, meta: None, error: None },
-            );
-            true
-        } else {
-            anthropic::settle_results(content, None, ledger)
-        };
-        if has_results {
-            self.after_results = ledger.next_row();
-            if role == Some("tool") || (text.is_empty() && attachments.is_empty()) {
-                return;
-            }
-        }
-        let (id, source) = (filled(&message["id"]), role.filter(|role| *role != "user"));
-        // Words that go with a tool's results reach the model in the middle of its turn.
-        let prompt = Prompt { id, source, text, attachments, steering: has_results };
-        let row = match source {
-            None => ledger.add_prompt(&prompt),
-            Some(_) => Some(ledger.add_input(&prompt)),
-        };
-        row.into_iter().for_each(|row| ledger.set_speaker(row, filled(&message["name"])));
+fn add_message(message: &Value, ledger: &mut Ledger<'_>) {
+    let (role, content) = (message["role"].as_str(), &message["content"]);
+    let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
+    let has_results = if role == Some("tool") {
+        let json = content.is_object().then(|| as_text(content));
+        let text = Some(json.as_deref().unwrap_or(text));
+        let id = message["tool_call_id"].as_str().unwrap_or_default();
+        ledger.settle_or_deny(id, false, ToolOutput { text, attachments, meta: None, error: None });
+        true
+    } else {
+        anthropic::settle_results(content, None, ledger)
+    };
+    if role == Some("tool") || (has_results && text.is_empty() && attachments.is_empty()) {
+        return;
     }
+    let (id, source) = (filled(&message["id"]), role.filter(|role| *role != "user"));
+    // Words that go with a tool's results reach the model in the middle of its turn.
+    let prompt = Prompt { id, source, text, attachments, steering: has_results };
+    let row = match source {
+        None => ledger.add_prompt(&prompt),
+        Some(_) => Some(ledger.add_input(&prompt)),
+    };
+    row.into_iter().for_each(|row| ledger.set_speaker(row, filled(&message["name"])));
+}
+
+/// Whether a request only gives the model back a reply that the log has had as a response.
+fn is_sent_back(message: &anthropic::Message<'_>, line: &Value, ledger: &Ledger<'_>) -> bool {
+    let blocks = message.content.iter().filter_map(|block| block.id.as_deref());
+    let mut calls =
+        blocks.chain(items(&line["tool_calls"]).iter().filter_map(|it| filled(&it["id"])));
+    let Some(call) = calls.next() else {
+        let text = text_of(&line["content"], "");
+        return message.content.is_empty() || ledger.has_streamed(&text);
+    };
+    let card = ledger.find_call(call).and_then(|row| ledger.row(row));
+    card.is_some_and(|card| !ledger.is_mine(card) && card.exchange == ledger.exchange())
 }
 
 fn add_reply(message: &anthropic::Message<'_>, line: &Value, ledger: &mut Ledger<'_>) {
+    // One response may be logged as several messages, and only the last ends the turn.
+    ledger.resume_responses();
     ledger.start_response();
     let mut stream = Stream::new(message, ledger);
     stream.start(message, ledger);
     stream.stop(ledger);
     chat_completions::add_whole_calls(&line["tool_calls"], message.id.as_deref(), ledger);
-    ledger.end_response((!ledger.leaves_work()).then(|| Ending::new(TurnOutcome::Completed)));
+    let ending = Ending { may_resume: true, ..Ending::new(TurnOutcome::Completed) };
+    ledger.end_response((!ledger.leaves_work()).then_some(ending));
 }
 
 /// Each API puts the words and the code in a place of its own.

@@ -46,6 +46,10 @@ impl Items {
         Self { response_id, ..Self::default() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.by_index.is_empty()
+    }
+
     pub fn has(&self, index: u64) -> bool {
         self.by_index.contains_key(&index)
     }

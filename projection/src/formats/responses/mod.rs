@@ -30,6 +30,8 @@ pub(super) struct State {
     items: Items,
     /// The run that it is in, until it ends.
     run: Option<u64>,
+    /// Once it has ended, whether its items came in events of their own.
+    was_streamed: bool,
 }
 
 impl Vocabulary for Responses {
@@ -92,7 +94,7 @@ impl State {
 
     fn start(&mut self, response: &Response, ledger: &mut Ledger<'_>) {
         ledger.start_response();
-        *self = Self { items: Items::of_response(response.id.clone()), run: Some(ledger.runs()) };
+        (self.items, self.run) = (Items::of_response(response.id.clone()), Some(ledger.runs()));
         if let Some(name) = &response.model {
             ledger.report(Body::Model { name, context_window: None });
         }
@@ -101,7 +103,9 @@ impl State {
     /// Makes sure of a response for an item to be in, in case its start was lost. Gives the index.
     fn reach(&mut self, index: Option<u64>, ledger: &mut Ledger<'_>) -> u64 {
         let index = index.unwrap_or_default();
-        if self.run != Some(ledger.runs()) {
+        if ledger.is_tail() {
+            return index;
+        } else if self.run != Some(ledger.runs()) {
             self.items = Items::default();
         }
         if !ledger.is_responding() && !self.items.has(index) {
@@ -112,19 +116,21 @@ impl State {
     }
 
     fn end(&mut self, kind: Kind, response: &Response, ledger: &mut Ledger<'_>) {
-        if self.run != Some(ledger.runs()) {
+        let has_same_id = response.id.is_some() && response.id == self.items.response_id;
+        if self.run != Some(ledger.runs()) && !(ledger.is_tail() && has_same_id) {
             // A backend may log the response that its SDK has put together, after the stream.
-            if response.id.is_some() && response.id == self.items.response_id {
+            if has_same_id && self.was_streamed {
                 return;
             }
             self.start(response, ledger);
         }
         // If it is not, an `error` or something from outside has ended it.
         let is_current = ledger.is_responding();
+        let was_streamed = !self.items.is_empty();
         if is_current {
             self.items.finish_all(response.output.as_deref().unwrap_or_default(), ledger);
         }
-        *self = Self { items: Items::of_response(response.id.clone()), run: None };
+        *self = Self { items: Items::of_response(response.id.clone()), run: None, was_streamed };
         if response.usage.is_object() {
             ledger.revise_usage(Some(ledger.position()), usage(&response.usage));
         }
@@ -156,7 +162,13 @@ fn input(item: &Value, ledger: &mut Ledger<'_>) {
         ("reasoning", _) => {}
         (_, Some(call))
             if ledger.find_call(call.id).is_some() || ledger.is_call_undone(call.id) => {}
-        (_, Some(_)) => Items::default().finish(0, item, ledger),
+        (_, Some(_)) if ledger.leaves_work() => Items::default().finish(0, item, ledger),
+        (_, Some(_)) => {
+            ledger.resume_responses();
+            ledger.start_response();
+            Items::default().finish(0, item, ledger);
+            ledger.end_response(None);
+        }
         (_, None) => {
             let id = filled(&item["call_id"]).or(filled(&item["id"]));
             settle_by_output(id.unwrap_or_default(), item, ledger);

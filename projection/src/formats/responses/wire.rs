@@ -5,7 +5,10 @@ use serde_json::Value;
 
 use crate::{
     event::Delta,
-    formats::json::{Str, decode_if, has_only},
+    formats::{
+        json::{Str, decode_if, has_only},
+        scanner::Scanner,
+    },
 };
 
 pub(in crate::formats) enum Wire<'a> {
@@ -106,7 +109,11 @@ fn decode_event<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Wire
     let is_ours =
         |event: &Value| event["output_index"].is_u64() || event["sequence_number"].is_u64();
     if let Some(channel) = channel {
-        return Ok(decode_if(json, is_ours)?.map(|token| Wire::Token(channel, token)));
+        let token = match Scanner::whole(json, scan) {
+            Some(token) => Some(token),
+            None => decode_if(json, is_ours)?,
+        };
+        return Ok(token.map(|token| Wire::Token(channel, token)));
     }
     let Some(event) = decode_if::<Box<Event>>(json, is_ours)? else { return Ok(None) };
     let (has_item, has_response) = (event.item.is_object(), event.response.is_some());
@@ -125,6 +132,20 @@ fn decode_event<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Wire
         _ => return Ok(None),
     };
     Ok(Some(Wire::Event(kind, event)))
+}
+
+fn scan<'a>(next: &mut Scanner<'a>) -> Option<Token<'a>> {
+    let (mut output_index, mut content_index, mut delta) = (None, None, None);
+    next.object(|next| {
+        next.read(r#""delta""#, &mut delta, Scanner::delta)
+            .or_else(|| next.read(r#""output_index""#, &mut output_index, Scanner::number))
+            .or_else(|| next.read(r#""content_index""#, &mut content_index, Scanner::number))
+            .or_else(|| next.read(r#""summary_index""#, &mut content_index, Scanner::number))
+            .or_else(|| {
+                next.pass_over(&["delta", "output_index", "content_index", "summary_index"])
+            })
+    })?;
+    Some(Token { output_index, content_index, delta: delta? })
 }
 
 /// A request's messages are the same in every API, so they are read elsewhere.

@@ -51,6 +51,7 @@ impl Ledger<'_> {
             _ => ToolStatus::Failed,
         };
         self.settle_call(id, status, output);
+        self.book.turns.after_results = self.next_row();
     }
 
     /// Gives a call's status and output. `answer` is what they show of its approval.

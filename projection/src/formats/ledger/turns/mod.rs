@@ -5,6 +5,7 @@
 
 mod responses;
 mod stops;
+mod tails;
 mod timing;
 
 use serde::{Deserialize, Serialize};
@@ -106,6 +107,11 @@ pub(super) struct Turns {
     /// A prompt has come since the last turn ended.
     pub prompted: bool,
     responses: responses::Responses,
+    tail: Option<tails::Tail>,
+    /// The turn began with no mark, and will have none at its end.
+    is_unmarked: bool,
+    /// The first row after the latest result of a call.
+    pub after_results: RowId,
 }
 
 impl Turns {
@@ -142,6 +148,7 @@ impl Turns {
     }
 
     pub fn forbid_resuming(&mut self) {
+        self.tail = self.tail.map(tails::Tail::passed);
         match self.state {
             TurnState::Paused(_) => (self.state, self.steps) = (TurnState::Idle, 0),
             TurnState::Stopped => self.state = TurnState::Idle,
@@ -159,6 +166,7 @@ impl Ledger<'_> {
     pub fn start_turn(&mut self) {
         let number = self.out.turn.take();
         let (is_open, turns) = (self.is_turn_open(), &mut self.book.turns);
+        turns.tail.take_if(|tail| tail.voice == self.voice);
         match turns.runs.last_mut().filter(|_| is_open) {
             Some(run) if turns.wraps && run.voice != self.voice => {
                 (run.voice, turns.wraps) = (self.voice, false);
@@ -176,7 +184,8 @@ impl Ledger<'_> {
         turns.number = number.unwrap_or(turns.number.saturating_add(1));
         (turns.state, turns.is_numbered, turns.wraps) = (TurnState::Open, number.is_some(), false);
         (turns.step, turns.steps, turns.muted) = (None, 0, None);
-        turns.responses = responses::Responses::default();
+        (turns.responses, turns.is_unmarked) = (responses::Responses::default(), false);
+        turns.tail = turns.tail.filter(|tail| tail.voice != self.voice).map(tails::Tail::passed);
         (turns.message, turns.facts, turns.footer) = (None, TurnFacts::default(), None);
         turns.timing = Timing { requested: self.out.time, ..Timing::default() };
         self.book.replies.forget_subagents();
@@ -224,7 +233,9 @@ impl Ledger<'_> {
         (turns.footer, turns.last_output) = (Some(footer), Some(footer));
         turns.waited =
             waits_for_person.then_some(Wait::Person).or(waits_for_client.then_some(Wait::Client));
-        (turns.prompted, turns.responses) = (false, responses::Responses::default());
+        let writer = std::mem::take(&mut turns.responses).writing.map(|(voice, _)| voice);
+        turns.tail = writer.map(|voice| tails::Tail { voice, is_passed: false });
+        turns.prompted = false;
         if ending.may_resume {
             turns.state = TurnState::Paused(outcome);
             turns.facts.has_error |= outcome == TurnOutcome::Error;
@@ -292,12 +303,16 @@ impl Ledger<'_> {
     /// Opens the last turn again if it may resume. Its footer goes, and its next ending gives another.
     pub(in crate::formats) fn resume_turn(&mut self) {
         if self.paused_outcome().is_some() {
-            if let Some(footer) = self.book.turns.footer.take() {
-                self.withdraw(footer);
-            }
-            (self.book.turns.state, self.book.turns.waited) = (TurnState::Open, None);
-            self.report(Body::TurnResumed);
+            self.reopen_turn();
         }
+    }
+
+    fn reopen_turn(&mut self) {
+        if let Some(footer) = self.book.turns.footer.take() {
+            self.withdraw(footer);
+        }
+        (self.book.turns.state, self.book.turns.waited) = (TurnState::Open, None);
+        self.report(Body::TurnResumed);
     }
 
     /// Whether the last turn's ending is still in the chat.

@@ -5,19 +5,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Ending;
+use super::{Ending, TurnState};
 use crate::{
     event::{RowId, TurnOutcome},
-    formats::ledger::Ledger,
+    formats::ledger::{Kind, Ledger, Voice},
 };
 
 /// What the open turn has had of responses.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Responses {
-    /// The turn began with no mark, and will have none at its end.
-    is_unmarked: bool,
-    /// The first row of the response that is being written.
-    writing_from: Option<RowId>,
+    /// The vocabulary and the first row of the response that is being written.
+    pub writing: Option<(Voice, RowId)>,
     /// The calls that the latest response has left for the client.
     client_calls: Vec<RowId>,
 }
@@ -26,7 +24,7 @@ impl Ledger<'_> {
     /// Begins a turn that the next prompt ends, unless something else has.
     pub(in crate::formats) fn start_unmarked_turn(&mut self) {
         self.start_turn();
-        self.book.turns.responses.is_unmarked = true;
+        self.book.turns.is_unmarked = true;
     }
 
     /// The same, unless a turn is open or this is the rest of a run that was rewound.
@@ -36,21 +34,26 @@ impl Ledger<'_> {
         }
     }
 
-    pub(in crate::formats) fn resume_unmarked_turn(&mut self) {
-        if self.paused_outcome().is_some() {
-            self.resume_turn();
-            self.book.turns.responses.is_unmarked = true;
+    /// Opens the last turn again if it was only a response, and no mark, that seemed to end it.
+    pub(in crate::formats) fn resume_responses(&mut self) {
+        let turns = &self.book.turns;
+        if matches!(turns.state, TurnState::Paused(_)) && (turns.is_unmarked || turns.wraps) {
+            self.reopen_turn();
         }
     }
 
     pub(in crate::formats) fn end_unmarked_turn(&mut self) {
         let turns = &self.book.turns;
-        let outcome = match turns.responses.writing_from {
-            _ if !turns.responses.is_unmarked => return,
+        let outcome = match turns.responses.writing {
+            _ if !turns.is_unmarked || !self.is_turn_open() => return,
             None => TurnOutcome::Completed,
-            Some(_) if turns.has_output() => TurnOutcome::Interrupted,
+            Some((_, first)) if turns.last_output >= Some(first) => TurnOutcome::Interrupted,
             // Some backends log the prompt just after the start of its response.
-            Some(_) => return,
+            Some(_) if !turns.has_output() => return,
+            Some(_) => {
+                self.book.turns.responses.writing = None;
+                TurnOutcome::Completed
+            }
         };
         let subagent = self.out.subagent.take();
         self.close_turn(Ending::new(outcome));
@@ -59,8 +62,13 @@ impl Ledger<'_> {
 
     /// Begins a response. In a turn that another vocabulary has marked, it is just a step.
     pub(in crate::formats) fn start_response(&mut self) {
+        // A request that failed is often made again.
+        if self.book.turns.state == TurnState::Paused(TurnOutcome::Error) {
+            self.resume_responses();
+        }
+        self.book.turns.tail = None;
         let turns = &self.book.turns;
-        let is_left_over = !turns.responses.is_unmarked
+        let is_left_over = !turns.is_unmarked
             && !turns.wraps
             && turns.has_output()
             && turns.last_output < self.last_prompt();
@@ -69,11 +77,11 @@ impl Ledger<'_> {
         }
         let turns = &mut self.book.turns;
         let answered = std::mem::take(&mut turns.responses.client_calls);
-        if let Some(run) = turns.runs.last_mut().filter(|_| turns.responses.is_unmarked) {
+        if let Some(run) = turns.runs.last_mut().filter(|_| turns.is_unmarked) {
             run.voice = self.voice;
         }
-        match turns.responses.writing_from.replace(self.book.rows.next()) {
-            Some(first) => self.cut_off(first),
+        match turns.responses.writing.replace((self.voice, self.book.rows.next())) {
+            Some((_, first)) => self.cut_off(first),
             None => answered.into_iter().for_each(|row| self.presume_result(row)),
         }
         self.presume_all_answers();
@@ -82,7 +90,7 @@ impl Ledger<'_> {
 
     /// Begins a response unless one is being written, for content whose start is missing.
     pub(in crate::formats) fn ensure_response(&mut self) {
-        if !self.is_responding() && !self.is_muted() {
+        if !self.is_responding() && !self.is_muted() && !self.is_tail() {
             self.start_response();
         }
     }
@@ -92,10 +100,10 @@ impl Ledger<'_> {
         if self.is_late_ending(false) || !self.is_turn_open() {
             return;
         }
-        let responses = &mut self.book.turns.responses;
-        responses.writing_from = None;
+        let turns = &mut self.book.turns;
+        turns.responses.writing = None;
         // Whoever marked the turn will end it, but knows nothing of why a response went wrong.
-        match ending.filter(|it| responses.is_unmarked || it.outcome != TurnOutcome::Completed) {
+        match ending.filter(|it| turns.is_unmarked || it.outcome != TurnOutcome::Completed) {
             Some(ending) => self.close_turn(ending),
             None => self.end_replies(true),
         }
@@ -106,8 +114,9 @@ impl Ledger<'_> {
         if self.is_late_ending(true) {
             return;
         } else if !self.is_turn_open() {
-            self.start_turn();
+            self.start_unmarked_turn();
         }
+        self.book.turns.responses.writing = None;
         self.request_end(Ending { may_resume: true, ..Ending::failure(error, code) }, None);
     }
 
@@ -124,18 +133,30 @@ impl Ledger<'_> {
     }
 
     pub(in crate::formats) fn is_responding(&self) -> bool {
-        self.book.turns.responses.writing_from.is_some()
+        self.book.turns.responses.writing.is_some()
     }
 
     /// Whether the turn waits for the client to send another request.
     pub(in crate::formats) fn is_between_responses(&self) -> bool {
-        self.book.turns.responses.is_unmarked && !self.is_responding()
+        self.is_turn_open() && self.book.turns.is_unmarked && !self.is_responding()
     }
 
     /// Whether the agent has said or done anything from this row on, and since the latest prompt.
     pub(in crate::formats) fn has_output_from(&self, first: RowId) -> bool {
         let last_output = self.book.turns.last_output;
         last_output >= Some(first) && last_output > self.last_prompt()
+    }
+
+    /// Whether a reply that a request sends back has been shown already, by another vocabulary: it
+    /// has the text of a recent one, or nothing has asked for another since the model last wrote.
+    pub(in crate::formats) fn has_streamed(&self, text: &str) -> bool {
+        const RECENT_ROWS: usize = 32;
+        let first = RowId(self.next_row().0.saturating_sub(RECENT_ROWS));
+        let first = first.max(self.last_prompt().unwrap_or_default());
+        self.rows_since(first).filter(|(_, row)| !self.is_mine(row)).any(|(id, row)| {
+            matches!(&row.kind, Kind::Reply(reply) if !reply.text.is_empty()
+                && (id >= self.book.turns.after_results || reply.text.is_of(text)))
+        })
     }
 
     /// Interrupts what the current agent has left open from this row on.

@@ -26,9 +26,9 @@ impl Ledger<'_> {
         self.book.turns.state == TurnState::Stopped
     }
 
-    /// Whether what the current vocabulary writes is the rest of a run that was rewound.
+    /// Whether what the current vocabulary writes is the rest of a run that was rewound or left behind.
     pub(in crate::formats) fn is_muted(&self) -> bool {
-        self.book.turns.muted == Some(self.voice)
+        self.book.turns.muted == Some(self.voice) || self.tail().is_some_and(|tail| tail.is_passed)
     }
 
     /// For what producers write ahead of a run's start. After a prompt, that is no rewound run's.
@@ -50,7 +50,8 @@ impl Ledger<'_> {
     /// Takes an ending, and says whether it is the late one of a run that was stopped. After a prompt,
     /// a failure is rather the next request's, and must show.
     pub(in crate::formats) fn is_late_ending(&mut self, is_failure: bool) -> bool {
-        let is_late = self.is_stopped() || (self.is_muted() && !is_failure);
+        let is_late = self.is_stopped() || ((self.is_muted() || self.is_tail()) && !is_failure);
+        self.book.turns.tail.take_if(|tail| is_failure || tail.voice == self.voice);
         self.book.turns.muted.take_if(|muted| *muted == self.voice);
         if self.is_stopped() {
             self.book.turns.state = TurnState::Idle;
