@@ -72,8 +72,9 @@ impl SavedLog {
     /// The error for a log of which [`recognises`] is false.
     pub fn unrecognised(&self) -> anyhow::Error {
         anyhow::anyhow!(
-            "nothing in {} is recognised: expected DeepSeek Harness, AG-UI or AI SDK events, or \
-             those of a plugin in --config, as JSON Lines, a JSON array or an SSE capture",
+            "nothing in {} is recognised: expected the events of DeepSeek Harness, AG-UI, the AI \
+             SDK, Claude Code, Anthropic, OpenAI, ACP or a plugin in --config, as JSON Lines, a \
+             JSON array or an SSE capture",
             self.source
         )
     }

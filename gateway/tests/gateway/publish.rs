@@ -161,6 +161,66 @@ async fn a_capture_on_standard_input_is_live() {
 }
 
 #[tokio::test]
+async fn what_providers_and_coding_agents_write_is_published_as_it_is() {
+    let world = World::start().await;
+    let anthropic = r#"event: message_start
+data: {"type":"message_start","message":{"id":"m1"}}
+
+event: ping
+data: {"type": "ping"}
+
+event: content_block_delta
+data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"Hi"}   }
+"#;
+    let responses = r#"event: response.output_text.delta
+data: {"type":"response.output_text.delta","output_index":0,"delta":"Hi"}
+"#;
+    let chat_completions = r#": keep-alive
+
+data: {"id":"a","choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}
+
+data: [DONE]
+"#;
+    let claude_code = r#"{"type":"system","subtype":"init"}
+{"type":"assistant","message":{"role":"assistant","content":[{"type":"text","text":"Hi"}]}}
+"#;
+    let chunk = json!({ "sessionUpdate": "agent_message_chunk", "content": { "text": "Hi" } });
+    let acp =
+        json!({ "jsonrpc": "2.0", "method": "session/update", "params": { "update": chunk } });
+    let logs = [anthropic, responses, chat_completions, claude_code, &acp.to_string()];
+    for (index, log) in logs.iter().enumerate() {
+        let expected = SavedFile::new(log).project(&[]).view();
+        assert_eq!((expected.text().as_str(), expected.notices()), ("Hi", vec![]));
+        for (way, to) in world.ways() {
+            let session = format!("{way}{index}");
+            let arguments = ["publish", "-", "--session", &session, "--to", &to];
+            run(&arguments, log.as_bytes()).succeeds_saying("published");
+            run(&arguments, log.as_bytes()).succeeds_saying("published 0 events");
+            assert_eq!(world.view_at(&session, expected.position).await.nodes, expected.nodes);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_followed_transcript_shows_its_current_branch() {
+    let world = World::start().await;
+    let typed = |text: &str, parent: Option<&str>| {
+        let message = json!({ "role": "user", "content": text });
+        lines(&[
+            json!({ "parentUuid": parent, "type": "user", "message": message, "uuid": text, "sessionId": "s" }),
+        ])
+    };
+    for (session, to) in world.ways() {
+        let file = SavedFile::new(typed("One", None) + &typed("Two", Some("One")));
+        let mut stream = world.gateway.stream(session, "").await;
+        let _follower = follow(&file, session, &to, &[]);
+        stream.until(|view| view.prompts() == ["One", "Two"]).await;
+        file.add(typed("Edited", Some("One")));
+        stream.until(|view| view.prompts() == ["One", "Edited"]).await;
+    }
+}
+
+#[tokio::test]
 async fn a_follower_waits_out_torn_writes_and_resumes_after_a_kill() {
     let world = World::start().await;
     let encodings: [fn(&str) -> Vec<u8>; 2] = [|text| text.into(), zstd_frame];

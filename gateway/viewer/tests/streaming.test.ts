@@ -142,3 +142,17 @@ test("an edit replaces the prompt and its answer, and an interrupt shows its que
   expect(await rows(page, "assistant")).toEqual([expect.stringContaining("Nearly")]);
   expect(await rows(page, "turn")).toEqual([expect.stringContaining("blocked")]);
 });
+
+test("a call shows its title, and an approval its choices", async () => {
+  const gateway = await startGateway();
+  const page = await openSession(await newPage(), gateway.url);
+  const call = { toolCallId: "c1", kind: "edit", title: "Edit notes.md" };
+  const options = [
+    { optionId: "a", name: "Allow", kind: "allow_once" },
+    { optionId: "b", name: "Skip", kind: "reject_once" },
+  ];
+  const params = { toolCall: call, options };
+  await gateway.append("s", { jsonrpc: "2.0", id: 0, method: "session/request_permission", params });
+  await expect.poll(() => rows(page, "tool")).toEqual([expect.stringContaining("Edit notes.md")]);
+  expect(await rows(page, "approval")).toEqual([expect.stringContaining("Allow · Skip")]);
+});

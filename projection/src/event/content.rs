@@ -218,7 +218,7 @@ pub enum WorkStatus {
     Cancelled,
     /// Its step or run ended first.
     Interrupted,
-    /// The turn ended, and only its own log can say how it fared.
+    /// The turn ended while it worked on in the background, or in a log of its own.
     Detached,
 }
 

@@ -1,16 +1,21 @@
 //! Small logs, and exactly what a viewer gets. `UPDATE_EXPECT=1 cargo test` rewrites the answers.
 
+mod acp;
 mod ag_ui;
 mod ai_sdk;
+mod anthropic;
 mod approvals;
+mod claude_code;
 mod deletes;
 mod extensions;
 mod kinds;
 mod lists;
 mod numbers;
+mod openai;
 mod prompts;
 mod release;
 mod replies;
+mod requests;
 mod rewinds;
 mod rough;
 mod runs;
@@ -18,6 +23,7 @@ mod size;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
+mod transcripts;
 mod viewers;
 mod vocabularies;
 mod window;

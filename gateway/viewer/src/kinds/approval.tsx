@@ -4,7 +4,7 @@ import { Card } from "../parts/card.js";
 import { Field } from "../parts/field.js";
 
 export function Approval({ data }: { data: NodeData["approval"] }): ReactNode {
-  const { status, toolName, reason, responseSchema, details, expiresAt } = data;
+  const { status, toolName, reason, responseSchema, details, expiresAt, options = [] } = data;
   return (
     <Card
       icon="shield"
@@ -15,6 +15,9 @@ export function Approval({ data }: { data: NodeData["approval"] }): ReactNode {
     >
       {reason && <p className="plain">{reason}</p>}
       {details !== reason && <Field name="Details" value={details} />}
+      {status === "pending" && options.length > 0 && (
+        <p className="muted">Choices: {options.map(({ name, kind }) => name || kind).join(" · ")}</p>
+      )}
       {status === "pending" && expiresAt && <p className="muted">Expires {expiresAt}</p>}
     </Card>
   );

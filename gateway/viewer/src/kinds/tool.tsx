@@ -5,7 +5,7 @@ import { Card } from "../parts/card.js";
 import { Field } from "../parts/field.js";
 
 export function Tool({ data }: { data: NodeData["tool"] }): ReactNode {
-  const { name, status, result, error, subCalls } = data;
+  const { name, title, status, result, error, subCalls } = data;
   const details = (
     <>
       <Field name="Arguments" value={data.arguments} />
@@ -19,7 +19,7 @@ export function Tool({ data }: { data: NodeData["tool"] }): ReactNode {
     <Card
       icon="terminal"
       title={name || "Tool call"}
-      gist={<code>{data.arguments.slice(0, 160)}</code>}
+      gist={title ?? <code>{data.arguments.slice(0, 160)}</code>}
       status={status}
       folded={details}
     >
