@@ -34,10 +34,10 @@ pub use self::{
 pub(crate) fn built_in() -> Reader {
     Reader::new(native::members)
         .with(requests::Requests)
-        .with(responses::Responses)
         .with(chat_completions::ChatCompletions)
         .with(acp::Acp)
         .with(claude_code::ClaudeCode)
+        .with(responses::Responses)
         .with(anthropic::Anthropic)
         .with_unnumbered(ai_sdk::AiSdk)
         .with_unnumbered(ag_ui::AgUi)

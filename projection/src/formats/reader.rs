@@ -7,6 +7,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{
     json::{self, Millis, Str},
     ledger::Voice,
+    scanner::Scanner,
     vocabulary::{Erased, Known, Vocabulary},
 };
 use crate::{entry::Fault, limits::Limits, mend::mend};
@@ -181,8 +182,9 @@ fn type_of(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
     {
         return Ok(Some(value[..end].into()));
     }
-    // Chat Completions has none, on any line. Whoever takes such a line checks that it is JSON.
-    if !json.contains(r#""type""#) && !json.contains("\\u") {
+    // Chat Completions and ACP have none. Whoever takes such a line checks that it is JSON.
+    let is_nowhere = !json.contains(r#""type""#) && !json.contains("\\u");
+    if is_nowhere || Scanner::new(json).lacks("type") == Some(true) {
         return Ok(None);
     }
     parse_type(json)

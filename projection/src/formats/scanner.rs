@@ -36,6 +36,25 @@ impl<'a> Scanner<'a> {
         value(&mut scanner).filter(|_| scanner.rest.is_empty())
     }
 
+    /// Whether this object surely has no member called `key`. It does not check the syntax.
+    pub fn lacks(mut self, key: &str) -> Option<bool> {
+        let mut depth = 0_usize;
+        while let Some(at) = self.rest.bytes().position(|byte| matches!(byte, b'"' | b'{' | b'}')) {
+            self.rest = &self.rest[at..];
+            match self.rest.as_bytes()[0] {
+                b'"' if depth == 1 && self.word()? == key => return Some(false),
+                b'"' if depth == 1 => {}
+                b'"' if self.word().is_some() => {}
+                b'"' => self.rest = self.rest.get(string_length(self.rest.as_bytes())..)?,
+                brace => {
+                    depth = if brace == b'{' { depth + 1 } else { depth.checked_sub(1)? };
+                    self.rest = &self.rest[1..];
+                }
+            }
+        }
+        Some(true)
+    }
+
     /// Reads an object. `member` must read each member.
     #[inline(always)]
     pub fn object(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
@@ -90,8 +109,7 @@ impl<'a> Scanner<'a> {
     /// A string with no escapes. Any other is left unread.
     fn word(&mut self) -> Option<&'a str> {
         let rest = self.rest.strip_prefix('"')?;
-        let end = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
-        let (word, rest) = rest.split_at(end);
+        let (word, rest) = rest.split_at(plain_length(rest.as_bytes())?);
         self.rest = rest.strip_prefix('"')?;
         Some(word)
     }
@@ -160,4 +178,25 @@ impl<'a> Scanner<'a> {
         self.rest = &self.rest[digits..];
         is_plain.then_some(value)
     }
+}
+
+/// The place of the first quote, backslash or control character.
+#[inline(always)]
+fn plain_length(text: &[u8]) -> Option<usize> {
+    // Ids make up much of a line, so eight bytes are tested at once. Subtracting sets the top bit of
+    // the first byte that is less than what is taken from it.
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let less_than = |bytes: u64, limit: u8| bytes.wrapping_sub(EACH * u64::from(limit)) & !bytes;
+    let equal_to = |bytes: u64, byte: u8| less_than(bytes ^ (EACH * u64::from(byte)), 1);
+    let (chunks, rest) = text.as_chunks();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let bytes = u64::from_le_bytes(*chunk);
+        let ends =
+            (equal_to(bytes, b'"') | equal_to(bytes, b'\\') | less_than(bytes, b' ')) & (EACH << 7);
+        if ends != 0 {
+            return Some(index * 8 + ends.trailing_zeros() as usize / 8);
+        }
+    }
+    let end = rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    Some(chunks.len() * 8 + end)
 }

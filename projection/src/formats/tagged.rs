@@ -2,7 +2,7 @@
 //!
 //! serde's own `tag = "type"` first copies the whole event into a tree. This streams it once.
 
-use std::{cell::Cell, fmt::Display};
+use std::{cell::Cell, fmt::Display, io::ErrorKind};
 
 use serde::{
     Deserialize, Deserializer,
@@ -61,7 +61,8 @@ impl<'de> EnumAccess<'de> for Tagged<'_, 'de> {
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Error> {
         let variant = seed.deserialize(value::StrDeserializer::<NoSuchVariant>::new(self.name));
         self.is_unknown.set(variant.is_err());
-        Ok((variant.map_err(|_| de::Error::custom(""))?, self))
+        // Nobody reads this error, and it is the cheapest one to make.
+        Ok((variant.map_err(|_| Error::io(ErrorKind::NotFound.into()))?, self))
     }
 }
 

@@ -110,13 +110,17 @@ impl<V: Vocabulary> Erased for V {
         json: &str,
         then: &mut dyn FnMut(&dyn Known),
     ) -> Result<bool, Fault> {
-        match &catch_unwind(AssertUnwindSafe(|| Vocabulary::decode(self, name, json))) {
-            Ok(Ok(Some(event))) => then(&Decoded(self, event)),
-            Ok(Ok(None)) => return Ok(false),
-            Ok(Err(fault)) => return Err(fault.clone()),
-            Err(_) => return Err(Fault::Panicked(Vocabulary::name(self).into())),
-        }
-        Ok(true)
+        // Events are large and most offers are declined, so only one that is there gets moved.
+        let mut decoded = None;
+        let decode = || {
+            if let Some(event) = Vocabulary::decode(self, name, json)? {
+                decoded = Some(event);
+            }
+            Ok(())
+        };
+        catch_unwind(AssertUnwindSafe(decode))
+            .unwrap_or_else(|_| Err(Fault::Panicked(Vocabulary::name(self).into())))?;
+        Ok(decoded.as_ref().map(|event| then(&Decoded(self, event))).is_some())
     }
 
     fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
 use super::{
     Ledger, Tense, Voice, approvals::Approval, calls::Call, history::Covered, inputs::Input,
@@ -23,7 +24,7 @@ pub(in crate::formats) struct Row {
     /// How many prompts had been logged when it began.
     pub exchange: u64,
     /// The rows that go when it goes: a call's approvals, and entries of the model's history.
-    pub dependents: Vec<RowId>,
+    pub dependents: SmallVec<[RowId; 2]>,
     pub kind: Kind,
 }
 
@@ -91,7 +92,7 @@ pub(super) enum Removal {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Rows {
-    all: Vec<Result<Box<Row>, Removal>>,
+    all: Vec<Result<Row, Removal>>,
     by_message: Index,
     /// Each message that was deleted, with the count of runs at that time.
     pub deleted: HashMap<String, u64>,
@@ -103,11 +104,11 @@ impl Rows {
     }
 
     pub fn get(&self, row: RowId) -> Option<&Row> {
-        self.all.get(row.0)?.as_deref().ok()
+        self.all.get(row.0)?.as_ref().ok()
     }
 
     pub fn get_mut(&mut self, row: RowId) -> Option<&mut Row> {
-        self.all.get_mut(row.0)?.as_deref_mut().ok()
+        self.all.get_mut(row.0)?.as_mut().ok()
     }
 
     pub fn kind_mut(&mut self, row: RowId) -> Option<&mut Kind> {
@@ -132,17 +133,17 @@ impl Rows {
 
 /// Rows by an id that a producer may use more than once, oldest first.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Index(HashMap<Box<str>, Vec<RowId>>);
+pub(super) struct Index(HashMap<Box<str>, SmallVec<[RowId; 2]>>);
 
 impl Index {
     pub fn get(&self, id: &str) -> &[RowId] {
-        self.0.get(id).map_or(&[], Vec::as_slice)
+        self.0.get(id).map_or(&[], SmallVec::as_slice)
     }
 
     pub fn insert(&mut self, id: &str, row: RowId) {
         match self.0.get_mut(id) {
             Some(rows) => rows.insert(rows.partition_point(|other| *other < row), row),
-            None => _ = self.0.insert(id.into(), vec![row]),
+            None => _ = self.0.insert(id.into(), smallvec![row]),
         }
     }
 
@@ -257,16 +258,16 @@ impl Ledger<'_> {
         if let Some(message_id) = message_id {
             rows.by_message.insert(message_id, row);
         }
-        rows.all.push(Ok(Box::new(Row {
+        rows.all.push(Ok(Row {
             id: id.into(),
             message: message_id.map(Into::into),
             subagent: self.out.subagent.clone(),
             voice: self.voice,
             run,
             exchange: self.book.inputs.exchange,
-            dependents: Vec::new(),
+            dependents: SmallVec::new(),
             kind,
-        })));
+        }));
         row
     }
 
