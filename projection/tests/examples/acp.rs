@@ -48,6 +48,29 @@ fn an_update_replaces_fields_and_leaves_the_others() {
 }
 
 #[test]
+fn a_diff_repeats_the_arguments_and_so_is_no_result() {
+    let log = r#"
+        {"jsonrpc":"2.0","method":"session/update","params":{"update":{"sessionUpdate":"tool_call","toolCallId":"c1","rawInput":"b","status":"completed","content":[{"type":"diff","newText":"b"}]}}}
+    "#;
+    assert!(data_of(&fold_of(lines(log)), "tool")["result"].is_null());
+}
+
+#[test]
+fn two_sessions_may_ask_about_calls_with_one_id() {
+    let log = r#"
+        {"jsonrpc":"2.0","id":1,"method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c1"}}}
+        {"jsonrpc":"2.0","id":2,"method":"session/request_permission","params":{"sessionId":"t","toolCall":{"toolCallId":"c1"}}}
+        {"jsonrpc":"2.0","id":2,"result":{"outcome":{"outcome":"selected"}}}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        waiting: other() awaiting-approval | 1? pending | subagent | other() running | 2? resolved
+    "#]],
+    );
+}
+
+#[test]
 fn the_agents_side_alone_makes_turns_and_settles_approvals() {
     let log = r#"
         {"jsonrpc":"2.0","method":"session/update","params":{"update":{"sessionUpdate":"session_info_update","title":"Tidy"}}}

@@ -83,7 +83,7 @@ impl State {
             }
             // Until it runs, its content only describes it.
             _ => {
-                if call.content.is_array() {
+                if call.content.is_array() && known.in_progress {
                     known.content =
                         Some(text_of(&blocks(&call.content), "\n")).filter(|text| !text.is_empty());
                 }
@@ -228,12 +228,11 @@ fn report(
     let blocks = blocks(&call.content);
     let (shown, attachments) = (text_of(&blocks, "\n"), &attachments_of(&blocks));
     let has_content = !shown.is_empty() || !attachments.is_empty();
-    let diffs = diffs(&call.content).filter(|_| known.has_input && !status.is_open());
     // Raw text comes first, since agents dress the content up in Markdown.
     let (text, meta) = match &call.raw_output {
         Some(raw) if raw.is_json && has_content => (Some(&shown), mend::parse(&raw.text)),
         Some(raw) => (Some(&raw.text), None),
-        None => (has_content.then_some(&shown).or(diffs.as_ref()), None),
+        None => (has_content.then_some(&shown), None),
     };
     let earlier = known.content.take_if(|_| text.is_some() || status == ToolStatus::Completed);
     let text = text.or(earlier.as_ref().filter(|_| call.content.is_null()));

@@ -314,12 +314,11 @@ impl Ledger<'_> {
     fn pass_answer_to_call(&mut self, call: Option<RowId>, status: ApprovalStatus) {
         let Some(row) = call else { return };
         let Some(held @ Row { kind: Kind::Call(call), .. }) = self.row(row) else { return };
-        let is_still_asked = self
-            .book
-            .approvals
-            .by_call
-            .get(&*held.id)
-            .is_some_and(|asked| !asked.pending.is_empty());
+        // Two agents may each have a call with this id.
+        let is_about_it =
+            |other: &RowId| self.approval(*other).is_some_and(|it| it.call == Some(row));
+        let asked = self.book.approvals.by_call.get(&*held.id);
+        let is_still_asked = asked.is_some_and(|asked| asked.pending.iter().rev().any(is_about_it));
         if is_still_asked || !call.state.is_open() || call.is_being_written() {
             return;
         }
