@@ -173,3 +173,9 @@ pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
 pub(super) fn text_field<'v>(object: &'v Value, name: &str) -> Option<&'v str> {
     field(object, name)?.as_str()
 }
+
+/// A count of tokens. Some producers write `4.0` or `"4"`.
+pub(super) fn count(value: &Value) -> Option<u64> {
+    let written = || value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    value.as_u64().or_else(|| written().filter(|count| *count >= 0.0).map(|count| count as u64))
+}

@@ -76,7 +76,7 @@ fn a_chunk_needs_no_role_index_or_id_and_usage_may_follow_the_finish() {
         {"id":"a","choices":[{"delta":{"tool_calls":[{"function":{"name":"ls","arguments":"1"}},{"function":{"name":"cat","arguments":"2"}}]},"finish_reason":"stop"}]}
         ---
         {"id":"b","choices":[{"delta":{"content":"Fou"},"finish_reason":"length"}]}
-        {"id":"b","choices":[],"usage":{"prompt_tokens":5,"completion_tokens":2,"total_tokens":10,"completion_tokens_details":{"reasoning_tokens":3}}}
+        {"id":"b","choices":[],"usage":{"prompt_tokens":5.0,"completion_tokens":"2","total_tokens":10,"completion_tokens_details":{"reasoning_tokens":3}}}
     "#;
     check_story(
         log,

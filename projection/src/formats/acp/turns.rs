@@ -8,7 +8,7 @@ use crate::{
     event::{TurnOutcome, Usage, WorkStatus},
     formats::{
         content::{attachments_of, text_of},
-        json::{as_text, filled},
+        json::{self, as_text, filled},
         ledger::{Ending, Ledger, Prompt},
     },
 };
@@ -167,12 +167,11 @@ pub(super) fn failure(error: &Value) -> Ending {
 
 /// Agents differ on whether input includes the cache, and output the thoughts. The total tells.
 fn usage(counts: &Value) -> Option<Usage> {
-    let count = |name| counts[name].as_u64().unwrap_or_default();
-    let (input, output) = (counts["inputTokens"].as_u64()?, count("outputTokens"));
+    let count = |name| json::count(&counts[name]).unwrap_or_default();
+    let (input, output) = (json::count(&counts["inputTokens"])?, count("outputTokens"));
     let (read, written) = (count("cachedReadTokens"), count("cachedWriteTokens"));
     let (cached, thoughts) = (read.saturating_add(written), count("thoughtTokens"));
-    let rest = counts["totalTokens"]
-        .as_u64()
+    let rest = json::count(&counts["totalTokens"])
         .and_then(|total| total.checked_sub(input)?.checked_sub(output));
     let has_cache = rest.is_some_and(|rest| rest < cached);
     let has_thoughts = rest.is_none_or(|rest| rest == 0 || rest == cached);

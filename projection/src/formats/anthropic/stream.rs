@@ -14,6 +14,7 @@ use crate::{
     formats::{
         blocks::{Block, Blocks, Sources},
         content::{mark, source},
+        json::count,
         ledger::{Ending, Ledger},
     },
 };
@@ -331,6 +332,6 @@ pub(in crate::formats) fn revise(usage: &mut Usage, counts: &Value) {
         (&mut usage.reasoning_tokens, &counts["output_tokens_details"]["thinking_tokens"]),
     ];
     for (held, given) in fields {
-        *held = given.as_u64().unwrap_or(*held);
+        *held = count(given).unwrap_or(*held);
     }
 }

@@ -14,7 +14,7 @@ use self::{
 use super::{
     blocks::{Blocks, Sources},
     content::{attachment_or_mark, source, text_in, text_of},
-    json::{as_text, filled, items},
+    json::{self, as_text, filled, items},
     ledger::{Ending, Ledger},
     vocabulary::Vocabulary,
 };
@@ -195,7 +195,7 @@ impl State {
 }
 
 fn usage(counts: &Value) -> Usage {
-    let count = |count: &Value| count.as_u64().unwrap_or_default();
+    let count = |value| json::count(value).unwrap_or_default();
     let (prompt, completion) =
         (count(&counts["prompt_tokens"]), count(&counts["completion_tokens"]));
     let cache_read_tokens = count(&counts["prompt_tokens_details"]["cached_tokens"]);

@@ -13,7 +13,7 @@ use self::{
     wire::{Channel, Event, Kind, Response, Token, Wire},
 };
 use super::{
-    json::filled,
+    json::{self, filled},
     ledger::{Ending, Ledger},
     vocabulary::Vocabulary,
 };
@@ -177,7 +177,7 @@ fn input(item: &Value, ledger: &mut Ledger<'_>) {
 }
 
 fn usage(counts: &Value) -> Usage {
-    let count = |count: &Value| count.as_u64().unwrap_or_default();
+    let count = |value| json::count(value).unwrap_or_default();
     let cache_read_tokens = count(&counts["input_tokens_details"]["cached_tokens"]);
     let cache_write_tokens = count(&counts["input_tokens_details"]["cache_write_tokens"]);
     let cached = cache_read_tokens.saturating_add(cache_write_tokens);
