@@ -72,18 +72,13 @@ impl Blocks {
 
     /// For a producer that marks no blocks, so that a change of kind begins one.
     pub fn append(&mut self, reasoning: bool, delta: &Delta<'_>, ledger: &mut Ledger<'_>) {
-        if delta.is_empty() || (ledger.is_tail() && self.extend(reasoning, delta, ledger)) {
+        if delta.is_empty() {
             return;
         }
         let latest = self.latest.filter(|block| block.reasoning == reasoning);
-        let block = latest.filter(|block| ledger.continue_reply(block.reply));
+        // A tail completes its block, though the conversation has moved past that.
+        let block = latest.filter(|block| ledger.is_tail() || ledger.continue_reply(block.reply));
         block.unwrap_or_else(|| self.open(reasoning, ledger)).write(Write::Append(delta), ledger);
-    }
-
-    /// Adds to the latest block though the conversation has moved past it. Says whether it could.
-    pub fn extend(&self, reasoning: bool, delta: &Delta<'_>, ledger: &mut Ledger<'_>) -> bool {
-        let latest = self.latest.filter(|block| block.reasoning == reasoning);
-        latest.map(|block| block.write(Write::Append(delta), ledger)).is_some()
     }
 
     /// Adds an attachment below the latest block, which stays open.

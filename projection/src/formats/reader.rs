@@ -92,7 +92,9 @@ impl Reader {
     /// A `seq` that was added to an event whose vocabulary has none.
     pub fn spare_seq(&self, line: &Line<'_>) -> Option<u64> {
         let Meaning::Known(voice, _) = line.meaning else { return None };
-        let may_have_one = !self.unnumbered.contains(&voice) && line.text.contains(r#""seq""#);
+        let may_have_one = line.seq.is_none()
+            && !self.unnumbered.contains(&voice)
+            && line.text.contains(r#""seq""#);
         may_have_one.then(|| envelope(line.text).ok()?.0)?
     }
 

@@ -95,7 +95,7 @@ impl Messages {
         ledger: &mut Ledger<'_>,
     ) {
         let (text, attachments) = (text_of(content, "\n"), attachments_of(content));
-        let unanswered = ledger.last_prompt().filter(|_| !ledger.has_output_from(RowId::default()));
+        let unanswered = ledger.unanswered_prompt();
         let goes_on = |it: &Replayed| {
             Some(it.row) == unanswered && it.id.as_deref() == id && it.chunks < MOST_PER_REPLY
         };

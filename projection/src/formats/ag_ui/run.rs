@@ -123,9 +123,7 @@ fn report_usage(usage: &Value, ledger: &mut Ledger<'_>) {
             cache_read_tokens,
             cache_write_tokens,
         };
-        if let Some(name) = text_field(usage, "model") {
-            ledger.report(Body::Model { name, context_window: None });
-        }
+        ledger.report_model(text_field(usage, "model"));
     }
     ledger.report(Body::Usage { request: ledger.position(), usage: total, whole_turn: true });
 }

@@ -89,7 +89,7 @@ impl State {
     fn start(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) {
         ledger.start_response();
         self.stream = Stream::new(message, ledger);
-        self.stream.report_model(message, ledger);
+        ledger.report_model(message.model.as_deref());
         self.stream.start(message, ledger);
         self.stream.report_usage(ledger);
     }

@@ -173,12 +173,6 @@ impl Stream {
         }
     }
 
-    pub fn report_model(&self, message: &Message<'_>, ledger: &mut Ledger<'_>) {
-        if let Some(name) = message.model.as_deref() {
-            ledger.report(Body::Model { name, context_window: None });
-        }
-    }
-
     pub fn report_usage(&self, ledger: &mut Ledger<'_>) {
         // A message that only relays a call from the model's own code reports zeros.
         if let Some(usage) = self.usage.filter(|usage| *usage != Usage::default()) {
@@ -213,9 +207,7 @@ impl Stream {
                 return Some(Open::Compaction { id, summary: summary.into() });
             }
             "fallback" => {
-                if let Some(name) = block.to.as_ref().and_then(|to| to["model"].as_str()) {
-                    ledger.report(Body::Model { name, context_window: None });
-                }
+                ledger.report_model(block.to.as_ref().and_then(|to| to["model"].as_str()));
             }
             "container_upload" => {
                 let id = block.file_id.as_deref().map(Into::into);

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     entry::Fault,
-    event::{Body, TurnOutcome, Usage},
+    event::{TurnOutcome, Usage},
 };
 
 pub(super) struct ChatCompletions;
@@ -132,9 +132,7 @@ impl State {
             request: ledger.position(),
             ..Self::default()
         };
-        if let Some(name) = given(&chunk.model) {
-            ledger.report(Body::Model { name, context_window: None });
-        }
+        ledger.report_model(given(&chunk.model));
     }
 
     fn write(&mut self, change: &Change<'_>, ledger: &mut Ledger<'_>) {

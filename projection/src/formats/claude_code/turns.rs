@@ -34,9 +34,7 @@ impl Turn {
         if let Some(Retry { id, attempt, .. }) = self.retry.take_if(|it| it.run == ledger.runs()) {
             ledger.report(Body::RetryStarted { id: &id, attempt });
         }
-        if let Some(name) = model {
-            ledger.report(Body::Model { name, context_window: None });
-        }
+        ledger.report_model(model);
     }
 }
 
@@ -50,9 +48,7 @@ impl State {
             ledger.start_turn();
         }
         self.turn.model = filled(&line["model"]).map(Into::into);
-        if let Some(name) = &self.turn.model {
-            ledger.report(Body::Model { name, context_window: None });
-        }
+        ledger.report_model(self.turn.model.as_deref());
     }
 
     pub(super) fn result(&mut self, line: &Value, ledger: &mut Ledger<'_>) {

@@ -107,6 +107,11 @@ impl Ledger<'_> {
         self.book.inputs.prompts.last().copied()
     }
 
+    /// The same, if the agent has said and done nothing since.
+    pub(in crate::formats) fn unanswered_prompt(&self) -> Option<RowId> {
+        self.last_prompt().filter(|row| self.book.turns.last_output <= Some(*row))
+    }
+
     /// The first such prompt with this text, from `first` on.
     pub(in crate::formats) fn find_prompt(&self, first: RowId, text: &str) -> Option<RowId> {
         let fingerprint = Fingerprint::of(text);

@@ -149,6 +149,13 @@ impl<'a> Ledger<'a> {
         self.out.emit(self.book, None, fact)
     }
 
+    /// Says which model is in use, if the event names one.
+    pub(super) fn report_model(&mut self, name: Option<&str>) {
+        if let Some(name) = name {
+            self.report(Body::Model { name, context_window: None });
+        }
+    }
+
     /// Like [`report`](Self::report), for a node that goes if this message does.
     pub(super) fn report_in(&mut self, message_id: Option<&str>, fact: Body<'_>) {
         self.out.emit_as(self.book, None, message_id, fact);

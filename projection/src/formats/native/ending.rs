@@ -45,18 +45,14 @@ pub(super) fn end_turn(mut ending: Ending, ledger: &mut Ledger<'_>) {
 }
 
 fn ending(reason: Option<&str>, error: Option<&str>, code: Option<&str>) -> Ending {
-    let mut ending = Ending::new(match reason {
+    Ending::new(match reason {
         None | Some("completed") => TurnOutcome::Completed,
         Some("blocked") => TurnOutcome::Blocked,
         Some("max-tokens") => TurnOutcome::MaxTokens,
         Some("interrupted") => TurnOutcome::Interrupted,
         Some("aborted" | "disposed") => TurnOutcome::Aborted,
-        Some("error") => TurnOutcome::Error,
+        Some("error") => return Ending::failure(error, code),
         Some("forked") => TurnOutcome::Forked,
         Some(_) => TurnOutcome::Unknown,
-    });
-    if ending.outcome == TurnOutcome::Error {
-        (ending.error, ending.error_code) = (error.map(Into::into), code.map(Into::into));
-    }
-    ending
+    })
 }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     entry::Fault,
-    event::{ApprovalStatus, Body, TurnOutcome, Usage, Write},
+    event::{ApprovalStatus, TurnOutcome, Usage, Write},
 };
 
 pub(super) struct Responses;
@@ -95,9 +95,7 @@ impl State {
     fn start(&mut self, response: &Response, ledger: &mut Ledger<'_>) {
         ledger.start_response();
         (self.items, self.run) = (Items::of_response(response.id.clone()), Some(ledger.runs()));
-        if let Some(name) = &response.model {
-            ledger.report(Body::Model { name, context_window: None });
-        }
+        ledger.report_model(response.model.as_deref());
     }
 
     /// Makes sure of a response for an item to be in, in case its start was lost. Gives the index.

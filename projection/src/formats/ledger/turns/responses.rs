@@ -141,12 +141,6 @@ impl Ledger<'_> {
         self.is_turn_open() && self.book.turns.is_unmarked && !self.is_responding()
     }
 
-    /// Whether the agent has said or done anything from this row on, and since the latest prompt.
-    pub(in crate::formats) fn has_output_from(&self, first: RowId) -> bool {
-        let last_output = self.book.turns.last_output;
-        last_output >= Some(first) && last_output > self.last_prompt()
-    }
-
     /// Whether a reply that a request sends back has been shown already, by another vocabulary: it
     /// has the text of a recent one, or nothing has asked for another since the model last wrote.
     pub(in crate::formats) fn has_streamed(&self, text: &str) -> bool {
