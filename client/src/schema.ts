@@ -78,7 +78,8 @@ export type PlanStatus = "pending" | "in-progress" | "completed";
 export type WorkStatus = "running" | "suspended" | "completed" | "failed" | "cancelled" | "interrupted" | "detached";
 export type CommandStatus = "running" | "completed" | "failed";
 export type RetryStatus = "scheduled" | "started" | "cancelled";
-export type NoticeCode = "error" | "max-tokens" | "gap" | "history-trimmed" | "bad-event" | "refusal" | "advisory";
+export type NoticeCode =
+  "error" | "max-tokens" | "gap" | "history-trimmed" | "bad-event" | "refusal" | "advisory" | "conflict" | "stray";
 /**
  * Why a turn ended.
  */
@@ -551,7 +552,11 @@ export interface NoticeData {
    */
   to?: number | null;
   /**
-   * How many entries in a row a `bad-event` stands for. The text names the first.
+   * The writer whose numbers a `gap`, `conflict` or `stray` is about.
+   */
+  writer?: string | null;
+  /**
+   * How many entries in a row a `bad-event` or `conflict` stands for. The text names the first.
    */
   count?: number | null;
 }

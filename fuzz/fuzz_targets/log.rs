@@ -15,7 +15,13 @@ libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     let (mut viewer, _) = Viewer::open(&mut fold, everything, Window::Newest(2), None);
     for (number, line) in (1..).zip(log.split(|byte| *byte == b'\n')) {
         unpack(line.to_vec());
-        fold.push(Entry::new(Origin::Line(number), Some(line)));
+        let mut entry = Entry::new(Origin::Line(number), Some(line));
+        // A line may begin with a writer's letter and an index, as in `a7{"type":…`.
+        if let [b'a'..=b'c', b'0'..=b'9', event @ ..] = line {
+            (entry.writer, entry.index, entry.event) =
+                (Some(&line[..1]), Some(&line[1..2]), Some(event));
+        }
+        fold.push(entry);
         viewer.poll(&mut fold);
     }
     fold.skip_holes(u64::MAX);

@@ -2,6 +2,8 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
+use foldgate_projection::driver::is_name_byte;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct SessionId(Arc<str>);
 
@@ -19,8 +21,7 @@ impl FromStr for SessionId {
     type Err = BadSessionId;
 
     fn from_str(id: &str) -> Result<Self, BadSessionId> {
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._:@-".contains(&byte);
-        let is_valid = (1..=200).contains(&id.len()) && id.bytes().all(allowed);
+        let is_valid = (1..=200).contains(&id.len()) && id.bytes().all(is_name_byte);
         is_valid.then(|| Self(id.into())).ok_or(BadSessionId)
     }
 }

@@ -2,6 +2,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
+use crate::limits::Limits;
+
 /// Where an entry came from, for the notice that names a bad one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,17 +38,49 @@ pub struct Entry<'a> {
     pub event: Option<&'a [u8]>,
     /// Its `seq` field.
     pub seq: Option<&'a [u8]>,
+    /// Its `writer` field, which counts only together with `index`.
+    pub writer: Option<&'a [u8]>,
+    /// Its `index` field: its number among that writer's entries.
+    pub index: Option<&'a [u8]>,
     /// When it arrived, on the clock that the caller also gives to
     /// [`Fold::skip_holes`](crate::Fold::skip_holes).
     pub received: u64,
 }
 
 impl<'a> Entry<'a> {
-    /// An entry with no `seq` field, received at time 0.
+    /// An entry with no other field, received at time 0.
     pub fn new(origin: Origin, event: Option<&'a [u8]>) -> Self {
-        Self { origin, event, seq: None, received: 0 }
+        Self { origin, event, seq: None, writer: None, index: None, received: 0 }
+    }
+
+    /// The number in its fields, with the name of the writer whose `index` it is, or none for a `seq`.
+    pub fn number(&self) -> Result<Option<(Option<&'a str>, u64)>, Fault> {
+        let parse =
+            |field| str::from_utf8(field).ok()?.parse().ok().filter(|it| *it < Limits::SEQ_END);
+        Ok(match (self.writer.zip(self.index), self.seq) {
+            (Some((writer, index)), _) => {
+                Some((Some(writer_name(writer)?), parse(index).ok_or(Fault::BadIndex)?))
+            }
+            (None, Some(seq)) => Some((None, parse(seq).ok_or(Fault::BadSeq)?)),
+            (None, None) => None,
+        })
     }
 }
+
+/// Whether the byte may be part of a session's id or a writer's name.
+pub fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"._:@-".contains(&byte)
+}
+
+/// The `writer` field as text, if it is a name that a writer may have.
+pub fn writer_name(field: &[u8]) -> Result<&str, Fault> {
+    let is_name = (1..=64).contains(&field.len()) && field.iter().copied().all(is_name_byte);
+    str::from_utf8(field).ok().filter(|_| is_name).ok_or(Fault::BadWriter)
+}
+
+/// A writer, by the order in which those of a log first wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct WriterId(pub usize);
 
 /// Why an entry could not be read. The message never quotes the entry.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -80,6 +116,12 @@ pub enum Fault {
     /// The definition of this kind, or the vocabulary of this name, panicked on the event.
     #[error("made the {0} definition fail")]
     Panicked(String),
+    /// The `writer` field is not a usable name.
+    #[error("has a writer that is not 1 to 64 characters of A-Z a-z 0-9 . _ : @ -")]
+    BadWriter,
+    /// The `index` field is not a usable number.
+    #[error("has an index that is not a whole number below 2^53")]
+    BadIndex,
 }
 
 impl From<serde_json::Error> for Fault {

@@ -14,11 +14,12 @@
 #![warn(missing_docs)]
 
 // Each of these imports only from the groups above its own. `tests/layers.rs` checks that.
-mod entry;
 mod limits;
 mod mend;
-mod node;
 mod selection;
+
+mod entry;
+mod node;
 
 pub mod event;
 
@@ -39,7 +40,7 @@ pub use definitions::Plugin;
 pub use driver::{Counts, End, EndReason, LogHealth, Ping, Row, unpack};
 pub use entry::{Entry, Fault, Origin};
 pub use fold::{Fold, Registry, UnusableCheckpoint, driver};
-pub use formats::{Ending, Ledger, Question, RepeatedPrompt, Vocabulary};
+pub use formats::{Ending, Ledger, Question, RepeatedPrompt, Role, Vocabulary};
 pub use limits::Limits;
 pub use node::{Location, Node, Visibility};
 pub use schema::json_schema;

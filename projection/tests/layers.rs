@@ -4,8 +4,8 @@ use std::{fs, path::Path};
 
 /// Lowest first. A module may import from earlier layers, and not from its own or later ones.
 const LAYERS: [&[&str]; 6] = [
-    &["entry", "limits", "mend", "selection"],
-    &["node"],
+    &["limits", "mend", "selection"],
+    &["entry", "node"],
     &["event"],
     &["formats", "assembler"],
     &["definitions", "view"],

@@ -6,7 +6,7 @@ use axum::{
     body::Body,
     extract::State,
     http::{HeaderMap, StatusCode, header},
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use foldgate_projection::{Fault, Limits, Registry, driver::mend_numbers};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -41,13 +41,21 @@ pub async fn append(
             "Content-Type must be application/x-ndjson or application/json",
         ));
     }
-    let first: Option<u64> = request.caller.parameter("seq")?;
+    let (writer, first) = match (request.caller.writer()?, request.caller.parameter("seq")?) {
+        (Some(_), Some(_)) => {
+            return Err(Problem::bad_request("parameter `seq` cannot be given with `writer`"));
+        }
+        (Some((writer, index)), None) => (Some(writer), Some(index)),
+        (None, seq) => (None, seq),
+    };
     let (body, settings) = (receive(body, &hub.settings).await?, hub.settings.clone());
     let registry = hub.registry();
     let events =
-        offload_if_large(body.len(), move || parse(&body, first, &settings, &registry)).await?;
-    hub.log.append(&request.session, &events).await?;
-    Ok(json_response(json!({ "appended": events.len() }).to_string()))
+        offload_if_large(body.len(), move || parse(&body, writer, first, &settings, &registry))
+            .await?;
+    let last = hub.log.append(&request.session, &events).await?;
+    let body = json_response(json!({ "appended": events.len() }).to_string());
+    Ok(([("foldgate-last-entry", last.to_string())], body).into_response())
 }
 
 async fn receive(body: Body, settings: &Settings) -> Result<bytes::Bytes, Problem> {
@@ -77,6 +85,7 @@ async fn receive(body: Body, settings: &Settings) -> Result<bytes::Bytes, Proble
 /// Takes JSON Lines, and also what a JSON client would send: one indented event, or an array.
 fn parse(
     body: &[u8],
+    writer: Option<Arc<str>>,
     first: Option<u64>,
     settings: &Settings,
     registry: &Registry,
@@ -113,14 +122,18 @@ fn parse(
             })?;
             events.push(NewEvent {
                 event: event.into(),
-                seq: first.map(|first| first.saturating_add(events.len() as u64)),
+                number: first.map(|first| first.saturating_add(events.len() as u64)),
+                writer: writer.clone(),
             });
         }
     }
     match events.last() {
         None => Err(Problem::bad_request("the body holds no event")),
-        Some(last) if last.seq >= Some(Limits::SEQ_END) => {
-            Err(Problem::bad_request("parameter `seq` must keep every number below 2^53"))
+        Some(last) if last.number >= Some(Limits::SEQ_END) => {
+            let name = if writer.is_some() { "index" } else { "seq" };
+            Err(Problem::bad_request(format!(
+                "parameter `{name}` must keep every number below 2^53"
+            )))
         }
         Some(_) => Ok(events),
     }

@@ -6,6 +6,7 @@ mod events;
 mod guard;
 mod health;
 mod problem;
+mod progress;
 mod request;
 mod server;
 mod sse;
@@ -42,6 +43,7 @@ pub fn router(
         .route("/v1/sessions/{id}/nodes/{key}", get(view::node))
         .route("/v1/sessions/{id}/events", post(events::append))
         .route("/v1/sessions/{id}/digest", get(digest::digest))
+        .route("/v1/sessions/{id}/progress", get(progress::progress))
         .route_layer(from_fn_with_state(verifier.map(Arc::new), guard::authorize))
         .route_layer(from_fn(telemetry::observe));
     let pages = if settings.viewer { viewer::routes() } else { Router::new() };

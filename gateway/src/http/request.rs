@@ -6,7 +6,7 @@ use axum::{
     extract::{FromRequestParts, Path, Query},
     http::{StatusCode, request::Parts as RequestParts},
 };
-use foldgate_projection::{Parts, Selection, Targets, Window};
+use foldgate_projection::{Parts, Selection, Targets, Window, driver::writer_name};
 
 use super::problem::Problem;
 use crate::{auth::Grant, hub::Wish, session_id::SessionId};
@@ -53,6 +53,18 @@ impl Caller {
         value
             .transpose()
             .map_err(|error| Problem::bad_request(format!("parameter `{name}`: {error}")))
+    }
+
+    /// The parameters `writer` and `index`.
+    pub fn writer(&self) -> Result<Option<(Arc<str>, u64)>, Problem> {
+        match (self.parameter::<String>("writer")?, self.parameter("index")?) {
+            (None, None) => Ok(None),
+            (Some(name), Some(index)) => match writer_name(name.as_bytes()) {
+                Ok(name) => Ok(Some((name.into(), index))),
+                Err(fault) => Err(Problem::bad_request(format!("the request {fault}"))),
+            },
+            _ => Err(Problem::bad_request("parameters `writer` and `index` only go together")),
+        }
     }
 
     /// Without a `targets` parameter: as much of `default` as the grant allows.

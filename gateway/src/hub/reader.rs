@@ -5,9 +5,9 @@
 
 use std::collections::VecDeque;
 
-use foldgate_projection::{self as projection, Fold, Origin};
+use foldgate_projection::Fold;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
     log::{self, Access, Entry, EntryId, Log},
@@ -44,12 +44,9 @@ struct Seen {
 
 impl Seen {
     fn of(entry: &Entry) -> Self {
-        let seq = xxh3_64(entry.seq.as_deref().unwrap_or_default());
-        Self {
-            id: entry.id,
-            hash: xxh3_64_with_seed(entry.event.as_deref().unwrap_or_default(), seq),
-            bytes: entry.bytes(),
-        }
+        let fields = [&entry.seq, &entry.writer, &entry.index, &entry.event].into_iter().flatten();
+        let hash = fields.fold(0, |hash, field| xxh3_64_with_seed(field, hash));
+        Self { id: entry.id, hash, bytes: entry.bytes() }
     }
 }
 
@@ -191,16 +188,11 @@ impl Batch {
         if self.trimmed && fold.revision() == 0 {
             fold.head_was_trimmed();
         }
-        for Entry { id, event, seq } in self.entries {
-            let origin = if id == EntryId::START {
-                Origin::Key
-            } else {
-                Origin::Stream(id.millis, id.counter)
-            };
-            let mut entry = projection::Entry::new(origin, event.as_deref());
-            (entry.seq, entry.received) = (seq.as_deref(), received(id));
+        for stored in &self.entries {
+            let mut entry = stored.for_fold();
+            entry.received = received(stored.id);
             if let Some(fault) = fold.push(entry) {
-                tracing::debug!("skipped {origin}: it {fault}");
+                tracing::debug!("skipped {}: it {fault}", entry.origin);
             }
         }
         METRICS.count(fold.take_counts());

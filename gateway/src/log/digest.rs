@@ -1,5 +1,7 @@
 //! Sums up a log, so that a publisher can tell its own events from others without reading them.
 
+use std::collections::HashMap;
+
 use foldgate_projection::{
     Limits,
     driver::{Envelopes, unpack},
@@ -7,10 +9,8 @@ use foldgate_projection::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::{Access, Entry, EntryId, Error, Log, Numbers, Result};
-use crate::{offload::offload, session_id::SessionId};
-
-const ENTRIES_PER_READ: usize = 500;
+use super::{Entry, EntryId, Log, Numbers, Result, sum_up};
+use crate::session_id::SessionId;
 
 /// Covers a whole log and never a part: digests of parts would let a caller guess the content one
 /// token at a time.
@@ -18,29 +18,16 @@ const ENTRIES_PER_READ: usize = 500;
 pub struct Digest {
     /// The events in the log, not counting those that repeat a number.
     pub events: u64,
-    /// One more than the highest number, or 0.
+    /// One more than the highest `seq`, or 0.
     pub next: u64,
     pub sha256: String,
 }
 
 impl Digest {
     pub async fn of(log: &dyn Log, session: &SessionId) -> Result<Self> {
-        let (mut digester, mut last) = (Digester::default(), None);
-        loop {
-            let from = last.unwrap_or(EntryId::START);
-            let mut entries = log.read(session, from, ENTRIES_PER_READ, Access::Bulk).await?;
-            entries.retain(|entry| Some(entry.id) != last);
-            last = match entries.last() {
-                None => return Ok(digester.digest()),
-                Some(entry) if entry.id == EntryId::START => return Err(Error::NotAStream),
-                Some(entry) => Some(entry.id),
-            };
-            digester = offload(move || {
-                entries.into_iter().for_each(|entry| digester.add_entry(entry));
-                digester
-            })
-            .await;
-        }
+        Ok(sum_up(log, session, EntryId::START, Digester::default(), Digester::add_entry)
+            .await?
+            .digest())
     }
 }
 
@@ -48,19 +35,24 @@ impl Digest {
 pub struct Digester {
     events: u64,
     seen: Numbers,
+    /// The same for each writer.
+    indexes: HashMap<String, Numbers>,
     envelopes: Envelopes,
     hash: Sha256,
 }
 
 impl Digester {
     fn add_entry(&mut self, entry: Entry) {
-        let event = entry.event.unwrap_or_default();
-        match entry.seq {
-            Some(seq) => {
-                let seq = str::from_utf8(&seq).ok().and_then(|seq| seq.parse().ok());
-                self.add(seq, &event);
+        let event = entry.event.as_deref().unwrap_or_default();
+        match entry.for_fold().number() {
+            Ok(Some((Some(writer), index))) => {
+                if self.indexes.entry(writer.into()).or_default().insert(index) {
+                    self.add(None, event);
+                }
             }
-            None => unpack(event).iter().for_each(|row| {
+            Ok(Some((None, seq))) => self.add(Some(seq), event),
+            Err(_) => self.add(None, event),
+            Ok(None) => unpack(event.into()).iter().for_each(|row| {
                 let seq = self.envelopes.number(row);
                 self.add(seq, &row.event);
             }),

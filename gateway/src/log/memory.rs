@@ -55,23 +55,23 @@ impl Log for MemoryLog {
         Ok(Head { first, removed: 0 })
     }
 
-    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<()> {
+    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId> {
         let mut logs = self.logs.lock();
         let bytes = events.iter().map(|new| new.event.len() + OVERHEAD_PER_ENTRY).sum();
         logs.free_bytes = logs.free_bytes.checked_sub(bytes).ok_or(Error::Full)?;
         let now = EntryId { millis: unix_millis(), counter: 0 };
-        for NewEvent { event, seq } in events {
+        let mut id = EntryId::START;
+        for NewEvent { event, number, writer } in events {
             let log = logs.by_session.entry(session.clone()).or_default();
-            let id = log.last().map_or(now, |last| now.max(last.id.successor()));
-            log.push(Entry {
-                id,
-                event: Some(event.clone()),
-                seq: seq.map(|seq| seq.to_string().into()),
-            });
+            id = log.last().map_or(now, |last| now.max(last.id.successor()));
+            let number = number.map(|number| number.to_string().into());
+            let (seq, index) = if writer.is_some() { (None, number) } else { (number, None) };
+            let writer = writer.as_deref().map(Into::into);
+            log.push(Entry { id, event: Some(event.clone()), seq, writer, index });
         }
         drop(logs);
         self.signals.changed(session);
-        Ok(())
+        Ok(id)
     }
 
     async fn sessions(&self, page: Option<&str>) -> Result<Page> {

@@ -3,12 +3,14 @@
 mod digest;
 mod memory;
 mod numbers;
+mod progress;
 mod redis;
 mod signals;
 
-use std::{fmt, sync::Arc};
+use std::{fmt, str::FromStr, sync::Arc};
 
 use async_trait::async_trait;
+use foldgate_projection::{self as projection, Origin};
 use serde::{Deserialize, Serialize};
 pub use signals::{Signals, Watch};
 
@@ -16,9 +18,10 @@ pub use self::{
     digest::{Digest, Digester},
     memory::MemoryLog,
     numbers::Numbers,
+    progress::Progress,
     redis::RedisLog,
 };
-use crate::{clock::unix_millis, session_id::SessionId};
+use crate::{clock::unix_millis, offload::offload_if_large, session_id::SessionId};
 
 /// A store of append-only logs, one for each session.
 #[async_trait]
@@ -38,8 +41,8 @@ pub trait Log: Send + Sync {
     /// What has become of the start of the log.
     async fn head(&self, session: &SessionId) -> Result<Head>;
 
-    /// Appends all of `events` or none.
-    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<()>;
+    /// Appends all of `events` or none, and gives the id of the last.
+    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId>;
 
     /// One page of a scan of the sessions, which may be empty before the scan is over.
     async fn sessions(&self, page: Option<&str>) -> Result<Page>;
@@ -49,6 +52,33 @@ pub trait Log: Send + Sync {
     async fn save_checkpoint(&self, session: &SessionId, checkpoint: &[u8]) -> Result<()>;
 
     fn signals(&self) -> &Arc<Signals>;
+}
+
+/// Gives `take` each entry from `from` to the end of the log, to add to `sum`.
+async fn sum_up<T: Send + 'static>(
+    log: &dyn Log,
+    session: &SessionId,
+    mut from: EntryId,
+    mut sum: T,
+    take: fn(&mut T, Entry),
+) -> Result<T> {
+    const ENTRIES_PER_READ: usize = 500;
+    loop {
+        let entries = log.read(session, from, ENTRIES_PER_READ, Access::Bulk).await?;
+        let is_last_page = entries.len() < ENTRIES_PER_READ;
+        match entries.last() {
+            Some(last) if last.id == EntryId::START => return Err(Error::NotAStream),
+            last => from = last.map_or(from, |last| last.id.successor()),
+        }
+        sum = offload_if_large(entries.iter().map(Entry::bytes).sum(), move || {
+            entries.into_iter().for_each(|entry| take(&mut sum, entry));
+            sum
+        })
+        .await;
+        if is_last_page {
+            return Ok(sum);
+        }
+    }
 }
 
 /// What a read is for. Each has a connection of its own, so that none queues behind another.
@@ -93,23 +123,49 @@ impl fmt::Display for EntryId {
     }
 }
 
+impl FromStr for EntryId {
+    type Err = &'static str;
+
+    fn from_str(id: &str) -> std::result::Result<Self, Self::Err> {
+        let parse = |(millis, counter): (&str, &str)| {
+            Some(Self { millis: millis.parse().ok()?, counter: counter.parse().ok()? })
+        };
+        id.split_once('-').and_then(parse).ok_or("an entry's id is two numbers with a dash between")
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     pub id: EntryId,
     pub event: Option<Vec<u8>>,
     pub seq: Option<Vec<u8>>,
+    pub writer: Option<Vec<u8>>,
+    pub index: Option<Vec<u8>>,
 }
 
 impl Entry {
     pub fn bytes(&self) -> usize {
         self.event.as_ref().map_or(0, Vec::len)
     }
+
+    pub fn for_fold(&self) -> projection::Entry<'_> {
+        let origin = match self.id {
+            EntryId::START => Origin::Key,
+            EntryId { millis, counter } => Origin::Stream(millis, counter),
+        };
+        let mut entry = projection::Entry::new(origin, self.event.as_deref());
+        (entry.seq, entry.writer, entry.index) =
+            (self.seq.as_deref(), self.writer.as_deref(), self.index.as_deref());
+        entry
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct NewEvent {
     pub event: Vec<u8>,
-    pub seq: Option<u64>,
+    /// Its `seq`, or with a writer, its `index`.
+    pub number: Option<u64>,
+    pub writer: Option<Arc<str>>,
 }
 
 /// A log that does not exist has the default.

@@ -52,7 +52,7 @@ impl Backlog {
             if let Some(tempo) = &mut tempo {
                 tempo.wait_for(row.time);
             }
-            sender.blocking_send(NewEvent { event: row.event, seq: row.seq })?;
+            sender.blocking_send(NewEvent { event: row.event, number: row.seq, writer: None })?;
         }
         Ok(skipped)
     }

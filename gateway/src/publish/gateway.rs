@@ -57,7 +57,7 @@ impl Gateway {
         let lines: Vec<_> = events.iter().map(|new| &*new.event).collect();
         let request = self
             .request(Method::POST, "events")
-            .query(&[("seq", events.first().and_then(|first| first.seq))])
+            .query(&[("seq", events.first().and_then(|first| first.number))])
             .header(CONTENT_TYPE, "application/x-ndjson")
             .body(lines.join(&b'\n'))
             .timeout(APPEND_TIMEOUT);

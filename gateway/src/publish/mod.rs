@@ -90,7 +90,7 @@ async fn send(
         let mut bytes = 0;
         let batches = ready.chunk_by(|before, next| {
             bytes += before.event.len();
-            let joins = before.seq.map(|seq| seq + 1) == next.seq
+            let joins = before.number.map(|seq| seq + 1) == next.number
                 && bytes + next.event.len() <= BATCH_BYTES;
             if !joins {
                 bytes = 0;

@@ -33,6 +33,7 @@ pub struct Metrics {
     bad_events: Counter,
     unclaimed_events: Counter,
     repeated_events: Counter,
+    conflicts: Counter,
     gaps_filled: Counter,
     gaps_skipped: Counter,
 }
@@ -127,6 +128,7 @@ impl Metrics {
                 "foldgate_repeated_events_total",
                 "Entries dropped because their number had been seen.",
             ),
+            conflicts: counter("foldgate_conflicts_total", "Repeated numbers with other content."),
             pings: counter!("foldgate_frames_total", "kind" => "ping"),
             patches: counter!("foldgate_frames_total", "kind" => "patch"),
             snapshots: counter!("foldgate_frames_total", "kind" => "snapshot"),
@@ -142,6 +144,7 @@ impl Metrics {
             (&self.bad_events, counts.bad),
             (&self.unclaimed_events, counts.unclaimed),
             (&self.repeated_events, counts.repeats),
+            (&self.conflicts, counts.conflicts),
             (&self.gaps_filled, counts.holes_filled),
             (&self.gaps_skipped, counts.holes_skipped),
         ] {

@@ -21,3 +21,4 @@ mod streaming;
 mod telemetry;
 mod topologies;
 mod viewers;
+mod writers;

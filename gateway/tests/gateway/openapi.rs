@@ -77,6 +77,11 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
     for (path, operations) in documents.openapi["paths"].as_object().unwrap() {
         let url = gateway.url(&path.replace("{id}", "s").replace("{key}", &key));
         for method in [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
+            let url = if path.ends_with("progress") {
+                format!("{url}?writer=w&index=0&from=1-0")
+            } else {
+                url.clone()
+            };
             let bare = || match gateway.client.request(method.clone(), &url) {
                 request if method == Method::POST => request.json(&prompt("Hi")),
                 request => request,

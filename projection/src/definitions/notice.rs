@@ -1,5 +1,7 @@
 //! Something that the reader should know went wrong, in the run or in its log.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +28,10 @@ pub(super) struct NoticeData {
     /// The last missing number of a `gap`.
     #[serde(skip_serializing_if = "Option::is_none")]
     to: Option<u64>,
-    /// How many entries in a row a `bad-event` stands for. The text names the first.
+    /// The writer whose numbers a `gap`, `conflict` or `stray` is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    writer: Option<String>,
+    /// How many entries in a row a `bad-event` or `conflict` stands for. The text names the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<u64>,
 }
@@ -42,6 +47,22 @@ enum NoticeCode {
     BadEvent,
     Refusal,
     Advisory,
+    Conflict,
+    Stray,
+}
+
+fn notice(code: NoticeCode, text: &str) -> NoticeData {
+    NoticeData { code, text: text.into(), ..NoticeData::default() }
+}
+
+/// A notice about a writer's numbers, or the session's. `text` is given the words that say which.
+fn about(writer: Option<&str>, code: NoticeCode, text: impl Fn(&str) -> String) -> NoticeData {
+    let whose = writer.map(|writer| format!(" of writer {writer}")).unwrap_or_default();
+    NoticeData { writer: owned(writer), ..notice(code, &text(&whose)) }
+}
+
+fn gap_id<'e>(writer: Option<&str>, from: u64) -> Cow<'e, str> {
+    writer.map_or_else(|| format!("gap:{from}"), |writer| format!("gap:{writer}:{from}")).into()
 }
 
 impl Definition for Notice {
@@ -64,7 +85,9 @@ impl Definition for Notice {
                 Some(Match::Start(format!("end:{}", event.position).into()))
             }
             Body::Advisory { .. } => Some(Match::Start(format!("note:{}", event.position).into())),
-            Body::Gap { from, .. } => Some(Match::Start(format!("gap:{from}").into())),
+            Body::Gap { from, writer, .. } => Some(Match::Start(gap_id(writer, from))),
+            Body::Stray { from, writer, .. } => Some(Match::Update(gap_id(writer, from))),
+            Body::Conflict { run, .. } => Some(Match::Update(format!("conflict:{run}").into())),
             Body::HistoryTrimmed => Some(Match::Start("trimmed".into())),
             Body::BadEvent { run, .. } => Some(Match::Update(format!("bad:{run}").into())),
             _ => None,
@@ -72,16 +95,23 @@ impl Definition for Notice {
     }
 
     fn start(&self, event: &Event<'_>, _: &Context<'_>) -> NoticeData {
-        let notice =
-            |code, text: &str| NoticeData { code, text: text.into(), ..NoticeData::default() };
         match event.body {
-            Body::Gap { from, to } => {
-                let text = if from == to {
-                    format!("Event {from} is missing from the log.")
-                } else {
-                    format!("Events {from} to {to} are missing from the log.")
-                };
-                NoticeData { from: Some(from), to: Some(to), ..notice(NoticeCode::Gap, &text) }
+            Body::Gap { from, to, writer } => {
+                let gap = about(writer, NoticeCode::Gap, |whose| {
+                    if from == to {
+                        format!("Event {from}{whose} is missing from the log.")
+                    } else {
+                        format!("Events {from} to {to}{whose} are missing from the log.")
+                    }
+                });
+                NoticeData { from: Some(from), to: Some(to), ..gap }
+            }
+            Body::Conflict { origin, number, writer, .. } => {
+                about(writer, NoticeCode::Conflict, |whose| {
+                    format!(
+                        "Skipped {origin}: another event already has the number {number}{whose}."
+                    )
+                })
             }
             Body::HistoryTrimmed => {
                 notice(NoticeCode::HistoryTrimmed, "Earlier events are no longer in the log.")
@@ -105,8 +135,15 @@ impl Definition for Notice {
     }
 
     fn update(&self, state: &mut NoticeData, event: &Event<'_>, _: &Context<'_>) -> Change {
-        let Body::BadEvent { .. } = event.body else { return Change::NONE };
-        *state.count.get_or_insert(0) += 1;
+        match event.body {
+            Body::BadEvent { .. } | Body::Conflict { .. } => *state.count.get_or_insert(0) += 1,
+            Body::Stray { from, number, writer } => {
+                *state = about(writer, NoticeCode::Stray, |whose| {
+                    format!("An event{whose} was numbered {number} where {from} was due.")
+                });
+            }
+            _ => return Change::NONE,
+        }
         Change::ANY
     }
 

@@ -47,7 +47,10 @@ impl Definition for SharedState {
 
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
         singleton(match event.body {
-            Body::BadEvent { may_change_state, .. } => may_change_state,
+            Body::BadEvent { may_change_state, .. } | Body::Conflict { may_change_state, .. } => {
+                may_change_state
+            }
+            Body::Stray { .. } => false,
             _ => event.is_flaw() || matches!(event.body, Body::State(_) | Body::StatePatch(_)),
         })
     }

@@ -57,7 +57,11 @@ impl<'a> Event<'a> {
 
     /// Whether this tells of a flaw in the log, and not of the conversation.
     pub(crate) fn is_flaw(&self) -> bool {
-        matches!(self.body, Body::Gap { .. } | Body::HistoryTrimmed | Body::BadEvent { .. })
+        use Body::{BadEvent, Conflict, Gap, HistoryTrimmed, Stray};
+        matches!(
+            self.body,
+            Gap { .. } | HistoryTrimmed | BadEvent { .. } | Conflict { .. } | Stray { .. }
+        )
     }
 
     /// Whether this adds a piece to streamed text.
@@ -308,9 +312,10 @@ pub enum Body<'a> {
     #[non_exhaustive]
     Model { name: &'a str, context_window: Option<u64> },
 
-    /// The events numbered `from` to `to`, inclusive, never came.
+    /// The events numbered `from` to `to`, inclusive, never came. With a `writer`, those are its
+    /// own numbers.
     #[non_exhaustive]
-    Gap { from: u64, to: u64 },
+    Gap { from: u64, to: u64, writer: Option<&'a str> },
     /// The start of the log is gone.
     HistoryTrimmed,
     /// An entry could not be used. `run` is the position of the first in an unbroken run of such.
@@ -344,6 +349,19 @@ pub enum Body<'a> {
     /// Something that the reader should know, and that does not end the run.
     #[non_exhaustive]
     Advisory { text: &'a str },
+    /// An entry was dropped because an earlier one, with other content, had its number. `run` and
+    /// `may_change_state` are as for a [`BadEvent`](Self::BadEvent).
+    #[non_exhaustive]
+    Conflict {
+        origin: Origin,
+        number: u64,
+        writer: Option<&'a str>,
+        run: u64,
+        may_change_state: bool,
+    },
+    /// The [`Gap`](Self::Gap) that began at `from` was none: one entry had a wrong `number`.
+    #[non_exhaustive]
+    Stray { from: u64, number: u64, writer: Option<&'a str> },
 }
 
 /// What a tool gave back.

@@ -20,6 +20,7 @@ pub use super::{
 };
 use crate::{assembler::Publication, selection::Selection, view::Cursor};
 pub use crate::{
+    entry::{is_name_byte, writer_name},
     mend::mend_numbers,
     view::{End, EndReason, LogHealth, Ping},
 };
@@ -64,6 +65,7 @@ impl Fold {
         intake.stage.assembler.measure()
             + intake.translator.bytes()
             + intake.progress.window.bytes()
+            + intake.progress.numbering.bytes()
             + digests
     }
 }

@@ -1,14 +1,16 @@
-//! An entry's way in: it is read, waits its turn in the window, and is translated onto the stage.
+//! An entry's way in: it is read, is given its place, waits its turn in the window, and is translated onto the stage.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     envelopes::Envelopes,
+    flaws::Flaws,
+    numbering::{Arrival, Number, Numbering, Slot, is_leap},
     registry::Registry,
-    window::{Capacity, Held, Number, Verdict, Window},
+    window::{Capacity, Content, Held, Ticket, Verdict, Window},
 };
 use crate::{
-    entry::{Entry, Fault, Origin},
+    entry::{Entry, Fault, Origin, WriterId},
     event::{Body, Source},
     formats::{Bad, Line, Reader, Reading, Translated, Translator},
     limits::Limits,
@@ -33,18 +35,18 @@ pub struct Counts {
     pub holes_filled: u64,
     /// Holes that were given up on.
     pub holes_skipped: u64,
+    /// Repeats whose content was not that of the first write.
+    pub conflicts: u64,
 }
 
 /// How far the log has been read.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Progress {
+    pub numbering: Numbering,
     pub window: Window,
     pub envelopes: Envelopes,
     pub unclaimed: u64,
-    pub trimmed: bool,
-    pub trim_unannounced: bool,
-    /// Where the current run of bad entries began, and the position that would continue it.
-    bad_run: Option<(u64, u64)>,
+    pub flaws: Flaws,
 }
 
 pub(super) struct Intake {
@@ -67,128 +69,176 @@ impl Intake {
     }
 
     pub fn push(&mut self, entry: Entry<'_>, reader: &Reader) -> Option<Fault> {
-        let (field, limits, mut fault) = (entry.seq.map(parse_seq), self.limits, None);
+        let (field, limits, mut fault) = (entry.number(), self.limits, None);
+        let has_field = field != Ok(None);
+        let unusable = match (&field, entry.origin) {
+            (Err(fault), _) => Some(Bad::from(fault.clone())),
+            (_, Origin::Key) => Some(Fault::NotAStream.into()),
+            _ => None,
+        };
+        let field = field.ok().flatten();
         reader.read(entry.event, &limits, &mut |reading| {
-            let (seq, is_known) = match reading {
-                Reading::Members(members) if field.is_none() => {
-                    let faults = members.iter().map(|member| {
-                        self.push(Entry { event: Some(member.as_bytes()), ..entry }, reader)
-                    });
-                    return fault = faults.fold(None, Option::or);
-                }
-                Reading::Members(_) => (None, false),
-                Reading::Event(line) => {
-                    let spare = || reader.spare_seq(line);
-                    (line.seq.or_else(|| self.progress.envelopes.admit(spare)), line.is_known())
-                }
-                Reading::Bad(bad) => (bad.seq, false),
-            };
-            let envelope = self.judge_envelope(seq, is_known, field.is_some());
-            let unusable = match (field, entry.origin) {
-                (Some(None), _) => Some(Bad::from(Fault::BadSeq)),
-                (_, Origin::Key) => Some(Fault::NotAStream.into()),
-                _ => None,
+            if let (Reading::Members(members), false) = (reading, has_field) {
+                let faults = members.iter().map(|member| {
+                    self.push(Entry { event: Some(member.as_bytes()), ..entry }, reader)
+                });
+                return fault = faults.fold(None, Option::or);
+            }
+            let number = if let Some((Some(name), value)) = field {
+                let writer = Some(self.progress.numbering.writer(name));
+                Some(Number { writer, value, may_count_from_one: false })
+            } else {
+                let envelope = self.judge_envelope(reading, reader, has_field);
+                let number = |value| Number {
+                    writer: None,
+                    value,
+                    may_count_from_one: envelope != Some(value),
+                };
+                field.map(|(_, value)| value).or(envelope).map(number)
             };
             let reading = unusable.as_ref().map_or(reading, Reading::Bad);
             if let Reading::Bad(bad) = reading {
                 fault = Some(bad.fault.clone());
             }
-            let number = field.flatten().or(envelope);
-            self.admit(
-                entry,
-                number.map(|value| Number { value, may_count_from_one: envelope != Some(value) }),
-                reading,
-            );
+            self.admit(entry, number, reading);
         });
         fault
     }
 
     /// The event's own number, if it counts. Where earlier ones turn out not to, nothing waits for them.
-    fn judge_envelope(&mut self, seq: Option<u64>, is_known: bool, has_field: bool) -> Option<u64> {
+    fn judge_envelope(
+        &mut self,
+        reading: Reading<'_>,
+        reader: &Reader,
+        has_field: bool,
+    ) -> Option<u64> {
         let envelopes = &mut self.progress.envelopes;
+        let (seq, is_known) = match reading {
+            Reading::Members(_) => (None, false),
+            Reading::Event(line) => {
+                (line.seq.or_else(|| envelopes.admit(|| reader.spare_seq(line))), line.is_known())
+            }
+            Reading::Bad(bad) => (bad.seq, false),
+        };
         let was_wrong = envelopes.was_wrong();
         let number = envelopes.judge(seq, is_known, has_field);
         if envelopes.was_wrong() != was_wrong {
+            self.progress.numbering.forget_seqs();
             self.progress.window.start_over().for_each(|held| self.fold_held(held));
         }
         number
     }
 
     fn admit(&mut self, entry: Entry<'_>, number: Option<Number>, reading: Reading<'_>) {
-        if self.progress.trim_unannounced && number.is_some_and(|number| number.value == 0) {
-            self.progress.trim_unannounced = false;
-        }
+        let Some(slot) = self.place(entry, number, reading) else { return self.fold_ready() };
+        let ticket = Ticket { origin: entry.origin, slot, number, received: entry.received };
         let held = || Held {
-            origin: entry.origin,
-            number,
-            event: match reading {
-                Reading::Bad(bad) => Err(bad.clone()),
-                _ => Ok(entry.event.unwrap_or_default().into()),
+            ticket,
+            content: match reading {
+                Reading::Bad(bad) => Content::Bad(bad.clone()),
+                _ => Content::Event(entry.event.unwrap_or_default().into()),
             },
-            received: entry.received,
         };
-        let capacity = Capacity { entries: self.limits.gap_entries, bytes: self.limits.gap_bytes };
-        match self.progress.window.judge(number) {
+        let capacity = self.capacity();
+        match self.progress.window.judge(&ticket) {
             Verdict::Fold => {
                 self.counts.holes_filled += u64::from(self.progress.window.has_ready());
                 self.fold(entry.origin, number, reading);
             }
             Verdict::Hold => self.progress.window.hold(held()),
             Verdict::Late => self.progress.window.keep_late(held(), capacity),
-            Verdict::Repeat => self.counts.repeats += 1,
+            Verdict::Foreseen => {}
         }
         self.fold_ready();
-        while self.progress.window.overflows(capacity) {
-            self.skip_hole();
+    }
+
+    /// The entry's slot, unless its number has come before.
+    fn place(
+        &mut self,
+        entry: Entry<'_>,
+        number: Option<Number>,
+        reading: Reading<'_>,
+    ) -> Option<Slot> {
+        let Some(number) = number else { return Some(self.progress.numbering.next_slot()) };
+        if number.value == 0 && number.writer.is_none() {
+            self.progress.flaws.trim_unannounced = false;
         }
+        if let Some(leap) = self.progress.numbering.undo_leap(number) {
+            self.queue(entry, Content::Stray { number, leap });
+        }
+        match self.progress.numbering.place(number, entry.event.unwrap_or_default()) {
+            Arrival::New(slot) => return Some(slot),
+            Arrival::Repeat => {}
+            Arrival::Conflict => {
+                let may_change_state = self.translator.reader.may_change_state(reading);
+                self.queue(entry, Content::Conflict { number, may_change_state });
+            }
+        }
+        self.counts.repeats += 1;
+        None
+    }
+
+    /// News of an entry waits behind a hole as the entry would, so that its notice has one place.
+    fn queue(&mut self, Entry { origin, received, .. }: Entry<'_>, content: Content) {
+        let slot = self.progress.numbering.next_slot();
+        let ticket = Ticket { origin, slot, number: None, received };
+        self.progress.window.hold(Held { ticket, content });
+    }
+
+    fn capacity(&self) -> Capacity {
+        Capacity { entries: self.limits.gap_entries, bytes: self.limits.gap_bytes }
     }
 
     pub fn skip_holes(&mut self, deadline: u64) {
         self.announce_trim();
-        while self
-            .progress
-            .window
-            .waiting_since()
-            .is_some_and(|since| since <= deadline || self.lacks_trimmed_head())
-        {
+        while self.progress.window.first_hole().is_some_and(|(next, hole)| {
+            next.received <= deadline || self.is_trimmed_away(next.writer(), &hole)
+        }) {
             self.skip_hole();
         }
     }
 
     pub fn skip_hole(&mut self) {
-        self.announce_trim();
-        let announced = self.lacks_trimmed_head();
-        if let Some((from, to)) = self.progress.window.skip_hole().map(|hole| hole.into_inner())
-            && !announced
-        {
-            self.counts.holes_skipped += 1;
-            self.stage.advance(format!("gap {from} {to}").as_bytes(), 0);
-            self.announce(Body::Gap { from, to });
-        }
+        self.give_up_hole();
         self.fold_ready();
     }
 
-    fn lacks_trimmed_head(&self) -> bool {
-        self.progress.trimmed && !self.progress.window.has_begun()
-    }
-
-    fn announce_trim(&mut self) {
-        if std::mem::take(&mut self.progress.trim_unannounced) {
-            self.stage.advance(b"trimmed", 0);
-            self.announce(Body::HistoryTrimmed);
+    fn give_up_hole(&mut self) {
+        self.announce_trim();
+        let Some((next, hole)) = self.progress.window.first_hole() else { return };
+        self.progress.window.skip_hole();
+        if !self.is_trimmed_away(next.writer(), &hole) {
+            self.announce_gap(next.writer(), hole);
         }
     }
 
+    /// Folds what need not wait. Nothing waits for a leap, whose hole is too wide to fill in time.
     fn fold_ready(&mut self) {
-        while let Some(held) = self.progress.window.pop_ready() {
-            self.fold_held(held);
+        loop {
+            while let Some(held) = self.progress.window.pop_ready() {
+                self.fold_held(held);
+            }
+            let window = &self.progress.window;
+            match window.first_hole() {
+                Some((_, hole))
+                    if is_leap(hole.start, hole.end) || window.overflows(self.capacity()) =>
+                {
+                    self.give_up_hole()
+                }
+                _ => return,
+            }
         }
     }
 
-    fn fold_held(&mut self, held: Held) {
-        match &held.event {
-            Ok(event) => self.read_and_fold(held.origin, held.number, event),
-            Err(bad) => self.fold(held.origin, held.number, Reading::Bad(bad)),
+    fn fold_held(&mut self, Held { ticket: Ticket { origin, number, .. }, content }: Held) {
+        self.announce_trim();
+        match content {
+            Content::Event(event) => self.read_and_fold(origin, number, &event),
+            Content::Bad(bad) => self.fold(origin, number, Reading::Bad(&bad)),
+            Content::Conflict { number, may_change_state } => {
+                self.announce_conflict(origin, number, may_change_state)
+            }
+            Content::Stray { number, leap } => self.announce_stray(number.writer, leap),
         }
     }
 
@@ -199,37 +249,50 @@ impl Intake {
 
     fn fold(&mut self, origin: Origin, number: Option<Number>, reading: Reading<'_>) {
         self.announce_trim();
-        let seq = number.map_or(self.stage.position, |number| number.value);
+        let writer = number.and_then(|number| number.writer);
+        let seq = number.filter(|_| writer.is_none()).map_or(self.stage.position, |it| it.value);
         match reading {
             Reading::Members(members) => {
+                // They have their entry's writer, but its `seq` cannot name them all.
+                let number = number.filter(|_| writer.is_some());
                 return members
                     .iter()
-                    .for_each(|member| self.read_and_fold(origin, None, member.as_bytes()));
+                    .for_each(|member| self.read_and_fold(origin, number, member.as_bytes()));
             }
             Reading::Event(line) => {
-                self.stage.advance(line.text.as_bytes(), seq);
+                // The same event may show or not, depending on whose it is, so a cursor covers that.
+                let whose = writer.map_or(0, |writer| !(writer.0 as u64) << 32);
+                self.stage.advance(line.text.as_bytes(), seq ^ whose);
                 // Native events refer to each other by the numbers in their envelopes.
-                let folded = self.fold_event(line, line.seq.unwrap_or(seq));
+                let folded = self.fold_event(line, line.seq.unwrap_or(seq), writer);
                 if let Some(fault) =
                     self.stage.assembler.take_panicked().map(Fault::Panicked).or(folded.err())
                 {
                     self.counts.panics += 1;
-                    self.report(origin, &Bad { may_change_state: false, ..fault.into() });
+                    self.announce_bad(origin, &Bad { may_change_state: false, ..fault.into() });
                 }
             }
             Reading::Bad(bad) => {
                 self.stage.advance(format!("{origin} {}", bad.fault).as_bytes(), seq);
-                self.report(origin, bad);
+                self.announce_bad(origin, bad);
             }
         }
         self.stage.position += 1;
         self.counts.events += 1;
     }
 
-    fn fold_event(&mut self, line: &Line<'_>, seq: u64) -> Result<(), Fault> {
+    fn fold_event(
+        &mut self,
+        line: &Line<'_>,
+        seq: u64,
+        writer: Option<WriterId>,
+    ) -> Result<(), Fault> {
         let Stage { assembler, position, .. } = &mut self.stage;
-        let Translated { time, is_known } =
-            self.translator.translate(line, seq, *position, assembler)?;
+        let Some(Translated { time, is_known }) =
+            self.translator.translate(line, seq, writer, *position, assembler)?
+        else {
+            return Ok(());
+        };
         let is_claimed = assembler.store.kinds.has_extensions()
             && self.translator.report(
                 Body::Source(&Source::new(line.name, line.text)),
@@ -243,30 +306,4 @@ impl Intake {
         }
         Ok(())
     }
-
-    fn report(&mut self, origin: Origin, bad: &Bad) {
-        let position = self.stage.position;
-        let run = match self.progress.bad_run {
-            Some((run, next)) if next == position => run,
-            _ => position,
-        };
-        self.progress.bad_run = Some((run, position + 1));
-        self.counts.bad += 1;
-        self.announce(Body::BadEvent {
-            origin,
-            fault: &bad.fault,
-            run,
-            may_change_state: bad.may_change_state,
-        });
-    }
-
-    fn announce(&mut self, flaw: Body<'_>) {
-        self.translator.report(flaw, self.stage.position, None, &mut self.stage.assembler);
-        // The flaw has its notice, and the next entry is not to blame for a panic here.
-        self.stage.assembler.take_panicked();
-    }
-}
-
-fn parse_seq(field: &[u8]) -> Option<u64> {
-    str::from_utf8(field).ok()?.parse().ok().filter(|seq| *seq < Limits::SEQ_END)
 }

@@ -3,7 +3,9 @@
 mod checkpoint;
 pub mod driver;
 mod envelopes;
+mod flaws;
 mod intake;
+mod numbering;
 mod registry;
 mod viewer;
 mod window;
@@ -40,8 +42,8 @@ impl Fold {
 
     /// Says that entries are missing from the start of the log. Call it before the first push.
     pub fn head_was_trimmed(&mut self) {
-        self.intake.progress.trimmed = true;
-        self.intake.progress.trim_unannounced = true;
+        self.intake.progress.flaws.trimmed = true;
+        self.intake.progress.flaws.trim_unannounced = true;
     }
 
     /// Takes the log's next entry. If it is bad, the fold shows a notice and goes on.
@@ -51,7 +53,7 @@ impl Fold {
 
     /// When the entry just past the first open hole was received.
     pub fn waiting_since(&self) -> Option<u64> {
-        self.intake.progress.window.waiting_since()
+        self.intake.progress.window.first_hole().map(|(next, _)| next.received)
     }
 
     /// Stops waiting for each hole whose next entry was received at or before `deadline`. Call it

@@ -1,96 +1,107 @@
-//! The event window: puts numbered entries in order, drops repeats, and finds holes.
+//! The event window: holds entries until every place before theirs is filled or given up on.
 
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{entry::Origin, formats::Bad};
+use super::numbering::{Leap, Number, Slot};
+use crate::{
+    entry::{Origin, WriterId},
+    formats::Bad,
+};
 
-/// An entry's place in the producer's order.
+/// A slot's id, and a number in it. Entries fold in this order.
+type Place = (u64, u64);
+
+/// Names a slot in any pass over the log, even if the head of the log is trimmed in between.
+type SlotName = (u64, u64, u64);
+
+/// Where an entry came from, and where it folds.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Number {
-    pub value: u64,
-    /// A `seq` field may count from 1, so a log that starts there has no hole.
-    pub may_count_from_one: bool,
+pub(super) struct Ticket {
+    pub origin: Origin,
+    pub slot: Slot,
+    pub number: Option<Number>,
+    pub received: u64,
 }
 
-impl Number {
-    fn may_be_first(self) -> bool {
-        self.value == 1 && self.may_count_from_one
+impl Ticket {
+    pub fn writer(&self) -> Option<WriterId> {
+        self.number?.writer
+    }
+
+    fn place(&self) -> Place {
+        (self.slot.id, self.number.map_or(0, |number| number.value))
+    }
+
+    fn slot_name(&self) -> SlotName {
+        (self.slot.owner, self.slot.first, self.slot.last)
     }
 }
 
-/// An entry that has to wait for its turn.
+/// What has to wait for its turn: an entry, or the news that one was wrongly numbered.
 #[derive(Clone, Debug)]
-pub(crate) struct Held {
-    pub origin: Origin,
-    pub number: Option<Number>,
-    pub event: Result<Vec<u8>, Bad>,
-    pub received: u64,
+pub(super) enum Content {
+    Event(Vec<u8>),
+    Bad(Bad),
+    Conflict { number: Number, may_change_state: bool },
+    Stray { number: Number, leap: Leap },
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Held {
+    pub ticket: Ticket,
+    pub content: Content,
 }
 
 impl Held {
     fn bytes(&self) -> usize {
-        size_of::<Self>() + self.event.as_ref().map_or(0, Vec::len)
+        size_of::<Self>() + if let Content::Event(event) = &self.content { event.len() } else { 0 }
     }
 }
 
 /// What to do with an entry that has just arrived.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(super) enum Verdict {
     Fold,
     Hold,
-    Repeat,
     /// It belongs in a hole that was given up on.
     Late,
-}
-
-/// Entries by number, then by arrival among the unnumbered ones that follow it.
-#[derive(Clone, Default)]
-struct Buffer {
-    entries: BTreeMap<(u64, u64), Held>,
-    bytes: usize,
-}
-
-impl Buffer {
-    fn insert(&mut self, key: (u64, u64), held: Held) {
-        self.entries.entry(key).or_insert_with(|| {
-            self.bytes += held.bytes();
-            held
-        });
-    }
-
-    fn pop_if(&mut self, ready: impl Fn((u64, u64)) -> bool) -> Option<((u64, u64), Held)> {
-        let first = self.entries.first_entry().filter(|first| ready(*first.key()))?;
-        self.bytes -= first.get().bytes();
-        Some(first.remove_entry())
-    }
+    /// It was late in an earlier pass over the log, so this one has had it already.
+    Foreseen,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Capacity {
+pub(super) struct Capacity {
     pub entries: usize,
     pub bytes: usize,
 }
 
+/// Every late entry so far. The next fold of this log gets them in advance.
+#[derive(Clone, Default)]
+struct Late {
+    entries: BTreeMap<(SlotName, u64), Held>,
+    bytes: usize,
+}
+
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Window {
-    next: u64,
-    highest: u64,
-    /// Holes that were given up on, as first number to last.
-    skipped: BTreeMap<u64, u64>,
+pub(super) struct Window {
+    /// Every place before this one has been folded or given up on.
+    reached: Place,
     #[serde(skip)]
-    arrivals: u64,
+    held: BTreeMap<Place, Held>,
     #[serde(skip)]
-    held: Buffer,
-    /// Every late entry so far. The next fold of this log gets them in advance.
+    held_bytes: usize,
     #[serde(skip)]
-    late: Buffer,
+    late: Late,
     #[serde(skip)]
     found_late: bool,
-    /// Late entries from an earlier fold, until the log passes their place.
+    /// The places that were filled in advance, until the stream gets to their entries.
     #[serde(skip)]
-    foreseen: Buffer,
+    foreseen: BTreeSet<Place>,
     /// Room for the foreseen entries, which must not crowd out a hole that closed in time before.
     #[serde(skip)]
     extra: Capacity,
@@ -100,109 +111,101 @@ impl Window {
     /// A window for another pass over the same log, which will not miss what this one did.
     pub fn with_hindsight(&self) -> Self {
         let extra = Capacity { entries: self.late.entries.len(), bytes: self.late.bytes };
-        let mut window =
-            Self { late: self.late.clone(), foreseen: self.late.clone(), extra, ..Self::default() };
-        // The log has shown a late 1 and no 0, so it counts from 1.
-        let lowest = self.late.entries.values().next().and_then(|held| held.number);
-        if self.skipped.contains_key(&0) && lowest.is_some_and(Number::may_be_first) {
-            window.skip_to(1);
-        }
-        window
+        Self { late: self.late.clone(), extra, ..Self::default() }
     }
 
     /// For a log whose numbers so far turn out to be none: gives what waits, and asks for a refold,
     /// since a false gap may have been shown or a false repeat dropped.
     pub fn start_over(&mut self) -> impl Iterator<Item = Held> + use<> {
-        std::mem::replace(self, Self { found_late: true, ..Self::default() })
-            .held
-            .entries
-            .into_values()
+        std::mem::replace(self, Self { found_late: true, ..Self::default() }).held.into_values()
     }
 
-    pub fn judge(&mut self, number: Option<Number>) -> Verdict {
-        let Some(Number { value, .. }) = number else {
-            return if self.held.entries.is_empty() { Verdict::Fold } else { Verdict::Hold };
-        };
-        self.highest = self.highest.max(value);
-        while let Some((key, held)) = self.foreseen.pop_if(|(foreseen, _)| foreseen <= value) {
-            if key.0 >= self.next {
-                self.held.insert(key, held);
+    pub fn judge(&mut self, ticket: &Ticket) -> Verdict {
+        let place = ticket.place();
+        if ticket.slot.first < ticket.slot.last {
+            if place.1 == ticket.slot.last {
+                self.foresee(ticket);
+            } else if self.foreseen.remove(&place) {
+                return Verdict::Foreseen;
             }
         }
-        if self.next == 0 && number.is_some_and(Number::may_be_first) && !self.holds(0) {
-            self.skip_to(1);
-        }
-        if self.holds(value) {
-            Verdict::Repeat
-        } else if value == self.next {
-            self.next += 1;
-            Verdict::Fold
-        } else if value > self.next {
-            Verdict::Hold
-        } else if self.skipped.range(..=value).next_back().is_some_and(|(_, to)| value <= *to) {
+        if place < self.reached {
             Verdict::Late
+        } else if self.is_due(ticket) && self.held.keys().next().is_none_or(|first| place < *first)
+        {
+            self.reached = (place.0, place.1 + 1);
+            Verdict::Fold
         } else {
-            Verdict::Repeat
+            Verdict::Hold
         }
     }
 
-    fn holds(&self, number: u64) -> bool {
-        self.held.entries.contains_key(&(number, 0))
+    /// Puts into a new slot the entries that came too late for it in an earlier pass.
+    fn foresee(&mut self, opener: &Ticket) {
+        let name = opener.slot_name();
+        let late = self.late.entries.range((name, 0)..=(name, u64::MAX));
+        for mut held in late.map(|(_, held)| held.clone()).collect::<Vec<_>>() {
+            held.ticket.slot = opener.slot;
+            if let Some((number, opener)) = held.ticket.number.as_mut().zip(opener.number) {
+                number.writer = opener.writer;
+            }
+            self.foreseen.insert(held.ticket.place());
+            self.hold(held);
+        }
     }
 
     pub fn hold(&mut self, held: Held) {
-        self.arrivals += 1;
-        let key = held.number.map_or((self.highest, self.arrivals), |number| (number.value, 0));
-        self.held.insert(key, held);
+        self.held_bytes += held.bytes();
+        self.held.insert(held.ticket.place(), held);
     }
 
     /// Past the capacity in bytes a late entry is dropped, and the notice of its hole stays.
     pub fn keep_late(&mut self, held: Held, capacity: Capacity) {
-        let key = (held.number.map_or(0, |number| number.value), 0);
+        let key = (held.ticket.slot_name(), held.ticket.place().1);
         if self.late.bytes <= capacity.bytes && !self.late.entries.contains_key(&key) {
-            self.late.insert(key, held);
+            self.late.bytes += held.bytes();
+            self.late.entries.insert(key, held);
             self.found_late = true;
         }
     }
 
+    /// The numbers that are missing from the ticket's slot, just before it.
+    fn hole_before(&self, ticket: &Ticket) -> Range<u64> {
+        let (slot, number) = ticket.place();
+        (if self.reached.0 == slot { self.reached.1 } else { ticket.slot.first })..number
+    }
+
+    fn is_due(&self, ticket: &Ticket) -> bool {
+        let hole = self.hole_before(ticket);
+        hole.is_empty() || (hole.end == 1 && ticket.number.is_some_and(|it| it.may_count_from_one))
+    }
+
     /// Whether the hole before the first held entry has closed.
     pub fn has_ready(&self) -> bool {
-        self.held.entries.first_key_value().is_some_and(|((number, _), _)| *number <= self.next)
+        self.held.values().next().is_some_and(|held| self.is_due(&held.ticket))
     }
 
     /// The held entry whose turn has come.
     pub fn pop_ready(&mut self) -> Option<Held> {
-        let next = self.next;
-        let ((number, _), held) = self.held.pop_if(|(number, _)| number <= next)?;
-        self.next = number + 1;
+        let ((slot, number), held) = self.has_ready().then(|| self.held.pop_first())??;
+        self.reached = (slot, number + 1);
+        self.held_bytes -= held.bytes();
         Some(held)
     }
 
-    /// Gives up on the hole before the first held entry, and returns its numbers.
-    pub fn skip_hole(&mut self) -> Option<RangeInclusive<u64>> {
-        let (&(number, _), _) = self.held.entries.first_key_value()?;
-        Some(self.skip_to(number))
+    /// The entry just past the first hole, and that hole's numbers.
+    pub fn first_hole(&self) -> Option<(Ticket, Range<u64>)> {
+        self.held.values().next().map(|held| (held.ticket, self.hole_before(&held.ticket)))
     }
 
-    fn skip_to(&mut self, number: u64) -> RangeInclusive<u64> {
-        let hole = self.next..=number - 1;
-        self.skipped.insert(self.next, number - 1);
-        self.next = number;
-        hole
-    }
-
-    /// When the entry just past the first hole arrived.
-    pub fn waiting_since(&self) -> Option<u64> {
-        self.held.entries.values().next().map(|held| held.received)
-    }
-
-    pub fn has_begun(&self) -> bool {
-        self.next > 0
+    /// Gives up on the first hole.
+    pub fn skip_hole(&mut self) {
+        self.reached = self.held.keys().next().copied().unwrap_or(self.reached);
     }
 
     pub fn overflows(&self, capacity: Capacity) -> bool {
-        self.held.entries.len().saturating_sub(self.extra.entries) > capacity.entries
-            || self.held.bytes.saturating_sub(self.extra.bytes) > capacity.bytes
+        self.held.len().saturating_sub(self.extra.entries) > capacity.entries
+            || self.held_bytes.saturating_sub(self.extra.bytes) > capacity.bytes
     }
 
     pub fn found_late(&self) -> bool {
@@ -210,10 +213,10 @@ impl Window {
     }
 
     pub fn is_settled(&self) -> bool {
-        self.held.entries.is_empty() && self.foreseen.entries.is_empty() && !self.found_late
+        self.held.is_empty() && self.foreseen.is_empty() && !self.found_late
     }
 
     pub fn bytes(&self) -> usize {
-        self.held.bytes + self.late.bytes
+        self.held_bytes + self.late.bytes
     }
 }

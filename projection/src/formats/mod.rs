@@ -26,7 +26,7 @@ pub(crate) use self::{
     translator::{Saved, Translated, Translator},
 };
 pub use self::{
-    ledger::{Ending, Ledger, Question, RepeatedPrompt},
+    ledger::{Ending, Ledger, Question, RepeatedPrompt, Role},
     vocabulary::Vocabulary,
 };
 

@@ -154,10 +154,21 @@ impl Reader {
         let json = str::from_utf8(event).unwrap_or_default();
         // A line that does not parse may be two that ran together, so its start proves nothing.
         let name = type_of(json).ok().flatten().filter(|_| fault != Fault::NotJson);
-        let changes_state =
-            |name: Cow<'_, str>| self.vocabularies.iter().any(|it| it.changes_state(&name));
         let seq = envelope(json).ok().and_then(|(seq, _)| seq);
-        Bad { fault, seq, may_change_state: name.is_none_or(changes_state) }
+        Bad { fault, seq, may_change_state: name.is_none_or(|name| self.changes_state(&name)) }
+    }
+
+    /// Whether the shared state may be wrong without this entry.
+    pub fn may_change_state(&self, reading: Reading<'_>) -> bool {
+        match reading {
+            Reading::Event(line) => self.changes_state(line.name),
+            Reading::Members(_) => false,
+            Reading::Bad(bad) => bad.may_change_state,
+        }
+    }
+
+    fn changes_state(&self, name: &str) -> bool {
+        self.vocabularies.iter().any(|vocabulary| vocabulary.changes_state(name))
     }
 }
 

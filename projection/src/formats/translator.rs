@@ -11,7 +11,7 @@ use super::{
     vocabulary::State,
 };
 use crate::{
-    entry::Fault,
+    entry::{Fault, WriterId},
     event::{Body, Sink},
 };
 
@@ -41,23 +41,28 @@ impl Translator {
         Self { reader, repeated_prompt, book: Book::default(), states }
     }
 
-    /// Gives `sink` the typed events of `line`, and says what else was learnt of it.
+    /// Gives `sink` the typed events of `line`, and says what else was learnt of it. `None` is for
+    /// the late output of a writer whose run has been replaced.
     pub fn translate(
         &mut self,
         line: &Line<'_>,
         seq: u64,
+        writer: Option<WriterId>,
         position: u64,
         sink: &mut dyn Sink,
-    ) -> Result<Translated, Fault> {
+    ) -> Result<Option<Translated>, Fault> {
         let (voice, event) = match line.meaning {
             Meaning::Known(voice, event) => (voice, event),
-            Meaning::Unknown { time } => return Ok(Translated { time, is_known: false }),
+            Meaning::Unknown { time } => return Ok(Some(Translated { time, is_known: false })),
         };
         let Self { reader, repeated_prompt, book, states } = self;
         let mut ledger = Ledger::new(book, sink, voice, *repeated_prompt, position);
         ledger.seq = seq;
         let mut speaker: Voice = voice;
         let translate = || {
+            if writer.is_some_and(|writer| !ledger.admit(writer, event.role())) {
+                return None;
+            }
             let first_row = ledger.next_row();
             event.translate(&mut states[voice], &mut ledger);
             ledger.close_tail(first_row);
@@ -70,7 +75,7 @@ impl Translator {
                     ledger.mark_stopped();
                 }
             }
-            Translated { time: ledger.time(), is_known: !ledger.is_unclaimed }
+            Some(Translated { time: ledger.time(), is_known: !ledger.is_unclaimed })
         };
         catch_unwind(AssertUnwindSafe(translate))
             .map_err(|_| Fault::Panicked(reader.vocabularies[speaker].name().into()))
@@ -87,6 +92,11 @@ impl Translator {
         let mut ledger = Ledger::new(&mut self.book, sink, 0, self.repeated_prompt, position);
         ledger.set_time(time);
         ledger.report(body)
+    }
+
+    /// Whether a producer has said that a run began.
+    pub fn has_announced_run(&self) -> bool {
+        self.book.has_announced_run()
     }
 
     pub fn bytes(&self) -> usize {

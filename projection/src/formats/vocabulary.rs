@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::ledger::{Ending, Ledger};
+use super::ledger::{Ending, Ledger, Role};
 use crate::entry::Fault;
 
 /// One producer's way of writing events.
@@ -43,6 +43,11 @@ pub trait Vocabulary: Send + Sync + 'static {
         ledger.end_turn(ending);
     }
 
+    /// What the event is to a run, which matters once its writer's run has been replaced.
+    fn role<'e>(&self, _event: &'e Self::Event<'_>) -> Role<'e> {
+        Role::Output
+    }
+
     /// The event's number, if the vocabulary numbers all the events of a session from 0.
     fn seq(&self, _event: &Self::Event<'_>) -> Option<u64> {
         None
@@ -59,6 +64,7 @@ pub(super) type State = Box<dyn Any + Send + Sync>;
 /// An event that a vocabulary has decoded.
 pub(super) trait Known {
     fn seq(&self) -> Option<u64>;
+    fn role(&self) -> Role<'_>;
     fn translate(&self, state: &mut State, ledger: &mut Ledger<'_>);
 }
 
@@ -67,6 +73,10 @@ struct Decoded<'v, 'a, V: Vocabulary>(&'v V, &'v V::Event<'a>);
 impl<V: Vocabulary> Known for Decoded<'_, '_, V> {
     fn seq(&self) -> Option<u64> {
         self.0.seq(self.1)
+    }
+
+    fn role(&self) -> Role<'_> {
+        self.0.role(self.1)
     }
 
     fn translate(&self, state: &mut State, ledger: &mut Ledger<'_>) {

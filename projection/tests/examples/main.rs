@@ -27,6 +27,7 @@ mod transcripts;
 mod viewers;
 mod vocabularies;
 mod window;
+mod writers;
 
 use std::fmt::Write;
 

@@ -39,7 +39,7 @@ fn the_first_write_of_a_number_wins() {
     for (seq, text) in [(0, "a"), (0, "b"), (2, "c"), (2, "d"), (1, "e")] {
         push_numbered(&mut fold, seq, prompt(text));
     }
-    assert_eq!(outline(&fold), "a e c");
+    assert_eq!(outline(&fold), "a conflict e c conflict");
     assert_eq!((fold.position(), fold.take_counts().repeats), (3, 2));
 }
 

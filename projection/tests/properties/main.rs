@@ -9,6 +9,7 @@ mod mangled;
 #[path = "../support/mod.rs"]
 mod support;
 mod viewing;
+mod writers;
 
 use foldgate_projection::{Part, Selection, Target, Targets};
 use proptest::{prelude::*, sample::subsequence, test_runner::RngSeed};

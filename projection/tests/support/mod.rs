@@ -56,6 +56,14 @@ pub fn push_numbered(fold: &mut Fold, seq: u64, event: impl AsRef<[u8]>) {
     fold.push(entry);
 }
 
+/// Pushes a writer's entry. Its id follows from its index, wherever it comes.
+pub fn push_written(fold: &mut Fold, writer: &str, index: u64, event: impl AsRef<[u8]>) {
+    let field = index.to_string();
+    let mut entry = Entry::new(Origin::Stream(index, 0), Some(event.as_ref()));
+    (entry.writer, entry.index) = (Some(writer.as_bytes()), Some(field.as_bytes()));
+    fold.push(entry);
+}
+
 /// The selected nodes, uncut, as a client would read them.
 pub fn view(fold: &Fold, selection: Selection) -> Vec<Value> {
     fold.nodes(selection).iter().map(|node| json!(node)).collect()

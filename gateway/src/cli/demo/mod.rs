@@ -46,6 +46,6 @@ async fn perform(
 ) -> anyhow::Result<()> {
     tokio::time::sleep(pause).await;
     event["time"] = clock::unix_millis().into();
-    let event = NewEvent { event: event.to_string().into_bytes(), seq: Some(seq) };
-    Ok(log.append(&session.parse()?, &[event]).await?)
+    let event = NewEvent { event: event.to_string().into_bytes(), number: Some(seq), writer: None };
+    Ok(log.append(&session.parse()?, &[event]).await.map(drop)?)
 }

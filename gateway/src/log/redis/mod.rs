@@ -116,18 +116,20 @@ impl Log for RedisLog {
         }
     }
 
-    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<()> {
+    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId> {
         let key = self.link.stream_key.key(session);
         let mut transaction = redis::pipe();
         if events.len() > 1 {
             transaction.atomic();
         }
-        for NewEvent { event, seq } in events {
+        for NewEvent { event, number, writer } in events {
+            let name = if writer.is_some() { "index" } else { "seq" };
             transaction
                 .cmd("XADD")
                 .arg(&key)
                 .arg("*")
-                .arg(seq.map(|seq| ("seq", seq)))
+                .arg(writer.as_deref().map(|writer| ("writer", writer)))
+                .arg(number.map(|number| (name, number)))
                 .arg(&self.event_field)
                 .arg(event);
         }
@@ -139,7 +141,7 @@ impl Log for RedisLog {
                     let detail = "this user may not run MULTI, which several events at once need";
                     return Err(redis::make_extension_error("NOPERM".into(), Some(detail.into())));
                 }
-                connections.get(access).pipeline(&transaction).await.map(drop)
+                reply::last_id(connections.get(access).pipeline(&transaction).await?)
             })
             .await
     }

@@ -14,25 +14,24 @@ fn entry(item: Value, event_field: &str) -> Option<Entry> {
     else {
         return None;
     };
-    let (millis, counter) = str::from_utf8(&id).ok()?.split_once('-')?;
-    let mut entry = Entry {
-        id: EntryId { millis: millis.parse().ok()?, counter: counter.parse().ok()? },
-        ..Entry::default()
-    };
+    let mut entry = Entry { id: str::from_utf8(&id).ok()?.parse().ok()?, ..Entry::default() };
     for field in fields.into_map_iter().ok()? {
-        match field {
-            (Value::BulkString(name), Value::BulkString(value))
-                if name == event_field.as_bytes() =>
-            {
-                entry.event = Some(value)
-            }
-            (Value::BulkString(name), Value::BulkString(value)) if name == b"seq" => {
-                entry.seq = Some(value)
-            }
+        let (Value::BulkString(name), Value::BulkString(value)) = field else { continue };
+        match &*name {
+            name if name == event_field.as_bytes() => entry.event = Some(value),
+            b"seq" => entry.seq = Some(value),
+            b"writer" => entry.writer = Some(value),
+            b"index" => entry.index = Some(value),
             _ => {}
         }
     }
     Some(entry)
+}
+
+/// The id that the last of several `XADD`s gave.
+pub(super) fn last_id(mut replies: Vec<Value>) -> RedisResult<EntryId> {
+    let id: String = redis::from_redis_value(replies.pop().ok_or_else(unexpected)?)?;
+    id.parse().map_err(|_| unexpected())
 }
 
 /// `XINFO STREAM` gains fields with each release, so they are read by name.

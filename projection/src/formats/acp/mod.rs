@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use self::wire::{Update, Wire};
 use super::{
-    ledger::{Ending, Ledger},
+    ledger::{Ending, Ledger, Role},
     vocabulary::Vocabulary,
 };
 use crate::entry::Fault;
@@ -60,6 +60,13 @@ impl Vocabulary for Acp {
         // With no prompt in the log, nothing would tell the next turn from the rest of this one.
         if state.requests.has_prompts() {
             ledger.expect_tail();
+        }
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Request { method, .. } if &**method == "session/prompt" => Role::Opening,
+            _ => Role::Output,
         }
     }
 }

@@ -22,7 +22,7 @@ use self::{
     wire::{Channel, Kind, Phase, Piece, Wire},
 };
 use super::{
-    ledger::{Ending, Ledger},
+    ledger::{Ending, Ledger, Role},
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -89,6 +89,13 @@ impl Vocabulary for AgUi {
 
     fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
         state.end_run(ending, &[], ledger);
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Other(other) if matches!(other.0, Kind::RunStarted { .. }) => Role::Opening,
+            _ => Role::Output,
+        }
     }
 
     fn changes_state(&self, name: &str) -> bool {

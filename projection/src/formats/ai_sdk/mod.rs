@@ -16,7 +16,7 @@ use self::{
 };
 use super::{
     json::Str,
-    ledger::{Ending, Ledger, Prompt},
+    ledger::{Ending, Ledger, Prompt, Role},
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -73,6 +73,14 @@ impl Vocabulary for AiSdk {
 
     fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
         state.end(ending, ledger);
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Chunk(Chunk::Start { message_id, .. }) => Role::Start(message_id.as_deref()),
+            Wire::Chunk(Chunk::Finish { .. } | Chunk::Abort | Chunk::Error { .. }) => Role::Ending,
+            _ => Role::Output,
+        }
     }
 }
 

@@ -38,13 +38,17 @@ impl State {
         };
         // If an edit has removed the message, nothing of it carries over, even to the same id.
         let same_message = same_message && (running || ledger.has_footer());
+        // Another worker's response is no part of this one, whatever its id.
+        let is_rival = running && ledger.is_others_run();
+        let same_message = same_message && !(is_rival && message_id.is_none());
         if began_early {
             self.parts.seal(ledger);
         }
         // Merged streams repeat `start` inside one response.
-        if !running || !(same_message || began_early) {
+        if !running || !((same_message && !is_rival) || began_early) {
             ledger.start_turn();
         }
+        ledger.join_run();
         if same_message {
             self.data.stay_in_message();
         } else {

@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use self::wire::Wire;
 pub(super) use self::{
-    results::{results_in, settle_results},
+    results::{results_in, role_of, settle_results},
     stream::{Stream, ending_for, revise},
     wire::{ContentBlock, Event, Kind, Message},
 };
-use super::{ledger::Ledger, vocabulary::Vocabulary};
+use super::{
+    ledger::{Ledger, Role},
+    vocabulary::Vocabulary,
+};
 use crate::entry::Fault;
 
 pub(super) struct Anthropic;
@@ -59,6 +62,13 @@ impl Vocabulary for Anthropic {
         }
         if !ledger.is_tail() {
             state.run = ledger.runs();
+        }
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Event(event) if event.kind != Kind::MessageStart => Role::Output,
+            _ => Role::Start(None),
         }
     }
 }

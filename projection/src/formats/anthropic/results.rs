@@ -8,7 +8,7 @@ use crate::{
     formats::{
         content::{attachments_of, text_in, text_of},
         json::{as_text, items},
-        ledger::Ledger,
+        ledger::{Ledger, Role},
     },
 };
 
@@ -68,4 +68,9 @@ fn without_encrypted(value: &Value) -> Value {
             .collect(),
         other => other.clone(),
     }
+}
+
+/// A user's message is a prompt, unless it carries the results of the run's calls.
+pub(in crate::formats) fn role_of(content: &Value) -> Role<'static> {
+    if results_in(content).next().is_some() { Role::Output } else { Role::Opening }
 }

@@ -15,7 +15,7 @@ use super::{
     blocks::{Blocks, Sources},
     content::{attachment_or_mark, source, text_in, text_of},
     json::{self, as_text, filled, items},
-    ledger::{Ending, Ledger},
+    ledger::{Ending, Ledger, Role},
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -90,6 +90,12 @@ impl Vocabulary for ChatCompletions {
         } else if finish_reason.is_some() || whole.is_some() {
             state.finish(finish_reason.unwrap_or("stop"), ledger);
         }
+    }
+
+    fn role<'e>(&self, chunk: &'e Chunk<'_>) -> Role<'e> {
+        let change =
+            chunk.choices.first().and_then(|it| it.delta.as_ref().or(it.message.as_deref()));
+        change.and_then(|change| given(&change.role)).map_or(Role::Output, |_| Role::Start(None))
     }
 }
 

@@ -18,7 +18,7 @@ use serde_json::Value;
 use self::wire::{Line, Wire};
 use super::{
     json::filled,
-    ledger::{Ending, Ledger},
+    ledger::{Ending, Ledger, Role},
     vocabulary::Vocabulary,
 };
 use crate::{entry::Fault, event::Body};
@@ -74,6 +74,14 @@ impl Vocabulary for ClaudeCode {
         state.end_early(ending, ledger);
         if will_have_result {
             ledger.expect_tail();
+        }
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::User(line) => prompts::role(line),
+            Wire::Other(_, fields) if fields["subtype"] == "init" => Role::Opening,
+            _ => Role::Output,
         }
     }
 }

@@ -10,10 +10,10 @@ use super::{
 use crate::{
     event::{Body, RowId, TurnOutcome},
     formats::{
-        anthropic::{results_in, settle_results},
+        anthropic::{results_in, role_of, settle_results},
         content::{attachments_of, text_of},
         json::filled,
-        ledger::{Ending, Ledger, Prompt},
+        ledger::{Ending, Ledger, Prompt, Role},
     },
 };
 
@@ -164,6 +164,14 @@ impl Prompts {
         let row = logged.unwrap_or_else(|| ledger.add_input(prompt));
         self.unechoed_from = RowId(row.0.saturating_add(1)).min(ledger.next_row());
     }
+}
+
+/// Only what a person typed opens a run.
+pub(super) fn role(line: &Line<'_, UserMessage<'_>>) -> Role<'static> {
+    let text = &text_of(&line.message.content, "\n");
+    let is_typed = injected_by(line, text, line.parent_tool_use_id.as_deref()).is_none()
+        && !text.starts_with(INTERRUPTION);
+    if is_typed { role_of(&line.message.content) } else { Role::Output }
 }
 
 fn summarise(boundary: Option<String>, summary: &str, ledger: &mut Ledger<'_>) {

@@ -43,7 +43,7 @@ impl State {
         self.end_unmarked_turn(ledger);
         self.turn.ended_early = None;
         let is_fresh = ledger.is_turn_open() && ledger.began_run(ledger.runs());
-        if !is_fresh || ledger.has_turn_output() {
+        if !is_fresh || ledger.has_turn_output() || ledger.is_others_run() {
             self.subagents.detach(ledger);
             ledger.start_turn();
         }

@@ -63,12 +63,13 @@ impl Ledger<'_> {
     pub(in crate::formats) fn rewind_from(&mut self, row: RowId) {
         self.book.turns.forbid_resuming();
         if self.is_turn_open() || self.book.turns.step.is_some() {
-            let worker = self.announcer().filter(|_| self.is_turn_open());
+            let worker = self.announcer().filter(|_| self.is_turn_open() && !self.is_others_run());
             self.end_turn(Ending::new(TurnOutcome::Aborted));
             self.book.turns.forbid_resuming();
             self.book.turns.muted = worker;
             self.mark_stopped();
         }
+        self.replace_writers();
         self.remove_from(row);
     }
 

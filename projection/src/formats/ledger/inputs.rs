@@ -125,6 +125,7 @@ impl Ledger<'_> {
     pub(in crate::formats) fn begin_exchange(&mut self) {
         self.book.inputs.exchange += 1;
         self.book.turns.saw_prompt();
+        self.note_prompt();
     }
 
     /// Adds a row, whatever its id.

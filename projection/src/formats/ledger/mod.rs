@@ -17,7 +17,11 @@ mod turns;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{approvals::Question, inputs::RepeatedPrompt, turns::Ending};
+pub use self::{
+    approvals::Question,
+    inputs::RepeatedPrompt,
+    turns::{Ending, Role},
+};
 pub(super) use self::{
     calls::CallState,
     fingerprint::Fingerprint,
@@ -25,7 +29,10 @@ pub(super) use self::{
     inputs::Prompt,
     rows::{Kind, Row},
 };
-use crate::event::{Body, Event, RowId, Sink};
+use crate::{
+    entry::WriterId,
+    event::{Body, Event, RowId, Sink},
+};
 
 /// A vocabulary, by its place among those registered.
 pub(super) type Voice = usize;
@@ -48,6 +55,10 @@ impl Book {
         const BYTES_PER_ROW: usize = 450;
         self.rows.next().0 * BYTES_PER_ROW
     }
+
+    pub fn has_announced_run(&self) -> bool {
+        self.turns.has_announced_run()
+    }
 }
 
 /// What a [`Vocabulary`](super::Vocabulary) tells of one event.
@@ -58,6 +69,8 @@ pub struct Ledger<'a> {
     book: &'a mut Book,
     out: Out<'a>,
     voice: Voice,
+    /// Whose entry it is, if it names a writer.
+    writer: Option<WriterId>,
     repeated_prompt: RepeatedPrompt,
     /// How the rows now being added relate to the conversation.
     pub(super) tense: Tense,
@@ -125,7 +138,17 @@ impl<'a> Ledger<'a> {
     ) -> Self {
         let out = Out { sink, position, time: None, turn: None, step: None, subagent: None };
         let (tense, seq, end_request) = (Tense::Live, position, None);
-        Self { book, out, voice, repeated_prompt, tense, seq, end_request, is_unclaimed: false }
+        Self {
+            book,
+            out,
+            voice,
+            writer: None,
+            repeated_prompt,
+            tense,
+            seq,
+            end_request,
+            is_unclaimed: false,
+        }
     }
 
     /// The count of events before this one. It makes an id for a thing that has none.

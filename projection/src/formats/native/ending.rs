@@ -1,4 +1,4 @@
-//! The two native events that end a turn.
+//! How a native turn ends.
 
 use serde_json::Value;
 
@@ -8,22 +8,11 @@ use crate::{
     formats::ledger::{Ending, Ledger},
 };
 
-/// `run/end`, which the vocabulary of the open run carries out.
-pub(super) fn run_end(
-    reason: Option<&str>,
-    message: Option<&str>,
-    code: Option<&str>,
-    turn: Option<u64>,
-    ledger: &mut Ledger<'_>,
-) {
-    ledger.request_end(ending(reason, message, code), turn);
-}
-
 /// `turn/end`, which shows even if the start of its turn was lost.
 pub(super) fn turn_end(reason: &Value, ledger: &mut Ledger<'_>) {
     let failure = reason.get("error").or(reason.get("failure")).unwrap_or(reason);
     let kind = reason.as_str().or(reason["kind"].as_str());
-    let ending = ending(kind, failure_text(failure), failure["code"].as_str());
+    let ending = named(kind, failure_text(failure), failure["code"].as_str());
     if ending.outcome != TurnOutcome::Completed {
         ledger.resume_responses();
     }
@@ -44,7 +33,8 @@ pub(super) fn end_turn(mut ending: Ending, ledger: &mut Ledger<'_>) {
     ledger.end_turn(ending);
 }
 
-fn ending(reason: Option<&str>, error: Option<&str>, code: Option<&str>) -> Ending {
+/// The ending that a `reason` stands for.
+pub(super) fn named(reason: Option<&str>, error: Option<&str>, code: Option<&str>) -> Ending {
     Ending::new(match reason {
         None | Some("completed") => TurnOutcome::Completed,
         Some("blocked") => TurnOutcome::Blocked,

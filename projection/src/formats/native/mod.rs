@@ -20,7 +20,7 @@ use self::{
 };
 use super::{
     content::{attachments_of, text_of},
-    ledger::{CallState, Ending, HistoryEntry, Ledger, Prompt, Question, Span},
+    ledger::{CallState, Ending, HistoryEntry, Ledger, Prompt, Question, Role, Span},
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -69,6 +69,26 @@ impl Vocabulary for Native {
         ending::end_turn(ending, ledger);
     }
 
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        let Kind::Other { data, .. } = &wire.payload else { return Role::Output };
+        match &**data {
+            Data::TurnStart => Role::Opening,
+            Data::User(message) if message.injected_by().is_none() => Role::Opening,
+            Data::TurnEnd { .. } | Data::RunEnd { .. } => Role::Ending,
+            Data::Rewind { .. }
+            | Data::Delete { .. }
+            | Data::Steering(_)
+            | Data::Inbox { .. }
+            | Data::ApprovalDecided { .. }
+            | Data::CommandRun { .. }
+            | Data::CommandDone { .. }
+            | Data::Title { .. }
+            | Data::Goal { .. }
+            | Data::PlanMode { .. } => Role::Aside,
+            _ => Role::Output,
+        }
+    }
+
     fn seq(&self, wire: &Wire<'_>) -> Option<u64> {
         wire.seq
     }
@@ -102,9 +122,13 @@ impl State {
 
             Data::Rewind { from } => ledger.rewind(from),
             Data::Delete { id } => ledger.delete(id),
-            Data::RunEnd { reason, message, code, turn } => {
+            Data::RunEnd { reason, message, code, turn, own } => {
                 let message = message.as_ref().map(|message| &*message.text);
-                ending::run_end(reason.as_deref(), message, code.as_deref(), *turn, ledger);
+                let ending = ending::named(reason.as_deref(), message, code.as_deref());
+                match own {
+                    Some(true) => ledger.end_own_run(ending),
+                    _ => ledger.request_end(ending, *turn),
+                }
             }
             Data::TurnStart => {
                 self.replies.reach_boundary();

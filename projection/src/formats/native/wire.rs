@@ -188,6 +188,7 @@ pub(super) enum Data<'a> {
         message: Option<Payload>,
         code: Option<Str<'a>>,
         turn: Option<u64>,
+        own: Option<bool>,
     },
     #[serde(rename = "turn/start")]
     TurnStart,

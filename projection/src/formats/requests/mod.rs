@@ -10,7 +10,7 @@ use super::{
     chat_completions,
     content::{attachments_of, text_of},
     json::{as_text, decode_if, filled, items},
-    ledger::{Ending, Ledger, Prompt},
+    ledger::{Ending, Ledger, Prompt, Role},
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -59,6 +59,17 @@ impl Vocabulary for Requests {
             Wire::Reply(reply) if is_sent_back(&reply.0, &reply.1, ledger) => {}
             Wire::Reply(reply) => add_reply(&reply.0, &reply.1, ledger),
             Wire::Failure(line) => fail(line, ledger),
+        }
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Message(message) if message["role"] == "user" => {
+                anthropic::role_of(&message["content"])
+            }
+            Wire::Message(_) => Role::Output,
+            Wire::Reply(_) => Role::Start(None),
+            Wire::Failure(_) => Role::Ending,
         }
     }
 }

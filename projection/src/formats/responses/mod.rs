@@ -14,7 +14,7 @@ use self::{
 };
 use super::{
     json::{self, filled},
-    ledger::{Ending, Ledger},
+    ledger::{Ending, Ledger, Role},
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -64,6 +64,13 @@ impl Vocabulary for Responses {
                 state.end(kind, response, ledger);
             }
             Wire::Input(item) => input(item, ledger),
+        }
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Event(Kind::Created, _) | Wire::Whole(_) => Role::Start(None),
+            _ => Role::Output,
         }
     }
 }

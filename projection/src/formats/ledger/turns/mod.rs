@@ -7,10 +7,12 @@ mod responses;
 mod stops;
 mod tails;
 mod timing;
+mod writers;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::writers::Role;
 use super::{Kind, Ledger, Row, Voice};
 use crate::event::{Body, RowId, Timing, TurnFacts, TurnOutcome, Usage};
 
@@ -108,6 +110,7 @@ pub(super) struct Turns {
     pub prompted: bool,
     responses: responses::Responses,
     tail: Option<tails::Tail>,
+    writers: writers::Writers,
     /// The turn began with no mark, and will have none at its end.
     is_unmarked: bool,
     /// The first row after the latest result of a call.
@@ -136,6 +139,10 @@ impl Turns {
     /// The first row that was added after the latest run began.
     pub fn first_row(&self) -> RowId {
         self.runs.last().map_or(RowId::default(), |run| run.first_row)
+    }
+
+    pub fn has_announced_run(&self) -> bool {
+        self.runs.iter().any(|run| run.announced)
     }
 
     pub fn has_output(&self) -> bool {
@@ -170,11 +177,13 @@ impl Ledger<'_> {
         match turns.runs.last_mut().filter(|_| is_open) {
             Some(run) if turns.wraps && run.voice != self.voice => {
                 (run.voice, turns.wraps) = (self.voice, false);
-                return;
+                return self.join_run();
             }
             Some(_) => self.end_turn(Ending::new(TurnOutcome::Interrupted)),
             None => {}
         }
+        self.replace_writers();
+        self.join_run();
         let turns = &mut self.book.turns;
         turns.runs.push(Run {
             voice: self.voice,
@@ -203,6 +212,7 @@ impl Ledger<'_> {
     /// Ends the turn, and settles its replies, calls and approvals.
     pub fn end_turn(&mut self, ending: Ending) {
         let Ending { mut outcome, hands_over, .. } = ending;
+        self.note_ending();
         (self.book.turns.step, self.out.step, self.out.subagent) = (None, None, None);
         if is_cut_short(outcome) {
             self.cancel_approvals_of_turn();
@@ -312,6 +322,7 @@ impl Ledger<'_> {
             self.withdraw(footer);
         }
         (self.book.turns.state, self.book.turns.waited) = (TurnState::Open, None);
+        self.join_run();
         self.report(Body::TurnResumed);
     }
 

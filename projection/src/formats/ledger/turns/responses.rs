@@ -74,7 +74,10 @@ impl Ledger<'_> {
             && turns.last_output < self.last_prompt();
         if !self.is_turn_open() || is_left_over {
             self.start_unmarked_turn();
+        } else if self.is_responding() && self.is_others_run() {
+            self.replace_writers();
         }
+        self.join_run();
         let turns = &mut self.book.turns;
         let answered = std::mem::take(&mut turns.responses.client_calls);
         if let Some(run) = turns.runs.last_mut().filter(|_| turns.is_unmarked) {

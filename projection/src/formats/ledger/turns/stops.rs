@@ -19,7 +19,8 @@ impl Ledger<'_> {
 
     /// Notes that the turn which has just ended was not ended by its producer.
     pub(in crate::formats) fn mark_stopped(&mut self) {
-        (self.book.turns.state, self.book.turns.steps) = (TurnState::Stopped, 0);
+        let state = if self.replace_writers() { TurnState::Idle } else { TurnState::Stopped };
+        (self.book.turns.state, self.book.turns.steps) = (state, 0);
     }
 
     pub(in crate::formats) fn is_stopped(&self) -> bool {

@@ -1,0 +1,188 @@
+//! Gives each entry of a stream its place in the order of folding, or knows it for a repeat.
+//!
+//! Every writer has a count, and so has the session's own `seq`. An entry that is ahead of its count
+//! takes the next *slot*, and keeps room there for the numbers that it passed over. When writer `a`
+//! logs 0 and 3, `b` logs 0, and `a` then logs 1, the slots are `[a0]`, `[a1 _ a3]` and `[b0]`.
+//!
+//! All of this follows from the stream alone. Time only comes in with the window, which decides how
+//! long to wait for an empty place.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::entry::WriterId;
+
+/// How many numbered entries back a repeat is compared with its first write.
+const COMPARED: usize = 10_000;
+/// A number further than this ahead of its count may be a mistake, such as a timestamp.
+const LEAP: u64 = 10_000;
+/// It was one, if the next number is within this many of where the count stood.
+const NEAR: u64 = 100;
+
+/// A `seq`, or with a writer, an `index`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Number {
+    pub writer: Option<WriterId>,
+    pub value: u64,
+    /// A `seq` field may count from 1, so a log that starts there has no hole.
+    pub may_count_from_one: bool,
+}
+
+/// The entry numbered `last`, with room before it for the numbers from `first` on.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Slot {
+    /// Slots are folded in the order of their ids.
+    pub id: u64,
+    pub first: u64,
+    pub last: u64,
+    /// A hash of the writer's name.
+    pub owner: u64,
+}
+
+pub(super) fn is_leap(from: u64, to: u64) -> bool {
+    to - from > LEAP
+}
+
+/// A count that stood at `from` met the number `to`, and no neighbour has borne that out.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Leap {
+    pub from: u64,
+    pub to: u64,
+}
+
+/// What a numbered entry turns out to be.
+pub(super) enum Arrival {
+    New(Slot),
+    Repeat,
+    /// A repeat of the number, with other content.
+    Conflict,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Count {
+    /// A hash of the writer's name.
+    owner: u64,
+    /// One more than the highest number.
+    next: u64,
+    /// The ranges that have not come, by their first number: the last, and the slot that awaits them.
+    missing: BTreeMap<u64, (u64, Slot)>,
+    leap: Option<Leap>,
+}
+
+impl Count {
+    /// Strikes `value` from the missing numbers.
+    fn fill(&mut self, value: u64) -> Option<Slot> {
+        let (&from, &(to, slot)) = self.missing.range(..=value).next_back()?;
+        if value > to {
+            return None;
+        }
+        self.missing.remove(&from);
+        self.missing.extend((from < value).then(|| (from, (value - 1, slot))));
+        self.missing.extend((value < to).then(|| (value + 1, (to, slot))));
+        Some(slot)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Numbering {
+    slots: u64,
+    session: Count,
+    /// In the order in which they first wrote, which is their id.
+    writers: Vec<(Box<str>, Count)>,
+    /// Rebuilt from `writers` after a checkpoint.
+    #[serde(skip)]
+    ids: HashMap<Box<str>, WriterId>,
+    /// The latest first writes: a hash of the writer and number, and one of the content.
+    recent: VecDeque<u64>,
+}
+
+impl Numbering {
+    pub fn writer(&mut self, name: &str) -> WriterId {
+        let unindexed = self.writers.iter().enumerate().skip(self.ids.len());
+        self.ids.extend(unindexed.map(|(id, (name, _))| (name.clone(), WriterId(id))));
+        self.ids.get(name).copied().unwrap_or_else(|| {
+            let count = Count { owner: xxh3_64(name.as_bytes()), ..Count::default() };
+            self.writers.push((name.into(), count));
+            WriterId(self.writers.len() - 1)
+        })
+    }
+
+    pub fn name(&self, writer: Option<WriterId>) -> Option<&str> {
+        Some(&self.writers.get(writer?.0)?.0)
+    }
+
+    /// The slot of an entry with no number.
+    pub fn next_slot(&mut self) -> Slot {
+        self.slots += 1;
+        Slot { id: self.slots, first: 0, last: 0, owner: 0 }
+    }
+
+    /// If `number` goes on from where its count stood before a leap, the count does too.
+    pub fn undo_leap(&mut self, number: Number) -> Option<Leap> {
+        let count = self.count(number.writer);
+        let leap =
+            count.leap.take_if(|leap| (leap.from..leap.from + NEAR).contains(&number.value))?;
+        count.next = leap.from;
+        count.missing.split_off(&leap.from);
+        Some(leap)
+    }
+
+    pub fn place(&mut self, number: Number, content: &[u8]) -> Arrival {
+        let Count { owner, next, .. } = *self.count(number.writer);
+        let value = number.value;
+        let mark = owner.wrapping_add(value) << 32 | xxh3_64(content) >> 32;
+        let slot = if value < next {
+            let count = self.count(number.writer);
+            let Some(slot) = count.fill(value) else { return self.compare(mark) };
+            count.leap.take_if(|leap| value >= leap.from);
+            slot
+        } else if is_leap(next, value) && self.recent.contains(&mark) {
+            // A stray number that is retried, after the count has gone back.
+            return Arrival::Repeat;
+        } else {
+            let slot = Slot { first: next, last: value, owner, ..self.next_slot() };
+            let count = self.count(number.writer);
+            count.next = value + 1;
+            if value == next {
+                count.leap = None;
+            } else {
+                count.missing.insert(next, (value - 1, slot));
+                count.leap =
+                    count.leap.or(is_leap(next, value).then_some(Leap { from: next, to: value }));
+            }
+            slot
+        };
+        if self.recent.len() == COMPARED {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(mark);
+        Arrival::New(slot)
+    }
+
+    /// For a log whose `seq`s so far turn out to be no numbers.
+    pub fn forget_seqs(&mut self) {
+        self.session = Count::default();
+    }
+
+    pub fn bytes(&self) -> usize {
+        const BYTES_PER_WRITER: usize = 250;
+        self.recent.capacity() * size_of::<u64>() + self.writers.len() * BYTES_PER_WRITER
+    }
+
+    fn compare(&self, mark: u64) -> Arrival {
+        match self.recent.iter().rev().find(|first| *first >> 32 == mark >> 32) {
+            Some(first) if *first != mark => Arrival::Conflict,
+            _ => Arrival::Repeat,
+        }
+    }
+
+    fn count(&mut self, writer: Option<WriterId>) -> &mut Count {
+        match writer.and_then(|writer| self.writers.get_mut(writer.0)) {
+            Some((_, count)) => count,
+            None => &mut self.session,
+        }
+    }
+}

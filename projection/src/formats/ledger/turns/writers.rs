@@ -1,0 +1,140 @@
+//! Which writer a run belongs to. A worker that was stopped may write on for a while, and once its
+//! run has been replaced, that must not land in the next one.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Ending, is_cut_short};
+use crate::{entry::WriterId, formats::ledger::Ledger};
+
+/// What an event is to a run. It decides whether the event shows if its writer's run has been
+/// replaced: by another writer's, by a rewind, or by a `run/end` from outside.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Role<'a> {
+    /// Part of a run. It shows nothing.
+    Output,
+    /// The end of a run. It shows nothing.
+    Ending,
+    /// A start that may also come within a run. The writer's events show again from here if it had
+    /// ended its last run, or if this names another message.
+    Start(Option<&'a str>),
+    /// A prompt, or a start that always begins a run. The writer's events show again from here.
+    Opening,
+    /// No part of any run, as a title is. It shows.
+    Aside,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Standing {
+    is_replaced: bool,
+    /// The writer itself has ended its latest run.
+    has_ended: bool,
+    /// A hash of the message that its latest start named.
+    message: Option<u64>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Writers {
+    /// By id.
+    standings: Vec<Standing>,
+    /// Those whose run is the latest. There are two if one marks the turn and another fills it.
+    owners: Vec<WriterId>,
+    /// The youngest writer that has prompted or begun a run.
+    youngest: Option<WriterId>,
+}
+
+impl Writers {
+    fn standing(&mut self, writer: WriterId) -> &mut Standing {
+        if self.standings.len() <= writer.0 {
+            self.standings.resize_with(writer.0 + 1, Standing::default);
+        }
+        &mut self.standings[writer.0]
+    }
+}
+
+impl Ledger<'_> {
+    /// Says whose the entry is, and learns whether it may show.
+    pub(in crate::formats) fn admit(&mut self, writer: WriterId, role: Role<'_>) -> bool {
+        self.writer = Some(writer);
+        let standing = self.book.turns.writers.standing(writer);
+        match role {
+            Role::Aside => return true,
+            Role::Output => {}
+            Role::Ending => standing.has_ended = true,
+            Role::Opening => *standing = Standing::default(),
+            Role::Start(message) => {
+                let message = message.map(|id| xxh3_64(id.as_bytes())).or(standing.message);
+                if !standing.is_replaced || standing.has_ended || message != standing.message {
+                    *standing = Standing { message, ..Standing::default() };
+                }
+            }
+        }
+        !standing.is_replaced
+    }
+
+    /// Whether the latest run belongs to a writer, and the current entry is not that writer's.
+    pub(in crate::formats) fn is_others_run(&self) -> bool {
+        !self.book.turns.writers.owners.is_empty() && !self.is_own_run()
+    }
+
+    fn is_own_run(&self) -> bool {
+        self.writer.is_some_and(|writer| self.book.turns.writers.owners.contains(&writer))
+    }
+
+    /// Makes the latest run the current writer's too.
+    pub(in crate::formats) fn join_run(&mut self) {
+        let joins = self.writer.filter(|_| !self.is_own_run());
+        let writers = &mut self.book.turns.writers;
+        writers.owners.extend(joins);
+        writers.youngest = writers.youngest.max(self.writer);
+    }
+
+    /// From now on, what the other writers of the latest run add to it shows nothing. Says whether
+    /// that is all of its writers, since nothing else then has to be done about their late events.
+    pub(in crate::formats) fn replace_writers(&mut self) -> bool {
+        let (is_all, current) = (self.is_others_run(), self.writer);
+        let writers = &mut self.book.turns.writers;
+        for owner in std::mem::take(&mut writers.owners) {
+            if Some(owner) == current {
+                writers.owners.push(owner);
+            } else {
+                writers.standing(owner).is_replaced = true;
+            }
+        }
+        if is_all {
+            self.book.turns.tail = None;
+        }
+        is_all
+    }
+
+    /// A prompt that comes during a run waits in line. After one, it leaves that run behind.
+    pub(in crate::formats) fn note_prompt(&mut self) {
+        let writers = &mut self.book.turns.writers;
+        writers.youngest = writers.youngest.max(self.writer);
+        if !self.is_turn_open() {
+            self.replace_writers();
+        }
+    }
+
+    pub(super) fn note_ending(&mut self) {
+        if let Some(writer) = self.writer.filter(|_| self.is_own_run()) {
+            self.book.turns.writers.standing(writer).has_ended = true;
+        }
+    }
+
+    /// A `run/end` for the current writer's run and no other. If the writer never got to begin one,
+    /// its failure, or the replies that it wrote outside any turn, still get an ending.
+    pub(in crate::formats) fn end_own_run(&mut self, ending: Ending) {
+        let turns = &self.book.turns;
+        if self.is_own_run() || self.writer.is_none() {
+            self.request_end(ending, None);
+        } else if !self.is_turn_open()
+            && self.writer >= turns.writers.youngest
+            && (is_cut_short(ending.outcome) || turns.last_output > turns.footer)
+        {
+            self.start_turn();
+            self.close_turn(ending);
+        }
+    }
+}
