@@ -132,10 +132,14 @@ impl Transcript {
     }
 
     fn say(&mut self, heading: &str, tokens: usize) -> Value {
-        let words: String = (0..tokens).map(|_| TOKENS[self.rng.usize(..TOKENS.len())]).collect();
+        let words = words(&mut self.rng, tokens);
         self.text.extend([heading, &words]);
         words.into()
     }
+}
+
+pub fn words(rng: &mut fastrand::Rng, tokens: usize) -> String {
+    (0..tokens).map(|_| TOKENS[rng.usize(..TOKENS.len())]).collect()
 }
 
 #[cfg(test)]

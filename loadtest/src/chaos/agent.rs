@@ -1,4 +1,4 @@
-//! One session's producer, which can be told to write badly.
+//! One session's producer, with all its writers, which can be told to write badly.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -6,12 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use fastrand::Rng;
 use parking_lot::Mutex;
 use redis::{Pipeline, aio::MultiplexedConnection};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::{entry::LogEntry, script::Script, shared_chat::SharedChat};
 use crate::{
     servers::{STREAM_KEY, stream_key},
     transcript::Transcript,
@@ -48,8 +49,10 @@ enum Due {
 
 pub struct Agent {
     pub session: String,
-    pub transcript: Transcript,
     pub history: History,
+    script: Box<dyn Script>,
+    /// What the script has given so far. An entry's index here is its *place*.
+    entries: Vec<LogEntry>,
     key: String,
     /// The first half of its entries' ids, whose second half counts up, so that a loss reuses
     /// them. `None` leaves ids to Redis's clock.
@@ -63,15 +66,26 @@ impl Agent {
         let session = format!("chaos-{index}");
         let history = History::default();
         history.record(0, "");
+        let script: Box<dyn Script> = match index % 2 {
+            0 => Box::new(Transcript::new(rng.u64(..), REPLY_TOKENS).splitting_emoji()),
+            _ => Box::new(SharedChat::new(rng.u64(..))),
+        };
         Self {
             key: stream_key(STREAM_KEY, &session),
             session,
-            transcript: Transcript::new(rng.u64(..), REPLY_TOKENS).splitting_emoji(),
             history,
-            id_base: (index % 4 != 3).then_some(2),
+            script,
+            entries: Vec::new(),
+            // A quarter of the sessions of each script use the clock.
+            id_base: (!matches!(index % 8, 3 | 6)).then_some(2),
             unwritten: Vec::new(),
             rng,
         }
+    }
+
+    /// What a view must show once every entry is written.
+    pub fn text(&self) -> &str {
+        self.script.text()
     }
 
     pub fn tick(&mut self, pipeline: &mut Pipeline) {
@@ -107,9 +121,9 @@ impl Agent {
     /// The latest events are written again, as after a timeout.
     pub fn repeat(&mut self) {
         self.make(1..2, Due::InTicks(0));
-        let end = self.transcript.events().len();
+        let end = self.entries.len();
         let again = end.saturating_sub(self.rng.usize(1..10))..end;
-        self.unwritten.extend(again.map(|seq| (seq, Due::InTicks(0))));
+        self.unwritten.extend(again.map(|place| (place, Due::InTicks(0))));
     }
 
     pub fn delay(&mut self, ticks: u32) {
@@ -124,15 +138,15 @@ impl Agent {
         self.unwritten.iter().any(|(_, due)| matches!(due, Due::InTicks(_)))
     }
 
-    /// Whether the log should now hold every event of the transcript.
+    /// Whether the log should now hold every entry of the script.
     pub fn has_written_all(&self) -> bool {
         self.unwritten.is_empty()
     }
 
     /// Starts another conversation under the same key, with lower, equal or higher ids.
     pub async fn recreate_log(&mut self, redis: &mut MultiplexedConnection) -> Result<()> {
-        let old_length = self.transcript.events().len();
-        self.transcript.rewind(0);
+        let old_length = self.entries.len();
+        self.forget_from(0);
         self.unwritten.clear();
         self.id_base = self.id_base.map(|_| self.rng.u8(1..=3));
         let mut pipeline = redis::pipe();
@@ -146,17 +160,15 @@ impl Agent {
 
     /// Fills the holes in what survived, and replaces the lost tail with other text.
     pub async fn recover(&mut self, redis: &mut MultiplexedConnection) -> Result<()> {
-        let seq_of = |event: &String| {
-            let seq = event.split_once(r#""seq":"#).and_then(|(_, rest)| rest.split_once(','));
-            anyhow::Ok(seq.context("an event has no seq")?.0.parse()?)
-        };
-        let survivors: BTreeSet<usize> =
-            self.read_log(redis).await?.iter().map(seq_of).collect::<Result<_>>()?;
+        let log: HashSet<_> = self.read_log(redis).await?.into_iter().collect();
+        let survivors: BTreeSet<_> =
+            (0..self.entries.len()).filter(|place| log.contains(&self.entries[*place])).collect();
+        ensure!(survivors.len() == log.len(), "{} has an entry that nobody wrote", self.key);
         let end = survivors.last().map_or(0, |last| last + 1);
-        let lost = self.transcript.events().len() - end;
-        self.transcript.rewind(end);
-        let holes = (0..end).filter(|seq| !survivors.contains(seq));
-        self.unwritten = holes.map(|seq| (seq, Due::InTicks(0))).collect();
+        let lost = self.entries.len() - end;
+        self.forget_from(end);
+        let holes = (0..end).filter(|place| !survivors.contains(place));
+        self.unwritten = holes.map(|place| (place, Due::InTicks(0))).collect();
         let length = [self.rng.usize(..=lost), lost, lost * 2][self.rng.usize(..3)];
         self.make(length..length + 1, Due::InTicks(0));
         let mut pipeline = redis::pipe();
@@ -164,38 +176,118 @@ impl Agent {
         Ok(pipeline.exec_async(redis).await?)
     }
 
-    /// The events that Redis holds, in the stream's order.
-    pub async fn read_log(&self, redis: &mut MultiplexedConnection) -> Result<Vec<String>> {
+    /// The entries that Redis holds, in the stream's order.
+    pub async fn read_log(&self, redis: &mut MultiplexedConnection) -> Result<Vec<LogEntry>> {
         let entries: Vec<redis::Value> =
             redis::cmd("XRANGE").arg(&self.key).arg("-").arg("+").query_async(redis).await?;
-        let event_of = |entry| {
-            let (_id, (_field, event)): (String, (String, String)) =
-                redis::from_redis_value(entry)?;
-            Ok(event)
+        let parse = |entry| {
+            let (_id, fields): (String, Vec<String>) = redis::from_redis_value(entry)?;
+            LogEntry::from_fields(&fields)
         };
-        entries.into_iter().map(event_of).collect()
+        entries.into_iter().map(parse).collect()
     }
 
     /// Holds back a few events, and writes some that follow them.
     fn overtake(&mut self, due: Due) {
-        self.make(1..4, due);
-        self.make(1..4, Due::InTicks(0));
+        loop {
+            let first = self.entries.len();
+            self.make(1..4, due);
+            self.make(1..4, Due::InTicks(0));
+            // An entry that ends a stretch cannot be overtaken, and would leave no hole.
+            if !self.ends_stretch(first) {
+                return;
+            }
+        }
     }
 
     fn make(&mut self, count: Range<usize>, due: Due) {
         for _ in 0..self.rng.usize(count) {
-            let seq = self.transcript.events().len();
-            self.transcript.extend(1);
-            self.history.record(seq + 1, self.transcript.text());
-            self.unwritten.push((seq, due));
+            self.unwritten.push((self.entries.len(), due));
+            self.entries.push(self.script.next_entry());
+            self.history.record(self.entries.len(), self.script.text());
         }
     }
 
+    fn forget_from(&mut self, place: usize) {
+        self.entries.truncate(place);
+        self.script.forget_from(place);
+    }
+
+    /// Whether the script's next entry is another writer's.
+    fn ends_stretch(&self, place: usize) -> bool {
+        let writer = self.entries[place].writer();
+        self.entries.get(place + 1).is_some_and(|next| next.writer() != writer)
+    }
+
+    /// Disturbs writes only in ways that keep the script's order, so that its text stays right.
+    ///
+    /// Entries fold in stream order, except that a late one goes just before its writer's next.
+    /// So in a *stretch* of one writer's entries, all but the last may come at any time, even
+    /// after other writers'. The last holds the stretch's place, and is written before any later
+    /// entry, whenever it was due. A view with no gap then always shows a prefix of the script.
     fn write_due(&mut self, pipeline: &mut Pipeline) {
         let id = self.id_base.map_or("*".into(), |base| format!("{base}-*"));
-        for (seq, _) in self.unwritten.extract_if(.., |(_, due)| *due == Due::InTicks(0)) {
-            let event = &self.transcript.events()[seq];
-            pipeline.cmd("XADD").arg(&self.key).arg(&id).arg("event").arg(event);
+        while let Some(next) = self.next_to_write() {
+            let (place, _) = self.unwritten.remove(next);
+            pipeline.cmd("XADD").arg(&self.key).arg(&id).arg(self.entries[place].fields());
+        }
+    }
+
+    /// An index into `unwritten`: the first entry that is due, or one that must go before it.
+    fn next_to_write(&self) -> Option<usize> {
+        let due = self.unwritten.iter().position(|(_, due)| *due == Due::InTicks(0))?;
+        let place = |index: &usize| self.unwritten[*index].0;
+        let goes_first =
+            |index: &usize| place(index) < place(&due) && self.ends_stretch(place(index));
+        (0..self.unwritten.len()).filter(goes_first).min_by_key(place).or(Some(due))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use foldgate_projection::{Fold, Limits, Registry};
+    use redis::Arg;
+
+    use super::*;
+    use crate::chaos::judge::shown_text;
+
+    fn written_by(pipeline: &Pipeline) -> impl Iterator<Item = LogEntry> {
+        pipeline.cmd_iter().map(|command| {
+            let fields = command.args_iter().skip(3).map(|arg| match arg {
+                Arg::Simple(bytes) => String::from_utf8_lossy(bytes).into(),
+                _ => unreachable!(),
+            });
+            LogEntry::from_fields(&fields.collect::<Vec<_>>()).unwrap()
+        })
+    }
+
+    #[test]
+    fn disturbed_writes_of_either_script_fold_to_its_text_after_every_entry() {
+        for index in 0..8 {
+            let mut agent = Agent::new(index, Rng::with_seed(index as u64));
+            let mut pipeline = redis::pipe();
+            for step in 0..40 {
+                match step % 4 {
+                    0 => agent.reorder(),
+                    1 => agent.repeat(),
+                    2 => agent.delay(5),
+                    _ => {}
+                }
+                agent.tick(&mut pipeline);
+            }
+            while agent.has_delayed_writes() {
+                agent.tick(&mut pipeline);
+            }
+
+            let mut fold = Fold::new("s", Registry::built_in(), Limits::default());
+            let mut has_waited = false;
+            for (line, entry) in (1..).zip(written_by(&pipeline)) {
+                entry.push_to(&mut fold, line);
+                has_waited |= fold.waiting_since().is_some();
+                assert!(agent.history.holds(fold.position() as usize, &shown_text(&fold)));
+            }
+            assert!(has_waited);
+            assert_eq!(shown_text(&fold), agent.text());
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
-use foldgate_projection::{Entry, Fold, Limits, Origin, Registry, Selection};
+use foldgate_projection::{Fold, Limits, Registry, Selection};
 use serde_json::{Value, json};
 
 use super::{
     agent::{Agent, History},
+    entry::LogEntry,
     viewer::State,
     world::World,
 };
@@ -70,20 +71,23 @@ pub async fn wrong_views(world: &World<'_>, patience: Duration) -> Result<Vec<St
     Ok(wrong)
 }
 
-fn fresh_fold(agent: &Agent, log: &[String]) -> Result<Fold> {
+fn fresh_fold(agent: &Agent, log: &[LogEntry]) -> Result<Fold> {
     let mut fold = Fold::new(&agent.session, Registry::built_in(), Limits::default());
-    for (line, event) in (1..).zip(log) {
-        fold.push(Entry::new(Origin::Line(line), Some(event.as_bytes())));
+    for (line, entry) in (1..).zip(log) {
+        entry.push_to(&mut fold, line);
     }
     fold.skip_holes(u64::MAX);
     // A wrong fold would agree with itself.
     ensure!(
-        !agent.has_written_all()
-            || text_of(&nodes_of(&fold, Selection::default())) == agent.transcript.text(),
+        !agent.has_written_all() || shown_text(&fold) == agent.text(),
         "a fresh fold of {} does not show the text that was written",
         agent.session
     );
     Ok(fold)
+}
+
+pub fn shown_text(fold: &Fold) -> String {
+    text_of(&nodes_of(fold, Selection::default()))
 }
 
 fn nodes_of(fold: &Fold, selection: Selection) -> Vec<Value> {

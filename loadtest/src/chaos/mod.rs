@@ -1,10 +1,13 @@
 //! `chaos`: faults against a small deployment, and a judge of every view.
 
 mod agent;
+mod entry;
 mod faults;
 mod fleet;
 mod judge;
 mod proxy;
+mod script;
+mod shared_chat;
 mod store;
 mod viewer;
 mod world;
@@ -25,9 +28,12 @@ const WRONG_VIEWS_SHOWN: usize = 5;
 /// Inject faults, and check that no viewer is left with a wrong view.
 ///
 /// Starts Redis, a replica and three gateways on loopback, and streams known text into many
-/// sessions. It kills and drains gateways, cuts connections, restarts and fails over Redis, and
-/// reorders, repeats and delays writes. After a loss, agents reuse numbers and entry ids for other
-/// text.
+/// sessions. Half of them get native events, numbered by seq. The rest get the AI SDK's, from
+/// writers that overlap: runs are stopped, replaced, edited and regenerated while their workers
+/// write on.
+///
+/// It kills and drains gateways, cuts connections, restarts and fails over Redis, and reorders,
+/// repeats and delays writes. After a loss, agents reuse numbers and entry ids for other text.
 ///
 /// After every ten faults, each viewer must come to equal a fresh fold of the surviving log. In
 /// between, views must show text that an agent really wrote, up to the position that they claim.
