@@ -4,7 +4,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["**/dist/", "**/target/"] },
+  { ignores: ["**/dist/", "**/target/", "**/.venv/"] },
   {
     files: ["**/*.{ts,tsx}"],
     extends: [js.configs.recommended, typescript.configs.recommendedTypeChecked, reactHooks.configs.flat.recommended],

@@ -55,6 +55,13 @@ groups:
           summary: Viewers are shown gaps.
           description: A producer skips numbers, or logs are trimmed while they are in use.
 
+      - alert: FoldgateConflicts
+        expr: sum(increase(foldgate_conflicts_total[15m])) > 10
+        labels: { severity: warning }
+        annotations:
+          summary: Events are dropped because their numbers are taken.
+          description: Two workers number one session with `seq`. Give each a `writer` of its own.
+
       - alert: FoldgateBadEvents
         expr: sum(rate(foldgate_bad_events_total[15m])) / sum(rate(foldgate_events_total[15m])) > 0.01
         for: 15m

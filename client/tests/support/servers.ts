@@ -1,21 +1,13 @@
 // The real gateway and a real Redis, each stopped when its test ends.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import type { ViewNode } from "../../src/index.js";
+import { freePort } from "./ports.js";
 
 const ROOT = join(import.meta.dirname, "../../..");
 export const FOLDGATE_BIN = resolve(ROOT, process.env.FOLDGATE_BIN ?? "target/debug/foldgate");
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 interface Process {
   output: () => string;
@@ -48,19 +40,30 @@ async function startProcess(
 
 export interface Redis extends Process {
   url: string;
+  port: string;
+  cli: (...words: string[]) => string;
   /** Appends to a session's stream, as an agent does. */
   append: (session: string, ...events: unknown[]) => void;
 }
 
-export async function startRedis(): Promise<Redis> {
-  const port = String(await freePort());
-  const cli = (...args: string[]): unknown => execFileSync("redis-cli", ["-e", "-p", port, ...args], { stdio: "pipe" });
-  const running = await startProcess("redis-server", ["--port", port, "--bind", "127.0.0.1", "--save", ""], {}, () =>
-    cli("PING"),
+/** `args` are more of the server's flags. With the `port` of one that was killed, it is a restart. */
+export async function startRedis(args: string[] = [], port?: string): Promise<Redis> {
+  port ??= String(await freePort());
+  const cli = (...words: string[]): string =>
+    execFileSync("redis-cli", ["-e", "-p", port, ...words], { stdio: "pipe" })
+      .toString()
+      .trim();
+  const running = await startProcess(
+    "redis-server",
+    ["--port", port, "--bind", "127.0.0.1", "--save", "", ...args],
+    {},
+    () => cli("PING"),
   );
   return {
     ...running,
     url: `redis://127.0.0.1:${port}`,
+    port,
+    cli,
     append(session, ...events) {
       for (const event of events) cli("XADD", `agent:${session}:events`, "*", "event", JSON.stringify(event));
     },

@@ -112,6 +112,7 @@ impl Events {
         let own = self.envelopes.number(&row);
         let seq = self.numbering.number(own).with_context(|| format!("line {line}"))?;
         if !self.seen.insert(seq) {
+            self.log.warn(line, "repeats an earlier line's number, and is left out");
             return Ok(());
         }
         row.seq = Some(seq);

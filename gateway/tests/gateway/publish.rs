@@ -47,7 +47,7 @@ async fn any_numbering_folds_as_project_does_and_a_repeat_adds_nothing() {
     let plain = turn("Count", &["one ", "two ", "three"]);
     let mut shuffled = numbered(plain.clone());
     shuffled.swap(0, 4);
-    shuffled.push(with_seq(token("a repeat"), 3));
+    shuffled.push(shuffled[3].clone());
     let mut mixed = shuffled.clone();
     for (index, text) in [(0, "before"), (3, "among"), (4, "and again"), (12, "after")] {
         mixed.insert(index, prompt(text));

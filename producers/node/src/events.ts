@@ -1,0 +1,79 @@
+// What is logged of an event, and which events are pieces of streamed text.
+
+export type Fields = Record<string, unknown>;
+
+export function isRecord(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
+}
+
+/** A copy of the event as it will be logged, or nothing if it is left out. */
+export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
+  if (!isRecord(event)) {
+    throw new TypeError("An event must be an object. Pass the stream of events, and not its text or bytes.");
+  }
+  if (event.type === "RAW" && !keepsRaw) return undefined;
+  // LangGraph gives an interrupt's id only in its raw event.
+  const rawEvent = keepsRaw || event.name === "on_interrupt" ? event.rawEvent : undefined;
+  // A gateway that doesn't know writers would order the log by `seq`.
+  return JSON.parse(JSON.stringify({ ...event, rawEvent, seq: undefined })) as Fields;
+}
+
+const ANTHROPIC = ["delta.text", "delta.thinking", "delta.partial_json"];
+const CHAT_COMPLETIONS = ["content", "reasoning_content", "tool_calls.0.function.arguments"];
+
+/** Where each type of delta has its text. Chat Completions and ACP have no `type`. */
+const TEXT_PATHS = new Map<unknown, string[]>([
+  ["assistant/chunk", ["data.chunk.text", "data.chunk.argumentsDelta"]],
+  ["text-delta", ["delta"]],
+  ["reasoning-delta", ["delta"]],
+  ["tool-input-delta", ["inputTextDelta"]],
+  ["TEXT_MESSAGE_CONTENT", ["delta"]],
+  ["TEXT_MESSAGE_CHUNK", ["delta"]],
+  ["REASONING_MESSAGE_CONTENT", ["delta"]],
+  ["REASONING_MESSAGE_CHUNK", ["delta"]],
+  ["THINKING_TEXT_MESSAGE_CONTENT", ["delta"]],
+  ["TOOL_CALL_ARGS", ["delta"]],
+  ["TOOL_CALL_CHUNK", ["delta"]],
+  ["content_block_delta", ANTHROPIC],
+  ["stream_event", ANTHROPIC.map((path) => `event.${path}`)],
+  ["response.output_text.delta", ["delta"]],
+  ["response.reasoning_text.delta", ["delta"]],
+  ["response.reasoning_summary_text.delta", ["delta"]],
+  ["response.function_call_arguments.delta", ["delta"]],
+  [undefined, [...CHAT_COMPLETIONS.map((path) => `choices.0.delta.${path}`), "params.update.content.text"]],
+]);
+
+/** These differ from one token to the next, and no view depends on any but the first token's. */
+const INCIDENTAL = new Set(["time", "timestamp", "created", "uuid", "sequence_number", "obfuscation"]);
+
+export interface Delta {
+  event: Fields;
+  /** `parent[field]` is the event's text. */
+  parent: Fields;
+  field: string;
+  text: string;
+  /** All else that the event says. Deltas that agree in this add to one part. */
+  part: string;
+}
+
+export function asDelta(event: Fields): Delta | undefined {
+  const found = (TEXT_PATHS.get(event.type) ?? []).flatMap((path) => {
+    const names = path.split(".");
+    const field = names.pop() ?? "";
+    const parent = names.reduce<unknown>((value, name) => (value as Fields | undefined)?.[name], event);
+    const text = isRecord(parent) && parent[field];
+    return isRecord(parent) && typeof text === "string" && text ? [{ path, parent, field, text }] : [];
+  });
+  if (!found[0] || found.length > 1 || isWholeText(event)) return undefined;
+  const { path, parent, field, text } = found[0];
+  parent[field] = "";
+  const part = path + JSON.stringify(Object.entries(event).filter(([name]) => !INCIDENTAL.has(name)));
+  parent[field] = text;
+  return { event, parent, field, text, part };
+}
+
+/** ACP has the same shape for updates that are not the agent's stream. */
+function isWholeText({ params }: Fields): boolean {
+  const kind = isRecord(params) && isRecord(params.update) && params.update.sessionUpdate;
+  return kind !== false && kind !== "agent_message_chunk" && kind !== "agent_thought_chunk";
+}

@@ -1,0 +1,35 @@
+// What a writer needs of a log, whether it reaches it through Redis or a gateway.
+
+/** Events did not reach the log, or did not stay there. */
+export class WriteError extends Error {
+  override name = "WriteError";
+}
+
+/** A failure that another try would not cure. */
+export class Refusal extends Error {}
+
+/** One of the writer's own entries. */
+export interface Mark {
+  id: string;
+  index: number;
+}
+
+export interface Progress {
+  /** The first of the writer's indexes that was not found. */
+  next: number;
+  /** Somebody else has cut the open run short. */
+  stopped: boolean;
+}
+
+/** One writer's way to one session's log. It makes one call at a time. */
+export interface Log {
+  /** Appends events as JSON, numbered from `index`, and gives the id of the last entry. */
+  append(index: number, events: string[]): Promise<string>;
+  /** Reads on from one of the writer's entries. `written` is how many it has appended in all. */
+  progress(from: Mark, written: number): Promise<Progress>;
+}
+
+export type OpenLog = (session: string, writer: string) => Log;
+
+/** How long one call to a log may take. */
+export const CALL_TIMEOUT_MS = 5000;

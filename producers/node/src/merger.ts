@@ -1,0 +1,43 @@
+// Joins neighbouring deltas of one part, since Redis's cost is by the entry and not by the byte.
+import { asDelta, type Delta, type Fields } from "./events.js";
+
+/** Keeps a merged event far below any limit on size. */
+const MOST_CHARACTERS = 16_384;
+
+export class Merger {
+  /** The part that the last event added to. */
+  private part?: string;
+  private held?: Delta;
+  private timer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly mergeMs: number,
+    private readonly emit: (event: Fields) => void,
+  ) {}
+
+  add(event: Fields): void {
+    const delta = this.mergeMs > 0 ? asDelta(event) : undefined;
+    if (!delta || delta.part !== this.part || delta.text.length >= MOST_CHARACTERS) {
+      // A part's first token is one of these, so it never waits.
+      this.flush();
+      this.part = delta?.part;
+      this.emit(event);
+    } else if (this.held) {
+      this.held.text += delta.text;
+      if (this.held.text.length >= MOST_CHARACTERS) this.flush();
+    } else {
+      this.held = delta;
+      // The wait is cut to end on a grid, so that the runs of a process share their writes to the socket.
+      this.timer = setTimeout(() => this.flush(), this.mergeMs - (performance.now() % (this.mergeMs / 6)));
+    }
+  }
+
+  flush(): void {
+    if (!this.held) return;
+    const { event, parent, field, text } = this.held;
+    clearTimeout(this.timer);
+    this.held = undefined;
+    parent[field] = text;
+    this.emit(event);
+  }
+}

@@ -1,0 +1,139 @@
+// One writer's entries on their way to the log: numbered, batched, retried, and checked.
+import { Buffer } from "node:buffer";
+import pRetry from "p-retry";
+import pTimeout from "p-timeout";
+import { CALL_TIMEOUT_MS, type Log, type Mark, Refusal, WriteError } from "./log.js";
+
+export interface WriterLimits {
+  /** How long a write is retried. Default: 30,000. */
+  retryMs: number;
+  /** How much may wait to be written before the agent is made to wait too. Default: 8 MiB. */
+  maxBufferBytes: number;
+}
+
+const BATCH_ENTRIES = 1000;
+const BATCH_BYTES = 1 << 20;
+
+export class Writer {
+  /** Hears that the run should go no further: it was stopped, or it can't be written. */
+  onHalt = (): void => {};
+
+  private readonly queue: { json: string; bytes: number }[] = [];
+  private queuedBytes = 0;
+  /** How many entries the log has acknowledged, which is also the index of the first in the queue. */
+  private written = 0;
+  private latest?: Mark;
+  /** The log has been checked up to this entry. */
+  private checked?: Mark;
+  private isCheckDue = false;
+  private working?: Promise<void>;
+  private failure?: WriteError;
+  private loss?: WriteError;
+
+  constructor(
+    private readonly log: Log,
+    private readonly limits: WriterLimits,
+  ) {}
+
+  get isFull(): boolean {
+    return this.queuedBytes > this.limits.maxBufferBytes;
+  }
+
+  push(json: string): void {
+    const bytes = Buffer.byteLength(json);
+    this.queue.push({ json, bytes });
+    this.queuedBytes += bytes;
+    this.working ??= this.work();
+  }
+
+  /** Looks for a stop, and for entries that the log has lost. */
+  check(): void {
+    this.isCheckDue = true;
+    this.working ??= this.work();
+  }
+
+  /** Waits until all is written, or has failed. */
+  async drain(): Promise<void> {
+    await this.working;
+  }
+
+  /** The same, and throws if any event was lost. */
+  async finish(): Promise<void> {
+    await this.drain();
+    const error = this.failure ?? this.loss;
+    if (error) throw error;
+  }
+
+  /** Writes a last event: `ending`, or if writing has failed, `failed`. Then finishes. */
+  async close(ending: string, failed: string): Promise<void> {
+    await this.drain();
+    if (this.failure) {
+      // Its index leaves a hole for what was lost, so viewers are told of that too.
+      await call(this.log.append(this.written + this.queue.length, [failed])).catch(() => {});
+    } else {
+      this.push(ending);
+      this.check();
+    }
+    await this.finish();
+  }
+
+  private async work(): Promise<void> {
+    // What is pushed in the same tick goes in the same batch.
+    await Promise.resolve();
+    try {
+      while (!this.failure && (this.queue.length || this.isCheckDue)) {
+        if (this.queue.length) await this.sendBatch();
+        if (this.isCheckDue) await this.checkLog();
+      }
+    } catch (cause) {
+      const reason = cause instanceof Error ? cause.message || cause.name : String(cause);
+      this.failure = new WriteError(`Cannot write to the log: ${reason}`, { cause });
+      this.onHalt();
+    }
+    this.working = undefined;
+  }
+
+  private async sendBatch(): Promise<void> {
+    const batch: string[] = [];
+    let bytes = 0;
+    for (const entry of this.queue) {
+      if (batch.length === BATCH_ENTRIES || (batch.length && bytes + entry.bytes > BATCH_BYTES)) break;
+      batch.push(entry.json);
+      bytes += entry.bytes;
+    }
+    // A retry has the same indexes, so an entry that did arrive the first time shows once.
+    const id = await pRetry(() => call(this.log.append(this.written, batch)), {
+      retries: Infinity,
+      minTimeout: 50,
+      maxTimeout: 1000,
+      randomize: true,
+      maxRetryTime: this.limits.retryMs,
+      shouldRetry: ({ error }) => !(error instanceof Refusal),
+    });
+    this.queue.splice(0, batch.length);
+    this.queuedBytes -= bytes;
+    this.written += batch.length;
+    this.latest = { id, index: this.written - 1 };
+    this.checked ??= this.latest;
+  }
+
+  private async checkLog(): Promise<void> {
+    this.isCheckDue = false;
+    if (!this.checked) return;
+    try {
+      const { next, stopped } = await call(this.log.progress(this.checked, this.written));
+      // The rest of the run is still worth writing, so this is only thrown at its end.
+      if (next < this.written) this.loss ??= new WriteError("The log has lost entries that it had acknowledged.");
+      this.checked = this.latest;
+      if (stopped) this.onHalt();
+    } catch (error) {
+      // The next check covers the same entries.
+      if (error instanceof Refusal) throw error;
+    }
+  }
+}
+
+/** Both Redis clients keep a command for as long as they are disconnected. */
+function call<T>(answer: Promise<T>): Promise<T> {
+  return pTimeout(answer, { milliseconds: CALL_TIMEOUT_MS, message: `no answer came in ${CALL_TIMEOUT_MS} ms` });
+}

@@ -1,0 +1,164 @@
+// How a run is written and ended, by each way of reaching the log.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { FOLDGATE_BIN, startGateway, startRedis } from "../../../client/tests/support/servers.js";
+import { aiSdkRequest, createProducer, WriteError } from "../src/index.js";
+import { delta, openRun, START, startWorld, WAYS } from "./support.js";
+
+describe.each(WAYS)("through %s", (way) => {
+  test("a run needs nothing of the log before it, and shares it with a title", async () => {
+    const { producer, redis, story } = await startWorld();
+    redis.append("s", { type: "user/message", data: { content: "Unnumbered" } });
+    const run = await openRun(producer(way));
+    await run.write(delta("Do "));
+    await producer(way).append("s", { type: "session/title", data: { title: "Files" } });
+    for (const text of ["NOT ", "delete"]) await run.write(delta(text));
+    run.finish();
+    expect(await run.outcome).toBe("completed");
+    expect(await story()).toBe("idle: > Unnumbered | Do NOT delete | [completed]");
+    expect(redis.cli("TTL", "agent:s:events")).toBe("-1");
+    await expect(run.write(delta("late"))).rejects.toThrow("The run has ended");
+  });
+
+  test("a stop aborts the run, whose late events don't touch the next", async () => {
+    const { producer, story } = await startWorld();
+    const [old, other] = [await openRun(producer(way)), producer()];
+    for (const event of [START, delta("Old")]) await old.write(event);
+    await expect.poll(story).toBe("running: Old (streaming)");
+    await other.stop("s");
+    await old.write(delta(" late"));
+    const next = await openRun(other);
+    for (const event of [START, delta("New")]) await next.write(event);
+    expect([await old.outcome, old.signal.aborted]).toEqual(["aborted", true]);
+    next.finish();
+    expect(await next.outcome).toBe("completed");
+    expect(await story()).toBe("idle: Old (interrupted) | [aborted] | New | [completed]");
+  });
+
+  test("Redis restarts mid-run, and every token shows once", async () => {
+    const directory = mkdtempSync(join(tmpdir(), "foldgate-"));
+    onTestFinished(() => rmSync(directory, { recursive: true }));
+    const durable = ["--dir", directory, "--appendonly", "yes", "--appendfsync", "always"];
+    const { producer, redis, story } = await startWorld(durable);
+    const outcome = await producer(way, { mergeMs: 0 }).run("s", async function* () {
+      for (let token = 0; token < 60; token++) {
+        if (token === 20) await redis.kill();
+        if (token === 40) await startRedis(durable, redis.port);
+        yield delta(`${token % 10}`);
+      }
+    });
+    expect(outcome).toBe("completed");
+    await expect.poll(story).toBe(`idle: ${"0123456789".repeat(6)} | [completed]`);
+  });
+
+  test("Redis comes back empty, and both the caller and the viewers are told", async () => {
+    const { producer, redis, story } = await startWorld();
+    const run = await openRun(producer(way));
+    await run.write(delta("Lost"));
+    await expect.poll(story).toContain("Lost");
+    await redis.kill();
+    await startRedis([], redis.port);
+    await run.write(delta("Kept"));
+    run.finish();
+    expect(await run.outcome).toEqual(new WriteError("The log has lost entries that it had acknowledged."));
+    await expect.poll(story).toBe("idle: ! gap | Kept | [completed]");
+  });
+
+  test("a key that is no stream is refused before the agent begins", async () => {
+    const { producer, redis } = await startWorld();
+    redis.cli("SET", "agent:s:events", "text");
+    const run = producer(way, { retryMs: Infinity }).run("s", () => expect.unreachable());
+    await expect(run).rejects.toThrow(/Cannot write to the log: .*(WRONGTYPE|other than a stream)/);
+  });
+});
+
+test("a full buffer holds the agent back, and an outage past `retryMs` aborts it", async () => {
+  const { producer, redis } = await startWorld();
+  let [pulled, signal] = [0, AbortSignal.any([])];
+  const run = producer("node-redis", { maxBufferBytes: 10_000, retryMs: 200 }).run("s", function* (run) {
+    signal = run.signal;
+    redis.cli("CONFIG", "SET", "maxmemory", "1");
+    for (; ; pulled++) yield { type: "data-big", data: "x".repeat(1000) };
+  });
+  await expect(run).rejects.toThrow(/Cannot write to the log: OOM/);
+  expect([pulled <= 10, signal.aborted]).toEqual([true, true]);
+});
+
+test("an agent that doesn't await its writes fails once the buffer is full", async () => {
+  const { producer } = await startWorld();
+  const run = producer("node-redis", { maxBufferBytes: 0 }).run("s", ({ write }) => {
+    for (let nth = 0; nth < 2000; nth++) void write({ type: "heartbeat" });
+  });
+  await expect(run).rejects.toThrow("doesn't await its writes");
+});
+
+test("an event that can't be logged fails the run, and names the cause", async () => {
+  const { producer, story } = await startWorld();
+  const cases: [unknown, RegExp][] = [
+    ["text", /must be an object/],
+    [new Uint8Array(1), /must be an object/],
+    [{ type: "data-n", data: 1n }, /BigInt/],
+    [delta("x".repeat(2000)), /`maxEventBytes` of 1000/],
+    [{ type: "user/message", data: 5 }, /answered 400.*malformed/],
+  ];
+  for (const [nth, [event, cause]] of cases.entries()) {
+    await expect(producer("gateway", { maxEventBytes: 1000 }).run(`${nth}`, [event as object])).rejects.toThrow(cause);
+    await expect.poll(() => story(`${nth}`)).toMatch(/^failed: (! gap \| )?! The run failed. \| \[error\]$/);
+  }
+  await expect(producer().run("s", () => ({}) as never)).rejects.toThrow("must give a stream of events");
+});
+
+test("the first token goes at once, and a quiet run has heartbeats", async () => {
+  const { producer, logged, story } = await startWorld();
+  const run = await openRun(producer("node-redis", { mergeMs: 600_000 }));
+  for (const text of ["First", " second"]) await run.write(delta(text));
+  await expect.poll(story).toBe("running: First (streaming)");
+  run.finish();
+  await run.outcome;
+  expect(await story()).toBe("idle: First second | [completed]");
+
+  const beats = async () => (await logged("quiet")).filter(({ type }) => type === "heartbeat").length;
+  await producer("node-redis", { heartbeatMs: 1 }).run("quiet", async () => {
+    await expect.poll(beats).toBeGreaterThan(2);
+  });
+});
+
+test("the caller's signal aborts a run, even one that has not begun", async () => {
+  const { producer, story } = await startWorld();
+  const request = aiSdkRequest({ messages: [{ id: "u1", role: "user", parts: [{ type: "text", text: "Hi" }] }] });
+  const outcome = await producer().run("s", () => expect.unreachable(), { request, signal: AbortSignal.abort() });
+  expect([outcome, await story()]).toEqual(["aborted", "idle: > Hi | [aborted]"]);
+});
+
+test("raw events and envelope numbers are left out, but an interrupt keeps its id", async () => {
+  const { producer, logged } = await startWorld();
+  const interrupt = { type: "CUSTOM", name: "on_interrupt", value: "Sure?", rawEvent: { id: "i1" } };
+  const raw = [
+    { type: "RAW", event: {} },
+    { type: "STEP_STARTED", rawEvent: {} },
+  ];
+  await producer().append("lean", ...raw, interrupt, { type: "heartbeat", seq: 5 });
+  await producer("node-redis", { rawEvents: true }).append("whole", ...raw);
+  expect(await logged("lean")).toEqual([{ type: "STEP_STARTED" }, interrupt, { type: "heartbeat" }]);
+  expect(await logged("whole")).toEqual(raw);
+});
+
+test("the key, the field and an expiry are as asked", async () => {
+  const { producer, redis } = await startWorld();
+  await producer("ioredis", { streamKey: "chat:{<session>}", eventField: "e", expireSeconds: 600 }).append("s", START);
+  expect(redis.cli("XRANGE", "chat:{s}", "-", "+")).toMatch(/\nwriter\n[\w-]{11}\nindex\n0\ne\n{"type":"start"}$/);
+  expect(Number(redis.cli("TTL", "chat:{s}"))).toBeGreaterThan(0);
+  expect(() => producer("ioredis", { expireSeconds: 0 })).toThrow("`expireSeconds`");
+  await expect(producer().append("a/b", START)).rejects.toThrow("A session id is");
+});
+
+test("a gateway is sent the token, and its refusal is not retried", async () => {
+  const { url } = await startGateway({ env: { FOLDGATE_AUTH_SECRET: "s".repeat(32) } });
+  const stop = (token?: () => string) => createProducer({ url, token, retryMs: Infinity }).stop("s");
+  await expect(stop()).rejects.toThrow(/answered 401/);
+  const env = { FOLDGATE_AUTH_SECRET: "s".repeat(32) };
+  await stop(() => execFileSync(FOLDGATE_BIN, ["token", "--session", "s", "--publish"], { env }).toString().trim());
+});

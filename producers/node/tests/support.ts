@@ -1,0 +1,78 @@
+// A Redis, a gateway on it, and the ways that a producer can reach them.
+import { Redis as IoRedis } from "ioredis";
+import { createClient } from "redis";
+import { onTestFinished } from "vitest";
+import { type Gateway, type Redis, startGateway, startRedis } from "../../../client/tests/support/servers.js";
+import { createProducer, type Producer, type ProducerOptions, type Run } from "../src/index.js";
+
+export const WAYS = ["node-redis", "ioredis", "gateway"] as const;
+type Way = (typeof WAYS)[number];
+
+export interface World {
+  redis: Redis;
+  gateway: Gateway;
+  producer: (way?: Way, options?: Partial<ProducerOptions>) => Producer;
+  /** The run's state, and the chat in brief. */
+  story: (session?: string) => Promise<string>;
+  /** The events in the log. */
+  logged: (session?: string) => Promise<Record<string, unknown>[]>;
+}
+
+export async function startWorld(redisArgs: string[] = []): Promise<World> {
+  const redis = await startRedis(redisArgs);
+  const gateway = await startGateway({ args: ["serve", "--redis-url", redis.url], env: { FOLDGATE_GAP_WAIT: "50ms" } });
+  const ignore = (): void => {};
+  const nodeRedis = await createClient({ url: redis.url }).on("error", ignore).connect();
+  const ioRedis = new IoRedis(redis.url, { lazyConnect: true }).on("error", ignore);
+  onTestFinished(() => {
+    nodeRedis.destroy();
+    ioRedis.disconnect();
+  });
+  const destinations = {
+    "node-redis": { redis: nodeRedis },
+    ioredis: { redis: ioRedis },
+    gateway: { url: gateway.url },
+  };
+  return {
+    redis,
+    gateway,
+    producer: (way = "node-redis", options = {}) => createProducer({ ...destinations[way], ...options }),
+    async story(session = "s") {
+      const nodes = await gateway.view(session);
+      const data = (node?: { data: unknown }) =>
+        (node?.data ?? {}) as Record<string, string> & { blocks: { text: string }[] };
+      const rows = nodes
+        .filter(({ target }) => target === "chat")
+        .map((node) => {
+          const { text, blocks, status, name, reason, code } = data(node);
+          const briefs: Record<string, () => string> = {
+            user: () => `> ${text}`,
+            assistant: () => blocks.map((block) => block.text).join("") + (status === "complete" ? "" : ` (${status})`),
+            tool: () => `${name} ${status}`,
+            approval: () => `? ${status}`,
+            turn: () => `[${reason}]`,
+            notice: () => `! ${code === "error" ? text : code}`,
+          };
+          return briefs[node.kind]?.() ?? node.kind;
+        });
+      return `${data(nodes.find(({ kind }) => kind === "run")).state}: ${rows.join(" | ")}`;
+    },
+    async logged(session = "s") {
+      const entries = await nodeRedis.xRange(`agent:${session}:events`, "-", "+");
+      return (entries ?? []).map(({ message }) => JSON.parse(message.event!) as Record<string, unknown>);
+    },
+  };
+}
+
+export const delta = (text: string): object => ({ type: "text-delta", id: "0", delta: text });
+export const START = { type: "start" };
+
+/** Starts a run whose events the test writes, and which goes on until `finish`. */
+export async function openRun(producer: Producer): Promise<Run & { finish: () => void; outcome: Promise<unknown> }> {
+  let outcome!: Promise<unknown>;
+  const opened = await new Promise<Run & { finish: () => void }>((begin) => {
+    const run = producer.run("s", (run) => new Promise<void>((finish) => begin({ ...run, finish })));
+    outcome = run.catch((error: unknown) => error);
+  });
+  return { ...opened, outcome };
+}

@@ -1,0 +1,126 @@
+"""What is logged of an event, and which events are pieces of streamed text."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ._log import WriteError
+
+Fields = dict[str, Any]
+
+
+class Model(Protocol):
+    """A Pydantic model, as the events of AG-UI, Anthropic and OpenAI are."""
+
+    def model_dump(self, *, mode: str, by_alias: bool, exclude_none: bool) -> Fields: ...
+
+
+Event = Mapping[str, Any] | Model
+
+
+def fields_of(value: Event) -> Fields:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
+    raise TypeError(f"expected a mapping or a Pydantic model, and not {type(value).__name__}")
+
+
+def prepare(event: Event, keeps_raw: bool) -> Fields | None:
+    """A copy of the event as it will be logged, or nothing if it is left out."""
+    fields = fields_of(event)
+    # A gateway that doesn't know writers would order the log by `seq`.
+    fields.pop("seq", None)
+    if fields.get("type") == "RAW" and not keeps_raw:
+        return None
+    # LangGraph gives an interrupt's id only in its raw event.
+    if not keeps_raw and fields.get("name") != "on_interrupt":
+        fields.pop("rawEvent", None)
+        fields.pop("raw_event", None)
+    copy: Fields = json.loads(json.dumps(fields), parse_constant=lambda _: None)
+    return copy
+
+
+def encode(event: Fields, max_bytes: int) -> bytes:
+    text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+    # Half of a surrogate pair has no UTF-8, and this writes it as JSON's own escape.
+    encoded = text.encode(errors="backslashreplace")
+    if len(encoded) > max_bytes:
+        raise WriteError(f"an event is over the `max_event_bytes` of {max_bytes}")
+    return encoded
+
+
+Path = tuple[str | int, ...]
+
+DELTA: list[Path] = [("delta",)]
+ANTHROPIC: list[Path] = [("delta", "text"), ("delta", "thinking"), ("delta", "partial_json")]
+TEXT_PATHS: dict[str, list[Path]] = {
+    "assistant/chunk": [("data", "chunk", "text"), ("data", "chunk", "argumentsDelta")],
+    "text-delta": DELTA,
+    "reasoning-delta": DELTA,
+    "tool-input-delta": [("inputTextDelta",)],
+    "TEXT_MESSAGE_CONTENT": DELTA,
+    "TEXT_MESSAGE_CHUNK": DELTA,
+    "REASONING_MESSAGE_CONTENT": DELTA,
+    "REASONING_MESSAGE_CHUNK": DELTA,
+    "THINKING_TEXT_MESSAGE_CONTENT": DELTA,
+    "TOOL_CALL_ARGS": DELTA,
+    "TOOL_CALL_CHUNK": DELTA,
+    "content_block_delta": ANTHROPIC,
+    "stream_event": [("event", *path) for path in ANTHROPIC],
+    "response.output_text.delta": DELTA,
+    "response.reasoning_text.delta": DELTA,
+    "response.reasoning_summary_text.delta": DELTA,
+    "response.function_call_arguments.delta": DELTA,
+    "": [
+        ("choices", 0, "delta", "content"),
+        ("choices", 0, "delta", "reasoning_content"),
+        ("choices", 0, "delta", "tool_calls", 0, "function", "arguments"),
+        ("params", "update", "content", "text"),
+    ],
+}
+"""Where each type of delta has its text. Chat Completions and ACP have no `type`."""
+
+INCIDENTAL = {"time", "timestamp", "created", "uuid", "sequence_number", "obfuscation"}
+"""These differ from one token to the next, and no view depends on any but the first token's."""
+
+# ACP has the same shape for updates that are not the agent's stream.
+STREAMED_UPDATES = (None, "agent_message_chunk", "agent_thought_chunk")
+
+
+@dataclass
+class Delta:
+    event: Fields
+    path: Path
+    text: str
+    part: str
+    """All else that the event says. Deltas that agree in this add to one part."""
+
+    def with_text(self, text: str) -> Fields:
+        find(self.event, self.path[:-1])[self.path[-1]] = text
+        return self.event
+
+
+def as_delta(event: Fields) -> Delta | None:
+    texts = ((path, find(event, path)) for path in TEXT_PATHS.get(str(event.get("type", "")), []))
+    found = [Delta(event, path, text, "") for path, text in texts if text and isinstance(text, str)]
+    if (
+        len(found) != 1
+        or find(event, ("params", "update", "sessionUpdate")) not in STREAMED_UPDATES
+    ):
+        return None
+    [delta] = found
+    rest = [field for field in delta.with_text("").items() if field[0] not in INCIDENTAL]
+    delta.part = repr((delta.path, rest))
+    delta.with_text(delta.text)
+    return delta
+
+
+def find(value: Any, path: Path) -> Any:
+    try:
+        for step in path:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    return value

@@ -1,0 +1,44 @@
+"""What a writer needs of a log, whether it reaches it through Redis or a gateway."""
+
+from typing import NamedTuple, Protocol
+
+CALL_TIMEOUT = 5.0
+"""How many seconds one call to a log may take."""
+
+
+class WriteError(Exception):
+    """Events did not reach the log, or did not stay there."""
+
+
+class Refusal(Exception):
+    """A failure that another try would not cure."""
+
+
+class Mark(NamedTuple):
+    """One of the writer's own entries."""
+
+    id: str
+    number: int
+
+
+class Progress(NamedTuple):
+    next: int
+    """The first of the writer's indexes that was not found."""
+    stopped: bool
+    """Somebody else has cut the open run short."""
+
+
+class Log(Protocol):
+    """One writer's way to one session's log. It makes one call at a time."""
+
+    async def append(self, index: int, events: list[bytes]) -> str:
+        """Appends events as JSON, numbered from `index`, and gives the id of the last entry."""
+
+    async def progress(self, since: Mark, written: int) -> Progress:
+        """Reads on from one of the writer's entries. It has appended `written` in all."""
+
+
+class Logs(Protocol):
+    def open(self, session: str, writer: str) -> Log: ...
+
+    async def aclose(self) -> None: ...

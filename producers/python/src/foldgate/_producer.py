@@ -1,0 +1,104 @@
+"""The library's front: a producer, and the three things that it does to a session."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from ._events import Event, encode, prepare
+from ._gateway_log import GatewayLogs, Token
+from ._log import Logs
+from ._run import Agent, Events, OpenRun, Outcome, Settings
+from ._writer import Writer
+
+if TYPE_CHECKING:
+    from redis.asyncio import Redis, RedisCluster
+
+
+class Producer:
+    """Writes to the logs of any number of sessions. Times are in seconds.
+
+    Args:
+        destination: A `redis.asyncio` client that reads from the primary, or a gateway's URL.
+        token: For a gateway: a token with the `publish` claim, or an async function that gives
+            one for a session.
+        stream_key: For Redis: the gateway's `stream-key`.
+        event_field: For Redis: the gateway's `event-field`.
+        expire: For Redis: lets a log expire this long after its last write.
+        merge: How long a delta may wait for the next. 0 logs each as it is.
+        heartbeat: How long a run may be quiet before a heartbeat is logged.
+        retry: How long a write is retried.
+        max_buffer_bytes: How much may wait to be written before the agent is made to wait too.
+        max_event_bytes: The gateway's `max-event-size`.
+        raw_events: Keeps AG-UI's `RAW` events and `rawEvent` fields, which no view shows.
+        describe_error: What viewers are told of an exception. Its own message may hold secrets,
+            so by default, nothing.
+    """
+
+    def __init__(
+        self,
+        destination: "Redis | RedisCluster | str",
+        *,
+        token: Token | None = None,
+        stream_key: str = "agent:<session>:events",
+        event_field: str = "event",
+        expire: int | None = None,
+        merge: float = 0.03,
+        heartbeat: float = 10,
+        retry: float = 30,
+        max_buffer_bytes: int = 8 << 20,
+        max_event_bytes: int = 32 << 20,
+        raw_events: bool = False,
+        describe_error: Callable[[Exception], str | None] | None = None,
+    ) -> None:
+        if min(merge, heartbeat, retry, max_buffer_bytes, max_event_bytes) < 0:
+            raise ValueError("a time or a size must not be negative")
+        self._logs: Logs
+        if isinstance(destination, str):
+            if expire is not None:
+                raise ValueError("`expire` needs a Redis client")
+            self._logs = GatewayLogs(destination, token)
+        else:
+            # A backend that only talks to a gateway need not have redis-py.
+            from ._redis_log import RedisLogs
+
+            self._logs = RedisLogs(destination, stream_key, event_field, expire)
+        self._retry = retry
+        self._settings = Settings(
+            merge, heartbeat, max_buffer_bytes, max_event_bytes, raw_events, describe_error
+        )
+
+    async def run(
+        self, session: str, agent: Agent | Events, *, request: Iterable[Event] = ()
+    ) -> Outcome:
+        """Logs a run, and ends it however the agent does.
+
+        `agent` is a stream of events, or a function that is given `write`, and may return one.
+        `request` goes before its events; see `ai_sdk_request` and `ag_ui_request`. A stop cancels
+        the agent, and so does cancelling this call.
+
+        Raises what the agent raised, or `WriteError` if events were lost.
+        """
+        return await OpenRun(self._open(session), self._settings).perform(agent, request)
+
+    async def append(self, session: str, *events: Event) -> None:
+        """Logs events that are no run of their own, such as a title or a delete."""
+        writer, settings = self._open(session), self._settings
+        prepared = (prepare(event, settings.raw_events) for event in events)
+        for event in [encode(it, settings.max_event_bytes) for it in prepared if it is not None]:
+            writer.push(event)
+        await writer.finish()
+
+    async def stop(self, session: str) -> None:
+        """Ends the session's open run for its viewers, and aborts it on whichever worker has it."""
+        await self.append(session, {"type": "run/end", "data": {"reason": "aborted"}})
+
+    async def aclose(self) -> None:
+        """Closes the connections to a gateway. A Redis client stays open."""
+        await self._logs.aclose()
+
+    def _open(self, session: str) -> Writer:
+        if not re.fullmatch(r"[A-Za-z0-9._:@-]{1,200}", session):
+            raise ValueError("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ -")
+        # The name is in every entry, so it is no longer than it takes to be new.
+        return Writer(self._logs.open(session, secrets.token_urlsafe(8)), self._retry)

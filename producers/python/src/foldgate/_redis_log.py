@@ -1,0 +1,161 @@
+"""A log in Redis, through the application's own client."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from redis import exceptions
+from redis.asyncio import Redis, RedisCluster
+
+from ._log import CALL_TIMEOUT, Log, Mark, Progress, Refusal
+
+ENTRIES_PER_READ = 100
+RENEW_EXPIRY = 1.0
+# These errors of the server pass, as in a restart, a failover or a full Redis.
+PASSING = (
+    exceptions.ReadOnlyError,
+    exceptions.OutOfMemoryError,
+    exceptions.ClusterDownError,
+    exceptions.TryAgainError,
+    exceptions.AskError,
+)
+
+Command = Callable[[Any], object]
+"""Adds one command to a pipeline."""
+
+
+@dataclass
+class Batch:
+    commands: list[Command] = field(default_factory=list)
+    replies: "asyncio.Task[list[Any]]" = field(init=False)
+
+
+@dataclass
+class RedisLogs:
+    redis: Redis | RedisCluster
+    stream_key: str
+    event_field: str
+    expire: int | None
+    _batch: Batch | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.redis, Redis | RedisCluster):
+            raise TypeError("the destination must be a redis.asyncio client, or a gateway's URL")
+        if "<session>" not in self.stream_key:
+            raise ValueError("`stream_key` must contain <session>")
+        # Redis would take 0 or less as an order to delete the log.
+        if self.expire is not None and not (isinstance(self.expire, int) and self.expire >= 1):
+            raise ValueError("`expire` must be a whole number of seconds, from 1")
+
+    def open(self, session: str, writer: str) -> Log:
+        return RedisLog(self, self.stream_key.replace("<session>", session), writer)
+
+    async def aclose(self) -> None:
+        """The client is the application's to close."""
+
+    async def send(self, *commands: Command) -> list[Any]:
+        """Runs commands in one pipeline with those that other runs send at the same moment."""
+        if (batch := self._batch) is None:
+            batch = self._batch = Batch()
+            batch.replies = asyncio.create_task(self._execute(batch))
+        first = len(batch.commands)
+        batch.commands += commands
+        replies = (await asyncio.shield(batch.replies))[first : first + len(commands)]
+        for reply in replies:
+            if is_lasting(reply):
+                raise Refusal(f"Redis refused: {reply}") from reply
+            if isinstance(reply, Exception):
+                raise reply
+        return replies
+
+    async def _execute(self, batch: Batch) -> list[Any]:
+        self._batch = None
+        try:
+            async with (
+                asyncio.timeout(CALL_TIMEOUT),
+                self.redis.pipeline(transaction=False) as pipe,
+            ):
+                for command in batch.commands:
+                    command(pipe)
+                return await pipe.execute(raise_on_error=False)
+        except Exception as error:
+            return [error] * len(batch.commands)
+
+
+def is_lasting(reply: object) -> bool:
+    if isinstance(reply, exceptions.ResponseError):
+        return not isinstance(reply, PASSING) and not str(reply).startswith(("BUSY", "NOREPLICAS"))
+    return isinstance(reply, exceptions.AuthenticationError)
+
+
+@dataclass
+class RedisLog:
+    logs: RedisLogs
+    key: str
+    writer: str
+    others: int | None = None
+    """How many entries of others the log had when it was last read."""
+    renewed_at: float = float("-inf")
+
+    async def append(self, index: int, events: list[bytes]) -> str:
+        def add(number: int, event: bytes) -> Command:
+            fields = {"writer": self.writer, "index": number, self.logs.event_field: event}
+            return lambda pipe: pipe.xadd(self.key, fields)
+
+        commands = [add(number, event) for number, event in enumerate(events, index)]
+        now = time.monotonic()
+        if renews := self.logs.expire and now - self.renewed_at >= RENEW_EXPIRY:
+            commands.append(lambda pipe: pipe.expire(self.key, self.logs.expire))
+        replies = await self.logs.send(*commands)
+        if renews:
+            self.renewed_at = now
+        return text(replies[len(events) - 1])
+
+    async def progress(self, since: Mark, written: int) -> Progress:
+        # Usually the log has grown by just this writer's entries, which need not be read back.
+        [length] = await self.logs.send(lambda pipe: pipe.xlen(self.key))
+        if length - written == self.others:
+            return Progress(written, stopped=False)
+        progress = await self._read(since)
+        self.others = length - written
+        return progress
+
+    async def _read(self, since: Mark) -> Progress:
+        start, expected, stopped = since.id, since.number, False
+        while True:
+            page = await self._page(start)
+            for entry_id, entry in page:
+                fields = {text(name): text(value) for name, value in entry.items()}
+                if fields.get("writer") != self.writer:
+                    stopped = stopped or is_stop(fields.get(self.logs.event_field, ""))
+                elif fields.get("index") == str(expected):
+                    expected += 1
+                start = f"({text(entry_id)}"
+            if len(page) < ENTRIES_PER_READ:
+                return Progress(expected, stopped)
+
+    async def _page(self, start: str) -> Any:
+        [page] = await self.logs.send(
+            lambda pipe: pipe.xrange(self.key, start, "+", ENTRIES_PER_READ)
+        )
+        return page
+
+
+def text(value: bytes | str) -> str:
+    """Replies are bytes or text, as the client's `decode_responses` says."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def is_stop(event: str) -> bool:
+    """A `run/end` for one `turn`, or for its writer's `own` run, may not be meant for this one."""
+    try:
+        parsed = json.loads(event)
+    except (ValueError, RecursionError):
+        return False
+    match parsed:
+        case {"type": "run/end", "data": {"reason": "aborted" | "interrupted" | "error", **rest}}:
+            return rest.get("turn") is None and not rest.get("own")
+    return False

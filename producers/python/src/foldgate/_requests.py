@@ -1,0 +1,96 @@
+"""What a chat library's request says of the person: a prompt, an edit, a regenerate, an answer."""
+
+from collections.abc import Callable
+from itertools import takewhile
+from typing import Any
+
+from ._events import Event, Fields, fields_of, find
+
+
+def ai_sdk_request(body: Event) -> list[Fields]:
+    """The events for the body that the AI SDK's `useChat` posts."""
+    request = fields_of(body)
+    if not (messages := messages_of(request)):
+        raise ValueError("the request has no messages")
+    last = messages[-1]
+    parts = records(last.get("parts"))
+    if last.get("role") == "user":
+        content = [part for part in parts if part.get("type") in ("text", "file")]
+        return [*rewind(last.get("id")), prompt(last.get("id"), content)]
+    if request.get("trigger") == "regenerate-message":
+        return rewind(request.get("messageId"))
+    # Earlier steps were complete before the model was last asked.
+    last_step = trailing(parts, lambda part: part.get("type") != "step-start")
+    return [event for part in last_step if (event := answer_in(part))]
+
+
+def answer_in(part: Fields) -> Fields | None:
+    call = {"toolCallId": part.get("toolCallId")}
+    match part:
+        case {"state": "approval-responded", "approval": {**approval}}:
+            return decided(approval.get("id"), "approved" if approval.get("approved") else "denied")
+        case {"providerExecuted": True}:
+            return None
+        case {"state": "output-available"}:
+            return {"type": "tool-output-available", **call, "output": part.get("output")}
+        case {"state": "output-error"}:
+            return {"type": "tool-output-error", **call, "errorText": part.get("errorText")}
+    return None
+
+
+def ag_ui_request(run_input: Event) -> list[Fields]:
+    """The events for an AG-UI `RunAgentInput`."""
+    request = fields_of(run_input)
+    messages = messages_of(request)
+    answers = [
+        decided(it.get("interruptId"), outcome_of(it)) for it in records(request.get("resume"))
+    ]
+    if messages and (last := messages[-1]).get("role") == "user":
+        # A request that answers an interrupt may end with the old prompt, and doesn't ask it again.
+        resumes = answers or find(request, ("forwardedProps", "command", "resume")) is not None
+        edit = [] if resumes else rewind(last.get("id"))
+        return [*answers, *edit, prompt(last.get("id"), last.get("content"))]
+    return [*answers, *map(result, trailing(messages, lambda it: it.get("role") == "tool"))]
+
+
+def outcome_of(answer: Fields) -> str:
+    match answer:
+        case {"status": "cancelled"}:
+            return "cancelled"
+        case {"payload": {"approved": bool(approved)}}:
+            return "approved" if approved else "denied"
+    return "resolved"
+
+
+def result(message: Fields) -> Fields:
+    data = {"id": message.get("id"), "callId": message.get("toolCallId")}
+    failure = {"isError": True, "error": message["error"]} if message.get("error") else {}
+    return {"type": "tool/result", "data": {**data, "content": message.get("content"), **failure}}
+
+
+def messages_of(request: Fields) -> list[Fields]:
+    if not isinstance(request.get("messages"), list):
+        raise ValueError("the request has no list of `messages`; pass its whole body")
+    return records(request["messages"])
+
+
+def records(items: Any) -> list[Fields]:
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def trailing(items: list[Fields], fits: Callable[[Fields], bool]) -> list[Fields]:
+    return list(takewhile(fits, reversed(items)))[::-1]
+
+
+def rewind(message_id: object) -> list[Fields]:
+    """It removes the old answer on an edit or a regenerate, and nothing for a new prompt."""
+    event = {"type": "chat/rewind", "data": {"from": message_id}}
+    return [event] if isinstance(message_id, str) else []
+
+
+def prompt(message_id: object, content: object) -> Fields:
+    return {"type": "user/message", "data": {"id": message_id, "content": content}}
+
+
+def decided(approval_id: object, outcome: str) -> Fields:
+    return {"type": "approval/decided", "data": {"id": approval_id, "outcome": outcome}}

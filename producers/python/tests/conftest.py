@@ -1,0 +1,138 @@
+"""A real Redis, a real gateway on it, and the ways that a producer can reach them."""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+import redis
+from redis.asyncio import Redis
+
+from foldgate import Producer
+
+ROOT = Path(__file__).parents[3]
+FOLDGATE_BIN = ROOT / os.environ.get("FOLDGATE_BIN", "target/debug/foldgate")
+PATIENCE = 60
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def brief(node):
+    data = node["data"]
+    match node["kind"]:
+        case "user":
+            return f"> {data['text']}"
+        case "assistant":
+            text = "".join(block["text"] for block in data["blocks"])
+            return text if data["status"] == "complete" else f"{text} ({data['status']})"
+        case "tool":
+            return f"{data['name']} {data['status']}"
+        case "approval":
+            return f"? {data['status']}"
+        case "turn":
+            return f"[{data['reason']}]"
+        case "notice":
+            return f"! {data['text' if data['code'] == 'error' else 'code']}"
+    return node["kind"]
+
+
+class World:
+    def __init__(self, directory):
+        self.directory, self.processes, self.closers = directory, [], []
+        self.redis_port, self.gateway_url = free_port(), f"http://127.0.0.1:{free_port()}"
+        self.redis_url = f"redis://127.0.0.1:{self.redis_port}"
+        self.redis = redis.Redis.from_url(self.redis_url, decode_responses=True)
+
+    def start(self, command, is_ready):
+        # The developer's own settings must not reach the gateway.
+        env = {"PATH": os.environ["PATH"], "FOLDGATE_GAP_WAIT": "50ms"}
+        self.processes.append(subprocess.Popen(command, env=env, cwd=self.directory))
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            with suppress(httpx.HTTPError, redis.RedisError):
+                if is_ready():
+                    return self.processes[-1]
+            time.sleep(0.02)
+        raise TimeoutError(f"{command[0]} did not start")
+
+    def start_redis(self, durable=True):
+        command = f"redis-server --bind 127.0.0.1 --port {self.redis_port} --appendfsync always"
+        options = ["--save", "", "--appendonly", "yes" if durable else "no"]
+        self.redis_process = self.start([*command.split(), *options], self.redis.ping)
+
+    def kill_redis(self):
+        self.redis_process.kill()
+        self.redis_process.wait()
+
+    def start_gateway(self):
+        address = self.gateway_url.removeprefix("http://")
+        command = [FOLDGATE_BIN, "serve", "--listen", address, "--redis-url", self.redis_url]
+        self.start(command, lambda: httpx.get(f"{self.gateway_url}/readyz").is_success)
+
+    def producer(self, way="bytes", **options):
+        if way == "gateway":
+            closer = producer = Producer(self.gateway_url, **options)
+        else:
+            closer = Redis.from_url(self.redis_url, decode_responses=way == "text")
+            producer = Producer(closer, **options)
+        self.closers.append(closer)
+        return producer
+
+    async def stop_from_another_process(self):
+        program = (
+            "import asyncio, sys, foldgate; asyncio.run(foldgate.Producer(sys.argv[1]).stop('s'))"
+        )
+        process = await asyncio.create_subprocess_exec(
+            sys.executable, "-c", program, self.gateway_url
+        )
+        assert await process.wait() == 0
+
+    def view(self, session="s"):
+        response = httpx.get(f"{self.gateway_url}/v1/sessions/{session}/view", timeout=PATIENCE)
+        return response.json().get("nodes", [])
+
+    def story(self, session="s"):
+        """The run's state, and the chat in brief."""
+        nodes = self.view(session)
+        state = next((node["data"]["state"] for node in nodes if node["kind"] == "run"), None)
+        return f"{state}: " + " | ".join(brief(node) for node in nodes if node["target"] == "chat")
+
+    async def until(self, story):
+        deadline = time.monotonic() + PATIENCE
+        while (found := self.story()) != story:
+            assert time.monotonic() < deadline, found
+            await asyncio.sleep(0.02)
+
+    def logged(self, session="s"):
+        entries = self.redis.xrange(f"agent:{session}:events")
+        return [json.loads(fields["event"]) for _, fields in entries]
+
+
+@pytest.fixture
+async def world(tmp_path):
+    world = World(tmp_path)
+    try:
+        world.start_redis()
+        world.start_gateway()
+        yield world
+        for closer in world.closers:
+            await closer.aclose()
+    finally:
+        for process in world.processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(params=["bytes", "text", "gateway"])
+def way(request):
+    return request.param

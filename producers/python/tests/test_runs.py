@@ -1,0 +1,140 @@
+"""How a run is written and ended, by each way of reaching the log."""
+
+import asyncio
+import json
+
+import pytest
+
+from foldgate import WriteError
+
+START = {"type": "start"}
+
+
+def delta(text):
+    return {"type": "text-delta", "id": "0", "delta": text}
+
+
+async def forever(*events):
+    for event in events:
+        yield event
+    await asyncio.Event().wait()
+
+
+async def test_a_run_needs_nothing_of_the_log_before_it_and_shares_it_with_a_title(world, way):
+    prompt = {"type": "user/message", "data": {"content": "Unnumbered"}}
+    world.redis.xadd("agent:s:events", {"event": json.dumps(prompt)})
+    producer, writes = world.producer(way), []
+
+    async def agent(write):
+        writes.append(write)
+        await write(delta("Do "))
+        await producer.append("s", {"type": "session/title", "data": {"title": "Files"}})
+        return [delta("NOT "), delta("delete")]
+
+    assert await producer.run("s", agent) == "completed"
+    assert world.story() == "idle: > Unnumbered | Do NOT delete | [completed]"
+    assert world.redis.ttl("agent:s:events") == -1
+    with pytest.raises(WriteError, match="the run has ended"):
+        await writes[0](delta("late"))
+
+
+async def test_a_stop_aborts_the_run_whose_late_events_do_not_touch_the_next(world, way):
+    async def stubborn(write):
+        await write(START)
+        await write(delta("Old"))
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await write(delta(" late"))
+
+    old = asyncio.create_task(world.producer(way).run("s", stubborn))
+    await world.until("running: Old (streaming)")
+    await world.producer().stop("s")
+
+    async def new():
+        yield START
+        assert await old == "aborted"
+        yield delta("New")
+
+    assert await world.producer().run("s", new()) == "completed"
+    assert world.story() == "idle: Old (interrupted) | [aborted] | New | [completed]"
+
+
+async def test_redis_comes_back_empty_and_both_the_caller_and_the_viewers_are_told(world, way):
+    async def agent():
+        yield delta("Lost")
+        await world.until("running: Lost (streaming)")
+        world.kill_redis()
+        world.start_redis(durable=False)
+        yield delta("Kept")
+
+    with pytest.raises(WriteError, match="lost entries that it had acknowledged"):
+        await world.producer(way).run("s", agent())
+    await world.until("idle: ! gap | Kept | [completed]")
+
+
+async def test_a_key_that_is_no_stream_is_refused_before_the_agent_begins(world, way):
+    world.redis.set("agent:s:events", "text")
+    with pytest.raises(WriteError, match=r"WRONGTYPE|other than a stream"):
+        await world.producer(way, retry=600).run("s", lambda _: pytest.fail("it began"))
+
+
+async def test_cancelling_the_call_ends_the_run_and_the_first_token_had_not_waited(world):
+    run = asyncio.create_task(world.producer(merge=600).run("s", forever(delta("A"), delta("B"))))
+    await world.until("running: A (streaming)")
+    run.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await run
+    assert world.story() == "idle: AB (interrupted) | [aborted]"
+
+
+async def test_a_full_buffer_holds_the_agent_back_and_a_long_outage_ends_it(world):
+    pulled = 0
+
+    def agent(_):
+        nonlocal pulled
+        world.redis.config_set("maxmemory", 1)
+        while True:
+            pulled += 1
+            yield {"type": "data-big", "data": "x" * 1000}
+
+    with pytest.raises(WriteError, match="maxmemory"):
+        await world.producer(max_buffer_bytes=10_000, retry=0.2).run("s", agent)
+    assert pulled <= 11
+
+
+async def test_an_event_that_cannot_be_logged_fails_the_run_and_names_the_cause(world):
+    producer = world.producer("gateway", max_event_bytes=1000)
+    cases = [
+        ("text", "a mapping or a Pydantic model"),
+        ({"type": "data-n", "data": {1}}, "not JSON serializable"),
+        (delta("x" * 2000), "`max_event_bytes` of 1000"),
+        ({"type": "user/message", "data": 5}, "answered 400.*malformed"),
+    ]
+    for nth, (event, cause) in enumerate(cases):
+        with pytest.raises((TypeError, WriteError), match=cause):
+            await producer.run(str(nth), [event])
+    assert world.story("0") == world.story("2") == "failed: ! The run failed. | [error]"
+
+
+async def test_a_quiet_run_has_heartbeats(world):
+    async def agent(_):
+        for _ in range(3000):
+            if len(world.logged()) > 2:
+                return
+            await asyncio.sleep(0.02)
+
+    await world.producer(heartbeat=0.001).run("s", agent)
+    assert world.logged()[:3] == [{"type": "heartbeat"}] * 3
+
+
+async def test_the_key_the_field_and_an_expiry_are_as_asked_and_the_event_is_strict_json(world):
+    producer = world.producer(stream_key="chat:{<session>}", event_field="e", expire=600)
+    await producer.append("s", {"type": "data-n", "seq": 5, "data": [float("nan"), "é"]})
+    [(_, fields)] = world.redis.xrange("chat:{s}")
+    assert (fields["index"], fields["e"]) == ("0", '{"type":"data-n","data":[null,"é"]}')
+    assert world.redis.ttl("chat:{s}") > 0
+    with pytest.raises(ValueError, match="`expire`"):
+        world.producer(expire=0)
+    with pytest.raises(ValueError, match="a session id is"):
+        await producer.append("a/b", START)
