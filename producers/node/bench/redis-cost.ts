@@ -11,7 +11,7 @@ import { createProducer, type ProducerOptions } from "../src/index.js";
 
 const { values } = parseArgs({
   options: {
-    sessions: { type: "string", default: "100" },
+    sessions: { type: "string", default: "200" },
     seconds: { type: "string", default: "8" },
     /** An interpreter that has the Python package, to measure that too. */
     python: { type: "string" },

@@ -1,5 +1,6 @@
 // Joins neighbouring deltas of one part, since Redis's cost is by the entry and not by the byte.
 import { asDelta, type Delta, type Fields } from "./events.js";
+import { onGrid } from "./grid.js";
 
 /** Keeps a merged event far below any limit on size. */
 const MOST_CHARACTERS = 16_384;
@@ -8,7 +9,7 @@ export class Merger {
   /** The part that the last event added to. */
   private part?: string;
   private held?: Delta;
-  private timer?: NodeJS.Timeout;
+  private cancelTimer?: () => void;
 
   constructor(
     private readonly mergeMs: number,
@@ -27,15 +28,15 @@ export class Merger {
       if (this.held.text.length >= MOST_CHARACTERS) this.flush();
     } else {
       this.held = delta;
-      // The wait is cut to end on a grid, so that the runs of a process share their writes to the socket.
-      this.timer = setTimeout(() => this.flush(), this.mergeMs - (performance.now() % (this.mergeMs / 6)));
+      // A coarser grid would wake Redis less often, but shorten the wait, and so merge less.
+      this.cancelTimer = onGrid(this.mergeMs, this.mergeMs / 3, () => this.flush());
     }
   }
 
   flush(): void {
     if (!this.held) return;
     const { event, parent, field, text } = this.held;
-    clearTimeout(this.timer);
+    this.cancelTimer?.();
     this.held = undefined;
     parent[field] = text;
     this.emit(event);

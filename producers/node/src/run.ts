@@ -2,6 +2,7 @@
 import { Buffer } from "node:buffer";
 import { once } from "node:events";
 import { type Fields, prepare } from "./events.js";
+import { onGrid } from "./grid.js";
 import { WriteError } from "./log.js";
 import { Merger } from "./merger.js";
 import type { Writer } from "./writer.js";
@@ -55,7 +56,7 @@ export class OpenRun {
   private readonly halt = new AbortController();
   private readonly signal: AbortSignal;
   private readonly merger: Merger;
-  private timer?: NodeJS.Timeout;
+  private cancelTimer?: () => void;
   private wroteAt = -Infinity;
   private waitingWrites = 0;
   private isOver = false;
@@ -83,7 +84,7 @@ export class OpenRun {
     }
     this.merger.flush();
     this.isOver = true;
-    clearTimeout(this.timer);
+    this.cancelTimer?.();
     const outcome = this.signal.aborted ? "aborted" : "completed";
     await this.close(outcome);
     return outcome;
@@ -127,16 +128,12 @@ export class OpenRun {
   }
 
   private tick(): void {
-    const now = performance.now();
-    if (now - this.wroteAt >= this.settings.heartbeatMs) this.push(HEARTBEAT);
-    // All runs tick together, so that their checks share a write to the socket.
-    this.timer = setTimeout(
-      () => {
-        this.writer.check();
-        this.tick();
-      },
-      Math.ceil(CHECK_MS - (now % CHECK_MS)),
-    );
+    if (performance.now() - this.wroteAt >= this.settings.heartbeatMs) this.push(HEARTBEAT);
+    // The margin is for a timer that fires a little early, and would be set for the same moment again.
+    this.cancelTimer = onGrid(CHECK_MS + 10, CHECK_MS, () => {
+      this.writer.check();
+      this.tick();
+    });
   }
 
   /** An event that can't be logged fails the run, even if the agent would have swallowed the error. */

@@ -28,8 +28,9 @@ class Merger:
             if len(self._held[0].text) >= MOST_CHARACTERS:
                 self.flush()
         else:
-            # The wait is cut to end on a grid, so that the runs of a process share a pipeline.
-            loop, step = asyncio.get_running_loop(), self._wait / 6
+            # The wait ends on a grid, so that the runs of a process share a pipeline. A coarser
+            # one would wake Redis less often, but shorten the wait, and so merge less.
+            loop, step = asyncio.get_running_loop(), self._wait / 3
             self._held = delta, loop.call_at((loop.time() + self._wait) // step * step, self.flush)
 
     def flush(self) -> None:
