@@ -43,6 +43,7 @@ export interface RunSettings {
 const CHECK_MS = 250;
 /** An agent that has this many writes waiting for room is not awaiting them. */
 const MOST_WAITING_WRITES = 1000;
+const CLAIM = JSON.stringify({ type: "run/claim" });
 const HEARTBEAT = JSON.stringify({ type: "heartbeat" });
 
 /** The event as JSON, within the limit on size. */
@@ -57,7 +58,7 @@ export class OpenRun {
   private readonly signal: AbortSignal;
   private readonly merger: Merger;
   private cancelTimer?: () => void;
-  private wroteAt = -Infinity;
+  private wroteAt = 0;
   private waitingWrites = 0;
   private isOver = false;
   private failure?: { error: unknown };
@@ -73,9 +74,10 @@ export class OpenRun {
   }
 
   async perform(agent: Agent | Events): Promise<"completed" | "aborted"> {
+    this.push(CLAIM);
     for (const event of this.options.request ?? []) this.add(event);
-    // A stop counts from the writer's first entry, so the agent only begins once there is one.
     this.tick();
+    // A stop counts from the claim on, so the agent only begins once that is in the log.
     await this.writer.drain();
     if (!this.signal.aborted) {
       // An agent that ignores the signal is left behind.

@@ -38,6 +38,20 @@ describe.each(WAYS)("through %s", (way) => {
     expect(await story()).toBe("idle: Old (interrupted) | [aborted] | New | [completed]");
   });
 
+  test("a run that was stopped before its first event can't replace the next", async () => {
+    const { producer, story } = await startWorld();
+    const [old, other] = [await openRun(producer(way)), producer()];
+    await other.stop("s");
+    const next = await openRun(other);
+    await next.write(START);
+    await old.write(START);
+    expect(await old.outcome).toBe("aborted");
+    await next.write(delta("New"));
+    next.finish();
+    await next.outcome;
+    expect(await story()).toBe("idle: [aborted] | New | [completed]");
+  });
+
   test("Redis restarts mid-run, and every token shows once", async () => {
     const directory = mkdtempSync(join(tmpdir(), "foldgate-"));
     onTestFinished(() => rmSync(directory, { recursive: true }));

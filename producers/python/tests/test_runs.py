@@ -125,7 +125,7 @@ async def test_a_quiet_run_has_heartbeats(world):
             await asyncio.sleep(0.02)
 
     await world.producer(heartbeat=0.001).run("s", agent)
-    assert world.logged()[:3] == [{"type": "heartbeat"}] * 3
+    assert world.logged()[1:3] == [{"type": "heartbeat"}] * 2
 
 
 async def test_the_key_the_field_and_an_expiry_are_as_asked_and_the_event_is_strict_json(world):

@@ -280,10 +280,7 @@ fn an_own_ending_shows_a_failure_before_the_start_and_never_ends_anothers_run() 
         a {"type":"user/message","data":{"content":"One"}}
         a {"type":"run/end","data":{"own":true,"reason":"error","message":"No key"}}
         ---
-        b {"type":"heartbeat"}
-        c {"type":"heartbeat"}
         d {"type":"user/message","data":{"content":"Two"}}
-        b {"type":"run/end","data":{"own":true,"reason":"aborted"}}
         d {"type":"start"}
         c {"type":"run/end","data":{"own":true,"reason":"aborted"}}
         ---
@@ -296,6 +293,33 @@ fn an_own_ending_shows_a_failure_before_the_start_and_never_ends_anothers_run() 
             failed: > One | ! No key | [error]
             running: > One | ! No key | [error] | > Two
             idle: > One | ! No key | [error] | > Two | [completed] | Unmarked | [completed]
+        "#]],
+    );
+}
+
+#[test]
+fn a_stop_or_a_rewind_calls_off_a_claimed_run_whose_start_comes_late() {
+    check_writers(
+        r#"
+        a {"type":"run/claim"}
+        a {"type":"user/message","data":{"id":"u1","content":"One"}}
+        s {"type":"run/end","data":{"reason":"aborted"}}
+        t {"type":"run/end","data":{"reason":"aborted"}}
+        ---
+        b {"type":"run/claim"}
+        b {"type":"user/message","data":{"id":"u2","content":"Two"}}
+        c {"type":"run/claim"}
+        c {"type":"chat/rewind","data":{"from":"u2"}}
+        c {"type":"user/message","data":{"id":"u2","content":"Edited"}}
+        c {"type":"start"}
+        a {"type":"RUN_STARTED"}
+        b {"type":"start","messageId":"m1"}
+        a {"type":"run/end","data":{"own":true,"reason":"aborted"}}
+        c {"type":"text-delta","id":"0","delta":"New"}
+        "#,
+        expect![[r#"
+            idle: > One | [aborted]
+            running: > One | [aborted] | > Edited | New streaming
         "#]],
     );
 }

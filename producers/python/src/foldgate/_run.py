@@ -18,6 +18,7 @@ Agent = Callable[[Write], Events | Awaitable[Events | None]]
 Outcome = Literal["completed", "aborted"]
 
 CHECK_EVERY = 0.25
+CLAIM = b'{"type":"run/claim"}'
 HEARTBEAT = b'{"type":"heartbeat"}'
 
 
@@ -36,7 +37,7 @@ class OpenRun:
         self._writer, self._settings = writer, settings
         self._loop = asyncio.get_running_loop()
         self._merger = Merger(settings.merge, self._emit)
-        self._wrote_at = float("-inf")
+        self._wrote_at = 0.0
         # The agent has finished, or must.
         self._halted = asyncio.Event()
         self._is_complete = False
@@ -44,6 +45,7 @@ class OpenRun:
         writer.on_halt = self._halted.set
 
     async def perform(self, agent: Agent | Events, request: Iterable[Event]) -> Outcome:
+        self._push(CLAIM)
         # The agent has a task of its own, so that a stop can cancel it and not the caller.
         consuming = asyncio.create_task(self._consume(agent, request))
         ticking = asyncio.create_task(self._tick())
@@ -60,14 +62,14 @@ class OpenRun:
         try:
             for event in request:
                 self._add(event)
-            # A stop counts from the writer's first entry, so the agent begins once there is one.
-            self._beat()
+            # A stop counts from the claim on, so the agent only begins once that is in the log.
             await self._writer.drain()
             if not self._halted.is_set():
                 source = agent(self._write) if callable(agent) else agent
                 await self._write_all(
                     (await source if inspect.isawaitable(source) else source) or []
                 )
+            self._merger.flush()
             self._is_complete = not self._halted.is_set()
         except Exception as error:
             self._fail(error)
@@ -114,15 +116,12 @@ class OpenRun:
         self._wrote_at = self._loop.time()
         self._writer.push(event)
 
-    def _beat(self) -> None:
-        if self._loop.time() - self._wrote_at >= self._settings.heartbeat:
-            self._push(HEARTBEAT)
-
     async def _tick(self) -> None:
         while True:
             # All runs tick together, so that their checks share a pipeline.
             await asyncio.sleep(CHECK_EVERY - self._loop.time() % CHECK_EVERY)
-            self._beat()
+            if self._loop.time() - self._wrote_at >= self._settings.heartbeat:
+                self._push(HEARTBEAT)
             self._writer.check()
 
     def _fail(self, error: Exception) -> None:

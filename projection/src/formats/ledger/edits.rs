@@ -70,6 +70,7 @@ impl Ledger<'_> {
             self.mark_stopped();
         }
         self.replace_writers();
+        self.call_off_claims();
         self.remove_from(row);
     }
 

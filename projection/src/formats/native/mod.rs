@@ -72,7 +72,7 @@ impl Vocabulary for Native {
     fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
         let Kind::Other { data, .. } = &wire.payload else { return Role::Output };
         match &**data {
-            Data::TurnStart => Role::Opening,
+            Data::TurnStart | Data::RunClaim => Role::Opening,
             Data::User(message) if message.injected_by().is_none() => Role::Opening,
             Data::TurnEnd { .. } | Data::RunEnd { .. } => Role::Ending,
             Data::Rewind { .. }
@@ -127,9 +127,10 @@ impl State {
                 let ending = ending::named(reason.as_deref(), message, code.as_deref());
                 match own {
                     Some(true) => ledger.end_own_run(ending),
-                    _ => ledger.request_end(ending, *turn),
+                    _ => ledger.end_any_run(ending, *turn),
                 }
             }
+            Data::RunClaim => ledger.claim_run(),
             Data::TurnStart => {
                 self.replies.reach_boundary();
                 ledger.start_outer_turn();

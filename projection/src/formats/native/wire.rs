@@ -190,6 +190,8 @@ pub(super) enum Data<'a> {
         turn: Option<u64>,
         own: Option<bool>,
     },
+    #[serde(rename = "run/claim")]
+    RunClaim,
     #[serde(rename = "turn/start")]
     TurnStart,
     #[serde(rename = "turn/end")]

@@ -1,6 +1,8 @@
 //! Which writer a run belongs to. A worker that was stopped may write on for a while, and once its
 //! run has been replaced, that must not land in the next one.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -28,6 +30,8 @@ pub enum Role<'a> {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Standing {
     is_replaced: bool,
+    /// It was stopped before its run began, so not even a start brings it back.
+    is_called_off: bool,
     /// The writer itself has ended its latest run.
     has_ended: bool,
     /// A hash of the message that its latest start named.
@@ -40,8 +44,8 @@ pub(super) struct Writers {
     standings: Vec<Standing>,
     /// Those whose run is the latest. There are two if one marks the turn and another fills it.
     owners: Vec<WriterId>,
-    /// The youngest writer that has prompted or begun a run.
-    youngest: Option<WriterId>,
+    /// Those that are about to begin a run, each with the count of runs when it said so.
+    claims: BTreeMap<WriterId, u64>,
 }
 
 impl Writers {
@@ -60,6 +64,7 @@ impl Ledger<'_> {
         let standing = self.book.turns.writers.standing(writer);
         match role {
             Role::Aside => return true,
+            _ if standing.is_called_off => return false,
             Role::Output => {}
             Role::Ending => standing.has_ended = true,
             Role::Opening => *standing = Standing::default(),
@@ -87,7 +92,7 @@ impl Ledger<'_> {
         let joins = self.writer.filter(|_| !self.is_own_run());
         let writers = &mut self.book.turns.writers;
         writers.owners.extend(joins);
-        writers.youngest = writers.youngest.max(self.writer);
+        writers.claims.retain(|writer, _| Some(*writer) != self.writer);
     }
 
     /// From now on, what the other writers of the latest run add to it shows nothing. Says whether
@@ -108,33 +113,53 @@ impl Ledger<'_> {
         is_all
     }
 
-    /// A prompt that comes during a run waits in line. After one, it leaves that run behind.
-    pub(in crate::formats) fn note_prompt(&mut self) {
-        let writers = &mut self.book.turns.writers;
-        writers.youngest = writers.youngest.max(self.writer);
-        if !self.is_turn_open() {
-            self.replace_writers();
-        }
-    }
-
     pub(super) fn note_ending(&mut self) {
         if let Some(writer) = self.writer.filter(|_| self.is_own_run()) {
             self.book.turns.writers.standing(writer).has_ended = true;
         }
     }
 
+    /// Takes `run/claim`: the current writer is about to begin a run.
+    pub(in crate::formats) fn claim_run(&mut self) {
+        let runs = self.runs();
+        self.book.turns.writers.claims.extend(self.writer.map(|writer| (writer, runs)));
+    }
+
+    /// Calls off the runs that other writers have claimed and not begun, which could otherwise start
+    /// late and replace the next one. Says whether any was claimed since the latest run began.
+    pub(in crate::formats) fn call_off_claims(&mut self) -> bool {
+        let (runs, writers) = (self.runs(), &mut self.book.turns.writers);
+        let is_others = |writer: &WriterId, _: &mut u64| Some(*writer) != self.writer;
+        let claims: Vec<_> = writers.claims.extract_if(.., is_others).collect();
+        claims.iter().for_each(|(writer, _)| writers.standing(*writer).is_called_off = true);
+        claims.iter().any(|(_, claimed_at)| *claimed_at == runs)
+    }
+
+    /// A `run/end` for whichever run is open, or about to be.
+    pub(in crate::formats) fn end_any_run(&mut self, ending: Ending, number: Option<u64>) {
+        let is_stop = is_cut_short(ending.outcome) && number.is_none();
+        if is_stop && self.call_off_claims() && !self.is_turn_open() {
+            self.end_unbegun_run(ending);
+        } else {
+            self.request_end(ending, number);
+        }
+    }
+
     /// A `run/end` for the current writer's run and no other. If the writer never got to begin one,
     /// its failure, or the replies that it wrote outside any turn, still get an ending.
     pub(in crate::formats) fn end_own_run(&mut self, ending: Ending) {
-        let turns = &self.book.turns;
+        let turns = &mut self.book.turns;
+        turns.writers.claims.retain(|writer, _| Some(*writer) != self.writer);
+        let is_worth_showing = is_cut_short(ending.outcome) || turns.last_output > turns.footer;
         if self.is_own_run() || self.writer.is_none() {
             self.request_end(ending, None);
-        } else if !self.is_turn_open()
-            && self.writer >= turns.writers.youngest
-            && (is_cut_short(ending.outcome) || turns.last_output > turns.footer)
-        {
-            self.start_turn();
-            self.close_turn(ending);
+        } else if is_worth_showing && !self.is_turn_open() {
+            self.end_unbegun_run(ending);
         }
+    }
+
+    fn end_unbegun_run(&mut self, ending: Ending) {
+        self.start_turn();
+        self.close_turn(ending);
     }
 }
