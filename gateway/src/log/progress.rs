@@ -1,6 +1,7 @@
 //! What a writer at work needs to know of its log: that its entries are there, and whether to stop.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::{Entry, EntryId, Log, Result, sum_up};
 use crate::session_id::SessionId;
@@ -11,12 +12,12 @@ pub struct Progress {
     writer: String,
     /// The first of the writer's indexes that was not found.
     next: u64,
-    /// Somebody else has cut short whichever run is open.
+    /// Somebody else has stopped the run, or claimed the session.
     stopped: bool,
 }
 
 impl Progress {
-    /// Reads on from the entry `from`, which the writer gave this `index`.
+    /// Reads on from `from`, where the writer's entries begin with this `index`.
     pub async fn of(
         log: &dyn Log,
         session: &SessionId,
@@ -33,23 +34,22 @@ impl Progress {
             Ok(Some((Some(writer), index))) if writer == self.writer => {
                 self.next += u64::from(index == self.next)
             }
+            // A writer with earlier entries may be a replaced worker that is ending its own run.
+            Ok(Some((Some(_), 1..))) => {}
+            // What came before this writer's first entry was meant for another.
+            _ if self.next == 0 => {}
             _ => self.stopped |= entry.event.as_deref().is_some_and(is_stop),
         }
     }
 }
 
-/// A `run/end` that is for one `turn`, or for its writer's `own` run, may not be meant for this one.
+/// Whether the event ends whichever run is open. One for a `turn`, or its writer's `own`, may not.
 fn is_stop(event: &[u8]) -> bool {
-    #[derive(Deserialize)]
-    #[serde(tag = "type", content = "data")]
-    enum Event {
-        #[serde(rename = "run/end")]
-        End { reason: String, turn: Option<u64>, own: Option<bool> },
-    }
-
-    matches!(
-        serde_json::from_slice(event),
-        Ok(Event::End { reason, turn: None, own: None | Some(false) })
-            if matches!(&*reason, "aborted" | "interrupted" | "error")
-    )
+    let event: Value = serde_json::from_slice(event).unwrap_or_default();
+    let data = &event["data"];
+    event["type"] == "run/claim"
+        || (event["type"] == "run/end"
+            && matches!(data["reason"].as_str(), Some("aborted" | "interrupted" | "error"))
+            && data["turn"].is_null()
+            && data["own"] != true)
 }

@@ -8,7 +8,7 @@ export class WriteError extends Error {
 /** A failure that another try would not cure. */
 export class Refusal extends Error {}
 
-/** One of the writer's own entries. */
+/** A place in the log, and the index of the writer's first entry from there on. */
 export interface Mark {
   id: string;
   index: number;
@@ -17,7 +17,7 @@ export interface Mark {
 export interface Progress {
   /** The first of the writer's indexes that was not found. */
   next: number;
-  /** Somebody else has cut the open run short. */
+  /** Somebody else has stopped the run, or claimed the session. */
   stopped: boolean;
 }
 
@@ -25,7 +25,7 @@ export interface Progress {
 export interface Log {
   /** Appends events as JSON, numbered from `index`, and gives the id of the last entry. */
   append(index: number, events: string[]): Promise<string>;
-  /** Reads on from one of the writer's entries. `written` is how many it has appended in all. */
+  /** Reads to the end of the log. `written` is how many entries the writer has appended in all. */
   progress(from: Mark, written: number): Promise<Progress>;
 }
 

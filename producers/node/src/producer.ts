@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { prepare } from "./events.js";
 import { gatewayLogs, type GatewayOptions } from "./gateway-log.js";
+import type { OpenLog } from "./log.js";
 import { redisLogs, type RedisOptions } from "./redis-log.js";
 import { type Agent, encode, type Events, OpenRun, type RunOptions, type RunSettings } from "./run.js";
 import { Writer, type WriterLimits } from "./writer.js";
@@ -22,8 +23,7 @@ export interface Producer {
 
 export function createProducer(options: ProducerOptions): Producer {
   const settings = settingsOf(options);
-  const openLog = "redis" in options ? redisLogs(options) : gatewayLogs(options);
-  if (!("redis" in options) && "expireSeconds" in options) throw new TypeError("`expireSeconds` needs `redis`");
+  const openLog = logsOf(options);
 
   function openWriter(session: string): Writer {
     if (typeof session !== "string" || !/^[\w.:@-]{1,200}$/.test(session)) {
@@ -41,10 +41,18 @@ export function createProducer(options: ProducerOptions): Producer {
   }
 
   return {
-    run: async (session, agent, options = {}) => new OpenRun(openWriter(session), settings, options).perform(agent),
+    run: async (session, agent, options = {}) => new OpenRun(openWriter(session), settings).perform(agent, options),
     append,
     stop: (session) => append(session, { type: "run/end", data: { reason: "aborted" } }),
   };
+}
+
+function logsOf(options: Partial<RedisOptions & GatewayOptions>): OpenLog {
+  const { redis, url } = options;
+  if (redis) return redisLogs({ ...options, redis });
+  if (!url) throw new TypeError("A producer needs `redis` or `url`");
+  if (options.expireSeconds !== undefined) throw new TypeError("`expireSeconds` needs `redis`");
+  return gatewayLogs({ ...options, url });
 }
 
 function settingsOf(options: ProducerOptions): RunSettings & WriterLimits {

@@ -1,11 +1,12 @@
 // A log in Redis, through the application's own client.
-import { isRecord } from "./events.js";
 import { type Log, type Mark, type OpenLog, type Progress, Refusal } from "./log.js";
 
 type Fields = Record<string, string | undefined>;
 
 /** The part of a node-redis client, cluster or sentinel that is used. */
 interface NodeRedis {
+  readonly isOpen?: boolean;
+  readonly isReady?: boolean;
   xAdd(key: string, id: string, fields: Record<string, string>): Promise<string>;
   xLen(key: string): Promise<number>;
   xRange(
@@ -19,6 +20,7 @@ interface NodeRedis {
 
 /** The same of ioredis. */
 interface IoRedis {
+  readonly status: string;
   xadd(key: string, ...idAndFields: string[]): Promise<string | null>;
   xlen(key: string): Promise<number>;
   xrange(key: string, start: string, end: string, token: "COUNT", count: number): Promise<[string, string[]][]>;
@@ -42,10 +44,10 @@ const RENEW_EXPIRY_MS = 1000;
 const LASTING = /^(ERR (?!max number of clients)|WRONGTYPE|NOPERM|NOAUTH|WRONGPASS|The client is closed)/;
 
 export function redisLogs(options: RedisOptions): OpenLog {
-  const { redis, streamKey = "agent:<session>:events", expireSeconds = 1 } = options;
-  // Redis would take 0 or less as an order to delete the log.
-  if (!Number.isInteger(expireSeconds) || expireSeconds < 1)
-    throw new TypeError("`expireSeconds` must be a whole number from 1");
+  const { redis, streamKey = "agent:<session>:events", expireSeconds = 60 } = options;
+  // A shorter time could pass between two heartbeats.
+  if (!Number.isInteger(expireSeconds) || expireSeconds < 60)
+    throw new TypeError("`expireSeconds` must be a whole number from 60");
   if (!streamKey.includes("<session>")) throw new TypeError("`streamKey` must contain <session>");
   const client = "xAdd" in redis ? redis : asNodeRedis(redis);
   return (session, writer) => new RedisLog(client, streamKey.replace("<session>", session), writer, options);
@@ -64,6 +66,7 @@ class RedisLog implements Log {
   ) {}
 
   async append(index: number, events: string[]): Promise<string> {
+    this.checkConnection();
     const { redis, key, writer } = this;
     const { eventField = "event", expireSeconds } = this.options;
     // All are sent before any answer is awaited, which pipelines them.
@@ -79,11 +82,17 @@ class RedisLog implements Log {
 
   async progress(from: Mark, written: number): Promise<Progress> {
     // Usually the log has grown by just this writer's entries, and there is no need to read them back.
-    const others = (await this.redis.xLen(this.key).catch(rethrow)) - written;
-    if (others === this.others) return { next: written, stopped: false };
+    this.checkConnection();
+    const length = await this.redis.xLen(this.key).catch(rethrow);
+    if (length - written === this.others) return { next: written, stopped: false };
     const progress = await this.read(from).catch(rethrow);
-    this.others = others;
+    this.others = length - Math.max(written, progress.next);
     return progress;
+  }
+
+  /** A client would queue the command, and might send it long after its run had given up. */
+  private checkConnection(): void {
+    if (this.redis.isReady === false && this.redis.isOpen) throw new Error("Redis is not connected");
   }
 
   private async read(from: Mark): Promise<Progress> {
@@ -91,8 +100,9 @@ class RedisLog implements Log {
     for (let start = from.id; ;) {
       const page = (await this.redis.xRange(this.key, start, "+", { COUNT: ENTRIES_PER_READ })) ?? [];
       for (const { id, message } of page) {
-        if (message.writer !== this.writer) progress.stopped ||= isStop(message[this.options.eventField ?? "event"]);
-        else if (Number(message.index) === progress.next) progress.next++;
+        if (message.writer === this.writer) progress.next += Number(Number(message.index) === progress.next);
+        // What came before this writer's first entry was meant for another.
+        else if (progress.next > 0) progress.stopped ||= isStop(message, message[this.options.eventField ?? "event"]);
         start = `(${id}`;
       }
       if (page.length < ENTRIES_PER_READ) return progress;
@@ -100,13 +110,14 @@ class RedisLog implements Log {
   }
 }
 
-/** A `run/end` that is for one `turn`, or for its writer's `own` run, may not be meant for this one. */
-function isStop(json = ""): boolean {
+/** Whether the entry ends whichever run is open. One for a `turn`, or its writer's `own`, may not. */
+function isStop({ writer, index }: Fields, json = ""): boolean {
+  // A writer with earlier entries may be a replaced worker that is ending its own run.
+  if (writer && Number(index) > 0) return false;
   try {
-    const event: unknown = JSON.parse(json);
-    if (!isRecord(event) || event.type !== "run/end" || !isRecord(event.data)) return false;
-    const { reason, turn, own } = event.data;
-    return (reason === "aborted" || reason === "interrupted" || reason === "error") && turn == null && !own;
+    const { type, data = {} } = JSON.parse(json) as { type?: unknown; data?: Record<string, unknown> };
+    if (type !== "run/end") return type === "run/claim";
+    return ["aborted", "interrupted", "error"].includes(data.reason as string) && data.turn == null && !data.own;
   } catch {
     return false;
   }
@@ -122,6 +133,11 @@ function asNodeRedis(redis: IoRedis): NodeRedis {
   const fieldsOf = (flat: string[]): Fields =>
     Object.fromEntries(flat.flatMap((name, nth) => (nth % 2 ? [] : [[name, flat[nth + 1]]])));
   return {
+    isOpen: true,
+    // A lazy client waits for its first command before it connects.
+    get isReady() {
+      return redis.status === "ready" || redis.status === "wait";
+    },
     xAdd: async (key, id, fields) => (await redis.xadd(key, id, ...Object.entries(fields).flat())) ?? "",
     xLen: (key) => redis.xlen(key),
     xRange: async (key, start, end, { COUNT }) =>

@@ -27,6 +27,7 @@ function answerIn({ state, approval, toolCallId, output, errorText, providerExec
 /** The events for an AG-UI `RunAgentInput`. */
 export function agUiRequest(input: {
   messages: readonly object[];
+  tools?: unknown;
   resume?: unknown;
   forwardedProps?: unknown;
 }): object[] {
@@ -37,20 +38,26 @@ export function agUiRequest(input: {
     return decided(interruptId, status === "cancelled" ? status : outcome);
   });
   const last = messages.at(-1);
-  if (last?.role === "user") {
-    // A request that answers an interrupt may end with the old prompt, and doesn't ask for it again.
-    const command = isRecord(input.forwardedProps) && input.forwardedProps.command;
-    const resumes = answers.length > 0 || (isRecord(command) && command.resume != null);
-    return [...answers, ...(resumes ? [] : rewind(last.id)), prompt(last.id, last.content)];
-  }
-  const results = messages.slice(messages.findLastIndex(({ role }) => role !== "tool") + 1);
-  return [
-    ...answers,
-    ...results.map(({ id, toolCallId, content, error }) => ({
+  if (last?.role !== "user") return [...answers, ...clientResults(messages, input.tools)];
+  // A request that answers an interrupt may end with the old prompt, and doesn't ask for it again.
+  const command = isRecord(input.forwardedProps) && input.forwardedProps.command;
+  const resumes = answers.length > 0 || (isRecord(command) && command.resume != null);
+  const results = clientResults(messages.slice(0, -1), input.tools);
+  return [...answers, ...(resumes ? [] : rewind(last.id)), ...results, prompt(last.id, last.content)];
+}
+
+/** The results that end the list, less those of the server's tools, which the log has in more detail. */
+function clientResults(messages: Fields[], tools: unknown): object[] {
+  const names = records(tools).map(({ name }) => name);
+  const calls = messages.flatMap(({ toolCalls }) => records(toolCalls));
+  const servers = calls.filter((call) => !isRecord(call.function) || !names.includes(call.function.name));
+  return messages
+    .slice(messages.findLastIndex(({ role }) => role !== "tool") + 1)
+    .filter(({ toolCallId }) => !servers.some(({ id }) => id === toolCallId))
+    .map(({ id, toolCallId, content, error }) => ({
       type: "tool/result",
       data: { id, callId: toolCallId, content, ...(error ? { isError: true, error } : {}) },
-    })),
-  ];
+    }));
 }
 
 function messagesOf(request: unknown): Fields[] {

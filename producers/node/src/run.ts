@@ -55,7 +55,7 @@ export function encode(event: Fields, { maxEventBytes }: RunSettings): string {
 
 export class OpenRun {
   private readonly halt = new AbortController();
-  private readonly signal: AbortSignal;
+  private readonly signal = this.halt.signal;
   private readonly merger: Merger;
   private cancelTimer?: () => void;
   private wroteAt = 0;
@@ -66,27 +66,29 @@ export class OpenRun {
   constructor(
     private readonly writer: Writer,
     private readonly settings: RunSettings,
-    private readonly options: RunOptions,
   ) {
-    this.signal = options.signal ? AbortSignal.any([this.halt.signal, options.signal]) : this.halt.signal;
     this.merger = new Merger(settings.mergeMs, (event) => this.guard(() => this.push(encode(event, settings))));
     writer.onHalt = () => this.isOver || this.halt.abort();
   }
 
-  async perform(agent: Agent | Events): Promise<"completed" | "aborted"> {
+  async perform(agent: Agent | Events, { request = [], signal }: RunOptions): Promise<"completed" | "aborted"> {
+    const [halted, abort] = [once(this.signal, "abort"), (): void => this.halt.abort()];
+    signal?.addEventListener("abort", abort);
+    if (signal?.aborted) abort();
+    const source = typeof agent === "function" ? agent : this.cancellable(agent);
     this.push(CLAIM);
-    for (const event of this.options.request ?? []) this.add(event);
+    this.guard(() => [...request].forEach((event) => this.add(event)));
     this.tick();
     // A stop counts from the claim on, so the agent only begins once that is in the log.
     await this.writer.drain();
     if (!this.signal.aborted) {
       // An agent that ignores the signal is left behind.
-      const consumed = this.consume(agent).catch((error: unknown) => this.fail(error));
-      await Promise.race([once(this.signal, "abort"), consumed]);
+      await Promise.race([halted, this.consume(source).catch((error: unknown) => this.fail(error))]);
     }
     this.merger.flush();
     this.isOver = true;
     this.cancelTimer?.();
+    signal?.removeEventListener("abort", abort);
     const outcome = this.signal.aborted ? "aborted" : "completed";
     await this.close(outcome);
     return outcome;
@@ -94,8 +96,8 @@ export class OpenRun {
 
   private async consume(agent: Agent | Events): Promise<void> {
     const { signal } = this;
-    const events = typeof agent === "function" ? await agent({ signal, write: (event) => this.write(event) }) : agent;
-    if (events === undefined) return;
+    const run: Run = { signal, write: (event) => this.write(event) };
+    const events = typeof agent === "function" ? this.cancellable(await agent(run)) : agent;
     if (!(Symbol.asyncIterator in Object(events) || Symbol.iterator in Object(events))) {
       throw new TypeError("An agent must give a stream of events, such as `result.toUIMessageStream()`, or nothing.");
     }
@@ -103,6 +105,14 @@ export class OpenRun {
       if (signal.aborted) return;
       await this.write(event);
     }
+  }
+
+  /** A web stream can be cancelled while it is quiet. Any other is only left at its next event. */
+  private cancellable(events: Events | void): Events {
+    if (!(events instanceof ReadableStream)) return events ?? [];
+    return (events as ReadableStream<object>).pipeThrough(new TransformStream<object, object>(), {
+      signal: this.signal,
+    });
   }
 
   private async write(event: object): Promise<void> {

@@ -13,11 +13,14 @@ export interface WriterLimits {
 
 const BATCH_ENTRIES = 1000;
 const BATCH_BYTES = 1 << 20;
+/** How far this machine's clock may be ahead of Redis's, whose time is in each entry's id. */
+const CLOCK_SKEW_MS = 10_000;
 
 export class Writer {
   /** Hears that the run should go no further: it was stopped, or it can't be written. */
   onHalt = (): void => {};
 
+  private readonly openedAt = Date.now();
   private readonly queue: { json: string; bytes: number }[] = [];
   private queuedBytes = 0;
   /** How many entries the log has acknowledged, which is also the index of the first in the queue. */
@@ -82,8 +85,11 @@ export class Writer {
     await Promise.resolve();
     try {
       while (!this.failure && (this.queue.length || this.isCheckDue)) {
-        if (this.queue.length) await this.sendBatch();
-        if (this.isCheckDue) await this.checkLog();
+        if (this.queue.length) await retry((attempt) => this.sendBatch(attempt), this.limits.retryMs);
+        if (!this.isCheckDue) continue;
+        await this.checkLog();
+        // One that fell due meanwhile is dropped, so that checks can't crowd out writes.
+        this.isCheckDue = false;
       }
     } catch (cause) {
       const reason = cause instanceof Error ? cause.message || cause.name : String(cause);
@@ -93,7 +99,8 @@ export class Writer {
     this.working = undefined;
   }
 
-  private async sendBatch(): Promise<void> {
+  private async sendBatch(attempt: number): Promise<void> {
+    if (attempt > 1 && this.written === 0 && (await this.findFirstBatch())) return;
     const batch: string[] = [];
     let bytes = 0;
     for (const entry of this.queue) {
@@ -102,23 +109,29 @@ export class Writer {
       bytes += entry.bytes;
     }
     // A retry has the same indexes, so an entry that did arrive the first time shows once.
-    const id = await pRetry(() => call(this.log.append(this.written, batch)), {
-      retries: Infinity,
-      minTimeout: 50,
-      maxTimeout: 1000,
-      randomize: true,
-      maxRetryTime: this.limits.retryMs,
-      shouldRetry: ({ error }) => !(error instanceof Refusal),
-    });
-    this.queue.splice(0, batch.length);
-    this.queuedBytes -= bytes;
-    this.written += batch.length;
+    const id = await call(this.log.append(this.written, batch));
+    this.acknowledge(batch.length);
     this.latest = { id, index: this.written - 1 };
     this.checked ??= this.latest;
   }
 
+  /** Other workers take a first entry for a stop or a claim, and a second copy could abort a later run. */
+  private async findFirstBatch(): Promise<boolean> {
+    const start = { id: `${this.openedAt - CLOCK_SKEW_MS}-0`, index: 0 };
+    const { next, stopped } = await call(this.log.progress(start, 0));
+    if (next === 0) return false;
+    this.acknowledge(next);
+    this.checked = this.latest = start;
+    if (stopped) this.onHalt();
+    return true;
+  }
+
+  private acknowledge(count: number): void {
+    for (const { bytes } of this.queue.splice(0, count)) this.queuedBytes -= bytes;
+    this.written += count;
+  }
+
   private async checkLog(): Promise<void> {
-    this.isCheckDue = false;
     if (!this.checked) return;
     try {
       const { next, stopped } = await call(this.log.progress(this.checked, this.written));
@@ -133,7 +146,19 @@ export class Writer {
   }
 }
 
-/** Both Redis clients keep a command for as long as they are disconnected. */
+function retry(attempt: (number: number) => Promise<void>, maxRetryTime: number): Promise<void> {
+  const shouldRetry = ({ error }: { error: Error }): boolean => !(error instanceof Refusal);
+  return pRetry(attempt, {
+    retries: Infinity,
+    minTimeout: 50,
+    maxTimeout: 1000,
+    randomize: true,
+    maxRetryTime,
+    shouldRetry,
+  });
+}
+
+/** A Redis client may wait for ever on a connection that has gone silent. */
 function call<T>(answer: Promise<T>): Promise<T> {
   return pTimeout(answer, { milliseconds: CALL_TIMEOUT_MS, message: `no answer came in ${CALL_TIMEOUT_MS} ms` });
 }

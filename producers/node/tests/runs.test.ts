@@ -1,9 +1,13 @@
 // How a run is written and ended, by each way of reaching the log.
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { text } from "node:stream/consumers";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { freePort } from "../../../client/tests/support/ports.js";
 import { FOLDGATE_BIN, startGateway, startRedis } from "../../../client/tests/support/servers.js";
 import { aiSdkRequest, createProducer, WriteError } from "../src/index.js";
 import { delta, openRun, START, startWorld, WAYS } from "./support.js";
@@ -52,6 +56,33 @@ describe.each(WAYS)("through %s", (way) => {
     expect(await story()).toBe("idle: [aborted] | New | [completed]");
   });
 
+  test("a new run aborts the one that is going, and cancels its stream", async () => {
+    const { producer, story } = await startWorld();
+    const cancel = vi.fn();
+    const old = producer(way).run("s", new ReadableStream<object>({ start: (to) => to.enqueue(delta("Old")), cancel }));
+    await expect.poll(story).toBe("running: Old (streaming)");
+    expect([await producer().run("s", [delta("New")]), await old]).toEqual(["completed", "aborted"]);
+    expect(await story()).toBe("idle: Old (interrupted) | [interrupted] | New | [completed]");
+    expect(cancel).toHaveBeenCalled();
+  });
+
+  test("what a call has given up on is not sent once Redis is back", async () => {
+    const { producer, redis, logged } = await startWorld();
+    await producer(way).append("other", START);
+    await redis.kill();
+    await expect
+      .poll(() =>
+        producer(way, { retryMs: 0 })
+          .append("other", START)
+          .then(() => "", String),
+      )
+      .toMatch(/not connected|503/);
+    await expect(producer(way, { retryMs: 100 }).stop("s")).rejects.toThrow(WriteError);
+    await startRedis([], redis.port);
+    await producer(way).append("s", START);
+    expect(await logged()).toEqual([START]);
+  });
+
   test("Redis restarts mid-run, and every token shows once", async () => {
     const directory = mkdtempSync(join(tmpdir(), "foldgate-"));
     onTestFinished(() => rmSync(directory, { recursive: true }));
@@ -87,6 +118,29 @@ describe.each(WAYS)("through %s", (way) => {
     const run = producer(way, { retryMs: Infinity }).run("s", () => expect.unreachable());
     await expect(run).rejects.toThrow(/Cannot write to the log: .*(WRONGTYPE|other than a stream)/);
   });
+});
+
+test("a first entry whose reply is lost is not logged again, and a stop after it is heard", async () => {
+  const { producer, gateway, logged } = await startWorld();
+  const lossy = createServer((request, response) => {
+    void (async () => {
+      const { method, url } = request;
+      const body = method === "POST" ? await text(request) : undefined;
+      const answer = await fetch(gateway.url + url!, { method, body, headers: { "content-type": "application/json" } });
+      if (!body?.includes("run/claim"))
+        return response
+          .writeHead(200, { "foldgate-last-entry": answer.headers.get("foldgate-last-entry") ?? "" })
+          .end(await answer.text());
+      await producer().stop("s");
+      response.destroy();
+    })();
+  });
+  const port = await freePort();
+  await once(lossy.listen(port, "127.0.0.1"), "listening");
+  onTestFinished(() => void lossy.close());
+  const run = createProducer({ url: `http://127.0.0.1:${port}` }).run("s", () => expect.unreachable());
+  expect(await run).toBe("aborted");
+  expect((await logged()).map(({ type }) => type)).toEqual(["run/claim", "run/end", "run/end"]);
 });
 
 test("a full buffer holds the agent back, and an outage past `retryMs` aborts it", async () => {

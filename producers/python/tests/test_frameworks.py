@@ -4,7 +4,7 @@ import asyncio
 from uuid import uuid4
 
 import pytest
-from ag_ui.core import RunAgentInput
+from ag_ui.core import RunAgentInput, StateDeltaEvent, StateSnapshotEvent
 from ag_ui_langgraph import LangGraphAgent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk
@@ -189,3 +189,10 @@ async def test_langgraph_is_logged_without_raw_events_but_an_interrupt_keeps_its
     await run(request_of(HI, resume=[answer]), raw_events=True)
     assert world.story() == "idle: > Hi | ? denied | [blocked] | Done | [completed]"
     assert "RAW" in [event["type"] for event in world.logged()]
+
+
+async def test_a_null_in_a_models_patch_stays_a_value(world):
+    patch = [{"op": "replace", "path": "/x", "value": None}]
+    events = StateSnapshotEvent(snapshot={"x": 1}), StateDeltaEvent(delta=patch)
+    await world.producer().append("s", *events)
+    assert world.logged()[1]["delta"] == patch

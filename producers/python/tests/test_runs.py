@@ -4,8 +4,9 @@ import asyncio
 import json
 
 import pytest
+from redis.asyncio import Redis
 
-from foldgate import WriteError
+from foldgate import Producer, WriteError
 
 START = {"type": "start"}
 
@@ -138,3 +139,34 @@ async def test_the_key_the_field_and_an_expiry_are_as_asked_and_the_event_is_str
         world.producer(expire=0)
     with pytest.raises(ValueError, match="a session id is"):
         await producer.append("a/b", START)
+
+
+async def test_a_new_run_aborts_the_one_that_is_going(world, way):
+    old = asyncio.create_task(world.producer(way).run("s", forever(delta("Old"))))
+    await world.until("running: Old (streaming)")
+    assert await world.producer().run("s", [delta("New")]) == "completed"
+    assert await old == "aborted"
+    assert world.story() == "idle: Old (interrupted) | [interrupted] | New | [completed]"
+
+
+async def test_a_stop_whose_reply_is_lost_is_not_logged_again(world):
+    replies_to_lose = [True]
+
+    async def relay(reader, writer):
+        upstream, to_redis = await asyncio.open_connection("127.0.0.1", world.redis_port)
+        while request := await reader.read(1 << 16):
+            to_redis.write(request)
+            reply = await upstream.read(1 << 16)
+            if b"XADD" in request and replies_to_lose and replies_to_lose.pop():
+                break
+            writer.write(reply)
+        writer.close()
+        to_redis.close()
+
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
+        port = server.sockets[0].getsockname()[1]
+        async with Redis(
+            port=port, host="127.0.0.1", protocol=2, driver_info=None, retry=None
+        ) as redis:
+            await Producer(redis).stop("s")
+    assert (replies_to_lose, len(world.logged())) == ([], 1)

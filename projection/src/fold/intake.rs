@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     envelopes::Envelopes,
     flaws::Flaws,
-    numbering::{Arrival, Number, Numbering, Slot, is_leap},
+    numbering::{Arrival, Number, Numbering, Slot},
     registry::Registry,
     window::{Capacity, Content, Held, Ticket, Verdict, Window},
 };
@@ -92,7 +92,9 @@ impl Intake {
                 let number = |value| Number {
                     writer: None,
                     value,
-                    may_count_from_one: envelope != Some(value),
+                    may_count_from_one: value == 1
+                        && envelope != Some(1)
+                        && !self.progress.numbering.has_seq_zero(),
                 };
                 field.map(|(_, value)| value).or(envelope).map(number)
             };
@@ -212,7 +214,7 @@ impl Intake {
         }
     }
 
-    /// Folds what need not wait. Nothing waits for a leap, whose hole is too wide to fill in time.
+    /// Folds what need not wait.
     fn fold_ready(&mut self) {
         loop {
             while let Some(held) = self.progress.window.pop_ready() {
@@ -220,9 +222,7 @@ impl Intake {
             }
             let window = &self.progress.window;
             match window.first_hole() {
-                Some((_, hole))
-                    if is_leap(hole.start, hole.end) || window.overflows(self.capacity()) =>
-                {
+                Some((next, _)) if next.slot.is_leap() || window.overflows(self.capacity()) => {
                     self.give_up_hole()
                 }
                 _ => return,

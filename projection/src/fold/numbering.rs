@@ -42,8 +42,11 @@ pub(super) struct Slot {
     pub owner: u64,
 }
 
-pub(super) fn is_leap(from: u64, to: u64) -> bool {
-    to - from > LEAP
+impl Slot {
+    /// Nothing waits for the numbers that a leap passed over.
+    pub fn is_leap(self) -> bool {
+        self.last - self.first > LEAP
+    }
 }
 
 /// A count that stood at `from` met the number `to`, and no neighbour has borne that out.
@@ -139,7 +142,7 @@ impl Numbering {
             let Some(slot) = count.fill(value) else { return self.compare(mark) };
             count.leap.take_if(|leap| value >= leap.from);
             slot
-        } else if is_leap(next, value) && self.recent.contains(&mark) {
+        } else if value - next > LEAP && self.recent.contains(&mark) {
             // A stray number that is retried, after the count has gone back.
             return Arrival::Repeat;
         } else {
@@ -151,7 +154,7 @@ impl Numbering {
             } else {
                 count.missing.insert(next, (value - 1, slot));
                 count.leap =
-                    count.leap.or(is_leap(next, value).then_some(Leap { from: next, to: value }));
+                    count.leap.or(slot.is_leap().then_some(Leap { from: next, to: value }));
             }
             slot
         };
@@ -160,6 +163,11 @@ impl Numbering {
         }
         self.recent.push_back(mark);
         Arrival::New(slot)
+    }
+
+    /// Whether the `seq` 0 has come, after which the log cannot be one that counts from 1.
+    pub fn has_seq_zero(&self) -> bool {
+        self.session.next > 0 && !self.session.missing.contains_key(&0)
     }
 
     /// For a log whose `seq`s so far turn out to be no numbers.

@@ -127,6 +127,9 @@ impl Window {
                 self.foresee(ticket);
             } else if self.foreseen.remove(&place) {
                 return Verdict::Foreseen;
+            } else if ticket.slot.is_leap() {
+                // It could only be in time by the luck of an earlier hole, which the next pass may lack.
+                return Verdict::Late;
             }
         }
         if place < self.reached {

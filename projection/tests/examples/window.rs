@@ -158,3 +158,14 @@ fn a_replacement_names_messages_by_their_envelopes_whatever_the_seq_field_says()
     let history = fold.nodes(targets("model"));
     assert_eq!((history.len(), &history[0].data["content"][0]["text"]), (1, &"New".into()));
 }
+
+#[test]
+fn a_late_one_does_not_make_the_next_pass_miss_a_zero_that_came_in_time() {
+    let mut fold = empty_fold();
+    numbers(&mut fold, [2, 0]);
+    fold.skip_holes(0);
+    numbers(&mut fold, [1]);
+    let mut repaired = fold.refold().unwrap();
+    numbers(&mut repaired, [2, 0, 1]);
+    assert_eq!(outline(&repaired), "0 1 2");
+}

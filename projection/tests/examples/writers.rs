@@ -323,3 +323,64 @@ fn a_stop_or_a_rewind_calls_off_a_claimed_run_whose_start_comes_late() {
         "#]],
     );
 }
+
+#[test]
+fn a_claimed_run_that_is_stopped_between_two_responses_stays_stopped() {
+    check_writers(
+        r#"
+        a {"type":"run/claim"}
+        a {"id":"r1","choices":[{"delta":{"role":"assistant","content":"One"},"finish_reason":"stop"}]}
+        s {"type":"run/end","data":{"reason":"aborted"}}
+        b {"id":"r2","choices":[{"delta":{"role":"assistant","content":"New"}}]}
+        a {"id":"r3","choices":[{"delta":{"role":"assistant","content":"Late"}}]}
+        "#,
+        expect![[r#"
+            running: One | [completed] | New streaming
+        "#]],
+    );
+}
+
+#[test]
+fn a_claim_ends_the_run_of_a_dead_or_slower_worker() {
+    check_writers(
+        r#"
+        a {"type":"run/claim"}
+        a {"type":"text-delta","id":"0","delta":"Dead"}
+        b {"type":"run/claim"}
+        b {"type":"user/message","data":{"content":"Two"}}
+        b {"type":"run/end","data":{"own":true,"reason":"error","message":"No key"}}
+        ---
+        c {"type":"run/claim"}
+        c {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"Slow"}}}
+        d {"type":"run/claim"}
+        d {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"New"}}}
+        c {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":" late"}}}
+        d {"type":"run/end","data":{"own":true}}
+        "#,
+        expect![[r#"
+            failed: Dead interrupted | [interrupted] | > Two | ! No key | [error]
+            idle: Dead interrupted | [interrupted] | > Two | ! No key | [error] | Slow interrupted | [interrupted] | New | [completed]
+        "#]],
+    );
+}
+
+#[test]
+fn an_approval_may_be_answered_before_the_worker_that_asked_has_finished() {
+    check_writers(
+        r#"
+        a {"type":"run/claim"}
+        a {"type":"start","messageId":"m1"}
+        a {"type":"tool-input-available","toolCallId":"c1","toolName":"rm","input":{}}
+        a {"type":"tool-approval-request","approvalId":"p1","toolCallId":"c1"}
+        b {"type":"run/claim"}
+        b {"type":"approval/decided","data":{"id":"p1","outcome":"approved"}}
+        a {"type":"finish"}
+        b {"type":"start","messageId":"m1"}
+        b {"type":"tool-output-available","toolCallId":"c1","output":"Gone"}
+        b {"type":"finish"}
+        "#,
+        expect![[r#"
+            idle: rm({}) completed | p1? approved | [interrupted] | [completed]
+        "#]],
+    );
+}

@@ -30,6 +30,19 @@ impl Written<'_> {
     }
 }
 
+/// Adds, anywhere, what the producer libraries put around a run.
+fn shorten_and_claim(mut log: Vec<Event>, rng: &mut Rng) -> Vec<Event> {
+    log.truncate(60);
+    for json in
+        [r#"{"type":"run/claim"}"#, r#"{"type":"run/end","data":{"own":true,"reason":"error"}}"#]
+    {
+        if rng.bool() {
+            log.insert(rng.usize(..=log.len()), Event { json: json.into(), only_extends: None });
+        }
+    }
+    log
+}
+
 /// Gives each log to a writer, and lets them take turns.
 fn interleave<'a>(logs: &'a [Vec<Event>], rng: &mut Rng) -> Vec<Written<'a>> {
     let mut turns: Vec<_> = (0..logs.len()).flat_map(|nth| vec![nth; logs[nth].len()]).collect();
@@ -70,12 +83,14 @@ fn spoil<'a>(clean: &[Written<'a>], rng: &mut Rng) -> Vec<Written<'a>> {
 fn replica(stream: &[Written<'_>], limits: Limits, rng: &mut Rng, rarity: u32) -> Fold {
     let empty = || Fold::new("s1", registry(), limits);
     let repair = |mut fold: Fold, so_far: &[Written<'_>]| {
-        for _ in 0..2 {
+        // One pass for the late entries, one for those that a checkpoint forgot, and one for a `seq` 0
+        // that was only in time because the 1 before it was waiting behind another hole.
+        for _ in 0..3 {
             let Some(again) = fold.refold() else { break };
             fold = again;
             so_far.iter().for_each(|entry| entry.push(&mut fold));
         }
-        assert!(!fold.has_late_entries(), "two more passes must be enough");
+        assert!(!fold.has_late_entries(), "three more passes must be enough");
         fold
     };
     let mut fold = empty();
@@ -111,7 +126,7 @@ proptest! {
         gap_entries in prop_oneof![0..5_usize, Just(10_000)],
     ) {
         let mut rng = Rng::with_seed(seed);
-        let logs: Vec<Vec<_>> = logs.into_iter().map(|log| log.into_iter().take(60).collect()).collect();
+        let logs: Vec<Vec<_>> = logs.into_iter().map(|log| shorten_and_claim(log, &mut rng)).collect();
         let stream = spoil(&interleave(&logs, &mut rng), &mut rng);
         let mut limits = Limits::default();
         limits.gap_entries = gap_entries;

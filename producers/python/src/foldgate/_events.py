@@ -13,7 +13,7 @@ Fields = dict[str, Any]
 class Model(Protocol):
     """A Pydantic model, as the events of AG-UI, Anthropic and OpenAI are."""
 
-    def model_dump(self, *, mode: str, by_alias: bool, exclude_none: bool) -> Fields: ...
+    def model_dump(self, *, mode: str, by_alias: bool) -> Fields: ...
 
 
 Event = Mapping[str, Any] | Model
@@ -23,7 +23,8 @@ def fields_of(value: Event) -> Fields:
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
+        # Nulls stay, since in a patch to the state, one is a value.
+        return value.model_dump(mode="json", by_alias=True)
     raise TypeError(f"expected a mapping or a Pydantic model, and not {type(value).__name__}")
 
 

@@ -1,62 +1,75 @@
 """A log behind a gateway, for a backend with no Redis connection."""
 
-from collections.abc import Awaitable, Callable
+import json
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
-import httpx
+import aiohttp
 
-from ._log import CALL_TIMEOUT, Log, Mark, Progress, Refusal
+from ._log import Log, Mark, Progress, Refusal
 
 PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 
 Token = str | Callable[[str], Awaitable[str]]
 
 
+@dataclass
 class GatewayLogs:
-    def __init__(self, url: str, token: Token | None) -> None:
-        if httpx.URL(url).scheme not in ("http", "https"):
+    url: str
+    token: Token | None
+    # It can only be made inside the event loop.
+    _client: aiohttp.ClientSession | None = None
+
+    def __post_init__(self) -> None:
+        if not self.url.startswith(("http://", "https://")):
             raise ValueError("a URL must be a gateway's; for Redis, pass a client")
-        self.client = httpx.AsyncClient(base_url=url, timeout=CALL_TIMEOUT)
-        self.token = token
 
     def open(self, session: str, writer: str) -> Log:
-        return GatewayLog(self, session, writer)
+        self._client = self._client or aiohttp.ClientSession()
+        return GatewayLog(self._client, self.url.rstrip("/"), self.token, session, writer)
 
     async def aclose(self) -> None:
-        await self.client.aclose()
+        if client := self._client:
+            self._client = None
+            await client.close()
 
 
 @dataclass
 class GatewayLog:
-    logs: GatewayLogs
+    client: aiohttp.ClientSession
+    url: str
+    token: Token | None
     session: str
     writer: str
 
     async def append(self, index: int, events: list[bytes]) -> str:
-        response = await self._request("events", {"index": index}, b"\n".join(events))
-        if "foldgate-last-entry" not in response.headers:
+        _, headers = await self._request("events", {"index": index}, b"\n".join(events))
+        if "foldgate-last-entry" not in headers:
             raise Refusal("the server is not a gateway that knows writers")
-        return response.headers["foldgate-last-entry"]
+        return headers["foldgate-last-entry"]
 
     async def progress(self, since: Mark, written: int) -> Progress:
-        answer = (await self._request("progress", {"from": since.id, "index": since.number})).json()
+        text, _ = await self._request("progress", {"from": since.id, "index": since.number})
+        answer = json.loads(text)
         return Progress(answer["next"], answer["stopped"])
 
     async def _request(
         self, route: str, query: dict[str, str | int], body: bytes | None = None
-    ) -> httpx.Response:
+    ) -> tuple[str, Mapping[str, str]]:
         headers = {"content-type": "application/x-ndjson"}
-        if token := self.logs.token:
+        if token := self.token:
             bearer = token if isinstance(token, str) else await token(self.session)
             headers["authorization"] = f"Bearer {bearer}"
-        response = await self.logs.client.request(
+        async with self.client.request(
             "POST" if body else "GET",
-            f"/v1/sessions/{self.session}/{route}",
+            f"{self.url}/v1/sessions/{self.session}/{route}",
             params={"writer": self.writer, **query},
             headers=headers,
-            content=body,
-        )
-        if response.is_success:
-            return response
-        failure = ConnectionError if response.status_code in PASSING_STATUSES else Refusal
-        raise failure(f"the gateway answered {response.status_code}: {response.text[:500]}")
+            data=body,
+            allow_redirects=False,
+        ) as response:
+            text = await response.text(errors="replace")
+        if response.status == 200:
+            return text, response.headers
+        failure = ConnectionError if response.status in PASSING_STATUSES else Refusal
+        raise failure(f"the gateway answered {response.status}: {text[:500]}")

@@ -15,7 +15,7 @@ class Refusal(Exception):
 
 
 class Mark(NamedTuple):
-    """One of the writer's own entries."""
+    """A place in the log, and the index of the writer's first entry from there on."""
 
     id: str
     number: int
@@ -25,7 +25,7 @@ class Progress(NamedTuple):
     next: int
     """The first of the writer's indexes that was not found."""
     stopped: bool
-    """Somebody else has cut the open run short."""
+    """Somebody else has stopped the run, or claimed the session."""
 
 
 class Log(Protocol):
@@ -35,7 +35,7 @@ class Log(Protocol):
         """Appends events as JSON, numbered from `index`, and gives the id of the last entry."""
 
     async def progress(self, since: Mark, written: int) -> Progress:
-        """Reads on from one of the writer's entries. It has appended `written` in all."""
+        """Reads to the end of the log. The writer has appended `written` entries in all."""
 
 
 class Logs(Protocol):

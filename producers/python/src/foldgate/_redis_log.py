@@ -46,9 +46,9 @@ class RedisLogs:
             raise TypeError("the destination must be a redis.asyncio client, or a gateway's URL")
         if "<session>" not in self.stream_key:
             raise ValueError("`stream_key` must contain <session>")
-        # Redis would take 0 or less as an order to delete the log.
-        if self.expire is not None and not (isinstance(self.expire, int) and self.expire >= 1):
-            raise ValueError("`expire` must be a whole number of seconds, from 1")
+        # A shorter time could pass between two heartbeats.
+        if self.expire is not None and not (isinstance(self.expire, int) and self.expire >= 60):
+            raise ValueError("`expire` must be a whole number of seconds, from 60")
 
     def open(self, session: str, writer: str) -> Log:
         return RedisLog(self, self.stream_key.replace("<session>", session), writer)
@@ -120,7 +120,7 @@ class RedisLog:
         if length - written == self.others:
             return Progress(written, stopped=False)
         progress = await self._read(since)
-        self.others = length - written
+        self.others = length - max(written, progress.next)
         return progress
 
     async def _read(self, since: Mark) -> Progress:
@@ -129,10 +129,11 @@ class RedisLog:
             page = await self._page(start)
             for entry_id, entry in page:
                 fields = {text(name): text(value) for name, value in entry.items()}
-                if fields.get("writer") != self.writer:
-                    stopped = stopped or is_stop(fields.get(self.logs.event_field, ""))
-                elif fields.get("index") == str(expected):
-                    expected += 1
+                if fields.get("writer") == self.writer:
+                    expected += fields.get("index") == str(expected)
+                # What came before this writer's first entry was meant for another.
+                elif expected > 0:
+                    stopped = stopped or is_stop(fields, fields.get(self.logs.event_field, ""))
                 start = f"({text(entry_id)}"
             if len(page) < ENTRIES_PER_READ:
                 return Progress(expected, stopped)
@@ -149,13 +150,18 @@ def text(value: bytes | str) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
-def is_stop(event: str) -> bool:
-    """A `run/end` for one `turn`, or for its writer's `own` run, may not be meant for this one."""
+def is_stop(fields: dict[str, str], event: str) -> bool:
+    """Whether it ends whichever run is open. One for a `turn`, or its writer's `own`, may not."""
+    # A writer with earlier entries may be a replaced worker that is ending its own run.
+    if "writer" in fields and fields.get("index", "0") != "0":
+        return False
     try:
         parsed = json.loads(event)
     except (ValueError, RecursionError):
         return False
     match parsed:
+        case {"type": "run/claim"}:
+            return True
         case {"type": "run/end", "data": {"reason": "aborted" | "interrupted" | "error", **rest}}:
             return rest.get("turn") is None and not rest.get("own")
     return False

@@ -45,12 +45,22 @@ def ag_ui_request(run_input: Event) -> list[Fields]:
     answers = [
         decided(it.get("interruptId"), outcome_of(it)) for it in records(request.get("resume"))
     ]
-    if messages and (last := messages[-1]).get("role") == "user":
-        # A request that answers an interrupt may end with the old prompt, and doesn't ask it again.
-        resumes = answers or find(request, ("forwardedProps", "command", "resume")) is not None
-        edit = [] if resumes else rewind(last.get("id"))
-        return [*answers, *edit, prompt(last.get("id"), last.get("content"))]
-    return [*answers, *map(result, trailing(messages, lambda it: it.get("role") == "tool"))]
+    if not messages or (last := messages[-1]).get("role") != "user":
+        return [*answers, *client_results(messages, request.get("tools"))]
+    # A request that answers an interrupt may end with the old prompt, and doesn't ask it again.
+    resumes = answers or find(request, ("forwardedProps", "command", "resume")) is not None
+    edit = [] if resumes else rewind(last.get("id"))
+    results = client_results(messages[:-1], request.get("tools"))
+    return [*answers, *edit, *results, prompt(last.get("id"), last.get("content"))]
+
+
+def client_results(messages: list[Fields], tools: Any) -> list[Fields]:
+    """The results that end the list, less those of the server's tools, which the log has."""
+    names = [tool.get("name") for tool in records(tools)]
+    calls = [call for message in messages for call in records(message.get("toolCalls"))]
+    servers = [call.get("id") for call in calls if find(call, ("function", "name")) not in names]
+    results = trailing(messages, lambda message: message.get("role") == "tool")
+    return [result(message) for message in results if message.get("toolCallId") not in servers]
 
 
 def outcome_of(answer: Fields) -> str:

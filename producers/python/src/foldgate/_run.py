@@ -73,6 +73,9 @@ class OpenRun:
             self._is_complete = not self._halted.is_set()
         except Exception as error:
             self._fail(error)
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and not task.cancelling():
+                self._fail(RuntimeError("something that the agent awaited was cancelled"))
         finally:
             self._halted.set()
 
@@ -146,7 +149,7 @@ class OpenRun:
                 await asyncio.wait([consuming])
 
     def _ending(self, reason: str, message: str | None) -> bytes:
-        data = {"own": True, "reason": reason} | ({"message": message} if message else {})
+        data = {"own": True, "reason": reason} | ({"message": str(message)} if message else {})
         return encode({"type": "run/end", "data": data}, self._settings.max_event_bytes)
 
 

@@ -1,15 +1,18 @@
 """One writer's entries on their way to the log: numbered, batched, retried, and checked."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 import tenacity
 
-from ._log import CALL_TIMEOUT, Log, Mark, Refusal, WriteError
+from ._log import CALL_TIMEOUT, Log, Mark, Progress, Refusal, WriteError
 
 BATCH_ENTRIES = 1000
 BATCH_BYTES = 1 << 20
+CLOCK_SKEW = 10
+"""How far this machine's clock may be ahead of Redis's, whose time is in each entry's id."""
 
 
 class Writer:
@@ -18,6 +21,7 @@ class Writer:
         """Hears that the run should go no further: it was stopped, or it can't be written."""
         self.queued_bytes = 0
         self._log = log
+        self._opened_at = time.time()
         self._retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(
                 lambda error: isinstance(error, Exception) and not isinstance(error, Refusal)
@@ -74,9 +78,11 @@ class Writer:
         try:
             while not self._failure and (self._queue or self._is_check_due):
                 if self._queue:
-                    await self._send_batch()
+                    await self._retrying(self._send_batch)
                 if self._is_check_due:
                     await self._check_log()
+                    # One that fell due meanwhile is dropped, so that checks can't crowd out writes.
+                    self._is_check_due = False
         except Exception as cause:
             self._failure = WriteError(f"cannot write to the log: {str(cause) or repr(cause)}")
             self._failure.__cause__ = cause
@@ -85,6 +91,9 @@ class Writer:
             self._working = None
 
     async def _send_batch(self) -> None:
+        is_retry = self._retrying.statistics["attempt_number"] > 1
+        if is_retry and self._written == 0 and await self._find_first_batch():
+            return
         batch: list[bytes] = []
         size = 0
         for event in self._queue[:BATCH_ENTRIES]:
@@ -93,24 +102,41 @@ class Writer:
             batch.append(event)
             size += len(event)
         # A retry has the same indexes, so an entry that did arrive the first time shows once.
-        entry_id: str = await self._retrying(self._append, self._written, batch)
-        del self._queue[: len(batch)]
-        self.queued_bytes -= size
-        self._written += len(batch)
+        entry_id = await self._append(self._written, batch)
+        self._acknowledge(len(batch))
         self._latest = Mark(entry_id, self._written - 1)
         self._checked = self._checked or self._latest
+
+    async def _find_first_batch(self) -> bool:
+        """Others take a first entry for a stop or a claim, and a copy could abort a later run."""
+        start = Mark(f"{int((self._opened_at - CLOCK_SKEW) * 1000)}-0", 0)
+        progress = await self._progress(start)
+        if progress.next == 0:
+            return False
+        self._acknowledge(progress.next)
+        self._checked = self._latest = start
+        if progress.stopped:
+            self.on_halt()
+        return True
+
+    def _acknowledge(self, count: int) -> None:
+        self.queued_bytes -= sum(map(len, self._queue[:count]))
+        del self._queue[:count]
+        self._written += count
+
+    async def _progress(self, since: Mark) -> Progress:
+        async with asyncio.timeout(CALL_TIMEOUT):
+            return await self._log.progress(since, self._written)
 
     async def _append(self, index: int, batch: list[bytes]) -> str:
         async with asyncio.timeout(CALL_TIMEOUT):
             return await self._log.append(index, batch)
 
     async def _check_log(self) -> None:
-        self._is_check_due = False
         if not self._checked:
             return
         try:
-            async with asyncio.timeout(CALL_TIMEOUT):
-                progress = await self._log.progress(self._checked, self._written)
+            progress = await self._progress(self._checked)
         except Refusal:
             raise
         except Exception:

@@ -70,7 +70,7 @@ impl Ledger<'_> {
             self.mark_stopped();
         }
         self.replace_writers();
-        self.call_off_claims();
+        self.call_off_claim();
         self.remove_from(row);
     }
 

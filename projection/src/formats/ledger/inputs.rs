@@ -125,10 +125,6 @@ impl Ledger<'_> {
     pub(in crate::formats) fn begin_exchange(&mut self) {
         self.book.inputs.exchange += 1;
         self.book.turns.saw_prompt();
-        // A prompt that comes during a run waits in line. After one, it leaves that run behind.
-        if !self.is_turn_open() {
-            self.replace_writers();
-        }
     }
 
     /// Adds a row, whatever its id.

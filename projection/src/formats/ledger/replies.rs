@@ -45,6 +45,8 @@ struct Agent {
 pub(super) struct Replies {
     streaming: BTreeSet<RowId>,
     pub last: Option<RowId>,
+    /// The replies before this row are those of writers that have been replaced.
+    pub open_from: RowId,
     main: Agent,
     subagents: HashMap<String, Agent>,
 }
@@ -145,6 +147,9 @@ impl Ledger<'_> {
     /// call counts only once it is written.
     pub(in crate::formats) fn is_passed(&self, row: RowId) -> bool {
         let Some(held) = self.row(row) else { return false };
+        if row < self.book.replies.open_from {
+            return true;
+        }
         let call = self.book.replies.agent(held.subagent.as_deref()).and_then(|agent| {
             if held.is_streaming() { agent.last_written } else { agent.last_call }
         });

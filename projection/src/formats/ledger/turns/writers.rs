@@ -1,13 +1,11 @@
 //! Which writer a run belongs to. A worker that was stopped may write on for a while, and once its
 //! run has been replaced, that must not land in the next one.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Ending, is_cut_short};
-use crate::{entry::WriterId, formats::ledger::Ledger};
+use crate::{entry::WriterId, event::TurnOutcome, formats::ledger::Ledger};
 
 /// What an event is to a run. It decides whether the event shows if its writer's run has been
 /// replaced: by another writer's, by a rewind, or by a `run/end` from outside.
@@ -30,7 +28,7 @@ pub enum Role<'a> {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Standing {
     is_replaced: bool,
-    /// It was stopped before its run began, so not even a start brings it back.
+    /// It had claimed the session and was stopped, so not even a start brings it back.
     is_called_off: bool,
     /// The writer itself has ended its latest run.
     has_ended: bool,
@@ -44,8 +42,8 @@ pub(super) struct Writers {
     standings: Vec<Standing>,
     /// Those whose run is the latest. There are two if one marks the turn and another fills it.
     owners: Vec<WriterId>,
-    /// Those that are about to begin a run, each with the count of runs when it said so.
-    claims: BTreeMap<WriterId, u64>,
+    /// The writer that has logged `run/claim`, and not yet `run/end`.
+    claimant: Option<WriterId>,
 }
 
 impl Writers {
@@ -90,9 +88,7 @@ impl Ledger<'_> {
     /// Makes the latest run the current writer's too.
     pub(in crate::formats) fn join_run(&mut self) {
         let joins = self.writer.filter(|_| !self.is_own_run());
-        let writers = &mut self.book.turns.writers;
-        writers.owners.extend(joins);
-        writers.claims.retain(|writer, _| Some(*writer) != self.writer);
+        self.book.turns.writers.owners.extend(joins);
     }
 
     /// From now on, what the other writers of the latest run add to it shows nothing. Says whether
@@ -108,7 +104,7 @@ impl Ledger<'_> {
             }
         }
         if is_all {
-            self.book.turns.tail = None;
+            (self.book.turns.tail, self.book.replies.open_from) = (None, self.next_row());
         }
         is_all
     }
@@ -119,27 +115,31 @@ impl Ledger<'_> {
         }
     }
 
-    /// Takes `run/claim`: the current writer is about to begin a run.
+    /// Takes `run/claim`: the session is now the current writer's, until its `run/end`.
     pub(in crate::formats) fn claim_run(&mut self) {
-        let runs = self.runs();
-        self.book.turns.writers.claims.extend(self.writer.map(|writer| (writer, runs)));
+        self.end_any_run(Ending::new(TurnOutcome::Interrupted), None);
+        self.book.turns.writers.claimant = self.writer;
+        self.book.replies.open_from = self.next_row();
     }
 
-    /// Calls off the runs that other writers have claimed and not begun, which could otherwise start
-    /// late and replace the next one. Says whether any was claimed since the latest run began.
-    pub(in crate::formats) fn call_off_claims(&mut self) -> bool {
-        let (runs, writers) = (self.runs(), &mut self.book.turns.writers);
-        let is_others = |writer: &WriterId, _: &mut u64| Some(*writer) != self.writer;
-        let claims: Vec<_> = writers.claims.extract_if(.., is_others).collect();
-        claims.iter().for_each(|(writer, _)| writers.standing(*writer).is_called_off = true);
-        claims.iter().any(|(_, claimed_at)| *claimed_at == runs)
+    /// Silences another writer that has claimed the session, and gives it.
+    pub(in crate::formats) fn call_off_claim(&mut self) -> Option<WriterId> {
+        let writers = &mut self.book.turns.writers;
+        let claimant = writers.claimant.take_if(|claimant| Some(*claimant) != self.writer)?;
+        writers.standing(claimant).is_called_off = true;
+        Some(claimant)
     }
 
-    /// A `run/end` for whichever run is open, or about to be.
+    /// A `run/end` for whichever run is open, or claimed and about to be.
     pub(in crate::formats) fn end_any_run(&mut self, ending: Ending, number: Option<u64>) {
         let is_stop = is_cut_short(ending.outcome) && number.is_none();
-        if is_stop && self.call_off_claims() && !self.is_turn_open() {
+        let stopped = is_stop.then(|| self.call_off_claim()).flatten();
+        self.release_claim();
+        let owners = &self.book.turns.writers.owners;
+        if stopped.is_some_and(|writer| !owners.contains(&writer)) && !self.is_turn_open() {
             self.end_unbegun_run(ending);
+            // That was the stopped writer's run, and not this one's.
+            self.book.turns.writers.owners.clear();
         } else {
             self.request_end(ending, number);
         }
@@ -148,14 +148,18 @@ impl Ledger<'_> {
     /// A `run/end` for the current writer's run and no other. If the writer never got to begin one,
     /// its failure, or the replies that it wrote outside any turn, still get an ending.
     pub(in crate::formats) fn end_own_run(&mut self, ending: Ending) {
-        let turns = &mut self.book.turns;
-        turns.writers.claims.retain(|writer, _| Some(*writer) != self.writer);
+        self.release_claim();
+        let turns = &self.book.turns;
         let is_worth_showing = is_cut_short(ending.outcome) || turns.last_output > turns.footer;
         if self.is_own_run() || self.writer.is_none() {
             self.request_end(ending, None);
         } else if is_worth_showing && !self.is_turn_open() {
             self.end_unbegun_run(ending);
         }
+    }
+
+    fn release_claim(&mut self) {
+        self.book.turns.writers.claimant.take_if(|claimant| Some(*claimant) == self.writer);
     }
 
     fn end_unbegun_run(&mut self, ending: Ending) {
