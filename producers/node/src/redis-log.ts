@@ -44,9 +44,9 @@ const RENEW_EXPIRY_MS = 1000;
 const LASTING = /^(ERR (?!max number of clients)|WRONGTYPE|NOPERM|NOAUTH|WRONGPASS|The client is closed)/;
 
 export function redisLogs(options: RedisOptions): OpenLog {
-  const { redis, streamKey = "agent:<session>:events", expireSeconds = 60 } = options;
+  const { redis, streamKey = "agent:<session>:events", expireSeconds } = options;
   // A shorter time could pass between two heartbeats.
-  if (!Number.isInteger(expireSeconds) || expireSeconds < 60)
+  if (expireSeconds !== undefined && (!Number.isInteger(expireSeconds) || expireSeconds < 60))
     throw new TypeError("`expireSeconds` must be a whole number from 60");
   if (!streamKey.includes("<session>")) throw new TypeError("`streamKey` must contain <session>");
   const client = "xAdd" in redis ? redis : asNodeRedis(redis);
@@ -81,8 +81,8 @@ class RedisLog implements Log {
   }
 
   async progress(from: Mark, written: number): Promise<Progress> {
-    // Usually the log has grown by just this writer's entries, and there is no need to read them back.
     this.checkConnection();
+    // Usually the log has grown by just this writer's entries, and there is no need to read them back.
     const length = await this.redis.xLen(this.key).catch(rethrow);
     if (length - written === this.others) return { next: written, stopped: false };
     const progress = await this.read(from).catch(rethrow);
