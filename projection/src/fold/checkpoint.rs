@@ -11,7 +11,7 @@ use super::{
 use crate::{assembler, formats};
 
 /// Changes with the layout below. A checkpoint of another version is discarded, never migrated.
-const MAGIC: &[u8] = b"foldgate-checkpoint-2\n";
+const MAGIC: &[u8] = b"foldgate-checkpoint-3\n";
 
 /// The checkpoint is damaged, or was made by another version, session or set of definitions.
 #[derive(Debug, thiserror::Error)]

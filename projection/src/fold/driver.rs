@@ -5,11 +5,15 @@
 //! 1. [`Fold::tidy`], then [`Fold::push`] for each new entry.
 //! 2. At the end of the log, [`Fold::skip_holes`] for those that have had their time, and
 //!    [`Fold::catch_up_with`] for each returning client. If [`Fold::has_late_entries`], it folds the
-//!    log again into [`Fold::refold`].
+//!    log again into [`Fold::refold`], or calls [`Fold::give_up_late_entries`] if that would lose history.
 //! 3. [`Fold::urgency`] says when each group of viewers is due, and they [poll](crate::Viewer::poll).
 //!    It sends [`Ping`] and [`End`] frames itself.
 //! 4. [`Fold::take_counts`], [`Fold::measure`] and [`Fold::checkpoint`] feed its metrics, its memory
 //!    limit and its cache.
+//!
+//! Where many folds share a thread, [`Fold::try_push`] and [`Viewer::try_poll`](crate::Viewer::try_poll)
+//! do only what is sure to be short. They refuse the rest as [`Heavy`], to be done on another thread.
+//! A [`Draft`] builds a viewer's first frame in short steps.
 //!
 //! To write a saved log to a session, it [`unpack`]s each line and numbers the events by [`Envelopes`].
 
@@ -18,17 +22,44 @@ pub use super::{
     envelopes::{Envelopes, Row, unpack},
     intake::Counts,
 };
-use crate::{assembler::Publication, selection::Selection, view::Cursor};
+use crate::{
+    assembler::Publication,
+    entry::{Entry, Fault},
+    selection::Selection,
+    view::Cursor,
+};
 pub use crate::{
     entry::{is_name_byte, writer_name},
     mend::mend_numbers,
-    view::{End, EndReason, LogHealth, Ping},
+    view::{Draft, End, EndReason, Heavy, LogHealth, Ping},
 };
 
 impl Fold {
     /// Grows with everything that is folded.
     pub fn revision(&self) -> u64 {
         self.intake.stage.revision()
+    }
+
+    /// As [`push`](Self::push), if that and the next [`urgency`](Self::urgency) are sure to be short.
+    /// Otherwise the fold stays exactly as it was.
+    ///
+    /// A token of a built-in vocabulary is light in a fold of any size, and other events are light
+    /// in a [small](Self::is_small) one. These are always heavy: an entry over 8 KiB, one that may
+    /// be a JSON Patch with `copy`, and any entry while others wait behind a hole.
+    pub fn try_push(&mut self, entry: Entry<'_>) -> Result<Option<Fault>, Heavy> {
+        self.intake.try_push(entry, &self.registry.reader)
+    }
+
+    /// Whether any rendering of the fold is sure to be short. It goes by a count of all that has been
+    /// folded, so a fold that has once been large stays so.
+    pub fn is_small(&self) -> bool {
+        self.intake.is_small()
+    }
+
+    /// Drops the entries that came after their hole was skipped, where a [`refold`](Self::refold)
+    /// would lose more than it repairs. The notice of the gap stays.
+    pub fn give_up_late_entries(&mut self) {
+        self.intake.progress.window.give_up_late();
     }
 
     /// How urgent the changes after `revision` are to viewers of `selection`, if there are any.

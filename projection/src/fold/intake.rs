@@ -7,6 +7,7 @@ use super::{
     flaws::Flaws,
     numbering::{Arrival, Number, Numbering, Slot},
     registry::Registry,
+    weight::{LIGHT_ENTRY_BYTES, Scale, Seen, Weight},
     window::{Capacity, Content, Held, Ticket, Verdict, Window},
 };
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
     event::{Body, Source},
     formats::{Bad, Line, Reader, Reading, Translated, Translator},
     limits::Limits,
-    view::Stage,
+    view::{Heavy, Stage},
 };
 
 /// What a fold has met.
@@ -47,7 +48,11 @@ pub(super) struct Progress {
     pub envelopes: Envelopes,
     pub unclaimed: u64,
     pub flaws: Flaws,
+    pub weight: Weight,
 }
+
+/// The number in an entry's fields, with the name of its writer.
+type Field<'a> = Result<Option<(Option<&'a str>, u64)>, Fault>;
 
 pub(super) struct Intake {
     pub progress: Progress,
@@ -70,41 +75,68 @@ impl Intake {
 
     pub fn push(&mut self, entry: Entry<'_>, reader: &Reader) -> Option<Fault> {
         let (field, limits, mut fault) = (entry.number(), self.limits, None);
-        let has_field = field != Ok(None);
-        let unusable = match (&field, entry.origin) {
+        reader.read(entry.event, &limits, &mut |reading| {
+            fault = self.take(&entry, &field, reading, reader);
+        });
+        fault
+    }
+
+    pub fn try_push(&mut self, entry: Entry<'_>, reader: &Reader) -> Result<Option<Fault>, Heavy> {
+        let is_large = entry.event.is_some_and(|event| event.len() > LIGHT_ENTRY_BYTES);
+        if is_large || self.progress.window.holds_entries() {
+            return Err(Heavy);
+        }
+        let (field, limits, mut outcome) = (entry.number(), self.limits, Err(Heavy));
+        reader.read(entry.event, &limits, &mut |reading| {
+            let is_light = match field {
+                Ok(number) if entry.origin != Origin::Key => self.is_light(number, reading),
+                _ => self.is_small(),
+            };
+            if is_light {
+                outcome = Ok(self.take(&entry, &field, reading, reader));
+            }
+        });
+        outcome
+    }
+
+    /// Takes an entry that has been read. Nothing changes before this.
+    fn take(
+        &mut self,
+        entry: &Entry<'_>,
+        field: &Field<'_>,
+        reading: Reading<'_>,
+        reader: &Reader,
+    ) -> Option<Fault> {
+        let has_field = !matches!(field, Ok(None));
+        if let (Reading::Members(members), false) = (reading, has_field) {
+            let faults = members.iter().map(|member| {
+                self.push(Entry { event: Some(member.as_bytes()), ..*entry }, reader)
+            });
+            return faults.fold(None, Option::or);
+        }
+        let unusable = match (field, entry.origin) {
             (Err(fault), _) => Some(Bad::from(fault.clone())),
             (_, Origin::Key) => Some(Fault::NotAStream.into()),
             _ => None,
         };
-        let field = field.ok().flatten();
-        reader.read(entry.event, &limits, &mut |reading| {
-            if let (Reading::Members(members), false) = (reading, has_field) {
-                let faults = members.iter().map(|member| {
-                    self.push(Entry { event: Some(member.as_bytes()), ..entry }, reader)
-                });
-                return fault = faults.fold(None, Option::or);
-            }
-            let number = if let Some((Some(name), value)) = field {
-                let writer = Some(self.progress.numbering.writer(name));
-                Some(Number { writer, value, may_count_from_one: false })
-            } else {
-                let envelope = self.judge_envelope(reading, reader, has_field);
-                let number = |value| Number {
-                    writer: None,
-                    value,
-                    may_count_from_one: value == 1
-                        && envelope != Some(1)
-                        && !self.progress.numbering.has_seq_zero(),
-                };
-                field.map(|(_, value)| value).or(envelope).map(number)
+        let field = field.as_ref().ok().copied().flatten();
+        let number = if let Some((Some(name), value)) = field {
+            let writer = Some(self.progress.numbering.writer(name));
+            Some(Number { writer, value, may_count_from_one: false })
+        } else {
+            let envelope = self.judge_envelope(reading, reader, has_field);
+            let number = |value| Number {
+                writer: None,
+                value,
+                may_count_from_one: value == 1
+                    && envelope != Some(1)
+                    && !self.progress.numbering.has_seq_zero(),
             };
-            let reading = unusable.as_ref().map_or(reading, Reading::Bad);
-            if let Reading::Bad(bad) = reading {
-                fault = Some(bad.fault.clone());
-            }
-            self.admit(entry, number, reading);
-        });
-        fault
+            field.map(|(_, value)| value).or(envelope).map(number)
+        };
+        let reading = unusable.as_ref().map_or(reading, Reading::Bad);
+        self.admit(*entry, number, reading);
+        if let Reading::Bad(bad) = reading { Some(bad.fault.clone()) } else { None }
     }
 
     /// The event's own number, if it counts. Where earlier ones turn out not to, nothing waits for them.
@@ -288,18 +320,21 @@ impl Intake {
         writer: Option<WriterId>,
     ) -> Result<(), Fault> {
         let Stage { assembler, position, .. } = &mut self.stage;
-        let Some(Translated { time, is_known }) =
-            self.translator.translate(line, seq, writer, *position, assembler)?
-        else {
-            return Ok(());
-        };
-        let is_claimed = assembler.store.kinds.has_extensions()
+        let has_extensions = assembler.store.kinds.has_extensions();
+        let mut scale = Scale { sink: assembler, seen: Seen::Nothing };
+        let translated = self.translator.translate(line, seq, writer, *position, &mut scale);
+        self.progress.weight.add(line.text, scale.seen);
+        let Some(Translated { time, is_known }) = translated? else { return Ok(()) };
+        let is_claimed = has_extensions
             && self.translator.report(
                 Body::Source(&Source::new(line.name, line.text)),
                 *position,
                 time,
                 assembler,
             );
+        if is_claimed {
+            self.progress.weight.add(line.text, Seen::Other);
+        }
         if !is_known && !is_claimed {
             self.counts.unclaimed += 1;
             self.progress.unclaimed += 1;

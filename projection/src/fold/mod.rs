@@ -8,6 +8,7 @@ mod intake;
 mod numbering;
 mod registry;
 mod viewer;
+mod weight;
 mod window;
 
 use xxhash_rust::xxh3::xxh3_64;

@@ -104,6 +104,9 @@ pub(super) struct Numbering {
 
 impl Numbering {
     pub fn writer(&mut self, name: &str) -> WriterId {
+        if self.writers.last().is_some_and(|(newest, _)| **newest == *name) {
+            return WriterId(self.writers.len() - 1);
+        }
         let unindexed = self.writers.iter().enumerate().skip(self.ids.len());
         self.ids.extend(unindexed.map(|(id, (name, _))| (name.clone(), WriterId(id))));
         self.ids.get(name).copied().unwrap_or_else(|| {
@@ -111,6 +114,15 @@ impl Numbering {
             self.writers.push((name.into(), count));
             WriterId(self.writers.len() - 1)
         })
+    }
+
+    /// The number that would continue the count of this writer, or with none, of the session.
+    pub fn next_of(&self, writer: Option<&str>) -> u64 {
+        let Some(name) = writer else { return self.session.next };
+        let mut unindexed = self.writers[self.ids.len()..].iter().rev();
+        let newest = self.writers.last().filter(|(newest, _)| **newest == *name);
+        let found = newest.or_else(|| self.writers.get(self.ids.get(name)?.0));
+        found.or_else(|| unindexed.find(|(held, _)| **held == *name)).map_or(0, |(_, it)| it.next)
     }
 
     pub fn name(&self, writer: Option<WriterId>) -> Option<&str> {

@@ -3,7 +3,7 @@
 use super::Fold;
 use crate::{
     selection::Selection,
-    view::{Frame, Reason, Viewer, Window},
+    view::{Draft, Effort, Frame, Heavy, Reason, Viewer, Window},
 };
 
 impl Viewer {
@@ -14,7 +14,7 @@ impl Viewer {
         window: Window,
         cursor: Option<&str>,
     ) -> (Self, Frame) {
-        Self::open_on(&mut fold.intake.stage, selection, window, cursor)
+        Draft::new(selection, window, cursor).complete(&mut fold.intake.stage)
     }
 
     /// Moves to a fold that has replaced the one that the viewer had joined.
@@ -24,6 +24,32 @@ impl Viewer {
 
     /// What has changed since the last frame, if anything has.
     pub fn poll(&mut self, fold: &mut Fold) -> Option<Frame> {
-        self.next_frame(&mut fold.intake.stage)
+        self.next_frame(&mut fold.intake.stage, Effort::Any).unwrap_or_default()
+    }
+
+    /// As [`poll`](Self::poll), unless the frame would be large or would need whole nodes of a large
+    /// fold. The viewer then stays as it was.
+    ///
+    /// After a heavy entry, call [`Fold::urgency`] first, which finishes that entry's work.
+    pub fn try_poll(&mut self, fold: &mut Fold) -> Result<Option<Frame>, Heavy> {
+        let effort = if fold.is_small() { Effort::Short } else { Effort::JournalOnly };
+        self.next_frame(&mut fold.intake.stage, effort)
+    }
+}
+
+impl Draft {
+    /// Takes one short step, and says whether the draft is complete as of the fold's revision.
+    ///
+    /// A step renders a few hundred nodes or 256 KiB at most, but never less than one node. Steps
+    /// grow only if the fold keeps changing faster than that. Given another fold than in the last
+    /// step, the draft starts again.
+    pub fn advance(&mut self, fold: &mut Fold) -> bool {
+        let is_small = fold.is_small();
+        let mut step = || self.advance_on(&mut fold.intake.stage);
+        if is_small {
+            while !step() {}
+            return true;
+        }
+        step()
     }
 }

@@ -215,6 +215,19 @@ impl Window {
         self.found_late
     }
 
+    pub fn give_up_late(&mut self) {
+        (self.late, self.found_late) = (Late::default(), false);
+    }
+
+    /// Whether it has late entries, with which it may fill a hole as soon as that opens.
+    pub fn has_hindsight(&self) -> bool {
+        !self.late.entries.is_empty()
+    }
+
+    pub fn holds_entries(&self) -> bool {
+        !self.held.is_empty()
+    }
+
     pub fn is_settled(&self) -> bool {
         self.held.is_empty() && self.foreseen.is_empty() && !self.found_late
     }

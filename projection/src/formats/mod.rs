@@ -17,6 +17,7 @@ mod requests;
 mod responses;
 mod scanner;
 mod tagged;
+mod tokens;
 mod translator;
 mod vocabulary;
 

@@ -150,10 +150,28 @@ pub enum EndReason {
     TokenExpired,
 }
 
+pub(super) fn encode(frame: &impl Serialize) -> Arc<str> {
+    json(frame).into()
+}
+
+/// Encodes a frame that ends in an empty list as if that held `items`, which are encoded already.
+pub(super) fn encode_with(frame: &impl Serialize, items: Vec<Box<str>>) -> Arc<str> {
+    const CLOSE: &str = "]}";
+    let mut text = json(frame);
+    text.reserve_exact(items.iter().map(|item| item.len() + 1).sum());
+    text.truncate(text.len() - CLOSE.len());
+    for (index, item) in items.into_iter().enumerate() {
+        text.extend((index > 0).then_some(','));
+        text.push_str(&item);
+    }
+    text.push_str(CLOSE);
+    text.into()
+}
+
 /// JSON on one line, even for parsers that also split at Unicode's line separators.
-pub(crate) fn encode(frame: &impl Serialize) -> Arc<str> {
+pub(super) fn json(value: &impl Serialize) -> String {
     // Frames hold only strings, numbers and `Value`s, which always serialize.
-    let mut json = serde_json::to_string(frame).unwrap_or_default();
+    let mut json = serde_json::to_string(value).unwrap_or_default();
     if !json.is_ascii() {
         for (separator, escape) in
             [('\u{2028}', "\\u2028"), ('\u{2029}', "\\u2029"), ('\u{85}', "\\u0085")]
@@ -163,5 +181,5 @@ pub(crate) fn encode(frame: &impl Serialize) -> Arc<str> {
             }
         }
     }
-    json.into()
+    json
 }

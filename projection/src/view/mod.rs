@@ -2,12 +2,21 @@
 
 mod cursor;
 mod diff;
+mod draft;
+mod effort;
+mod excerpt;
 mod feed;
 mod frame;
+mod gather;
+mod search;
+pub(crate) mod size;
 mod stage;
 mod viewer;
 
 pub(crate) use cursor::Cursor;
+pub use draft::Draft;
+pub(crate) use effort::Effort;
+pub use effort::Heavy;
 pub use frame::{End, EndReason, Frame, FrameKind, LogHealth, Ping, Reason};
 pub(crate) use frame::{Patch, Snapshot};
 pub(crate) use stage::Stage;

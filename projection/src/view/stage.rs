@@ -21,11 +21,19 @@ pub(crate) struct Stage {
     pub scope: u64,
     /// The count of events folded.
     pub position: u64,
+    /// Tells this stage from any that replaces it.
+    pub(super) identity: Arc<()>,
 }
 
 impl Stage {
     pub fn new(scope: u64, kinds: Kinds) -> Self {
-        Self { assembler: Assembler::new(kinds), digests: VecDeque::from([0]), scope, position: 0 }
+        Self {
+            assembler: Assembler::new(kinds),
+            digests: VecDeque::from([0]),
+            scope,
+            position: 0,
+            identity: Arc::default(),
+        }
     }
 
     pub fn revision(&self) -> u64 {
@@ -54,7 +62,7 @@ impl Stage {
 
     pub(super) fn digest_at(&self, revision: u64) -> Option<u64> {
         let age = usize::try_from(self.revision().checked_sub(revision)?).ok()?;
-        self.digests.iter().nth_back(age).copied()
+        self.digests.get(self.digests.len().checked_sub(age)?.checked_sub(1)?).copied()
     }
 
     /// The selection's feed, brought up to date.

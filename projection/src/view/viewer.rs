@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use super::{
-    Stage,
+    Draft, Effort, Heavy, Stage,
     cursor::Cursor,
-    feed::{Shared, merge},
-    frame::{Frame, FrameKind, Op, Patch, Reason, Snapshot, encode},
+    excerpt::Excerpt,
+    feed::Shared,
+    frame::{Frame, FrameKind, Patch, Reason, encode, encode_with},
+    gather::{Base, Gather},
+    size::SHORT,
 };
 use crate::{
     assembler::Lens,
@@ -24,7 +27,10 @@ pub enum Window {
 }
 
 /// What one client holds of a [`Fold`](crate::Fold). It has no queue, so a slow client costs no memory.
-#[derive(Debug)]
+///
+/// Equal viewers have joined the same fold, and get equal frames from it. So one can be polled on
+/// behalf of all, and then cloned over the others.
+#[derive(Clone, Debug)]
 pub struct Viewer {
     selection: Selection,
     window: Window,
@@ -32,153 +38,128 @@ pub struct Viewer {
     floor: u64,
     revision: u64,
     has_earlier: bool,
-    _interest: Arc<()>,
+    /// Keeps its feed alive.
+    interest: Arc<()>,
+}
+
+impl PartialEq for Viewer {
+    fn eq(&self, other: &Self) -> bool {
+        // One feed means one fold and one selection.
+        Arc::ptr_eq(&self.interest, &other.interest)
+            && (self.revision, self.floor, self.window, self.has_earlier)
+                == (other.revision, other.floor, other.window, other.has_earlier)
+    }
 }
 
 impl Viewer {
-    pub(crate) fn open_on(
+    /// The viewer of a client that is about to get all that has been gathered.
+    pub(super) fn join(
         stage: &mut Stage,
         selection: Selection,
         window: Window,
-        cursor: Option<&str>,
-    ) -> (Self, Frame) {
-        let mut viewer = Self::join(stage, selection, window);
-        let frame = match cursor
-            .map(|text| Cursor::parse(text).filter(|cursor| cursor.fits(stage, selection)))
-        {
-            None => viewer.snapshot(stage, Reason::Open),
-            Some(None) => viewer.snapshot(stage, Reason::StaleCursor),
-            Some(Some(cursor)) => {
-                viewer.floor = viewer.floor.min(cursor.floor);
-                viewer.has_earlier = viewer.finds_earlier(stage);
-                let ops = viewer.catch_up(stage, cursor.revision, cursor.floor);
-                let patch =
-                    Patch { position: stage.position, has_earlier: Some(viewer.has_earlier), ops };
-                viewer.frame(stage, FrameKind::Patch, encode(&patch))
-            }
-        };
-        (viewer, frame)
+        gather: &Gather,
+    ) -> Self {
+        Self {
+            interest: stage.feed(selection).interest.clone(),
+            selection,
+            window,
+            floor: gather.floor(),
+            revision: stage.revision(),
+            has_earlier: gather.has_earlier(),
+        }
     }
 
     pub(crate) fn move_to(&mut self, stage: &mut Stage, reason: Reason) -> Frame {
-        let floor = self.floor;
-        *self = Self::join(stage, self.selection, self.window);
-        if reason != Reason::LogChanged {
-            // It is still the same conversation, so keep what the reader has paged back to.
-            self.floor = self.floor.min(floor);
-        }
-        self.snapshot(stage, reason)
+        // While it is still the same conversation, keep what the reader has paged back to.
+        let floor = if reason == Reason::LogChanged { Base::NOTHING.floor } else { self.floor };
+        let frame;
+        (*self, frame) = Draft::keeping(self.selection, self.window, reason, floor).complete(stage);
+        frame
     }
 
-    pub(crate) fn next_frame(&mut self, stage: &mut Stage) -> Option<Frame> {
-        let from = std::mem::replace(&mut self.revision, stage.revision());
-        let position = stage.position;
-        if let Some(frame) = self.refill(stage, from) {
-            return Some(frame);
+    pub(crate) fn next_frame(
+        &mut self,
+        stage: &mut Stage,
+        effort: Effort,
+    ) -> Result<Option<Frame>, Heavy> {
+        let data = self.next_patch(stage, effort)?;
+        self.revision = stage.revision();
+        Ok(data.map(|data| Frame { kind: FrameKind::Patch, cursor: self.cursor(stage), data }))
+    }
+
+    /// It changes the viewer only once the patch has turned out not to be too heavy.
+    fn next_patch(&mut self, stage: &mut Stage, effort: Effort) -> Result<Option<Arc<str>>, Heavy> {
+        let (from, floor, position) = (self.revision, self.floor, stage.position);
+        // If rows have gone, as in a rewind, earlier ones fill the window again.
+        if floor > 0 && stage.assembler.last_removal() > from {
+            effort.allow_rendering()?;
+            if floor_of(stage, self.selection, self.window) < floor {
+                // The journal must not put what this patch covers in the viewer's next one.
+                stage.feed(self.selection);
+                return Ok(self.catch_up(stage, Some(self.window)));
+            }
         }
         let feed = stage.feed(self.selection);
-        feed.urgency_after(from)?;
-        if let Some(shared) =
-            feed.shared.iter().find(|shared| shared.from == from && self.floor <= shared.floor)
-        {
-            let data = shared.data.clone();
-            return Some(self.frame(stage, FrameKind::Patch, data));
+        if feed.urgency_after(from).is_none() {
+            return Ok(None);
+        }
+        let shared = feed.shared.iter().find(|shared| shared.from == from && floor <= shared.floor);
+        if let Some(Shared { data, .. }) = shared {
+            let is_allowed = effort == Effort::Any || data.len() < SHORT;
+            return if is_allowed { Ok(Some(data.clone())) } else { Err(Heavy) };
         }
 
-        let lowest = feed.items_after(from).and_then(|items| items.map(|item| item.anchor).min());
-        if let Some(floor) = lowest.filter(|lowest| self.floor <= *lowest) {
-            let ops = merge(feed.items_after(from)?);
-            let data = encode(&Patch { position, has_earlier: None, ops });
-            feed.shared.push(Shared { from, floor, data: data.clone() });
-            return Some(self.frame(stage, FrameKind::Patch, data));
+        match Excerpt::of(feed, from, floor, position, effort)? {
+            Excerpt::Whole { data, lowest } => {
+                // The feed and this viewer hold one each.
+                if Arc::strong_count(&self.interest) > 2 {
+                    feed.shared.push(Shared { from, floor: lowest, data: data.clone() });
+                }
+                Ok(Some(data))
+            }
+            Excerpt::Part { ops, may_change_earlier } => {
+                let mut has_earlier = None;
+                if may_change_earlier {
+                    effort.allow_rendering()?;
+                    has_earlier = self.note_earlier(self.finds_earlier(stage));
+                }
+                let is_news = has_earlier.is_some() || !ops.is_empty();
+                Ok(is_news.then(|| encode(&Patch { position, has_earlier, ops })))
+            }
+            Excerpt::Missing => {
+                effort.allow_rendering()?;
+                Ok(self.catch_up(stage, None))
+            }
         }
-
-        // Something changed below the floor, or the journal has moved on: this patch is private.
-        let ops = feed
-            .items_after(from)
-            .filter(|items| !items.clone().any(|item| item.moved && item.anchor < self.floor))
-            .map(|items| merge(items.filter(|item| item.anchor >= self.floor)))
-            .unwrap_or_else(|| self.catch_up(stage, from, self.floor));
-        self.private_patch(stage, ops)
     }
 
-    /// If rows have gone since `from`, as in a rewind, fills the window again with earlier ones.
-    fn refill(&mut self, stage: &mut Stage, from: u64) -> Option<Frame> {
-        if self.floor == 0 || stage.assembler.last_removal() <= from {
-            return None;
-        }
-        let floor = Some(floor_of(stage, self.selection, self.window))
-            .filter(|floor| *floor < self.floor)?;
-        // The journal must not put what this patch covers in the viewer's next one.
-        stage.feed(self.selection);
-        let held_floor = std::mem::replace(&mut self.floor, floor);
-        let ops = self.catch_up(stage, from, held_floor);
-        self.private_patch(stage, ops)
-    }
-
-    fn private_patch(&mut self, stage: &Stage, ops: Vec<Op>) -> Option<Frame> {
-        let position = stage.position;
-        let has_earlier = Some(self.finds_earlier(stage)).filter(|now| *now != self.has_earlier);
-        self.has_earlier = has_earlier.unwrap_or(self.has_earlier);
+    /// A patch of whole nodes: those that have changed, and those that `window` adds.
+    fn catch_up(&mut self, stage: &Stage, window: Option<Window>) -> Option<Arc<str>> {
+        let base = Base { revision: Some(self.revision), floor: self.floor };
+        let gather = Gather::new(stage, self.selection, window, base).complete(stage);
+        self.floor = gather.floor();
+        let has_earlier = self.note_earlier(gather.has_earlier());
+        let ops = gather.into_items();
         (has_earlier.is_some() || !ops.is_empty()).then(|| {
-            self.frame(stage, FrameKind::Patch, encode(&Patch { position, has_earlier, ops }))
+            encode_with(&Patch { position: stage.position, has_earlier, ops: Vec::new() }, ops)
         })
     }
 
-    fn join(stage: &mut Stage, selection: Selection, window: Window) -> Self {
-        Self {
-            _interest: stage.feed(selection).interest.clone(),
-            selection,
-            window,
-            floor: floor_of(stage, selection, window),
-            revision: stage.revision(),
-            has_earlier: false,
-        }
-    }
-
-    fn snapshot(&mut self, stage: &Stage, reason: Reason) -> Frame {
-        self.has_earlier = self.finds_earlier(stage);
-        let nodes =
-            stage.assembler.store.render_all(self.selection.targets, &self.lens(), self.floor);
-        let snapshot =
-            Snapshot { position: stage.position, reason, has_earlier: self.has_earlier, nodes };
-        self.frame(stage, FrameKind::Snapshot(reason), encode(&snapshot))
-    }
-
-    /// Whole nodes for a client that held everything from `held_floor` on at `revision`.
-    fn catch_up(&self, stage: &Stage, revision: u64, held_floor: u64) -> Vec<Op> {
-        let store = &stage.assembler.store;
-        let mut ops = Vec::new();
-        for (id, slot) in store.slots.iter().enumerate() {
-            let above = |floor| slot.target != Target::Chat || slot.anchor >= floor;
-            let uncovered = above(self.floor) && !above(held_floor);
-            if !self.selection.targets.contains(slot.target)
-                || (slot.changed <= revision && !uncovered)
-            {
-                continue;
-            }
-            let may_be_held = slot.born <= revision && (above(held_floor) || slot.moved > revision);
-            match above(self.floor).then(|| store.render(id, self.lens())).flatten() {
-                Some(node) => ops.push(Op::Put { node: Arc::new(node) }),
-                None if may_be_held => ops.push(Op::Remove { key: store.key(id) }),
-                None => {}
-            }
-        }
-        ops
+    /// Gives `has_earlier` back if the client must be told of it.
+    fn note_earlier(&mut self, has_earlier: bool) -> Option<bool> {
+        (std::mem::replace(&mut self.has_earlier, has_earlier) != has_earlier)
+            .then_some(has_earlier)
     }
 
     fn finds_earlier(&self, stage: &Stage) -> bool {
         let store = &stage.assembler.store;
-        store.chat.range(..self.floor).any(|(_, id)| store.render(*id, self.lens()).is_some())
+        let shows = |id| store.render(id, Lens::previews(self.selection.hide)).is_some();
+        store.chat.range(..self.floor).any(|(_, id)| shows(*id))
     }
 
-    fn frame(&self, stage: &Stage, kind: FrameKind, data: Arc<str>) -> Frame {
+    pub(super) fn cursor(&self, stage: &Stage) -> String {
         let cursor = Cursor::at(stage, self.selection, self.revision, self.floor);
-        Frame { kind, cursor: cursor.map(|cursor| cursor.encode()).unwrap_or_default(), data }
-    }
-
-    fn lens(&self) -> Lens {
-        Lens::previews(self.selection.hide)
+        cursor.map(|cursor| cursor.encode()).unwrap_or_default()
     }
 }
 
