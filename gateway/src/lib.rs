@@ -12,6 +12,7 @@ mod http;
 mod hub;
 mod log;
 mod offload;
+mod outlet;
 mod publish;
 mod saved;
 mod session_id;

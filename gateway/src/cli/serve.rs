@@ -79,15 +79,8 @@ pub fn run(
         );
     }
     let _telemetry = telemetry::start(&settings)?;
-    // Each viewer is a socket, and the usual soft limit is 1,024.
-    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    if let Some(threads) = settings.threads {
-        runtime.worker_threads(threads.get());
-    }
-    runtime.enable_all().build()?.block_on(async {
+    runtime.worker_threads(settings.threads()).enable_all().build()?.block_on(async {
         let mut reload = signal(SignalKind::hangup())?;
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
@@ -122,17 +115,34 @@ async fn start(settings: Arc<Settings>, registry: Registry) -> anyhow::Result<St
     let metrics = match settings.metrics_listen {
         None => Some(metrics),
         Some(address) => {
-            let server = Server::bind(address, settings.clone())?;
+            let server = Server::bind(address, settings.clone(), 0)?;
             tracing::info!("metrics are at http://{}/metrics", server.address()?);
             tokio::spawn(server.serve(http::metrics_router(metrics)));
             None
         }
     };
-    let server = Server::bind(settings.listen, settings.clone())?;
-    let hub = Hub::new(open_log(&settings).await?, settings, registry);
+    let server = Server::bind(settings.listen, settings.clone(), stream_sockets(&settings)?)?;
+    let hub = Hub::start(open_log(&settings).await?, settings, registry);
     let address = server.address()?;
     tokio::spawn(server.serve(http::router(&hub, verifier, metrics)));
     Ok(Started { hub, address })
+}
+
+/// Each HTTP/1 viewer is an open file. Some must be left for Redis, probes and saying no.
+fn stream_sockets(settings: &Settings) -> anyhow::Result<usize> {
+    // The usual soft limit is 1,024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let files = usize::try_from(rlimit::Resource::NOFILE.get_soft()?).unwrap_or(usize::MAX);
+    let spare = (files / 16).max(64) + settings.threads();
+    let sockets = files - spare.min(files / 2);
+    if sockets < settings.max_viewers.get() {
+        tracing::info!(
+            "the limit of {files} open files lowers `max-viewers` to {sockets} over HTTP/1"
+        );
+    }
+    Ok(sockets)
 }
 
 async fn open_log(settings: &Settings) -> anyhow::Result<Arc<dyn Log>> {

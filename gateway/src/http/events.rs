@@ -17,7 +17,7 @@ use super::{problem::Problem, request::SessionRequest, view::json_response};
 use crate::{
     hub::Hub,
     log::NewEvent,
-    offload::offload_if_large,
+    offload::{LARGE, offload_if},
     settings::{Settings, bytes},
 };
 
@@ -51,7 +51,7 @@ pub async fn append(
     let (body, settings) = (receive(body, &hub.settings).await?, hub.settings.clone());
     let registry = hub.registry();
     let events =
-        offload_if_large(body.len(), move || parse(&body, writer, first, &settings, &registry))
+        offload_if(body.len() > LARGE, move || parse(&body, writer, first, &settings, &registry))
             .await?;
     let last = hub.log.append(&request.session, &events).await?;
     let body = json_response(json!({ "appended": events.len() }).to_string());

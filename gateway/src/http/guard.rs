@@ -35,7 +35,7 @@ pub async fn authorize(
             Ok(next.run(request).await)
         }
         Err(denial @ Denial::KeysUnavailable) if route.as_str() == stream::ROUTE => {
-            Ok(stream::turn_away(EndReason::Unavailable, denial))
+            Ok(stream::turn_away(request.version(), EndReason::Unavailable, denial))
         }
         Err(denial @ Denial::KeysUnavailable) => {
             Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, denial))

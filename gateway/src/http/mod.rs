@@ -4,12 +4,13 @@ mod cors;
 mod digest;
 mod events;
 mod guard;
+mod handover;
 mod health;
+mod open_stream;
 mod problem;
 mod progress;
 mod request;
 mod server;
-mod sse;
 mod stall;
 mod stream;
 mod view;
@@ -79,10 +80,10 @@ mod tests {
     use super::*;
     use crate::{log::MemoryLog, projection::Registry, settings::Settings};
 
-    #[test]
-    fn the_openapi_document_has_exactly_the_routers_paths() {
+    #[tokio::test]
+    async fn the_openapi_document_has_exactly_the_routers_paths() {
         let settings = Arc::new(Settings { viewer: false, ..Settings::default() });
-        let hub = Hub::new(Arc::new(MemoryLog::new(0)), settings, Registry::built_in());
+        let hub = Hub::start(Arc::new(MemoryLog::new(0)), settings, Registry::built_in());
         let metrics = PrometheusBuilder::new().build_recorder().handle();
         // A router lists its paths only in its debug form.
         let router = format!("{:?}", router(&hub, None, Some(metrics)));

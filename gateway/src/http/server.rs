@@ -1,15 +1,19 @@
 //! Accepts connections, in HTTP/1 or cleartext HTTP/2.
 
 use std::{
+    future::poll_fn,
     io,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::Arc,
+    task::Poll,
     time::Duration,
 };
 
 use anyhow::Context;
 use axum::Router;
+use futures_util::FutureExt;
 use hyper::{
+    Request,
     rt::Executor,
     server::conn::{http1, http2},
     service::{Service, service_fn},
@@ -24,7 +28,10 @@ use tokio::{
     time::timeout,
 };
 
-use super::stall::Watchdog;
+use super::{
+    handover::{Handover, StreamSockets},
+    stall::Watchdog,
+};
 use crate::settings::Settings;
 
 /// Room for a crowd of viewers that arrive together from a replica that has stopped.
@@ -36,10 +43,16 @@ const BUFFER: usize = 32 << 10;
 pub struct Server {
     listener: TcpListener,
     settings: Arc<Settings>,
+    stream_sockets: Arc<StreamSockets>,
 }
 
 impl Server {
-    pub fn bind(address: SocketAddr, settings: Arc<Settings>) -> anyhow::Result<Self> {
+    /// At most `stream_sockets` of its connections carry a stream over HTTP/1.
+    pub fn bind(
+        address: SocketAddr,
+        settings: Arc<Settings>,
+        stream_sockets: usize,
+    ) -> anyhow::Result<Self> {
         let listen = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;
@@ -49,6 +62,7 @@ impl Server {
         Ok(Self {
             listener: listen().with_context(|| format!("cannot listen on {address}"))?,
             settings,
+            stream_sockets: StreamSockets::new(stream_sockets),
         })
     }
 
@@ -61,7 +75,8 @@ impl Server {
         loop {
             match self.listener.accept().await {
                 Ok((socket, _)) => {
-                    _ = tokio::spawn(connect(socket, router.clone(), self.settings.clone()))
+                    let handover = Handover::new(self.stream_sockets.clone());
+                    tokio::spawn(connect(socket, router.clone(), self.settings.clone(), handover));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
@@ -81,11 +96,15 @@ pub fn reachable(address: SocketAddr) -> SocketAddr {
     }
 }
 
-async fn connect(socket: TcpStream, router: Router, settings: Arc<Settings>) -> io::Result<()> {
+async fn connect(
+    socket: TcpStream,
+    router: Router,
+    settings: Arc<Settings>,
+    handover: Handover,
+) -> io::Result<()> {
     tune(&socket, &settings)?;
     let is_http2 = timeout(settings.request_timeout, speaks_http2(&socket)).await??;
-    let (socket, service, watchdog) =
-        (TokioIo::new(socket), TowerToHyperService::new(router), Watchdog(settings.stall_timeout));
+    let (service, watchdog) = (TowerToHyperService::new(router), Watchdog(settings.stall_timeout));
     if is_http2 {
         let mut http = http2::Builder::new(watchdog);
         http.timer(TokioTimer::new()).max_concurrent_streams(10_000).max_send_buf_size(BUFFER);
@@ -96,7 +115,7 @@ async fn connect(socket: TcpStream, router: Router, settings: Arc<Settings>) -> 
             asked.notify_one();
             service.call(request)
         });
-        let connection = http.serve_connection(socket, service);
+        let connection = http.serve_connection(TokioIo::new(socket), service);
         tokio::spawn(async move {
             tokio::select! {
                 _ = connection => {}
@@ -108,13 +127,29 @@ async fn connect(socket: TcpStream, router: Router, settings: Arc<Settings>) -> 
         http.timer(TokioTimer::new())
             .header_read_timeout(settings.request_timeout)
             .max_buf_size(BUFFER);
-        watchdog.execute(http.serve_connection(socket, service));
+        let offered = handover.clone();
+        let service = service_fn(move |mut request: Request<_>| {
+            request.extensions_mut().insert(offered.clone());
+            service.call(request)
+        });
+        let mut connection = http.serve_connection(TokioIo::new(handover.lend(socket)), service);
+        watchdog.execute(async move {
+            let successor = poll_fn(|context| match connection.poll_unpin(context) {
+                Poll::Ready(_) => Poll::Ready(None),
+                Poll::Pending => {
+                    handover.successor().map_or(Poll::Pending, |it| Poll::Ready(Some(it)))
+                }
+            });
+            if let Some(take_over) = successor.await {
+                take_over(connection.into_parts().io.into_inner());
+            }
+        });
     }
     Ok(())
 }
 
-/// hyper-util can tell the two apart, but waits for the first byte for ever, and makes every idle
-/// HTTP/1 viewer carry the room for HTTP/2.
+/// hyper-util can tell the two apart, but waits for the first byte for ever, and does not give
+/// an HTTP/1 socket back.
 async fn speaks_http2(socket: &TcpStream) -> io::Result<bool> {
     const PREFACE: &[u8; 3] = b"PRI";
     let mut start = [0; PREFACE.len()];

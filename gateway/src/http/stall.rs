@@ -4,12 +4,18 @@
 //! watchdog stands outside, around the task: a connection in HTTP/1, and one stream in HTTP/2.
 
 use std::{
+    convert::Infallible,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
 };
+
+use axum::body::Body;
+use bytes::Bytes;
+
+use crate::outlet::PIECE;
 
 const CHECKS: u32 = 8;
 
@@ -40,6 +46,10 @@ impl Progress {
         self.0.steps.store(self.0.steps.load(Relaxed) + 1, Relaxed);
     }
 
+    pub fn stall(&self) {
+        self.0.stalled.store(true, Relaxed);
+    }
+
     pub fn has_stalled(&self) -> bool {
         self.0.stalled.load(Relaxed)
     }
@@ -52,8 +62,26 @@ impl Progress {
             stuck = if steps % 2 == 1 && steps == seen { stuck + 1 } else { 0 };
             seen = steps;
         }
-        self.0.stalled.store(true, Relaxed);
+        self.stall();
     }
+}
+
+/// A body that the watchdog can see being taken.
+pub fn in_pieces(mut bytes: Bytes) -> Body {
+    if bytes.len() <= PIECE {
+        return bytes.into();
+    }
+    Body::from_stream(async_stream::stream! {
+        let progress = Progress::of_this_task();
+        while !bytes.is_empty() {
+            progress.offer();
+            // A copy, or the last pieces would keep the whole for as long as they wait.
+            yield Ok::<_, Infallible>(Bytes::copy_from_slice(&bytes.split_to(bytes.len().min(PIECE))));
+            progress.taken();
+            // A fast reader would keep the thread to itself.
+            tokio::task::yield_now().await;
+        }
+    })
 }
 
 /// Spawns tasks under a watchdog with this timeout.

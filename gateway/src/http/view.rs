@@ -7,12 +7,14 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use foldgate_projection::{Fold, Targets, Viewer};
+use bytes::Bytes;
+use foldgate_projection::{Frame, Targets};
 use serde_json::json;
 
 use super::{
     problem::Problem,
     request::{Caller, SessionRequest},
+    stall,
 };
 use crate::hub::Hub;
 
@@ -22,14 +24,14 @@ pub async fn view(
 ) -> Result<Response, Problem> {
     let wish = request.wish()?;
     let visit = hub.visit(&request.session, wish.cursor.as_deref()).await?;
-    let open = move |fold: &mut Fold| {
-        (Viewer::open(fold, wish.selection, wish.window, None).1, fold.unclaimed())
-    };
-    let (frame, unclaimed) = visit.read(open).await?;
+    Ok(json_body(visit.view(&wish, view_json).await?))
+}
+
+fn view_json(snapshot: &Frame, unclaimed: u64) -> Vec<u8> {
     let unclaimed =
         if unclaimed > 0 { format!("\"unclaimed\":{unclaimed},") } else { String::new() };
-    let fields = frame.data.strip_prefix('{').unwrap_or_default();
-    Ok(json_response(format!("{{\"cursor\":\"{}\",{unclaimed}{fields}", frame.cursor)))
+    let fields = snapshot.data.strip_prefix('{').unwrap_or_default();
+    ["{\"cursor\":\"", &snapshot.cursor, "\",", &unclaimed, fields, "\n"].concat().into()
 }
 
 pub async fn node(
@@ -38,10 +40,8 @@ pub async fn node(
 ) -> Result<Response, Problem> {
     let (selection, key) =
         (request.caller.selection(Targets::ALL)?, request.key.unwrap_or_default());
-    let visit = hub.visit(&request.session, None).await?;
-    let node =
-        visit.read(move |fold| serde_json::to_string(&fold.node(&key, selection)?).ok()).await?;
-    node.map(json_response)
+    let node = hub.visit(&request.session, None).await?.node(key, selection).await?;
+    node.map(json_body)
         .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "the session has no node with this key"))
 }
 
@@ -52,10 +52,14 @@ pub async fn sessions(State(hub): State<Arc<Hub>>, caller: Caller) -> Result<Res
 }
 
 pub fn json_response(json: String) -> Response {
+    json_body((json + "\n").into())
+}
+
+fn json_body(json: Bytes) -> Response {
     let headers = [
         (header::CONTENT_TYPE, "application/json"),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
-    (headers, json + "\n").into_response()
+    (headers, [(header::CONTENT_LENGTH, json.len())], stall::in_pieces(json)).into_response()
 }

@@ -1,38 +1,37 @@
 //! Folds a session from its checkpoint or from the start, out of sight of its viewers.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use foldgate_projection::Fold;
-use tokio::{sync::SemaphorePermit, time::Instant};
+use foldgate_projection::{Fold, Reason, driver::Heavy};
+use tokio::sync::SemaphorePermit;
+use tracing::{Instrument, Span};
 
 use super::{
-    Hub, Refusal, checkpoints,
+    batch::{Batch, Effort},
+    checkpoints,
+    common::Common,
+    limits::Refusal,
     memory::Charge,
-    reader::{Batch, Check, Reader},
+    reader::Reader,
+    schedule::{Check, Read},
 };
 use crate::{
     clock::unix_millis,
-    log::{self, Access},
-    offload::{LARGE, offload_if_large},
+    log::{self, Access, EntryId},
+    offload::{LARGE, offload},
     session_id::SessionId,
     telemetry::METRICS,
 };
 
 /// How long a new request waits for its turn at a long load.
 const QUEUE_WAIT: Duration = Duration::from_secs(2);
+/// How long shards take to drop the sessions that nobody watches.
+const EVICTION_WAIT: Duration = Duration::from_millis(20);
 /// A second pass places every late entry that the gap buffer can hold. This bounds the odd case.
 const MOST_PASSES: usize = 4;
 
-/// What a load is for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Purpose {
-    /// A session that nobody has open yet, which limits may refuse.
-    Open,
-    /// A new fold for viewers who are waiting on their connections.
-    Replace,
-    /// The same, where any checkpoint may have the hole in it.
-    Repair,
-}
+const THOROUGH: Read = Read { access: Access::Bulk, check: Check::Trail };
+const ONWARD: Read = Read { access: Access::Bulk, check: Check::LastEntry };
 
 pub(super) struct Loaded {
     pub fold: Fold,
@@ -44,123 +43,208 @@ pub(super) struct Loaded {
     pub log_bytes: usize,
 }
 
+/// A fold that is being built, with its share of memory.
+struct Work {
+    fold: Fold,
+    charge: Charge,
+}
+
 struct Loader<'a> {
-    hub: &'a Hub,
+    common: &'a Common,
     session: &'a SessionId,
-    purpose: Purpose,
+    /// Nobody has the session open yet, so limits may refuse it.
+    may_refuse: bool,
     turn: Option<SemaphorePermit<'a>>,
 }
 
-#[tracing::instrument(name = "cold load", skip_all, fields(%session, ?purpose, events))]
+/// `current` is the reader of the fold that is to be replaced. `None` if that fold should stay: it has
+/// rows that have been trimmed from the log, and a repair would lose them.
 pub(super) async fn load(
-    hub: &Hub,
+    common: &Common,
     session: &SessionId,
-    purpose: Purpose,
-) -> Result<Loaded, Refusal> {
-    let began = Instant::now();
-    let mut loader = Loader { hub, session, purpose, turn: None };
-    let mut loaded = match purpose {
-        Purpose::Repair => None,
-        _ => loader.continue_checkpoint().await?,
-    };
-    for _ in 0..MOST_PASSES {
-        let fold = match loaded.as_ref().map(|loaded| loaded.fold.refold()) {
-            Some(None) => break,
-            Some(Some(refold)) => refold,
-            None => loader.empty_fold(),
-        };
-        let earlier = loaded.map(|loaded| loaded.reader);
-        loaded = loader.pass(fold, Reader::default()).await?;
-        // The late entries that one pass hands to the next are only good for the same log.
-        if let Some(mut earlier) = earlier
-            && earlier.next(&*hub.log, session, Access::Bulk, Check::Trail).await?.is_none()
-        {
-            loaded = None;
-        }
+    reason: Reason,
+    current: &Reader,
+) -> Result<Option<Loaded>, Refusal> {
+    let loader = Loader { common, session, may_refuse: reason == Reason::Open, turn: None };
+    if reason != Reason::GapRepaired {
+        return loader.load(reason).await.map(Some);
     }
-    let mut loaded = loaded
-        .ok_or_else(|| log::Error::Refused("the log keeps changing while it is read".into()))?;
-    loaded.charge.measure(&mut loaded.fold);
-    loader.check_memory().await?;
-    tracing::Span::current().record("events", loaded.fold.position());
-    METRICS.cold_load.record(began.elapsed());
-    Ok(loaded)
+    let loaded =
+        loader.load(reason).instrument(tracing::info_span!("gap repair", %session)).await?;
+    if loaded.reader.misses_more_than(current) {
+        offload(|| drop(loaded)).await;
+        return Ok(None);
+    }
+    METRICS.gaps_repaired.increment(1);
+    Ok(Some(loaded))
 }
 
 impl Loader<'_> {
-    fn empty_fold(&self) -> Fold {
-        Fold::new(self.session.as_str(), self.hub.registry(), self.hub.settings.limits())
+    #[tracing::instrument(name = "cold load", skip_all, fields(session = %self.session, ?reason, events))]
+    async fn load(mut self, reason: Reason) -> Result<Loaded, Refusal> {
+        let began = Instant::now();
+        // Any checkpoint may have the hole in it that a repair is for.
+        let mut loaded =
+            if reason == Reason::GapRepaired { None } else { self.continue_checkpoint().await? };
+        for _ in 0..MOST_PASSES {
+            loaded = match loaded {
+                None => self.pass(self.work(self.empty_fold()), Reader::default()).await?,
+                Some(earlier) if earlier.fold.has_late_entries() => self.refold(earlier).await?,
+                Some(_) => break,
+            };
+        }
+        let loaded = loaded
+            .ok_or_else(|| log::Error::Refused("the log keeps changing while it is read".into()))?;
+        Span::current().record("events", loaded.fold.position());
+        METRICS.cold_load.record(began.elapsed());
+        Ok(loaded)
     }
 
+    fn empty_fold(&self) -> Fold {
+        Fold::new(
+            self.session.as_str(),
+            self.common.registry.read().clone(),
+            self.common.settings.limits(),
+        )
+    }
+
+    fn work(&self, fold: Fold) -> Work {
+        Work { fold, charge: self.common.limits.memory.charge() }
+    }
+
+    /// A checkpoint is only a cache, so one that cannot be used means folding from the start.
     async fn continue_checkpoint(&mut self) -> Result<Option<Loaded>, Refusal> {
-        let Some((fold, reader)) =
-            checkpoints::restore(self.hub, self.session, self.empty_fold()).await
-        else {
+        if self.common.settings.checkpoint_every == 0 {
             return Ok(None);
+        }
+        let checkpoint = match self.common.log.load_checkpoint(self.session).await {
+            Ok(Some(checkpoint)) => checkpoint,
+            // It may hold history that the log has lost, and a fold without it would be saved over it.
+            Err(error @ log::Error::Unreachable) => return Err(error.into()),
+            _ => return Ok(None),
         };
-        let loaded = self.pass(fold, reader).await?;
+        let loaded = match self.restore(checkpoint).await? {
+            Some((work, reader)) => self.pass(work, reader).await?,
+            None => None,
+        };
         METRICS.checkpoint(if loaded.is_some() { "used" } else { "ignored" });
+        Ok(loaded)
+    }
+
+    async fn restore(&mut self, checkpoint: Vec<u8>) -> Result<Option<(Work, Reader)>, Refusal> {
+        let Work { fold, mut charge } = self.work(self.empty_fold());
+        charge.add(checkpoint.len());
+        if checkpoints::unpacked_size(&checkpoint).is_some_and(|size| size > LARGE) {
+            self.take_turn().await?;
+        }
+        self.with_room(move || {
+            let (mut fold, reader) = checkpoints::decode(&checkpoint, fold)?;
+            charge.measure(&mut fold);
+            Some((Work { fold, charge }, reader))
+        })
+        .await
+    }
+
+    /// Folds the log again, with the entries that came late to `earlier` in their places.
+    async fn refold(&mut self, mut earlier: Loaded) -> Result<Option<Loaded>, Refusal> {
+        let Some(fold) = earlier.fold.refold() else { return Ok(Some(earlier)) };
+        let mut loaded = self.pass(self.work(fold), Reader::default()).await?;
+        // The late entries that one pass hands to the next are only good for the same log.
+        if earlier.reader.clone().next(&*self.common.log, self.session, THOROUGH).await?.is_none() {
+            loaded = None;
+        } else if let Some(worse) =
+            loaded.as_mut().filter(|new| new.reader.misses_more_than(&earlier.reader))
+        {
+            earlier.fold.give_up_late_entries();
+            std::mem::swap(worse, &mut earlier);
+        } else if loaded.is_none() {
+            // A trim has overtaken the pass.
+            return Ok(Some(earlier));
+        }
+        offload(|| drop(earlier)).await;
         Ok(loaded)
     }
 
     /// Reads to the end of the log. `None` if the log does not continue from `reader`, or changes.
     async fn pass(
         &mut self,
-        mut fold: Fold,
+        mut work: Work,
         mut reader: Reader,
     ) -> Result<Option<Loaded>, Refusal> {
-        let (log, restored_at) = (&*self.hub.log, fold.position());
-        let mut charge = self.hub.memory.charge();
-        let first = reader.next(log, self.session, Access::Bulk, Check::Trail).await?;
+        let (log, restored_at) = (&*self.common.log, work.fold.position());
+        let first = reader.next(log, self.session, THOROUGH).await?;
         let mut next = first.filter(|batch| batch.overlapped || restored_at == 0);
         let mut log_bytes = 0;
         while let Some(batch) = next {
-            let (bytes, more) = (batch.bytes, batch.more);
-            log_bytes += bytes;
-            if !more {
-                let mut fold = fold_batch(fold, batch).await;
-                let wait = self.hub.settings.gap_wait.as_millis() as u64;
-                fold.skip_holes(unix_millis().saturating_sub(wait));
-                METRICS.count(fold.take_counts());
+            log_bytes += batch.bytes;
+            work.charge.add(batch.bytes);
+            if !batch.more {
+                let Work { fold, charge } = self.fold(work, batch).await?;
+                self.check_memory().await?;
                 return Ok(Some(Loaded { fold, reader, charge, restored_at, log_bytes }));
             }
             if log_bytes > LARGE {
                 self.take_turn().await?;
             }
             // The next page is on its way while this one is folded.
-            let read;
-            (read, fold) = tokio::join!(
-                reader.next(log, self.session, Access::Bulk, Check::LastEntry),
-                fold_batch(fold, batch)
-            );
-            next = read?;
-            charge.grow(&mut fold, bytes);
-            self.check_memory().await?;
+            let (read, folded) =
+                tokio::join!(reader.next(log, self.session, ONWARD), self.fold(work, batch));
+            (next, work) = (read?, folded?);
         }
         Ok(None)
+    }
+
+    async fn fold(&self, mut work: Work, mut batch: Batch) -> Result<Work, Refusal> {
+        let (is_last, gap_wait) = (!batch.more, self.common.settings.gap_wait.as_millis() as u64);
+        let mut fold = move |Work { fold, charge }: &mut Work, effort: Effort| {
+            // A hole is as old as the entry after it, so history's holes are not waited for again.
+            let now = unix_millis();
+            batch.fold_into(fold, effort, |id: EntryId| id.millis.min(now))?;
+            effort.allow(!fold.is_small() || (is_last && fold.waiting_since().is_some()))?;
+            if is_last {
+                fold.skip_holes(now.saturating_sub(gap_wait));
+                METRICS.count(fold.take_counts());
+            }
+            charge.measure(fold);
+            Ok::<_, Heavy>(())
+        };
+        if fold(&mut work, Effort::Light).is_ok() {
+            return Ok(work);
+        }
+        self.with_room(move || {
+            let _ = fold(&mut work, Effort::Any);
+            work
+        })
+        .await
+    }
+
+    /// Does heavy work that takes memory, if there is some left when its turn comes.
+    async fn with_room<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let _permit = self.common.limits.foldings.acquire().await;
+        self.check_memory().await?;
+        Ok(offload(work).await)
     }
 
     /// Short logs never get here, so they never queue behind long ones.
     async fn take_turn(&mut self) -> Result<(), Refusal> {
         if self.turn.is_none() {
-            let wait = if self.purpose == Purpose::Open { QUEUE_WAIT } else { Duration::MAX };
-            let turn = tokio::time::timeout(wait, self.hub.cold_loads.acquire()).await;
+            let wait = if self.may_refuse { QUEUE_WAIT } else { Duration::MAX };
+            let turn = tokio::time::timeout(wait, self.common.limits.cold_loads.acquire()).await;
             self.turn = turn.map_err(|_| Refusal::Limit("max-cold-loads"))?.ok();
         }
         Ok(())
     }
 
+    /// Whether resident sessions fit their limit, once those that nobody watches have gone.
     async fn check_memory(&self) -> Result<(), Refusal> {
-        if self.purpose == Purpose::Open { self.hub.make_room().await } else { Ok(()) }
+        let is_over = || self.may_refuse && self.common.limits.memory.is_over_limit();
+        if is_over() {
+            (self.common.stop_lingering)();
+            tokio::time::sleep(EVICTION_WAIT).await;
+        }
+        if is_over() { Err(Refusal::Limit("max-session-memory")) } else { Ok(()) }
     }
-}
-
-async fn fold_batch(mut fold: Fold, batch: Batch) -> Fold {
-    offload_if_large(batch.bytes, move || {
-        // A hole is as old as the entry after it, so history's holes are not waited for again.
-        let now = unix_millis();
-        batch.fold_into(&mut fold, |id| id.millis.min(now));
-        fold
-    })
-    .await
 }

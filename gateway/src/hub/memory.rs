@@ -9,9 +9,8 @@ use foldgate_projection::Fold;
 
 use crate::telemetry::METRICS;
 
-/// A session's task and bookkeeping, which even an empty one has.
+/// A session's bookkeeping, which even an empty one has.
 const OVERHEAD: usize = 8 << 10;
-/// Measuring costs a step for each node, so it waits until this much more of the log has come.
 const MEASURE_EVERY: usize = 1 << 20;
 
 pub(super) struct Memory {
@@ -41,16 +40,15 @@ pub(super) struct Charge {
 }
 
 impl Charge {
-    /// Notes that `fold` has been given `log_bytes` more of its log.
-    pub fn grow(&mut self, fold: &mut Fold, log_bytes: usize) {
+    /// Counts bytes of log, which stand for what they will add until the fold is measured.
+    pub fn add(&mut self, log_bytes: usize) {
         self.unmeasured += log_bytes;
-        if self.unmeasured >= MEASURE_EVERY.min(self.bytes) {
-            self.measure(fold);
-        }
+        self.set(self.bytes + log_bytes);
     }
 
-    pub fn bytes(&self) -> usize {
-        self.bytes
+    /// Whether enough has been added that the estimate may be far out.
+    pub fn is_due(&self) -> bool {
+        self.unmeasured > MEASURE_EVERY.min(self.bytes / 4)
     }
 
     pub fn measure(&mut self, fold: &mut Fold) {

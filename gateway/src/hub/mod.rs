@@ -1,77 +1,104 @@
-//! One fold per session, shared by its viewers and kept current by one task.
+//! One fold per session, shared by its viewers and kept current by the session's shard.
 //!
-//! A token's way: `reader` gets it from the log, `driver` folds it, `lanes` wakes the viewers that
-//! are due a frame, and each viewer's `seat` takes that frame from the fold.
+//! A token's way: the `schedule` says that a read is due, the `shard` puts it in a batch, the `reader`
+//! checks the page, the `session` folds it, and its `audience` writes the frame to each socket.
 
+mod audience;
+mod batch;
 mod checkpoints;
-mod driver;
-mod lanes;
+mod common;
+mod limits;
 mod load;
+mod lobby;
 mod memory;
-mod pace;
+mod message;
 mod reader;
+mod resident;
+mod schedule;
 mod seat;
 mod session;
+mod shard;
 mod visit;
 
 use std::{
-    collections::HashMap,
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::Instant,
 };
 
 use foldgate_projection::Registry;
-use parking_lot::{Mutex, RwLock};
-pub use seat::{Seat, Wish};
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::sync::mpsc;
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
-pub use visit::Visit;
+use xxhash_rust::xxh3::xxh3_64;
 
-use self::{driver::Driver, memory::Memory, session::Session};
-use crate::{
-    log::{self, Log},
-    session_id::SessionId,
-    settings::{Settings, bytes},
+use self::{
+    common::Common,
+    limits::Limits,
+    message::{Inbox, Message, News},
+    shard::Shard,
+    visit::Caller,
 };
-
-/// Why a request cannot be served just now.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Refusal {
-    #[error("this replica is shutting down")]
-    Draining,
-    #[error("this replica has reached its `{0}` limit")]
-    Limit(&'static str),
-    #[error(transparent)]
-    Log(#[from] log::Error),
-}
+pub use self::{
+    limits::Refusal,
+    seat::Seat,
+    visit::{Visit, Wish},
+};
+use crate::{
+    log::{Log, Signal},
+    outlet::Outlet,
+    session_id::SessionId,
+    settings::Settings,
+};
 
 pub struct Hub {
     pub log: Arc<dyn Log>,
     pub settings: Arc<Settings>,
-    registry: RwLock<Registry>,
-    sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
-    viewers: Arc<Semaphore>,
-    cold_loads: Semaphore,
-    memory: Arc<Memory>,
+    common: Arc<Common>,
+    shards: Shards,
     requests: TaskTracker,
     draining_since: OnceLock<Instant>,
+    draining: tokio_util::sync::CancellationToken,
+}
+
+#[derive(Clone)]
+struct Shards(Arc<[Inbox]>);
+
+impl Shards {
+    fn of(&self, id: &SessionId) -> &Inbox {
+        &self.0[xxh3_64(id.as_str().as_bytes()) as usize % self.0.len()]
+    }
+
+    fn tell_all(&self, news: fn() -> News) {
+        self.0.iter().for_each(|inbox| _ = inbox.send(Message::All(news)));
+    }
+
+    fn signal(&self, signal: Signal) {
+        match signal {
+            Signal::Changed(id) => _ = self.of(&id).send(Message::One(id, News::Changed)),
+            Signal::Doubt => self.tell_all(|| News::Doubt),
+        }
+    }
 }
 
 impl Hub {
-    pub fn new(log: Arc<dyn Log>, settings: Arc<Settings>, registry: Registry) -> Arc<Self> {
-        let permits =
-            |count: std::num::NonZeroUsize| Semaphore::new(count.get().min(Semaphore::MAX_PERMITS));
-        Arc::new(Self {
-            log,
-            registry: RwLock::new(registry),
-            sessions: Mutex::default(),
-            viewers: Arc::new(permits(settings.max_viewers)),
-            cold_loads: permits(settings.max_cold_loads),
-            memory: Memory::new(bytes(settings.max_session_memory)),
-            requests: TaskTracker::new(),
-            draining_since: OnceLock::new(),
-            settings,
-        })
+    pub fn start(log: Arc<dyn Log>, settings: Arc<Settings>, registry: Registry) -> Arc<Self> {
+        let limits = Limits::new(&settings);
+        let (inboxes, receivers): (Vec<_>, Vec<_>) =
+            (0..limits.threads).map(|_| mpsc::unbounded_channel()).unzip();
+        let shards = Shards(inboxes.into());
+        let (signalled, crowded) = (shards.clone(), shards.clone());
+        log.signals().listen(move |signal| signalled.signal(signal));
+        let common = Arc::new(Common {
+            log: log.clone(),
+            settings: settings.clone(),
+            registry: registry.into(),
+            limits,
+            stop_lingering: Box::new(move || crowded.tell_all(|| News::StopLingering)),
+        });
+        for (inbox, receiver) in shards.0.iter().zip(receivers) {
+            tokio::spawn(Shard::new(common.clone(), inbox.clone()).run(receiver));
+        }
+        let (requests, draining_since, draining) = Default::default();
+        Arc::new(Self { log, settings, common, shards, requests, draining_since, draining })
     }
 
     /// Lets a request in. A drain waits until the token is dropped.
@@ -82,33 +109,34 @@ impl Hub {
 
     /// The session, folded up to the end of its log as of this call. A `cursor` that is already past
     /// a hole ends the wait for it.
-    pub async fn visit(
-        self: &Arc<Self>,
+    pub async fn visit(&self, id: &SessionId, cursor: Option<&str>) -> Result<Visit, Refusal> {
+        let caller =
+            Caller { id: id.clone(), shard: self.shards.of(id).clone(), _admission: self.admit()? };
+        Visit::begin(self.common.clone(), caller, cursor).await
+    }
+
+    /// Gives `outlet` its first frame, and from then on the session's changes.
+    pub async fn seat(
+        &self,
         id: &SessionId,
-        cursor: Option<&str>,
-    ) -> Result<Visit, Refusal> {
-        let admission = self.admit()?;
-        let start = || {
-            let session = Arc::new(Session::new(id.clone()));
-            tokio::spawn(Driver::new(self.clone(), session.clone()).run());
-            session
-        };
-        let visit =
-            Visit::new(self.sessions.lock().entry(id.clone()).or_insert_with(start), admission);
-        visit.catch_up(cursor).await?;
-        Ok(visit)
+        wish: Wish,
+        outlet: Arc<Outlet>,
+    ) -> Result<Seat, Refusal> {
+        let viewers = self.common.limits.viewers.clone();
+        let permit = viewers.try_acquire_owned().map_err(|_| Refusal::Limit("max-viewers"))?;
+        Seat::take(self.visit(id, wish.cursor.as_deref()).await?, permit, wish, outlet).await
     }
 
     pub fn registry(&self) -> Registry {
-        self.registry.read().clone()
+        self.common.registry.read().clone()
     }
 
     /// Folds every session again with these definitions. Says whether they differ from the old ones.
     pub fn set_registry(&self, registry: Registry) -> bool {
-        let differs = self.registry.read().fingerprint() != registry.fingerprint();
+        let differs = self.registry().fingerprint() != registry.fingerprint();
         if differs {
-            *self.registry.write() = registry;
-            self.each_session(Session::refold);
+            *self.common.registry.write() = registry;
+            self.shards.tell_all(|| News::Redefined);
         }
         differs
     }
@@ -116,9 +144,13 @@ impl Hub {
     /// Turns new requests away, ends the open streams over the grace period, and waits for the rest.
     pub async fn drain(&self) {
         let _ = self.draining_since.set(Instant::now());
-        self.each_session(|session| session.lock().lanes.wake_all());
+        self.draining.cancel();
         self.requests.close();
         self.requests.wait().await;
+    }
+
+    pub async fn until_draining(&self) {
+        self.draining.cancelled().await;
     }
 
     pub fn draining_since(&self) -> Option<Instant> {
@@ -127,30 +159,5 @@ impl Hub {
 
     pub fn is_draining(&self) -> bool {
         self.draining_since().is_some()
-    }
-
-    /// Whether resident sessions fit their limit, once those that nobody watches have gone.
-    async fn make_room(&self) -> Result<(), Refusal> {
-        if self.memory.is_over_limit() {
-            self.each_session(Session::stop_lingering);
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-        if self.memory.is_over_limit() { Err(Refusal::Limit("max-session-memory")) } else { Ok(()) }
-    }
-
-    /// Forgets the session, unless somebody has come for it meanwhile.
-    fn evict(&self, session: &Arc<Session>, even_if_visited: bool) -> bool {
-        let mut sessions = self.sessions.lock();
-        let goes = even_if_visited || !session.is_visited();
-        if goes && sessions.get(&session.id).is_some_and(|resident| Arc::ptr_eq(resident, session))
-        {
-            sessions.remove(&session.id);
-        }
-        goes
-    }
-
-    fn each_session(&self, act: impl Fn(&Session)) {
-        let sessions: Vec<_> = self.sessions.lock().values().cloned().collect();
-        sessions.iter().for_each(|session| act(session));
     }
 }

@@ -5,31 +5,32 @@
 
 use std::collections::VecDeque;
 
-use foldgate_projection::Fold;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::{
+    batch::Batch,
+    schedule::{Check, Read},
+};
 use crate::{
-    log::{self, Access, Entry, EntryId, Log},
+    log::{self, Access, Entry, EntryId, Log, Page, PageSize, Tail},
     session_id::SessionId,
-    telemetry::METRICS,
 };
 
 /// How much a thorough read compares.
 const TRAIL_ENTRIES: usize = 64;
 const TRAIL_BYTES: usize = 256 << 10;
-/// Pages are sized by their entries so far, to stay near `PAGE_BYTES`.
-const TAIL_PAGE: usize = 128;
-const LARGEST_PAGE: usize = 1000;
-const PAGE_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Reader {
     trail: VecDeque<Seen>,
+    trail_bytes: usize,
+    /// How many entries were gone before the first one read.
+    missed: u64,
     /// How many entries the log has ever had, up to the last one read. `None` before any read.
     passed: Option<u64>,
     #[serde(skip)]
-    bulk_page: usize,
+    page_size: PageSize,
     /// The log's length when its last entry, a large one, was last compared.
     #[serde(skip)]
     compared_at_length: Option<u64>,
@@ -50,31 +51,25 @@ impl Seen {
     }
 }
 
-/// How much of what was already read to compare.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Check {
-    LastEntry,
-    /// The last entry, and the whole trail too if there is anything new.
-    TrailIfNews,
-    /// The last entry, and the whole trail too if there is nothing new.
-    TrailUnlessNews,
-    Trail,
-}
-
-#[derive(Default)]
-pub(super) struct Batch {
-    pub entries: Vec<Entry>,
-    pub bytes: usize,
-    /// The log did not start with the first of these.
-    pub trimmed: bool,
-    /// An entry that had been read before is still there.
-    pub overlapped: bool,
-    pub more: bool,
-}
-
 impl Reader {
     pub fn last_id(&self) -> Option<EntryId> {
         self.trail.back().map(|seen| seen.id)
+    }
+
+    /// Whether this one began further into the log, because more of its head had been trimmed.
+    pub fn misses_more_than(&self, other: &Self) -> bool {
+        self.missed > other.missed
+    }
+
+    /// The read that would check the last entry and bring the next few, if it fits in a batch.
+    pub fn tail(&self, session: &SessionId) -> Option<Tail> {
+        let last = self.trail.back().filter(|last| last.bytes <= TRAIL_BYTES)?;
+        Some(Tail { session: session.clone(), from: last.id, count: PageSize::BLIND })
+    }
+
+    /// What is new in the page of that read. `None` if it takes [`next`](Self::next) to tell.
+    pub fn accept(&mut self, page: Page) -> Option<Batch> {
+        (Seen::of(page.entries.first()?) == *self.trail.back()?).then(|| self.pass(page, 1))
     }
 
     /// The next entries, or `None` if the log does not continue from what was read.
@@ -82,65 +77,61 @@ impl Reader {
         &mut self,
         log: &dyn Log,
         session: &SessionId,
-        mut access: Access,
-        mut check: Check,
+        Read { mut access, mut check }: Read,
     ) -> log::Result<Option<Batch>> {
         if let Some(last) = self.trail.back().filter(|last| last.bytes > TRAIL_BYTES) {
             // Downloading a large entry for every poll and request would cost too much, so it is
             // taken on trust while nothing follows it and the log keeps its length.
-            let is_last = log.read(session, last.id.successor(), 1, access).await?.is_empty();
+            let after = log.read(session, last.id.successor(), 1, access).await?;
             let length = Some(log.length(session).await?);
-            let is_at_rest =
-                is_last && std::mem::replace(&mut self.compared_at_length, length) == length;
+            let is_at_rest = after.entries.is_empty()
+                && std::mem::replace(&mut self.compared_at_length, length) == length;
             if is_at_rest && matches!(check, Check::LastEntry | Check::TrailIfNews) {
                 return Ok(Some(Batch { overlapped: true, ..Batch::default() }));
             }
             access = Access::Bulk;
         }
+        let held = self.trail.len();
+        let mut overlap = if check == Check::Trail { held } else { held.min(1) };
         loop {
-            let overlap =
-                if check == Check::Trail { self.trail.len() } else { self.trail.len().min(1) };
-            let from =
-                self.trail.get(self.trail.len() - overlap).map_or(EntryId::START, |seen| seen.id);
-            let count = overlap
-                + if access == Access::Bulk && self.bulk_page > 0 {
-                    self.bulk_page
-                } else {
-                    TAIL_PAGE
-                };
-            let mut entries = log
-                .read(session, from, count, access)
+            let from = self.trail.get(held - overlap).map_or(EntryId::START, |seen| seen.id);
+            let fresh =
+                if access == Access::Bulk { self.page_size.get() } else { PageSize::BLIND - 1 };
+            let page = log
+                .read(session, from, overlap + fresh, access)
                 .await
                 // The entries may be far larger than those before, and too many to come in time.
-                .inspect_err(|_| self.bulk_page = 1)?;
-            let more = entries.len() == count;
-            let known = entries.partition_point(|entry| Some(entry.id) <= self.last_id());
+                .inspect_err(|_| self.page_size.shrink())?;
+            let known = page.entries.partition_point(|entry| Some(entry.id) <= self.last_id());
+            let has_news = known < page.entries.len();
 
-            let mut trimmed = false;
             if known == 0 {
-                match self.removed_before(&entries, log.head(session).await?) {
-                    Removed::Count(removed) if *self.passed.get_or_insert(removed) == removed => {
-                        trimmed = removed > 0 && self.trail.is_empty()
-                    }
+                match self.removed_before(&page.entries, log.head(session).await?) {
+                    Removed::Count(removed) => return Ok(self.pass_after(removed, page)),
+                    Removed::Rewritten => return Ok(None),
                     Removed::Unknown => continue,
-                    _ => return Ok(None),
                 }
-            } else if known > overlap
-                || !entries[..known]
-                    .iter()
-                    .map(Seen::of)
-                    .eq(self.trail.range(self.trail.len() - known..).cloned())
+            }
+            // A page that was cut short for its size may end inside the trail.
+            let last_known = page.entries[known - 1].id;
+            let end = match page.more && !has_news {
+                true => self.trail.partition_point(|seen| seen.id <= last_known),
+                false => held,
+            };
+            let Some(start) = end.checked_sub(known).filter(|start| *start >= held - overlap)
+            else {
+                return Ok(None);
+            };
+            if !page.entries[..known].iter().map(Seen::of).eq(self.trail.range(start..end).cloned())
             {
                 return Ok(None);
-            } else if check
-                == if known < entries.len() { Check::TrailIfNews } else { Check::TrailUnlessNews }
-            {
-                check = Check::Trail;
-                continue;
+            } else if end < held {
+                overlap = held - end + 1;
+            } else if check == if has_news { Check::TrailIfNews } else { Check::TrailUnlessNews } {
+                (check, overlap) = (Check::Trail, held);
+            } else {
+                return Ok(Some(self.pass(page, known)));
             }
-            entries.drain(..known);
-            let bytes = self.pass(&entries);
-            return Ok(Some(Batch { entries, bytes, trimmed, overlapped: known > 0, more }));
         }
     }
 
@@ -157,21 +148,34 @@ impl Reader {
         }
     }
 
-    fn pass(&mut self, entries: &[Entry]) -> usize {
-        let bytes = entries.iter().map(Entry::bytes).sum::<usize>();
-        if entries.is_empty() {
-            return bytes;
+    /// Passes a page that comes after this many removed entries, unless some of those were unread.
+    fn pass_after(&mut self, removed: u64, page: Page) -> Option<Batch> {
+        if self.passed.is_none() {
+            (self.passed, self.missed) = (Some(removed), removed);
         }
-        self.compared_at_length = None;
-        self.passed = Some(self.passed.unwrap_or_default() + entries.len() as u64);
-        self.bulk_page = (PAGE_BYTES * entries.len() / bytes.max(1)).clamp(1, LARGEST_PAGE);
-        self.trail
-            .extend(entries[entries.len().saturating_sub(TRAIL_ENTRIES)..].iter().map(Seen::of));
-        let mut held = self.trail.iter().map(|seen| seen.bytes).sum::<usize>();
-        while self.trail.len() > TRAIL_ENTRIES || (held > TRAIL_BYTES && self.trail.len() > 1) {
-            held -= self.trail.pop_front().map_or(0, |seen| seen.bytes);
+        let trimmed = removed > 0 && self.trail.is_empty();
+        (self.passed == Some(removed)).then(|| Batch { trimmed, ..self.pass(page, 0) })
+    }
+
+    /// Moves past a page, whose first `known` entries had been read before.
+    fn pass(&mut self, Page { entries, more }: Page, known: usize) -> Batch {
+        let new = &entries[known..];
+        let bytes = new.iter().map(Entry::bytes).sum();
+        if !new.is_empty() {
+            self.compared_at_length = None;
+            self.passed = Some(self.passed.unwrap_or_default() + new.len() as u64);
+            self.page_size.follow(new);
         }
-        bytes
+        for entry in &new[new.len().saturating_sub(TRAIL_ENTRIES)..] {
+            self.trail_bytes += entry.bytes();
+            while (self.trail.len() >= TRAIL_ENTRIES || self.trail_bytes > TRAIL_BYTES)
+                && let Some(oldest) = self.trail.pop_front()
+            {
+                self.trail_bytes -= oldest.bytes;
+            }
+            self.trail.push_back(Seen::of(entry));
+        }
+        Batch { entries, folded: known, bytes, trimmed: false, overlapped: known > 0, more }
     }
 }
 
@@ -180,21 +184,4 @@ enum Removed {
     /// Older entries remain, so the last one read did not go in a trim.
     Rewritten,
     Unknown,
-}
-
-impl Batch {
-    /// `received` gives the time from which a hole before an entry is waited for.
-    pub fn fold_into(self, fold: &mut Fold, received: impl Fn(EntryId) -> u64) {
-        if self.trimmed && fold.revision() == 0 {
-            fold.head_was_trimmed();
-        }
-        for stored in &self.entries {
-            let mut entry = stored.for_fold();
-            entry.received = received(stored.id);
-            if let Some(fault) = fold.push(entry) {
-                tracing::debug!("skipped {}: it {fault}", entry.origin);
-            }
-        }
-        METRICS.count(fold.take_counts());
-    }
 }

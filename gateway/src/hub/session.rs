@@ -1,179 +1,169 @@
-//! What a session's driver and its visitors share.
+//! A session's fold and viewers. It has one owner at a time, and so no lock: its shard, or the thread
+//! that the shard has lent it to for heavy work.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
-use foldgate_projection::{Fold, Reason, driver::LogHealth};
-use parking_lot::{Mutex, MutexGuard};
-use tokio::{
-    sync::{Notify, Semaphore, oneshot},
-    task::block_in_place,
-    time::Instant,
+use foldgate_projection::{
+    Fold, Reason,
+    driver::{Heavy, LogHealth},
 };
 
-use super::{Refusal, lanes::Lanes};
-use crate::session_id::SessionId;
-
-/// A fold of more bytes than this can take over a millisecond to render.
-const LARGE_FOLD: usize = 256 << 10;
+use super::{
+    audience::{Audience, Source},
+    batch::{Batch, Effort},
+    limits::Limits,
+    lobby::{Lobby, Status},
+    memory::Charge,
+    schedule::{Moment, Standing},
+};
+use crate::{clock::unix_millis, offload::aside, telemetry::METRICS};
 
 pub(super) struct Session {
-    pub id: SessionId,
-    state: Mutex<State>,
-    /// Held through a long rendering, so that others can wait for it without taking a thread each.
-    turn: Semaphore,
-    is_large: AtomicBool,
-    /// Apart from the state, so that coming and going never waits for a rendering.
-    presence: Mutex<Presence>,
-    /// Wakes the driver after a change to the state that it must act on.
-    pub attention: Notify,
-}
-
-pub(super) struct State {
     pub fold: Option<Fold>,
     /// Counts the folds that the session has had. A viewer of an older one needs a snapshot.
     pub generation: u64,
-    pub replaced_because: Reason,
-    pub health: LogHealth,
-    /// When the last entry was logged, in Unix milliseconds.
-    pub last_entry: Option<u64>,
-    pub lanes: Lanes,
-    pub definitions_changed: bool,
+    pub audience: Audience,
+    replaced_because: Reason,
+    batch: Batch,
+    /// The time in the id of the first entry that lanes have not heard of.
+    logged: Option<u64>,
+    charge: Charge,
+    status: Status,
+    lobby: Arc<Lobby>,
 }
 
-#[derive(Default)]
-struct Presence {
-    visits: usize,
-    /// When the last visitor left; `None` if the session should not linger.
-    left: Option<Instant>,
-    is_loaded: bool,
-    waiting: Vec<Waiter>,
-    /// The driver has gone, so nobody would answer a waiter.
-    is_closed: bool,
-}
-
-/// A request that waits for a read of the log that begins after it.
-pub(super) struct Waiter {
-    pub cursor: Option<String>,
-    pub span: tracing::Span,
-    pub reply: oneshot::Sender<Result<(), Refusal>>,
+pub(super) struct Publishing {
+    pub moment: Moment,
+    /// At the end of the log: the cursors of the requests that wait. One that is past a hole ends
+    /// the wait for it.
+    pub cursors: Option<Vec<String>>,
+    pub gap_wait: Duration,
 }
 
 impl Session {
-    pub fn new(id: SessionId) -> Self {
-        let state = State {
+    pub fn new(lobby: Arc<Lobby>, charge: Charge) -> Self {
+        let status = *lobby.status.lock();
+        Self {
             fold: None,
             generation: 0,
+            audience: Audience::default(),
             replaced_because: Reason::Open,
-            health: LogHealth::Ok,
-            last_entry: None,
-            lanes: Lanes::default(),
-            definitions_changed: false,
-        };
-        Self {
-            id,
-            state: Mutex::new(state),
-            turn: Semaphore::new(1),
-            is_large: AtomicBool::new(false),
-            presence: Mutex::default(),
-            attention: Notify::new(),
+            batch: Batch::default(),
+            logged: None,
+            charge,
+            status,
+            lobby,
         }
     }
 
-    pub fn refold(&self) {
-        self.lock().definitions_changed = true;
-        self.attention.notify_one();
-    }
-
-    /// The guard is never held across an await. Whoever has to wait long for it hands this thread's
-    /// other tasks over first.
-    pub fn lock(&self) -> MutexGuard<'_, State> {
-        let brief = || self.state.try_lock_for(Duration::from_micros(500));
-        self.state.try_lock().or_else(brief).unwrap_or_else(|| block_in_place(|| self.state.lock()))
-    }
-
-    /// Runs `work` whose cost follows the size of the view, without holding up other sessions.
-    pub async fn render<T>(&self, work: impl FnOnce(&mut State) -> T) -> T {
-        if !self.is_large.load(Relaxed) {
-            return work(&mut self.lock());
-        }
-        let _turn = self.turn.acquire().await;
-        block_in_place(|| work(&mut self.state.lock()))
-    }
-
-    /// Whether [`lock`](Self::lock) might have to wait for a long rendering.
-    pub fn is_rendering(&self) -> bool {
-        self.turn.available_permits() == 0
-    }
-
-    pub fn set_size(&self, bytes: usize) {
-        self.is_large.store(bytes > LARGE_FOLD, Relaxed);
+    pub fn is_small(&self) -> bool {
+        self.fold.as_ref().is_none_or(Fold::is_small)
     }
 
     /// Begins the next generation.
-    pub fn replace_fold(&self, fold: Fold, reason: Reason, last_entry: Option<u64>) {
-        let mut state = self.lock();
-        state.lanes.restart(fold.revision());
-        (state.generation, state.replaced_because) = (state.generation + 1, reason);
-        state.last_entry = last_entry;
-        let old = state.fold.replace(fold);
-        drop(state);
-        drop(old);
-        self.presence.lock().is_loaded = true;
+    pub fn replace_fold(
+        &mut self,
+        fold: Fold,
+        charge: Charge,
+        reason: Reason,
+        last_entry: Option<u64>,
+    ) {
+        self.audience.restart(fold.revision());
+        (self.generation, self.replaced_because) = (self.generation + 1, reason);
+        (self.charge, self.status.last_entry) = (charge, last_entry);
+        discard(self.fold.replace(fold));
     }
 
-    /// Sends every viewer and waiter off to come again.
-    pub fn close(&self) {
-        let mut state = self.lock();
-        (state.fold, state.lanes) = Default::default();
-        drop(state);
-        let mut presence = self.presence.lock();
-        (presence.is_closed, presence.waiting) = (true, Vec::new());
+    /// Takes entries for the next publishing.
+    pub fn receive(&mut self, batch: Batch) {
+        self.charge.add(batch.bytes);
+        self.logged = self.logged.or(batch.unfolded().first().and_then(|entry| entry.id.time()));
+        self.batch = batch;
     }
 
-    pub fn ask(&self, waiter: Waiter) {
-        let mut presence = self.presence.lock();
-        if !presence.is_closed {
-            presence.waiting.push(waiter);
-            self.attention.notify_one();
+    pub fn set_health(&mut self, health: LogHealth) -> bool {
+        let is_news = std::mem::replace(&mut self.status.health, health) != health;
+        if is_news {
+            self.audience.owe_all();
         }
+        is_news
     }
 
-    pub fn take_waiters(&self) -> Vec<Waiter> {
-        std::mem::take(&mut self.presence.lock().waiting)
-    }
-
-    pub fn arrive(&self) {
-        self.presence.lock().visits += 1;
-    }
-
-    pub fn leave(&self) {
-        let mut presence = self.presence.lock();
-        presence.visits -= 1;
-        if presence.visits == 0 {
-            presence.left = presence.is_loaded.then(Instant::now);
-            self.attention.notify_one();
+    /// Folds what has been received, and sends the frames that are due.
+    pub fn publish(
+        &mut self,
+        job: &Publishing,
+        limits: &Limits,
+        effort: Effort,
+    ) -> Result<Standing, Heavy> {
+        if self.audience.sweep(self.lobby.gone.load(Relaxed)) {
+            self.lobby.gone.store(0, Relaxed);
         }
-    }
-
-    pub fn is_visited(&self) -> bool {
-        self.presence.lock().visits > 0
-    }
-
-    /// When the session should go, if it has no visitors.
-    pub fn evicted_at(&self, linger: Duration) -> Option<Instant> {
-        let presence = self.presence.lock();
-        (presence.visits == 0)
-            .then(|| presence.left.map_or_else(Instant::now, |left| left + linger))
-    }
-
-    pub fn stop_lingering(&self) {
-        let mut presence = self.presence.lock();
-        if presence.visits == 0 {
-            presence.left = None;
-            self.attention.notify_one();
+        let Some(fold) = &mut self.fold else { return Ok(Standing::default()) };
+        let now = unix_millis();
+        let has_entries = !self.batch.unfolded().is_empty();
+        fold.tidy(now);
+        self.batch.fold_into(fold, effort, |_| now)?;
+        if has_entries {
+            self.status.last_entry = Some(now);
         }
+        let deadline = now.saturating_sub(job.gap_wait.as_millis() as u64);
+        if let Some(cursors) = &job.cursors {
+            skip_holes(fold, deadline, cursors, effort)?;
+        }
+        let next_frame = self.audience.release(fold, job.moment, self.logged.take());
+        (self.status.unclaimed, self.status.is_small) = (fold.unclaimed(), fold.is_small());
+        *self.lobby.status.lock() = self.status;
+        let (generation, replaced_because, ping) =
+            (self.generation, self.replaced_because, self.status.ping(now));
+        let mut source = Source { fold, generation, replaced_because, ping, limits, effort };
+        self.audience.serve(&mut source, job.moment.now)?;
+        // A small entry that was heavy to fold may have added much.
+        if self.charge.is_due() || (has_entries && effort == Effort::Any) {
+            effort.allow(!fold.is_small())?;
+            self.charge.measure(fold);
+        }
+        let hole_left = |since: u64| Duration::from_millis(since.saturating_sub(deadline));
+        Ok(Standing {
+            position: fold.position(),
+            next_frame,
+            fastest_cadence: self.audience.fastest_cadence(),
+            hole_ends: fold.waiting_since().map(|since| job.moment.now + hole_left(since)),
+            has_late_entries: fold.has_late_entries(),
+        })
+    }
+
+    /// Drops the fold, and sends the viewers off to come again.
+    pub fn close(&mut self) {
+        self.audience.dismiss();
+        self.batch = Batch::default();
+        discard(self.fold.take());
+    }
+}
+
+/// Gives up on the holes that have had their time, or that a cursor is already past.
+fn skip_holes(
+    fold: &mut Fold,
+    deadline: u64,
+    cursors: &[String],
+    effort: Effort,
+) -> Result<(), Heavy> {
+    if fold.waiting_since().is_some() {
+        // Any number of entries may be waiting behind one.
+        effort.allow(true)?;
+        fold.skip_holes(deadline);
+        cursors.iter().for_each(|cursor| fold.catch_up_with(cursor));
+        METRICS.count(fold.take_counts());
+    }
+    Ok(())
+}
+
+/// Freeing a large fold is heavy work too.
+fn discard(fold: Option<Fold>) {
+    if let Some(fold) = fold.filter(|fold| !fold.is_small()) {
+        aside(|| drop(fold));
     }
 }

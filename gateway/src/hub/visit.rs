@@ -1,45 +1,169 @@
-//! One request's hold on a session.
+//! One request's hold on a session, and the views that it takes of it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use foldgate_projection::Fold;
-use tokio::sync::oneshot;
+use bytes::Bytes;
+use foldgate_projection::{Fold, Frame, Selection, Viewer, Window, driver::Draft};
+use tokio::sync::{SemaphorePermit, oneshot};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
-    Refusal,
-    session::{Session, Waiter},
+    common::Common,
+    limits::{Limits, Refusal},
+    lobby::Lobby,
+    message::{Errand, Inbox, Message, News, Request},
+    session::Session,
 };
-use crate::log;
+use crate::{log, offload::offload_if, session_id::SessionId};
+
+/// What a viewer asks to see.
+#[derive(Clone)]
+pub struct Wish {
+    pub selection: Selection,
+    pub window: Window,
+    pub cadence: Duration,
+    pub cursor: Option<String>,
+}
 
 /// Keeps a session resident, and the replica from stopping.
 pub struct Visit {
-    pub(super) session: Arc<Session>,
-    _admission: TaskTrackerToken,
+    pub(super) lobby: Arc<Lobby>,
+    common: Arc<Common>,
+    caller: Arrived,
+}
+
+pub(super) struct Caller {
+    pub id: SessionId,
+    pub shard: Inbox,
+    pub _admission: TaskTrackerToken,
+}
+
+/// Leaves when it is dropped, even if that is before the shard has answered.
+struct Arrived(Caller);
+
+/// A viewer's first frame, and the fold that it is from.
+pub(super) struct Opened {
+    pub viewer: Viewer,
+    pub frame: Frame,
+    pub generation: u64,
+    pub unclaimed: u64,
 }
 
 impl Visit {
-    pub(super) fn new(session: &Arc<Session>, admission: TaskTrackerToken) -> Self {
-        session.arrive();
-        Self { session: session.clone(), _admission: admission }
-    }
-
-    pub(super) async fn catch_up(&self, cursor: Option<&str>) -> Result<(), Refusal> {
+    pub(super) async fn begin(
+        common: Arc<Common>,
+        caller: Caller,
+        cursor: Option<&str>,
+    ) -> Result<Self, Refusal> {
         let (reply, replied) = oneshot::channel();
-        let waiter =
-            Waiter { cursor: cursor.map(Into::into), span: tracing::Span::current(), reply };
-        self.session.ask(waiter);
-        replied.await.map_err(|_| log::Error::Unreachable)?
+        let request =
+            Request { cursor: cursor.map(Into::into), span: tracing::Span::current(), reply };
+        let _ = caller.shard.send(Message::Arrive(caller.id.clone(), request));
+        let caller = Arrived(caller);
+        let lobby = replied.await.map_err(|_| log::Error::Unreachable)??;
+        Ok(Self { lobby, common, caller })
     }
 
-    pub async fn read<T>(&self, read: impl FnOnce(&mut Fold) -> T) -> Result<T, Refusal> {
-        let read = self.session.render(|state| state.fold.as_mut().map(read));
-        Ok(read.await.ok_or(log::Error::Unreachable)?)
+    /// A snapshot as a body. `wrap` is given it, and the count of unclaimed events.
+    pub async fn view(
+        &self,
+        wish: &Wish,
+        wrap: fn(&Frame, u64) -> Vec<u8>,
+    ) -> Result<Bytes, Refusal> {
+        let wish = Wish { cursor: None, ..wish.clone() };
+        self.open(&wish, move |opened, limits| limits.body(wrap(&opened.frame, opened.unclaimed)))
+            .await
+    }
+
+    /// One node as a line of JSON, if there is such a node.
+    pub async fn node(&self, key: String, selection: Selection) -> Result<Option<Bytes>, Refusal> {
+        let (turn, common) = (self.turn().await, self.common.clone());
+        let node = self.render(move |fold, _| fold.node(&key, selection)).await?;
+        let encode = move || {
+            let mut json = serde_json::to_vec(&node?).ok()?;
+            json.push(b'\n');
+            Some(common.limits.body(json))
+        };
+        offload_if(turn.is_some(), encode).await.transpose()
+    }
+
+    /// Builds a first frame a step at a time, so that the session's tokens pass between the steps.
+    pub(super) async fn open<T: Send + 'static>(
+        &self,
+        wish: &Wish,
+        finish: impl FnOnce(Opened, &Limits) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (turn, common) = (self.turn().await, self.common.clone());
+        let mut begun: Option<(u64, Draft)> = None;
+        loop {
+            let wish = wish.clone();
+            let advance = move |fold: &mut Fold, generation| {
+                let mut draft = match begun {
+                    Some((of, draft)) if of == generation => draft,
+                    _ => Draft::new(wish.selection, wish.window, wish.cursor.as_deref()),
+                };
+                (draft.advance(fold), draft, generation, fold.unclaimed())
+            };
+            let (is_complete, mut draft, generation, unclaimed) = self.render(advance).await?;
+            if is_complete {
+                return offload_if(turn.is_some(), move || {
+                    let (viewer, frame) = draft.finish();
+                    finish(Opened { viewer, frame, generation, unclaimed }, &common.limits)
+                })
+                .await;
+            }
+            let encode = move || {
+                draft.encode();
+                draft
+            };
+            begun = Some((generation, offload_if(true, encode).await));
+        }
+    }
+
+    /// `None` for a small session, which needs none.
+    async fn turn(&self) -> Option<[SemaphorePermit<'_>; 2]> {
+        if self.lobby.status.lock().is_small {
+            return None;
+        }
+        Some([
+            self.lobby.turn.acquire().await.ok()?,
+            self.common.limits.renderings.acquire().await.ok()?,
+        ])
+    }
+
+    /// `work` is given the fold and its generation.
+    async fn render<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Fold, u64) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.ask(true, |session| Some(work(session.fold.as_mut()?, session.generation))).await
+    }
+
+    /// Has the shard do `work`, which gives `None` if the session has lost its fold.
+    pub(super) async fn ask<T: Send + 'static>(
+        &self,
+        renders: bool,
+        work: impl FnOnce(&mut Session) -> Option<T> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (reply, replied) = oneshot::channel();
+        let run = Box::new(|session: &mut Session| _ = reply.send(work(session)));
+        self.tell(News::Errand(Errand { run, renders }));
+        Ok(replied.await.ok().flatten().ok_or(log::Error::Unreachable)?)
+    }
+
+    pub(super) fn tell(&self, news: News) {
+        self.caller.tell(news);
     }
 }
 
-impl Drop for Visit {
+impl Arrived {
+    fn tell(&self, news: News) {
+        let _ = self.0.shard.send(Message::One(self.0.id.clone(), news));
+    }
+}
+
+impl Drop for Arrived {
     fn drop(&mut self) {
-        self.session.leave();
+        self.tell(News::Leave);
     }
 }

@@ -1,11 +1,15 @@
 //! Logs in bounded memory, for a single process with no Redis.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::{Access, Entry, EntryId, Error, Head, Log, NewEvent, Page, Result, Signals};
+use super::{
+    Access, Batcher, Entry, EntryId, Error, Head, Listing, Log, NewEvent, Page, Result, Signal,
+    Signals,
+};
 use crate::{clock::unix_millis, session_id::SessionId};
 
 const SESSIONS_PER_PAGE: usize = 1000;
@@ -13,7 +17,7 @@ const OVERHEAD_PER_ENTRY: usize = 2 * size_of::<Entry>();
 
 pub struct MemoryLog {
     logs: Mutex<Logs>,
-    signals: Arc<Signals>,
+    signals: Signals,
 }
 
 struct Logs {
@@ -24,7 +28,7 @@ struct Logs {
 impl MemoryLog {
     pub fn new(capacity: usize) -> Self {
         let logs = Logs { by_session: BTreeMap::new(), free_bytes: capacity };
-        Self { logs: Mutex::new(logs), signals: Arc::default() }
+        Self { logs: Mutex::new(logs), signals: Signals::default() }
     }
 }
 
@@ -36,14 +40,15 @@ impl Log for MemoryLog {
         from: EntryId,
         count: usize,
         _: Access,
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Page> {
         let logs = self.logs.lock();
         let log = logs.by_session.get(session).map_or(&[][..], Vec::as_slice);
-        Ok(log[log.partition_point(|entry| entry.id < from)..]
-            .iter()
-            .take(count)
-            .cloned()
-            .collect())
+        let rest = &log[log.partition_point(|entry| entry.id < from)..];
+        Ok(Page::of(rest.iter().take(count).cloned().collect(), count))
+    }
+
+    fn batcher(&self) -> Option<Box<dyn Batcher>> {
+        None
     }
 
     async fn length(&self, session: &SessionId) -> Result<u64> {
@@ -66,22 +71,22 @@ impl Log for MemoryLog {
             id = log.last().map_or(now, |last| now.max(last.id.successor()));
             let number = number.map(|number| number.to_string().into());
             let (seq, index) = if writer.is_some() { (None, number) } else { (number, None) };
-            let writer = writer.as_deref().map(Into::into);
-            log.push(Entry { id, event: Some(event.clone()), seq, writer, index });
+            let writer = writer.as_ref().map(|name| Bytes::copy_from_slice(name.as_bytes()));
+            log.push(Entry { id, event: Some(event.clone().into()), seq, writer, index });
         }
         drop(logs);
-        self.signals.changed(session);
+        self.signals.send(Signal::Changed(session.clone()));
         Ok(id)
     }
 
-    async fn sessions(&self, page: Option<&str>) -> Result<Page> {
+    async fn sessions(&self, page: Option<&str>) -> Result<Listing> {
         // The token is an offset, not an id, which could belong to somebody else.
         let offset: usize = page.map_or(Ok(0), str::parse).map_err(|_| Error::BadPage)?;
         let logs = self.logs.lock();
         let sessions =
             logs.by_session.keys().skip(offset).take(SESSIONS_PER_PAGE).cloned().collect();
         let next = offset.saturating_add(SESSIONS_PER_PAGE);
-        Ok(Page { sessions, next: (next < logs.by_session.len()).then(|| next.to_string()) })
+        Ok(Listing { sessions, next: (next < logs.by_session.len()).then(|| next.to_string()) })
     }
 
     /// No other process could use a checkpoint, and this one folds from memory quickly.
@@ -93,7 +98,7 @@ impl Log for MemoryLog {
         Ok(())
     }
 
-    fn signals(&self) -> &Arc<Signals> {
+    fn signals(&self) -> &Signals {
         &self.signals
     }
 }

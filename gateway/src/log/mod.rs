@@ -3,6 +3,7 @@
 mod digest;
 mod memory;
 mod numbers;
+mod page;
 mod progress;
 mod redis;
 mod signals;
@@ -10,30 +11,40 @@ mod signals;
 use std::{fmt, str::FromStr, sync::Arc};
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use foldgate_projection::{self as projection, Origin};
 use serde::{Deserialize, Serialize};
-pub use signals::{Signals, Watch};
 
 pub use self::{
     digest::{Digest, Digester},
     memory::MemoryLog,
     numbers::Numbers,
+    page::{Page, PageSize},
     progress::Progress,
     redis::RedisLog,
+    signals::{Coverage, Signal, Signals},
 };
-use crate::{clock::unix_millis, offload::offload_if_large, session_id::SessionId};
+use crate::{
+    clock::unix_millis,
+    offload::{LARGE, offload_if},
+    session_id::SessionId,
+};
 
 /// A store of append-only logs, one for each session.
 #[async_trait]
 pub trait Log: Send + Sync {
-    /// Up to `count` entries, starting at `from` inclusive.
+    /// Up to `count` entries, starting at `from` inclusive. A bulk read may stop sooner for their
+    /// size, but not before the second.
     async fn read(
         &self,
         session: &SessionId,
         from: EntryId,
         count: usize,
         access: Access,
-    ) -> Result<Vec<Entry>>;
+    ) -> Result<Page>;
+
+    /// A way to read many logs in one round trip, if the store gains from that.
+    fn batcher(&self) -> Option<Box<dyn Batcher>>;
 
     /// How many entries the log holds.
     async fn length(&self, session: &SessionId) -> Result<u64>;
@@ -45,13 +56,28 @@ pub trait Log: Send + Sync {
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId>;
 
     /// One page of a scan of the sessions, which may be empty before the scan is over.
-    async fn sessions(&self, page: Option<&str>) -> Result<Page>;
+    async fn sessions(&self, page: Option<&str>) -> Result<Listing>;
 
     async fn load_checkpoint(&self, session: &SessionId) -> Result<Option<Vec<u8>>>;
 
     async fn save_checkpoint(&self, session: &SessionId, checkpoint: &[u8]) -> Result<()>;
 
-    fn signals(&self) -> &Arc<Signals>;
+    fn signals(&self) -> &Signals;
+}
+
+/// Reads the ends of busy logs together. It is a short cut for when all is well: a log that it
+/// gives no page for is read again with [`Log::read`], which says what is wrong.
+#[async_trait]
+pub trait Batcher: Send {
+    /// For each tail, what [`Log::read`] would give.
+    async fn read(&mut self, tails: &[Tail]) -> Vec<Option<Page>>;
+}
+
+/// The arguments of one read in a batch.
+pub struct Tail {
+    pub session: SessionId,
+    pub from: EntryId,
+    pub count: usize,
 }
 
 /// Gives `take` each entry from `from` to the end of the log, to add to `sum`.
@@ -62,20 +88,20 @@ async fn sum_up<T: Send + 'static>(
     mut sum: T,
     take: fn(&mut T, Entry),
 ) -> Result<T> {
-    const ENTRIES_PER_READ: usize = 500;
+    let mut size = PageSize::default();
     loop {
-        let entries = log.read(session, from, ENTRIES_PER_READ, Access::Bulk).await?;
-        let is_last_page = entries.len() < ENTRIES_PER_READ;
+        let Page { entries, more } = log.read(session, from, size.get(), Access::Bulk).await?;
+        size.follow(&entries);
         match entries.last() {
             Some(last) if last.id == EntryId::START => return Err(Error::NotAStream),
             last => from = last.map_or(from, |last| last.id.successor()),
         }
-        sum = offload_if_large(entries.iter().map(Entry::bytes).sum(), move || {
+        sum = offload_if(entries.iter().map(Entry::bytes).sum::<usize>() > LARGE, move || {
             entries.into_iter().for_each(|entry| take(&mut sum, entry));
             sum
         })
         .await;
-        if is_last_page {
+        if !more {
             return Ok(sum);
         }
     }
@@ -134,18 +160,19 @@ impl FromStr for EntryId {
     }
 }
 
+/// Its fields are slices of the reply that it came in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     pub id: EntryId,
-    pub event: Option<Vec<u8>>,
-    pub seq: Option<Vec<u8>>,
-    pub writer: Option<Vec<u8>>,
-    pub index: Option<Vec<u8>>,
+    pub event: Option<Bytes>,
+    pub seq: Option<Bytes>,
+    pub writer: Option<Bytes>,
+    pub index: Option<Bytes>,
 }
 
 impl Entry {
     pub fn bytes(&self) -> usize {
-        self.event.as_ref().map_or(0, Vec::len)
+        self.event.as_ref().map_or(0, Bytes::len)
     }
 
     pub fn for_fold(&self) -> projection::Entry<'_> {
@@ -177,7 +204,7 @@ pub struct Head {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Page {
+pub struct Listing {
     pub sessions: Vec<SessionId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,

@@ -71,6 +71,7 @@ pub struct Settings {
     pub max_gap_size: ByteSize,
     pub max_cold_loads: NonZeroUsize,
     pub max_session_memory: ByteSize,
+    pub max_response_memory: ByteSize,
     pub max_memory_log_size: ByteSize,
 
     #[serde(skip_serializing)]
@@ -121,6 +122,7 @@ impl Default for Settings {
             max_gap_size: ByteSize(limits.gap_bytes as u64),
             max_cold_loads: count(16),
             max_session_memory: ByteSize::gib(2),
+            max_response_memory: ByteSize::mib(256),
             max_memory_log_size: ByteSize::mib(512),
             plugin: Vec::new(),
         }
@@ -161,6 +163,12 @@ impl Settings {
             ensure!(duration <= LONGEST, "setting `{name}` must be at most a year");
         }
         self.check_access()
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get)
     }
 
     pub fn limits(&self) -> Limits {

@@ -59,7 +59,11 @@ impl KeyPattern {
     }
 
     pub fn key(&self, session: &SessionId) -> String {
-        [&self.prefix, session.as_str(), &self.suffix].concat()
+        self.parts(session).concat()
+    }
+
+    pub fn parts<'a>(&'a self, session: &'a SessionId) -> [&'a str; 3] {
+        [&self.prefix, session.as_str(), &self.suffix]
     }
 
     pub fn session(&self, key: &[u8]) -> Option<SessionId> {

@@ -19,6 +19,7 @@ pub struct Metrics {
     pub viewers: Gauge,
     pub sessions: Gauge,
     pub session_memory: Gauge,
+    pub response_memory: Gauge,
     pub sent_bytes: Counter,
     pub lag: Histogram,
     pub cold_load: Histogram,
@@ -99,6 +100,10 @@ impl Metrics {
             session_memory: gauge(
                 "foldgate_session_memory_bytes",
                 "Estimated memory of resident sessions.",
+            ),
+            response_memory: gauge(
+                "foldgate_response_memory_bytes",
+                "Large frames and views that wait for their readers.",
             ),
             sent_bytes: counter("foldgate_sent_bytes_total", "Bytes of frames sent."),
             lag: histogram(

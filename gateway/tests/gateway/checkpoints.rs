@@ -95,3 +95,61 @@ async fn a_hole_in_a_checkpoint_is_repaired() {
     let view = Gateway::on_with(&redis, EAGER).await.view("s", "").await;
     assert_eq!((view.text(), view.notices()), (text, vec![]));
 }
+
+#[tokio::test]
+async fn a_repair_that_would_lose_trimmed_history_is_given_up() {
+    let redis = Redis::start().await;
+    let (events, _) = tokens("w", 0..6);
+    redis.atomically(
+        [0, 2, 3, 4].map(|seq| Redis::xadd("s", &format!("1-{seq}"), Some(seq), &events[seq])),
+    );
+    let warm = checkpoint(&redis).await;
+    let mut stream = warm.stream("s", "").await;
+    redis.run::<()>(&["XTRIM", &Redis::key("s"), "MAXLEN", "1"]);
+    redis.append_numbered("s", 1, &events[1]);
+    redis.append_numbered("s", 5, &events[5]);
+
+    stream.until_text("w0 w2 w3 w4 w5 ").await;
+    let cold = Gateway::on_with(&redis, EAGER).await;
+    for view in [warm.view("s", "").await, cold.view("s", "").await] {
+        assert_eq!((&*view.text(), view.notices()), ("w0 w2 w3 w4 w5 ", vec!["gap"]));
+    }
+    // Later checkpoints keep the history too.
+    let saved = r#"foldgate_checkpoints_total{outcome="saved"}"#;
+    (6..9).for_each(|seq| redis.append_numbered("s", seq, &token("x")));
+    stream.until_text("w0 w2 w3 w4 w5 xxx").await;
+    eventually("a checkpoint", async || {
+        warm.view("s", "").await;
+        (warm.metric(saved).await >= 2.0).then_some(())
+    })
+    .await;
+    assert_eq!(Gateway::on(&redis).await.view("s", "").await.text(), "w0 w2 w3 w4 w5 xxx");
+    assert_eq!(stream.snapshots(), ["open"]);
+}
+
+#[tokio::test]
+async fn a_checkpoint_is_at_most_twice_the_view_and_is_due_by_bytes_too() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text = |length| (0..length).map(|_| random.alphanumeric()).collect::<String>();
+    let letters = (0..30_000).map(|_| token(&text(1))).collect::<Vec<_>>();
+    for events in [letters, (0..6).map(|_| prompt(&text(1 << 20))).collect()] {
+        let redis = Redis::start().await;
+        redis.append("s", &events);
+        let gateway = Gateway::on(&redis).await;
+        let view = gateway.get("/v1/sessions/s/view?window=all").await.bytes().await.unwrap();
+        let size = async || Some(redis.run::<usize>(&["STRLEN", KEY])).filter(|size| *size > 0);
+        let size = eventually("a checkpoint", size).await;
+        assert!(size <= 2 * view.len(), "{size} bytes for a view of {}", view.len());
+    }
+}
+
+#[tokio::test]
+async fn a_checkpoint_is_restored_under_the_memory_limit() {
+    let redis = Redis::start().await;
+    redis.append("s", &[call("a"), call("b"), prompt(&"x".repeat(4 << 20)), token("a")]);
+    checkpoint(&redis).await;
+    let small = Gateway::on_with(&redis, &[("max-session-memory", "1MiB")]).await;
+    let refusal = small.get("/v1/sessions/s/view").await.text().await.unwrap();
+    assert!(refusal.contains("max-session-memory"), "{refusal}");
+    small.until_metric("foldgate_session_memory_bytes", 0.0).await;
+}

@@ -160,3 +160,47 @@ async fn a_long_cold_load_holds_up_neither_live_sessions_nor_short_ones() {
     assert_eq!((long.view.position, long.view.has_earlier), (280_000, true));
     assert!(long.bytes.len() < 50_000, "{} bytes", long.bytes.len());
 }
+
+#[tokio::test]
+async fn unread_bodies_are_shared_and_then_refused_until_their_readers_stall() {
+    const HELD: &str = "foldgate_response_memory_bytes";
+    let gateway =
+        Gateway::start(&[("max-response-memory", "14MiB"), ("stall-timeout", "15s")]).await;
+    gateway.append("s", &[prompt(&"x".repeat(2 << 20))]).await;
+    gateway.append("usual", &[prompt(&"x".repeat(100 << 10))]).await;
+    let key = gateway.view("s", "targets=chat").await.nodes.into_keys().next().unwrap();
+    let mut unread = Vec::new();
+    for route in ["stream", "view", &format!("nodes/{key}")] {
+        for _ in 0..3 {
+            let (head, socket) = gateway.unread(&format!("/v1/sessions/s/{route}")).await;
+            assert!(head.contains(" 200 "), "{head}");
+            unread.push(socket);
+        }
+    }
+    assert_eq!(gateway.metric(HELD).await as usize >> 20, 6, "one body for each route");
+
+    gateway.append("s", &[prompt("This makes every view a new one")]).await;
+    unread.push(gateway.unread("/v1/sessions/s/view").await.1);
+    assert_refused(&gateway, "s", "max-response-memory").await;
+    assert_eq!(gateway.get("/v1/sessions/s/view?targets=chat").await.status(), 503);
+    assert_eq!(gateway.view("usual", "").await.position, 1);
+
+    gateway.until_metric(HELD, 0.0).await;
+    assert_eq!(gateway.view("s", "").await.position, 2);
+}
+
+#[tokio::test]
+async fn streams_are_turned_away_before_open_files_run_out() {
+    let gateway = Gateway::with_open_files(200).await;
+    let streams = futures_util::future::join_all((0..300).map(async |_| {
+        let mut stream = gateway.stream("s", "").await;
+        (stream.next().await, stream)
+    }));
+    let (mut open, refused): (Vec<_>, Vec<_>) =
+        streams.await.into_iter().partition(|(first, _)| first.event == "snapshot");
+    assert_eq!(open.len(), 134);
+    assert!(refused[0].0.data["detail"].as_str().unwrap().contains("open files lowers to 134"));
+    assert_eq!(gateway.get("/healthz").await.status(), 200);
+    gateway.append("s", &[token("fine")]).await;
+    open[133].1.until_text("fine").await;
+}

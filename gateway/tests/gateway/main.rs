@@ -14,6 +14,7 @@ mod openapi;
 mod plugins;
 mod project;
 mod publish;
+mod redis_replies;
 mod replicas;
 mod requests;
 mod settings;

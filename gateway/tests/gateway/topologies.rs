@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::redis_replies::stream_until_batched;
 use crate::support::{Gateway, Process, Redis, events::*, eventually, foldgate, free_port, pause};
 
 /// A session streams through a quiet spell, and its deletion is noticed.
@@ -41,11 +42,9 @@ async fn tls_is_verified() {
     );
     let redis = Redis::start_with(&[&tls]).await;
     let url = format!("rediss://127.0.0.1:{port}");
-    assert_follows(
-        &Gateway::start(&[("redis-url", &url), ("SSL_CERT_FILE", &path("server"))]).await,
-        &redis,
-    )
-    .await;
+    let gateway = Gateway::start(&[("redis-url", &url), ("SSL_CERT_FILE", &path("server"))]).await;
+    stream_until_batched(&gateway, &redis).await;
+    assert_follows(&gateway, &redis).await;
 
     let distrustful =
         Gateway::start(&[("redis-url", &url), ("SSL_CERT_FILE", &path("stranger"))]).await;
@@ -72,6 +71,16 @@ async fn a_user_that_can_only_read_is_enough_with_or_without_tracking() {
             );
         }
     }
+}
+
+#[tokio::test]
+async fn batches_are_read_as_the_user_and_from_the_database_in_the_url() {
+    let redis = Redis::start_with(&["user reader on >secret ~* +@all"]).await;
+    redis.run::<()>(&["SELECT", "3"]);
+    let url = format!("redis://reader:secret@127.0.0.1:{}/3", redis.port);
+    let (_, client) =
+        stream_until_batched(&Gateway::start(&[("redis-url", &url)]).await, &redis).await;
+    assert!(client.contains(" db=3 ") && client.contains(" user=reader "), "{client}");
 }
 
 #[tokio::test]
@@ -105,6 +114,7 @@ async fn a_replica_is_read_only_while_it_has_its_primary() {
 async fn a_primary_that_is_demoted_is_looked_up_again() {
     let (old, new) = (Redis::start().await, Redis::start().await);
     let gateway = Gateway::on(&old).await;
+    gateway.until_metric("foldgate_redis_connects_total", 1.0).await;
     old.run::<()>(&["REPLICAOF", "127.0.0.1", &new.port.to_string()]);
     gateway.until_metric("foldgate_redis_connects_total", 2.0).await;
 }

@@ -6,28 +6,13 @@ use futures_util::future::join_all;
 use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpSocket, TcpStream},
+    net::TcpStream,
 };
 
-use crate::support::{Gateway, PATIENCE, Redis, View, events::*, parse_frames, pause};
+use crate::support::{Gateway, PATIENCE, Redis, View, events::*, http, parse_frames, pause};
 
-/// A stream whose reader decides when to read. HTTP/1.0 keeps chunk sizes out of its bytes.
 async fn raw_stream(gateway: &Gateway, query: &str) -> TcpStream {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.set_recv_buffer_size(16 << 10).unwrap();
-    let mut socket = socket.connect(([127, 0, 0, 1], gateway.port).into()).await.unwrap();
-    socket
-        .write_all(
-            format!("GET /v1/sessions/s/stream?{query} HTTP/1.0\r\nHost: localhost\r\n\r\n")
-                .as_bytes(),
-        )
-        .await
-        .unwrap();
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        head.push(socket.read_u8().await.unwrap());
-    }
-    socket
+    gateway.unread(&format!("/v1/sessions/s/stream?{query}")).await.1
 }
 
 #[tokio::test]
@@ -116,8 +101,10 @@ async fn a_drain_waits_for_a_request_that_has_begun() {
 async fn a_draining_replica_hands_its_viewers_over_a_few_at_a_time() {
     const SESSIONS: usize = 60;
     let redis = Redis::start().await;
-    let (mut old, new) =
-        (Gateway::on_with(&redis, &[("drain", "3s")]).await, Gateway::on(&redis).await);
+    let (mut old, new) = (
+        Gateway::on_with(&redis, &[("drain", "3s")]).await,
+        Gateway::on_with(&redis, &[("threads", "2")]).await,
+    );
     let session = |viewer: usize| format!("s{}", viewer % SESSIONS);
     (0..SESSIONS).for_each(|viewer| redis.append(&session(viewer), &[token("one ")]));
     let streams =
@@ -144,9 +131,67 @@ async fn a_draining_replica_hands_its_viewers_over_a_few_at_a_time() {
     assert!((ends().max().unwrap() - ends().min().unwrap()).as_millis() > 500);
     assert!(moved.iter().map(|(_, retry, _)| retry).collect::<HashSet<_>>().len() > 100);
     assert_eq!(new.metric("foldgate_cold_load_seconds_count").await, SESSIONS as f64);
+    let connections = redis.run::<String>(&["CLIENT", "LIST"]).lines().count();
+    assert!(connections <= 3 + 2 + 1, "three, one for each thread, and the test's");
+}
+
+#[tokio::test]
+async fn a_stopped_reader_is_closed_in_http2_too() {
+    let mut gateway = Gateway::start(&[("stall-timeout", "1s")]).await;
+    let client = http().http2_prior_knowledge().http2_initial_stream_window_size(16 << 10);
+    gateway.client = client.build().unwrap();
+    let _stopped = gateway.get("/v1/sessions/s/stream").await;
+    let mut reader = gateway.stream("s", "").await;
+    gateway.append("s", &[token(&"x".repeat(1 << 20))]).await;
+    gateway.until_metric(r#"foldgate_closes_total{reason="stalled"}"#, 1.0).await;
+    gateway.append("s", &[token("y")]).await;
+    reader.until(|view| view.text().ends_with("xy")).await;
+    assert_eq!(gateway.metric("foldgate_viewers").await, 1.0);
+}
+
+#[tokio::test]
+async fn a_stream_follows_earlier_answers_on_its_connection_and_ends_its_chunks() {
+    let gateway = Gateway::start(&[("drain", "1s")]).await;
+    gateway.append("s", &[prompt(&"x".repeat(1 << 20))]).await;
+    let request = |method, route| {
+        format!("{method} /v1/sessions/s/{route} HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    };
+    let mut socket = TcpStream::connect(("127.0.0.1", gateway.port)).await.unwrap();
+    let requests = request("GET", "view") + &request("GET", "stream?targets=state");
+    socket.write_all(requests.as_bytes()).await.unwrap();
+    let mut bytes = Vec::new();
+    while !bytes.ends_with(b"}\n\n\r\n") {
+        assert!(socket.read_buf(&mut bytes).await.unwrap() > 0);
+    }
     assert_eq!(
-        redis.run::<String>(&["CLIENT", "LIST"]).lines().count(),
-        3 + 1,
-        "the gateway's, and the test's"
+        gateway.client.head(gateway.url("/v1/sessions/s/stream")).send().await.unwrap().status(),
+        200
     );
+    gateway.until_metric("foldgate_viewers", 1.0).await;
+    gateway.process.signal("TERM");
+    socket.read_to_end(&mut bytes).await.unwrap();
+
+    let text = String::from_utf8(bytes).unwrap();
+    let [_, view, stream] = text.split("HTTP/1.1 200 OK").collect::<Vec<_>>()[..] else { panic!() };
+    assert!(view.len() > 1 << 20 && view.ends_with("]}\n"));
+    assert!(stream.contains("event: snapshot"), "{stream}");
+    assert!(stream.ends_with("{\"reason\":\"draining\"}\n\n\r\n0\r\n\r\n"), "{stream}");
+}
+
+#[tokio::test]
+async fn thousands_of_viewers_of_one_session_each_get_every_frame() {
+    rlimit::increase_nofile_limit(4096).unwrap();
+    let gateway = Gateway::start(&[("threads", "3")]).await;
+    let mut streams = Vec::new();
+    for _ in 0..22 {
+        streams.extend(join_all((0..100).map(|_| gateway.stream("s", ""))).await);
+    }
+    for (word, text) in [("one ", "one "), ("two", "one two")] {
+        gateway.append("s", &[token(word)]).await;
+        for stream in &mut streams {
+            stream.until_text(text).await;
+        }
+    }
+    drop(streams);
+    gateway.until_metric("foldgate_viewers", 0.0).await;
 }

@@ -1,19 +1,20 @@
-//! The three connections that a replica holds, whatever its number of sessions and viewers.
+//! The three connections that all of a replica's sessions share.
 
 use std::time::Duration;
 
 use redis::{
-    AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ConnectionInfo, Pipeline, ProtocolVersion,
-    PushInfo, RedisResult, Value,
+    AsyncConnectionConfig, Client, Cmd, ConnectionInfo, Pipeline, ProtocolVersion, PushInfo,
+    RedisResult, Value,
     aio::{AsyncPushSender, ConnectionLike, MultiplexedConnection},
     cluster::ClusterClient,
     cluster_async::ClusterConnection,
     cluster_routing::{Route, SingleNodeRoutingInfo, SlotAddr},
 };
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{address::tcp, role::Role};
-use crate::log::{Access, signals::Coverage};
+use crate::log::{Access, Coverage};
 
 /// Concurrent commands on one connection are pipelined.
 #[derive(Clone)]
@@ -57,12 +58,15 @@ pub(super) struct Connections {
     watch: Connection,
     poll: Connection,
     bulk: Connection,
-    pub server: ConnectionAddr,
+    pub server: ConnectionInfo,
+    /// One for each long reply that may be on its way. Redis holds them all in memory meanwhile.
+    long_replies: Semaphore,
     /// What a single server said that it was, if it said.
     pub role: Option<Role>,
     pub coverage: Coverage,
     /// If `MULTI` is refused, the commands after it would run one by one.
     pub has_transactions: bool,
+    pub has_scripts: bool,
     /// Fails the commands in flight when the connections are given up.
     pub lost: CancellationToken,
 }
@@ -94,6 +98,9 @@ impl Connections {
             poll.clone().command(&redis::cmd("EXEC")).await?;
         }
 
+        let probe = redis::cmd("EVAL_RO").arg("return cmsgpack.pack(0)").arg(0).clone();
+        let has_scripts = refusal_as_none(poll.clone().command(&probe).await)?.is_some();
+
         let resp3 = server.clone().set_redis_settings(
             server.redis_settings().clone().set_protocol(ProtocolVersion::RESP3),
         );
@@ -104,7 +111,7 @@ impl Connections {
                 Err(error) if error.is_io_error() => return Err(error),
                 Err(_) => None,
             };
-        let (address, lost) = (server.addr().clone(), CancellationToken::new());
+        let (address, lost) = (server.clone(), CancellationToken::new());
         if !is_cluster {
             let coverage = if tracked.is_some() { Coverage::Complete } else { Coverage::None };
             let (watch, bulk) =
@@ -115,6 +122,8 @@ impl Connections {
                 poll,
                 bulk,
                 server: address,
+                long_replies: Semaphore::new(LONG_REPLIES),
+                has_scripts,
                 coverage,
                 has_transactions,
                 lost,
@@ -150,6 +159,9 @@ impl Connections {
             poll,
             bulk,
             server: address,
+            // Reads of a node that has failed would hold every permit until they timed out.
+            long_replies: Semaphore::new(Semaphore::MAX_PERMITS),
+            has_scripts,
             role: None,
             coverage,
             has_transactions,
@@ -166,11 +178,18 @@ impl Connections {
         .clone()
     }
 
+    /// For a command whose reply may be large.
+    pub async fn long_command(&self, command: &Cmd) -> RedisResult<Value> {
+        let _permit = self.long_replies.acquire().await;
+        self.get(Access::Bulk).command(command).await
+    }
+
     pub fn is_cluster(&self) -> bool {
         matches!(self.poll, Connection::Cluster(_))
     }
 }
 
+const LONG_REPLIES: usize = 8;
 /// How many times the usual timeout a bulk command may take.
 pub(super) const BULK_PATIENCE: u32 = 6;
 

@@ -13,7 +13,7 @@ use super::{
     role::Role,
 };
 use crate::{
-    log::{Access, Error, Result, Signals, signals::Coverage},
+    log::{Access, Coverage, Error, Result, Signal, Signals},
     settings::KeyPattern,
     telemetry::METRICS,
 };
@@ -24,9 +24,9 @@ pub(super) struct Link {
     current: RwLock<Option<Arc<Connections>>>,
     /// Asks for a health check now.
     doubt: Notify,
-    pub signals: Arc<Signals>,
+    pub signals: Signals,
     pub stream_key: KeyPattern,
-    timeout: Duration,
+    pub timeout: Duration,
 }
 
 impl Link {
@@ -34,10 +34,14 @@ impl Link {
         Arc::new(Self {
             current: RwLock::default(),
             doubt: Notify::new(),
-            signals: Arc::default(),
+            signals: Signals::default(),
             stream_key,
             timeout,
         })
+    }
+
+    pub fn current(&self) -> Option<Arc<Connections>> {
+        self.current.read().clone()
     }
 
     /// Runs `request` on the current connections, and fails at once if there are none.
@@ -45,7 +49,7 @@ impl Link {
         &self,
         request: impl AsyncFnOnce(&Connections) -> RedisResult<T>,
     ) -> Result<T> {
-        let connections = self.current.read().clone().ok_or(Error::Unreachable)?;
+        let connections = self.current().ok_or(Error::Unreachable)?;
         match connections
             .lost
             .run_until_cancelled(request(&connections))
@@ -70,7 +74,12 @@ impl Link {
             match self.within(1, Connections::open(server, self.timeout, on_push.clone())).await {
                 Ok(connections) => {
                     let tracking = connections.coverage != Coverage::None;
-                    tracing::info!(server = %connections.server, cluster = connections.is_cluster(), tracking, "connected to Redis");
+                    tracing::info!(server = %connections.server.addr(), cluster = connections.is_cluster(), tracking, "connected to Redis");
+                    if !connections.has_scripts {
+                        tracing::warn!(
+                            "Redis refuses EVAL_RO, so a page of a log is bounded by count and not by size"
+                        );
+                    }
                     self.replace(Some(connections));
                     return Ok(());
                 }
@@ -83,8 +92,7 @@ impl Link {
     /// Reconnects whenever the connections fail or stop being the primary's. It never returns.
     pub async fn maintain(self: Arc<Self>, mut address: Address) {
         loop {
-            let current = self.current.read().clone();
-            if let Some(connections) = current {
+            if let Some(connections) = self.current() {
                 let error = tokio::select! {
                     error = self.until_silent(&connections) => error,
                     error = self.until_demoted(&connections, &mut address) => error,
@@ -130,7 +138,7 @@ impl Link {
         loop {
             tokio::time::sleep(HEALTH_CHECK_EVERY).await;
             if let Ok(servers) = self.within(1, address.resolve()).await
-                && servers.iter().all(|server| *server.addr() != connections.server)
+                && servers.iter().all(|server| server.addr() != connections.server.addr())
             {
                 return (ErrorKind::Client, "the sentinels name another primary").into();
             }
@@ -157,7 +165,7 @@ impl Link {
         {
             old.lost.cancel();
         }
-        self.signals.suspect_all();
+        self.signals.send(Signal::Doubt);
     }
 
     fn on_push(&self, push: PushInfo, is_cluster: bool) {
@@ -167,13 +175,13 @@ impl Link {
                     if let Value::BulkString(key) = key
                         && let Some(session) = self.stream_key.session(key)
                     {
-                        self.signals.changed(&session);
+                        self.signals.send(Signal::Changed(session));
                     }
                 }
             }
             // With no keys, the database was flushed.
-            (PushKind::Invalidate, _) => self.signals.suspect_all(),
-            (PushKind::Disconnection, _) if is_cluster => self.signals.suspect_all(),
+            (PushKind::Invalidate, _) => self.signals.send(Signal::Doubt),
+            (PushKind::Disconnection, _) if is_cluster => self.signals.send(Signal::Doubt),
             (PushKind::Disconnection, _) => self.doubt.notify_one(),
             _ => {}
         }

@@ -1,11 +1,14 @@
 //! Logs in Redis Streams: one server, Sentinel or Cluster.
 
 mod address;
+mod batcher;
 mod connections;
 mod link;
+mod pages;
 mod reply;
 mod role;
 mod scan;
+mod socket;
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,9 +17,9 @@ use async_trait::async_trait;
 use redis::{Cmd, ErrorKind, Value};
 use tokio_util::task::AbortOnDropHandle;
 
-use self::{address::Address, link::Link};
+use self::{address::Address, batcher::RedisBatcher, link::Link, pages::Pages};
 use super::{
-    Access, Entry, EntryId, Error, Head, Log, NewEvent, Page, Result, Signals, signals::Coverage,
+    Access, Batcher, Entry, EntryId, Error, Head, Listing, Log, NewEvent, Page, Result, Signals,
 };
 use crate::{
     offload::LARGE,
@@ -26,6 +29,7 @@ use crate::{
 
 pub struct RedisLog {
     link: Arc<Link>,
+    pages: Pages,
     event_field: String,
     checkpoint_key: KeyPattern,
     checkpoint_ttl: Duration,
@@ -51,6 +55,7 @@ impl RedisLog {
         let log = Self {
             _maintenance: AbortOnDropHandle::new(tokio::spawn(link.clone().maintain(address))),
             link,
+            pages: Pages::new(settings.event_field.clone()),
             event_field: settings.event_field.clone(),
             checkpoint_key: settings.checkpoint_key.clone(),
             checkpoint_ttl: settings.checkpoint_ttl,
@@ -58,8 +63,8 @@ impl RedisLog {
         Ok((log, failure.map(|error| anyhow::anyhow!("cannot connect to Redis: {error}"))))
     }
 
-    async fn command(&self, access: Access, command: &Cmd) -> Result<Value> {
-        self.link.request(async |connections| connections.get(access).command(command).await).await
+    async fn long_command(&self, command: &Cmd) -> Result<Value> {
+        self.link.request(async |connections| connections.long_command(command).await).await
     }
 }
 
@@ -71,30 +76,27 @@ impl Log for RedisLog {
         from: EntryId,
         count: usize,
         access: Access,
-    ) -> Result<Vec<Entry>> {
-        let (key, mut range) = (self.link.stream_key.key(session), redis::cmd("XRANGE"));
-        range.arg(&key).arg(from.to_string()).arg("+").arg("COUNT").arg(count);
-        let read = self.link.request(async |connections| {
-            let connection = connections.get(access);
-            if access == Access::Watch
-                && connections.coverage == Coverage::Partial
-                && let Some(reply) = connection.clone().tracked_in_cluster(&key, &range).await
-            {
-                return reply::entries(reply, &self.event_field);
-            }
-            reply::entries(connection.command(&range).await?, &self.event_field)
-        });
-        match read.await {
+    ) -> Result<Page> {
+        let key = self.link.stream_key.key(session);
+        match self.pages.read(&self.link, &key, from, count, access).await {
             Err(Error::NotAStream) => {
-                Ok((from == EntryId::START).then(Entry::default).into_iter().collect())
+                let entries = (from == EntryId::START).then(Entry::default).into_iter().collect();
+                Ok(Page { entries, more: false })
             }
-            entries => entries,
+            page => page,
         }
     }
 
+    fn batcher(&self) -> Option<Box<dyn Batcher>> {
+        Some(Box::new(RedisBatcher::new(self.link.clone(), self.event_field.clone())))
+    }
+
     async fn length(&self, session: &SessionId) -> Result<u64> {
-        let key = self.link.stream_key.key(session);
-        match self.command(Access::Poll, redis::cmd("XLEN").arg(key)).await {
+        let length = redis::cmd("XLEN").arg(self.link.stream_key.key(session)).clone();
+        let ask = self
+            .link
+            .request(async |connections| connections.get(Access::Poll).command(&length).await);
+        match ask.await {
             Ok(Value::Int(length)) => Ok(length.unsigned_abs()),
             Ok(_) | Err(Error::NotAStream) => Ok(0),
             Err(error) => Err(error),
@@ -105,7 +107,8 @@ impl Log for RedisLog {
         let mut info = redis::cmd("XINFO");
         info.arg("STREAM").arg(self.link.stream_key.key(session));
         let head = self.link.request(async |connections| {
-            match connections.get(Access::Poll).command(&info).await {
+            // The reply has the first and the last entry in it, whole.
+            match connections.long_command(&info).await {
                 Err(error) if error.detail() == Some("no such key") => Ok(Head::default()),
                 reply => reply::head(reply?),
             }
@@ -146,15 +149,12 @@ impl Log for RedisLog {
             .await
     }
 
-    async fn sessions(&self, page: Option<&str>) -> Result<Page> {
+    async fn sessions(&self, page: Option<&str>) -> Result<Listing> {
         scan::sessions(&self.link, page).await
     }
 
     async fn load_checkpoint(&self, session: &SessionId) -> Result<Option<Vec<u8>>> {
-        match self
-            .command(Access::Bulk, redis::cmd("GET").arg(self.checkpoint_key.key(session)))
-            .await?
-        {
+        match self.long_command(redis::cmd("GET").arg(self.checkpoint_key.key(session))).await? {
             Value::BulkString(checkpoint) => Ok(Some(checkpoint)),
             _ => Ok(None),
         }
@@ -167,10 +167,10 @@ impl Log for RedisLog {
             .arg("PX")
             .arg(self.checkpoint_ttl.as_millis());
         // With GET, Redis refuses to overwrite anything but a string, so no log can be lost to this.
-        self.command(Access::Bulk, set.arg("GET")).await.map(drop)
+        self.long_command(set.arg("GET")).await.map(drop)
     }
 
-    fn signals(&self) -> &Arc<Signals> {
+    fn signals(&self) -> &Signals {
         &self.link.signals
     }
 }

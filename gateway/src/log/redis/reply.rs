@@ -1,9 +1,13 @@
-//! Reads the replies of stream commands, in either version of the protocol.
+//! Reads the replies of stream commands, in each of the forms that they come in.
 
+use bytes::Bytes;
 use redis::{ErrorKind, RedisError, RedisResult, Value};
+use redis_protocol::resp2::types::RangeFrame;
+use rmp::decode::{read_array_len, read_str_len};
 
-use crate::log::{Entry, EntryId, Head};
+use crate::log::{Entry, EntryId, Head, Page};
 
+/// An `XRANGE` reply from the redis crate, in either version of the protocol.
 pub(super) fn entries(reply: Value, event_field: &str) -> RedisResult<Vec<Entry>> {
     let Value::Array(items) = reply else { return Err(unexpected()) };
     items.into_iter().map(|item| entry(item, event_field).ok_or_else(unexpected)).collect()
@@ -14,18 +18,82 @@ fn entry(item: Value, event_field: &str) -> Option<Entry> {
     else {
         return None;
     };
-    let mut entry = Entry { id: str::from_utf8(&id).ok()?.parse().ok()?, ..Entry::default() };
+    let mut entry = entry_with_id(&id)?;
     for field in fields.into_map_iter().ok()? {
         let (Value::BulkString(name), Value::BulkString(value)) = field else { continue };
-        match &*name {
-            name if name == event_field.as_bytes() => entry.event = Some(value),
-            b"seq" => entry.seq = Some(value),
-            b"writer" => entry.writer = Some(value),
-            b"index" => entry.index = Some(value),
-            _ => {}
-        }
+        set_field(&mut entry, &name, event_field, value.into());
     }
     Some(entry)
+}
+
+/// An `XRANGE` reply that is still in its buffer. `None` if it is an error.
+pub(super) fn entries_in(
+    buffer: &Bytes,
+    reply: &RangeFrame,
+    event_field: &str,
+) -> Option<Vec<Entry>> {
+    use RangeFrame::{Array, BulkString};
+    let Array(items) = reply else { return None };
+    let mut entries = Vec::with_capacity(items.len());
+    for item in items {
+        let Array(item) = item else { return None };
+        let [BulkString(id), Array(fields)] = &item[..] else { return None };
+        let mut entry = entry_with_id(&buffer[id.0..id.1])?;
+        for field in fields.as_chunks().0 {
+            let [BulkString(name), BulkString(value)] = field else { continue };
+            set_field(
+                &mut entry,
+                &buffer[name.0..name.1],
+                event_field,
+                buffer.slice(value.0..value.1),
+            );
+        }
+        entries.push(entry);
+    }
+    Some(entries)
+}
+
+/// The reply of `page.lua`.
+pub(super) fn packed_page(reply: Value, event_field: &str) -> RedisResult<Page> {
+    let (more, parts): (bool, Vec<Value>) = redis::from_redis_value(reply)?;
+    let mut entries = Vec::new();
+    for part in parts {
+        let Value::BulkString(part) = part else { return Err(unexpected()) };
+        unpack(&part.into(), event_field, &mut entries).ok_or_else(unexpected)?;
+    }
+    Ok(Page { entries, more })
+}
+
+fn unpack(part: &Bytes, event_field: &str, entries: &mut Vec<Entry>) -> Option<()> {
+    fn string<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+        let length = read_str_len(rest).ok()?;
+        rest.split_off(..length as usize)
+    }
+    let rest = &mut &part[..];
+    for _ in 0..read_array_len(rest).ok()? {
+        read_array_len(rest).ok()?;
+        let mut entry = entry_with_id(string(rest)?)?;
+        for _ in 0..read_array_len(rest).ok()? / 2 {
+            let (name, value) = (string(rest)?, string(rest)?);
+            set_field(&mut entry, name, event_field, part.slice_ref(value));
+        }
+        entries.push(entry);
+    }
+    Some(())
+}
+
+fn entry_with_id(id: &[u8]) -> Option<Entry> {
+    Some(Entry { id: str::from_utf8(id).ok()?.parse().ok()?, ..Entry::default() })
+}
+
+fn set_field(entry: &mut Entry, name: &[u8], event_field: &str, value: Bytes) {
+    match name {
+        name if name == event_field.as_bytes() => entry.event = Some(value),
+        b"seq" => entry.seq = Some(value),
+        b"writer" => entry.writer = Some(value),
+        b"index" => entry.index = Some(value),
+        _ => {}
+    }
 }
 
 /// The id that the last of several `XADD`s gave.

@@ -6,12 +6,12 @@ use redis::{
 };
 
 use super::{connections::Connection, link::Link};
-use crate::log::{Access, Error, Page, Result};
+use crate::log::{Access, Error, Listing, Result};
 
 const KEYS_PER_PAGE: usize = 1000;
 
 /// A page's token is `<primary>-<cursor>`.
-pub(super) async fn sessions(link: &Link, page: Option<&str>) -> Result<Page> {
+pub(super) async fn sessions(link: &Link, page: Option<&str>) -> Result<Listing> {
     let parse = |page: &str| {
         page.split_once('-')
             .and_then(|(primary, cursor)| Some((primary.parse().ok()?, cursor.parse().ok()?)))
@@ -50,7 +50,7 @@ pub(super) async fn sessions(link: &Link, page: Option<&str>) -> Result<Page> {
     let mut sessions: Vec<_> = keys.iter().filter_map(|key| link.stream_key.session(key)).collect();
     sessions.sort();
     let primary = primary.saturating_add(usize::from(cursor == 0));
-    Ok(Page { sessions, next: (primary < primaries).then(|| format!("{primary}-{cursor}")) })
+    Ok(Listing { sessions, next: (primary < primaries).then(|| format!("{primary}-{cursor}")) })
 }
 
 async fn slot_of_each_primary(connection: Connection) -> RedisResult<Vec<u16>> {

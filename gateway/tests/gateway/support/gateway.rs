@@ -4,6 +4,10 @@ use std::process::Command;
 
 use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpSocket, TcpStream},
+};
 
 use super::{Process, Redis, Stream, View, eventually, free_port};
 
@@ -52,6 +56,20 @@ impl Gateway {
         Self { port, process: launch(port, &variables).await, client, variables }
     }
 
+    /// With this hard limit on its open files.
+    pub async fn with_open_files(limit: usize) -> Self {
+        let (port, mut shell) = (free_port(), Command::new("sh"));
+        let script = format!("ulimit -n {limit} && exec \"$0\" serve --listen 127.0.0.1:{port}");
+        shell
+            .env_clear()
+            .env("FOLDGATE_THREADS", "2")
+            .args(["-c", &script])
+            .arg(foldgate().get_program());
+        let mut process = Process::spawn(&mut shell);
+        process.until_it_listens(port).await;
+        Self { port, process, client: http().build().unwrap(), variables: Vec::new() }
+    }
+
     /// Kills it if it still runs, and starts it again on the same port.
     pub async fn restart(&mut self) {
         self.process.kill();
@@ -69,6 +87,20 @@ impl Gateway {
 
     pub async fn get(&self, path: &str) -> Response {
         self.request(path).send().await.unwrap()
+    }
+
+    /// A response's head, and a socket with little room for the rest. HTTP/1.0 keeps chunk sizes out.
+    pub async fn unread(&self, path: &str) -> (String, TcpStream) {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.set_recv_buffer_size(16 << 10).unwrap();
+        let mut socket = socket.connect(([127, 0, 0, 1], self.port).into()).await.unwrap();
+        let request = format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n");
+        socket.write_all(request.as_bytes()).await.unwrap();
+        let mut head = String::new();
+        while !head.ends_with("\r\n\r\n") {
+            head.push(socket.read_u8().await.unwrap().into());
+        }
+        (head, socket)
     }
 
     pub async fn json(&self, path: &str) -> Value {

@@ -1,0 +1,257 @@
+//! A session's viewers, and the sending of their frames. Those with one selection and cadence share a
+//! lane, and so are due together and share a frame.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use foldgate_projection::{
+    Fold, Reason, Selection, Viewer,
+    driver::{End, EndReason, Heavy, LogHealth, Ping},
+};
+
+use super::{
+    batch::Effort,
+    limits::{Limits, Refusal},
+    schedule::{Cadence, Moment},
+};
+use crate::{
+    clock::unix_millis,
+    outlet::{Event, Outlet, Room},
+    telemetry::METRICS,
+};
+
+/// Writing to more sockets than this takes about a millisecond.
+const CROWD: usize = 128;
+/// Writing to this many is worth a thread of its own.
+const THRONG: usize = 1024;
+/// An entry logged longer ago than this is history that somebody has copied, not a late one.
+const PLAUSIBLE_LAG_MILLIS: u64 = 10 * 60 * 1000;
+
+#[derive(Default)]
+pub(super) struct Audience {
+    lanes: Vec<Lane>,
+}
+
+struct Lane {
+    selection: Selection,
+    cadence: Cadence,
+    /// The fold's revision when the lane was last due.
+    revision: u64,
+    /// When the oldest unsent change was logged.
+    logged: Option<u64>,
+    /// Those who have had the lane's last frame, and those who may be owed something.
+    served: Vec<Member>,
+    owed: Vec<Member>,
+}
+
+pub(super) struct Member {
+    pub viewer: Viewer,
+    /// Of the fold that the viewer has joined.
+    pub generation: u64,
+    /// As the viewer was last told.
+    pub health: LogHealth,
+    pub outlet: Arc<Outlet>,
+}
+
+/// What frames are made from.
+pub(super) struct Source<'a> {
+    pub fold: &'a mut Fold,
+    pub generation: u64,
+    pub replaced_because: Reason,
+    pub ping: Ping,
+    pub limits: &'a Limits,
+    pub effort: Effort,
+}
+
+/// The frame that was built last. Viewers who stood where that one stood get the same.
+struct Built {
+    before: Viewer,
+    after: Viewer,
+    event: Result<Option<Event>, Refusal>,
+}
+
+type Delivery = (Arc<Outlet>, Event);
+
+impl Audience {
+    pub fn join(
+        &mut self,
+        selection: Selection,
+        interval: Duration,
+        revision: u64,
+        member: Member,
+    ) {
+        let fits =
+            |lane: &&mut Lane| lane.selection == selection && lane.cadence.interval == interval;
+        match self.lanes.iter_mut().find(fits) {
+            Some(lane) => lane.owed.push(member),
+            None => self.lanes.push(Lane {
+                selection,
+                cadence: Cadence::new(interval),
+                revision,
+                logged: None,
+                served: Vec::new(),
+                owed: vec![member],
+            }),
+        }
+    }
+
+    /// Forgets viewers who have gone, once that is worth a look at each. Says whether it was.
+    pub fn sweep(&mut self, gone: usize) -> bool {
+        let all = || self.lanes.iter().map(|lane| lane.served.len() + lane.owed.len()).sum();
+        let is_worth_it = gone > 0 && gone * 4 >= all();
+        if is_worth_it {
+            self.lanes.retain_mut(|lane| {
+                lane.served.retain(|member| !member.outlet.is_closed());
+                lane.owed.retain(|member| !member.outlet.is_closed());
+                lane.served.len() + lane.owed.len() > 0
+            });
+        }
+        is_worth_it
+    }
+
+    pub fn fastest_cadence(&self) -> Option<Duration> {
+        self.lanes.iter().map(|lane| lane.cadence.interval).min()
+    }
+
+    /// Starts over on a new fold.
+    pub fn restart(&mut self, revision: u64) {
+        self.lanes.iter_mut().for_each(|lane| (lane.revision, lane.logged) = (revision, None));
+        self.owe_all();
+    }
+
+    /// For news that is not in the fold.
+    pub fn owe_all(&mut self) {
+        self.lanes.iter_mut().for_each(|lane| lane.owed.append(&mut lane.served));
+    }
+
+    /// Sends everybody off to come again.
+    pub fn dismiss(&mut self) {
+        let members =
+            self.lanes.drain(..).flat_map(|lane| lane.served.into_iter().chain(lane.owed));
+        members.for_each(|member| member.outlet.end(&End::new(EndReason::Unavailable, None)));
+    }
+
+    /// Marks the lanes that are due as owed a frame, and says when the next will be. `logged` is the
+    /// time in the id of the first entry folded since the last call.
+    pub fn release(
+        &mut self,
+        fold: &mut Fold,
+        moment: Moment,
+        logged: Option<u64>,
+    ) -> Option<Instant> {
+        self.lanes.iter_mut().filter_map(|lane| lane.release(fold, moment, logged)).min()
+    }
+
+    /// Sends what is owed to those who have room for it.
+    pub fn serve(&mut self, source: &mut Source, now: Instant) -> Result<(), Heavy> {
+        let owed = self.lanes.iter().map(|lane| lane.owed.len()).sum();
+        source.effort.allow(owed > CROWD)?;
+        let mut deliveries = Vec::with_capacity(owed);
+        let served = self.lanes.iter_mut().try_for_each(|lane| lane.serve(source, &mut deliveries));
+        deliver(&deliveries, source.limits.threads, now);
+        served
+    }
+}
+
+impl Lane {
+    fn release(&mut self, fold: &mut Fold, moment: Moment, logged: Option<u64>) -> Option<Instant> {
+        let urgency = fold.urgency(self.selection, self.revision)?;
+        self.logged = self.logged.or(logged);
+        if let Err(due) = self.cadence.release(urgency, moment) {
+            return Some(due);
+        }
+        self.revision = fold.revision();
+        self.owed.append(&mut self.served);
+        let lag = self.logged.take().map(|logged| unix_millis().saturating_sub(logged));
+        if let Some(lag) = lag.filter(|lag| *lag < PLAUSIBLE_LAG_MILLIS) {
+            METRICS.lag.record(Duration::from_millis(lag));
+        }
+        None
+    }
+
+    fn serve(&mut self, source: &mut Source, deliveries: &mut Vec<Delivery>) -> Result<(), Heavy> {
+        let (mut built, mut outcome) = (None, Ok(()));
+        let has_company = self.owed.len() > 1;
+        let settled = self.owed.extract_if(.., |member| match member.outlet.room() {
+            Room::Free if outcome.is_ok() => {
+                outcome = member.serve(source, has_company.then_some(&mut built), deliveries);
+                outcome.is_ok()
+            }
+            room => room == Room::Closed,
+        });
+        self.served.extend(settled);
+        outcome
+    }
+}
+
+impl Member {
+    fn serve(
+        &mut self,
+        source: &mut Source,
+        shared: Option<&mut Option<(u64, Built)>>,
+        deliveries: &mut Vec<Delivery>,
+    ) -> Result<(), Heavy> {
+        let event = match shared {
+            None => self.next_event(source)?,
+            Some(Some((generation, built)))
+                if *generation == self.generation && built.before == self.viewer =>
+            {
+                self.viewer.clone_from(&built.after);
+                built.event.clone()
+            }
+            Some(shared) => {
+                let (before, event) = (self.viewer.clone(), self.next_event(source)?);
+                let built = Built { before, after: self.viewer.clone(), event: event.clone() };
+                *shared = Some((self.generation, built));
+                event
+            }
+        };
+        self.generation = source.generation;
+        match event {
+            Ok(event) => deliveries.extend(event.map(|event| (self.outlet.clone(), event))),
+            Err(refusal) => {
+                self.outlet.end(&End::new(EndReason::Unavailable, Some(refusal.to_string())))
+            }
+        }
+        if std::mem::replace(&mut self.health, source.ping.log) != source.ping.log {
+            deliveries.push((self.outlet.clone(), Event::ping(source.ping)));
+        }
+        Ok(())
+    }
+
+    fn next_event(&mut self, source: &mut Source) -> Result<Result<Option<Event>, Refusal>, Heavy> {
+        let is_outdated = self.generation != source.generation;
+        source.effort.allow(is_outdated)?;
+        let frame = match source.effort {
+            _ if is_outdated => Some(self.viewer.rejoin(source.fold, source.replaced_because)),
+            Effort::Light => self.viewer.try_poll(source.fold)?,
+            Effort::Any => self.viewer.poll(source.fold),
+        };
+        Ok(frame.map(|frame| source.limits.event(&frame)).transpose())
+    }
+}
+
+/// One session's viewers can take more writing than one thread can do.
+fn deliver(deliveries: &[Delivery], threads: usize, now: Instant) {
+    let send =
+        |share: &[Delivery]| share.iter().for_each(|(outlet, event)| outlet.send(event, now));
+    if deliveries.len() <= THRONG || threads == 1 {
+        return send(deliveries);
+    }
+    let mut rest = deliveries;
+    std::thread::scope(|scope| {
+        let each = deliveries.len().div_ceil(threads).max(THRONG);
+        while rest.len() > each {
+            // A viewer's frame and ping must keep their order.
+            let keeps_pair = usize::from(Arc::ptr_eq(&rest[each - 1].0, &rest[each].0));
+            let (share, others) = rest.split_at(each + keeps_pair);
+            if std::thread::Builder::new().spawn_scoped(scope, move || send(share)).is_err() {
+                break;
+            }
+            rest = others;
+        }
+        send(rest);
+    });
+}

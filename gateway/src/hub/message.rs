@@ -1,0 +1,65 @@
+//! What a shard is told.
+
+use std::{sync::Arc, time::Duration};
+
+use foldgate_projection::Reason;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{
+    batch::Batch, limits::Refusal, load::Loaded, lobby::Lobby, reader::Reader, schedule::Standing,
+    session::Session,
+};
+use crate::{log, session_id::SessionId};
+
+pub(super) type Inbox = mpsc::UnboundedSender<Message>;
+/// A session's place in its shard. It stays until every step that was begun for it has come back.
+pub(super) type Place = usize;
+
+pub(super) enum Message {
+    /// A visitor has come. It sends `Leave` when it goes, whatever the answer.
+    Arrive(SessionId, Request),
+    One(SessionId, News),
+    All(fn() -> News),
+    Fetched(Place, Box<Fetched>),
+    /// A session is back from heavy work.
+    Returned(Place, Box<Session>, Worked),
+}
+
+pub(super) enum News {
+    Leave,
+    /// A viewer who was passed over has room again.
+    Room,
+    Errand(Errand),
+    Changed,
+    Doubt,
+    Redefined,
+    StopLingering,
+}
+
+/// Waits for a read of the log that begins after it.
+pub(super) struct Request {
+    pub cursor: Option<String>,
+    pub span: tracing::Span,
+    pub reply: oneshot::Sender<Result<Arc<Lobby>, Refusal>>,
+}
+
+/// Something that a visitor wants done with the session, between its own steps.
+pub(super) struct Errand {
+    pub run: Box<dyn FnOnce(&mut Session) + Send>,
+    /// Its cost follows the size of the fold.
+    pub renders: bool,
+}
+
+pub(super) enum Fetched {
+    /// `None` if the old fold should stay, since a repair would lose history.
+    Loaded(Reason, Result<Option<Loaded>, Refusal>),
+    /// `None` if the log has changed.
+    Read(Reader, log::Result<Option<Batch>>),
+}
+
+pub(super) enum Worked {
+    Published(Standing),
+    Saved { took: Duration, is_saved: bool },
+    RanErrand,
+    Panicked,
+}

@@ -1,0 +1,331 @@
+//! One session in its shard: it takes the steps that its schedule gives.
+
+use std::{
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::Instant,
+};
+
+use foldgate_projection::{
+    Reason,
+    driver::{Heavy, LogHealth},
+};
+use futures_util::FutureExt;
+use tracing::{Instrument, Span};
+
+use super::{
+    batch::{Batch, Effort},
+    checkpoints,
+    common::Common,
+    limits::Refusal,
+    load::{Loaded, load},
+    lobby::Lobby,
+    message::{Errand, Fetched, Inbox, Message, News, Place, Request, Worked},
+    reader::Reader,
+    schedule::{Check, Moment, Read, Rules, Schedule, Step},
+    session::{Publishing, Session},
+};
+use crate::{
+    log::{self, Access, EntryId, Page, Tail},
+    offload::aside,
+    session_id::SessionId,
+};
+
+/// The only read that goes in a batch.
+const BATCHED: Read = Read { access: Access::Poll, check: Check::LastEntry };
+
+/// What a resident uses of its shard.
+pub(super) struct Home {
+    pub common: Arc<Common>,
+    pub rules: Rules,
+    pub inbox: Inbox,
+    /// The reads for the next batch. `None` if the log has no batches.
+    pub batch: Option<VecDeque<(Place, Tail)>>,
+}
+
+pub(super) struct Resident {
+    pub id: SessionId,
+    /// The earliest time that the shard will call it.
+    pub alarm: Option<Instant>,
+    place: Place,
+    schedule: Schedule,
+    /// `None` while it is lent out. Nothing else is done for it then.
+    session: Option<Box<Session>>,
+    reader: Reader,
+    lobby: Arc<Lobby>,
+    requests: VecDeque<Request>,
+    errands: VecDeque<Errand>,
+    /// What has come from the log, until the session is here to take it.
+    arrival: Option<Arrival>,
+    failure: Option<Refusal>,
+}
+
+enum Arrival {
+    Batch(Batch),
+    Fetched(Box<Fetched>),
+}
+
+pub(super) enum Pause {
+    Until(Option<Instant>),
+    Evicted,
+}
+
+impl Resident {
+    pub fn new(id: SessionId, place: Place, common: &Common) -> Self {
+        let lobby = Lobby::new(&common.settings);
+        Self {
+            id,
+            alarm: None,
+            place,
+            schedule: Schedule::new(Instant::now()),
+            session: Some(Box::new(Session::new(lobby.clone(), common.limits.memory.charge()))),
+            reader: Reader::default(),
+            lobby,
+            requests: VecDeque::new(),
+            errands: VecDeque::new(),
+            arrival: None,
+            failure: None,
+        }
+    }
+
+    pub fn arrive(&mut self, request: Request) {
+        self.requests.push_back(request);
+        self.schedule.arrive();
+    }
+
+    pub fn hear(&mut self, news: News) {
+        match news {
+            News::Leave => {
+                self.schedule.leave(Instant::now());
+                self.schedule.nudge();
+            }
+            News::Room => self.schedule.nudge(),
+            News::Errand(errand) => self.errands.push_back(errand),
+            News::Changed => self.schedule.signal(),
+            News::Doubt => self.schedule.doubt(),
+            News::Redefined => self.schedule.redefine(),
+            News::StopLingering => self.schedule.stop_lingering(),
+        }
+    }
+
+    /// Its part of a batch. If that leaves any doubt, the log is read again by itself.
+    pub fn take_page(&mut self, page: Option<Page>, home: &Home) {
+        match page.and_then(|page| self.reader.accept(page)) {
+            Some(batch) => self.arrival = Some(Arrival::Batch(batch)),
+            None => self.read_alone(BATCHED, home),
+        }
+    }
+
+    pub fn take_fetched(&mut self, fetched: Box<Fetched>) {
+        self.arrival = Some(Arrival::Fetched(fetched));
+    }
+
+    pub fn take_back(&mut self, session: Box<Session>, worked: Worked, home: &Home) {
+        self.session = Some(session);
+        self.report(worked, Instant::now(), home);
+    }
+
+    /// Takes steps until it has to wait.
+    pub fn advance(&mut self, home: &mut Home) -> Pause {
+        let now = Instant::now();
+        while let Some(mut session) = self.session.take() {
+            match self.arrival.take() {
+                Some(Arrival::Batch(batch)) => self.receive(&mut session, batch, now),
+                Some(Arrival::Fetched(fetched)) => self.conclude(&mut session, *fetched, now),
+                None => {}
+            }
+            let step = self.schedule.next(now, &home.rules);
+            self.session = Some(session);
+            match step {
+                Step::Load(reason) => self.load(reason, home),
+                Step::Read(read) => self.read(read, home),
+                Step::Publish { at_end, moment } => self.publish(at_end, moment, home),
+                Step::Answer(count) => self.answer(count),
+                Step::Save => self.save(home),
+                Step::Evict => {
+                    self.session.iter_mut().for_each(|session| session.close());
+                    return Pause::Evicted;
+                }
+                Step::Wait(until) => match self.errands.pop_front() {
+                    Some(errand) => self.run(errand, now, home),
+                    None => return Pause::Until(until),
+                },
+            }
+        }
+        Pause::Until(None)
+    }
+}
+
+/// The steps that wait for the log.
+impl Resident {
+    fn load(&mut self, reason: Reason, home: &Home) {
+        let (common, id, reader) = (home.common.clone(), self.id.clone(), self.reader.clone());
+        let span = self.requests.front().map_or_else(Span::none, |request| request.span.clone());
+        self.fetch(home, async move {
+            let loaded = unless_it_panics(load(&common, &id, reason, &reader).instrument(span));
+            Fetched::Loaded(reason, loaded.await)
+        });
+    }
+
+    fn read(&mut self, read: Read, home: &mut Home) {
+        if read == BATCHED
+            && let Some(batch) = &mut home.batch
+            && let Some(tail) = self.reader.tail(&self.id)
+        {
+            batch.push_back((self.place, tail));
+        } else {
+            self.read_alone(read, home);
+        }
+    }
+
+    fn read_alone(&mut self, read: Read, home: &Home) {
+        let (log, id, mut reader) =
+            (home.common.log.clone(), self.id.clone(), std::mem::take(&mut self.reader));
+        self.fetch(home, async move {
+            let batch = unless_it_panics(reader.next(&*log, &id, read)).await;
+            Fetched::Read(reader, batch)
+        });
+    }
+
+    fn fetch(&self, home: &Home, fetch: impl Future<Output = Fetched> + Send + 'static) {
+        let (inbox, place) = (home.inbox.clone(), self.place);
+        tokio::spawn(async move { _ = inbox.send(Message::Fetched(place, Box::new(fetch.await))) });
+    }
+
+    fn conclude(&mut self, session: &mut Session, fetched: Fetched, now: Instant) {
+        match fetched {
+            Fetched::Loaded(
+                reason,
+                Ok(Some(Loaded { fold, reader, charge, restored_at, log_bytes })),
+            ) => {
+                session.replace_fold(
+                    fold,
+                    charge,
+                    reason,
+                    reader.last_id().and_then(EntryId::time),
+                );
+                self.reader = reader;
+                self.schedule.loaded(now, restored_at, log_bytes);
+            }
+            Fetched::Loaded(_, Ok(None)) => {
+                session.fold.iter_mut().for_each(|fold| fold.give_up_late_entries());
+                self.schedule.kept_fold(now);
+            }
+            Fetched::Loaded(_, Err(refusal)) => self.fail(session, refusal, now),
+            Fetched::Read(reader, batch) => {
+                self.reader = reader;
+                match batch {
+                    Ok(Some(batch)) => self.receive(session, batch, now),
+                    Ok(None) => self.schedule.log_changed(),
+                    Err(error) => self.fail(session, error.into(), now),
+                }
+            }
+        }
+    }
+
+    fn receive(&mut self, session: &mut Session, batch: Batch, now: Instant) {
+        self.schedule.read(now, batch.unfolded().len(), batch.bytes, batch.more);
+        if !batch.more {
+            session.set_health(LogHealth::Ok);
+        }
+        session.receive(batch);
+    }
+
+    fn fail(&mut self, session: &mut Session, refusal: Refusal, now: Instant) {
+        let is_news = session.set_health(LogHealth::Unreachable);
+        if is_news && matches!(refusal, Refusal::Log(log::Error::Refused(_))) {
+            tracing::warn!(session = %self.id, "cannot read the log: {refusal}");
+        }
+        self.failure = Some(refusal);
+        self.schedule.failed(now);
+    }
+
+    fn answer(&mut self, count: usize) {
+        let failure = self.failure.take();
+        for request in self.requests.drain(..count) {
+            let _ = request.reply.send(failure.clone().map_or_else(|| Ok(self.lobby.clone()), Err));
+        }
+    }
+}
+
+/// The steps that work on the session.
+impl Resident {
+    fn publish(&mut self, at_end: Option<usize>, moment: Moment, home: &Home) {
+        let cursors = |count| {
+            self.requests.range(..count).filter_map(|request| request.cursor.clone()).collect()
+        };
+        let job = Publishing {
+            moment,
+            cursors: at_end.map(cursors),
+            gap_wait: home.common.settings.gap_wait,
+        };
+        self.work(moment.now, home, move |session, common, effort| {
+            session.publish(&job, &common.limits, effort).map(Worked::Published)
+        });
+    }
+
+    fn save(&mut self, home: &Home) {
+        let (id, reader) = (self.id.clone(), self.reader.clone());
+        self.work(Instant::now(), home, move |session, common, effort| {
+            effort.allow(true)?;
+            let began = Instant::now();
+            let is_saved = session
+                .fold
+                .as_ref()
+                .is_some_and(|fold| checkpoints::save(common, &id, fold, &reader));
+            Ok(Worked::Saved { took: began.elapsed(), is_saved })
+        });
+    }
+
+    fn run(&mut self, Errand { run, renders }: Errand, now: Instant, home: &Home) {
+        let mut run = Some(run);
+        self.work(now, home, move |session, _, effort| {
+            effort.allow(renders && !session.is_small())?;
+            run.take().into_iter().for_each(|run| run(session));
+            Ok(Worked::RanErrand)
+        });
+    }
+
+    /// Does `job` here if it is light, and lends the session to another thread for the rest.
+    fn work(
+        &mut self,
+        now: Instant,
+        home: &Home,
+        mut job: impl FnMut(&mut Session, &Common, Effort) -> Result<Worked, Heavy> + Send + 'static,
+    ) {
+        let Some(mut session) = self.session.take() else { return };
+        let mut attempt = move |session: &mut Session, common: &Common, effort| {
+            catch_unwind(AssertUnwindSafe(|| job(session, common, effort))).unwrap_or_else(|_| {
+                session.close();
+                Ok(Worked::Panicked)
+            })
+        };
+        if let Ok(worked) = attempt(&mut session, &home.common, Effort::Light) {
+            self.session = Some(session);
+            return self.report(worked, now, home);
+        }
+        let (common, inbox, place) = (home.common.clone(), home.inbox.clone(), self.place);
+        aside(move || {
+            let worked = attempt(&mut session, &common, Effort::Any).unwrap_or(Worked::Panicked);
+            let _ = inbox.send(Message::Returned(place, session, worked));
+        });
+    }
+
+    fn report(&mut self, worked: Worked, now: Instant, home: &Home) {
+        match worked {
+            Worked::Published(standing) => self.schedule.published(now, standing, &home.rules),
+            Worked::Saved { took, is_saved } => self.schedule.saved(now, took, is_saved),
+            // It may have seated a viewer.
+            Worked::RanErrand => self.schedule.nudge(),
+            Worked::Panicked => self.schedule.broke(now, &home.rules),
+        }
+    }
+}
+
+/// A session that never heard back would wait for ever.
+async fn unless_it_panics<T, E: From<log::Error>>(
+    fetch: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    AssertUnwindSafe(fetch).catch_unwind().await.unwrap_or(Err(log::Error::Unreachable.into()))
+}

@@ -1,0 +1,164 @@
+//! When a session's log is read next, and how carefully.
+
+use std::time::{Duration, Instant};
+
+use super::Rules;
+use crate::log::{Access, Coverage};
+
+/// A busy log is read at its fastest viewer's cadence, but at least this often, which bounds the
+/// delay of an event that should be published at once.
+const SLOWEST: Duration = Duration::from_millis(33);
+const UNWATCHED: Duration = Duration::from_millis(250);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// After this long without an entry, the next one may be from a log that was recreated meanwhile.
+const QUIET: Duration = Duration::from_secs(1);
+/// A log that has come to rest is checked once more, since nothing else may ever read it again.
+const AT_REST: Duration = Duration::from_secs(4);
+/// Busy sessions are read in this many groups for each interval. A group is one batch.
+const GROUPS: u32 = 4;
+/// A busy log is quiet after this many empty reads in a row. One alone is usual between two tokens.
+const EMPTY_READS: u8 = 2;
+
+/// How much of what was already read to compare.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Check {
+    LastEntry,
+    /// The last entry, and the whole trail too if there is anything new.
+    TrailIfNews,
+    /// The last entry, and the whole trail too if there is nothing new.
+    TrailUnlessNews,
+    Trail,
+}
+
+pub(super) struct Pace {
+    /// The time between reads of a busy log. At zero, it is read on every signal.
+    interval: Duration,
+    /// While this is above zero the log is busy: it is read on a timer, whatever is signalled.
+    empty_reads_left: u8,
+    last_entry: Instant,
+    is_checked_at_rest: bool,
+    is_signalled: bool,
+    is_doubted: bool,
+    has_failed: bool,
+    next_read: Option<Instant>,
+    /// The time that the latest read counts as having begun.
+    pub beat: Instant,
+}
+
+impl Pace {
+    pub fn new(now: Instant) -> Self {
+        Self {
+            interval: UNWATCHED,
+            empty_reads_left: 0,
+            last_entry: now,
+            is_checked_at_rest: true,
+            is_signalled: false,
+            is_doubted: false,
+            has_failed: false,
+            next_read: None,
+            beat: now,
+        }
+    }
+
+    pub fn signal(&mut self) {
+        self.is_signalled = true;
+    }
+
+    pub fn doubt(&mut self) {
+        (self.is_signalled, self.is_doubted) = (true, true);
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.empty_reads_left > 0
+    }
+
+    pub fn next_read(&self, now: Instant) -> Option<Instant> {
+        if self.is_signalled && !self.is_busy() { Some(now) } else { self.next_read }
+    }
+
+    /// Keeps in step with the viewers: with the fastest, and with a frame that is due between reads.
+    pub fn follow(&mut self, now: Instant, fastest: Option<Duration>, frame: Option<Instant>) {
+        let interval = fastest.map_or(UNWATCHED, |cadence| cadence.min(SLOWEST));
+        let is_faster = interval < std::mem::replace(&mut self.interval, interval);
+        if self.is_busy() {
+            self.read_by(if is_faster { Some(now) } else { frame });
+        }
+    }
+
+    fn read_by(&mut self, deadline: Option<Instant>) {
+        self.next_read = self.next_read.into_iter().chain(deadline).min();
+    }
+
+    /// Begins a round of reads, and says how much the first should compare.
+    pub fn begin(&mut self, now: Instant) -> Check {
+        let is_on_time = |due: &Instant| *due <= now && now - *due < self.interval / GROUPS;
+        self.beat = self.next_read.take().filter(is_on_time).unwrap_or(now);
+        self.check(now)
+    }
+
+    /// How much the next read should compare. It answers any signal and doubt so far.
+    pub fn check(&mut self, now: Instant) -> Check {
+        let is_signalled = !self.is_busy() && std::mem::take(&mut self.is_signalled);
+        let quiet = now - self.last_entry;
+        let comes_to_rest =
+            quiet >= AT_REST && !std::mem::replace(&mut self.is_checked_at_rest, true);
+        if std::mem::take(&mut self.is_doubted) || self.has_failed || comes_to_rest {
+            return Check::Trail;
+        }
+        match (quiet > QUIET, is_signalled) {
+            (true, true) => Check::Trail,
+            (true, false) => Check::TrailIfNews,
+            // A change that added nothing took something away.
+            (false, true) => Check::TrailUnlessNews,
+            (false, false) => Check::LastEntry,
+        }
+    }
+
+    /// Where a round's first read goes. One that failed may have been too long for a shared connection.
+    pub fn access(&self) -> Access {
+        match (self.has_failed, self.is_busy()) {
+            (true, _) => Access::Bulk,
+            (_, true) => Access::Poll,
+            _ => Access::Watch,
+        }
+    }
+
+    /// Notes whether a round has found entries by the end of the log.
+    pub fn found(&mut self, now: Instant, entries: bool) {
+        self.empty_reads_left = match entries {
+            _ if self.interval.is_zero() => 0,
+            true => EMPTY_READS,
+            false => self.empty_reads_left.saturating_sub(1),
+        };
+        if entries {
+            (self.last_entry, self.is_checked_at_rest) = (now, false);
+        }
+    }
+
+    /// Plans the round after one that reached the end of the log, no later than `deadline`.
+    pub fn succeeded(&mut self, now: Instant, deadline: Option<Instant>, rules: &Rules) {
+        let poll = match rules.coverage {
+            _ if self.is_busy() => Some(self.next_beat(rules.epoch)),
+            Coverage::Complete => None,
+            Coverage::Partial => Some(now + Duration::from_secs(5)),
+            Coverage::None => {
+                let quiet = now - self.last_entry;
+                Some(now + (quiet / 8).clamp(Duration::from_millis(20), Duration::from_secs(1)))
+            }
+        };
+        let at_rest = (!self.is_checked_at_rest).then(|| self.last_entry + AT_REST);
+        self.next_read = [deadline, at_rest, poll].into_iter().flatten().min();
+        self.has_failed = false;
+    }
+
+    fn next_beat(&self, epoch: Instant) -> Instant {
+        let step = (self.interval / GROUPS).as_nanos() as u64;
+        let earliest = (self.beat + self.interval - epoch).as_nanos() as u64;
+        epoch + Duration::from_nanos(earliest.next_multiple_of(step.max(1)))
+    }
+
+    pub fn failed(&mut self, now: Instant) {
+        (self.has_failed, self.empty_reads_left, self.next_read) =
+            (true, 0, Some(now + RETRY_AFTER));
+    }
+}

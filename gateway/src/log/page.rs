@@ -1,0 +1,49 @@
+//! One read's worth of a log, and how many entries to ask for.
+
+use super::Entry;
+
+#[derive(Debug, Default)]
+pub struct Page {
+    pub entries: Vec<Entry>,
+    /// The read stopped at a limit, so the log may go on.
+    pub more: bool,
+}
+
+impl Page {
+    /// What a read that was limited only by `count` gave.
+    pub fn of(entries: Vec<Entry>, count: usize) -> Self {
+        Self { more: entries.len() == count, entries }
+    }
+}
+
+/// The count for the next bulk read of a log, judged by the entries before it.
+#[derive(Clone, Copy)]
+pub struct PageSize(usize);
+
+impl PageSize {
+    /// How many entries of unknown size are asked for at once. A frame's tokens usually fit.
+    pub const BLIND: usize = 12;
+    pub const BYTES: usize = 1 << 20;
+    const LARGEST: usize = 1000;
+    const GROWTH: usize = 10;
+
+    pub fn get(self) -> usize {
+        self.0
+    }
+
+    pub fn shrink(&mut self) {
+        self.0 = 1;
+    }
+
+    pub fn follow(&mut self, entries: &[Entry]) {
+        let bytes = entries.iter().map(Entry::bytes).sum::<usize>();
+        let fitting = Self::BYTES * entries.len() / bytes.max(1);
+        self.0 = fitting.clamp(1, Self::LARGEST.min(self.0 * Self::GROWTH));
+    }
+}
+
+impl Default for PageSize {
+    fn default() -> Self {
+        Self(Self::BLIND)
+    }
+}

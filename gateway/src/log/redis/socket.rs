@@ -1,0 +1,94 @@
+//! A plain connection to a server that the redis crate has found, for replies that are read in place.
+
+use std::{io, sync::Arc};
+
+use bytes::{Bytes, BytesMut};
+use redis::{ConnectionAddr, ConnectionInfo};
+use redis_protocol::resp2::{decode::decode_range, types::RangeFrame};
+use rustls::{ClientConfig, RootCertStore, crypto::CryptoProvider, pki_types::ServerName};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::TcpStream,
+};
+use tokio_rustls::TlsConnector;
+
+use crate::offload::offload;
+
+const READ_AT_ONCE: usize = 64 << 10;
+
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
+
+pub(super) struct Socket {
+    stream: Box<dyn Stream>,
+    unread: BytesMut,
+}
+
+impl Socket {
+    pub async fn open(server: &ConnectionInfo) -> io::Result<Self> {
+        let stream: Box<dyn Stream> = match server.addr() {
+            ConnectionAddr::Tcp(host, port) => Box::new(tcp(host, *port).await?),
+            ConnectionAddr::TcpTls { host, port, .. } => {
+                let name = ServerName::try_from(host.clone()).map_err(io::Error::other)?;
+                Box::new(offload(tls).await?.connect(name, tcp(host, *port).await?).await?)
+            }
+            _ => return Err(io::ErrorKind::Unsupported.into()),
+        };
+        let (mut socket, login) =
+            (Self { stream, unread: BytesMut::new() }, server.redis_settings());
+        if let Some(password) = login.password() {
+            socket.set_up(redis::cmd("AUTH").arg(login.username()).arg(password)).await?;
+        }
+        if login.db() != 0 {
+            socket.set_up(redis::cmd("SELECT").arg(login.db())).await?;
+        }
+        Ok(socket)
+    }
+
+    async fn set_up(&mut self, command: &redis::Cmd) -> io::Result<()> {
+        self.send(&command.get_packed_command()).await?;
+        match self.reply().await? {
+            (RangeFrame::SimpleString(_), _) => Ok(()),
+            _ => Err(io::ErrorKind::PermissionDenied.into()),
+        }
+    }
+
+    pub async fn send(&mut self, commands: &[u8]) -> io::Result<()> {
+        self.stream.write_all(commands).await?;
+        self.stream.flush().await
+    }
+
+    /// The next reply, as ranges of the bytes beside it.
+    pub async fn reply(&mut self) -> io::Result<(RangeFrame, Bytes)> {
+        loop {
+            if let Some((reply, length)) = decode_range(&self.unread).map_err(io::Error::other)? {
+                let bytes = self.unread.split_to(length).freeze();
+                if length > READ_AT_ONCE {
+                    // Or the buffer would stay as large as the largest reply.
+                    self.unread = self.unread[..].into();
+                }
+                return Ok((reply, bytes));
+            }
+            self.unread.reserve(READ_AT_ONCE);
+            if self.stream.read_buf(&mut self.unread).await? == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+        }
+    }
+}
+
+async fn tcp(host: &str, port: u16) -> io::Result<TcpStream> {
+    let stream = TcpStream::connect((host, port)).await?;
+    stream.set_nodelay(true)?;
+    Ok(stream)
+}
+
+/// Trusts what the redis crate trusts.
+fn tls() -> io::Result<TlsConnector> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    let provider = CryptoProvider::get_default().ok_or(io::ErrorKind::Unsupported)?;
+    let config = ClientConfig::builder_with_provider(provider.clone());
+    let config = config.with_safe_default_protocol_versions().map_err(io::Error::other)?;
+    Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
+}
