@@ -21,6 +21,9 @@ use crate::{
     selection::{Target, Targets},
 };
 
+/// A key has a hash in place of a longer id.
+const LONGEST_ID: usize = 100;
+
 /// A context's index in the store. It never changes.
 pub(crate) type SlotId = usize;
 
@@ -151,7 +154,6 @@ impl Store {
     }
 
     pub fn key(&self, id: SlotId) -> String {
-        const LONGEST_ID: usize = 100;
         let slot = &self.slots[id];
         let mut key = String::new();
         escape(self.definition(id).kind(), b"-_.", &mut key);
@@ -211,10 +213,36 @@ impl Store {
     }
 
     pub fn find(&self, key: &str, targets: Targets) -> Option<SlotId> {
-        (0..self.slots.len())
-            .rev()
-            .find(|id| targets.contains(self.slots[*id].target) && self.key(*id) == key)
+        let (kind, name) = key.split_once(':')?;
+        let index = &self.indexes[self.kinds.position(&unescape(kind)?)?];
+        let (name, reuse) = match name.split_once("~n") {
+            Some((name, nth)) => (name, nth.parse::<u32>().ok()?.checked_sub(1)?),
+            None => (name, 0),
+        };
+        let mut alike = index.all.iter().rev().filter(|id| self.slots[**id].reuse == reuse);
+        let found = if let Some(hash) = name.strip_prefix("~h") {
+            let hash = u128::from_str_radix(hash, 16).ok()?;
+            let has_hash = |id: &str| id.len() > LONGEST_ID && xxh3_128(id.as_bytes()) == hash;
+            alike.find(|id| has_hash(&self.slots[**id].id))
+        } else {
+            let name = unescape(name)?;
+            let latest =
+                Some(index.latest.get(&*name)?).filter(|id| self.slots[**id].reuse == reuse);
+            latest.or_else(|| alike.find(|id| *self.slots[**id].id == *name))
+        };
+        found.copied().filter(|id| targets.contains(self.slots[*id].target) && self.key(*id) == key)
     }
+}
+
+fn unescape(text: &str) -> Option<String> {
+    let mut parts = text.split('~');
+    let mut bytes = Vec::from(parts.next()?);
+    for part in parts {
+        let (code, rest) = part.split_at_checked(2)?;
+        bytes.push(u8::from_str_radix(code, 16).ok()?);
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).ok()
 }
 
 fn escape(text: &str, allowed: &[u8], into: &mut String) {

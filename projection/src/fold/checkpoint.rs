@@ -13,38 +13,48 @@ use crate::{assembler, formats};
 /// Changes with the layout below. A checkpoint of another version is discarded, never migrated.
 const MAGIC: &[u8] = b"foldgate-checkpoint-3\n";
 
+/// The hashes behind cursors do not compress, so they may add only this fraction to the content.
+const DIGEST_SHARE: usize = 4;
+/// However small the content is, it can check the cursors of this many revisions.
+const FEWEST_DIGESTS: usize = 256;
+
 /// The checkpoint is damaged, or was made by another version, session or set of definitions.
 #[derive(Debug, thiserror::Error)]
 #[error("the checkpoint is damaged, or was made for other definitions or another session")]
 #[non_exhaustive]
 pub struct UnusableCheckpoint;
 
+/// In a checkpoint, the newest digests follow this.
 #[derive(Serialize, Deserialize)]
 struct Contents<P> {
     progress: P,
     position: u64,
     translator: formats::Saved,
     assembler: assembler::Saved,
-    digests: ByteBuf,
 }
 
 impl Fold {
     /// The fold's state, or `None` while entries wait behind a hole or for a refold.
+    ///
+    /// It keeps as many revisions as suit its size: one for each 32 bytes, and at least 256. A fold
+    /// that is restored from it answers an older cursor with a snapshot.
     pub fn checkpoint(&self) -> Option<Vec<u8>> {
         let Intake { progress, translator, stage, .. } = &self.intake;
         if !progress.window.is_settled() {
             return None;
         }
-        let digests: Vec<u8> =
-            stage.digests.iter().flat_map(|digest| digest.to_le_bytes()).collect();
         let contents = Contents {
             progress,
             position: stage.position,
             translator: translator.save()?,
             assembler: stage.assembler.save()?,
-            digests: digests.into(),
         };
-        let body = rmp_serde::to_vec_named(&contents).ok()?;
+        let mut body = rmp_serde::to_vec_named(&contents).ok()?;
+        let content_bytes = body.len().saturating_sub(progress.numbering.saved_hash_bytes());
+        let kept = (content_bytes / DIGEST_SHARE / size_of::<u64>()).max(FEWEST_DIGESTS);
+        let newest = stage.digests.range(stage.digests.len().saturating_sub(kept)..);
+        let digests: Vec<u8> = newest.flat_map(|digest| digest.to_le_bytes()).collect();
+        rmp_serde::encode::write(&mut body, &ByteBuf::from(digests)).ok()?;
         Some([MAGIC, &self.seal(&body), &body].concat())
     }
 
@@ -53,14 +63,15 @@ impl Fold {
         let sealed = checkpoint.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
         let (_, body) =
             sealed.filter(|(seal, body)| **seal == self.seal(body)).ok_or(UnusableCheckpoint)?;
-        let contents: Contents<Progress> =
-            rmp_serde::from_slice(body).map_err(|_| UnusableCheckpoint)?;
+        let mut parts = rmp_serde::Deserializer::from_read_ref(body);
+        let contents =
+            Contents::<Progress>::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
+        let digests = ByteBuf::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
         let Intake { progress, translator, stage, .. } = &mut self.intake;
         translator.restore(&contents.translator).ok_or(UnusableCheckpoint)?;
         stage.assembler.restore(contents.assembler).ok_or(UnusableCheckpoint)?;
         (*progress, stage.position) = (contents.progress, contents.position);
-        stage.digests =
-            contents.digests.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+        stage.digests = digests.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         Ok(self)
     }
 

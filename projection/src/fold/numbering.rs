@@ -7,16 +7,15 @@
 //! All of this follows from the stream alone. Time only comes in with the window, which decides how
 //! long to wait for an empty place.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::recent::{Mark, Recent};
 use crate::entry::WriterId;
 
-/// How many numbered entries back a repeat is compared with its first write.
-const COMPARED: usize = 10_000;
 /// A number further than this ahead of its count may be a mistake, such as a timestamp.
 const LEAP: u64 = 10_000;
 /// It was one, if the next number is within this many of where the count stood.
@@ -98,8 +97,7 @@ pub(super) struct Numbering {
     /// Rebuilt from `writers` after a checkpoint.
     #[serde(skip)]
     ids: HashMap<Box<str>, WriterId>,
-    /// The latest first writes: a hash of the writer and number, and one of the content.
-    recent: VecDeque<u64>,
+    recent: Recent,
 }
 
 impl Numbering {
@@ -148,13 +146,13 @@ impl Numbering {
     pub fn place(&mut self, number: Number, content: &[u8]) -> Arrival {
         let Count { owner, next, .. } = *self.count(number.writer);
         let value = number.value;
-        let mark = owner.wrapping_add(value) << 32 | xxh3_64(content) >> 32;
+        let mark = Mark::new(owner.wrapping_add(value), content);
         let slot = if value < next {
             let count = self.count(number.writer);
             let Some(slot) = count.fill(value) else { return self.compare(mark) };
             count.leap.take_if(|leap| value >= leap.from);
             slot
-        } else if value - next > LEAP && self.recent.contains(&mark) {
+        } else if value - next > LEAP && self.recent.contains(mark) {
             // A stray number that is retried, after the count has gone back.
             return Arrival::Repeat;
         } else {
@@ -170,10 +168,7 @@ impl Numbering {
             }
             slot
         };
-        if self.recent.len() == COMPARED {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(mark);
+        self.recent.push(mark);
         Arrival::New(slot)
     }
 
@@ -189,14 +184,16 @@ impl Numbering {
 
     pub fn bytes(&self) -> usize {
         const BYTES_PER_WRITER: usize = 250;
-        self.recent.capacity() * size_of::<u64>() + self.writers.len() * BYTES_PER_WRITER
+        self.recent.bytes() + self.writers.len() * BYTES_PER_WRITER
     }
 
-    fn compare(&self, mark: u64) -> Arrival {
-        match self.recent.iter().rev().find(|first| *first >> 32 == mark >> 32) {
-            Some(first) if *first != mark => Arrival::Conflict,
-            _ => Arrival::Repeat,
-        }
+    /// About how much of a checkpoint serves only to compare repeats.
+    pub fn saved_hash_bytes(&self) -> usize {
+        self.recent.saved_bytes()
+    }
+
+    fn compare(&self, mark: Mark) -> Arrival {
+        if self.recent.contradicts(mark) { Arrival::Conflict } else { Arrival::Repeat }
     }
 
     fn count(&mut self, writer: Option<WriterId>) -> &mut Count {

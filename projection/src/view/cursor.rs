@@ -1,7 +1,5 @@
 //! The cursor: enough for any replica to tell exactly what a client holds.
 
-use std::fmt::Write;
-
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Stage;
@@ -37,10 +35,14 @@ impl Cursor {
     }
 
     pub fn encode(&self) -> String {
-        let Self { revision, floor, scope, seal } = self;
-        // Every frame has one, so it is worth not growing.
+        // Every frame has one, and `write!` takes several times as long.
         let mut text = String::with_capacity(48);
-        let _ = write!(text, "{VERSION}.{revision:x}.{floor:x}.{scope:x}.{seal:x}");
+        text.push_str(VERSION);
+        for field in [self.revision, self.floor, self.scope, self.seal] {
+            text.push('.');
+            let digits = (0..=(field | 1).ilog2() / 4).rev().map(|nth| field >> (4 * nth) & 0xF);
+            text.extend(digits.map(|digit| char::from(b"0123456789abcdef"[digit as usize] & 0x7F)));
+        }
         text
     }
 

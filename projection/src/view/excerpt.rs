@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     Effort, Heavy,
     feed::{Feed, Item, merge},
-    frame::{Op, Patch, encode},
+    frame::{Op, Patch, encode, encode_one},
 };
 
 pub(super) enum Excerpt {
@@ -26,6 +26,13 @@ impl Excerpt {
         effort: Effort,
     ) -> Result<Self, Heavy> {
         let Some(items) = feed.items_after(revision) else { return Ok(Self::Missing) };
+        let mut first_two = items.clone();
+        if let (Some(only), None) = (first_two.next(), first_two.next())
+            && floor <= only.anchor
+        {
+            effort.allow_items([only].into_iter())?;
+            return Ok(Self::Whole { data: encode_one(position, &only.op), lowest: only.anchor });
+        }
         let lowest = items.clone().map(|item| item.anchor).min();
         if let Some(lowest) = lowest.filter(|lowest| floor <= *lowest) {
             effort.allow_items(items.clone())?;

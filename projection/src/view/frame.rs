@@ -154,6 +154,37 @@ pub(super) fn encode(frame: &impl Serialize) -> Arc<str> {
     json(frame).into()
 }
 
+/// Encodes a patch of one operation. Nearly every frame is one `append`, so that is written by hand.
+pub(super) fn encode_one(position: u64, op: &Op) -> Arc<str> {
+    const ENVELOPE_BYTES: usize = 100;
+    let Op::Append { key, path, text } = op else {
+        return encode(&Patch { position, has_earlier: None, ops: vec![op.clone()] });
+    };
+    let mut data = String::with_capacity(ENVELOPE_BYTES + key.len() + path.len() + text.len());
+    data.push_str(r#"{"position":"#);
+    data.push_str(itoa::Buffer::new().format(position));
+    // A key is URL-safe, and so needs no escapes.
+    data.push_str(r#","ops":[{"op":"append","key":""#);
+    data.push_str(key);
+    data.push_str(r#"","path":"#);
+    push_string(&mut data, path);
+    data.push_str(r#","text":"#);
+    push_string(&mut data, text);
+    data.push_str("}]}");
+    data.into()
+}
+
+fn push_string(data: &mut String, text: &str) {
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+    if text.bytes().all(is_plain) {
+        data.push('"');
+        data.push_str(text);
+        data.push('"');
+    } else {
+        data.push_str(&json(&text));
+    }
+}
+
 /// Encodes a frame that ends in an empty list as if that held `items`, which are encoded already.
 pub(super) fn encode_with(frame: &impl Serialize, items: Vec<Box<str>>) -> Arc<str> {
     const CLOSE: &str = "]}";
