@@ -55,21 +55,37 @@ impl<'a> Entry<'a> {
 
     /// The number in its fields, with the name of the writer whose `index` it is, or none for a `seq`.
     pub fn number(&self) -> Result<Option<(Option<&'a str>, u64)>, Fault> {
-        let parse =
-            |field| str::from_utf8(field).ok()?.parse().ok().filter(|it| *it < Limits::SEQ_END);
         Ok(match (self.writer.zip(self.index), self.seq) {
             (Some((writer, index)), _) => {
-                Some((Some(writer_name(writer)?), parse(index).ok_or(Fault::BadIndex)?))
+                Some((Some(writer_name(writer)?), parse_number(index).ok_or(Fault::BadIndex)?))
             }
-            (None, Some(seq)) => Some((None, parse(seq).ok_or(Fault::BadSeq)?)),
+            (None, Some(seq)) => Some((None, parse_number(seq).ok_or(Fault::BadSeq)?)),
             (None, None) => None,
         })
     }
 }
 
+fn parse_number(field: &[u8]) -> Option<u64> {
+    let digits = field.strip_prefix(b"+").unwrap_or(field);
+    let add = |number: u64, digit: &u8| {
+        let number = number * 10 + u64::from(char::from(*digit).to_digit(10)?);
+        (number < Limits::SEQ_END).then_some(number)
+    };
+    digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())
+}
+
 /// Whether the byte may be part of a session's id or a writer's name.
 pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"._:@-".contains(&byte)
+    const IS_NAME_BYTE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b':' | b'@' | b'-');
+            byte += 1;
+        }
+        table
+    };
+    IS_NAME_BYTE[usize::from(byte)]
 }
 
 /// The `writer` field as text, if it is a name that a writer may have.

@@ -1,6 +1,13 @@
 //! Knows the built-in vocabularies' tokens by sight, before they are translated.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::Line;
+
+/// Ends the `type` of a native chunk that is a delta.
+static DELTA: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#"-delta""#));
 
 impl Line<'_> {
     /// Whether the event only adds a piece to some streamed text.
@@ -8,7 +15,7 @@ impl Line<'_> {
         let has = |mark: &str| self.text.contains(mark);
         self.is_known()
             && match self.name {
-                "assistant/chunk" => has(r#"-delta""#),
+                "assistant/chunk" => DELTA.find(self.text.as_bytes()).is_some(),
                 // Claude Code wraps Anthropic's events.
                 "stream_event" => has(r#""content_block_delta""#),
                 // ACP and Chat Completions have no `type`.

@@ -35,15 +35,20 @@ impl Cursor {
     }
 
     pub fn encode(&self) -> String {
-        // Every frame has one, and `write!` takes several times as long.
-        let mut text = String::with_capacity(48);
-        text.push_str(VERSION);
-        for field in [self.revision, self.floor, self.scope, self.seal] {
-            text.push('.');
-            let digits = (0..=(field | 1).ilog2() / 4).rev().map(|nth| field >> (4 * nth) & 0xF);
-            text.extend(digits.map(|digit| char::from(b"0123456789abcdef"[digit as usize] & 0x7F)));
+        // Every frame has one, and `write!` takes several times as long. This writes from the end.
+        let mut text = [b'.'; VERSION.len() + 4 * (1 + 16)];
+        let mut start = text.len();
+        for mut field in [self.seal, self.scope, self.floor, self.revision] {
+            let digits = (field | 1).ilog2() as usize / 4 + 1;
+            for digit in text[start - digits..start].iter_mut().rev() {
+                *digit = b"0123456789abcdef"[field as usize & 0xF];
+                field >>= 4;
+            }
+            start -= digits + 1;
         }
-        text
+        let text = &mut text[start - VERSION.len()..];
+        text[..VERSION.len()].copy_from_slice(VERSION.as_bytes());
+        str::from_utf8(text).unwrap_or_default().into()
     }
 
     pub fn is_in_scope(&self, stage: &Stage) -> bool {

@@ -175,8 +175,9 @@ pub(super) fn encode_one(position: u64, op: &Op) -> Arc<str> {
 }
 
 fn push_string(data: &mut String, text: &str) {
-    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
-    if text.bytes().all(is_plain) {
+    // With no early exit, the compiler checks many bytes at once.
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
+    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
         data.push('"');
         data.push_str(text);
         data.push('"');
