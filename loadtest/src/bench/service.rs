@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::{Bench, publisher::Publisher};
 use crate::{
     client::Client,
-    servers::{self, Gateway, Process, Redis, bare_loop, free_port, nchan},
+    servers::{self, Gateway, Port, Process, Redis, bare_loop, nchan},
 };
 
 /// One thread, like Nchan's one worker, and room for every viewer.
@@ -60,7 +60,8 @@ impl Service {
         let Bench { options, cores, .. } = bench;
         let deployment = &options.deployment;
         let stream = |url| Inlet::Stream { url, key: deployment.stream_key.clone() };
-        let (directory, port) = (TempDir::new()?, free_port()?);
+        let (directory, reserved) = (TempDir::new()?, Port::reserve()?);
+        let port = reserved.number;
         let local = format!("http://127.0.0.1:{port}");
         let named = deployment.target.as_ref().zip(deployment.redis_url.as_ref());
         let (server, redis, url, inlet) = match (named, peer) {

@@ -53,6 +53,8 @@ pub struct Agent {
     script: Box<dyn Script>,
     /// What the script has given so far. An entry's index here is its *place*.
     entries: Vec<LogEntry>,
+    /// How many entries it has made, counting those that were lost or deleted.
+    pub made: usize,
     key: String,
     /// The first half of its entries' ids, whose second half counts up, so that a loss reuses
     /// them. `None` leaves ids to Redis's clock.
@@ -62,8 +64,8 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn new(index: usize, mut rng: Rng) -> Self {
-        let session = format!("chaos-{index}");
+    /// `index` chooses its script and its kind of ids.
+    pub fn new(session: String, index: usize, mut rng: Rng) -> Self {
         let history = History::default();
         history.record(0, "");
         let script: Box<dyn Script> = match index % 2 {
@@ -76,6 +78,7 @@ impl Agent {
             history,
             script,
             entries: Vec::new(),
+            made: 0,
             // A quarter of the sessions of each script use the clock.
             id_base: (!matches!(index % 8, 3 | 6)).then_some(2),
             unwritten: Vec::new(),
@@ -86,6 +89,10 @@ impl Agent {
     /// What a view must show once every entry is written.
     pub fn text(&self) -> &str {
         self.script.text()
+    }
+
+    pub fn log_length(&self) -> usize {
+        self.entries.len()
     }
 
     pub fn tick(&mut self, pipeline: &mut Pipeline) {
@@ -203,6 +210,7 @@ impl Agent {
     fn make(&mut self, count: Range<usize>, due: Due) {
         for _ in 0..self.rng.usize(count) {
             self.unwritten.push((self.entries.len(), due));
+            self.made += 1;
             self.entries.push(self.script.next_entry());
             self.history.record(self.entries.len(), self.script.text());
         }
@@ -264,7 +272,7 @@ mod tests {
     #[test]
     fn disturbed_writes_of_either_script_fold_to_its_text_after_every_entry() {
         for index in 0..8 {
-            let mut agent = Agent::new(index, Rng::with_seed(index as u64));
+            let mut agent = Agent::new("s".into(), index, Rng::with_seed(index as u64));
             let mut pipeline = redis::pipe();
             for step in 0..40 {
                 match step % 4 {

@@ -53,7 +53,7 @@ pub async fn wrong_views(world: &World<'_>, patience: Duration) -> Result<Vec<St
 
     let deadline = Instant::now() + patience;
     let mut wrong = Vec::new();
-    while !pending.is_empty() {
+    loop {
         let is_last_look = Instant::now() >= deadline;
         pending.retain(|(viewer, index)| {
             let (session, _, expected) = &expectations[*index];
@@ -66,9 +66,11 @@ pub async fn wrong_views(world: &World<'_>, patience: Duration) -> Result<Vec<St
             wrong.push(format!("A viewer of {session}: {cause}"));
             false
         });
-        tokio::time::sleep(Duration::from_millis(50)).await;
+        if pending.is_empty() {
+            return Ok(wrong);
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
     }
-    Ok(wrong)
 }
 
 fn fresh_fold(agent: &Agent, log: &[LogEntry]) -> Result<Fold> {

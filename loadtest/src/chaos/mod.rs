@@ -4,26 +4,30 @@ mod agent;
 mod entry;
 mod faults;
 mod fleet;
+mod front;
 mod judge;
 mod proxy;
 mod script;
 mod shared_chat;
 mod store;
+mod tally;
 mod viewer;
 mod world;
 
-use std::{collections::BTreeMap, iter, process::ExitCode, time::Duration};
+use std::{cell::RefCell, iter, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
-use indicatif::{HumanCount, ProgressBar};
+use futures_util::future::try_join_all;
+use indicatif::ProgressBar;
 
-use self::{faults::Fault, world::World};
+use self::{agent::Agent, faults::Fault, tally::Tally, world::World};
 use crate::{servers::Binary, terminal};
 
 /// Faults within a round overlap. After it, the agents pause and every view is judged.
 const FAULTS_IN_A_ROUND: usize = 10;
-const WRONG_VIEWS_SHOWN: usize = 5;
+const FAULTS_FOR_ANOTHER_DEPLOYMENT: usize = 1000;
+const MOST_DEPLOYMENTS_BY_DEFAULT: usize = 3;
 
 /// Inject faults, and check that no viewer is left with a wrong view.
 ///
@@ -37,6 +41,9 @@ const WRONG_VIEWS_SHOWN: usize = 5;
 ///
 /// After every ten faults, each viewer must come to equal a fresh fold of the surviving log. In
 /// between, views must show text that an agent really wrote, up to the position that they claim.
+///
+/// Sessions retire and new ones begin, so a long run keeps its pace. Most of a round is waiting, so
+/// a long run also shares its faults among several deployments that run side by side.
 ///
 /// Needs redis-server. Stops after the first round with a wrong view, and exits with 1.
 #[derive(clap::Args)]
@@ -53,6 +60,16 @@ pub struct Options {
     /// How many sessions to stream into
     #[arg(long, default_value_t = 10, value_parser = count())]
     sessions: usize,
+    /// A session retires after a random number of events, from a tenth of this up to this
+    #[arg(long, value_name = "EVENTS", default_value_t = 2000, value_parser = count())]
+    session_events: usize,
+    /// How many deployments share the faults. Each has its own servers, and the full number of
+    /// viewers and sessions [default: one for each 1,000 faults, up to 3]
+    #[arg(long, value_parser = RangedU64ValueParser::<usize>::from(1..=16))]
+    deployments: Option<usize>,
+    /// Put nginx between the viewers and the gateways, configured by deploy/nginx.conf
+    #[arg(long)]
+    nginx: bool,
     /// How long a view may take to become right once the agents pause
     #[arg(long, value_name = "SECONDS", default_value_t = 20)]
     patience: u32,
@@ -64,71 +81,82 @@ fn count() -> RangedU64ValueParser<usize> {
     (1..=1_000_000).into()
 }
 
-#[derive(Default)]
-struct Tally {
-    injected: BTreeMap<Fault, u64>,
-    rounds: u64,
-    wrong: Vec<String>,
-}
-
 pub async fn run(options: Options) -> Result<ExitCode> {
     options.binary.locate()?;
     let seed = options.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    println!("seed {seed}, {} sessions, 3 gateways\n", options.sessions);
-    let progress = terminal::progress(options.faults)?;
-    let mut world = World::start(&options, seed).await?;
-    let tally = play(&mut world, &options, &progress).await?;
+    let Options { faults, sessions, viewers, .. } = options;
+    let usual = faults.div_ceil(FAULTS_FOR_ANOTHER_DEPLOYMENT).min(MOST_DEPLOYMENTS_BY_DEFAULT);
+    let deployments = options.deployments.unwrap_or(usual).min(faults);
+    println!(
+        "seed {seed}, {}{sessions} sessions, {viewers} viewers, 3 gateways{}\n",
+        if deployments > 1 { format!("{deployments} deployments, each of ") } else { "".into() },
+        if options.nginx { " behind nginx" } else { "" },
+    );
+    let (progress, tally) = (terminal::progress(faults)?, RefCell::new(Tally::new()));
+    let outcome = try_join_all((0..deployments).map(|index| {
+        // A deployment can be run again alone, with its own seed.
+        let seed = seed.wrapping_add(index as u64);
+        let share = (faults + index) / deployments;
+        let play = play(&options, seed, share, &tally, &progress);
+        async move { play.await.with_context(|| format!("in the deployment with seed {seed}")) }
+    }))
+    .await;
     progress.finish_and_clear();
 
-    let rows = tally.injected.iter().map(|(fault, count)| [fault.to_string(), count.to_string()]);
-    println!("{}\n", terminal::table(["Fault", "Injected"], &[1], rows));
-    let (judged_live, resumes) = world.viewers.iter().fold((0, 0), |sum, viewer| {
-        let state = viewer.state.lock();
-        (sum.0 + state.frames_judged, sum.1 + state.resumes)
-    });
-    let viewers = options.viewers as u64;
-    for (name, count) in [
-        ("faults injected", tally.injected.values().sum()),
-        ("viewers checked", viewers),
-        ("resumes from a cursor", resumes),
-        ("views judged at rest", viewers * tally.rounds),
-        ("views judged mid-stream", judged_live),
-        ("views wrong", tally.wrong.len() as u64),
-    ] {
-        println!("{name:<24}{:>10}", HumanCount(count).to_string());
-    }
-    tally.wrong.iter().take(WRONG_VIEWS_SHOWN).for_each(|wrong| println!("\n{wrong}"));
+    let tally = tally.into_inner();
+    // An error late in a long run should not hide how far it got.
+    print!("{tally}");
+    outcome?;
     Ok(if tally.wrong.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn play(world: &mut World<'_>, options: &Options, progress: &ProgressBar) -> Result<Tally> {
+/// Runs one deployment until it has had its faults, or any deployment has a wrong view.
+async fn play(
+    options: &Options,
+    seed: u64,
+    faults: usize,
+    tally: &RefCell<Tally>,
+    progress: &ProgressBar,
+) -> Result<()> {
+    let world = &mut World::start(options, seed).await?;
     // Whole decks, so that even a short run has every kind.
     let deck = || {
         let mut deck = Fault::ALL;
         world.rng.shuffle(&mut deck);
         deck
     };
-    let plan: Vec<_> = iter::repeat_with(deck).flatten().take(options.faults).collect();
+    let plan: Vec<_> = iter::repeat_with(deck).flatten().take(faults).collect();
     let patience = Duration::from_secs(options.patience.into());
-    let mut tally = Tally::default();
-    for round in plan.chunks(FAULTS_IN_A_ROUND) {
+    for (number, round) in (1..).zip(plan.chunks(FAULTS_IN_A_ROUND)) {
+        let leavers = world.renew_sessions().await?;
+        leavers.into_iter().for_each(|viewer| tally.borrow_mut().add_viewer(&viewer));
         for fault in round {
             progress.set_message(fault.to_string());
             world.stream(2..8).await?;
             fault.inject(world).await.with_context(|| format!("during the fault \"{fault}\""))?;
-            *tally.injected.entry(*fault).or_default() += 1;
+            tally.borrow_mut().add_fault(*fault);
             progress.inc(1);
         }
         progress.set_message("judging every view");
         world.rest().await?;
-        tally.wrong = judge::wrong_views(world, patience).await?;
-        tally.rounds += 1;
+        let wrong = judge::wrong_views(world, patience).await?;
+        if !wrong.is_empty() {
+            let names = round.iter().map(Fault::to_string).collect::<Vec<_>>().join("; ");
+            progress.suspend(|| println!("Round {number} of seed {seed} went wrong: {names}.\n"));
+        }
+        let mut tally = tally.borrow_mut();
+        tally.judged_at_rest += world.viewers.len() as u64;
+        tally.longest_log =
+            world.agents.iter().map(Agent::log_length).fold(tally.longest_log, usize::max);
+        tally.wrong.extend(wrong);
         if !tally.wrong.is_empty() {
-            let names: Vec<_> = round.iter().map(Fault::to_string).collect();
-            progress
-                .suspend(|| println!("Round {} went wrong: {}.\n", tally.rounds, names.join("; ")));
             break;
         }
     }
-    Ok(tally)
+    let checkpoints_used = world.fleet.checkpoints_used().await?;
+    let mut tally = tally.borrow_mut();
+    tally.checkpoints_used += checkpoints_used;
+    tally.sessions += world.sessions_begun as u64;
+    world.viewers.iter().for_each(|viewer| tally.add_viewer(viewer));
+    Ok(())
 }

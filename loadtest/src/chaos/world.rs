@@ -1,12 +1,15 @@
-//! Everything in a chaos run, and the clock that drives its agents.
+//! One deployment with its agents and viewers, and the clock that drives its agents.
 
-use std::{ops::Range, time::Duration};
+use std::{mem, ops::Range, time::Duration};
 
 use anyhow::Result;
 use fastrand::Rng;
 
 use super::{Options, agent::Agent, fleet::Fleet, store::Store, viewer::Viewer};
-use crate::client::Client;
+use crate::{
+    client::Client,
+    servers::{STREAM_KEY, checkpoint_key, stream_key},
+};
 
 /// Agents write once a tick. Counting ticks and not time makes a seed give the same logs.
 const TICK: Duration = Duration::from_millis(20);
@@ -18,24 +21,84 @@ pub struct World<'a> {
     pub viewers: Vec<Viewer>,
     pub fleet: Fleet<'a>,
     pub store: Store,
+    /// How many sessions have begun. It numbers their names.
+    pub sessions_begun: usize,
+    /// For each agent, how many entries it makes before it retires.
+    lifetimes: Vec<usize>,
+    /// Sessions that retired after the last round, whose keys are still in Redis.
+    retired: Vec<String>,
+    /// Apart from `rng`, so that `--session-events` changes no fault before the first retirement.
+    lifetime_rng: Rng,
+    client: Client,
+    options: &'a Options,
 }
 
 impl<'a> World<'a> {
     pub async fn start(options: &'a Options, seed: u64) -> Result<Self> {
-        let mut rng = Rng::with_seed(seed);
         let store = Store::start().await?;
-        let fleet = Fleet::start(&options.binary, store.proxy.url(), TICK * GAP_WAIT_TICKS).await?;
-        let agents: Vec<_> =
-            (0..options.sessions).map(|index| Agent::new(index, rng.fork())).collect();
-        // They open before their logs exist.
-        let client = Client::new(None)?;
-        let viewers = (0..options.viewers)
-            .map(|index| {
-                let agent = &agents[index % agents.len()];
-                Viewer::spawn(agent, client.clone(), fleet.balancer(), rng.fork())
-            })
-            .collect();
-        Ok(Self { rng, agents, viewers, fleet, store })
+        let gap_wait = TICK * GAP_WAIT_TICKS;
+        let mut world = Self {
+            rng: Rng::with_seed(seed),
+            agents: Vec::new(),
+            viewers: Vec::new(),
+            fleet: Fleet::start(&options.binary, store.proxy.url(), gap_wait, options.nginx)
+                .await?,
+            store,
+            sessions_begun: 0,
+            lifetimes: Vec::new(),
+            retired: Vec::new(),
+            lifetime_rng: Rng::with_seed(!seed),
+            client: Client::new(None)?,
+            options,
+        };
+        (world.agents, world.lifetimes) =
+            (0..options.sessions).map(|index| world.new_agent(index)).unzip();
+        world.viewers = (0..options.viewers).map(|index| world.new_viewer(index)).collect();
+        Ok(world)
+    }
+
+    /// Replaces each session that has had its time, and returns the viewers that it had. Logs then
+    /// stay short, and so does all that reads one whole: judging, cold loads and Redis's restarts.
+    ///
+    /// Call it only once the views have been judged. A session with an open hole stays, so that
+    /// its repair is judged too.
+    pub async fn renew_sessions(&mut self) -> Result<Vec<Viewer>> {
+        // A round late, since a gateway may save a checkpoint after the last viewer has left.
+        for session in mem::take(&mut self.retired) {
+            let keys = [stream_key(STREAM_KEY, &session), checkpoint_key(&session)];
+            redis::cmd("DEL").arg(&keys).exec_async(&mut self.store.connection()).await?;
+        }
+        let mut leavers = Vec::new();
+        for index in 0..self.agents.len() {
+            let agent = &self.agents[index];
+            if agent.made < self.lifetimes[index] || !agent.has_written_all() {
+                continue;
+            }
+            self.retired.push(agent.session.clone());
+            (self.agents[index], self.lifetimes[index]) = self.new_agent(index);
+            for seat in (index..self.viewers.len()).step_by(self.agents.len()) {
+                let viewer = self.new_viewer(seat);
+                leavers.push(mem::replace(&mut self.viewers[seat], viewer));
+            }
+        }
+        Ok(leavers)
+    }
+
+    /// An agent and its lifetime. Lifetimes differ, so that logs of all ages meet each fault.
+    fn new_agent(&mut self, index: usize) -> (Agent, usize) {
+        let session = format!("chaos-{}", self.sessions_begun);
+        self.sessions_begun += 1;
+        let longest = self.options.session_events;
+        (
+            Agent::new(session, index, self.rng.fork()),
+            self.lifetime_rng.usize(longest / 10..=longest),
+        )
+    }
+
+    /// It opens before its log exists.
+    fn new_viewer(&mut self, index: usize) -> Viewer {
+        let agent = &self.agents[index % self.agents.len()];
+        Viewer::spawn(agent, self.client.clone(), self.fleet.balancer(), self.rng.fork())
     }
 
     /// Lets the agents write for some number of ticks in this range.

@@ -1,5 +1,7 @@
 //! Server-sent events over HTTP/1.1, with a connection for each stream.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream::BoxStream};
 pub use sse_stream::Sse as Frame;
@@ -31,6 +33,12 @@ impl Client {
             bail!("{url} answered {status}: {}", response.text().await?.trim());
         }
         Ok(Stream(SseStream::from_bytes_stream(response.bytes_stream()).boxed()))
+    }
+
+    /// The body of a short answer.
+    pub async fn text(&self, url: &str) -> Result<String> {
+        let response = self.http.get(url).timeout(Duration::from_secs(20)).send().await?;
+        Ok(response.error_for_status()?.text().await?)
     }
 
     /// Whether a request with no body gets a success.

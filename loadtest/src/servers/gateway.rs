@@ -5,7 +5,7 @@ use std::{env, path::PathBuf, process::Command};
 use anyhow::{Result, ensure};
 use reqwest::Method;
 
-use super::{Cores, Process, free_port};
+use super::{Cores, Port, Process};
 use crate::client::Client;
 
 #[derive(clap::Args)]
@@ -45,7 +45,17 @@ impl Gateway {
         settings: &[(&str, &str)],
         cores: &Cores,
     ) -> Result<Self> {
-        let address = format!("127.0.0.1:{}", free_port()?);
+        Self::start_on(&Port::reserve()?, binary, redis_url, settings, cores).await
+    }
+
+    pub async fn start_on(
+        port: &Port,
+        binary: &Binary,
+        redis_url: &str,
+        settings: &[(&str, &str)],
+        cores: &Cores,
+    ) -> Result<Self> {
+        let address = format!("127.0.0.1:{}", port.number);
         let mut command = Command::new(binary.locate()?);
         // The caller's own settings would change the test, or send its telemetry elsewhere.
         command

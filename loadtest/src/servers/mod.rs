@@ -4,12 +4,15 @@ pub mod bare_loop;
 mod cores;
 mod gateway;
 pub mod nchan;
+pub mod nginx;
+mod port;
 mod process;
 mod redis;
 
 pub use self::{
     cores::{Cores, Placement},
     gateway::{Binary, Gateway},
-    process::{Process, cpu_time, free_port},
-    redis::{Redis, STREAM_KEY, connect, stream_key},
+    port::Port,
+    process::{Process, cpu_time},
+    redis::{Redis, STREAM_KEY, checkpoint_key, connect, stream_key},
 };

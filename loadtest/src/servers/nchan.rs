@@ -1,12 +1,12 @@
 //! nginx with the Nchan module: a push server that relays each message as it is.
 
-use std::{fs, path::Path, process::Command};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use reqwest::Method;
 use tempfile::TempDir;
 
-use super::{Cores, Process, Redis};
+use super::{Cores, Process, Redis, nginx};
 use crate::client::Client;
 
 /// Where Debian and Ubuntu install the module.
@@ -26,13 +26,8 @@ pub async fn start(
          --nchan-module",
         module.display()
     );
-    let file = directory.path().join("nginx.conf");
-    fs::write(&file, configuration(&std::path::absolute(module)?, port, redis)?)?;
-    // Debian keeps it in a directory that only root has on its path.
-    let program = Some("/usr/sbin/nginx").filter(|path| Path::new(path).is_file());
-    let mut command = Command::new(program.unwrap_or("nginx"));
-    command.args(["-e", "stderr", "-p"]).arg(directory.path()).arg("-c").arg(file);
-    let mut process = Process::spawn(&mut command, cores)?;
+    let configuration = configuration(&std::path::absolute(module)?, port, redis)?;
+    let mut process = nginx::spawn(&configuration, directory.path(), cores)?;
     // Publishing fails until the store is connected.
     let (client, probe) = (Client::new(None)?, format!("http://127.0.0.1:{port}/publish/probe"));
     process.wait_until(async || client.succeeds(Method::POST, &probe).await).await?;
@@ -46,14 +41,10 @@ fn configuration(module: &Path, port: u16, redis: Option<&Redis>) -> Result<Stri
         let upstream = format!("upstream store {{ nchan_redis_server {}; }}", redis.url());
         (upstream, "nchan_redis_pass store;")
     });
-    let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|user| format!("{user}_temp_path scratch;"))
-        .join(" ");
+    let scratch = nginx::scratch_paths();
     Ok(format!(
         r#"
 load_module "{module}";
-daemon off;
-pid pid;
 error_log stderr warn;
 worker_processes 1;
 events {{ worker_connections {connections}; }}

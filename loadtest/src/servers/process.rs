@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    net::{Ipv4Addr, TcpListener},
     process::{Child, Command, ExitStatus, Stdio},
     time::{Duration, Instant},
 };
@@ -126,8 +125,4 @@ impl Drop for Process {
 /// `/proc/PID/task`, the clock keeps the time of threads that have ended.
 pub fn cpu_time(pids: &[Pid]) -> Result<Duration> {
     pids.iter().map(|pid| Ok(Duration::from(clock_getcpuclockid(*pid)?.now()?))).sum()
-}
-
-pub fn free_port() -> Result<u16> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use redis::{AsyncConnectionConfig, aio::MultiplexedConnection};
 use tempfile::TempDir;
 
-use super::{Cores, Process, free_port};
+use super::{Cores, Port, Process};
 
 /// The gateway's default.
 pub const STREAM_KEY: &str = "agent:<session>:events";
@@ -16,6 +16,7 @@ pub struct Redis {
     pub port: u16,
     pub connection: MultiplexedConnection,
     directory: TempDir,
+    _reserved: Port,
 }
 
 impl Redis {
@@ -33,7 +34,8 @@ impl Redis {
     }
 
     async fn start_in(directory: TempDir, cores: &Cores) -> Result<Self> {
-        let port = free_port()?;
+        let reserved = Port::reserve()?;
+        let port = reserved.number;
         let mut command = Command::new("redis-server");
         command
             .current_dir(&directory)
@@ -46,7 +48,7 @@ impl Redis {
             redis::cmd("DBSIZE").exec_async(&mut connection).await.is_ok()
         };
         process.wait_until(answers).await?;
-        Ok(Self { process, port, connection: connect(&url).await?, directory })
+        Ok(Self { process, port, connection: connect(&url).await?, directory, _reserved: reserved })
     }
 
     pub fn url(&self) -> String {
@@ -67,6 +69,11 @@ pub async fn connect(url: &str) -> Result<MultiplexedConnection> {
     let client = redis::Client::open(url).context("the Redis URL is not valid")?;
     let connection = client.get_multiplexed_async_connection_with_config(&config).await;
     connection.context("cannot connect to Redis")
+}
+
+/// Where a gateway with default settings keeps a session's checkpoint.
+pub fn checkpoint_key(session: &str) -> String {
+    format!("foldgate:{session}:checkpoint")
 }
 
 pub fn stream_key(pattern: &str, session: &str) -> String {

@@ -17,12 +17,11 @@ use crate::{
         report::{Finding, Report, Target},
     },
     client::{Client, Stream, View, text_of},
-    servers::{Gateway, Redis, STREAM_KEY, stream_key},
+    servers::{Gateway, Redis, STREAM_KEY, checkpoint_key, stream_key},
     transcript::Transcript,
 };
 
 const SESSION: &str = "long";
-const CHECKPOINT_KEY: &str = "foldgate:long:checkpoint";
 /// The page size at which the redis crate reads fastest.
 const PAGE: usize = 1000;
 const ROUNDS: usize = 5;
@@ -54,7 +53,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let checkpoint_every = bench.scaled(10_000);
     let writer = open(checkpoint_every).await?;
     let saved = async {
-        while !redis.connection.exists(CHECKPOINT_KEY).await? {
+        while !redis.connection.exists(checkpoint_key(SESSION)).await? {
             sleep(Duration::from_millis(50)).await;
         }
         anyhow::Ok(())

@@ -1,0 +1,92 @@
+//! What a run has done and found, over all its deployments.
+
+use std::{collections::BTreeMap, fmt, time::Instant};
+
+use indicatif::HumanCount;
+
+use super::{faults::Fault, viewer::Viewer};
+use crate::terminal;
+
+const WRONG_VIEWS_SHOWN: usize = 5;
+/// The pace is shown for this many parts of a run, if each has a hundred faults.
+const MOST_PARTS: usize = 10;
+
+pub struct Tally {
+    start: Instant,
+    injected: Vec<(Fault, Instant)>,
+    viewers: u64,
+    resumes: u64,
+    judged_mid_stream: u64,
+    pub judged_at_rest: u64,
+    pub sessions: u64,
+    pub longest_log: usize,
+    pub checkpoints_used: u64,
+    pub wrong: Vec<String>,
+}
+
+impl Tally {
+    pub fn new() -> Self {
+        Self {
+            start: Instant::now(),
+            injected: Vec::new(),
+            viewers: 0,
+            resumes: 0,
+            judged_mid_stream: 0,
+            judged_at_rest: 0,
+            sessions: 0,
+            longest_log: 0,
+            checkpoints_used: 0,
+            wrong: Vec::new(),
+        }
+    }
+
+    pub fn add_fault(&mut self, fault: Fault) {
+        self.injected.push((fault, Instant::now()));
+    }
+
+    /// Takes the counts of a viewer that is leaving for good.
+    pub fn add_viewer(&mut self, viewer: &Viewer) {
+        let state = viewer.state.lock();
+        self.viewers += 1;
+        self.resumes += state.resumes;
+        self.judged_mid_stream += state.frames_judged;
+    }
+
+    /// Seconds for a hundred faults, judging included, in each part of the run.
+    fn pace(&self) -> Vec<String> {
+        let faults = self.injected.len();
+        let part_size = faults.div_ceil((faults / 100).clamp(1, MOST_PARTS)).max(1);
+        let mut from = self.start;
+        let seconds = self.injected.chunks(part_size).filter_map(|part| {
+            let (_, to) = *part.last()?;
+            let time = to - std::mem::replace(&mut from, to);
+            Some(format!("{:.1}", time.as_secs_f64() * 100.0 / part.len() as f64))
+        });
+        seconds.collect()
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut kinds = BTreeMap::<_, u64>::new();
+        self.injected.iter().for_each(|(fault, _)| *kinds.entry(fault).or_default() += 1);
+        let rows = kinds.iter().map(|(fault, count)| [fault.to_string(), count.to_string()]);
+        writeln!(f, "{}\n", terminal::table(["Fault", "Injected"], &[1], rows))?;
+        for (name, count) in [
+            ("faults injected", self.injected.len() as u64),
+            ("sessions", self.sessions),
+            ("longest log", self.longest_log as u64),
+            ("checkpoints loaded", self.checkpoints_used),
+            ("viewers checked", self.viewers),
+            ("resumes from a cursor", self.resumes),
+            ("views judged at rest", self.judged_at_rest),
+            ("views judged mid-stream", self.judged_mid_stream),
+            ("views wrong", self.wrong.len() as u64),
+            ("seconds", self.start.elapsed().as_secs()),
+        ] {
+            writeln!(f, "{name:<24}{:>10}", HumanCount(count).to_string())?;
+        }
+        writeln!(f, "\nSeconds for 100 faults, from first to last: {}", self.pace().join(", "))?;
+        self.wrong.iter().take(WRONG_VIEWS_SHOWN).try_for_each(|wrong| writeln!(f, "\n{wrong}"))
+    }
+}
