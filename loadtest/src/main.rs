@@ -25,6 +25,12 @@ enum Command {
     BareLoop {
         port: u16,
     },
+    /// The folding server that `bench` starts as the gateway's limit.
+    #[command(hide = true)]
+    PlainLoop {
+        port: u16,
+        redis_port: u16,
+    },
 }
 
 fn main() -> ExitCode {
@@ -47,6 +53,7 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Chaos(options) => until_interrupted(chaos::run(options)),
         Command::BareLoop { port } => servers::bare_loop::serve(port),
+        Command::PlainLoop { port, redis_port } => servers::plain_loop::serve(port, redis_port),
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 
 /// A bar on standard error, drawn only if that is a terminal.
 pub fn progress(steps: usize) -> Result<ProgressBar> {
@@ -27,4 +27,9 @@ pub fn table<const N: usize>(
         column.set_cell_alignment(CellAlignment::Right);
     }
     table
+}
+
+/// One decimal below 100, and none from there on.
+pub fn figure(value: f64) -> String {
+    if value < 100.0 { format!("{value:.1}") } else { HumanCount(value.round() as u64).to_string() }
 }

@@ -11,6 +11,9 @@ const TOKENS: [&str; 24] = [
     "ing", "ed", "s", "er", ",", ".", " and", " that", " with", " café", " it", ".\n",
 ];
 
+/// Tokens in a reply of a long log: a few paragraphs.
+pub const LONG_REPLY_TOKENS: usize = 500;
+
 /// The events of a turn that come before its first token.
 pub const OPENING_EVENTS: usize = 3;
 const CLOSING_EVENTS: usize = 5;

@@ -38,6 +38,11 @@ impl Pace {
     pub const BURSTY: Self = Self { name: "bursty", burst: 4, period: Duration::from_millis(25) };
     pub const EVEN: Self = Self { name: "even", burst: 1, period: Duration::from_millis(20) };
 
+    /// How long after the first token this one is due.
+    pub fn time_of(self, token: usize) -> Duration {
+        self.period * (token / self.burst) as u32
+    }
+
     pub fn tokens_in(self, time: Duration) -> usize {
         time.div_duration_f64(self.period).round() as usize * self.burst
     }
@@ -69,7 +74,7 @@ impl Script {
 
     pub fn due(&self, token: usize) -> Instant {
         let start = *self.start.get_or_init(Instant::now);
-        start + self.pace.period * (token / self.pace.burst) as u32
+        start + self.pace.time_of(token)
     }
 
     /// The reply up to and including `token`.
@@ -133,7 +138,7 @@ impl Audience {
     }
 
     /// Whether every viewer has the whole reply within `patience`. Wrong text is an error.
-    pub async fn finish(mut self, patience: Duration) -> Result<bool> {
+    pub async fn finish(&mut self, patience: Duration) -> Result<bool> {
         // Closing a stream is work for the server, which would delay the other viewers.
         let mut streams = Vec::new();
         let all = async {
@@ -177,10 +182,7 @@ enum Reply {
 
 impl Reply {
     fn new(peer: Peer) -> Self {
-        match peer {
-            Peer::Foldgate => Self::Folded(View::default()),
-            _ => Self::Relayed(String::new()),
-        }
+        if peer.folds() { Self::Folded(View::default()) } else { Self::Relayed(String::new()) }
     }
 
     fn take(&mut self, frame: Frame) -> Result<&str> {

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use super::{report::Comparison, service::Peer, trial::Trial};
 
 const WIDTH: usize = 720;
-const BARS_LEFT: f64 = 200.0;
-const LONGEST_BAR: f64 = 450.0;
+const BARS_LEFT: f64 = 220.0;
+const LONGEST_BAR: f64 = 430.0;
 const LINE: usize = 24;
 
 // There is no background, so these are mid-tones that stand out from both white and near-black.
@@ -66,8 +66,9 @@ fn bars(trial: &Trial) -> impl Iterator<Item = Bar> {
     let (peer, is_ours) = (trial.peer, trial.peer == Peer::Foldgate);
     let alone = trial.tokens_per_server_second().filter(|_| peer != Peer::NchanRedis);
     let together = trial.redis_cpu.and(trial.tokens_per_total_second());
-    let both = if is_ours { "Foldgate + Redis" } else { "Nchan + Redis" };
-    [(peer.to_string(), alone), (both.into(), together)]
+    let name = if peer == Peer::NchanRedis { "Nchan".into() } else { peer.to_string() };
+    let both = format!("{name} + Redis{}", if trial.merged { ", merged" } else { "" });
+    [(trial.name(), alone), (both, together)]
         .into_iter()
         .filter_map(move |(label, rate)| Some(Bar { label, is_ours, rate: rate? }))
 }

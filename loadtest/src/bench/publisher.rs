@@ -1,6 +1,6 @@
 //! One agent's connection to a server. Every kind sends a burst of events in one write.
 
-use std::net::Ipv4Addr;
+use std::{iter, net::Ipv4Addr};
 
 use anyhow::Result;
 use redis::{AsyncTypedCommands, aio::MultiplexedConnection};
@@ -11,19 +11,27 @@ use tokio::{
 
 /// Longer than any run. A run that is killed leaves nothing in the user's Redis for longer.
 const EXPIRY_SECONDS: i64 = 3600;
+/// As long as the libraries' names.
+const WRITER_NAME_LENGTH: usize = 11;
 
 pub enum Publisher {
     /// Pipelined `XADD`s.
-    Stream { connection: MultiplexedConnection, key: String },
+    Stream { connection: MultiplexedConnection, key: String, writer: Option<Writer> },
     /// Pipelined `POST`s on a kept-alive connection.
     Posts { socket: OwnedWriteHalf, head: String },
     /// An event a line.
     Lines(TcpStream),
 }
 
+/// What numbers the entries in place of their `seq`.
+pub struct Writer {
+    name: String,
+    written: u64,
+}
+
 impl Publisher {
     pub fn stream(connection: MultiplexedConnection, key: String) -> Self {
-        Self::Stream { connection, key }
+        Self::Stream { connection, key, writer: None }
     }
 
     pub async fn posts(port: u16, channel: &str) -> Result<Self> {
@@ -40,10 +48,27 @@ impl Publisher {
         Ok(Self::Lines(socket))
     }
 
+    /// Gives each entry a `writer` and an `index`, as the producer libraries do. A relay has no
+    /// use for them.
+    pub fn name_writer(&mut self) {
+        if let Self::Stream { writer, .. } = self {
+            let name = iter::repeat_with(fastrand::alphanumeric).take(WRITER_NAME_LENGTH).collect();
+            *writer = Some(Writer { name, written: 0 });
+        }
+    }
+
+    /// Asks for the log's length, as the libraries do to hear of a stop.
+    pub async fn check(&mut self) -> Result<()> {
+        if let Self::Stream { connection, key, .. } = self {
+            redis::cmd("XLEN").arg(&*key).exec_async(connection).await?;
+        }
+        Ok(())
+    }
+
     /// Sends a session's first events.
     pub async fn begin(&mut self, events: &[String]) -> Result<()> {
         self.send(events).await?;
-        if let Self::Stream { connection, key } = self {
+        if let Self::Stream { connection, key, .. } = self {
             connection.expire(&*key, EXPIRY_SECONDS).await?;
         }
         Ok(())
@@ -51,11 +76,16 @@ impl Publisher {
 
     pub async fn send(&mut self, events: &[String]) -> Result<()> {
         match self {
-            Self::Stream { connection, key } => {
+            Self::Stream { connection, key, writer } => {
                 for batch in events.chunks(1000) {
                     let mut pipeline = redis::pipe();
                     for event in batch {
-                        pipeline.cmd("XADD").arg(&*key).arg("*").arg("event").arg(event);
+                        pipeline.cmd("XADD").arg(&*key).arg("*");
+                        if let Some(Writer { name, written }) = writer {
+                            pipeline.arg("writer").arg(&*name).arg("index").arg(*written);
+                            *written += 1;
+                        }
+                        pipeline.arg("event").arg(event);
                     }
                     pipeline.exec_async(connection).await?;
                 }
@@ -72,7 +102,7 @@ impl Publisher {
     }
 
     pub async fn delete_log(self) -> Result<()> {
-        if let Self::Stream { mut connection, key } = self {
+        if let Self::Stream { mut connection, key, .. } = self {
             connection.del(key).await?;
         }
         Ok(())

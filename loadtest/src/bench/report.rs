@@ -3,92 +3,96 @@
 use std::fmt::{self, Display};
 
 use anyhow::Result;
-use indicatif::HumanCount;
 use procfs::{CpuInfo, Current, LoadAverage};
 use serde::Serialize;
 
-use super::{rows::Row, trial::Trial};
-use crate::{servers::Placement, terminal::table};
+use super::{
+    finding::Finding,
+    row::{Load, Row},
+    service::Peer,
+    trial::Trial,
+};
+use crate::{
+    servers::Placement,
+    terminal::{figure, table},
+};
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Report {
-    machine: Option<String>,
+    pub machine: Option<String>,
     pub findings: Vec<Finding>,
     pub comparisons: Vec<Comparison>,
+    pub bystanders: Vec<Bystander>,
     pub notes: Vec<String>,
     /// Rows that could not be measured, and why.
     pub failures: Vec<String>,
+    /// The report of each run, if there were several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<Report>,
 }
 
 /// The trials of several servers under one workload. Foldgate's is the first.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Comparison {
     pub row: Row,
     pub work: String,
     pub trials: Vec<Trial>,
 }
 
-/// A bound on the ratio of Foldgate's figure to its baseline.
-#[derive(Clone, Copy, Serialize)]
+impl Comparison {
+    /// The server that the row's main target is set against.
+    pub fn rival(&self) -> Option<Peer> {
+        Some(self.trials.get(1)?.peer)
+    }
+
+    /// Redis's CPU counts for everyone where the rival has a Redis too.
+    pub fn counts_redis(&self) -> bool {
+        self.rival() == Some(Peer::NchanRedis)
+    }
+
+    /// Tokens per CPU-second.
+    pub fn rate(&self, trial: &Trial) -> Option<f64> {
+        if self.counts_redis() {
+            trial.tokens_per_total_second()
+        } else {
+            trial.tokens_per_server_second()
+        }
+    }
+
+    /// Foldgate's rate over the rival's. With no rival, the inverse of its p99.
+    pub fn lead(&self) -> f64 {
+        let rate = |index: usize| self.rate(self.trials.get(index)?);
+        rate(0).zip(rate(1)).map_or(self.trials[0].p99_ms.recip(), |(ours, theirs)| ours / theirs)
+    }
+}
+
+/// A small session's latency beside one load.
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Target {
-    AtLeast(f64),
-    AtMost(f64),
+pub struct Bystander {
+    pub load: Load,
+    pub p50_ms: f64,
+    pub p99_ms: f64,
+    pub max_ms: f64,
+    /// For the tokens of the heavy session itself, if it has any.
+    pub own_p99_ms: Option<f64>,
+    /// How late the load generator's timers fired, which is part of every latency.
+    pub generator_p99_ms: f64,
+    pub tokens_missing: usize,
+    /// The gateway's resident memory, from its start.
+    pub peak_bytes: u64,
+    pub answers: Answers,
 }
 
-/// One line of the table.
-#[derive(Serialize)]
-pub struct Finding {
-    row: Row,
-    work: String,
-    unit: &'static str,
-    foldgate: f64,
-    against: String,
-    baseline: f64,
-    ratio: f64,
-    target: Option<Target>,
-    met: Option<bool>,
-}
-
-impl Finding {
-    pub fn new(
-        row: Row,
-        work: impl Display,
-        unit: &'static str,
-        foldgate: f64,
-        against: impl Display,
-        baseline: f64,
-    ) -> Self {
-        let (work, against, ratio) = (work.to_string(), against.to_string(), foldgate / baseline);
-        Self { row, work, unit, foldgate, against, baseline, ratio, target: None, met: None }
-    }
-
-    pub fn aiming(self, target: impl Into<Option<Target>>) -> Self {
-        let target = target.into();
-        let met = target.map(|target| match target {
-            Target::AtLeast(bound) => self.ratio >= bound,
-            Target::AtMost(bound) => self.ratio <= bound,
-        });
-        Self { target, met, ..self }
-    }
-
-    fn cells(&self) -> [String; 9] {
-        [
-            self.row.to_string(),
-            self.work.clone(),
-            self.unit.into(),
-            figure(self.foldgate),
-            self.against.clone(),
-            figure(self.baseline),
-            format!("{:.2}×", self.ratio),
-            match self.target {
-                Some(Target::AtLeast(bound)) => format!("≥ {bound}×"),
-                Some(Target::AtMost(bound)) => format!("≤ {bound}×"),
-                None => String::new(),
-            },
-            self.met.map_or("", |met| if met { "yes" } else { "NO" }).into(),
-        ]
-    }
+/// What a load's clients got. A request that is neither served nor refused had no answer in time.
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Answers {
+    pub asked: usize,
+    pub served: usize,
+    pub refused: usize,
+    /// Also by the streams that were open before.
+    pub bytes_read: usize,
 }
 
 impl Report {
@@ -130,6 +134,22 @@ impl Display for Report {
             });
             writeln!(f, "{}\n", table(header, &[2, 3, 4, 5, 6, 7, 8, 9], rows))?;
         }
+        if !self.bystanders.is_empty() {
+            let header = [
+                "Bystander beside",
+                "p50 ms",
+                "p99 ms",
+                "Max ms",
+                "Generator p99",
+                "Peak MiB",
+                "Asked",
+                "Served",
+                "Refused",
+                "KiB read",
+            ];
+            let rows = self.bystanders.iter().map(bystander_cells);
+            writeln!(f, "{}\n", table(header, &[1, 2, 3, 4, 5, 6, 7, 8, 9], rows))?;
+        }
         for line in self.machine.iter().chain(&self.notes) {
             writeln!(f, "{line}")?;
         }
@@ -141,7 +161,7 @@ fn trial_cells(work: &str, trial: &Trial) -> [String; 10] {
     let percent = |cpu: Option<f64>| cpu.map(|cpu| figure(cpu * 100.0)).unwrap_or_default();
     [
         work.into(),
-        trial.peer.to_string(),
+        trial.name(),
         figure(trial.tokens_per_second),
         figure(trial.tokens_per_frame),
         percent(trial.server_cpu),
@@ -153,6 +173,18 @@ fn trial_cells(work: &str, trial: &Trial) -> [String; 10] {
     ]
 }
 
-fn figure(value: f64) -> String {
-    if value < 100.0 { format!("{value:.1}") } else { HumanCount(value.round() as u64).to_string() }
+fn bystander_cells(trial: &Bystander) -> [String; 10] {
+    let Answers { asked, served, refused, bytes_read } = trial.answers;
+    [
+        trial.load.to_string(),
+        figure(trial.p50_ms),
+        figure(trial.p99_ms),
+        figure(trial.max_ms),
+        figure(trial.generator_p99_ms),
+        figure(trial.peak_bytes as f64 / 1_048_576.0),
+        asked.to_string(),
+        served.to_string(),
+        refused.to_string(),
+        figure(bytes_read as f64 / 1024.0),
+    ]
 }

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::{Bench, publisher::Publisher};
+use super::{options::Bench, publisher::Publisher};
 use crate::{
     client::Client,
-    servers::{self, Gateway, Port, Process, Redis, bare_loop, nchan},
+    servers::{self, Gateway, Port, Process, Redis, bare_loop, nchan, plain_loop},
 };
 
 /// One thread, like Nchan's one worker, and room for every viewer.
@@ -23,6 +23,14 @@ pub enum Peer {
     NchanMemory,
     NchanRedis,
     BareLoop,
+    PlainLoop,
+}
+
+impl Peer {
+    /// Whether it sends view nodes at a cadence, and not each event as it comes.
+    pub fn folds(self) -> bool {
+        matches!(self, Self::Foldgate | Self::PlainLoop)
+    }
 }
 
 impl fmt::Display for Peer {
@@ -32,6 +40,7 @@ impl fmt::Display for Peer {
             Self::NchanMemory => "Nchan in memory",
             Self::NchanRedis => "Nchan on Redis",
             Self::BareLoop => "Bare write loop",
+            Self::PlainLoop => "Plain loop",
         })
     }
 }
@@ -42,7 +51,7 @@ pub struct Service {
     /// `None` for the user's own deployment.
     pub server: Option<Process>,
     pub redis: Option<Redis>,
-    url: String,
+    pub url: String,
     inlet: Inlet,
     _directory: TempDir,
 }
@@ -57,6 +66,11 @@ enum Inlet {
 impl Service {
     /// A fresh server and a fresh Redis, or else the deployment that the user named.
     pub async fn start(peer: Peer, bench: &Bench) -> Result<Self> {
+        Self::start_with(peer, bench, &[]).await
+    }
+
+    /// `settings` are for a gateway that is started here, besides the usual ones.
+    pub async fn start_with(peer: Peer, bench: &Bench, settings: &[(&str, &str)]) -> Result<Self> {
         let Bench { options, cores, .. } = bench;
         let deployment = &options.deployment;
         let stream = |url| Inlet::Stream { url, key: deployment.stream_key.clone() };
@@ -71,10 +85,9 @@ impl Service {
             }
             (None, Peer::Foldgate) => {
                 let redis = Redis::start(&cores.redis).await?;
-                let source = redis.url();
+                let (source, settings) = (redis.url(), [GATEWAY_SETTINGS, settings].concat());
                 let Gateway { process, url } =
-                    Gateway::start(&options.binary, &source, GATEWAY_SETTINGS, &cores.server)
-                        .await?;
+                    Gateway::start(&options.binary, &source, &settings, &cores.server).await?;
                 (Some(process), Some(redis), url, stream(source))
             }
             (None, Peer::NchanMemory | Peer::NchanRedis) => {
@@ -87,6 +100,12 @@ impl Service {
                     nchan::start(module, &directory, port, redis.as_ref(), &cores.server).await?;
                 (Some(nginx), redis, local, Inlet::Posts { port })
             }
+            (None, Peer::PlainLoop) => {
+                let redis = Redis::start(&cores.redis).await?;
+                let process = plain_loop::start(port, redis.port, &cores.server).await?;
+                let inlet = stream(redis.url());
+                (Some(process), Some(redis), local, inlet)
+            }
             (None, Peer::BareLoop) => {
                 let process = bare_loop::start(port, &cores.server).await?;
                 (Some(process), None, local, Inlet::Lines { port })
@@ -96,13 +115,14 @@ impl Service {
         Ok(Self { peer, client, server, redis, url, inlet, _directory: directory })
     }
 
-    /// `query` is for Foldgate. The relays have nothing to choose.
+    /// `query` is for those that fold. The relays have nothing to choose.
     pub fn stream_url(&self, session: &str, query: &str) -> String {
         let url = &self.url;
         match self.peer {
             Peer::Foldgate => format!("{url}/v1/sessions/{session}/stream?{query}"),
             Peer::NchanMemory | Peer::NchanRedis => format!("{url}/subscribe/{session}"),
             Peer::BareLoop => format!("{url}/{session}"),
+            Peer::PlainLoop => format!("{url}/{session}?{query}"),
         }
     }
 

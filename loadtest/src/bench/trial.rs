@@ -1,6 +1,6 @@
 //! One server under one streaming workload.
 
-use std::{fmt, iter, sync::Arc, time::Duration};
+use std::{fmt, iter, time::Duration};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
@@ -12,9 +12,10 @@ use tokio::{
 };
 
 use super::{
-    Bench,
+    agent::Agent,
     audience::{Audience, Pace, Script},
-    publisher::Publisher,
+    merging::MERGE_WAIT,
+    options::Bench,
     service::{Peer, Service},
 };
 use crate::servers::{Process, cpu_time};
@@ -70,6 +71,8 @@ impl fmt::Display for Workload {
 #[serde(rename_all = "camelCase")]
 pub struct Trial {
     pub peer: Peer,
+    /// Whether it was fed merged deltas.
+    pub merged: bool,
     /// Summed over the viewers.
     pub tokens_per_second: f64,
     pub tokens_per_frame: f64,
@@ -88,6 +91,7 @@ impl Trial {
         bench: &Bench,
         service: &Service,
         workload: Workload,
+        merged: bool,
         window: Duration,
     ) -> Result<Self> {
         bench.progress.set_message(format!("{}: {workload}", service.peer));
@@ -98,11 +102,11 @@ impl Trial {
                 Script::new(format!("loadtest-{run:x}-{index}"), index as u64, pace, tokens)
             })
             .collect();
-        let mut publishers = Vec::new();
-        for script in &scripts {
-            let mut publisher = service.publisher(&script.session).await?;
-            publisher.begin(script.opening()).await?;
-            publishers.push(publisher);
+        let mut agents = Vec::new();
+        for (index, script) in scripts.iter().enumerate() {
+            // Real sessions are not in step with each other.
+            let phase = pace.period * index as u32 / sessions as u32;
+            agents.push(Agent::begin(service, script.clone(), phase, merged).await?);
         }
         let mut audience = Audience::new()?;
         let query = cadence.map(|cadence| format!("cadence={cadence}")).unwrap_or_default();
@@ -111,12 +115,7 @@ impl Trial {
 
         let meter = Meter::new(service);
         let start = Instant::now();
-        let mut agents = JoinSet::new();
-        for (index, (script, publisher)) in iter::zip(scripts, publishers).enumerate() {
-            // Real sessions are not in step with each other.
-            script.start.get_or_init(|| start + pace.period * index as u32 / sessions as u32);
-            agents.spawn(perform(script, publisher));
-        }
+        let agents: JoinSet<_> = agents.into_iter().map(|agent| agent.perform(start)).collect();
         sleep_until(start + WARM_UP).await;
         audience.take_tally()?;
         let before = meter.read()?;
@@ -135,6 +134,7 @@ impl Trial {
         let quantile = |quantile| tally.latency.value_at_quantile(quantile) as f64 / 1000.0;
         let mut trial = Self {
             peer: service.peer,
+            merged,
             tokens_per_second: tally.latency.len() as f64 / seconds,
             tokens_per_frame: tally.latency.len() as f64 / tally.frames.max(1) as f64,
             server_cpu: service.server.as_ref().map(|_| share(before.server, after.server)),
@@ -157,16 +157,21 @@ impl Trial {
         let (server, redis) = (self.server_cpu?, self.redis_cpu.unwrap_or_default());
         let cores = &bench.cores;
         let busiest = if cores.server == cores.redis { server + redis } else { server.max(redis) };
-        let cadence = if self.peer == Peer::Foldgate { workload.cadence_ms() } else { 0.0 };
+        let cadence = if self.peer.folds() { workload.cadence_ms() } else { 0.0 };
+        let merge_wait = if self.merged { MERGE_WAIT.as_secs_f64() * 1000.0 } else { 0.0 };
         if busiest > BUSIEST {
             Some(format!("its core was {:.0} % busy", busiest * 100.0))
         } else if self.load_cpu > BUSIEST * cores.load.count() as f64 {
             Some("the load generator's cores were full".into())
-        } else if self.p50_ms > cadence + LONGEST_DELAY_MS {
+        } else if self.p50_ms > cadence + merge_wait + LONGEST_DELAY_MS {
             Some(format!("its median latency was {:.0} ms", self.p50_ms))
         } else {
             None
         }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}{}", self.peer, if self.merged { ", merged" } else { "" })
     }
 
     /// The CPU of the server and its Redis together.
@@ -181,15 +186,6 @@ impl Trial {
     pub fn tokens_per_total_second(&self) -> Option<f64> {
         Some(self.tokens_per_second / self.total_cpu()?)
     }
-}
-
-/// Open loop: a late burst does not move the ones after it, and its lateness counts as latency.
-async fn perform(script: Arc<Script>, mut publisher: Publisher) -> Result<Publisher> {
-    for (index, burst) in script.tokens().chunks(script.pace.burst).enumerate() {
-        sleep_until(script.due(index * script.pace.burst)).await;
-        publisher.send(burst).await?;
-    }
-    Ok(publisher)
 }
 
 struct Meter {

@@ -3,16 +3,13 @@
 use std::{
     collections::{BTreeSet, HashSet},
     ops::Range,
-    sync::Arc,
 };
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use parking_lot::Mutex;
 use redis::{Pipeline, aio::MultiplexedConnection};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{entry::LogEntry, script::Script, shared_chat::SharedChat};
+use super::{entry::LogEntry, history::History, script::Script, shared_chat::SharedChat};
 use crate::{
     servers::{STREAM_KEY, stream_key},
     transcript::Transcript,
@@ -20,24 +17,6 @@ use crate::{
 
 /// Short, so that a lost tail holds whole nodes which no later event touches.
 const REPLY_TOKENS: usize = 16;
-
-/// Each text that a session has had at each position, including those that Redis has since lost.
-#[derive(Clone, Default)]
-pub struct History(Arc<Mutex<HashSet<u64>>>);
-
-impl History {
-    fn record(&self, position: usize, text: &str) {
-        self.0.lock().insert(Self::digest(position, text));
-    }
-
-    pub fn holds(&self, position: usize, text: &str) -> bool {
-        self.0.lock().contains(&Self::digest(position, text))
-    }
-
-    fn digest(position: usize, text: &str) -> u64 {
-        xxh3_64_with_seed(text.as_bytes(), position as u64)
-    }
-}
 
 /// When an event that has been made goes into the log.
 #[derive(Clone, Copy, PartialEq)]

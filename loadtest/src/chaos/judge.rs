@@ -1,37 +1,13 @@
-//! What makes a view right, in mid-stream and at rest.
+//! What makes a view right at rest.
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use foldgate_projection::{Fold, Limits, Registry, Selection};
 use serde_json::{Value, json};
 
-use super::{
-    agent::{Agent, History},
-    entry::LogEntry,
-    viewer::State,
-    world::World,
-};
-use crate::client::{View, text_of};
-
-/// A view may lag, or show a tail that Redis has lost. But unless it says that it is partial, it
-/// must show all that the agent had written at its position, in one version of the log.
-///
-/// `None` if the view does say so.
-pub fn mid_stream(view: &View, history: &History) -> Option<Result<()>> {
-    let (nodes, position) = (view.nodes(), view.position);
-    if view.has_earlier || nodes.iter().any(|node| node["data"]["code"] == "gap") {
-        return None;
-    }
-    let text = text_of(nodes);
-    if history.holds(position, &text) {
-        return Some(Ok(()));
-    }
-    let end = &text[text.floor_char_boundary(text.len().saturating_sub(80))..];
-    Some(Err(anyhow!(
-        "its text is not one that the log had at position {position}; it ends {end:?}"
-    )))
-}
+use super::{agent::Agent, entry::LogEntry, viewer::State, world::World};
+use crate::client::text_of;
 
 /// With the agents at rest, waits for each viewer to equal a fresh fold of its log. Describes
 /// those that never do, and those that were wrong in mid-stream.

@@ -5,7 +5,9 @@ mod entry;
 mod faults;
 mod fleet;
 mod front;
+mod history;
 mod judge;
+mod options;
 mod proxy;
 mod script;
 mod shared_chat;
@@ -17,69 +19,17 @@ mod world;
 use std::{cell::RefCell, iter, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result};
-use clap::builder::RangedU64ValueParser;
 use futures_util::future::try_join_all;
 use indicatif::ProgressBar;
 
+pub use self::options::Options;
 use self::{agent::Agent, faults::Fault, tally::Tally, world::World};
-use crate::{servers::Binary, terminal};
+use crate::terminal;
 
 /// Faults within a round overlap. After it, the agents pause and every view is judged.
 const FAULTS_IN_A_ROUND: usize = 10;
 const FAULTS_FOR_ANOTHER_DEPLOYMENT: usize = 1000;
 const MOST_DEPLOYMENTS_BY_DEFAULT: usize = 3;
-
-/// Inject faults, and check that no viewer is left with a wrong view.
-///
-/// Starts Redis, a replica and three gateways on loopback, and streams known text into many
-/// sessions. Half of them get native events, numbered by seq. The rest get the AI SDK's, from
-/// writers that overlap: runs are stopped, replaced, edited and regenerated while their workers
-/// write on.
-///
-/// It kills and drains gateways, cuts connections, restarts and fails over Redis, and reorders,
-/// repeats and delays writes. After a loss, agents reuse numbers and entry ids for other text.
-///
-/// After every ten faults, each viewer must come to equal a fresh fold of the surviving log. In
-/// between, views must show text that an agent really wrote, up to the position that they claim.
-///
-/// Sessions retire and new ones begin, so a long run keeps its pace. Most of a round is waiting, so
-/// a long run also shares its faults among several deployments that run side by side.
-///
-/// Needs redis-server. Stops after the first round with a wrong view, and exits with 1.
-#[derive(clap::Args)]
-pub struct Options {
-    /// Decides the faults and the text. Timing still differs from run to run [default: random]
-    #[arg(long)]
-    seed: Option<u64>,
-    /// How many faults to inject
-    #[arg(long, default_value_t = 100, value_parser = count())]
-    faults: usize,
-    /// How many viewers to spread over the sessions
-    #[arg(long, default_value_t = 100, value_parser = count())]
-    viewers: usize,
-    /// How many sessions to stream into
-    #[arg(long, default_value_t = 10, value_parser = count())]
-    sessions: usize,
-    /// A session retires after a random number of events, from a tenth of this up to this
-    #[arg(long, value_name = "EVENTS", default_value_t = 2000, value_parser = count())]
-    session_events: usize,
-    /// How many deployments share the faults. Each has its own servers, and the full number of
-    /// viewers and sessions [default: one for each 1,000 faults, up to 3]
-    #[arg(long, value_parser = RangedU64ValueParser::<usize>::from(1..=16))]
-    deployments: Option<usize>,
-    /// Put nginx between the viewers and the gateways, configured by deploy/nginx.conf
-    #[arg(long)]
-    nginx: bool,
-    /// How long a view may take to become right once the agents pause
-    #[arg(long, value_name = "SECONDS", default_value_t = 20)]
-    patience: u32,
-    #[command(flatten)]
-    binary: Binary,
-}
-
-fn count() -> RangedU64ValueParser<usize> {
-    (1..=1_000_000).into()
-}
 
 pub async fn run(options: Options) -> Result<ExitCode> {
     options.binary.locate()?;

@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use tokio::{sync::mpsc, time::sleep};
 
 use super::{
-    agent::{Agent, History},
+    agent::Agent,
     fleet::Balancer,
-    judge,
+    history::{History, judge_mid_stream},
 };
 use crate::client::{Client, Frame, View};
 
@@ -136,7 +136,7 @@ impl Follower {
         let mut verdict = state.view.apply(frame);
         if let (Ok(()), Some(history)) = (&verdict, &self.history)
             && (is_first || is_snapshot || self.rng.u8(..JUDGE_ONE_PATCH_IN) == 0)
-            && let Some(judged) = judge::mid_stream(&state.view, history)
+            && let Some(judged) = judge_mid_stream(&state.view, history)
         {
             state.frames_judged += 1;
             verdict = judged;

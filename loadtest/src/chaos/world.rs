@@ -5,7 +5,7 @@ use std::{mem, ops::Range, time::Duration};
 use anyhow::Result;
 use fastrand::Rng;
 
-use super::{Options, agent::Agent, fleet::Fleet, store::Store, viewer::Viewer};
+use super::{agent::Agent, fleet::Fleet, options::Options, store::Store, viewer::Viewer};
 use crate::{
     client::Client,
     servers::{STREAM_KEY, checkpoint_key, stream_key},

@@ -5,6 +5,7 @@ mod cores;
 mod gateway;
 pub mod nchan;
 pub mod nginx;
+pub mod plain_loop;
 mod port;
 mod process;
 mod redis;

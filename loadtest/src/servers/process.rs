@@ -12,6 +12,7 @@ use nix::{
     time::clock_getcpuclockid,
     unistd::Pid,
 };
+use rlimit::Resource;
 use tempfile::NamedTempFile;
 
 use super::Cores;
@@ -92,6 +93,21 @@ impl Process {
             pss.copied().context("the kernel reports no PSS")
         };
         self.family().into_iter().map(size).sum()
+    }
+
+    /// The most that has been resident in it at any moment, in bytes.
+    pub fn peak_memory(&self) -> Result<u64> {
+        let status = procfs::process::Process::new(self.pid().as_raw())?.status()?;
+        Ok(status.vmhwm.context("the kernel reports no peak memory")? * 1024)
+    }
+
+    /// Past this much address space its allocations fail. If it then aborts, it dumps no core.
+    pub fn cap_memory(&self, bytes: u64) -> Result<()> {
+        for (resource, limit) in [(Resource::AS, bytes), (Resource::CORE, 0)] {
+            let limit = limit.min(resource.get_hard()?);
+            rlimit::prlimit(self.pid().as_raw(), resource, Some((limit, limit)), None)?;
+        }
+        Ok(())
     }
 
     fn pid(&self) -> Pid {

@@ -9,16 +9,17 @@ use indicatif::HumanCount;
 use redis::{AsyncTypedCommands, Value};
 use tokio::time::{sleep, timeout};
 
-use super::{REPLY_TOKENS, Row};
 use crate::{
     bench::{
-        Bench,
+        finding::{Finding, Target},
+        options::Bench,
         publisher::Publisher,
-        report::{Finding, Report, Target},
+        report::Report,
+        row::Row,
     },
     client::{Client, Stream, View, text_of},
     servers::{Gateway, Redis, STREAM_KEY, checkpoint_key, stream_key},
-    transcript::Transcript,
+    transcript::{LONG_REPLY_TOKENS, Transcript},
 };
 
 const SESSION: &str = "long";
@@ -32,7 +33,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let work = format!("{} events", HumanCount(events as u64));
     bench.progress.set_message(format!("Foldgate: cold open of {work}"));
     let mut redis = Redis::start(&bench.cores.all).await?;
-    let mut transcript = Transcript::new(0, REPLY_TOKENS);
+    let mut transcript = Transcript::new(0, LONG_REPLY_TOKENS);
     let key = stream_key(STREAM_KEY, SESSION);
     Publisher::stream(redis.connection.clone(), key.clone())
         .send(transcript.extend(events))

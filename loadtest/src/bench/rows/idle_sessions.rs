@@ -5,13 +5,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::HumanCount;
 
-use super::Row;
 use crate::{
     bench::{
-        Bench,
         audience::{Audience, Pace, Script},
+        finding::{Finding, Target},
+        options::Bench,
         publisher::Publisher,
-        report::{Finding, Report, Target},
+        report::Report,
+        row::Row,
         service::{Peer, Service},
         trial::{Trial, Workload},
     },
@@ -50,7 +51,7 @@ async fn cpu_percent(bench: &Bench, workload: Workload, idle: usize) -> Result<f
     audience.join(&service, "", scripts.iter()).await?;
 
     let window = Duration::from_secs(bench.options.seconds.next_multiple_of(PING_SECONDS));
-    let trial = Trial::run(bench, &service, workload, window).await?;
+    let trial = Trial::run(bench, &service, workload, false, window).await?;
     if let Some(cause) = trial.overload {
         bail!("Foldgate was overloaded with {idle} idle sessions: {cause}; try a lower --scale");
     }

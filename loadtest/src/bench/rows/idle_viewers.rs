@@ -5,15 +5,16 @@ use std::{iter, time::Duration};
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanCount;
 
-use super::Row;
 use crate::bench::{
-    Bench,
     audience::{Audience, Pace, Script},
-    report::{Finding, Report, Target},
+    finding::{Finding, Target},
+    options::Bench,
+    report::Report,
+    row::Row,
     service::{Peer, Service},
 };
 
-const BUDGET_KIB: f64 = 12.0;
+const BUDGET_KIB: f64 = 4.0;
 
 pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let viewers = bench.scaled(10_000);

@@ -6,15 +6,16 @@ use anyhow::{Context, Result};
 use indicatif::HumanCount;
 use tokio::time::timeout;
 
-use super::{REPLY_TOKENS, Row};
 use crate::{
     bench::{
-        Bench,
-        report::{Finding, Report, Target},
+        finding::{Finding, Target},
+        options::Bench,
+        report::Report,
+        row::Row,
         service::{Peer, Service},
     },
     client::{Frame, View, text_of},
-    transcript::Transcript,
+    transcript::{LONG_REPLY_TOKENS, Transcript},
 };
 
 const SESSION: &str = "resumed";
@@ -25,9 +26,9 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     bench.progress.set_message(format!("Foldgate: resume after {work}"));
     let service = Service::start(Peer::Foldgate, bench).await?;
     let mut publisher = service.publisher(SESSION).await?;
-    let (mut transcript, mut view) = (Transcript::new(0, REPLY_TOKENS), View::default());
+    let (mut transcript, mut view) = (Transcript::new(0, LONG_REPLY_TOKENS), View::default());
     // The viewer leaves in the middle of the fourth reply.
-    publisher.send(transcript.extend(REPLY_TOKENS * 7 / 2)).await?;
+    publisher.send(transcript.extend(LONG_REPLY_TOKENS * 7 / 2)).await?;
     catch_up(&service, &mut view, transcript.text()).await?;
 
     let left_at = transcript.events().len();

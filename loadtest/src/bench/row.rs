@@ -1,0 +1,91 @@
+//! The names of what can be measured.
+
+use std::fmt;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Row {
+    /// One session, 400 viewers, bursty
+    FanOut,
+    /// 200 sessions, one viewer each, bursty
+    ManySessions,
+    /// The same on Redis, with deltas merged as the producer libraries do
+    MergedDeltas,
+    /// One session, 400 viewers, even, a frame for every token
+    EveryToken,
+    /// p99 in fan-out, many-sessions and every-token
+    Latency,
+    /// Memory for 10,000 idle viewers of one session
+    IdleViewers,
+    /// CPU that 9,800 idle sessions add to 200 active ones
+    IdleSessions,
+    /// Time to the first frame of 280,000 events, with and without a checkpoint
+    ColdOpen,
+    /// Bytes to resume after 10,000 missed tokens
+    Resume,
+    /// p99 of a small session beside each of several heavy loads
+    Bystander,
+}
+
+impl Row {
+    /// The rows to run for `--only`, in the table's order.
+    pub fn chosen(only: &[Self], is_local: bool) -> Result<Vec<Self>> {
+        let streams =
+            |row: &Self| matches!(row, Self::FanOut | Self::ManySessions | Self::EveryToken);
+        ensure!(
+            is_local || only.iter().all(|row| streams(row) || *row == Self::Latency),
+            "--target runs only fan-out, many-sessions and every-token"
+        );
+        let wanted = |row: &Self| match only {
+            [] => is_local || streams(row),
+            _ => only.contains(row) || (streams(row) && only.contains(&Self::Latency)),
+        };
+        let rows = Self::value_variants().iter().copied();
+        Ok(rows.filter(|row| *row != Self::Latency && wanted(row)).collect())
+    }
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What a bystander is measured beside.
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Load {
+    /// Nothing. It is always measured, as the baseline.
+    #[value(skip)]
+    Idle,
+    /// One field of a 1 MB state changes, 25 times a second
+    StateDeltas,
+    /// The same, watched with 64 different selections
+    StateSelections,
+    /// 500 moves on that state, twice a second: by turns in 500 patches and in one
+    StateMoves,
+    /// The first item of that state's list is removed, five times a second
+    StateRemovals,
+    /// 120 sessions with such a state are opened, with max-session-memory at 64 MiB
+    ManyStates,
+    /// Small patches of copies double each of 60 activities 18 times
+    DoublingCopies,
+    /// 200 clients open a stream with a 10 MB snapshot, and do not read it
+    UnreadSnapshots,
+    /// The same, with a view
+    UnreadViews,
+    /// The same, with a node
+    UnreadNodes,
+    /// A view of all 20,000 rows of a session that is streaming, four times a second
+    WholeViews,
+}
+
+impl fmt::Display for Load {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
