@@ -3,16 +3,13 @@
 use std::{
     collections::{BTreeSet, HashSet},
     ops::Range,
-    sync::Arc,
 };
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use parking_lot::Mutex;
 use redis::{Pipeline, aio::MultiplexedConnection};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{entry::LogEntry, script::Script, shared_chat::SharedChat};
+use super::{entry::LogEntry, history::History, script::Script, shared_chat::SharedChat};
 use crate::{
     servers::{STREAM_KEY, stream_key},
     transcript::Transcript,
@@ -20,24 +17,6 @@ use crate::{
 
 /// Short, so that a lost tail holds whole nodes which no later event touches.
 const REPLY_TOKENS: usize = 16;
-
-/// Each text that a session has had at each position, including those that Redis has since lost.
-#[derive(Clone, Default)]
-pub struct History(Arc<Mutex<HashSet<u64>>>);
-
-impl History {
-    fn record(&self, position: usize, text: &str) {
-        self.0.lock().insert(Self::digest(position, text));
-    }
-
-    pub fn holds(&self, position: usize, text: &str) -> bool {
-        self.0.lock().contains(&Self::digest(position, text))
-    }
-
-    fn digest(position: usize, text: &str) -> u64 {
-        xxh3_64_with_seed(text.as_bytes(), position as u64)
-    }
-}
 
 /// When an event that has been made goes into the log.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +32,8 @@ pub struct Agent {
     script: Box<dyn Script>,
     /// What the script has given so far. An entry's index here is its *place*.
     entries: Vec<LogEntry>,
+    /// How many entries it has made, counting those that were lost or deleted.
+    pub made: usize,
     key: String,
     /// The first half of its entries' ids, whose second half counts up, so that a loss reuses
     /// them. `None` leaves ids to Redis's clock.
@@ -62,8 +43,8 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn new(index: usize, mut rng: Rng) -> Self {
-        let session = format!("chaos-{index}");
+    /// `index` chooses its script and its kind of ids.
+    pub fn new(session: String, index: usize, mut rng: Rng) -> Self {
         let history = History::default();
         history.record(0, "");
         let script: Box<dyn Script> = match index % 2 {
@@ -76,6 +57,7 @@ impl Agent {
             history,
             script,
             entries: Vec::new(),
+            made: 0,
             // A quarter of the sessions of each script use the clock.
             id_base: (!matches!(index % 8, 3 | 6)).then_some(2),
             unwritten: Vec::new(),
@@ -86,6 +68,10 @@ impl Agent {
     /// What a view must show once every entry is written.
     pub fn text(&self) -> &str {
         self.script.text()
+    }
+
+    pub fn log_length(&self) -> usize {
+        self.entries.len()
     }
 
     pub fn tick(&mut self, pipeline: &mut Pipeline) {
@@ -203,6 +189,7 @@ impl Agent {
     fn make(&mut self, count: Range<usize>, due: Due) {
         for _ in 0..self.rng.usize(count) {
             self.unwritten.push((self.entries.len(), due));
+            self.made += 1;
             self.entries.push(self.script.next_entry());
             self.history.record(self.entries.len(), self.script.text());
         }
@@ -264,7 +251,7 @@ mod tests {
     #[test]
     fn disturbed_writes_of_either_script_fold_to_its_text_after_every_entry() {
         for index in 0..8 {
-            let mut agent = Agent::new(index, Rng::with_seed(index as u64));
+            let mut agent = Agent::new("s".into(), index, Rng::with_seed(index as u64));
             let mut pipeline = redis::pipe();
             for step in 0..40 {
                 match step % 4 {

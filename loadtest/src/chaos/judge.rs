@@ -1,37 +1,13 @@
-//! What makes a view right, in mid-stream and at rest.
+//! What makes a view right at rest.
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use foldgate_projection::{Fold, Limits, Registry, Selection};
 use serde_json::{Value, json};
 
-use super::{
-    agent::{Agent, History},
-    entry::LogEntry,
-    viewer::State,
-    world::World,
-};
-use crate::client::{View, text_of};
-
-/// A view may lag, or show a tail that Redis has lost. But unless it says that it is partial, it
-/// must show all that the agent had written at its position, in one version of the log.
-///
-/// `None` if the view does say so.
-pub fn mid_stream(view: &View, history: &History) -> Option<Result<()>> {
-    let (nodes, position) = (view.nodes(), view.position);
-    if view.has_earlier || nodes.iter().any(|node| node["data"]["code"] == "gap") {
-        return None;
-    }
-    let text = text_of(nodes);
-    if history.holds(position, &text) {
-        return Some(Ok(()));
-    }
-    let end = &text[text.floor_char_boundary(text.len().saturating_sub(80))..];
-    Some(Err(anyhow!(
-        "its text is not one that the log had at position {position}; it ends {end:?}"
-    )))
-}
+use super::{agent::Agent, entry::LogEntry, viewer::State, world::World};
+use crate::client::text_of;
 
 /// With the agents at rest, waits for each viewer to equal a fresh fold of its log. Describes
 /// those that never do, and those that were wrong in mid-stream.
@@ -53,7 +29,7 @@ pub async fn wrong_views(world: &World<'_>, patience: Duration) -> Result<Vec<St
 
     let deadline = Instant::now() + patience;
     let mut wrong = Vec::new();
-    while !pending.is_empty() {
+    loop {
         let is_last_look = Instant::now() >= deadline;
         pending.retain(|(viewer, index)| {
             let (session, _, expected) = &expectations[*index];
@@ -66,9 +42,11 @@ pub async fn wrong_views(world: &World<'_>, patience: Duration) -> Result<Vec<St
             wrong.push(format!("A viewer of {session}: {cause}"));
             false
         });
-        tokio::time::sleep(Duration::from_millis(50)).await;
+        if pending.is_empty() {
+            return Ok(wrong);
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
     }
-    Ok(wrong)
 }
 
 fn fresh_fold(agent: &Agent, log: &[LogEntry]) -> Result<Fold> {

@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    net::{Ipv4Addr, TcpListener},
     process::{Child, Command, ExitStatus, Stdio},
     time::{Duration, Instant},
 };
@@ -13,6 +12,7 @@ use nix::{
     time::clock_getcpuclockid,
     unistd::Pid,
 };
+use rlimit::Resource;
 use tempfile::NamedTempFile;
 
 use super::Cores;
@@ -95,6 +95,21 @@ impl Process {
         self.family().into_iter().map(size).sum()
     }
 
+    /// The most that has been resident in it at any moment, in bytes.
+    pub fn peak_memory(&self) -> Result<u64> {
+        let status = procfs::process::Process::new(self.pid().as_raw())?.status()?;
+        Ok(status.vmhwm.context("the kernel reports no peak memory")? * 1024)
+    }
+
+    /// Past this much address space its allocations fail. If it then aborts, it dumps no core.
+    pub fn cap_memory(&self, bytes: u64) -> Result<()> {
+        for (resource, limit) in [(Resource::AS, bytes), (Resource::CORE, 0)] {
+            let limit = limit.min(resource.get_hard()?);
+            rlimit::prlimit(self.pid().as_raw(), resource, Some((limit, limit)), None)?;
+        }
+        Ok(())
+    }
+
     fn pid(&self) -> Pid {
         Pid::from_raw(self.child.id().cast_signed())
     }
@@ -126,8 +141,4 @@ impl Drop for Process {
 /// `/proc/PID/task`, the clock keeps the time of threads that have ended.
 pub fn cpu_time(pids: &[Pid]) -> Result<Duration> {
     pids.iter().map(|pid| Ok(Duration::from(clock_getcpuclockid(*pid)?.now()?))).sum()
-}
-
-pub fn free_port() -> Result<u16> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }

@@ -9,20 +9,20 @@ use indicatif::HumanCount;
 use redis::{AsyncTypedCommands, Value};
 use tokio::time::{sleep, timeout};
 
-use super::{REPLY_TOKENS, Row};
 use crate::{
     bench::{
-        Bench,
+        finding::{Finding, Target},
+        options::Bench,
         publisher::Publisher,
-        report::{Finding, Report, Target},
+        report::Report,
+        row::Row,
     },
     client::{Client, Stream, View, text_of},
-    servers::{Gateway, Redis, STREAM_KEY, stream_key},
-    transcript::Transcript,
+    servers::{Gateway, Redis, STREAM_KEY, checkpoint_key, stream_key},
+    transcript::{LONG_REPLY_TOKENS, Transcript},
 };
 
 const SESSION: &str = "long";
-const CHECKPOINT_KEY: &str = "foldgate:long:checkpoint";
 /// The page size at which the redis crate reads fastest.
 const PAGE: usize = 1000;
 const ROUNDS: usize = 5;
@@ -33,7 +33,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let work = format!("{} events", HumanCount(events as u64));
     bench.progress.set_message(format!("Foldgate: cold open of {work}"));
     let mut redis = Redis::start(&bench.cores.all).await?;
-    let mut transcript = Transcript::new(0, REPLY_TOKENS);
+    let mut transcript = Transcript::new(0, LONG_REPLY_TOKENS);
     let key = stream_key(STREAM_KEY, SESSION);
     Publisher::stream(redis.connection.clone(), key.clone())
         .send(transcript.extend(events))
@@ -54,7 +54,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let checkpoint_every = bench.scaled(10_000);
     let writer = open(checkpoint_every).await?;
     let saved = async {
-        while !redis.connection.exists(CHECKPOINT_KEY).await? {
+        while !redis.connection.exists(checkpoint_key(SESSION)).await? {
             sleep(Duration::from_millis(50)).await;
         }
         anyhow::Ok(())
