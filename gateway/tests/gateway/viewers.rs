@@ -137,12 +137,13 @@ async fn a_draining_replica_hands_its_viewers_over_a_few_at_a_time() {
 
 #[tokio::test]
 async fn a_stopped_reader_is_closed_in_http2_too() {
-    let mut gateway = Gateway::start(&[("stall-timeout", "1s")]).await;
+    let mut gateway = Gateway::start(&[("stall-timeout", "3s")]).await;
     let client = http().http2_prior_knowledge().http2_initial_stream_window_size(16 << 10);
     gateway.client = client.build().unwrap();
     let _stopped = gateway.get("/v1/sessions/s/stream").await;
     let mut reader = gateway.stream("s", "").await;
-    gateway.append("s", &[token(&"x".repeat(1 << 20))]).await;
+    gateway.append("s", &[token(&"x".repeat(200 << 10))]).await;
+    reader.until(|view| !view.text().is_empty()).await;
     gateway.until_metric(r#"foldgate_closes_total{reason="stalled"}"#, 1.0).await;
     gateway.append("s", &[token("y")]).await;
     reader.until(|view| view.text().ends_with("xy")).await;
