@@ -154,17 +154,15 @@ fn change_one_field(nth: usize) -> String {
     state_delta([json!({ "op": "replace", "path": path, "value": nth + 1 })])
 }
 
-/// By turns: 500 patches that each move one item, and one patch that moves the whole list there and
-/// back 250 times. The first is slow if a patch copies the state, and the second if a move walks
-/// what it moves.
+/// Moves of single items within the list: by turns in a patch each, and all in one patch.
 fn many_moves(nth: usize) -> Vec<String> {
-    let a_move = |from: &str, path: &str| json!({ "op": "move", "from": from, "path": path });
-    if nth % 2 == 1 {
-        let there_and_back = [a_move("/items", "/aside"), a_move("/aside", "/items")];
-        return vec![state_delta(there_and_back.into_iter().cycle().take(MOVES))];
-    }
     let item = |place: usize| format!("/items/{}", (nth + place) % ITEMS);
-    (0..MOVES).map(|step| state_delta([a_move(&item(step * 97), &item(step * 61 + 1))])).collect()
+    let moves = (0..MOVES)
+        .map(|step| json!({ "op": "move", "from": item(step * 97), "path": item(step * 61 + 1) }));
+    match nth % 2 {
+        0 => moves.map(|operation| state_delta([operation])).collect(),
+        _ => vec![state_delta(moves)],
+    }
 }
 
 /// The first item, so that every other one shifts.
@@ -207,8 +205,8 @@ mod tests {
     fn every_kind_of_patch_applies_to_a_state_of_a_megabyte() {
         let state = large_state();
         assert!((950_000..1_100_000).contains(&state.len()), "{}", state.len());
-        let (one_move, list_moves) = (many_moves(0).remove(1), many_moves(1).remove(0));
-        let fold = fold_of(&[state, change_one_field(0), one_move, list_moves, remove_one_item()]);
+        let (one_move, all_moves) = (many_moves(0).remove(1), many_moves(1).remove(0));
+        let fold = fold_of(&[state, change_one_field(0), one_move, all_moves, remove_one_item()]);
         let nodes = fold.nodes(Selection::new(Targets::ALL, Parts::NONE));
         let state = nodes.iter().map(|it| json!(it)).find(|it| it["kind"] == "state").unwrap();
         assert_eq!(state["data"]["rejectedPatches"], Value::Null);

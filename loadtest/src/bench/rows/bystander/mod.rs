@@ -5,7 +5,7 @@ mod loads;
 
 use std::{iter, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hdrhistogram::Histogram;
 use tokio::{
     task::JoinSet,
@@ -30,6 +30,8 @@ use crate::bench::{
 const PACE: Pace = Pace { name: "even", burst: 1, period: Duration::from_millis(4) };
 const LONGEST_WINDOW: Duration = Duration::from_secs(4);
 const ALLOWANCE_MS: f64 = 10.0;
+/// Against a slower baseline, a load that does delay the bystander could meet its target.
+const SLOWEST_IDLE_MS: f64 = 20.0;
 /// How long the last token may take.
 const PATIENCE: Duration = Duration::from_secs(3);
 /// A gateway that keeps to no limit then aborts, and leaves the machine alone.
@@ -42,6 +44,10 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let idle = on_fresh_gateway(bench, Load::Idle, &plan(Load::Idle), window).await?;
     let idle_ms = idle.p99_ms;
     report.bystanders.push(idle);
+    ensure!(
+        idle_ms <= SLOWEST_IDLE_MS,
+        "the idle replica's p99 was {idle_ms:.0} ms, which is no baseline; is the machine busy?"
+    );
     for load in loads::chosen(&bench.options.loads) {
         let plan = plan(load);
         match on_fresh_gateway(bench, load, &plan, window).await {
