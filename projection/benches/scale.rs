@@ -1,9 +1,11 @@
 //! How the fold scales: its rate beside Node's bare `JSON.parse`, its cost per event as things
 //! grow, and its memory. Times are CPU time, the least of several alternating runs.
 //!
-//! It needs `node`, and Linux for the memory figures.
+//! It needs `node`, and Linux for the memory figures. With the argument `nodes`, it prints only the
+//! last table, which takes seconds.
 
 mod backlogs;
+mod growths;
 mod logs;
 
 use std::{
@@ -17,6 +19,7 @@ use std::{
 
 use backlogs::BACKLOGS;
 use foldgate_projection::{Entry, Fold, Limits, Origin, Registry, Selection, Viewer, Window};
+use growths::GROWTHS;
 use logs::{Shape, VOCABULARIES, log};
 use rustix::time::{ClockId, clock_gettime};
 
@@ -43,6 +46,10 @@ const NODE_SCRIPT: &str = r#"
 fn main() -> Result {
     match env::args().nth(1).as_deref() {
         Some("--bench") => report(),
+        Some("nodes") => {
+            report_nodes();
+            Ok(())
+        }
         Some("--memory") => print_memory(&env::args().nth(2).ok_or("no log was named")?),
         // `cargo test --all-targets` runs benchmarks too, with no flag and no optimisation.
         _ => Ok(()),
@@ -77,6 +84,7 @@ fn report() -> Result {
     }
     report_growth();
     report_backlogs();
+    report_nodes();
     Ok(())
 }
 
@@ -113,6 +121,18 @@ fn report_backlogs() {
     println!("|---|---|");
     for (name, log) in BACKLOGS {
         println!("| {name} | {} |", compare(&[log(500), log(5_000)], false));
+    }
+}
+
+fn report_nodes() {
+    println!("\nNanoseconds an event, for 500 and for 5,000 changes to one node\n");
+    println!("| What changes | Replay | Live, a frame every {EVENTS_PER_FRAME} events |");
+    println!("|---|---|---|");
+    for (name, log) in GROWTHS {
+        let logs =
+            [500, 5_000].map(|count| log(count).iter().map(|event| format!("{event}\n")).collect());
+        let [replay, live] = [false, true].map(|live| compare(&logs, live));
+        println!("| {name} | {replay} | {live} |");
     }
 }
 

@@ -14,6 +14,7 @@
 #![warn(missing_docs)]
 
 // Each of these imports only from the groups above its own. `tests/layers.rs` checks that.
+mod heap;
 mod limits;
 mod mend;
 mod selection;

@@ -1,5 +1,10 @@
 //! The settings that keep one log from taking a replica's memory or stack.
 
+/// The most memory that a session's JSON Patches may `copy` at a stretch.
+pub(crate) const COPY_BYTES: usize = 32 << 20;
+/// How much of that each byte of log gives back. Plain JSON can take about as much, byte for byte.
+pub(crate) const COPY_BYTES_PER_LOG_BYTE: u64 = 32;
+
 /// Bounds on what one log can make the fold do.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

@@ -165,7 +165,7 @@ pub struct Lens {
 }
 
 impl Lens {
-    const PREVIEW_BYTES: usize = 16 << 10;
+    pub(crate) const PREVIEW_BYTES: usize = 16 << 10;
 
     pub(crate) fn whole(hide: Parts) -> Self {
         Self { hide, previews: false, truncated: BTreeMap::new() }

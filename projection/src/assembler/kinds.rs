@@ -4,7 +4,10 @@ use std::{any::Any, io, sync::Arc};
 
 use serde_json::Value;
 
-use super::{Change, Context, Definition, Lens, Match, Publication, View};
+use super::{
+    Change, Context, Definition, Incremental, Lens, Match, Publication, View,
+    incremental::ErasedIncremental,
+};
 use crate::{
     event::{Event, Token},
     selection::Target,
@@ -16,11 +19,24 @@ pub(crate) type State = Box<dyn Any + Send + Sync>;
 #[derive(Clone)]
 pub(crate) struct Kind {
     pub definition: Arc<dyn Erased>,
+    /// The same definition, if it can describe its changes.
+    pub incremental: Option<Arc<dyn ErasedIncremental>>,
     /// Nearly every event is a token, so only the kinds that may match one are offered it.
     pub tokens: &'static [Token],
     /// Each of its contexts shows one of the ledger's rows. An event about a row goes to that row's
     /// context, where any other kind's goes to the latest with the id.
     pub shows_rows: bool,
+}
+
+impl Kind {
+    pub fn new(definition: impl Definition) -> Self {
+        Self { definition: Arc::new(definition), incremental: None, tokens: &[], shows_rows: false }
+    }
+
+    pub fn incremental(definition: impl Incremental) -> Self {
+        let definition = Arc::new(definition);
+        Self { incremental: Some(definition.clone()), definition, tokens: &[], shows_rows: false }
+    }
 }
 
 /// The definitions that a fold runs, in order. It is cheap to clone.
@@ -46,17 +62,15 @@ impl Kinds {
         Self { built_in: all.len(), all: Arc::new(all), token_readers }
     }
 
-    pub fn add(&mut self, definition: impl Definition) -> Result<(), DuplicateKind> {
-        let kind = Definition::kind(&definition);
-        if self.position(kind).is_some() {
-            return Err(DuplicateKind(kind.into()));
+    pub fn add(&mut self, kind: Kind) -> Result<(), DuplicateKind> {
+        let name = kind.definition.kind();
+        if self.position(name).is_some() {
+            return Err(DuplicateKind(name.into()));
         }
         Arc::make_mut(&mut self.token_readers)
             .iter_mut()
             .for_each(|readers| readers.push(self.all.len()));
-        let kind =
-            Kind { definition: Arc::new(definition), tokens: &Token::ALL, shows_rows: false };
-        Arc::make_mut(&mut self.all).push(kind);
+        Arc::make_mut(&mut self.all).push(Kind { tokens: &Token::ALL, ..kind });
         Ok(())
     }
 

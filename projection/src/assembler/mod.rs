@@ -1,10 +1,15 @@
 //! Routes events to definitions, and owns their contexts: identity, order, state and publication.
 
+mod allowance;
 mod context;
 mod definition;
+mod edit;
+mod incremental;
 mod kinds;
+mod measure;
 mod order;
 mod persist;
+mod renderings;
 mod sink;
 mod store;
 mod watcher;
@@ -13,6 +18,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::{
+    allowance::Allowance,
+    edit::{Edit, Path, loses_member},
+    incremental::{Editor, Edits, Incremental},
+    kinds::{Kind, Kinds},
+    persist::Saved,
+    renderings::Rendering,
+    store::{SlotId, Store},
+    watcher::{Subject, Watcher},
+};
 pub use self::{
     context::Context,
     definition::{Change, Definition, Lens, Match, Publication, View},
@@ -22,12 +37,6 @@ use self::{
     definition::Effect,
     store::{Owner, Slot},
     watcher::Watchers,
-};
-pub(crate) use self::{
-    kinds::{Kind, Kinds},
-    persist::Saved,
-    store::{SlotId, Store},
-    watcher::Watcher,
 };
 use crate::{
     event::{Body, Event, RowId},
@@ -47,6 +56,7 @@ struct Marks {
     turn_ended: Option<SlotId>,
     /// The last revision at which a chat context was removed.
     last_removal: u64,
+    allowance: Allowance,
 }
 
 pub(crate) struct Assembler<W> {
@@ -56,7 +66,7 @@ pub(crate) struct Assembler<W> {
     /// The contexts that the current event has changed.
     changed: Vec<SlotId>,
     panicked: Option<String>,
-    sizes: persist::Sizes,
+    sizes: measure::Sizes,
 }
 
 impl<W: Watcher> Assembler<W> {
@@ -67,7 +77,7 @@ impl<W: Watcher> Assembler<W> {
             marks: Marks::default(),
             changed: Vec::new(),
             panicked: None,
-            sizes: persist::Sizes::default(),
+            sizes: measure::Sizes::default(),
         }
     }
 
@@ -115,6 +125,10 @@ impl<W: Watcher> Assembler<W> {
         }
         if let Body::TurnEnd { .. } = event.body {
             self.marks.turn_ended = Some(self.store.slots.len());
+        }
+        if self.marks.allowance.take_notice() {
+            let body = Body::Advisory { text: Allowance::NOTICE };
+            self.dispatch(&Event { body, row: None, ..*event });
         }
         claimed
     }
@@ -191,6 +205,7 @@ impl<W: Watcher> Assembler<W> {
         if self.store.states[slot].is_some() {
             self.will_change(slot);
             self.store.remove(slot);
+            self.sizes.outdate(slot);
             self.did_change(slot, Effect::Any, Publication::Immediate);
             if self.store.slots[slot].target == Target::Chat {
                 self.marks.last_removal = self.marks.revision;
@@ -199,6 +214,36 @@ impl<W: Watcher> Assembler<W> {
     }
 
     fn update(&mut self, slot: SlotId, event: &Event<'_>) {
+        self.sizes.outdate(slot);
+        if !self.edit(slot, event) {
+            self.update_whole(slot, event);
+        }
+    }
+
+    /// Lets the definition fold the event and describe the change, and says whether it did.
+    fn edit(&mut self, slot: SlotId, event: &Event<'_>) -> bool {
+        let Store { kinds, slots, states, .. } = &mut self.store;
+        let Slot { definition, target, anchor, .. } = slots[slot];
+        let (Some(kind), Some(state)) = (&kinds.all()[definition].incremental, &mut states[slot])
+        else {
+            return false;
+        };
+        let allowance = &mut self.marks.allowance;
+        let mut editor = Editor::new(&mut self.watchers, allowance, slot, target, anchor);
+        if !kind.edit(state, event, &mut editor) {
+            return false;
+        }
+        if editor.has_changed {
+            self.note_change(slot);
+        }
+        if !event.is_token() {
+            self.store.reindex(slot);
+        }
+        true
+    }
+
+    /// Folds the event, and leaves it to the watchers to find out what changed.
+    fn update_whole(&mut self, slot: SlotId, event: &Event<'_>) {
         self.will_change(slot);
         let Some(mut state) = self.store.states[slot].take() else { return };
         let definition = self.store.definition(slot);
@@ -247,6 +292,12 @@ impl<W: Watcher> Assembler<W> {
                 }
             }
         }
+        self.note_change(slot);
+    }
+
+    #[inline]
+    fn note_change(&mut self, slot: SlotId) {
+        self.store.renderings.forget(slot);
         self.store.slots[slot].changed = self.marks.revision;
         self.changed.push(slot);
     }

@@ -13,7 +13,9 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
     Kinds, Lens, View,
+    incremental::ErasedIncremental,
     kinds::{Erased, Kind, State},
+    renderings::Renderings,
 };
 use crate::{
     event::RowId,
@@ -81,13 +83,25 @@ pub(crate) struct Store {
     /// The chat contexts that are not rows.
     pub(super) others_by_run: HashMap<u64, Vec<SlotId>>,
     pub(super) others_by_message: HashMap<Box<str>, Vec<SlotId>>,
+    pub(super) renderings: Renderings,
 }
 
 impl Store {
     pub fn new(kinds: Kinds) -> Self {
         let indexes = kinds.all().iter().map(|_| Index::default()).collect();
         let (slots, states, chat, by_row, others_by_run, others_by_message) = Default::default();
-        Self { kinds, slots, states, indexes, chat, by_row, others_by_run, others_by_message }
+        let renderings = Renderings::default();
+        Self {
+            kinds,
+            slots,
+            states,
+            indexes,
+            chat,
+            by_row,
+            others_by_run,
+            others_by_message,
+            renderings,
+        }
     }
 
     /// The context that shows this row, unless it has been removed.
@@ -148,6 +162,10 @@ impl Store {
 
     pub fn definition(&self, id: SlotId) -> &dyn Erased {
         self.kinds.definition(self.slots[id].definition)
+    }
+
+    pub fn incremental(&self, id: SlotId) -> Option<&dyn ErasedIncremental> {
+        self.kinds.all()[self.slots[id].definition].incremental.as_deref()
     }
 
     pub fn key(&self, id: SlotId) -> String {

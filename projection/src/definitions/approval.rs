@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::support::owned;
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Incremental, Lens, Match, View},
     event::{ApprovalOption, ApprovalStatus, Body, Event, Item},
+    heap,
     selection::Part,
 };
 
@@ -68,6 +69,18 @@ impl ApprovalData {
         })
     }
 
+    pub fn heap_bytes(&self) -> usize {
+        let texts = [&self.call_id, &self.tool_name, &self.reason, &self.expires_at];
+        let values = [&self.response_schema, &self.details];
+        let option = |option: &ApprovalOption| {
+            size_of_val(option) + option.id.len() + option.name.len() + option.kind.len()
+        };
+        size_of::<Self>()
+            + texts.into_iter().flatten().map(String::len).sum::<usize>()
+            + values.into_iter().flatten().map(heap::bytes).sum::<usize>()
+            + self.options.iter().map(option).sum::<usize>()
+    }
+
     /// Producers quote a call's arguments in the reason for asking about it, in any payload, and in
     /// the names of options, such as "Always allow `rm -r build`".
     pub fn through(&self, lens: &Lens) -> Self {
@@ -116,5 +129,11 @@ impl Definition for Approval {
 
     fn view(&self, state: &ApprovalData, lens: &mut Lens) -> Option<View<ApprovalData>> {
         Some(View::new(state.through(lens)))
+    }
+}
+
+impl Incremental for Approval {
+    fn heap_bytes(&self, state: &ApprovalData) -> Option<usize> {
+        Some(state.heap_bytes())
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::support::preview;
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, Path, View},
     event::{Attachment, Body, Event, Item, Streamed, Timing, Usage, Write},
     selection::Part,
 };
@@ -71,15 +71,47 @@ struct Piece {
     reasoning: bool,
     text: Streamed,
     attachment: Option<Box<Attachment>>,
+    /// Whether the text is more than white space.
+    has_words: bool,
 }
 
 impl Piece {
+    fn new(slot: u64, reasoning: bool, attachment: Option<Box<Attachment>>) -> Self {
+        Self { slot, reasoning, text: Streamed::default(), attachment, has_words: false }
+    }
+
+    /// Applies `write`, and says whether the text changed.
+    #[inline]
+    fn write(&mut self, write: Write<'_>) -> bool {
+        let is_replaced = matches!(write, Write::Replace(_));
+        let kept = if is_replaced { 0 } else { self.text.as_str().len() };
+        let changed = self.text.write(write);
+        if is_replaced || !self.has_words {
+            self.has_words = !self.text.as_str()[kept..].trim_start().is_empty();
+        }
+        changed
+    }
+
+    fn block(&self, index: usize, lens: &mut Lens) -> Block {
+        match (&self.attachment, self.text.as_str().into()) {
+            (Some(attachment), _) => {
+                Block::Attachment(preview(attachment, lens, || format!("/data/blocks/{index}")))
+            }
+            (None, text) if self.reasoning => Block::Reasoning { text },
+            (None, text) => Block::Text { text },
+        }
+    }
+
     fn is_shown(&self, lens: &Lens) -> bool {
         !(self.reasoning && lens.hides(Part::Reasoning))
     }
 
+    fn is_text_of(&self, reasoning: bool) -> bool {
+        self.reasoning == reasoning && self.attachment.is_none()
+    }
+
     fn is_blank(&self) -> bool {
-        self.attachment.is_none() && self.text.as_str().trim_start().is_empty()
+        self.attachment.is_none() && !self.has_words
     }
 }
 
@@ -92,57 +124,83 @@ impl Reply {
             }
             Err(index) => {
                 // Most replies have one or two pieces, and a session has thousands of replies.
-                self.pieces.reserve_exact(self.pieces.len().max(1));
+                if self.pieces.len() == self.pieces.capacity() {
+                    self.pieces.reserve_exact(self.pieces.len().max(1));
+                }
                 self.pieces.insert(index, piece);
                 index
             }
         }
     }
 
-    fn write(
+    /// Says whether the reply may look different.
+    fn write(&mut self, slot: u64, reasoning: bool, write: Write<'_>) -> bool {
+        let found = self.pieces.binary_search_by_key(&slot, |piece| piece.slot).ok();
+        if let Write::Replace("") = write {
+            return found.map(|index| self.pieces.remove(index)).is_some();
+        }
+        let alike = found.filter(|index| self.pieces[*index].is_text_of(reasoning));
+        let index = alike.unwrap_or_else(|| self.place(Piece::new(slot, reasoning, None)));
+        self.pieces[index].write(write) || alike.is_none()
+    }
+
+    /// Takes a token for a piece of its kind, or for a new last piece, and says whether it was that.
+    fn append(
         &mut self,
         slot: u64,
         reasoning: bool,
         write: Write<'_>,
-        context: &Context<'_>,
-    ) -> Change {
-        let found = self.pieces.binary_search_by_key(&slot, |piece| piece.slot).ok();
-        if let Write::Replace("") = write {
-            return Change::when(found.map(|index| self.pieces.remove(index)).is_some());
-        }
-        let is_alike = |piece: &Piece| piece.reasoning == reasoning && piece.attachment.is_none();
-        let Some(index) = found.filter(|index| is_alike(&self.pieces[*index])) else {
-            let index =
-                self.place(Piece { slot, reasoning, text: Streamed::default(), attachment: None });
-            self.pieces[index].text.write(write);
-            return Change::ANY;
+        editor: &mut Editor<'_>,
+    ) -> bool {
+        let (index, is_new) = match self.pieces.binary_search_by_key(&slot, |piece| piece.slot) {
+            Ok(index) if self.pieces[index].is_text_of(reasoning) => (index, false),
+            Err(index) if index == self.pieces.len() => {
+                (self.place(Piece::new(slot, reasoning, None)), true)
+            }
+            _ => return false,
         };
-        let before = self.pieces[index].text.as_str().len();
-        let changed = self.pieces[index].text.write(write);
-        if !changed || !matches!(write, Write::Append(_)) {
-            return Change::when(changed);
+        let piece = &mut self.pieces[index];
+        let (before, had_words) = (piece.text.as_str().len(), piece.has_words);
+        if !piece.write(write) && !is_new {
+            return true;
         }
-        context.appended(&self.pieces[index].text.as_str()[before..], |lens| {
-            let shown_before =
-                self.pieces[..index].iter().filter(|piece| piece.is_shown(lens)).count();
-            self.pieces[index].is_shown(lens).then(|| text_pointer(shown_before))
-        })
+        let (pieces, piece) = (&self.pieces, &self.pieces[index]);
+        editor.each(|lens, edits| {
+            if !piece.is_shown(lens) {
+                return;
+            }
+            let shows =
+                |other: &Piece| other.slot != slot && other.is_shown(lens) && !other.is_blank();
+            if !had_words && !pieces.iter().any(shows) {
+                return edits.appear();
+            }
+            let block = match lens.hides(Part::Reasoning) {
+                true => pieces[..index].iter().filter(|piece| !piece.reasoning).count(),
+                false => index,
+            };
+            if is_new {
+                edits.push(Edit::set(format!("/data/blocks/{block}"), &piece.block(block, lens)));
+            } else {
+                edits.append(text_pointer(block), &piece.text.as_str()[before..]);
+            }
+        });
+        true
     }
 
     fn end(&mut self, status: AssistantStatus) {
         self.status = status;
         for piece in &mut self.pieces {
-            piece.text.write(Write::End);
+            piece.write(Write::End);
         }
     }
 }
 
 /// Every token needs one, and nearly all are in the first two blocks.
-fn text_pointer(block: usize) -> String {
+fn text_pointer(block: usize) -> Path {
     match block {
         0 => "/data/blocks/0/text".into(),
         1 => "/data/blocks/1/text".into(),
-        _ => format!("/data/blocks/{block}/text"),
+        _ => format!("/data/blocks/{block}/text").into(),
     }
 }
 
@@ -172,17 +230,17 @@ impl Definition for Assistant {
         Reply::default()
     }
 
-    fn update(&self, reply: &mut Reply, event: &Event<'_>, context: &Context<'_>) -> Change {
+    fn update(&self, reply: &mut Reply, event: &Event<'_>, _: &Context<'_>) -> Change {
         match event.body {
             Body::ReplyText { slot, reasoning, write, .. } => {
-                return reply.write(slot, reasoning, write, context);
+                return Change::when(reply.write(slot, reasoning, write));
             }
             Body::ReplyStart { .. } => {
                 return Change::assign(&mut reply.status, AssistantStatus::Streaming);
             }
             Body::ReplyAttachment { slot, reasoning, attachment, .. } => {
                 let attachment = Some(Box::new(attachment.clone()));
-                reply.place(Piece { slot, reasoning, text: Streamed::default(), attachment });
+                reply.place(Piece::new(slot, reasoning, attachment));
             }
             Body::Speaker { name, .. } => {
                 return Change::assign(&mut reply.name, Some(name.into()));
@@ -218,22 +276,24 @@ impl Definition for Assistant {
         if shown.iter().all(|piece| piece.is_blank()) {
             return None;
         }
-        let block = |(index, piece): (usize, &&Piece)| match (
-            &piece.attachment,
-            piece.text.as_str().into(),
-        ) {
-            (Some(attachment), _) => {
-                Block::Attachment(preview(attachment, lens, || format!("/data/blocks/{index}")))
-            }
-            (None, text) if piece.reasoning => Block::Reasoning { text },
-            (None, text) => Block::Text { text },
-        };
-        let blocks = shown.iter().enumerate().map(block).collect();
+        let blocks =
+            shown.iter().enumerate().map(|(index, piece)| piece.block(index, lens)).collect();
         Some(View::new(AssistantData {
             status: reply.status,
             blocks,
             usage: reply.usage,
             name: reply.name.clone(),
         }))
+    }
+}
+
+impl Incremental for Assistant {
+    fn edit(&self, reply: &mut Reply, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        match event.body {
+            Body::ReplyText { slot, reasoning, write: write @ Write::Append(_), .. } => {
+                reply.append(slot, reasoning, write, editor)
+            }
+            _ => false,
+        }
     }
 }

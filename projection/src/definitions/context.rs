@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::support::InputText;
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Editor, Incremental, Lens, Match, View},
     event::{Body, Event, Item},
     selection::Part,
 };
@@ -74,5 +74,12 @@ impl Definition for InjectedContext {
             name: state.input.name.clone(),
         };
         (!lens.hides(Part::Context)).then(data).map(View::new)
+    }
+}
+
+impl Incremental for InjectedContext {
+    fn edit(&self, state: &mut Injection, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        let is_same_source = matches!(event.body, Body::Input { source, .. } if source.is_none_or(|source| source == state.source));
+        is_same_source && state.input.edit(&event.body, editor, |lens| !lens.hides(Part::Context))
     }
 }

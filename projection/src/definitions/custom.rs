@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::support::Document;
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, View},
     event::{Body, Event, Item},
 };
 
@@ -23,7 +23,7 @@ pub(super) struct CustomData {
     rejected_patches: Option<u64>,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Named {
     name: String,
     document: Document,
@@ -55,29 +55,53 @@ impl Definition for Custom {
 
     fn update(&self, state: &mut Named, event: &Event<'_>, _: &Context<'_>) -> Change {
         match event.body {
-            Body::Custom { name, value, .. } => Change::assign(
-                state,
-                Named { name: name.into(), document: Document::new(value.clone()) },
-            ),
-            Body::CustomPatch { name, patch, .. } => {
-                if state.document.patch(patch)
-                    && let Some(name) = name
-                {
-                    state.name = name.into();
-                }
+            Body::Custom { name, value, .. } => {
+                *state = Named { name: name.into(), document: Document::new(value) };
                 Change::ANY
             }
+            // Patches are all edits.
             _ => Change::NONE,
         }
     }
 
     fn view(&self, state: &Named, _: &mut Lens) -> Option<View<CustomData>> {
-        let Document { value, rejected } = state.document.clone();
         let data = CustomData {
             name: state.name.clone(),
-            value,
-            rejected_patches: (rejected > 0).then_some(rejected),
+            value: state.document.value().clone(),
+            rejected_patches: state.document.rejected(),
         };
         Some(View::new(data).label(&state.name))
+    }
+}
+
+impl Incremental for Custom {
+    const IGNORES_LENS: bool = true;
+
+    fn edit(&self, state: &mut Named, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        match event.body {
+            Body::Custom { name, value, .. } => {
+                name == state.name && state.document.replace(value, editor)
+            }
+            Body::CustomPatch { name, patch, .. } => {
+                if state.document.patch(patch, event, editor)
+                    && let Some(name) = name.filter(|name| *name != state.name)
+                {
+                    state.name = name.into();
+                    let label = View::new(()).label(name).label;
+                    editor
+                        .all(|| vec![Edit::set("/data/name", &name), Edit::set("/label", &label)]);
+                }
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn part<'s>(&self, state: &'s Named, path: &str) -> Option<&'s Value> {
+        state.document.part(path)
+    }
+
+    fn heap_bytes(&self, state: &Named) -> Option<usize> {
+        Some(size_of::<Named>() + state.name.len() + state.document.bytes())
     }
 }

@@ -24,13 +24,13 @@ mod usage;
 mod user;
 mod workflow;
 
-use std::sync::Arc;
+use std::any::Any;
 
 pub use plugin::Plugin;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use crate::{
-    assembler::{Definition, Kind},
+    assembler::{Definition, Incremental, Kind},
     event::Token,
 };
 
@@ -52,31 +52,43 @@ impl BuiltIn {
 /// Each definition sees an event after those above it, so it can read what they made of it.
 pub(crate) fn built_in() -> Vec<BuiltIn> {
     vec![
-        kind(user::User).showing_rows().reading(&[Token::Input]),
-        kind(context::InjectedContext).showing_rows().reading(&[Token::Input]),
-        kind(assistant::Assistant).showing_rows().reading(&[Token::Reply]),
-        kind(tool::Tool).showing_rows().reading(&[Token::Arguments]),
-        kind(approval::Approval).showing_rows(),
-        kind(plan::Plan),
+        incremental(user::User).showing_rows().reading(&[Token::Input]),
+        incremental(context::InjectedContext).showing_rows().reading(&[Token::Input]),
+        incremental(assistant::Assistant).showing_rows().reading(&[Token::Reply]),
+        incremental(tool::Tool).showing_rows().reading(&[Token::Arguments]),
+        incremental(approval::Approval).showing_rows(),
+        incremental(plan::Plan),
         kind(subagent::Subagent),
-        kind(workflow::Workflow),
+        incremental(workflow::Workflow),
         kind(command::Command),
         kind(compaction::Compaction),
         kind(retry::Retry),
-        kind(custom::Custom).showing_rows(),
+        incremental(custom::Custom).showing_rows(),
         kind(notice::Notice),
         kind(turn::Turn).showing_rows(),
-        kind(run::Run),
+        incremental(run::Run),
         kind(composer::Composer),
         kind(session::Session),
-        kind(tools::Tools).reading(&[Token::Arguments]),
+        incremental(tools::Tools).reading(&[Token::Arguments]),
         kind(message::ModelMessage).showing_rows(),
         kind(usage::Analytics).reading(&[Token::Arguments]),
-        kind(state::SharedState),
+        incremental(state::SharedState),
     ]
 }
 
 fn kind<D: Definition<Data: JsonSchema>>(definition: D) -> BuiltIn {
-    let kind = Kind { definition: Arc::new(definition), tokens: &[], shows_rows: false };
-    BuiltIn { kind, schema: SchemaGenerator::subschema_for::<D::Data> }
+    BuiltIn { kind: Kind::new(definition), schema: SchemaGenerator::subschema_for::<D::Data> }
+}
+
+fn incremental<D: Incremental<Data: JsonSchema>>(definition: D) -> BuiltIn {
+    let schema = SchemaGenerator::subschema_for::<D::Data>;
+    BuiltIn { kind: Kind::incremental(definition), schema }
+}
+
+/// The kind for a definition that is not built in.
+pub(crate) fn extension(definition: impl Definition) -> Kind {
+    match (&definition as &dyn Any).downcast_ref::<Plugin>() {
+        Some(plugin) => Kind::incremental(plugin.clone()),
+        None => Kind::new(definition),
+    }
 }

@@ -2,10 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
-    event::{Body, Event, PlanItem},
+    assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, View},
+    event::{Body, Event, PlanEdit, PlanItem},
 };
 
 pub(super) struct Plan;
@@ -20,6 +21,9 @@ pub(super) struct PlanData {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct TurnPlan {
     items: Vec<PlanItem>,
+    /// Which version of its vocabulary's list the items are, where that counts them.
+    version: Option<u64>,
+    text_bytes: usize,
     turn_over: bool,
 }
 
@@ -45,7 +49,11 @@ impl Definition for Plan {
 
     fn update(&self, state: &mut TurnPlan, event: &Event<'_>, _: &Context<'_>) -> Change {
         match event.body {
-            Body::Plan(items) => Change::assign(&mut state.items, items.into()),
+            Body::Plan(items) => {
+                state.version = event.plan_edit.map(|edit| edit.version);
+                state.text_bytes = items.iter().map(|item| item.text.len()).sum();
+                Change::assign(&mut state.items, items.into())
+            }
             _ => {
                 state.turn_over = true;
                 Change::NONE
@@ -59,5 +67,34 @@ impl Definition for Plan {
 
     fn view(&self, state: &TurnPlan, _: &mut Lens) -> Option<View<PlanData>> {
         Some(View::new(PlanData { items: state.items.clone() }))
+    }
+}
+
+impl Incremental for Plan {
+    fn edit(&self, state: &mut TurnPlan, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        let (Body::Plan(items), Some(&PlanEdit { version, index: Some(index) })) =
+            (&event.body, event.plan_edit)
+        else {
+            return false;
+        };
+        let is_next = state.version.is_some_and(|held| held + 1 == version);
+        let Some(item) = items.get(index).filter(|_| is_next) else { return false };
+        let old = state.items.get_mut(index).map(|old| std::mem::replace(old, item.clone()));
+        state.version = Some(version);
+        state.text_bytes += item.text.len();
+        match &old {
+            Some(old) => state.text_bytes -= old.text.len(),
+            None => state.items.push(item.clone()),
+        }
+        editor.all(|| {
+            let mut edits = Vec::new();
+            Edit::between(&json!(old), &json!(item), &format!("/data/items/{index}"), &mut edits);
+            edits
+        });
+        true
+    }
+
+    fn heap_bytes(&self, state: &TurnPlan) -> Option<usize> {
+        Some(state.items.capacity() * size_of::<PlanItem>() + state.text_bytes)
     }
 }

@@ -7,8 +7,11 @@ use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, Publication, View},
+    assembler::{
+        Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, Publication, View,
+    },
     event::{Body, Event},
+    heap,
     selection::Target,
 };
 
@@ -77,6 +80,88 @@ impl TryFrom<Rules> for Plugin {
 pub struct Fields {
     data: Map<String, Value>,
     label: Option<String>,
+    /// The memory of the values that `set` has copied.
+    set_bytes: usize,
+}
+
+/// What one event did to a node.
+#[derive(Default)]
+struct Changes<'a> {
+    is_relabelled: bool,
+    /// Each field that was set, with its old value if it had one.
+    set: Vec<(&'a str, Option<Value>)>,
+    appended: Vec<(&'a str, String)>,
+}
+
+impl Plugin {
+    fn fold(&self, fields: &mut Fields, event: &Event<'_>) -> Changes<'_> {
+        let mut changes = Changes::default();
+        let Body::Source(source) = event.body else { return changes };
+        if let Some(label) =
+            self.0.label.as_ref().and_then(|pointer| text_at(source.json(), pointer))
+        {
+            changes.is_relabelled = fields.label.replace(label.clone()) != Some(label);
+        }
+        for (field, pointer) in &self.0.set {
+            let Some(value) = source.json().pointer(pointer) else { continue };
+            let old = fields.data.insert(field.clone(), value.clone());
+            if old.as_ref() != Some(value) {
+                fields.set_bytes = (fields.set_bytes + heap::bytes(value))
+                    .saturating_sub(old.as_ref().map_or(0, heap::bytes));
+                changes.set.push((field, old));
+            }
+        }
+        for (field, pointer) in &self.0.append {
+            let Some(more) = text_at(source.json(), pointer) else { continue };
+            if let Some(Value::String(text)) = fields.data.get_mut(field) {
+                heap::push_text(text, &more);
+                changes.appended.push((field, more));
+            } else {
+                fields.data.insert(field.clone(), more.into());
+                changes.set.push((field, None));
+            }
+        }
+        changes
+    }
+}
+
+impl Changes<'_> {
+    fn is_empty(&self) -> bool {
+        !self.is_relabelled && self.set.is_empty() && self.appended.is_empty()
+    }
+
+    fn edits(self, fields: &Fields) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for (field, old) in self.set {
+            match (old, &fields.data[field]) {
+                (Some(old), new) => Edit::between(&old, new, &path(field), &mut edits),
+                (None, new) => edits.push(Edit::set(path(field), new)),
+            }
+        }
+        let appended = self.appended.into_iter();
+        edits.extend(appended.map(|(field, text)| Edit::Append(path(field).into(), text)));
+        let label = fields.label.as_ref().filter(|_| self.is_relabelled);
+        edits.extend(label.map(|label| Edit::set("/label", &View::new(()).label(label).label)));
+        edits
+    }
+}
+
+impl Incremental for Plugin {
+    const IGNORES_LENS: bool = true;
+
+    fn edit(&self, fields: &mut Fields, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        let changes = self.fold(fields, event);
+        if !changes.is_empty() {
+            editor.all(|| changes.edits(fields));
+        }
+        true
+    }
+
+    fn heap_bytes(&self, fields: &Fields) -> Option<usize> {
+        let texts = self.0.append.keys().filter_map(|field| fields.data.get(field)?.as_str());
+        let texts = texts.chain(fields.label.as_deref()).map(heap::text_bytes).sum::<usize>();
+        Some(size_of::<Fields>() + heap::table_bytes(&fields.data) + fields.set_bytes + texts)
+    }
 }
 
 impl Definition for Plugin {
@@ -107,33 +192,14 @@ impl Definition for Plugin {
         Fields::default()
     }
 
+    /// This serves a definition that wraps a plugin. One that is registered itself makes edits.
     fn update(&self, fields: &mut Fields, event: &Event<'_>, context: &Context<'_>) -> Change {
-        let Body::Source(source) = event.body else { return Change::NONE };
-        let mut changed = false;
-        if let Some(label) =
-            self.0.label.as_ref().and_then(|pointer| text_at(source.json(), pointer))
-        {
-            changed |= fields.label.replace(label.clone()) != Some(label);
-        }
-        for (field, pointer) in &self.0.set {
-            if let Some(value) = source.json().pointer(pointer) {
-                changed |= fields.data.insert(field.clone(), value.clone()).as_ref() != Some(value);
+        let changes = self.fold(fields, event);
+        match &changes.appended[..] {
+            [(field, more)] if !changes.is_relabelled && changes.set.is_empty() => {
+                context.appended(more, |_| Some(path(field)))
             }
-        }
-        let mut appended = Vec::new();
-        for (field, pointer) in &self.0.append {
-            if let Some(more) = text_at(source.json(), pointer)
-                && let Value::String(text) = fields.data.entry(field).or_insert_with(|| "".into())
-            {
-                text.push_str(&more);
-                appended.push((field, more));
-            }
-        }
-        match &appended[..] {
-            [(field, more)] if !changed => context.appended(more, |_| {
-                Some(format!("/data/{}", json_patch::jsonptr::Token::new(*field).encoded()))
-            }),
-            appended => Change::when(changed || !appended.is_empty()),
+            _ => Change::when(!changes.is_empty()),
         }
     }
 
@@ -149,6 +215,10 @@ impl Definition for Plugin {
     fn view(&self, fields: &Fields, _: &mut Lens) -> Option<View<Self::Data>> {
         Some(View::new(fields.data.clone()).label(fields.label.as_ref().unwrap_or(&self.0.kind)))
     }
+}
+
+fn path(field: &str) -> String {
+    format!("/data/{}", json_patch::jsonptr::Token::new(field).encoded())
 }
 
 fn text_at(event: &Value, pointer: &str) -> Option<String> {

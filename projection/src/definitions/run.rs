@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{approval::ApprovalData, support::singleton};
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, View},
     event::{Body, Event, Item, RowId, TurnOutcome},
     selection::Target,
 };
@@ -47,6 +47,17 @@ struct PendingApproval {
     question: ApprovalData,
 }
 
+impl PendingApproval {
+    fn through(&self, lens: &Lens) -> Self {
+        Self { id: self.id.clone(), question: self.question.through(lens) }
+    }
+
+    fn heap_bytes(&self) -> usize {
+        // The nodes of a B-tree that is filled in order are half empty.
+        size_of::<Self>() + self.id.len() + self.question.heap_bytes()
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Activity {
     /// The state if no approval were pending.
@@ -54,6 +65,7 @@ pub(super) struct Activity {
     turn: Option<u64>,
     step: Option<u64>,
     pending: BTreeMap<Option<RowId>, PendingApproval>,
+    pending_bytes: usize,
     /// The ending of the last turn.
     ending: Option<RowId>,
 }
@@ -61,6 +73,19 @@ pub(super) struct Activity {
 impl Activity {
     pub fn state(&self) -> RunState {
         if self.pending.is_empty() { self.activity } else { RunState::Waiting }
+    }
+
+    fn ask(&mut self, id: &str, event: &Event<'_>) {
+        self.settle(event.row);
+        let question = ApprovalData::asked(event).unwrap_or_default();
+        let approval = PendingApproval { id: id.into(), question };
+        self.pending_bytes += approval.heap_bytes();
+        self.pending.insert(event.row, approval);
+    }
+
+    fn settle(&mut self, row: Option<RowId>) {
+        let bytes = self.pending.remove(&row).map_or(0, |approval| approval.heap_bytes());
+        self.pending_bytes = self.pending_bytes.saturating_sub(bytes);
     }
 }
 
@@ -119,12 +144,9 @@ impl Definition for Run {
             {
                 state.activity = RunState::Idle;
             }
-            Body::ApprovalAsked { id, automatic: false, .. } => {
-                let question = ApprovalData::asked(event).unwrap_or_default();
-                state.pending.insert(event.row, PendingApproval { id: id.into(), question });
-            }
+            Body::ApprovalAsked { id, automatic: false, .. } => state.ask(id, event),
             Body::ApprovalDecided { .. } | Body::Retract { item: Item::Approval, .. } => {
-                _ = state.pending.remove(&event.row)
+                state.settle(event.row)
             }
             _ => return Change::NONE,
         }
@@ -133,15 +155,51 @@ impl Definition for Run {
 
     fn view(&self, state: &Activity, lens: &mut Lens) -> Option<View<RunData>> {
         let (turn, step) = (state.turn, state.step);
-        let show = |PendingApproval { id, question }: &PendingApproval| PendingApproval {
-            id: id.clone(),
-            question: question.through(lens),
-        };
         Some(View::new(RunData {
             state: state.state(),
             turn,
             step,
-            pending_approvals: state.pending.values().map(show).collect(),
+            pending_approvals: state.pending.values().map(|it| it.through(lens)).collect(),
         }))
+    }
+}
+
+/// No operation takes away an approval, a turn or a step, so the end of one is no edit.
+impl Incremental for Run {
+    fn edit(&self, state: &mut Activity, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        let Some((&last, _)) = state.pending.last_key_value() else { return false };
+        match event.body {
+            Body::ApprovalAsked { id, automatic: false, .. } if event.row > last => {
+                let index = state.pending.len();
+                state.ask(id, event);
+                editor.each(|lens, edits| {
+                    let shown = state.pending.get(&event.row).map(|it| it.through(lens));
+                    edits.push(Edit::set(format!("/data/pendingApprovals/{index}"), &shown));
+                });
+                true
+            }
+            Body::ApprovalAsked { automatic: true, .. } | Body::Input { .. } => true,
+            Body::ApprovalDecided { .. } => !state.pending.contains_key(&event.row),
+            Body::StepEnd => state.step.is_none(),
+            Body::TurnStart | Body::TurnResumed | Body::StepStart => {
+                let fields = [
+                    ("/data/turn", state.turn, event.turn),
+                    ("/data/step", state.step, event.step),
+                ];
+                let changed = || fields.into_iter().filter(|(_, old, new)| old != new);
+                if changed().any(|(_, _, new)| new.is_none()) {
+                    return false;
+                }
+                (state.activity, state.turn, state.step) =
+                    (RunState::Running, event.turn, event.step);
+                editor.all(|| changed().map(|(path, _, new)| Edit::set(path, &new)).collect());
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn heap_bytes(&self, state: &Activity) -> Option<usize> {
+        Some(state.pending_bytes)
     }
 }

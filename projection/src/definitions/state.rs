@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::support::{Document, singleton};
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, View},
     event::{Body, Event},
     selection::Target,
 };
@@ -26,7 +26,7 @@ pub(super) struct StateData {
     incomplete: bool,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Shared {
     /// `None` until an event concerns the state.
     document: Option<Document>,
@@ -61,21 +61,52 @@ impl Definition for SharedState {
 
     fn update(&self, state: &mut Shared, event: &Event<'_>, _: &Context<'_>) -> Change {
         match event.body {
-            Body::State(value) => Change::assign(
-                state,
-                Shared { document: Some(Document::new(value.clone())), incomplete: false },
-            ),
-            Body::StatePatch(patch) => {
-                state.document.get_or_insert_with(|| Document::new(Map::new().into())).patch(patch);
+            Body::State(value) => {
+                *state = Shared { document: Some(Document::new(value)), incomplete: false };
                 Change::ANY
             }
-            _ => Change::assign(&mut state.incomplete, true),
+            // Patches and losses are all edits.
+            _ => Change::NONE,
         }
     }
 
     fn view(&self, state: &Shared, _: &mut Lens) -> Option<View<StateData>> {
-        let Document { value, rejected } = state.document.clone()?;
-        let rejected_patches = (rejected > 0).then_some(rejected);
+        let document = state.document.as_ref()?;
+        let (value, rejected_patches) = (document.value().clone(), document.rejected());
         Some(View::new(StateData { value, rejected_patches, incomplete: state.incomplete }))
+    }
+}
+
+impl Incremental for SharedState {
+    const IGNORES_LENS: bool = true;
+
+    fn edit(&self, state: &mut Shared, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        match (&event.body, &mut state.document) {
+            (Body::State(value), document) => {
+                return !state.incomplete
+                    && document.as_mut().is_some_and(|document| document.replace(value, editor));
+            }
+            (Body::StatePatch(patch), document) => {
+                let document = document.get_or_insert_with(|| {
+                    editor.each(|_, edits| edits.appear());
+                    Document::new(&Map::new().into())
+                });
+                document.patch(patch, event, editor);
+            }
+            (_, document) => {
+                if !std::mem::replace(&mut state.incomplete, true) && document.is_some() {
+                    editor.all(|| vec![Edit::set("/data/incomplete", &true)]);
+                }
+            }
+        }
+        true
+    }
+
+    fn part<'s>(&self, state: &'s Shared, path: &str) -> Option<&'s Value> {
+        state.document.as_ref()?.part(path)
+    }
+
+    fn heap_bytes(&self, state: &Shared) -> Option<usize> {
+        state.document.as_ref().map(Document::bytes)
     }
 }

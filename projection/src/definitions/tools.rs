@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{support::singleton, tool::Tool};
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, SlotId, View},
+    assembler::{Change, Context, Definition, Incremental, Lens, Match, SlotId, View},
     event::{Body, Event, Item, ToolStatus},
     selection::Target,
 };
@@ -126,5 +126,12 @@ impl Definition for Tools {
         }
         let open = state.open.iter().filter_map(|card| state.calls.get(card)).cloned().collect();
         Some(View::new(ToolsData { open, counts }))
+    }
+}
+
+impl Incremental for Tools {
+    fn heap_bytes(&self, state: &Tally) -> Option<usize> {
+        const BYTES_PER_ENTRY: usize = 160;
+        Some((state.calls.len() + state.counts.len()) * BYTES_PER_ENTRY)
     }
 }

@@ -8,7 +8,7 @@ use super::{
     support::{InputText, previews},
 };
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Editor, Incremental, Lens, Match, View},
     event::{Attachment, Body, Event, Item, Write},
 };
 
@@ -86,5 +86,11 @@ impl Definition for User {
             steering: state.steering,
             name: state.input.name.clone(),
         }))
+    }
+}
+
+impl Incremental for User {
+    fn edit(&self, state: &mut Prompt, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        state.input.edit(&event.body, editor, |_| true)
     }
 }

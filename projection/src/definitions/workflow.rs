@@ -1,11 +1,13 @@
 //! A run of several agents, started by one tool call.
 
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::support::fill;
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, View},
     event::{Body, Event, WorkStatus},
 };
 
@@ -34,16 +36,14 @@ struct WorkflowMember {
     session_id: Option<String>,
 }
 
-impl WorkflowData {
-    fn member(&mut self, number: u64) -> &mut WorkflowMember {
-        let index =
-            self.members.iter().rposition(|member| member.number == number).unwrap_or_else(|| {
-                self.members.push(WorkflowMember { number, ..WorkflowMember::default() });
-                self.members.len() - 1
-            });
-        &mut self.members[index]
-    }
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Team {
+    data: WorkflowData,
+    /// Where each member is, by its number.
+    places: HashMap<u64, usize>,
+}
 
+impl WorkflowData {
     fn end(&mut self, status: WorkStatus) {
         self.status = status;
         for member in self.members.iter_mut().filter(|member| member.status == WorkStatus::Running)
@@ -54,7 +54,7 @@ impl WorkflowData {
 }
 
 impl Definition for Workflow {
-    type State = WorkflowData;
+    type State = Team;
     type Data = WorkflowData;
 
     fn kind(&self) -> &str {
@@ -72,33 +72,64 @@ impl Definition for Workflow {
         }
     }
 
-    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> WorkflowData {
-        WorkflowData::default()
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Team {
+        Team::default()
     }
 
-    fn update(&self, state: &mut WorkflowData, event: &Event<'_>, _: &Context<'_>) -> Change {
+    fn update(
+        &self,
+        Team { data: state, .. }: &mut Team,
+        event: &Event<'_>,
+        _: &Context<'_>,
+    ) -> Change {
         match event.body {
             Body::Workflow { name, status: WorkStatus::Running, .. } => {
                 state.name = name.unwrap_or_default().into()
             }
             Body::Workflow { status, .. } => state.end(status),
-            Body::WorkflowMember { number, status, label, phase, session_id, .. } => {
-                let member = state.member(number);
-                member.status = status;
-                member.label = label.unwrap_or(&member.label).into();
-                fill(&mut member.phase, phase);
-                fill(&mut member.session_id, session_id);
-            }
+            // News of a member is always an edit.
+            Body::WorkflowMember { .. } => return Change::NONE,
             _ => state.end(WorkStatus::Interrupted),
         }
         Change::ANY
     }
 
-    fn is_finished(&self, state: &WorkflowData) -> bool {
-        state.status != WorkStatus::Running
+    fn is_finished(&self, team: &Team) -> bool {
+        team.data.status != WorkStatus::Running
     }
 
-    fn view(&self, state: &WorkflowData, _: &mut Lens) -> Option<View<WorkflowData>> {
-        Some(View::new(state.clone()))
+    fn view(&self, team: &Team, _: &mut Lens) -> Option<View<WorkflowData>> {
+        Some(View::new(team.data.clone()))
+    }
+}
+
+impl Incremental for Workflow {
+    fn edit(&self, team: &mut Team, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        let Body::WorkflowMember { number, status, label, phase, session_id, .. } = event.body
+        else {
+            return false;
+        };
+        let members = &mut team.data.members;
+        let index = *team.places.entry(number).or_insert(members.len());
+        let old = members.get(index).cloned();
+        if old.is_none() {
+            members.push(WorkflowMember { number, ..WorkflowMember::default() });
+        }
+        let member = &mut members[index];
+        member.status = status;
+        member.label = label.unwrap_or(&member.label).into();
+        fill(&mut member.phase, phase);
+        fill(&mut member.session_id, session_id);
+        editor.all(|| {
+            let mut edits = Vec::new();
+            Edit::between(
+                &json!(old),
+                &json!(member),
+                &format!("/data/members/{index}"),
+                &mut edits,
+            );
+            edits
+        });
+        true
     }
 }

@@ -5,6 +5,7 @@ use std::{borrow::Cow, fmt};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::Write;
+use crate::heap;
 
 /// A piece of streamed text.
 #[derive(Clone, Debug, Default)]
@@ -119,7 +120,7 @@ impl Streamed {
                 if let Some(joined) = delta.join(&mut self.high) {
                     self.text.push(joined);
                 }
-                self.text.push_str(&delta.text);
+                heap::push_text(&mut self.text, &delta.text);
             }
             Write::Replace(text) => {
                 self.high = None;

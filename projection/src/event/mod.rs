@@ -42,6 +42,19 @@ pub struct Event<'a> {
     pub(crate) row: Option<RowId>,
     /// The run that is open, counted from 1 whatever number the producer gave its turn.
     pub(crate) run: Option<u64>,
+    /// The length of the log's known events, up to and including this one's entry.
+    pub(crate) log_bytes: u64,
+    /// For a [`Body::Plan`] that its vocabulary keeps item by item.
+    pub(crate) plan_edit: Option<&'a PlanEdit>,
+}
+
+/// How a plan differs from the version before it.
+#[derive(Debug)]
+pub(crate) struct PlanEdit {
+    /// It counts up by one.
+    pub version: u64,
+    /// The one item that is new or changed, if that is all.
+    pub index: Option<usize>,
 }
 
 impl<'a> Event<'a> {
@@ -376,4 +389,6 @@ pub struct ToolOutput<'a> {
     pub meta: Option<&'a Value>,
     /// What went wrong.
     pub error: Option<&'a str>,
+    /// How many bytes at the start of `text` are the call's previous result, if it streams.
+    pub(crate) kept: Option<usize>,
 }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Raise this whenever a log would fold differently, to retire older cursors and checkpoints.
-const REVISION: u32 = 4;
+const REVISION: u32 = 5;
 
 pub(super) static BUILT_IN_READER: LazyLock<Reader> = LazyLock::new(formats::built_in);
 
@@ -34,7 +34,7 @@ impl Registry {
 
     /// Adds a definition after those already there.
     pub fn with(mut self, definition: impl Definition) -> Result<Self, DuplicateKind> {
-        self.kinds.add(definition)?;
+        self.kinds.add(definitions::extension(definition))?;
         Ok(self)
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct Translator {
     repeated_prompt: RepeatedPrompt,
     book: Book,
     states: Vec<State>,
+    /// The memory of `states`, and the length of the log from which that is to be measured again.
+    measured: (usize, u64),
 }
 
 pub(crate) struct Translated {
@@ -38,7 +40,7 @@ pub(crate) struct Saved {
 impl Translator {
     pub fn new(reader: Reader, repeated_prompt: RepeatedPrompt) -> Self {
         let states = reader.vocabularies.iter().map(|vocabulary| vocabulary.new_state()).collect();
-        Self { reader, repeated_prompt, book: Book::default(), states }
+        Self { reader, repeated_prompt, book: Book::default(), states, measured: (0, 0) }
     }
 
     /// Gives `sink` the typed events of `line`, and says what else was learnt of it. `None` is for
@@ -55,7 +57,8 @@ impl Translator {
             Meaning::Known(voice, event) => (voice, event),
             Meaning::Unknown { time } => return Ok(Some(Translated { time, is_known: false })),
         };
-        let Self { reader, repeated_prompt, book, states } = self;
+        let Self { reader, repeated_prompt, book, states, .. } = self;
+        book.log_bytes += line.text.len() as u64;
         let mut ledger = Ledger::new(book, sink, voice, *repeated_prompt, position);
         ledger.seq = seq;
         let mut speaker: Voice = voice;
@@ -99,8 +102,17 @@ impl Translator {
         self.book.has_announced_run()
     }
 
-    pub fn bytes(&self) -> usize {
-        self.book.bytes()
+    /// An estimate of its memory. The vocabularies' states are measured by encoding them, so that
+    /// waits until the log has grown by a fair part of their size.
+    pub fn bytes(&mut self) -> usize {
+        const LEAST_GROWTH: usize = 32 << 10;
+        if self.book.log_bytes >= self.measured.1 {
+            let states = self.reader.vocabularies.iter().zip(&self.states);
+            let encoded = states.filter_map(|(vocabulary, state)| vocabulary.save(state));
+            let bytes = encoded.map(|bytes| bytes.len()).sum::<usize>() * 3 / 2;
+            self.measured = (bytes, self.book.log_bytes + LEAST_GROWTH.max(bytes / 4) as u64);
+        }
+        self.book.bytes() + self.measured.0
     }
 
     pub fn save(&self) -> Option<Saved> {
@@ -115,6 +127,7 @@ impl Translator {
         let states = self.reader.vocabularies.iter().zip(&saved.states);
         self.states =
             states.map(|(vocabulary, bytes)| vocabulary.load(bytes)).collect::<Option<_>>()?;
+        self.measured = (0, 0);
         self.book = rmp_serde::from_slice(&saved.book).ok()?;
         (self.states.len() == self.reader.vocabularies.len()).then_some(())
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::node::Node;
+use crate::{assembler::Path, node::Node};
 
 /// A snapshot or a patch, ready to send.
 #[derive(Clone, Debug)]
@@ -80,9 +80,14 @@ pub(crate) enum Op {
     /// Drop the node, if it is held.
     Remove { key: String },
     /// Set the value at a JSON Pointer. An index one past an array's end adds an item.
-    Set { key: String, path: String, value: Value },
+    Set {
+        key: Arc<str>,
+        path: Path,
+        #[schemars(with = "serde_json::Value")]
+        value: Arc<RawValue>,
+    },
     /// Add to the string at a JSON Pointer.
-    Append { key: String, path: String, text: String },
+    Append { key: Arc<str>, path: Path, text: String },
 }
 
 /// Says that the stream is alive.

@@ -50,6 +50,7 @@ impl Stage {
         let feeds = &mut self.assembler.watchers;
         feeds.retain(|feed| Arc::strong_count(&feed.interest) > 1);
         feeds.all.iter_mut().for_each(|feed| feed.age(now));
+        self.assembler.store.sweep_renderings();
     }
 
     pub(super) fn digest_at(&self, revision: u64) -> Option<u64> {

@@ -7,6 +7,7 @@ mod anthropic;
 mod approvals;
 mod claude_code;
 mod deletes;
+mod documents;
 mod extensions;
 mod kinds;
 mod lists;

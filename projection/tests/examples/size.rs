@@ -50,7 +50,7 @@ fn past_the_preview_only_the_size_of_arguments_changes() {
             r#"set tool:c1 /truncated {"/data/arguments":16385}"#
         ]
     );
-    assert_eq!(ops_for("z"), [r#"set tool:c1 /truncated {"/data/arguments":16386}"#]);
+    assert_eq!(ops_for("z"), [r#"set tool:c1 /truncated/~1data~1arguments 16386"#]);
 }
 
 #[test]

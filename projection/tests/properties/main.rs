@@ -6,6 +6,7 @@ mod folding;
 mod hiding;
 mod logs;
 mod mangled;
+mod patches;
 #[path = "../support/mod.rs"]
 mod support;
 mod viewing;

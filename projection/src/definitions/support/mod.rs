@@ -1,12 +1,12 @@
 //! What several definitions have in common.
 
-mod patch;
+mod document;
 
-pub(super) use patch::Document;
+pub(super) use document::Document;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    assembler::{Change, Context, Lens, Match},
+    assembler::{Change, Context, Editor, Lens, Match},
     event::{Attachment, Body, Streamed, Write},
 };
 
@@ -31,11 +31,32 @@ pub(super) fn fill(field: &mut Option<String>, text: Option<&str>) {
 pub(super) struct InputText {
     pub text: Streamed,
     pub name: Option<String>,
-    /// While it is, its node counts as unfinished, so feeds keep their rendering of it.
+    /// While it is, its node counts as unfinished.
     pub is_streaming: bool,
 }
 
 impl InputText {
+    /// Takes a token of a text that is already streaming, and says whether the event was that.
+    pub fn edit(
+        &mut self,
+        body: &Body<'_>,
+        editor: &mut Editor<'_>,
+        is_shown: impl Fn(&Lens) -> bool,
+    ) -> bool {
+        let Body::Input { write: write @ Write::Append(_), .. } = *body else {
+            return false;
+        };
+        let before = self.text.as_str().len();
+        if self.is_streaming && self.text.write(write) {
+            editor.each(|lens, edits| {
+                if is_shown(lens) {
+                    edits.append("/data/text", &self.text.as_str()[before..]);
+                }
+            });
+        }
+        self.is_streaming
+    }
+
     /// `is_shown` says under which lenses the node exists.
     pub fn update(
         &mut self,

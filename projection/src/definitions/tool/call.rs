@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    assembler::Lens,
+    assembler::{Edit, Editor, Edits, Lens},
     definitions::support::{owned, previews},
     event::{Attachment, Streamed, ToolOutput, ToolStatus, Write},
+    heap,
     selection::Part,
 };
 
@@ -43,14 +44,14 @@ struct ToolResult {
     meta: Option<Value>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Outcome {
     text: String,
     attachments: Vec<Attachment>,
     meta_json: Option<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Call {
     pub id: String,
     pub name: String,
@@ -90,6 +91,82 @@ impl Call {
             _ => false,
         };
         self.arguments.write(write) | cleared | self.rename(name)
+    }
+
+    /// Takes a token of the root call's arguments, unless it changes more than those.
+    pub fn append_arguments(
+        &mut self,
+        name: Option<&str>,
+        write: Write<'_>,
+        editor: &mut Editor<'_>,
+    ) -> bool {
+        let Write::Append(delta) = write else { return false };
+        let before = self.arguments.as_str().len();
+        let renames = name.is_some_and(|name| !name.is_empty() && name != self.name);
+        // A delta may also finish a character that the one before began.
+        let longest = before + delta.text().len() + char::MAX.len_utf8();
+        if renames || (self.restarted && before > 0) || outgrows_preview(before, longest) {
+            return false;
+        }
+        if self.write(None, write) {
+            let paths = ["/data/arguments", "/truncated/~1data~1arguments"];
+            editor.each(|lens, edits| {
+                if !lens.hides(Part::ToolArguments) {
+                    describe_growth(self.arguments.as_str(), before, paths, edits);
+                }
+            });
+        }
+        true
+    }
+
+    /// Takes the root call's output, if all that is new is more text at its end.
+    pub fn append_output(
+        &mut self,
+        status: ToolStatus,
+        output: ToolOutput<'_>,
+        editor: &mut Editor<'_>,
+    ) -> bool {
+        let (Some(result), Some(text), Some(kept)) = (&mut self.result, output.text, output.kept)
+        else {
+            return false;
+        };
+        let is_plain = result.attachments.is_empty() && result.meta_json.is_none();
+        let goes_on = is_plain && self.error.is_none() && status == self.status;
+        if !goes_on || result.text.len() != kept || outgrows_preview(kept, text.len()) {
+            return false;
+        }
+        if let Some(more) = text.get(kept..).filter(|more| !more.is_empty()) {
+            heap::push_text(&mut result.text, more);
+            let paths = ["/data/result/text", "/truncated/~1data~1result~1text"];
+            editor.each(|lens, edits| {
+                if !lens.hides(Part::ToolResults) {
+                    describe_growth(&result.text, kept, paths, edits);
+                }
+            });
+        }
+        true
+    }
+
+    pub fn has_outcome(&self) -> bool {
+        self.result.is_some() || self.error.is_some()
+    }
+
+    /// Whether a preview would cut any of it.
+    pub fn is_cut(&self) -> bool {
+        self.texts().any(|text| text.len() > Lens::PREVIEW_BYTES)
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let names = [&self.id, &self.name, self.title.as_deref().unwrap_or_default()];
+        self.texts().chain(names).map(heap::text_bytes).sum()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let result = self.result.iter().flat_map(|result| {
+            let urls = result.attachments.iter().filter_map(|attachment| attachment.url.as_ref());
+            [&result.text].into_iter().chain(&result.meta_json).chain(urls)
+        });
+        result.chain(&self.error).map(String::as_str).chain([self.arguments.as_str()])
     }
 
     pub fn run(&mut self) -> bool {
@@ -174,6 +251,25 @@ impl Outcome {
         });
         let text = lens.preview(&self.text, || format!("{pointer}/text")).into();
         ToolResult { text, attachments: previews(&self.attachments, lens, pointer), meta }
+    }
+}
+
+/// Whether a text that grows from one length to the other is cut for the first time.
+fn outgrows_preview(before: usize, after: usize) -> bool {
+    before <= Lens::PREVIEW_BYTES && Lens::PREVIEW_BYTES < after
+}
+
+/// Past its preview, all that shows of a text's growth is its size.
+fn describe_growth(
+    text: &str,
+    before: usize,
+    [path, size_path]: [&'static str; 2],
+    edits: &mut Edits<'_>,
+) {
+    if before > Lens::PREVIEW_BYTES {
+        edits.push(Edit::set(size_path, &text.len()));
+    } else {
+        edits.append(path, &text[before..]);
     }
 }
 

@@ -1,61 +1,32 @@
 //! A tool card: one call, from its first streamed argument to its outcome, with the calls under it.
 
 mod call;
+mod nested;
 
 use serde::{Deserialize, Serialize};
 
-use self::call::{Call, ToolData};
+use self::{
+    call::{Call, ToolData},
+    nested::Nested,
+};
 use crate::{
-    assembler::{Change, Context, Definition, Lens, Match, View},
+    assembler::{Change, Context, Definition, Editor, Incremental, Lens, Match, View},
     event::{Body, Event, Item, ToolStatus},
 };
-
-/// Calls nested deeper than this are shown at this depth, so that clients can parse the card.
-const DEEPEST: usize = 48;
 
 pub(super) struct Tool;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Card {
     root: Call,
-    /// In order of arrival, each with its depth and its parent's index; `None` is the root.
-    nested: Vec<(Call, usize, Option<usize>)>,
+    /// Few cards have any.
+    nested: Option<Box<Nested>>,
 }
 
 impl Card {
     /// The root's id, name and status.
     pub fn summary(&self) -> (&str, &str, ToolStatus) {
         (&self.root.id, &self.root.name, self.root.status)
-    }
-
-    fn nested(&mut self, id: &str, parent: &str) -> &mut Call {
-        let find = |id: &str| self.nested.iter().rposition(|(call, ..)| call.id == id);
-        let index = find(id).unwrap_or(self.nested.len());
-        if index == self.nested.len() {
-            let (depth, parent) = match find(parent).map(|index| (index, &self.nested[index])) {
-                Some((_, (_, DEEPEST, grandparent))) => (DEEPEST, *grandparent),
-                Some((index, (_, depth, _))) => (depth + 1, Some(index)),
-                None => (1, None),
-            };
-            self.nested.push((Call::new(id), depth, parent));
-        }
-        &mut self.nested[index].0
-    }
-
-    fn show(
-        &self,
-        index: Option<usize>,
-        children: &[Vec<usize>],
-        pointer: &str,
-        lens: &mut Lens,
-    ) -> ToolData {
-        let call = index.map_or(&self.root, |index| &self.nested[index].0);
-        let below = children[index.map_or(0, |index| index + 1)].iter().enumerate();
-        let show = |(place, child): (usize, &usize)| {
-            self.show(Some(*child), children, &format!("{pointer}/subCalls/{place}"), lens)
-        };
-        let sub_calls = below.map(show).collect();
-        call.show(sub_calls, pointer, lens)
     }
 }
 
@@ -89,7 +60,7 @@ impl Definition for Tool {
         if let Body::SubCall { .. } = event.body {
             root.run();
         }
-        Card { root, nested: Vec::new() }
+        Card { root, nested: None }
     }
 
     fn update(&self, card: &mut Card, event: &Event<'_>, _: &Context<'_>) -> Change {
@@ -101,10 +72,9 @@ impl Definition for Tool {
             }
             Body::ToolRun { .. } => card.root.run(),
             Body::ToolResult { status, output, .. } => card.root.settle(status, output),
-            Body::SubCall { parent, id, name, arguments, status, output, .. } => {
-                card.nested(id, parent).dispatch(name, arguments, status, output)
+            Body::SubCall { .. } | Body::ToolState { nested: true, .. } => {
+                card.nested.get_or_insert_default().update(&event.body)
             }
-            Body::ToolState { id, nested: true, status } => card.nested(id, "").enter(status),
             Body::ToolState { status, .. } => card.root.enter(status),
             _ => false,
         };
@@ -112,14 +82,33 @@ impl Definition for Tool {
     }
 
     fn is_finished(&self, card: &Card) -> bool {
-        !card.root.status.is_open() && card.nested.iter().all(|(call, ..)| !call.status.is_open())
+        !card.root.status.is_open() && card.nested.as_ref().is_none_or(|nested| nested.are_over())
     }
 
     fn view(&self, card: &Card, lens: &mut Lens) -> Option<View<ToolData>> {
-        let mut children = vec![Vec::new(); card.nested.len() + 1];
-        for (index, (_, _, parent)) in card.nested.iter().enumerate() {
-            children[parent.map_or(0, |parent| parent + 1)].push(index);
+        let sub_calls = card.nested.as_ref().map(|nested| nested.show(lens)).unwrap_or_default();
+        Some(View::new(card.root.show(sub_calls, "/data", lens)))
+    }
+}
+
+impl Incremental for Tool {
+    fn edit(&self, card: &mut Card, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
+        match event.body {
+            Body::ToolArguments { name, write, .. } => {
+                card.root.append_arguments(name, write, editor)
+            }
+            Body::ToolResult { status, output, .. } => {
+                card.root.append_output(status, output, editor)
+            }
+            Body::SubCall { .. } | Body::ToolState { nested: true, .. } => {
+                card.nested.get_or_insert_default().edit(&event.body, editor)
+            }
+            _ => false,
         }
-        Some(View::new(card.show(None, &children, "/data", lens)))
+    }
+
+    fn heap_bytes(&self, card: &Card) -> Option<usize> {
+        let nested = card.nested.as_ref().map_or(0, |nested| nested.heap_bytes());
+        Some(size_of::<Card>() + card.root.heap_bytes() + nested)
     }
 }

@@ -12,7 +12,7 @@ use crate::{
         json::{filled, items},
         ledger::{CallState, Ledger},
     },
-    mend,
+    heap, mend,
 };
 
 /// What tells of a call.
@@ -44,6 +44,8 @@ struct Known {
     in_progress: bool,
     /// Content that has not been given as output, or that comes in chunks. It stays unless replaced.
     content: Option<String>,
+    /// Whether the card shows `content` as its result.
+    is_content_shown: bool,
 }
 
 impl State {
@@ -86,6 +88,7 @@ impl State {
                 if call.content.is_array() && known.in_progress {
                     known.content =
                         Some(text_of(&blocks(&call.content), "\n")).filter(|text| !text.is_empty());
+                    known.is_content_shown = false;
                 }
                 if known.in_progress || known.has_input {
                     ledger.dispatch(row);
@@ -105,13 +108,16 @@ impl State {
     ) {
         let id = update["toolCallId"].as_str().unwrap_or_default();
         let (row, is_new) = self.card(session, id, Told::Update, ledger);
-        let output = self.calls.of(row, is_new, ledger).content.get_or_insert_default();
-        output.push_str(update["content"]["content"]["text"].as_str().unwrap_or_default());
+        let known = self.calls.of(row, is_new, ledger);
+        let was_shown = std::mem::replace(&mut known.is_content_shown, true);
+        let kept = known.content.as_ref().map(String::len).filter(|_| was_shown);
+        let output = known.content.get_or_insert_default();
+        heap::push_text(output, update["content"]["content"]["text"].as_str().unwrap_or_default());
         let status = match ledger.call(row).map(|call| call.state) {
             Some(CallState::Over(status)) => status,
             _ => ToolStatus::Running,
         };
-        let output = ToolOutput { text: Some(output), ..ToolOutput::default() };
+        let output = ToolOutput { text: Some(output), kept, ..ToolOutput::default() };
         ledger.settle(row, status, output, ApprovalStatus::Resolved);
     }
 
@@ -236,11 +242,14 @@ fn report(
     };
     let earlier = known.content.take_if(|_| text.is_some() || status == ToolStatus::Completed);
     let text = text.or(earlier.as_ref().filter(|_| call.content.is_null()));
+    // The ledger must know the whole output of a failure, to tell when that is only repeated.
+    let has_failed = matches!(status, ToolStatus::Failed | ToolStatus::Denied);
+    let text = text.or(known.content.as_ref().filter(|_| has_failed && known.is_content_shown));
     let output = ToolOutput {
         text: text.map(String::as_str),
         attachments,
         meta: meta.as_ref(),
-        error: None,
+        ..ToolOutput::default()
     };
     ledger.settle(row, status, output, answer);
 }

@@ -213,6 +213,7 @@ pub(super) fn settle_call(
         attachments: &content.attachments,
         meta: None,
         error,
+        kept: None,
     };
     // A refusal comes as an ordinary result, so a result does not say what the answer was.
     ledger.settle(row, status, output, ApprovalStatus::Resolved);

@@ -32,6 +32,7 @@ pub(in crate::formats) fn settle_results(
             // With several results, nothing says whose it is.
             meta: meta.filter(|_| results.len() == 1),
             error: None,
+            kept: None,
         };
         ledger.settle_or_deny(id, result["is_error"] == true, output);
     }

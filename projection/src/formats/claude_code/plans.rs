@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    event::{Body, PlanItem},
+    event::{Body, PlanEdit, PlanItem},
     formats::{
         content::text_of,
         json::{as_text, filled, items},
@@ -15,7 +15,10 @@ use crate::{
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Plans {
-    tasks: Vec<(String, PlanItem)>,
+    tasks: Vec<PlanItem>,
+    /// Where each task is, by its id.
+    places: HashMap<String, usize>,
+    version: u64,
     /// By call id. An edit counts once it has succeeded, and only its result has a new task's id.
     edits: HashMap<String, Edit>,
 }
@@ -53,20 +56,29 @@ impl Plans {
             return;
         }
         let id = task.or_else(|| new_task_id(result, meta)).unwrap_or_else(|| id.into());
-        let index = self.tasks.iter().position(|(other, _)| *other == id);
-        match (index, subject, status.as_deref()) {
-            (Some(index), _, Some("deleted")) => _ = self.tasks.remove(index),
+        let index = match (self.places.get(&id).copied(), subject, status.as_deref()) {
+            (Some(index), _, Some("deleted")) => {
+                self.tasks.remove(index);
+                self.places.remove(&id);
+                self.places.values_mut().for_each(|place| *place -= usize::from(*place > index));
+                None
+            }
             (Some(index), subject, status) => {
-                let item = &mut self.tasks[index].1;
+                let item = &mut self.tasks[index];
                 let edited = PlanItem::new(subject.as_ref().unwrap_or(&item.text), status);
                 *item =
                     PlanItem { status: status.map_or(item.status, |_| edited.status), ..edited };
+                Some(index)
             }
-            (None, Some(subject), status) => self.tasks.push((id, PlanItem::new(&subject, status))),
+            (None, Some(subject), status) => {
+                self.places.insert(id, self.tasks.len());
+                self.tasks.push(PlanItem::new(&subject, status));
+                Some(self.tasks.len() - 1)
+            }
             (None, None, _) => return,
-        }
-        let items: Vec<_> = self.tasks.iter().map(|(_, item)| item.clone()).collect();
-        ledger.report(Body::Plan(&items));
+        };
+        self.version += 1;
+        ledger.report_plan(&self.tasks, PlanEdit { version: self.version, index });
     }
 }
 

@@ -31,7 +31,7 @@ pub(super) use self::{
 };
 use crate::{
     entry::WriterId,
-    event::{Body, Event, RowId, Sink},
+    event::{Body, Event, PlanEdit, PlanItem, RowId, Sink},
 };
 
 /// A vocabulary, by its place among those registered.
@@ -47,6 +47,8 @@ pub(super) struct Book {
     calls: calls::Calls,
     approvals: approvals::Approvals,
     history: history::History,
+    /// The length of the events that vocabularies have read.
+    pub log_bytes: u64,
 }
 
 impl Book {
@@ -102,6 +104,7 @@ struct Out<'a> {
     turn: Option<u64>,
     step: Option<u64>,
     subagent: Option<Box<str>>,
+    plan_edit: Option<PlanEdit>,
 }
 
 impl Out<'_> {
@@ -120,7 +123,20 @@ impl Out<'_> {
         let (turn, step) = self.place(book);
         let (position, time, subagent) = (self.position, self.time, self.subagent.as_deref());
         let run = book.turns.open_run();
-        self.sink.take(&Event { body, position, time, turn, step, subagent, message_id, row, run })
+        let (log_bytes, plan_edit) = (book.log_bytes, self.plan_edit.as_ref());
+        self.sink.take(&Event {
+            body,
+            position,
+            time,
+            turn,
+            step,
+            subagent,
+            message_id,
+            row,
+            run,
+            log_bytes,
+            plan_edit,
+        })
     }
 
     fn place(&self, book: &Book) -> (Option<u64>, Option<u64>) {
@@ -136,7 +152,15 @@ impl<'a> Ledger<'a> {
         repeated_prompt: RepeatedPrompt,
         position: u64,
     ) -> Self {
-        let out = Out { sink, position, time: None, turn: None, step: None, subagent: None };
+        let out = Out {
+            sink,
+            position,
+            time: None,
+            turn: None,
+            step: None,
+            subagent: None,
+            plan_edit: None,
+        };
         let (tense, seq, end_request) = (Tense::Live, position, None);
         Self {
             book,
@@ -170,6 +194,13 @@ impl<'a> Ledger<'a> {
     /// [`Body::State`]. Says whether any definition took it.
     pub fn report(&mut self, fact: Body<'_>) -> bool {
         self.out.emit(self.book, None, fact)
+    }
+
+    /// Passes on a whole plan, and how it differs from the last one that was given this way.
+    pub(super) fn report_plan(&mut self, items: &[PlanItem], edit: PlanEdit) {
+        self.out.plan_edit = Some(edit);
+        self.report(Body::Plan(items));
+        self.out.plan_edit = None;
     }
 
     /// Says which model is in use, if the event names one.

@@ -301,6 +301,7 @@ fn tool_result(message: &Message<'_>, ledger: &mut Ledger<'_>) -> RowId {
         attachments: &attachments_of(message.result_content()),
         meta: message.meta.as_ref(),
         error: message.error.as_ref().and_then(failure_text),
+        kept: None,
     };
     let id = message.call_id().unwrap_or_default();
     let call = ledger.call_or_new(id);
@@ -330,6 +331,7 @@ fn sub_call(dispatch: &Dispatch<'_>, ended: bool, ledger: &mut Ledger<'_>) {
             attachments: &attachments_of(content),
             meta: None,
             error: dispatch.error.as_ref().and_then(failure_text),
+            kept: None,
         },
     });
 }

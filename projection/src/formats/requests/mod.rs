@@ -81,7 +81,11 @@ fn add_message(message: &Value, ledger: &mut Ledger<'_>) {
         let json = content.is_object().then(|| as_text(content));
         let text = Some(json.as_deref().unwrap_or(text));
         let id = message["tool_call_id"].as_str().unwrap_or_default();
-        ledger.settle_or_deny(id, false, ToolOutput { text, attachments, meta: None, error: None });
+        ledger.settle_or_deny(
+            id,
+            false,
+            ToolOutput { text, attachments, meta: None, error: None, kept: None },
+        );
         true
     } else {
         anthropic::settle_results(content, None, ledger)

@@ -104,7 +104,7 @@ fn settle(id: &str, item: &Value, text: &str, attachments: &[Attachment], ledger
         error.map(|error| filled(&error["message"]).map_or_else(|| as_text(error), Into::into));
     let failed = error.is_some() || item["status"] == "failed" || item["status"] == "incomplete";
     let text = Some(text).filter(|text| !text.is_empty() || !attachments.is_empty());
-    let output = ToolOutput { text, attachments, meta: None, error: error.as_deref() };
+    let output = ToolOutput { text, attachments, meta: None, error: error.as_deref(), kept: None };
     ledger.settle_or_deny(id, failed, output);
 }
 

@@ -63,7 +63,11 @@ impl Ledger<'_> {
         answer: ApprovalStatus,
     ) {
         let Some(call) = self.call_mut(row) else { return };
-        let result = hash_of(output);
+        let result = match output.kept {
+            // Output that streams is not read again for each piece, so its hash matches no other.
+            Some(kept) => Some(kept as u64),
+            None => hash_of(output),
+        };
         let has_failed =
             matches!(call.state, CallState::Over(ToolStatus::Failed | ToolStatus::Denied));
         // A result that is only repeated knows less than the outcome that it was given since.

@@ -1,0 +1,151 @@
+//! A feed's recent operations, and how long it keeps them.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use foldhash::HashMap;
+
+use crate::{
+    assembler::{Edit, Rendering, SlotId},
+    view::frame::Op,
+};
+
+/// A viewer further behind than this gets whole nodes instead. It is above the slowest cadence.
+const MOST_MILLIS: u64 = 3_000;
+const MOST_ITEMS: usize = 16_384;
+/// Above this size, whole nodes serve a late viewer about as well as the journal does. It then keeps
+/// only what a viewer at a usual cadence may not have had yet.
+const LARGE_BYTES: usize = 4 << 20;
+const LARGE_MILLIS: u64 = 250;
+/// Above this size, it keeps only the last commit.
+const MOST_BYTES: usize = 32 << 20;
+
+pub(in crate::view) struct Item {
+    pub(super) revision: u64,
+    pub(super) time: u64,
+    pub(super) slot: SlotId,
+    pub(super) weight: Weight,
+    /// The lowest anchor that the node had before or after; the maximum outside the chat.
+    pub anchor: u64,
+    pub moved: bool,
+    pub op: Op,
+}
+
+/// The memory behind an operation.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Weight {
+    pub bytes: usize,
+    /// The part that this feed accounts for, where several hold the same value.
+    pub own: usize,
+}
+
+impl Weight {
+    pub fn of<T: ?Sized>(rendering: &Rendering<T>) -> Self {
+        Self {
+            bytes: rendering.bytes,
+            own: if rendering.is_borrowed { 0 } else { rendering.bytes },
+        }
+    }
+
+    /// This weight or, if it is none, the edit's. The feeds that hold a value each have a share.
+    #[inline]
+    pub fn or_of(self, edit: &Edit) -> Self {
+        let (path, bytes, holders) = match edit {
+            _ if self.bytes > 0 => return self,
+            Edit::Set(path, value) => (path, value.get().len(), Arc::strong_count(value)),
+            Edit::Append(path, text) => (path, text.capacity(), 1),
+            Edit::Resend(path) => (path, 0, 1),
+        };
+        Self { bytes: path.len() + bytes, own: path.len() + bytes / holders }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Journal {
+    items: VecDeque<Item>,
+    /// It has every operation after this revision.
+    complete_after: u64,
+    weight: Weight,
+}
+
+impl Journal {
+    pub fn after(revision: u64) -> Self {
+        Self { complete_after: revision, ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.items.capacity() * size_of::<Item>() + self.weight.own
+    }
+
+    #[inline]
+    pub fn push(&mut self, item: Item) {
+        self.weight.bytes += item.weight.bytes;
+        self.weight.own += item.weight.own;
+        self.items.push_back(item);
+    }
+
+    /// Forgets operations that every viewer who keeps up has had.
+    pub fn age(&mut self, now: u64) {
+        while let Some(oldest) = self.items.front()
+            && self.is_spent(oldest, now)
+        {
+            self.complete_after = oldest.revision;
+            self.weight.bytes -= oldest.weight.bytes;
+            self.weight.own -= oldest.weight.own;
+            self.items.pop_front();
+        }
+        if self.items.is_empty() {
+            self.items = VecDeque::new();
+        }
+    }
+
+    fn is_spent(&self, oldest: &Item, now: u64) -> bool {
+        let age = now.saturating_sub(oldest.time);
+        let is_of_last_commit =
+            || self.items.back().is_some_and(|newest| newest.revision == oldest.revision);
+        age > MOST_MILLIS
+            || self.items.len() > MOST_ITEMS
+            || (self.weight.bytes > LARGE_BYTES
+                && (age > LARGE_MILLIS || self.weight.bytes > MOST_BYTES)
+                && !is_of_last_commit())
+    }
+
+    /// `None` if it no longer goes back that far.
+    pub fn items_after(&self, revision: u64) -> Option<impl Iterator<Item = &Item> + Clone> {
+        let newer = self.items.iter().rev().take_while(|item| item.revision > revision);
+        let first = self.items.len() - newer.count();
+        (revision >= self.complete_after).then(|| self.items.range(first..))
+    }
+}
+
+/// The items' operations, with each node's consecutive writes to one path made into one.
+pub(in crate::view) fn merge<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<Op> {
+    let mut ops: Vec<Op> = Vec::new();
+    let mut last_of: HashMap<SlotId, usize> = HashMap::default();
+    let mut items = items.peekable();
+    while let Some(item) = items.next() {
+        match (last_of.get(&item.slot).map(|index| &mut ops[*index]), &item.op) {
+            (Some(Op::Append { path: last, text, .. }), Op::Append { path, text: more, .. })
+                if last == path =>
+            {
+                text.push_str(more);
+            }
+            (Some(Op::Set { path: last, value, .. }), Op::Set { path, value: next, .. })
+                if last == path =>
+            {
+                value.clone_from(next);
+            }
+            _ => {
+                // Most patches have one operation, and so need no table.
+                if items.peek().is_some() {
+                    last_of.insert(item.slot, ops.len());
+                }
+                ops.push(item.op.clone());
+            }
+        }
+    }
+    ops
+}
