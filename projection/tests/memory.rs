@@ -73,37 +73,29 @@ fn a_small_change_to_a_large_node_allocates_little_even_just_after_joining_or_a_
         |text: &str| json!({ "type": "deploy/log", "data": { "deployId": "d", "line": text } });
     let arguments =
         |text: &str| json!({ "type": "TOOL_CALL_CHUNK", "toolCallId": "c", "delta": text });
-    let start = [
-        state(2_000),
-        token(&long),
-        token("."),
-        line(&long),
-        line("."),
-        arguments(&long),
-        arguments("."),
-    ];
-    let changes = lines([
+    let patches = vec![
         delta(json!({ "op": "replace", "path": "/rows/7/done", "value": true })),
         delta(json!({ "op": "move", "from": "/small/a", "path": "/small/b" })),
         delta(json!({ "op": "move", "from": "/rows/3", "path": "/rows/4" })),
         delta(json!({ "op": "remove", "path": "/rows/9/tags/0" })),
         delta(json!({ "op": "copy", "from": "/rows/1", "path": "/small/c" })),
         delta(json!({ "op": "test", "path": "/rows", "value": [] })),
-        token("more"),
-        line("more"),
-        arguments("more"),
-    ]);
-    for count in [1, 64] {
+    ];
+    // A text's second piece makes room for more, whether or not anybody watches.
+    let cases = [
+        (vec![state(2_000)], patches),
+        (vec![token(&long), token(".")], vec![token("more"); 2]),
+        (vec![line(&long), line(".")], vec![line("more"); 2]),
+        (vec![arguments(&long), arguments(".")], vec![arguments("more"); 2]),
+    ];
+    for ((start, changes), count) in cases.iter().flat_map(|case| [(case, 1), (case, 64)]) {
         let mut fold = fold_of(lines(start.clone()));
         let mut viewers = viewers(&mut fold, count);
-        for (minute, change) in (0..).zip(&changes) {
+        for (minute, change) in (0..).zip(changes) {
             fold.tidy(minute * 60_000);
-            let bytes =
-                allocated_by(|| play(&mut fold, &mut viewers, std::slice::from_ref(change)));
-            assert!(
-                bytes < 12_000 + count * 5_000,
-                "{bytes} bytes for {count} viewers of {change}"
-            );
+            let change = [change.to_string()];
+            let bytes = allocated_by(|| play(&mut fold, &mut viewers, &change));
+            assert!(bytes < 12_000 + count * 5_000, "{bytes} bytes for {count} of {change:?}");
         }
     }
 }
@@ -131,6 +123,20 @@ fn allocation_grows_in_proportion_to_the_changes_to_a_node_and_their_frames_add_
             client.nodes() == Client::open(&mut fold, everything(), Window::All).nodes(),
             "{name}"
         );
+    }
+}
+
+#[test]
+fn a_token_allocates_no_more_in_a_long_message_in_any_vocabulary() {
+    for vocabulary in logs::VOCABULARIES {
+        let [short, long] = [500, 5_000].map(|tokens_per_message| {
+            let shape = logs::Shape { events: 1, steps_per_turn: 1, tokens_per_message };
+            let events: Vec<_> = logs::log(vocabulary, shape).lines().map(Into::into).collect();
+            let mut fold = empty_fold();
+            let mut viewers = viewers(&mut fold, 1);
+            allocated_by(|| play(&mut fold, &mut viewers, &events)) / events.len()
+        });
+        assert!(long < short * 3 / 2, "{vocabulary:?}: {short} bytes a token, then {long}");
     }
 }
 

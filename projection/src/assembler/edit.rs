@@ -27,8 +27,8 @@ impl Edit {
         Self::Set(path.into(), encode(value))
     }
 
-    /// Adds to `edits` those that turn `old` into `new`, which stand at `path`. It takes time in
-    /// proportion to `new` at most.
+    /// Adds to `edits` those that turn `old` into `new`, which stand at `path`. Its time follows
+    /// the size of `new`, however large `old` is.
     pub fn between(old: &Value, new: &Value, path: &str, edits: &mut Vec<Self>) {
         let mut differences = Differences { path: path.into(), found: Vec::new() };
         differences.value(old, new);

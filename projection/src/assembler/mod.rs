@@ -236,7 +236,7 @@ impl<W: Watcher> Assembler<W> {
         if editor.has_changed {
             self.note_change(slot);
         }
-        if !event.is_token() {
+        if !event.is_token() || self.store.slots[slot].born == self.marks.revision {
             self.store.reindex(slot);
         }
         true

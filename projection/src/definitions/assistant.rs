@@ -293,6 +293,19 @@ impl Incremental for Assistant {
             Body::ReplyText { slot, reasoning, write: write @ Write::Append(_), .. } => {
                 reply.append(slot, reasoning, write, editor)
             }
+            // The rest is news that changes nothing, which is not worth a rendering.
+            Body::ReplyText { slot, reasoning, write, .. } => {
+                let found = reply.pieces.binary_search_by_key(&slot, |piece| piece.slot);
+                match (found.map(|index| &mut reply.pieces[index]), write) {
+                    (found, Write::Replace("")) => found.is_err(),
+                    (Ok(piece), _) if piece.is_text_of(reasoning) && piece.text.stays(write) => {
+                        !piece.write(write)
+                    }
+                    _ => false,
+                }
+            }
+            Body::ReplyStart { .. } => reply.status == AssistantStatus::Streaming,
+            Body::Speaker { name, .. } => reply.name.as_deref() == Some(name),
             _ => false,
         }
     }

@@ -79,7 +79,7 @@ impl Definition for InjectedContext {
 
 impl Incremental for InjectedContext {
     fn edit(&self, state: &mut Injection, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
-        let is_same_source = matches!(event.body, Body::Input { source, .. } if source.is_none_or(|source| source == state.source));
-        is_same_source && state.input.edit(&event.body, editor, |lens| !lens.hides(Part::Context))
+        let has_new_source = matches!(event.body, Body::Input { source: Some(source), .. } if source != state.source);
+        !has_new_source && state.input.edit(&event.body, editor, |lens| !lens.hides(Part::Context))
     }
 }

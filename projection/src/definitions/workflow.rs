@@ -41,6 +41,13 @@ pub(super) struct Team {
     data: WorkflowData,
     /// Where each member is, by its number.
     places: HashMap<u64, usize>,
+    text_bytes: usize,
+}
+
+impl WorkflowMember {
+    fn text_bytes(&self) -> usize {
+        [&self.label].into_iter().chain(&self.phase).chain(&self.session_id).map(String::len).sum()
+    }
 }
 
 impl WorkflowData {
@@ -120,6 +127,8 @@ impl Incremental for Workflow {
         member.label = label.unwrap_or(&member.label).into();
         fill(&mut member.phase, phase);
         fill(&mut member.session_id, session_id);
+        team.text_bytes += member.text_bytes();
+        team.text_bytes -= old.as_ref().map_or(0, WorkflowMember::text_bytes);
         editor.all(|| {
             let mut edits = Vec::new();
             Edit::between(
@@ -131,5 +140,11 @@ impl Incremental for Workflow {
             edits
         });
         true
+    }
+
+    fn heap_bytes(&self, team: &Team) -> Option<usize> {
+        let members = team.data.members.capacity() * size_of::<WorkflowMember>();
+        let places = team.places.capacity() * size_of::<(u64, usize)>();
+        Some(size_of::<Team>() + team.data.name.len() + members + places + team.text_bytes)
     }
 }

@@ -111,6 +111,15 @@ impl Streamed {
         &self.text
     }
 
+    /// Whether `write` would leave the text as it is.
+    pub fn stays(&self, write: Write<'_>) -> bool {
+        match write {
+            Write::Append(delta) => delta.is_empty(),
+            Write::Replace(text) => self.text == text,
+            Write::End => self.high.is_none(),
+        }
+    }
+
     /// Applies `write`, and says whether the text changed.
     pub fn write(&mut self, write: Write<'_>) -> bool {
         let before = self.text.len();

@@ -36,13 +36,17 @@ pub(super) struct InputText {
 }
 
 impl InputText {
-    /// Takes a token of a text that is already streaming, and says whether the event was that.
+    /// Takes a token of a text that is already streaming, or a name that it already has, and says
+    /// whether the event was that.
     pub fn edit(
         &mut self,
         body: &Body<'_>,
         editor: &mut Editor<'_>,
         is_shown: impl Fn(&Lens) -> bool,
     ) -> bool {
+        if let Body::Speaker { name, .. } = *body {
+            return self.name.as_deref() == Some(name);
+        }
         let Body::Input { write: write @ Write::Append(_), .. } = *body else {
             return false;
         };
