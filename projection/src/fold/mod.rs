@@ -6,8 +6,10 @@ mod envelopes;
 mod flaws;
 mod intake;
 mod numbering;
+mod recent;
 mod registry;
 mod viewer;
+mod weight;
 mod window;
 
 use xxhash_rust::xxh3::xxh3_64;

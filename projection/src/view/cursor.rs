@@ -1,7 +1,5 @@
 //! The cursor: enough for any replica to tell exactly what a client holds.
 
-use std::fmt::Write;
-
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Stage;
@@ -37,11 +35,20 @@ impl Cursor {
     }
 
     pub fn encode(&self) -> String {
-        let Self { revision, floor, scope, seal } = self;
-        // Every frame has one, so it is worth not growing.
-        let mut text = String::with_capacity(48);
-        let _ = write!(text, "{VERSION}.{revision:x}.{floor:x}.{scope:x}.{seal:x}");
-        text
+        // Every frame has one, and `write!` takes several times as long. This writes from the end.
+        let mut text = [b'.'; VERSION.len() + 4 * (1 + 16)];
+        let mut start = text.len();
+        for mut field in [self.seal, self.scope, self.floor, self.revision] {
+            let digits = (field | 1).ilog2() as usize / 4 + 1;
+            for digit in text[start - digits..start].iter_mut().rev() {
+                *digit = b"0123456789abcdef"[field as usize & 0xF];
+                field >>= 4;
+            }
+            start -= digits + 1;
+        }
+        let text = &mut text[start - VERSION.len()..];
+        text[..VERSION.len()].copy_from_slice(VERSION.as_bytes());
+        str::from_utf8(text).unwrap_or_default().into()
     }
 
     pub fn is_in_scope(&self, stage: &Stage) -> bool {

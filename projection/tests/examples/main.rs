@@ -8,6 +8,7 @@ mod approvals;
 mod claude_code;
 mod deletes;
 mod documents;
+mod driving;
 mod extensions;
 mod kinds;
 mod lists;
