@@ -5,6 +5,7 @@ use std::{borrow::Cow, fmt};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::Write;
+use crate::heap;
 
 /// A piece of streamed text.
 #[derive(Clone, Debug, Default)]
@@ -110,6 +111,15 @@ impl Streamed {
         &self.text
     }
 
+    /// Whether `write` would leave the text as it is.
+    pub fn stays(&self, write: Write<'_>) -> bool {
+        match write {
+            Write::Append(delta) => delta.is_empty(),
+            Write::Replace(text) => self.text == text,
+            Write::End => self.high.is_none(),
+        }
+    }
+
     /// Applies `write`, and says whether the text changed.
     pub fn write(&mut self, write: Write<'_>) -> bool {
         let before = self.text.len();
@@ -119,7 +129,7 @@ impl Streamed {
                 if let Some(joined) = delta.join(&mut self.high) {
                     self.text.push(joined);
                 }
-                self.text.push_str(&delta.text);
+                heap::push_text(&mut self.text, &delta.text);
             }
             Write::Replace(text) => {
                 self.high = None;

@@ -35,10 +35,7 @@ impl Budget {
             Op::Put { node } => self.spend_on_node(node),
             Op::Remove { key } => self.spend(PER_VALUE + key.len()),
             Op::Append { path, text, .. } => self.spend(PER_VALUE + path.len() + text.len()),
-            Op::Set { path, value, .. } => {
-                self.spend(PER_VALUE + path.len());
-                self.spend_on_value(value);
-            }
+            Op::Set { path, value, .. } => self.spend(PER_VALUE + path.len() + value.get().len()),
         }
     }
 
