@@ -25,6 +25,8 @@ pub enum Refusal {
 }
 
 const NO_RESPONSE_MEMORY: Refusal = Refusal::Limit("max-response-memory");
+/// Folding a page of dense JSON and rendering it take about half of this, which nothing counts.
+const MEMORY_FOR_A_JOB: usize = 128 << 20;
 
 pub(super) struct Limits {
     pub threads: usize,
@@ -40,15 +42,16 @@ pub(super) struct Limits {
 
 impl Limits {
     pub fn new(settings: &Settings) -> Self {
-        let threads = settings.threads();
+        let (threads, memory) = (settings.threads(), bytes(settings.max_session_memory));
+        // One more than can run, so that one long job alone holds up nobody, if there is room.
+        let jobs = (memory / MEMORY_FOR_A_JOB).clamp(1, threads + 1);
         Self {
             threads,
             viewers: Arc::new(permits(settings.max_viewers)),
             cold_loads: permits(settings.max_cold_loads),
-            // One more than can run, so that one long job alone holds up nobody.
-            foldings: Semaphore::new(threads + 1),
-            renderings: Semaphore::new(threads + 1),
-            memory: Memory::new(bytes(settings.max_session_memory)),
+            foldings: Semaphore::new(jobs),
+            renderings: Semaphore::new(jobs),
+            memory: Memory::new(memory),
             responses: Budget::new(bytes(settings.max_response_memory)),
         }
     }

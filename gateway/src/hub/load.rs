@@ -18,7 +18,7 @@ use super::{
 use crate::{
     clock::unix_millis,
     log::{self, Access, EntryId},
-    offload::{LARGE, offload},
+    offload::{Bulky, LARGE, offload},
     session_id::SessionId,
     telemetry::METRICS,
 };
@@ -34,9 +34,8 @@ const THOROUGH: Read = Read { access: Access::Bulk, check: Check::Trail };
 const ONWARD: Read = Read { access: Access::Bulk, check: Check::LastEntry };
 
 pub(super) struct Loaded {
-    pub fold: Fold,
+    pub work: Bulky<Work>,
     pub reader: Reader,
-    pub charge: Charge,
     /// The position of the checkpoint that it began from, or 0.
     pub restored_at: u64,
     /// How much of the log its last pass read.
@@ -44,9 +43,9 @@ pub(super) struct Loaded {
 }
 
 /// A fold that is being built, with its share of memory.
-struct Work {
-    fold: Fold,
-    charge: Charge,
+pub(super) struct Work {
+    pub fold: Fold,
+    pub charge: Charge,
 }
 
 struct Loader<'a> {
@@ -72,7 +71,6 @@ pub(super) async fn load(
     let loaded =
         loader.load(reason).instrument(tracing::info_span!("gap repair", %session)).await?;
     if loaded.reader.misses_more_than(current) {
-        offload(|| drop(loaded)).await;
         return Ok(None);
     }
     METRICS.gaps_repaired.increment(1);
@@ -83,19 +81,22 @@ impl Loader<'_> {
     #[tracing::instrument(name = "cold load", skip_all, fields(session = %self.session, ?reason, events))]
     async fn load(mut self, reason: Reason) -> Result<Loaded, Refusal> {
         let began = Instant::now();
+        self.check_memory().await?;
         // Any checkpoint may have the hole in it that a repair is for.
         let mut loaded =
             if reason == Reason::GapRepaired { None } else { self.continue_checkpoint().await? };
         for _ in 0..MOST_PASSES {
             loaded = match loaded {
                 None => self.pass(self.work(self.empty_fold()), Reader::default()).await?,
-                Some(earlier) if earlier.fold.has_late_entries() => self.refold(earlier).await?,
+                Some(earlier) if earlier.work.fold.has_late_entries() => {
+                    self.refold(earlier).await?
+                }
                 Some(_) => break,
             };
         }
         let loaded = loaded
             .ok_or_else(|| log::Error::Refused("the log keeps changing while it is read".into()))?;
-        Span::current().record("events", loaded.fold.position());
+        Span::current().record("events", loaded.work.fold.position());
         METRICS.cold_load.record(began.elapsed());
         Ok(loaded)
     }
@@ -108,8 +109,8 @@ impl Loader<'_> {
         )
     }
 
-    fn work(&self, fold: Fold) -> Work {
-        Work { fold, charge: self.common.limits.memory.charge() }
+    fn work(&self, fold: Fold) -> Bulky<Work> {
+        Bulky::new(Work { fold, charge: self.common.limits.memory.charge() })
     }
 
     /// A checkpoint is only a cache, so one that cannot be used means folding from the start.
@@ -131,8 +132,11 @@ impl Loader<'_> {
         Ok(loaded)
     }
 
-    async fn restore(&mut self, checkpoint: Vec<u8>) -> Result<Option<(Work, Reader)>, Refusal> {
-        let Work { fold, mut charge } = self.work(self.empty_fold());
+    async fn restore(
+        &mut self,
+        checkpoint: Vec<u8>,
+    ) -> Result<Option<(Bulky<Work>, Reader)>, Refusal> {
+        let (fold, mut charge) = (self.empty_fold(), self.common.limits.memory.charge());
         charge.add(checkpoint.len());
         if checkpoints::unpacked_size(&checkpoint).is_some_and(|size| size > LARGE) {
             self.take_turn().await?;
@@ -140,14 +144,14 @@ impl Loader<'_> {
         self.with_room(move || {
             let (mut fold, reader) = checkpoints::decode(&checkpoint, fold)?;
             charge.measure(&mut fold);
-            Some((Work { fold, charge }, reader))
+            Some((Bulky::new(Work { fold, charge }), reader))
         })
         .await
     }
 
     /// Folds the log again, with the entries that came late to `earlier` in their places.
     async fn refold(&mut self, mut earlier: Loaded) -> Result<Option<Loaded>, Refusal> {
-        let Some(fold) = earlier.fold.refold() else { return Ok(Some(earlier)) };
+        let Some(fold) = earlier.work.fold.refold() else { return Ok(Some(earlier)) };
         let mut loaded = self.pass(self.work(fold), Reader::default()).await?;
         // The late entries that one pass hands to the next are only good for the same log.
         if earlier.reader.clone().next(&*self.common.log, self.session, THOROUGH).await?.is_none() {
@@ -155,20 +159,19 @@ impl Loader<'_> {
         } else if let Some(worse) =
             loaded.as_mut().filter(|new| new.reader.misses_more_than(&earlier.reader))
         {
-            earlier.fold.give_up_late_entries();
+            earlier.work.fold.give_up_late_entries();
             std::mem::swap(worse, &mut earlier);
         } else if loaded.is_none() {
             // A trim has overtaken the pass.
             return Ok(Some(earlier));
         }
-        offload(|| drop(earlier)).await;
         Ok(loaded)
     }
 
     /// Reads to the end of the log. `None` if the log does not continue from `reader`, or changes.
     async fn pass(
         &mut self,
-        mut work: Work,
+        mut work: Bulky<Work>,
         mut reader: Reader,
     ) -> Result<Option<Loaded>, Refusal> {
         let (log, restored_at) = (&*self.common.log, work.fold.position());
@@ -179,9 +182,9 @@ impl Loader<'_> {
             log_bytes += batch.bytes;
             work.charge.add(batch.bytes);
             if !batch.more {
-                let Work { fold, charge } = self.fold(work, batch).await?;
+                let work = self.fold(work, batch).await?;
                 self.check_memory().await?;
-                return Ok(Some(Loaded { fold, reader, charge, restored_at, log_bytes }));
+                return Ok(Some(Loaded { work, reader, restored_at, log_bytes }));
             }
             if log_bytes > LARGE {
                 self.take_turn().await?;
@@ -194,7 +197,7 @@ impl Loader<'_> {
         Ok(None)
     }
 
-    async fn fold(&self, mut work: Work, mut batch: Batch) -> Result<Work, Refusal> {
+    async fn fold(&self, mut work: Bulky<Work>, mut batch: Batch) -> Result<Bulky<Work>, Refusal> {
         let (is_last, gap_wait) = (!batch.more, self.common.settings.gap_wait.as_millis() as u64);
         let mut fold = move |Work { fold, charge }: &mut Work, effort: Effort| {
             // A hole is as old as the entry after it, so history's holes are not waited for again.

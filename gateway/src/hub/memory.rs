@@ -1,8 +1,11 @@
 //! Accounts for the memory of resident sessions.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
 };
 
 use foldgate_projection::Fold;
@@ -12,6 +15,8 @@ use crate::telemetry::METRICS;
 /// A session's bookkeeping, which even an empty one has.
 const OVERHEAD: usize = 8 << 10;
 const MEASURE_EVERY: usize = 1 << 20;
+/// By this long after its last entry, a fold has let go of its recent operations.
+const SHRUNK_AFTER: Duration = Duration::from_millis(3500);
 
 pub(super) struct Memory {
     used: AtomicUsize,
@@ -28,7 +33,7 @@ impl Memory {
     }
 
     pub fn charge(self: &Arc<Self>) -> Charge {
-        Charge { memory: self.clone(), bytes: 0, unmeasured: 0 }
+        Charge { memory: self.clone(), bytes: 0, unmeasured: 0, shrunk_at: None }
     }
 }
 
@@ -37,6 +42,7 @@ pub(super) struct Charge {
     memory: Arc<Memory>,
     bytes: usize,
     unmeasured: usize,
+    shrunk_at: Option<Instant>,
 }
 
 impl Charge {
@@ -46,8 +52,16 @@ impl Charge {
         self.set(self.bytes + log_bytes);
     }
 
-    /// Whether enough has been added that the estimate may be far out.
-    pub fn is_due(&self) -> bool {
+    /// Notes that viewers are being sent new entries, which takes memory for a while.
+    pub fn stream(&mut self, now: Instant) {
+        self.shrunk_at = Some(now + SHRUNK_AFTER);
+    }
+
+    /// Whether the estimate may be far out: much has been added, or a stream has come to rest.
+    pub fn is_due(&mut self, now: Instant) -> bool {
+        if self.shrunk_at.take_if(|at| *at <= now).is_some() {
+            self.unmeasured = self.bytes;
+        }
         self.unmeasured > MEASURE_EVERY.min(self.bytes / 4)
     }
 

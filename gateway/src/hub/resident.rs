@@ -19,7 +19,7 @@ use super::{
     checkpoints,
     common::Common,
     limits::Refusal,
-    load::{Loaded, load},
+    load::{Loaded, Work, load},
     lobby::Lobby,
     message::{Errand, Fetched, Inbox, Message, News, Place, Request, Worked},
     reader::Reader,
@@ -195,10 +195,8 @@ impl Resident {
 
     fn conclude(&mut self, session: &mut Session, fetched: Fetched, now: Instant) {
         match fetched {
-            Fetched::Loaded(
-                reason,
-                Ok(Some(Loaded { fold, reader, charge, restored_at, log_bytes })),
-            ) => {
+            Fetched::Loaded(reason, Ok(Some(Loaded { work, reader, restored_at, log_bytes }))) => {
+                let Work { fold, charge } = work.into_inner();
                 session.replace_fold(
                     fold,
                     charge,

@@ -109,6 +109,7 @@ impl Session {
         self.batch.fold_into(fold, effort, |_| now)?;
         if has_entries {
             self.status.last_entry = Some(now);
+            self.charge.stream(job.moment.now);
         }
         let deadline = now.saturating_sub(job.gap_wait.as_millis() as u64);
         if let Some(cursors) = &job.cursors {
@@ -122,7 +123,7 @@ impl Session {
         let mut source = Source { fold, generation, replaced_because, ping, limits, effort };
         self.audience.serve(&mut source, job.moment.now)?;
         // A small entry that was heavy to fold may have added much.
-        if self.charge.is_due() || (has_entries && effort == Effort::Any) {
+        if self.charge.is_due(job.moment.now) || (has_entries && effort == Effort::Any) {
             effort.allow(!fold.is_small())?;
             self.charge.measure(fold);
         }

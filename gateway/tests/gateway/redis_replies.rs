@@ -65,6 +65,22 @@ async fn large_entries_after_many_small_ones_come_a_few_at_a_time_on_every_route
 }
 
 #[tokio::test]
+async fn the_long_pages_of_a_small_log_need_no_script_if_redis_gives_its_size() {
+    const NO_SIZES: &str = "user default on nopass ~* &* +@all -memory";
+    for (options, is_scripted) in [(&[][..], false), (&[NO_SIZES], true)] {
+        let redis = Redis::start_with(options).await;
+        let gateway = Gateway::on_with(&redis, &[("checkpoint-every", "0")]).await;
+        redis.append("s", &tokens("w", 0..5000).0);
+        assert_eq!(gateway.view("s", "").await.position, 5000);
+        // The script reads a dozen entries at a time.
+        let stats: redis::InfoDict = redis.run(&["INFO", "commandstats"]);
+        let reads: String = stats.get("cmdstat_xrange").unwrap();
+        let calls: usize = reads["calls=".len()..reads.find(',').unwrap()].parse().unwrap();
+        assert_eq!(calls > 100, is_scripted, "{calls} reads");
+    }
+}
+
+#[tokio::test]
 async fn a_log_of_large_entries_opens_where_redis_limits_its_replies() {
     let limit = "client-output-buffer-limit normal 32mb 0 0";
     for (options, small) in [(&[limit][..], 200), (&[limit, NO_SCRIPTS], 0)] {

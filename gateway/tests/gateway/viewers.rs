@@ -9,7 +9,9 @@ use tokio::{
     net::TcpStream,
 };
 
-use crate::support::{Gateway, PATIENCE, Redis, View, events::*, http, parse_frames, pause};
+use crate::support::{
+    Gateway, PATIENCE, Redis, View, events::*, eventually, http, parse_frames, pause,
+};
 
 async fn raw_stream(gateway: &Gateway, query: &str) -> TcpStream {
     gateway.unread(&format!("/v1/sessions/s/stream?{query}")).await.1
@@ -52,7 +54,10 @@ async fn a_stopped_reader_is_closed_and_a_slow_one_gets_merged_patches() {
     assert!(frames < UPDATES, "{frames} frames");
     gateway.until_metric(r#"foldgate_closes_total{reason="stalled"}"#, 1.0).await;
     assert_eq!(gateway.metric("foldgate_viewers").await, 2.0);
-    assert!(gateway.metric("foldgate_session_memory_bytes").await < 200_000.0);
+    eventually("the session to let go of its recent changes", async || {
+        (gateway.metric("foldgate_session_memory_bytes").await < 200_000.0).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! A value of the application's own: an AG-UI activity or custom event, or an AI SDK data part.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -17,7 +19,7 @@ pub(super) struct Custom;
 #[serde(rename_all = "camelCase")]
 pub(super) struct CustomData {
     name: String,
-    value: Value,
+    value: Arc<Value>,
     /// How many patches did not apply since the value was last given whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     rejected_patches: Option<u64>,
@@ -67,7 +69,7 @@ impl Definition for Custom {
     fn view(&self, state: &Named, _: &mut Lens) -> Option<View<CustomData>> {
         let data = CustomData {
             name: state.name.clone(),
-            value: state.document.value().clone(),
+            value: state.document.value(),
             rejected_patches: state.document.rejected(),
         };
         Some(View::new(data).label(&state.name))

@@ -1,5 +1,7 @@
 //! The state that an AG-UI agent shares with its clients.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -17,7 +19,7 @@ pub(super) struct SharedState;
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct StateData {
-    value: Value,
+    value: Arc<Value>,
     /// How many patches did not apply since the value was last given whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     rejected_patches: Option<u64>,
@@ -72,7 +74,7 @@ impl Definition for SharedState {
 
     fn view(&self, state: &Shared, _: &mut Lens) -> Option<View<StateData>> {
         let document = state.document.as_ref()?;
-        let (value, rejected_patches) = (document.value().clone(), document.rejected());
+        let (value, rejected_patches) = (document.value(), document.rejected());
         Some(View::new(StateData { value, rejected_patches, incomplete: state.incomplete }))
     }
 }

@@ -1,26 +1,38 @@
 //! Reads one page of a stream, without making Redis build a huge reply.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
-use redis::Cmd;
+use redis::{Cmd, Value};
 
-use super::{link::Link, reply};
+use super::{connections::refusal_as_none, link::Link, reply};
 use crate::log::{Access, Coverage, EntryId, Error, Page, PageSize, Result};
 
 const SCRIPT: &str = include_str!("page.lua");
 /// Without the script, a page can be so large that Redis closes the connection. The next try must
 /// not ask for the same again, so pages stay short for this long.
 const CAUTION: Duration = Duration::from_secs(60);
+/// The script costs Redis five times what a plain read does, and no page of a small log needs it.
+const SMALL_LOG_BYTES: usize = 4 << 20;
+/// Redis adds up at most this many of a stream's nodes. A log that has more is not small anyway.
+const MOST_NODES: usize = SMALL_LOG_BYTES / 256;
+/// For fewer entries, the script costs less than a round trip to ask for the log's size.
+const LONG_PAGE: usize = 200;
+/// How many large logs are remembered, so that each page of one does not ask again.
+const REMEMBERED: usize = 64;
 
 pub(super) struct Pages {
     event_field: String,
     lost_long_page: Mutex<Option<Instant>>,
+    large_logs: Mutex<VecDeque<String>>,
 }
 
 impl Pages {
     pub fn new(event_field: String) -> Self {
-        Self { event_field, lost_long_page: Mutex::default() }
+        Self { event_field, lost_long_page: Mutex::default(), large_logs: Mutex::default() }
     }
 
     pub async fn read(
@@ -31,13 +43,35 @@ impl Pages {
         count: usize,
         access: Access,
     ) -> Result<Page> {
-        match access {
-            Access::Bulk if link.current().is_some_and(|current| current.has_scripts) => {
-                self.read_by_size(link, key, from, count).await
-            }
-            Access::Bulk => self.read_by_count(link, key, from, count).await,
-            _ => self.read_tail(link, key, from, count, access).await,
+        if access != Access::Bulk {
+            self.read_tail(link, key, from, count, access).await
+        } else if link.current().is_some_and(|current| current.has_scripts)
+            && (count < LONG_PAGE || !self.is_small(link, key).await?)
+        {
+            self.read_by_size(link, key, from, count).await
+        } else {
+            self.read_by_count(link, key, from, count).await
         }
+    }
+
+    /// `false` too if Redis will not say.
+    async fn is_small(&self, link: &Link, key: &str) -> Result<bool> {
+        if self.large_logs.lock().iter().any(|large| large == key) {
+            return Ok(false);
+        }
+        let mut usage = redis::cmd("MEMORY");
+        usage.arg("USAGE").arg(key).arg("SAMPLES").arg(MOST_NODES);
+        let bytes = link.request(async |connections| {
+            refusal_as_none(connections.get(Access::Bulk).command(&usage).await)
+        });
+        let is_small =
+            matches!(bytes.await?, Some(Value::Int(bytes)) if bytes <= SMALL_LOG_BYTES as i64);
+        if !is_small {
+            let mut large_logs = self.large_logs.lock();
+            large_logs.truncate(REMEMBERED - 1);
+            large_logs.push_front(key.into());
+        }
+        Ok(is_small)
     }
 
     async fn read_tail(

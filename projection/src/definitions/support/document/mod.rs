@@ -3,6 +3,8 @@
 mod edits;
 mod transaction;
 
+use std::sync::Arc;
+
 use json_patch::PatchOperation;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -18,8 +20,9 @@ const VALUE_PATH: &str = "/data/value";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(in crate::definitions) struct Document {
+    /// Shared with a view while that is encoded, which saves a copy of what may be megabytes.
     #[serde(deserialize_with = "without_slack")]
-    value: Value,
+    value: Arc<Value>,
     /// Patches that did not apply, since the value was last given whole.
     rejected: u64,
     /// The value's memory.
@@ -31,11 +34,11 @@ pub(in crate::definitions) struct Document {
 impl Document {
     pub fn new(value: &Value) -> Self {
         let heap::Size { depth, bytes } = heap::size(value);
-        Self { value: value.clone(), rejected: 0, bytes, depth }
+        Self { value: value.clone().into(), rejected: 0, bytes, depth }
     }
 
-    pub fn value(&self) -> &Value {
-        &self.value
+    pub fn value(&self) -> Arc<Value> {
+        self.value.clone()
     }
 
     pub fn rejected(&self) -> Option<u64> {
@@ -58,7 +61,7 @@ impl Document {
             return false;
         }
         let old = std::mem::replace(self, Self::new(value)).value;
-        if old != *value {
+        if *old != *value {
             editor.all(|| {
                 let mut edits = Vec::new();
                 Edit::between(&old, value, VALUE_PATH, &mut edits);
@@ -103,6 +106,6 @@ fn parse(op: &Value) -> Option<PatchOperation> {
 }
 
 /// Parsed arrays have spare room, up to three times their length, and a clone has none.
-fn without_slack<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-    Value::deserialize(deserializer).map(|parsed| Value::clone(&parsed))
+fn without_slack<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Value>, D::Error> {
+    Value::deserialize(deserializer).map(|parsed| Value::clone(&parsed).into())
 }

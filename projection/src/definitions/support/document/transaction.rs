@@ -4,6 +4,8 @@
 //! nesting and copying depend on the operations before, and because viewers must be told what each
 //! displaced. A `move` is a `remove` and an `add`, and a `copy` an `add`, as RFC 6902 defines them.
 
+use std::sync::Arc;
+
 use json_patch::{
     AddOperation, CopyOperation, MoveOperation, PatchOperation, RemoveOperation,
     jsonptr::{Pointer, PointerBuf},
@@ -208,11 +210,12 @@ impl<'d, 'p> Transaction<'d, 'p> {
     }
 
     fn at(&mut self, path: &Pointer) -> Option<&mut Value> {
-        self.document.value.pointer_mut(path.as_str())
+        Arc::make_mut(&mut self.document.value).pointer_mut(path.as_str())
     }
 
     /// A single operation that fails changes nothing, so the library need keep no record to undo it.
     fn call(&mut self, op: &PatchOperation) -> Option<()> {
-        json_patch::patch_unsafe(&mut self.document.value, std::slice::from_ref(op)).ok()
+        json_patch::patch_unsafe(Arc::make_mut(&mut self.document.value), std::slice::from_ref(op))
+            .ok()
     }
 }
