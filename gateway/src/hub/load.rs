@@ -81,7 +81,7 @@ impl Loader<'_> {
     #[tracing::instrument(name = "cold load", skip_all, fields(session = %self.session, ?reason, events))]
     async fn load(mut self, reason: Reason) -> Result<Loaded, Refusal> {
         let began = Instant::now();
-        self.check_memory().await?;
+        self.check_memory(0).await?;
         // Any checkpoint may have the hole in it that a repair is for.
         let mut loaded =
             if reason == Reason::GapRepaired { None } else { self.continue_checkpoint().await? };
@@ -138,10 +138,11 @@ impl Loader<'_> {
     ) -> Result<Option<(Bulky<Work>, Reader)>, Refusal> {
         let (fold, mut charge) = (self.empty_fold(), self.common.limits.memory.charge());
         charge.add(checkpoint.len());
-        if checkpoints::unpacked_size(&checkpoint).is_some_and(|size| size > LARGE) {
+        let bytes = checkpoints::unpacked_size(&checkpoint).unwrap_or_default();
+        if bytes > LARGE {
             self.take_turn().await?;
         }
-        self.with_room(move || {
+        self.with_room(bytes, move || {
             let (mut fold, reader) = checkpoints::decode(&checkpoint, fold)?;
             charge.measure(&mut fold);
             Some((Bulky::new(Work { fold, charge }), reader))
@@ -183,7 +184,7 @@ impl Loader<'_> {
             work.charge.add(batch.bytes);
             if !batch.more {
                 let work = self.fold(work, batch).await?;
-                self.check_memory().await?;
+                self.check_memory(0).await?;
                 return Ok(Some(Loaded { work, reader, restored_at, log_bytes }));
             }
             if log_bytes > LARGE {
@@ -199,6 +200,7 @@ impl Loader<'_> {
 
     async fn fold(&self, mut work: Bulky<Work>, mut batch: Batch) -> Result<Bulky<Work>, Refusal> {
         let (is_last, gap_wait) = (!batch.more, self.common.settings.gap_wait.as_millis() as u64);
+        let bytes = batch.bytes;
         let mut fold = move |Work { fold, charge }: &mut Work, effort: Effort| {
             // A hole is as old as the entry after it, so history's holes are not waited for again.
             let now = unix_millis();
@@ -214,20 +216,21 @@ impl Loader<'_> {
         if fold(&mut work, Effort::Light).is_ok() {
             return Ok(work);
         }
-        self.with_room(move || {
+        self.with_room(bytes, move || {
             let _ = fold(&mut work, Effort::Any);
             work
         })
         .await
     }
 
-    /// Does heavy work that takes memory, if there is some left when its turn comes.
+    /// Does heavy work on this many bytes, if there is room for it when its turn comes.
     async fn with_room<T: Send + 'static>(
         &self,
+        bytes: usize,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         let _permit = self.common.limits.foldings.acquire().await;
-        self.check_memory().await?;
+        self.check_memory(bytes).await?;
         Ok(offload(work).await)
     }
 
@@ -241,9 +244,9 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Whether resident sessions fit their limit, once those that nobody watches have gone.
-    async fn check_memory(&self) -> Result<(), Refusal> {
-        let is_over = || self.may_refuse && self.common.limits.memory.is_over_limit();
+    /// Whether there is room to fold this many bytes, once the sessions that nobody watches have gone.
+    async fn check_memory(&self, bytes: usize) -> Result<(), Refusal> {
+        let is_over = || self.may_refuse && !self.common.limits.memory.has_room_for(bytes);
         if is_over() {
             (self.common.stop_lingering)();
             tokio::time::sleep(EVICTION_WAIT).await;

@@ -14,6 +14,8 @@ use crate::telemetry::METRICS;
 
 /// A session's bookkeeping, which even an empty one has.
 const OVERHEAD: usize = 8 << 10;
+/// Small objects take about this many times their text.
+const GROWTH: usize = 16;
 const MEASURE_EVERY: usize = 1 << 20;
 /// By this long after its last entry, a fold has let go of its recent operations.
 const SHRUNK_AFTER: Duration = Duration::from_millis(3500);
@@ -28,8 +30,11 @@ impl Memory {
         Arc::new(Self { used: AtomicUsize::new(0), limit })
     }
 
-    pub fn is_over_limit(&self) -> bool {
-        self.used.load(Relaxed) > self.limit
+    /// Whether the limit holds, even once this many bytes of the densest JSON have been folded.
+    /// Most JSON takes far less, so up to half of the limit, anything may be tried.
+    pub fn has_room_for(&self, json_bytes: usize) -> bool {
+        let growth = json_bytes.saturating_mul(GROWTH).min(self.limit / 2);
+        self.used.load(Relaxed) <= self.limit - growth
     }
 
     pub fn charge(self: &Arc<Self>) -> Charge {
