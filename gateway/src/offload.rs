@@ -43,17 +43,17 @@ pub async fn offload_if<T: Send + 'static>(
 }
 
 /// A value that may take long to free. However it comes to be dropped, that is done aside.
-pub struct Bulky<T: Send + 'static>(Option<T>);
+pub struct Bulky<T: Send + 'static>(Option<Box<T>>);
 
 const HELD: &str = "the value is only taken when its wrapper goes";
 
 impl<T: Send> Bulky<T> {
     pub fn new(value: T) -> Self {
-        Self(Some(value))
+        Self(Some(Box::new(value)))
     }
 
     pub fn into_inner(mut self) -> T {
-        self.0.take().expect(HELD)
+        *self.0.take().expect(HELD)
     }
 }
 

@@ -67,11 +67,14 @@ pub(super) struct Source<'a> {
 
 /// The frame that was built last. Viewers who stood where that one stood get the same.
 struct Built {
+    generation: u64,
     before: Viewer,
     after: Viewer,
-    event: Result<Option<Event>, Refusal>,
+    event: NextEvent,
 }
 
+/// `None` if nothing has changed for the viewer.
+type NextEvent = Result<Option<Event>, Refusal>;
 type Delivery = (Arc<Outlet>, Event);
 
 impl Audience {
@@ -99,13 +102,13 @@ impl Audience {
 
     /// Forgets viewers who have gone, once that is worth a look at each. Says whether it was.
     pub fn sweep(&mut self, gone: usize) -> bool {
-        let all = || self.lanes.iter().map(|lane| lane.served.len() + lane.owed.len()).sum();
+        let all = || self.lanes.iter().map(Lane::len).sum();
         let is_worth_it = gone > 0 && gone * 4 >= all();
         if is_worth_it {
             self.lanes.retain_mut(|lane| {
                 lane.served.retain(|member| !member.outlet.is_closed());
                 lane.owed.retain(|member| !member.outlet.is_closed());
-                lane.served.len() + lane.owed.len() > 0
+                lane.len() > 0
             });
         }
         is_worth_it
@@ -150,12 +153,17 @@ impl Audience {
         source.effort.allow(owed > CROWD)?;
         let mut deliveries = Vec::with_capacity(owed);
         let served = self.lanes.iter_mut().try_for_each(|lane| lane.serve(source, &mut deliveries));
+        self.lanes.retain(|lane| lane.len() > 0);
         deliver(&deliveries, source.limits.threads, now);
         served
     }
 }
 
 impl Lane {
+    fn len(&self) -> usize {
+        self.served.len() + self.owed.len()
+    }
+
     fn release(&mut self, fold: &mut Fold, moment: Moment, logged: Option<u64>) -> Option<Instant> {
         let urgency = fold.urgency(self.selection, self.revision)?;
         self.logged = self.logged.or(logged);
@@ -172,44 +180,53 @@ impl Lane {
     }
 
     fn serve(&mut self, source: &mut Source, deliveries: &mut Vec<Delivery>) -> Result<(), Heavy> {
-        let (mut built, mut outcome) = (None, Ok(()));
+        let (mut built, mut next) = (None, 0);
         let has_company = self.owed.len() > 1;
-        let settled = self.owed.extract_if(.., |member| match member.outlet.room() {
-            Room::Free if outcome.is_ok() => {
-                outcome = member.serve(source, has_company.then_some(&mut built), deliveries);
-                outcome.is_ok()
+        while let Some(member) = self.owed.get_mut(next) {
+            match member.outlet.room() {
+                Room::Full => next += 1,
+                Room::Closed => drop(self.owed.swap_remove(next)),
+                Room::Free => {
+                    let event = match has_company {
+                        true => member.shared_event(source, &mut built)?,
+                        false => member.next_event(source)?,
+                    };
+                    member.take(event, source, deliveries);
+                    self.served.push(self.owed.swap_remove(next));
+                }
             }
-            room => room == Room::Closed,
-        });
-        self.served.extend(settled);
-        outcome
+        }
+        Ok(())
     }
 }
 
 impl Member {
-    fn serve(
+    fn shared_event(
         &mut self,
         source: &mut Source,
-        shared: Option<&mut Option<(u64, Built)>>,
-        deliveries: &mut Vec<Delivery>,
-    ) -> Result<(), Heavy> {
-        let event = match shared {
-            None => self.next_event(source)?,
-            Some(Some((generation, built)))
-                if *generation == self.generation && built.before == self.viewer =>
-            {
-                self.viewer.clone_from(&built.after);
-                built.event.clone()
-            }
-            Some(shared) => {
-                let (before, event) = (self.viewer.clone(), self.next_event(source)?);
-                let built = Built { before, after: self.viewer.clone(), event: event.clone() };
-                *shared = Some((self.generation, built));
-                event
-            }
-        };
-        self.generation = source.generation;
+        last: &mut Option<Built>,
+    ) -> Result<NextEvent, Heavy> {
+        if let Some(built) = last
+            && built.generation == self.generation
+            && built.before == self.viewer
+        {
+            self.viewer.clone_from(&built.after);
+            return Ok(built.event.clone());
+        }
+        let (generation, before) = (self.generation, self.viewer.clone());
+        let event = self.next_event(source)?;
+        Ok(last
+            .insert(Built { generation, before, after: self.viewer.clone(), event })
+            .event
+            .clone())
+    }
+
+    fn take(&mut self, event: NextEvent, source: &Source, deliveries: &mut Vec<Delivery>) {
+        let is_snapshot =
+            std::mem::replace(&mut self.generation, source.generation) != source.generation;
         match event {
+            // Viewers' snapshots may all differ, and would fill the budget if they waited for the last.
+            Ok(Some(event)) if is_snapshot => self.outlet.send(&event, Instant::now()),
             Ok(event) => deliveries.extend(event.map(|event| (self.outlet.clone(), event))),
             Err(refusal) => {
                 self.outlet.end(&End::new(EndReason::Unavailable, Some(refusal.to_string())))
@@ -218,10 +235,9 @@ impl Member {
         if std::mem::replace(&mut self.health, source.ping.log) != source.ping.log {
             deliveries.push((self.outlet.clone(), Event::ping(source.ping)));
         }
-        Ok(())
     }
 
-    fn next_event(&mut self, source: &mut Source) -> Result<Result<Option<Event>, Refusal>, Heavy> {
+    fn next_event(&mut self, source: &mut Source) -> Result<NextEvent, Heavy> {
         let is_outdated = self.generation != source.generation;
         source.effort.allow(is_outdated)?;
         let frame = match source.effort {

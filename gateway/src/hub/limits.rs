@@ -27,6 +27,8 @@ pub enum Refusal {
 const NO_RESPONSE_MEMORY: Refusal = Refusal::Limit("max-response-memory");
 /// Folding a page of dense JSON and rendering it take about half of this, which nothing counts.
 const MEMORY_FOR_A_JOB: usize = 128 << 20;
+/// The views of a session that are rendered at once may be of this much fold in all, or else one.
+pub(super) const RENDERING_KIB: usize = 16 << 10;
 
 pub(super) struct Limits {
     pub threads: usize,
@@ -34,8 +36,8 @@ pub(super) struct Limits {
     pub cold_loads: Semaphore,
     /// A page of a load can grow many times over as it is folded, before anything can count it.
     pub foldings: Semaphore,
-    /// The same goes for a large view, until it is finished.
-    pub renderings: Semaphore,
+    /// The same goes for a large view, until it is finished. It takes a permit for each KiB of its fold.
+    pub renderings: Arc<Semaphore>,
     pub memory: Arc<Memory>,
     responses: Budget,
 }
@@ -50,7 +52,7 @@ impl Limits {
             viewers: Arc::new(permits(settings.max_viewers)),
             cold_loads: permits(settings.max_cold_loads),
             foldings: Semaphore::new(jobs),
-            renderings: Semaphore::new(jobs),
+            renderings: Arc::new(Semaphore::new(jobs * RENDERING_KIB)),
             memory: Memory::new(memory),
             responses: Budget::new(bytes(settings.max_response_memory)),
         }

@@ -140,6 +140,7 @@ impl Loader<'_> {
         charge.add(checkpoint.len());
         let bytes = checkpoints::unpacked_size(&checkpoint).unwrap_or_default();
         if bytes > LARGE {
+            self.check_memory(bytes).await?;
             self.take_turn().await?;
         }
         self.with_room(bytes, move || {
@@ -229,12 +230,14 @@ impl Loader<'_> {
         bytes: usize,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Refusal> {
+        // Before the wait too, so that one which is refused holds nobody up.
+        self.check_memory(bytes).await?;
         let _permit = self.common.limits.foldings.acquire().await;
         self.check_memory(bytes).await?;
         Ok(offload(work).await)
     }
 
-    /// Short logs never get here, so they never queue behind long ones.
+    /// Short logs never get here, so they never wait for the whole of a long one.
     async fn take_turn(&mut self) -> Result<(), Refusal> {
         if self.turn.is_none() {
             let wait = if self.may_refuse { QUEUE_WAIT } else { Duration::MAX };

@@ -6,7 +6,7 @@ use foldgate_projection::driver::{LogHealth, Ping};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::limits::permits;
+use super::limits::{RENDERING_KIB, permits};
 use crate::{clock::unix_millis, settings::Settings};
 
 pub(super) struct Lobby {
@@ -14,8 +14,8 @@ pub(super) struct Lobby {
     pub seats: Arc<Semaphore>,
     /// Viewers who have left since the session last looked.
     pub gone: AtomicUsize,
-    /// A large session's views are rendered one at a time, so its visitors queue only behind each other.
-    pub turn: Semaphore,
+    /// The session's share of the replica's renderings, so that its visitors queue behind each other.
+    pub renderings: Arc<Semaphore>,
 }
 
 #[derive(Clone, Copy)]
@@ -24,18 +24,19 @@ pub(super) struct Status {
     /// When the last entry was logged, in Unix milliseconds.
     pub last_entry: Option<u64>,
     pub unclaimed: u64,
-    pub is_small: bool,
+    /// The fold's memory, unless it is so small that any view of it is quick.
+    pub large_bytes: Option<usize>,
 }
 
 impl Lobby {
     pub fn new(settings: &Settings) -> Arc<Self> {
         let status =
-            Status { health: LogHealth::Ok, last_entry: None, unclaimed: 0, is_small: true };
+            Status { health: LogHealth::Ok, last_entry: None, unclaimed: 0, large_bytes: None };
         Arc::new(Self {
             status: Mutex::new(status),
             seats: Arc::new(permits(settings.max_viewers_per_session)),
             gone: AtomicUsize::new(0),
-            turn: Semaphore::new(1),
+            renderings: Arc::new(Semaphore::new(RENDERING_KIB)),
         })
     }
 

@@ -57,21 +57,24 @@ impl Charge {
         self.set(self.bytes + log_bytes);
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// Notes that viewers are being sent new entries, which takes memory for a while.
     pub fn stream(&mut self, now: Instant) {
         self.shrunk_at = Some(now + SHRUNK_AFTER);
     }
 
     /// Whether the estimate may be far out: much has been added, or a stream has come to rest.
-    pub fn is_due(&mut self, now: Instant) -> bool {
-        if self.shrunk_at.take_if(|at| *at <= now).is_some() {
-            self.unmeasured = self.bytes;
-        }
+    pub fn is_due(&self, now: Instant) -> bool {
         self.unmeasured > MEASURE_EVERY.min(self.bytes / 4)
+            || self.shrunk_at.is_some_and(|at| at <= now)
     }
 
     pub fn measure(&mut self, fold: &mut Fold) {
         self.unmeasured = 0;
+        self.shrunk_at.take_if(|at| *at <= Instant::now());
         self.set(OVERHEAD + fold.measure());
     }
 

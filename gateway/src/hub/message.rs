@@ -60,6 +60,6 @@ pub(super) enum Fetched {
 pub(super) enum Worked {
     Published(Standing),
     Saved { took: Duration, is_saved: bool },
-    RanErrand,
+    RanErrands,
     Panicked,
 }

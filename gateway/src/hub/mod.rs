@@ -21,11 +21,13 @@ mod shard;
 mod visit;
 
 use std::{
+    panic::AssertUnwindSafe,
     sync::{Arc, OnceLock},
     time::Instant,
 };
 
 use foldgate_projection::Registry;
+use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 use xxhash_rust::xxh3::xxh3_64;
@@ -95,7 +97,9 @@ impl Hub {
             stop_lingering: Box::new(move || crowded.tell_all(|| News::StopLingering)),
         });
         for (inbox, receiver) in shards.0.iter().zip(receivers) {
-            tokio::spawn(Shard::new(common.clone(), inbox.clone()).run(receiver));
+            let shard = Shard::new(common.clone(), inbox.clone()).run(receiver);
+            // Without it, its viewers would get pings and no frames. They can resume elsewhere.
+            tokio::spawn(AssertUnwindSafe(shard).catch_unwind().map(|_| std::process::abort()));
         }
         let (requests, draining_since, draining) = Default::default();
         Arc::new(Self { log, settings, common, shards, requests, draining_since, draining })

@@ -106,7 +106,8 @@ impl Reader {
             let has_news = known < page.entries.len();
 
             if known == 0 {
-                match self.removed_before(&page.entries, log.head(session).await?) {
+                let head = log.head(session, if page.more { Access::Bulk } else { access }).await?;
+                match self.removed_before(&page.entries, head) {
                     Removed::Count(removed) => return Ok(self.pass_after(removed, page)),
                     Removed::Rewritten => return Ok(None),
                     Removed::Unknown => continue,

@@ -27,13 +27,15 @@ use super::{
     session::{Publishing, Session},
 };
 use crate::{
-    log::{self, Access, EntryId, Page, Tail},
+    log::{self, Access, BatchedPage, EntryId, Tail},
     offload::aside,
     session_id::SessionId,
 };
 
 /// The only read that goes in a batch.
 const BATCHED: Read = Read { access: Access::Poll, check: Check::LastEntry };
+/// This many views of a small session are still light work.
+const FEW_RENDERINGS: usize = 8;
 
 /// What a resident uses of its shard.
 pub(super) struct Home {
@@ -55,7 +57,7 @@ pub(super) struct Resident {
     reader: Reader,
     lobby: Arc<Lobby>,
     requests: VecDeque<Request>,
-    errands: VecDeque<Errand>,
+    errands: Vec<Errand>,
     /// What has come from the log, until the session is here to take it.
     arrival: Option<Arrival>,
     failure: Option<Refusal>,
@@ -83,7 +85,7 @@ impl Resident {
             reader: Reader::default(),
             lobby,
             requests: VecDeque::new(),
-            errands: VecDeque::new(),
+            errands: Vec::new(),
             arrival: None,
             failure: None,
         }
@@ -101,7 +103,7 @@ impl Resident {
                 self.schedule.nudge();
             }
             News::Room => self.schedule.nudge(),
-            News::Errand(errand) => self.errands.push_back(errand),
+            News::Errand(errand) => self.errands.push(errand),
             News::Changed => self.schedule.signal(),
             News::Doubt => self.schedule.doubt(),
             News::Redefined => self.schedule.redefine(),
@@ -110,10 +112,10 @@ impl Resident {
     }
 
     /// Its part of a batch. If that leaves any doubt, the log is read again by itself.
-    pub fn take_page(&mut self, page: Option<Page>, home: &Home) {
-        match page.and_then(|page| self.reader.accept(page)) {
-            Some(batch) => self.arrival = Some(Arrival::Batch(batch)),
-            None => self.read_alone(BATCHED, home),
+    pub fn take_page(&mut self, page: BatchedPage, home: &Home) {
+        match page.and_then(|page| self.reader.accept(page).ok_or(BATCHED.access)) {
+            Ok(batch) => self.arrival = Some(Arrival::Batch(batch)),
+            Err(access) => self.read_alone(Read { access, ..BATCHED }, home),
         }
     }
 
@@ -147,10 +149,8 @@ impl Resident {
                     self.session.iter_mut().for_each(|session| session.close());
                     return Pause::Evicted;
                 }
-                Step::Wait(until) => match self.errands.pop_front() {
-                    Some(errand) => self.run(errand, now, home),
-                    None => return Pause::Until(until),
-                },
+                Step::Wait(until) if self.errands.is_empty() => return Pause::Until(until),
+                Step::Wait(_) => self.run_errands(now, home),
             }
         }
         Pause::Until(None)
@@ -206,10 +206,14 @@ impl Resident {
                 self.reader = reader;
                 self.schedule.loaded(now, restored_at, log_bytes);
             }
-            Fetched::Loaded(_, Ok(None)) => {
-                session.fold.iter_mut().for_each(|fold| fold.give_up_late_entries());
-                self.schedule.kept_fold(now);
-            }
+            Fetched::Loaded(_, Ok(None)) => match &mut session.fold {
+                Some(fold) => {
+                    fold.give_up_late_entries();
+                    self.schedule.kept_fold(now);
+                }
+                // A panic has taken the fold that was to stay.
+                None => self.schedule.log_changed(),
+            },
             Fetched::Loaded(_, Err(refusal)) => self.fail(session, refusal, now),
             Fetched::Read(reader, batch) => {
                 self.reader = reader;
@@ -276,12 +280,14 @@ impl Resident {
         });
     }
 
-    fn run(&mut self, Errand { run, renders }: Errand, now: Instant, home: &Home) {
-        let mut run = Some(run);
+    /// All that wait, since a session with a crowd may be free only once in a frame.
+    fn run_errands(&mut self, now: Instant, home: &Home) {
+        let mut errands = std::mem::take(&mut self.errands);
         self.work(now, home, move |session, _, effort| {
-            effort.allow(renders && !session.is_small())?;
-            run.take().into_iter().for_each(|run| run(session));
-            Ok(Worked::RanErrand)
+            let renderings = errands.iter().filter(|errand| errand.renders).count();
+            effort.allow(renderings > if session.is_small() { FEW_RENDERINGS } else { 0 })?;
+            errands.drain(..).for_each(|errand| (errand.run)(session));
+            Ok(Worked::RanErrands)
         });
     }
 
@@ -314,8 +320,8 @@ impl Resident {
         match worked {
             Worked::Published(standing) => self.schedule.published(now, standing, &home.rules),
             Worked::Saved { took, is_saved } => self.schedule.saved(now, took, is_saved),
-            // It may have seated a viewer.
-            Worked::RanErrand => self.schedule.nudge(),
+            // They may have seated a viewer.
+            Worked::RanErrands => self.schedule.nudge(),
             Worked::Panicked => self.schedule.broke(now, &home.rules),
         }
     }

@@ -74,6 +74,7 @@ impl Session {
         self.audience.restart(fold.revision());
         (self.generation, self.replaced_because) = (self.generation + 1, reason);
         (self.charge, self.status.last_entry) = (charge, last_entry);
+        self.batch = Batch::default();
         discard(self.fold.replace(fold));
     }
 
@@ -92,15 +93,17 @@ impl Session {
         is_news
     }
 
-    /// Folds what has been received, and sends the frames that are due.
+    /// Folds what has been received, and sends the frames that are due. After [`Heavy`], another call
+    /// goes on from where this one stopped.
     pub fn publish(
         &mut self,
         job: &Publishing,
         limits: &Limits,
         effort: Effort,
     ) -> Result<Standing, Heavy> {
-        if self.audience.sweep(self.lobby.gone.load(Relaxed)) {
-            self.lobby.gone.store(0, Relaxed);
+        let gone = self.lobby.gone.load(Relaxed);
+        if self.audience.sweep(gone) {
+            self.lobby.gone.fetch_sub(gone, Relaxed);
         }
         let Some(fold) = &mut self.fold else { return Ok(Standing::default()) };
         let now = unix_millis();
@@ -116,8 +119,7 @@ impl Session {
             skip_holes(fold, deadline, cursors, effort)?;
         }
         let next_frame = self.audience.release(fold, job.moment, self.logged.take());
-        (self.status.unclaimed, self.status.is_small) = (fold.unclaimed(), fold.is_small());
-        *self.lobby.status.lock() = self.status;
+        self.status.unclaimed = fold.unclaimed();
         let (generation, replaced_because, ping) =
             (self.generation, self.replaced_because, self.status.ping(now));
         let mut source = Source { fold, generation, replaced_because, ping, limits, effort };
@@ -127,6 +129,8 @@ impl Session {
             effort.allow(!fold.is_small())?;
             self.charge.measure(fold);
         }
+        self.status.large_bytes = (!fold.is_small()).then(|| self.charge.bytes());
+        *self.lobby.status.lock() = self.status;
         let hole_left = |since: u64| Duration::from_millis(since.saturating_sub(deadline));
         Ok(Standing {
             position: fold.position(),

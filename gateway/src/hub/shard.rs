@@ -22,7 +22,7 @@ use super::{
     schedule::Rules,
 };
 use crate::{
-    log::{Batcher, Page},
+    log::{BatchedPage, Batcher},
     session_id::SessionId,
     telemetry::METRICS,
 };
@@ -31,7 +31,7 @@ use crate::{
 const LARGEST_BATCH: usize = 256;
 const MESSAGES_AT_ONCE: usize = 64;
 
-type BatchRead = BoxFuture<'static, (Box<dyn Batcher>, Vec<Place>, Vec<Option<Page>>)>;
+type BatchRead = BoxFuture<'static, (Box<dyn Batcher>, Vec<Place>, Vec<BatchedPage>)>;
 
 pub(super) struct Shard {
     home: Home,
@@ -165,7 +165,7 @@ impl Shard {
         )
     }
 
-    fn hand_out(&mut self, places: Vec<Place>, pages: Vec<Option<Page>>) {
+    fn hand_out(&mut self, places: Vec<Place>, pages: Vec<BatchedPage>) {
         for (place, page) in places.into_iter().zip(pages) {
             self.tell(place, |resident, home| resident.take_page(page, home));
         }

@@ -4,12 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use foldgate_projection::{Fold, Frame, Selection, Viewer, Window, driver::Draft};
-use tokio::sync::{SemaphorePermit, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     common::Common,
-    limits::{Limits, Refusal},
+    limits::{Limits, RENDERING_KIB, Refusal},
     lobby::Lobby,
     message::{Errand, Inbox, Message, News, Request},
     session::Session,
@@ -40,6 +40,9 @@ pub(super) struct Caller {
 
 /// Leaves when it is dropped, even if that is before the shard has answered.
 struct Arrived(Caller);
+
+/// Leave to render a view. A small session's holds no permits.
+struct Turn(Arc<[OwnedSemaphorePermit]>);
 
 /// A viewer's first frame, and the fold that it is from.
 pub(super) struct Opened {
@@ -84,7 +87,7 @@ impl Visit {
             json.push(b'\n');
             Some(common.limits.body(json))
         };
-        offload_if(turn.is_some(), encode).await.transpose()
+        turn.run(encode).await.transpose()
     }
 
     /// Builds a first frame a step at a time, so that the session's tokens pass between the steps.
@@ -106,29 +109,30 @@ impl Visit {
             };
             let (is_complete, mut draft, generation, unclaimed) = self.render(advance).await?;
             if is_complete {
-                return offload_if(turn.is_some(), move || {
-                    let (viewer, frame) = draft.finish();
-                    finish(Opened { viewer, frame, generation, unclaimed }, &common.limits)
-                })
-                .await;
+                return turn
+                    .run(move || {
+                        let (viewer, frame) = draft.finish();
+                        finish(Opened { viewer, frame, generation, unclaimed }, &common.limits)
+                    })
+                    .await;
             }
             let encode = move || {
                 draft.encode();
                 draft
             };
-            begun = Some((generation, offload_if(true, encode).await));
+            begun = Some((generation, turn.run(encode).await));
         }
     }
 
-    /// `None` for a small session, which needs none.
-    async fn turn(&self) -> Option<[SemaphorePermit<'_>; 2]> {
-        if self.lobby.status.lock().is_small {
-            return None;
+    async fn turn(&self) -> Turn {
+        let mut permits = Vec::new();
+        let large_bytes = self.lobby.status.lock().large_bytes;
+        if let Some(kib) = large_bytes.map(|bytes| (bytes >> 10).clamp(256, RENDERING_KIB) as u32) {
+            for renderings in [&self.lobby.renderings, &self.common.limits.renderings] {
+                permits.extend(renderings.clone().acquire_many_owned(kib).await);
+            }
         }
-        Some([
-            self.lobby.turn.acquire().await.ok()?,
-            self.common.limits.renderings.acquire().await.ok()?,
-        ])
+        Turn(permits.into())
     }
 
     /// `work` is given the fold and its generation.
@@ -146,13 +150,29 @@ impl Visit {
         work: impl FnOnce(&mut Session) -> Option<T> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (reply, replied) = oneshot::channel();
-        let run = Box::new(|session: &mut Session| _ = reply.send(work(session)));
+        let run = Box::new(|session: &mut Session| {
+            if !reply.is_closed() {
+                let _ = reply.send(work(session));
+            }
+        });
         self.tell(News::Errand(Errand { run, renders }));
         Ok(replied.await.ok().flatten().ok_or(log::Error::Unreachable)?)
     }
 
     pub(super) fn tell(&self, news: News) {
         self.caller.tell(news);
+    }
+}
+
+impl Turn {
+    /// The work keeps the turn, since it goes on even if the request is dropped.
+    async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let permits = self.0.clone();
+        offload_if(!permits.is_empty(), move || {
+            let _permits = permits;
+            work()
+        })
+        .await
     }
 }
 

@@ -55,7 +55,7 @@ impl Log for MemoryLog {
         Ok(self.logs.lock().by_session.get(session).map_or(0, |log| log.len() as u64))
     }
 
-    async fn head(&self, session: &SessionId) -> Result<Head> {
+    async fn head(&self, session: &SessionId, _: Access) -> Result<Head> {
         let first = self.logs.lock().by_session.get(session).and_then(|log| Some(log.first()?.id));
         Ok(Head { first, removed: 0 })
     }

@@ -49,8 +49,9 @@ pub trait Log: Send + Sync {
     /// How many entries the log holds.
     async fn length(&self, session: &SessionId) -> Result<u64>;
 
-    /// What has become of the start of the log.
-    async fn head(&self, session: &SessionId) -> Result<Head>;
+    /// What has become of the start of the log. Unless its first and last entries are known to be
+    /// small, it is a bulk read.
+    async fn head(&self, session: &SessionId, access: Access) -> Result<Head>;
 
     /// Appends all of `events` or none, and gives the id of the last.
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId>;
@@ -69,9 +70,11 @@ pub trait Log: Send + Sync {
 /// gives no page for is read again with [`Log::read`], which says what is wrong.
 #[async_trait]
 pub trait Batcher: Send {
-    /// For each tail, what [`Log::read`] would give.
-    async fn read(&mut self, tails: &[Tail]) -> Vec<Option<Page>>;
+    /// For each tail, what [`Log::read`] would give, or else the access to read it again with.
+    async fn read(&mut self, tails: &[Tail]) -> Vec<BatchedPage>;
 }
+
+pub type BatchedPage = std::result::Result<Page, Access>;
 
 /// The arguments of one read in a batch.
 pub struct Tail {

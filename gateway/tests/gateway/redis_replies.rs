@@ -1,13 +1,27 @@
 //! What the gateway asks of Redis: batches for busy logs, and no huge replies.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use crate::support::{Gateway, Redis, events::*, eventually};
+use crate::support::{Gateway, Redis, events::*, eventually, pause};
 
 const NO_SCRIPTS: &str = "user default on nopass ~* &* +@all -@scripting";
 
 fn stat(redis: &Redis, name: &str) -> u64 {
     redis.run::<redis::InfoDict>(&["INFO"]).get(name).unwrap()
+}
+
+/// The slow log's commands of this name, each after its client. A script's are left out.
+fn sent(redis: &Redis, name: &str) -> Vec<(String, Vec<String>)> {
+    type Logged = (u64, u64, u64, Vec<String>, String, String);
+    let log: Vec<Logged> = redis.run(&["SLOWLOG", "GET", "-1"]);
+    let log = log.into_iter().map(|(_, _, _, command, client, _)| (client, command));
+    log.filter(|(client, command)| command[0] == name && client.starts_with("127")).collect()
+}
+
+fn clients_that_sent(redis: &Redis, name: &str) -> BTreeSet<String> {
+    sent(redis, name).into_iter().map(|(client, _)| client).collect()
 }
 
 /// Tool results, which viewers get only previews of.
@@ -44,6 +58,30 @@ async fn losing_the_connection_for_batches_goes_unnoticed() {
     assert_ne!(stream_until_batched(&gateway, &redis).await.0, batcher);
     stream.until_text(&gateway.view("busy", "").await.text()).await;
     assert!(stream.frames.iter().all(|frame| frame.data["log"] != "unreachable"));
+    assert_eq!(stream.snapshots(), ["open"]);
+    assert_eq!(gateway.metric("foldgate_redis_connects_total").await, 1.0);
+}
+
+#[tokio::test]
+async fn a_large_entry_of_a_busy_log_leaves_its_batch() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on_with(&redis, &[("threads", "1")]).await;
+    let mut stream = gateway.stream("busy", "").await;
+    let (batcher, _) = stream_until_batched(&gateway, &redis).await;
+    let large = Redis::xadd("busy", "*", None, &result("c", &"y".repeat(2 << 20)));
+    let large: Vec<_> = large.iter().map(String::as_str).collect();
+    eventually("a batch to meet a large entry", async || {
+        for _ in 0..10 {
+            redis.append("busy", &[token("b")]);
+            pause(10).await;
+        }
+        redis.run::<()>(&large);
+        gateway.view("busy", "").await;
+        (!redis.run::<String>(&["CLIENT", "LIST"]).contains(&format!("id={batcher} ")))
+            .then_some(())
+    })
+    .await;
+    stream.until_text(&gateway.view("busy", "").await.text()).await;
     assert_eq!(stream.snapshots(), ["open"]);
     assert_eq!(gateway.metric("foldgate_redis_connects_total").await, 1.0);
 }
@@ -117,18 +155,24 @@ async fn a_large_last_entry_stays_off_the_connections_that_tokens_use() {
     redis.run::<()>(&["CONFIG", "SET", "slowlog-log-slower-than", "0"]);
     assert_eq!(gateway.view("s", "").await.position, 1);
 
-    type Logged = (u64, u64, u64, Vec<String>, String, String);
-    let commands: Vec<Logged> = redis.run(&["SLOWLOG", "GET", "-1"]);
-    let clients_of = |name: &str| {
-        let sent =
-            commands.iter().filter(|logged| logged.3[0] == name && logged.4.starts_with("127"));
-        sent.map(|logged| &logged.4).collect::<std::collections::BTreeSet<_>>()
-    };
+    let clients_of = |name| clients_that_sent(&redis, name);
     assert_eq!(clients_of("XINFO"), clients_of("EVAL_RO"));
     assert!(clients_of("XINFO").is_disjoint(&clients_of("XRANGE")));
     // The other connections are asked only for what follows the entry.
+    let tails = sent(&redis, "XRANGE");
     let last: Vec<(String, Vec<String>)> = redis.run(&["XRANGE", &Redis::key("s"), "-", "+"]);
-    let tails =
-        commands.iter().filter(|logged| logged.3[0] == "XRANGE" && logged.4.starts_with("127"));
-    assert!(tails.map(|logged| logged.3[2] > last[0].0).reduce(|all, it| all && it).unwrap());
+    assert!(!tails.is_empty() && tails.iter().all(|(_, command)| command[2] > last[0].0));
+}
+
+#[tokio::test]
+async fn the_first_token_of_a_session_stays_off_the_connection_that_loads_use() {
+    let redis = Redis::start_with(&["slowlog-log-slower-than 0"]).await;
+    let gateway = Gateway::on(&redis).await;
+    let mut stream = gateway.stream("s", "").await;
+    let loads = clients_that_sent(&redis, "GET");
+    redis.run::<()>(&["SLOWLOG", "RESET"]);
+    redis.append("s", &[token("first")]);
+    stream.until_text("first").await;
+    let asked = clients_that_sent(&redis, "XINFO");
+    assert!(!asked.is_empty() && !loads.is_empty() && asked.is_disjoint(&loads));
 }

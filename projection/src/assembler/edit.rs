@@ -8,6 +8,8 @@ use serde_json::{Value, value::RawValue};
 
 /// An array that needs more edits than this, and one for most items, is sent whole.
 const MOST_EDITS_PER_ARRAY: usize = 16;
+/// Each edit repeats its path, so what lies below a longer one is sent whole.
+const LONGEST_PATH: usize = 256;
 
 /// A JSON Pointer into a node.
 pub(crate) type Path = Cow<'static, str>;
@@ -67,6 +69,11 @@ impl<'v> Differences<'v> {
     fn value(&mut self, old: &Value, new: &'v Value) {
         match (old, new) {
             _ if loses_member(old, new) => self.note(Difference::Value(new)),
+            (_, Value::Object(_) | Value::Array(_)) if self.path.len() > LONGEST_PATH => {
+                if old != new {
+                    self.note(Difference::Value(new));
+                }
+            }
             (Value::Object(old), Value::Object(new)) => {
                 for (name, value) in new {
                     self.member(Token::new(name).encoded(), old.get(name), value);

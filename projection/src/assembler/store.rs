@@ -215,8 +215,8 @@ impl Store {
         })
     }
 
-    /// The nodes of `targets` in order, without the chat nodes below `floor`.
-    pub fn render_all(&self, targets: Targets, lens: &Lens, floor: u64) -> Vec<Node> {
+    /// The nodes of `targets` in order.
+    pub fn render_all(&self, targets: Targets, lens: &Lens) -> Vec<Node> {
         let mut slots = Vec::new();
         for (Kind { definition, .. }, index) in self.kinds.all().iter().zip(&self.indexes) {
             if definition.target() != Target::Chat && targets.contains(definition.target()) {
@@ -224,7 +224,7 @@ impl Store {
             }
         }
         if targets.contains(Target::Chat) {
-            slots.extend(self.chat.range(floor..).map(|(_, id)| id));
+            slots.extend(self.chat.values());
         }
         slots.sort_by_key(|id: &SlotId| self.slots[*id].anchor);
         slots.into_iter().filter_map(|id| self.render(id, lens.clone())).collect()

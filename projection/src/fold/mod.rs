@@ -93,11 +93,11 @@ impl Fold {
 
     /// Every selected node, uncut and in order.
     pub fn nodes(&self, selection: Selection) -> Vec<Node> {
-        self.intake.stage.assembler.store.render_all(
-            selection.targets,
-            &Lens::whole(selection.hide),
-            0,
-        )
+        self.intake
+            .stage
+            .assembler
+            .store
+            .render_all(selection.targets, &Lens::whole(selection.hide))
     }
 
     /// The selected node with this key, uncut.

@@ -42,6 +42,8 @@ impl Stage {
 
     /// Begins the next revision, whose content is `content`.
     pub fn advance(&mut self, content: &[u8], seq: u64) {
+        let (revision, Assembler { watchers, store, .. }) = (self.revision(), &mut self.assembler);
+        watchers.all.iter_mut().for_each(|feed| feed.limit_pending(store, revision));
         let previous = self.digests.back().copied().unwrap_or_default();
         if self.digests.len() == REMEMBERED_REVISIONS {
             self.digests.pop_front();

@@ -57,6 +57,33 @@ fn many_removals_in_one_frame_send_their_array_once() {
 }
 
 #[test]
+fn a_long_name_is_not_repeated_for_each_change_below_it() {
+    let state = |value| {
+        let members: serde_json::Map<_, _> =
+            (0..100).map(|n| (n.to_string(), json!(value))).collect();
+        json!({ "k".repeat(1000): members })
+    };
+    let mut fold = state_of(state(0));
+    let mut client = Client::open(&mut fold, targets("state"), Window::All);
+    patch(&mut fold, json!([{ "op": "replace", "path": "", "value": state(1) }]));
+    assert_eq!(ops(&client.poll(&mut fold).unwrap()).len(), 1);
+    assert_eq!(client.nodes(), view(&fold, targets("state")));
+}
+
+#[test]
+fn edits_do_not_pile_up_for_a_viewer_that_does_not_poll() {
+    let mut fold = state_of(json!({}));
+    let mut client = Client::open(&mut fold, targets("state"), Window::All);
+    for value in 0..400 {
+        let set = |name| json!({ "op": "add", "path": format!("/{name}"), "value": value });
+        patch(&mut fold, (0..50).map(set).collect());
+    }
+    let sent = ops(&client.poll(&mut fold).unwrap());
+    assert!(matches!(&sent[..], [only] if only.starts_with("put state:session")));
+    assert_eq!(client.nodes(), view(&fold, targets("state")));
+}
+
+#[test]
 fn a_large_journal_keeps_a_viewer_that_keeps_up_and_lets_a_late_one_go() {
     let mut fold = state_of(json!({ "list": vec!["x".repeat(100_000); 60] }));
     let [mut prompt, mut late] =

@@ -10,7 +10,7 @@ use super::serve::Started;
 use crate::{
     clock,
     http::reachable,
-    log::{Head, Log, NewEvent},
+    log::{Access, Head, Log, NewEvent},
 };
 
 /// A demo that is left running must not fill a Redis.
@@ -33,7 +33,7 @@ pub async fn run(Started { hub, address }: Started) -> anyhow::Result<()> {
 /// An earlier demo's events would have the same numbers, and this one's would be dropped as repeats.
 async fn unused_session(log: &dyn Log) -> anyhow::Result<String> {
     let (mut session, mut number) = ("demo".to_owned(), 1);
-    while log.head(&session.parse()?).await? != Head::default() {
+    while log.head(&session.parse()?, Access::Bulk).await? != Head::default() {
         number += 1;
         session = format!("demo-{number}");
     }

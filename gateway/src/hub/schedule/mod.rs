@@ -42,7 +42,7 @@ pub struct Rules {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
-    /// Build a new fold. Report `loaded` or `failed`.
+    /// Build a new fold. Report `loaded`, `kept_fold` or `failed`.
     Load(Reason),
     /// Report `read`, `log_changed` or `failed`.
     Read(Read),
@@ -213,8 +213,11 @@ impl Schedule {
     }
 
     fn begin_round(&mut self, now: Instant) {
-        if std::mem::take(&mut self.is_redefined) {
-            self.stale.get_or_insert(Reason::ProjectionChanged);
+        // A repair may be given up, so it cannot stand for this.
+        if std::mem::take(&mut self.is_redefined)
+            && matches!(self.stale, None | Some(Reason::GapRepaired))
+        {
+            self.stale = Some(Reason::ProjectionChanged);
         }
         let may_repair = self.requests > 0 || self.next_repair <= now;
         self.round = Round { requests: self.requests, may_repair, ..Round::default() };

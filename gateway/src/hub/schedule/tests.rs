@@ -309,6 +309,17 @@ fn new_definitions_during_a_load_cause_another() {
 }
 
 #[test]
+fn new_definitions_take_the_place_of_a_repair_that_failed() {
+    let mut session = Simulation::open(CADENCE);
+    (session.schedule.stale, session.is_down) = (Some(Reason::GapRepaired), true);
+    session.schedule.signal();
+    assert_eq!(session.until(0), ["0 fail"]);
+    session.is_down = false;
+    session.schedule.redefine();
+    assert_eq!(only(session.until(0), "load"), ["0 load ProjectionChanged"]);
+}
+
+#[test]
 fn a_change_that_asks_for_no_frame_rides_along_and_an_urgent_one_goes_at_once() {
     let start = Instant::now();
     let at = |time| Moment { now: start + millis(time), beat: start + millis(time) };

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{connections::Connections, link::Link, reply, socket::Socket};
-use crate::log::{Batcher, Page, Tail};
+use crate::log::{Access, BatchedPage, Batcher, Page, Tail};
 
 /// Nothing pings this connection, and a firewall may have forgotten one that has been idle.
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
@@ -44,14 +44,18 @@ impl RedisBatcher {
         Self { link, event_field, state, since, beside: Weak::new(), commands: Vec::new() }
     }
 
+    fn open(&mut self, connections: &Arc<Connections>) {
+        let server = connections.server.clone();
+        let opening = tokio::spawn(async move { Socket::open(&server).await });
+        self.state = State::Opening(AbortOnDropHandle::new(opening));
+        (self.since, self.beside) = (Instant::now(), Arc::downgrade(connections));
+    }
+
     /// The socket, if it is ready. No read waits while it is opened.
     fn take_socket(&mut self, connections: &Arc<Connections>) -> Option<Socket> {
         let patience = if matches!(self.state, State::Closed) { RETRY_AFTER } else { LONGEST_IDLE };
         if self.beside.as_ptr() != Arc::as_ptr(connections) || self.since.elapsed() > patience {
-            let server = connections.server.clone();
-            let opening = tokio::spawn(async move { Socket::open(&server).await });
-            self.state = State::Opening(AbortOnDropHandle::new(opening));
-            (self.since, self.beside) = (Instant::now(), Arc::downgrade(connections));
+            self.open(connections);
         }
         match std::mem::replace(&mut self.state, State::Closed) {
             State::Open(socket) => Some(socket),
@@ -70,7 +74,7 @@ impl RedisBatcher {
         &mut self,
         socket: &mut Socket,
         tails: &[Tail],
-        pages: &mut Vec<Option<Page>>,
+        pages: &mut Vec<BatchedPage>,
     ) -> io::Result<()> {
         self.commands.clear();
         tails.iter().for_each(|tail| self.write_range(tail));
@@ -78,7 +82,7 @@ impl RedisBatcher {
         for tail in tails {
             let (reply, bytes) = socket.reply().await?;
             let entries = reply::entries_in(&bytes, &reply, &self.event_field);
-            pages.push(entries.map(|entries| Page::of(entries, tail.count)));
+            pages.push(entries.map(|entries| Page::of(entries, tail.count)).ok_or(Access::Poll));
         }
         Ok(())
     }
@@ -102,19 +106,24 @@ fn write_argument(commands: &mut Vec<u8>, parts: &[&str]) {
 
 #[async_trait]
 impl Batcher for RedisBatcher {
-    async fn read(&mut self, tails: &[Tail]) -> Vec<Option<Page>> {
+    async fn read(&mut self, tails: &[Tail]) -> Vec<BatchedPage> {
         let mut pages = Vec::with_capacity(tails.len());
         if let Some(connections) = self.link.current().filter(|current| !current.is_cluster())
             && let Some(mut socket) = self.take_socket(&connections)
         {
             let exchange =
                 timeout(self.link.timeout, self.exchange(&mut socket, tails, &mut pages));
-            if let Some(Ok(Ok(()))) = connections.lost.run_until_cancelled(exchange).await {
-                self.state = State::Open(socket);
+            match connections.lost.run_until_cancelled(exchange).await {
+                Some(Ok(Ok(()))) => self.state = State::Open(socket),
+                Some(Ok(Err(error))) if error.kind() == io::ErrorKind::FileTooLarge => {
+                    pages.push(Err(Access::Bulk));
+                    self.open(&connections);
+                }
+                _ => {}
             }
             self.since = Instant::now();
         }
-        pages.resize_with(tails.len(), || None);
+        pages.resize_with(tails.len(), || Err(Access::Poll));
         pages
     }
 }

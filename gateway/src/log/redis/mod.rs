@@ -103,12 +103,16 @@ impl Log for RedisLog {
         }
     }
 
-    async fn head(&self, session: &SessionId) -> Result<Head> {
+    async fn head(&self, session: &SessionId, access: Access) -> Result<Head> {
         let mut info = redis::cmd("XINFO");
         info.arg("STREAM").arg(self.link.stream_key.key(session));
         let head = self.link.request(async |connections| {
             // The reply has the first and the last entry in it, whole.
-            match connections.long_command(&info).await {
+            let reply = match access {
+                Access::Bulk => connections.long_command(&info).await,
+                _ => connections.get(Access::Poll).command(&info).await,
+            };
+            match reply {
                 Err(error) if error.detail() == Some("no such key") => Ok(Head::default()),
                 reply => reply::head(reply?),
             }

@@ -15,6 +15,8 @@ use tokio_rustls::TlsConnector;
 use crate::offload::offload;
 
 const READ_AT_ONCE: usize = 64 << 10;
+/// The other replies of a batch wait behind each, so a larger one is not read to its end.
+const LARGEST_REPLY: usize = 1 << 20;
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
@@ -68,6 +70,9 @@ impl Socket {
                     self.unread = self.unread[..].into();
                 }
                 return Ok((reply, bytes));
+            }
+            if self.unread.len() > LARGEST_REPLY {
+                return Err(io::ErrorKind::FileTooLarge.into());
             }
             self.unread.reserve(READ_AT_ONCE);
             if self.stream.read_buf(&mut self.unread).await? == 0 {

@@ -11,7 +11,7 @@ use crate::{
 
 /// A viewer further behind than this gets whole nodes instead. It is above the slowest cadence.
 const MOST_MILLIS: u64 = 3_000;
-const MOST_ITEMS: usize = 16_384;
+pub(super) const MOST_ITEMS: usize = 16_384;
 /// Above this size, whole nodes serve a late viewer about as well as the journal does. It then keeps
 /// only what a viewer at a usual cadence may not have had yet.
 const LARGE_BYTES: usize = 4 << 20;

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub(super) use self::journal::{Item, merge};
 use self::{
-    journal::{Journal, Weight},
+    journal::{Journal, MOST_ITEMS, Weight},
     pending::Pending,
 };
 use super::{diff::diff, frame::Op};
@@ -121,6 +121,15 @@ impl Feed {
         self.pending.edits = edits;
         if !self.touched.is_empty() {
             self.compare_touched(store);
+        }
+    }
+
+    /// Without this, the edits for viewers who never poll would pile up.
+    #[inline]
+    pub(super) fn limit_pending(&mut self, store: &Store, revision: u64) {
+        if self.pending.edits.len() > MOST_ITEMS {
+            self.commit(store, revision);
+            self.age(self.time);
         }
     }
 
