@@ -12,6 +12,7 @@ use std::{collections::VecDeque, sync::Arc, time::Instant};
 use bytes::Bytes;
 use foldgate_projection::driver::{End, EndReason};
 use parking_lot::Mutex;
+use socket2::SockRef;
 use tokio::{net::TcpStream, sync::Notify};
 
 pub use self::{budget::Budget, sse::Event};
@@ -109,8 +110,9 @@ impl Outlet {
         let bytes = event.bytes(self.is_chunked);
         let written = match &state.socket {
             _ if state.is_closed => return,
-            // The stream's task meets any error again when it writes the rest.
-            Some(socket) if !state.is_full => socket.try_write(bytes).unwrap_or(0),
+            // The stream's task meets any error again when it writes the rest. Tokio's `try_write`
+            // would first look up the socket's readiness, which is 4 % of a crowd's cost.
+            Some(socket) if !state.is_full => SockRef::from(&**socket).send(bytes).unwrap_or(0),
             _ => 0,
         };
         event.count_as_sent();
