@@ -7,7 +7,7 @@ export type Reason = "open" | "stale-cursor" | "gap-repaired" | "log-changed" | 
 /**
  * One projection of a session.
  */
-export type Target = "chat" | "status" | "tools" | "model" | "analytics" | "state";
+export type Target = "chat" | "status" | "tools" | "model" | "analytics" | "state" | "summaries";
 /**
  * Whether a client draws a node.
  */
@@ -43,7 +43,7 @@ export type LogHealth = "ok" | "unreachable";
 /**
  * Why a stream ended.
  */
-export type EndReason = "draining" | "unavailable" | "token-expired";
+export type EndReason = "draining" | "unavailable" | "token-expired" | "forbidden" | "invalid";
 /**
  * What an [`Attachment`] is.
  */
@@ -85,6 +85,9 @@ export type NoticeCode =
  */
 export type TurnOutcome =
   "completed" | "blocked" | "max-tokens" | "aborted" | "interrupted" | "error" | "forked" | "unknown";
+/**
+ * What the agent is doing.
+ */
 export type RunState = "idle" | "running" | "waiting" | "failed";
 export type ComposerMode = "ready" | "busy" | "blocked";
 
@@ -115,6 +118,10 @@ export interface Snapshot {
    */
   hasEarlier: boolean;
   nodes: Node[];
+  /**
+   * The watch that the frame is for, on a connection that has several.
+   */
+  tag?: string;
 }
 /**
  * One row, card or panel of a view. Nodes sort by `anchorSeq`, then by `key`.
@@ -198,6 +205,10 @@ export interface Patch {
    */
   hasEarlier?: boolean | null;
   ops: Op[];
+  /**
+   * The watch that the frame is for, on a connection that has several.
+   */
+  tag?: string;
 }
 /**
  * Says that the stream is alive.
@@ -215,6 +226,15 @@ export interface Ping {
    * How many of the log's events are of a type that nothing knows, if any are.
    */
   unclaimed?: number;
+  /**
+   * Present while a list of sessions may lack some, or be behind: the index is being built, or
+   * no replica is keeping it.
+   */
+  incomplete?: boolean;
+  /**
+   * The watch that the frame is for, on a connection that has several.
+   */
+  tag?: string;
 }
 /**
  * The last frame of a stream. The client reconnects with its cursor.
@@ -228,6 +248,10 @@ export interface End {
    * The cause in words.
    */
   detail?: string | null;
+  /**
+   * The watch that the frame is for, on a connection that has several.
+   */
+  tag?: string;
 }
 export interface NodeData {
   user: UserData;
@@ -251,6 +275,7 @@ export interface NodeData {
   message: MessageData;
   usage: UsageData;
   state: StateData;
+  summary: SummaryData;
 }
 /**
  * What a person wrote. The node's `id` is the producer's message id.
@@ -739,4 +764,29 @@ export interface StateData {
    * Present if an event that may have changed the value was lost since it was last given whole.
    */
   incomplete?: boolean;
+}
+/**
+ * One session in a list. The node's `id` is the session's.
+ */
+export interface SummaryData {
+  /**
+   * The session's own title, or else the start of its first prompt.
+   */
+  title?: string | null;
+  /**
+   * What the agent is doing.
+   */
+  state: RunState;
+  /**
+   * How many approvals wait for a person.
+   */
+  pendingApprovals: number;
+  /**
+   * The run has logged nothing for the gateway's `stall-after`.
+   */
+  stalled: boolean;
+  /**
+   * When the last prompt or change of state was logged, in Unix milliseconds.
+   */
+  updatedAt: number;
 }

@@ -8,7 +8,7 @@ use foldgate_projection::driver::is_name_byte;
 pub struct SessionId(Arc<str>);
 
 #[derive(Debug, thiserror::Error)]
-#[error("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ -")]
+#[error("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -")]
 pub struct BadSessionId;
 
 impl SessionId {

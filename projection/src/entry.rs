@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits::Limits;
 
 /// Where an entry came from, for the notice that names a bad one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Origin {
     /// The two halves of a stream entry's id.
@@ -79,8 +79,8 @@ pub fn is_name_byte(byte: u8) -> bool {
     const IS_NAME_BYTE: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0_u8);
         while byte.is_ascii() {
-            table[byte as usize] =
-                byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b':' | b'@' | b'-');
+            table[byte as usize] = byte.is_ascii_alphanumeric()
+                || matches!(byte, b'.' | b'_' | b':' | b'@' | b'|' | b'-');
             byte += 1;
         }
         table
@@ -133,7 +133,7 @@ pub enum Fault {
     #[error("made the {0} definition fail")]
     Panicked(String),
     /// The `writer` field is not a usable name.
-    #[error("has a writer that is not 1 to 64 characters of A-Z a-z 0-9 . _ : @ -")]
+    #[error("has a writer that is not 1 to 64 characters of A-Z a-z 0-9 . _ : @ | -")]
     BadWriter,
     /// The `index` field is not a usable number.
     #[error("has an index that is not a whole number below 2^53")]

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     definitions::{self, BuiltIn},
-    view::{End, Patch, Ping, Snapshot},
+    view::{End, Patch, Ping, Snapshot, Summary},
 };
 
 /// A JSON Schema whose `frames` property gives each SSE event's data, and whose `nodes` property
@@ -18,12 +18,20 @@ pub fn json_schema() -> Value {
         "ping": generator.subschema_for::<Ping>(),
         "end": generator.subschema_for::<End>(),
     });
-    let nodes: Map<String, Value> = definitions::built_in()
+    // The gateway adds it as it writes a frame, which viewers with other tags share.
+    for name in ["Snapshot", "Patch", "Ping", "End"] {
+        generator.definitions_mut()[name]["properties"]["tag"] = json!({
+            "description": "The watch that the frame is for, on a connection that has several.",
+            "type": "string",
+        });
+    }
+    let mut nodes: Map<String, Value> = definitions::built_in()
         .into_iter()
         .map(|BuiltIn { kind, schema }| {
             (kind.definition.kind().to_owned(), schema(&mut generator).to_value())
         })
         .collect();
+    nodes.insert(Summary::KIND.into(), generator.subschema_for::<Summary>().to_value());
     let table = |title: &str, properties: Value| {
         let names: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();
         json!({ "title": title, "type": "object", "required": names, "properties": properties })

@@ -23,6 +23,9 @@ pub enum Target {
     Analytics,
     /// The state that an AG-UI agent shares.
     State,
+    /// A list of sessions. No session has it, so no definition or token can name it.
+    #[serde(skip_deserializing)]
+    Summaries,
 }
 
 /// Content that can be kept from a viewer.

@@ -26,8 +26,8 @@ export function createProducer(options: ProducerOptions): Producer {
   const openLog = logsOf(options);
 
   function openWriter(session: string): Writer {
-    if (typeof session !== "string" || !/^[\w.:@-]{1,200}$/.test(session)) {
-      throw new TypeError("A session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ -");
+    if (typeof session !== "string" || !/^[\w.:@|-]{1,200}$/.test(session)) {
+      throw new TypeError("A session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -");
     }
     // The name is in every entry, so it is no longer than it takes to be new.
     return new Writer(openLog(session, randomBytes(8).toString("base64url")), settings);

@@ -1,7 +1,5 @@
 //! What a definition may read of the rest of the session.
 
-use std::any::Any;
-
 use serde_json::Value;
 
 use super::{
@@ -39,8 +37,7 @@ impl<'a> Context<'a> {
 
     /// The state of the most recently started other context of `D`.
     pub fn previous_state<D: Definition>(&self) -> Option<&'a D::State> {
-        let index = &self.store.indexes[self.position::<D>()?];
-        index.all.iter().rev().find_map(|id| self.state::<D>(*id))
+        self.store.last_state::<D>()
     }
 
     /// The location data that contexts of this kind have published on the current turn.
@@ -84,16 +81,8 @@ impl<'a> Context<'a> {
     pub(crate) fn changed<D: Definition>(
         &self,
     ) -> impl Iterator<Item = (SlotId, Option<&'a D::State>)> {
-        let position = self.position::<D>();
+        let position = self.store.position::<D>();
         let of_definition = move |id: &&SlotId| Some(self.store.slots[**id].definition) == position;
-        self.changed.iter().filter(of_definition).map(|id| (*id, self.state::<D>(*id)))
-    }
-
-    fn position<D: Definition>(&self) -> Option<usize> {
-        self.store.kinds.all().iter().position(|kind| (&*kind.definition as &dyn Any).is::<D>())
-    }
-
-    fn state<D: Definition>(&self, id: SlotId) -> Option<&'a D::State> {
-        self.store.states[id].as_ref()?.downcast_ref()
+        self.changed.iter().filter(of_definition).map(|id| (*id, self.store.state::<D>(*id)))
     }
 }

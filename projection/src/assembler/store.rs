@@ -1,6 +1,7 @@
 //! Every context of a session, and the node that each one shows.
 
 use std::{
+    any::Any,
     collections::{BTreeMap, BTreeSet},
     fmt::Write,
     panic::{AssertUnwindSafe, catch_unwind},
@@ -12,7 +13,7 @@ use serde_json::json;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
-    Kinds, Lens, View,
+    Definition, Kinds, Lens, View,
     incremental::ErasedIncremental,
     kinds::{Erased, Kind, State},
     renderings::Renderings,
@@ -165,6 +166,20 @@ impl Store {
 
     pub fn definition(&self, id: SlotId) -> &dyn Erased {
         self.kinds.definition(self.slots[id].definition)
+    }
+
+    pub fn position<D: Definition>(&self) -> Option<usize> {
+        self.kinds.all().iter().position(|kind| (&*kind.definition as &dyn Any).is::<D>())
+    }
+
+    /// `None` if the context is another definition's, or has been removed.
+    pub fn state<D: Definition>(&self, id: SlotId) -> Option<&D::State> {
+        self.states[id].as_ref()?.downcast_ref()
+    }
+
+    /// The state of the most recently started context of `D`.
+    pub fn last_state<D: Definition>(&self) -> Option<&D::State> {
+        self.indexes[self.position::<D>()?].all.iter().rev().find_map(|id| self.state::<D>(*id))
     }
 
     pub fn incremental(&self, id: SlotId) -> Option<&dyn ErasedIncremental> {

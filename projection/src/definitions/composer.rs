@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    run::{Run, RunState, concerns_run},
+    run::{Run, concerns_run},
     support::singleton,
 };
 use crate::{
     assembler::{Change, Context, Definition, Lens, Match, View},
-    event::{Body, Event, QueuedPrompt},
+    event::{Body, Event, QueuedPrompt, RunState},
     selection::Target,
 };
 

@@ -29,6 +29,7 @@ use std::any::Any;
 pub use plugin::Plugin;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
+pub(crate) use self::{run::Run, session::Session, user::User};
 use crate::{
     assembler::{Definition, Incremental, Kind},
     event::Token,
@@ -52,7 +53,7 @@ impl BuiltIn {
 /// Each definition sees an event after those above it, so it can read what they made of it.
 pub(crate) fn built_in() -> Vec<BuiltIn> {
     vec![
-        incremental(user::User).showing_rows().reading(&[Token::Input]),
+        incremental(User).showing_rows().reading(&[Token::Input]),
         incremental(context::InjectedContext).showing_rows().reading(&[Token::Input]),
         incremental(assistant::Assistant).showing_rows().reading(&[Token::Reply]),
         incremental(tool::Tool).showing_rows().reading(&[Token::Arguments]),
@@ -66,9 +67,9 @@ pub(crate) fn built_in() -> Vec<BuiltIn> {
         incremental(custom::Custom).showing_rows(),
         kind(notice::Notice),
         kind(turn::Turn).showing_rows(),
-        incremental(run::Run),
+        incremental(Run),
         kind(composer::Composer),
-        kind(session::Session),
+        kind(Session),
         incremental(tools::Tools).reading(&[Token::Arguments]),
         kind(message::ModelMessage).showing_rows(),
         kind(usage::Analytics).reading(&[Token::Arguments]),

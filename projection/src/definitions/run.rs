@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::{approval::ApprovalData, support::singleton};
 use crate::{
     assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, View},
-    event::{Body, Event, Item, RowId, TurnOutcome},
+    event::{Body, Event, Item, RowId, RunState, TurnOutcome},
     selection::Target,
 };
 
-pub(super) struct Run;
+pub(crate) struct Run;
 
 /// The state of the agent.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct RunData {
+pub(crate) struct RunData {
     state: RunState,
     /// The turn under way.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,16 +27,6 @@ pub(super) struct RunData {
     step: Option<u64>,
     /// Every approval that waits for a person, whatever the viewer's window.
     pending_approvals: Vec<PendingApproval>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum RunState {
-    #[default]
-    Idle,
-    Running,
-    Waiting,
-    Failed,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -59,7 +49,7 @@ impl PendingApproval {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Activity {
+pub(crate) struct Activity {
     /// The state if no approval were pending.
     activity: RunState,
     turn: Option<u64>,
@@ -68,9 +58,50 @@ pub(super) struct Activity {
     pending_bytes: usize,
     /// The ending of the last turn.
     ending: Option<RowId>,
+    /// Each time that the agent has stopped working, oldest first.
+    pub halts: Vec<Halt>,
+    /// The position of the last prompt or change of state.
+    pub moved_at: Option<u64>,
+}
+
+/// The agent has finished, has failed, or has begun to wait for a person.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Halt {
+    pub state: RunState,
+    pub outcome: Option<TurnOutcome>,
+    pub turn: Option<u64>,
+    pub position: u64,
 }
 
 impl Activity {
+    pub fn turn(&self) -> Option<u64> {
+        self.turn
+    }
+
+    pub fn pending_approvals(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// Records what an event has done to the state, which was `before`.
+    fn note(&mut self, before: RunState, event: &Event<'_>) {
+        let (state, turn, position) = (self.state(), event.turn, event.position);
+        let outcome =
+            if let Body::TurnEnd { outcome, .. } = event.body { Some(outcome) } else { None };
+        let is_halt = match state {
+            RunState::Running => false,
+            RunState::Waiting => before != state,
+            // An answer can leave the agent idle too, until the run that it asks for begins.
+            RunState::Idle => outcome.is_some(),
+            RunState::Failed => outcome.is_some() || before != state,
+        };
+        if is_halt {
+            self.halts.push(Halt { state, outcome, turn, position });
+        }
+        if is_halt || before != state || matches!(event.body, Body::Input { .. }) {
+            self.moved_at = Some(position);
+        }
+    }
+
     pub fn state(&self) -> RunState {
         if self.pending.is_empty() { self.activity } else { RunState::Waiting }
     }
@@ -126,6 +157,7 @@ impl Definition for Run {
     }
 
     fn update(&self, state: &mut Activity, event: &Event<'_>, _: &Context<'_>) -> Change {
+        let before = state.state();
         match event.body {
             // A step shows that the agent runs, even if the start of its turn was trimmed away.
             Body::TurnStart | Body::TurnResumed | Body::StepStart => {
@@ -148,8 +180,12 @@ impl Definition for Run {
             Body::ApprovalDecided { .. } | Body::Retract { item: Item::Approval, .. } => {
                 state.settle(event.row)
             }
-            _ => return Change::NONE,
+            _ => {
+                state.note(before, event);
+                return Change::NONE;
+            }
         }
+        state.note(before, event);
         Change::ANY
     }
 
@@ -168,6 +204,7 @@ impl Definition for Run {
 impl Incremental for Run {
     fn edit(&self, state: &mut Activity, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let Some((&last, _)) = state.pending.last_key_value() else { return false };
+        state.note(RunState::Waiting, event);
         match event.body {
             Body::ApprovalAsked { id, automatic: false, .. } if event.row > last => {
                 let index = state.pending.len();
@@ -200,6 +237,6 @@ impl Incremental for Run {
     }
 
     fn heap_bytes(&self, state: &Activity) -> Option<usize> {
-        Some(state.pending_bytes)
+        Some(state.pending_bytes + size_of_val(&state.halts[..]))
     }
 }

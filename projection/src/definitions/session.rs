@@ -10,14 +10,14 @@ use crate::{
     selection::Target,
 };
 
-pub(super) struct Session;
+pub(crate) struct Session;
 
 /// The session's title and settings.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct SessionData {
+pub(crate) struct SessionData {
     #[serde(skip_serializing_if = "Option::is_none")]
-    title: Option<String>,
+    pub title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     goal: Option<Goal>,
     /// Whether the agent only plans.

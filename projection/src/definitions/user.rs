@@ -12,12 +12,12 @@ use crate::{
     event::{Attachment, Body, Event, Item, Write},
 };
 
-pub(super) struct User;
+pub(crate) struct User;
 
 /// What a person wrote. The node's `id` is the producer's message id.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct UserData {
+pub(crate) struct UserData {
     text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     attachments: Vec<Attachment>,
@@ -30,10 +30,16 @@ pub(super) struct UserData {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Prompt {
+pub(crate) struct Prompt {
     input: InputText,
     attachments: Vec<Attachment>,
     steering: bool,
+}
+
+impl Prompt {
+    pub fn text(&self) -> &str {
+        self.input.text.as_str()
+    }
 }
 
 impl Definition for User {

@@ -137,6 +137,22 @@ pub enum TurnOutcome {
     Unknown,
 }
 
+/// What the agent is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum RunState {
+    /// No turn is under way.
+    #[default]
+    Idle,
+    /// It is working.
+    Running,
+    /// An approval waits for a person.
+    Waiting,
+    /// Its last turn ended in an error.
+    Failed,
+}
+
 /// How far a tool call has come.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,

@@ -10,7 +10,7 @@ use serde_json::Value;
 pub(crate) use content::Speed;
 pub use content::{
     ApprovalOption, ApprovalStatus, Attachment, AttachmentType, Goal, PlanItem, PlanStatus,
-    QueuedPrompt, Timing, ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
+    QueuedPrompt, RunState, Timing, ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
 };
 pub use delta::Delta;
 pub(crate) use delta::Streamed;

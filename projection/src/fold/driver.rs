@@ -15,12 +15,16 @@
 //! do only what is sure to be short. They refuse the rest as [`Heavy`], to be done on another thread.
 //! A [`Draft`] builds a viewer's first frame in short steps.
 //!
+//! To list sessions, it keeps each one's [`Fold::outline`], and announces its [`Fold::milestones`].
+//! A [`ListViewer`] turns the rows of a list into frames.
+//!
 //! To write a saved log to a session, it [`unpack`]s each line and numbers the events by [`Envelopes`].
 
 use super::Fold;
 pub use super::{
     envelopes::{Envelopes, Row, unpack},
     intake::Counts,
+    outline::{Milestone, Outline},
 };
 use crate::{
     assembler::Publication,
@@ -31,7 +35,7 @@ use crate::{
 pub use crate::{
     entry::{is_name_byte, writer_name},
     mend::mend_numbers,
-    view::{Draft, End, EndReason, Heavy, LogHealth, Ping},
+    view::{Draft, End, EndReason, Heavy, ListViewer, LogHealth, Ping, Rank, Summary},
 };
 
 impl Fold {
@@ -98,6 +102,7 @@ impl Fold {
             + intake.translator.bytes()
             + intake.progress.window.bytes()
             + intake.progress.numbering.bytes()
+            + intake.progress.origins.bytes()
             + digests
     }
 }

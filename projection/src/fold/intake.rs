@@ -6,6 +6,7 @@ use super::{
     envelopes::Envelopes,
     flaws::Flaws,
     numbering::{Arrival, Number, Numbering, Slot},
+    outline::Origins,
     registry::Registry,
     weight::{LIGHT_ENTRY_BYTES, Scale, Seen, Weight},
     window::{Capacity, Content, Held, Ticket, Verdict, Window},
@@ -49,6 +50,7 @@ pub(super) struct Progress {
     pub unclaimed: u64,
     pub flaws: Flaws,
     pub weight: Weight,
+    pub origins: Origins,
 }
 
 /// The number in an entry's fields, with the name of its writer.
@@ -296,7 +298,7 @@ impl Intake {
                 let whose = writer.map_or(0, |writer| !(writer.0 as u64) << 32);
                 self.stage.advance(line.text.as_bytes(), seq ^ whose);
                 // Native events refer to each other by the numbers in their envelopes.
-                let folded = self.fold_event(line, line.seq.unwrap_or(seq), writer);
+                let folded = self.fold_event(origin, line, line.seq.unwrap_or(seq), writer);
                 if let Some(fault) =
                     self.stage.assembler.take_panicked().map(Fault::Panicked).or(folded.err())
                 {
@@ -309,21 +311,27 @@ impl Intake {
                 self.announce_bad(origin, bad);
             }
         }
+        self.progress.origins.begin(origin);
         self.stage.position += 1;
         self.counts.events += 1;
     }
 
     fn fold_event(
         &mut self,
+        origin: Origin,
         line: &Line<'_>,
         seq: u64,
         writer: Option<WriterId>,
     ) -> Result<(), Fault> {
         let Stage { assembler, position, .. } = &mut self.stage;
         let has_extensions = assembler.store.kinds.has_extensions();
-        let mut scale = Scale { sink: assembler, seen: Seen::Nothing };
+        let mut scale = Scale { sink: assembler, seen: Seen::Nothing, has_prompt: false };
         let translated = self.translator.translate(line, seq, writer, *position, &mut scale);
         self.progress.weight.add(line.text, scale.seen);
+        // The first token of a prompt that streams is all that is seen of its start.
+        if scale.seen >= Seen::Other || scale.has_prompt {
+            self.progress.origins.follow(&assembler.store, *position, origin);
+        }
         let Some(Translated { time, is_known }) = translated? else { return Ok(()) };
         let is_claimed = has_extensions
             && self.translator.report(

@@ -6,6 +6,7 @@ mod envelopes;
 mod flaws;
 mod intake;
 mod numbering;
+mod outline;
 mod recent;
 mod registry;
 mod viewer;

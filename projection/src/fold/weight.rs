@@ -52,6 +52,7 @@ pub(super) enum Seen {
 pub(super) struct Scale<'a, S> {
     pub sink: &'a mut S,
     pub seen: Seen,
+    pub has_prompt: bool,
 }
 
 impl<S: Sink> Sink for Scale<'_, S> {
@@ -71,6 +72,7 @@ impl<S: Sink> Sink for Scale<'_, S> {
             _ => Seen::Other,
         };
         self.seen = self.seen.max(seen);
+        self.has_prompt |= matches!(event.body, Body::Input { .. });
         self.sink.take(event)
     }
 

@@ -104,12 +104,16 @@ pub struct Ping {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "u64")]
     pub unclaimed: Option<u64>,
+    /// Present while a list of sessions may lack some, or be behind: the index is being built, or
+    /// no replica is keeping it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub incomplete: bool,
 }
 
 impl Ping {
     /// A ping with these fields, and no unclaimed events.
     pub fn new(quiet_ms: Option<u64>, log: LogHealth) -> Self {
-        Self { quiet_ms, log, unclaimed: None }
+        Self { quiet_ms, log, unclaimed: None, incomplete: false }
     }
 }
 
@@ -153,6 +157,10 @@ pub enum EndReason {
     Unavailable,
     /// The client needs a new token.
     TokenExpired,
+    /// The token does not allow this watch.
+    Forbidden,
+    /// The watch is not one that can be served, now or later.
+    Invalid,
 }
 
 pub(super) fn encode(frame: &impl Serialize) -> Arc<str> {

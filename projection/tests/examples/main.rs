@@ -14,6 +14,7 @@ mod kinds;
 mod lists;
 mod numbers;
 mod openai;
+mod outlines;
 mod prompts;
 mod release;
 mod replies;

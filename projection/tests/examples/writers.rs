@@ -97,7 +97,7 @@ fn a_bad_writer_or_index_is_named_and_either_field_alone_means_nothing() {
         (entry.writer, entry.index) = (writer.map(str::as_bytes), index.map(str::as_bytes));
         fold.push(entry);
     }
-    expect!["idle: ! Skipped line 0: it has a writer that is not 1 to 64 characters of A-Z a-z 0-9 . _ : @ -. | > 1 | ! Skipped line 2: it has a writer that is not 1 to 64 characters of A-Z a-z 0-9 . _ : @ -. | > 3 | ! Skipped line 4: it has an index that is not a whole number below 2^53."].assert_eq(&story(&fold));
+    expect!["idle: ! Skipped line 0: it has a writer that is not 1 to 64 characters of A-Z a-z 0-9 . _ : @ | -. | > 1 | ! Skipped line 2: it has a writer that is not 1 to 64 characters of A-Z a-z 0-9 . _ : @ | -. | > 3 | ! Skipped line 4: it has an index that is not a whole number below 2^53."].assert_eq(&story(&fold));
 }
 
 #[test]

@@ -98,7 +98,7 @@ class Producer:
         await self._logs.aclose()
 
     def _open(self, session: str) -> Writer:
-        if not re.fullmatch(r"[A-Za-z0-9._:@-]{1,200}", session):
-            raise ValueError("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ -")
+        if not re.fullmatch(r"[A-Za-z0-9._:@|-]{1,200}", session):
+            raise ValueError("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -")
         # The name is in every entry, so it is no longer than it takes to be new.
         return Writer(self._logs.open(session, secrets.token_urlsafe(8)), self._retry)
