@@ -8,13 +8,17 @@
 mod auth;
 mod cli;
 mod clock;
+mod folding;
 mod http;
 mod hub;
+mod index;
 mod log;
 mod offload;
 mod outlet;
 mod publish;
+mod refusal;
 mod saved;
+mod scope;
 mod session_id;
 mod settings;
 mod telemetry;

@@ -2,12 +2,11 @@
 
 use foldgate_projection::{Parts, Targets};
 
-use crate::session_id::SessionId;
+use crate::scope::Scope;
 
 #[derive(Clone, Debug)]
 pub struct Grant {
-    /// Ids, or prefixes that end in `*`.
-    pub sessions: Vec<String>,
+    pub sessions: Scope,
     pub targets: Targets,
     pub hide: Parts,
     pub publish: bool,
@@ -19,18 +18,11 @@ impl Grant {
     /// For a gateway with no auth.
     pub fn everything() -> Self {
         Self {
-            sessions: vec!["*".into()],
+            sessions: Scope::everything(),
             targets: Targets::ALL,
             hide: Parts::NONE,
             publish: true,
             expires: None,
         }
-    }
-
-    pub fn covers(&self, session: &SessionId) -> bool {
-        self.sessions.iter().any(|pattern| match pattern.strip_suffix('*') {
-            Some(prefix) => session.as_str().starts_with(prefix),
-            None => session.as_str() == pattern,
-        })
     }
 }

@@ -1,9 +1,10 @@
 //! Turns a token into a grant, or says why not.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use anyhow::Context;
-use jsonwebtoken::{Validation, errors::ErrorKind};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use jsonwebtoken::{Algorithm, Validation, errors::ErrorKind};
 
 use super::{Grant, claims::Claims, jwks::Jwks, key::Key};
 use crate::settings::Settings;
@@ -16,8 +17,10 @@ const SOUND_SECRET_BYTES: usize = 32;
 pub enum Denial {
     #[error("the token is not a signed JWT")]
     Malformed,
-    #[error("the token's algorithm is not the one that its key is pinned to")]
-    Algorithm,
+    #[error("the token's algorithm, {0}, is not supported")]
+    UnknownAlgorithm(String),
+    #[error("the token's algorithm, {0:?}, is not the one that its key is pinned to")]
+    Algorithm(Algorithm),
     #[error("the token's signature is wrong")]
     Signature,
     #[error("the token's key is not in the JWKS")]
@@ -34,6 +37,12 @@ pub enum Denial {
     MissingClaim(String),
     #[error("the token's `{0}` claim is not valid: {1}")]
     BadClaim(String, String),
+    #[error("the token has no `{0}` claim, which `auth-sessions` needs")]
+    NoOwner(String),
+    #[error(
+        "`auth-sessions` needs the token's `{0}` claim to be a string of A-Z a-z 0-9 . _ @ | -"
+    )]
+    BadOwner(String),
     /// The only one that is no fault of the token.
     #[error("the JWKS cannot be fetched just now, so the token cannot be checked")]
     KeysUnavailable,
@@ -42,6 +51,7 @@ pub enum Denial {
 pub struct Verifier {
     keys: Keys,
     rules: Validation,
+    settings: Arc<Settings>,
 }
 
 enum Keys {
@@ -51,7 +61,7 @@ enum Keys {
 
 impl Verifier {
     /// `None` if no auth is configured.
-    pub fn new(settings: &Settings) -> anyhow::Result<Option<Self>> {
+    pub fn new(settings: &Arc<Settings>) -> anyhow::Result<Option<Self>> {
         let pinned = settings.auth_algorithm;
         let keys = if let Some(secret) = &settings.auth_secret {
             if secret.expose().len() < SOUND_SECRET_BYTES {
@@ -78,30 +88,44 @@ impl Verifier {
             rules.set_issuer(&[issuer]);
             rules.required_spec_claims.insert("iss".into());
         }
-        if let Some(audience) = &settings.auth_audience {
+        if settings.audience_elsewhere().is_some() {
+            rules.validate_aud = false;
+        } else if let Some(audience) = &settings.auth_audience {
             rules.set_audience(&[audience]);
             rules.required_spec_claims.insert("aud".into());
         }
-        Ok(Some(Self { keys, rules }))
+        Ok(Some(Self { keys, rules, settings: settings.clone() }))
     }
 
     pub async fn verify(&self, token: &str) -> Result<Grant, Denial> {
-        let header = jsonwebtoken::decode_header(token).map_err(|_| Denial::Malformed)?;
+        let header = jsonwebtoken::decode_header(token).map_err(|_| {
+            unknown_algorithm(token).map_or(Denial::Malformed, Denial::UnknownAlgorithm)
+        })?;
         let keys = match &self.keys {
             Keys::Fixed(keys) => Cow::from(keys),
             Keys::Published(jwks) => jwks.find(header.kid.as_deref()).await?.into(),
         };
-        let mut denial = Denial::Algorithm;
+        let mut denial = Denial::Algorithm(header.alg);
         for key in keys.iter().filter(|key| key.algorithm == header.alg) {
             let rules = Validation { algorithms: vec![key.algorithm], ..self.rules.clone() };
             match jsonwebtoken::decode::<Claims>(token, &key.material, &rules).map_err(Denial::from)
             {
                 Err(Denial::Signature) => denial = Denial::Signature,
-                decoded => return decoded?.claims.grant(),
+                decoded => return decoded?.claims.grant(&self.settings),
             }
         }
         Err(denial)
     }
+}
+
+/// The library cannot read a header whose algorithm it lacks.
+fn unknown_algorithm(token: &str) -> Option<String> {
+    let header = BASE64_URL_SAFE_NO_PAD.decode(token.split_once('.')?.0).ok()?;
+    let header: serde_json::Value = serde_json::from_slice(&header).ok()?;
+    let name = header["alg"].as_str().filter(|name| name.parse::<Algorithm>().is_err())?;
+    // Anything else could forge a line of the gateway's own log.
+    let is_name = name.len() <= 16 && name.bytes().all(|byte| byte.is_ascii_graphic());
+    is_name.then(|| name.into())
 }
 
 impl From<jsonwebtoken::errors::Error> for Denial {

@@ -49,7 +49,10 @@ pub fn run(registry: Registry) -> ExitCode {
         Command::Project(args) => project::run(&args, &registry),
         Command::Token(args) => token::run(&args),
         Command::Health(args) => health::run(&args),
-        Command::Demo(args) => serve::run(&args, &registry, demo::run),
+        Command::Demo(mut args) => {
+            args.index = true;
+            serve::run(&args, &registry, demo::run)
+        }
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error:#}");

@@ -9,8 +9,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     auth::Verifier,
-    http::{self, Server},
+    http::{self, Server, Services},
     hub::Hub,
+    index::{self, MemoryStore, RedisStore, Store},
     log::{Log, MemoryLog, RedisLog},
     settings::{Secret, Settings, Sources, bytes},
     telemetry,
@@ -50,6 +51,10 @@ pub struct Args {
     #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     no_auth: bool,
+    /// Keep a summary of every session in Redis, for live lists and the activity stream
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub index: bool,
 }
 
 /// A gateway that is accepting connections.
@@ -67,7 +72,7 @@ pub fn run(
     let sources = Sources::new(args.config.clone(), args)?;
     let mut settings = sources.load()?;
     if settings.redis_url.is_none() {
-        settings.checkpoint_every = 0;
+        (settings.checkpoint_every, settings.index) = (0, true);
     }
     let settings = Arc::new(settings);
     let registry = settings.registry(base)?;
@@ -122,9 +127,12 @@ async fn start(settings: Arc<Settings>, registry: Registry) -> anyhow::Result<St
         }
     };
     let server = Server::bind(settings.listen, settings.clone(), stream_sockets(&settings)?)?;
-    let hub = Hub::start(open_log(&settings).await?, settings, registry);
+    let (log, store) = open_stores(&settings).await?;
+    let hub = Hub::start(log, settings, registry);
+    let lists = if hub.settings.index { Some(index::start(&hub, store).await) } else { None };
+    let services = Services { hub: hub.clone(), lists };
     let address = server.address()?;
-    tokio::spawn(server.serve(http::router(&hub, verifier, metrics)));
+    tokio::spawn(server.serve(http::router(&services, verifier, metrics)));
     Ok(Started { hub, address })
 }
 
@@ -145,17 +153,19 @@ fn stream_sockets(settings: &Settings) -> anyhow::Result<usize> {
     Ok(sockets)
 }
 
-async fn open_log(settings: &Settings) -> anyhow::Result<Arc<dyn Log>> {
+/// Where the logs are, and where an index of them would be.
+async fn open_stores(settings: &Arc<Settings>) -> anyhow::Result<(Arc<dyn Log>, Arc<dyn Store>)> {
     let Some(url) = &settings.redis_url else {
         let size = settings.max_memory_log_size;
         tracing::info!("no Redis URL: logs are kept in memory, up to {size}, and are lost on exit");
-        return Ok(Arc::new(MemoryLog::new(bytes(size))));
+        return Ok((Arc::new(MemoryLog::new(bytes(size))), Arc::new(MemoryStore::default())));
     };
     let (log, failure) = RedisLog::connect(url, settings).await?;
     if let Some(failure) = failure {
         tracing::warn!("{failure}; will keep trying");
     }
-    Ok(Arc::new(log))
+    let log = Arc::new(log);
+    Ok((log.clone(), Arc::new(RedisStore::new(log, settings.clone()))))
 }
 
 fn reload_plugins(hub: &Hub, sources: &Sources, base: &Registry) {

@@ -16,7 +16,7 @@ use crate::{
 
 /// Print a token signed with FOLDGATE_AUTH_SECRET
 ///
-/// The secret, and any `auth-issuer` and `auth-audience`, are read as `serve` reads them.
+/// The secret, the issuer, the audience and the names of claims are read as `serve` reads them.
 #[derive(clap::Args)]
 pub struct Args {
     /// A session that it may read; a trailing * matches a prefix. Repeat it for more
@@ -42,18 +42,20 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     ensure!(args.ttl.as_secs() > 0, "--ttl must be at least 1s");
     let settings = Sources::new(args.config.clone(), &json!({}))?.load()?;
-    let secret =
-        settings.auth_secret.context("set FOLDGATE_AUTH_SECRET to the gateway's secret")?;
+    let secret = settings
+        .auth_secret
+        .as_ref()
+        .context("set FOLDGATE_AUTH_SECRET to the gateway's secret")?;
     let key = EncodingKey::from_secret(secret.expose().as_bytes());
     let key = key.ok().context("setting `auth-secret` is empty")?;
     let claims = [
-        ("exp", json!(unix_millis().div_ceil(1000).saturating_add(args.ttl.as_secs()))),
-        ("iss", json!(settings.auth_issuer)),
-        ("aud", json!(settings.auth_audience)),
-        ("sessions", json!(args.session)),
-        ("targets", json!(args.targets.map(names))),
-        ("hide", json!(args.hide.map(names))),
-        ("publish", json!(args.publish.then_some(true))),
+        ("exp".into(), json!(unix_millis().div_ceil(1000).saturating_add(args.ttl.as_secs()))),
+        ("iss".into(), json!(settings.auth_issuer)),
+        (settings.auth_audience_claim.clone(), json!(settings.auth_audience)),
+        (settings.own_claim("sessions"), json!(args.session)),
+        (settings.own_claim("targets"), json!(args.targets.map(names))),
+        (settings.own_claim("hide"), json!(args.hide.map(names))),
+        (settings.own_claim("publish"), json!(args.publish.then_some(true))),
     ];
     let claims: Value = claims.into_iter().filter(|(_, value)| !value.is_null()).collect();
     Ok(writeln!(std::io::stdout(), "{}", jsonwebtoken::encode(&Header::default(), &claims, &key)?)?)

@@ -9,11 +9,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use foldgate_projection::{Fault, Limits, Registry, driver::mend_numbers};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Body as _;
 use serde_json::{json, value::RawValue};
 
-use super::{problem::Problem, request::SessionRequest, view::json_response};
+use super::{body::receive, problem::Problem, request::SessionRequest, view::json_response};
 use crate::{
     hub::Hub,
     log::NewEvent,
@@ -48,38 +46,16 @@ pub async fn append(
         (Some((writer, index)), None) => (Some(writer), Some(index)),
         (None, seq) => (None, seq),
     };
-    let (body, settings) = (receive(body, &hub.settings).await?, hub.settings.clone());
-    let registry = hub.registry();
+    let (settings, registry) = (hub.settings.clone(), hub.registry());
+    let limit = || format!("the `max-request-size` of {}", settings.max_request_size);
+    let body =
+        receive(body, bytes(settings.max_request_size), limit, settings.request_timeout).await?;
     let events =
         offload_if(body.len() > LARGE, move || parse(&body, writer, first, &settings, &registry))
             .await?;
     let last = hub.log.append(&request.session, &events).await?;
     let body = json_response(json!({ "appended": events.len() }).to_string());
     Ok(([("foldgate-last-entry", last.to_string())], body).into_response())
-}
-
-async fn receive(body: Body, settings: &Settings) -> Result<bytes::Bytes, Problem> {
-    let limit = settings.max_request_size;
-    let too_large = || {
-        Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the body is over the `max-request-size` of {limit}"),
-        )
-    };
-    if body.size_hint().lower() > limit.0 {
-        return Err(too_large());
-    }
-    match tokio::time::timeout(settings.request_timeout, Limited::new(body, bytes(limit)).collect())
-        .await
-    {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(_)) => Err(Problem::bad_request("the body ended early")),
-        Err(_) => Err(Problem::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "the body did not arrive within the `request-timeout`",
-        )),
-    }
 }
 
 /// Takes JSON Lines, and also what a JSON client would send: one indented event, or an array.

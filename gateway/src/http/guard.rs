@@ -13,10 +13,13 @@ use axum::{
     response::Response,
 };
 use cookie::Cookie;
-use foldgate_projection::driver::EndReason;
+use foldgate_projection::driver::{End, EndReason};
 
 use super::{problem::Problem, stream};
 use crate::auth::{Denial, Grant, Verifier};
+
+/// The one route that only reads and is not a GET.
+pub const WATCHES: &str = "/v1/stream";
 
 /// Gives every `/v1` request its [`Grant`].
 pub async fn authorize(
@@ -26,7 +29,7 @@ pub async fn authorize(
     next: Next,
 ) -> Result<Response, Problem> {
     let grant = match verifier {
-        Some(verifier) => verifier.verify(&token(&request)?).await,
+        Some(verifier) => verifier.verify(&token(&request, &route)?).await,
         None => Ok(Grant::everything()),
     };
     match grant {
@@ -34,12 +37,14 @@ pub async fn authorize(
             request.extensions_mut().insert(Arc::new(grant));
             Ok(next.run(request).await)
         }
-        Err(denial @ Denial::KeysUnavailable) if route.as_str() == stream::ROUTE => {
-            Ok(stream::turn_away(request.version(), EndReason::Unavailable, denial))
+        Err(denial @ Denial::KeysUnavailable) if route.as_str().ends_with("/stream") => {
+            let end = End::new(EndReason::Unavailable, Some(denial.to_string()));
+            Ok(stream::turn_away(request.version(), &end))
         }
         Err(denial @ Denial::KeysUnavailable) => {
             Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, denial))
         }
+        Err(denial @ (Denial::NoOwner(_) | Denial::BadOwner(_))) => Err(Problem::forbidden(denial)),
         Err(denial) => {
             tracing::debug!("refused: {denial}");
             Err(Problem::new(StatusCode::UNAUTHORIZED, denial))
@@ -47,9 +52,9 @@ pub async fn authorize(
     }
 }
 
-fn token(request: &Request) -> Result<String, Problem> {
+fn token(request: &Request, route: &MatchedPath) -> Result<String, Problem> {
     // A browser sends its cookies with another site's form too, so they must not allow a write.
-    let (token, detail) = if request.method() == Method::GET {
+    let (token, detail) = if request.method() == Method::GET || route.as_str() == WATCHES {
         (
             bearer(request).or_else(|| parameter(request)).or_else(|| cookie(request)),
             "a token is needed, as a bearer header, the `token` parameter or the `foldgate_token` cookie",
@@ -78,6 +83,13 @@ fn cookie(request: &Request) -> Option<String> {
         headers.flat_map(|header| Cookie::split_parse(String::from_utf8_lossy(header.as_bytes())));
     let cookie = cookies.flatten().find(|cookie| cookie.name() == "foldgate_token")?;
     Some(cookie.value_trimmed().into())
+}
+
+/// A proxy that checks access goes by the session in the path, and these routes have none.
+pub async fn refuse_behind_proxy(_: Request, _: Next) -> Problem {
+    Problem::forbidden(
+        "under `no-auth`, this route needs the setting `no-auth-all-routes`, since it reads any session",
+    )
 }
 
 /// With no auth, a web page could point a name of its own at loopback and read every session.

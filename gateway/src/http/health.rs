@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::State;
 
 use super::problem::Problem;
-use crate::hub::{Hub, Refusal};
+use crate::{hub::Hub, refusal::Refusal};
 
 pub async fn alive() -> &'static str {
     "ok\n"

@@ -1,5 +1,6 @@
 //! The routes, and the server under them.
 
+mod body;
 mod cors;
 mod digest;
 mod events;
@@ -11,10 +12,13 @@ mod problem;
 mod progress;
 mod request;
 mod server;
+mod services;
 mod stall;
 mod stream;
 mod view;
 mod viewer;
+mod watch;
+mod watches;
 
 use std::sync::Arc;
 
@@ -26,20 +30,28 @@ use axum::{
 };
 use metrics_exporter_prometheus::PrometheusHandle;
 pub use server::{Server, reachable};
+pub use services::Services;
 
 use self::problem::Problem;
-use crate::{auth::Verifier, hub::Hub, telemetry};
+use crate::{auth::Verifier, telemetry};
 
 /// `metrics` is `None` if they have a listener of their own.
 pub fn router(
-    hub: &Arc<Hub>,
+    services: &Services,
     verifier: Option<Verifier>,
     metrics: Option<PrometheusHandle>,
 ) -> Router {
-    let settings = &hub.settings;
-    let api = Router::new()
+    let settings = &services.hub.settings;
+    let mut across_sessions = Router::new()
+        .route(guard::WATCHES, post(watches::stream))
+        .route("/v1/summaries/stream", get(stream::summaries))
+        .route("/v1/summaries/view", get(view::summaries));
+    if settings.no_auth && !settings.no_auth_all_routes {
+        across_sessions = across_sessions.route_layer(from_fn(guard::refuse_behind_proxy));
+    }
+    let api = across_sessions
         .route("/v1/sessions", get(view::sessions))
-        .route(stream::ROUTE, get(stream::stream))
+        .route("/v1/sessions/{id}/stream", get(stream::session))
         .route("/v1/sessions/{id}/view", get(view::view))
         .route("/v1/sessions/{id}/nodes/{key}", get(view::node))
         .route("/v1/sessions/{id}/events", post(events::append))
@@ -63,7 +75,7 @@ pub fn router(
     if !settings.cors_origins.is_empty() {
         router = router.layer(cors::layer(settings.cors_origins.clone()));
     }
-    router.with_state(hub.clone())
+    router.with_state(services.clone())
 }
 
 pub fn metrics_router<S: Clone + Send + Sync + 'static>(metrics: PrometheusHandle) -> Router<S> {
@@ -78,7 +90,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::{log::MemoryLog, projection::Registry, settings::Settings};
+    use crate::{hub::Hub, log::MemoryLog, projection::Registry, settings::Settings};
 
     #[tokio::test]
     async fn the_openapi_document_has_exactly_the_routers_paths() {
@@ -86,7 +98,7 @@ mod tests {
         let hub = Hub::start(Arc::new(MemoryLog::new(0)), settings, Registry::built_in());
         let metrics = PrometheusBuilder::new().build_recorder().handle();
         // A router lists its paths only in its debug form.
-        let router = format!("{:?}", router(&hub, None, Some(metrics)));
+        let router = format!("{:?}", router(&Services { hub, lists: None }, None, Some(metrics)));
         let is_path = |text: &&str| text.starts_with('/') && *text != "/" && !text.contains("__");
         let served: BTreeSet<_> = router.split('"').filter(is_path).collect();
         let document: Value =

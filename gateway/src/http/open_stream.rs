@@ -1,50 +1,104 @@
 //! What a stream needs besides frames: pings, an end, and the writing of what had to wait.
 //!
-//! Its task sleeps while frames fit in the socket, since the session writes those itself.
+//! Its task sleeps while frames fit in the socket, since sessions write those themselves.
 
 use std::{
     future::poll_fn,
     io::{self, ErrorKind},
+    panic::AssertUnwindSafe,
     sync::Arc,
     time::Instant,
 };
 
 use bytes::Bytes;
-use foldgate_projection::driver::{End, EndReason};
+use foldgate_projection::driver::{End, EndReason, LogHealth, Ping};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, OptionFuture},
+};
 use tokio::{
     net::TcpStream,
     sync::OwnedSemaphorePermit,
+    task::{JoinError, JoinSet},
     time::{sleep_until, timeout},
 };
+use tracing::Instrument;
 
 use super::stall::Progress;
 use crate::{
-    hub::{Hub, Seat},
-    outlet::{Event, Next, PIECE},
+    hub::Hub,
+    log,
+    outlet::{Event, Next, Outlet, PIECE, Supply, Tag, Wire},
+    refusal::Refusal,
     telemetry::METRICS,
 };
 
 const LAST_CHUNK: &[u8] = b"0\r\n\r\n";
 
+/// What a watch comes to, once its session is loaded.
+pub type Opening = BoxFuture<'static, Result<Box<dyn Supply>, Refusal>>;
+/// A watch, and its supply unless it was refused.
+type Opened = (usize, Option<Box<dyn Supply>>);
+
 pub struct OpenStream {
     hub: Arc<Hub>,
-    seat: Seat,
+    wire: Arc<Wire>,
+    /// By watch: `None` until it has opened, and after it has ended.
+    supplies: Box<[Option<Box<dyn Supply>>]>,
+    /// Tasks, so that they go on while this one waits for the socket.
+    openings: Option<Box<JoinSet<Opened>>>,
     ending: Option<(Instant, EndReason)>,
     /// Where in the grace period this stream ends, so that viewers do not all move at once.
     drain_share: f32,
+    /// It has a response. Until then, its going closes no stream.
+    is_begun: bool,
     progress: Progress,
 }
 
 impl OpenStream {
-    pub fn new(hub: Arc<Hub>, seat: Seat, expires: Option<Instant>) -> Self {
-        let ending = expires.map(|expires| (expires, EndReason::TokenExpired));
+    /// With a watch for each of `tags`, none of them open yet.
+    pub fn new(
+        hub: Arc<Hub>,
+        is_chunked: bool,
+        tags: Vec<Option<Tag>>,
+        expires: Option<Instant>,
+    ) -> Self {
         Self {
             hub,
-            seat,
-            ending,
+            supplies: tags.iter().map(|_| None).collect(),
+            wire: Wire::new(is_chunked, tags),
+            openings: None,
+            ending: expires.map(|expires| (expires, EndReason::TokenExpired)),
             drain_share: 0.1 + 0.8 * fastrand::f32(),
+            is_begun: false,
             progress: Progress::default(),
         }
+    }
+
+    pub fn outlet(&self, watch: usize) -> Outlet {
+        Outlet::new(&self.wire, watch)
+    }
+
+    /// Waits for a watch to open.
+    pub async fn open(&mut self, watch: usize, opening: Opening) -> Result<(), Refusal> {
+        self.supplies[watch] = Some(opening.await?);
+        Ok(())
+    }
+
+    /// Lets a watch open when it can. If it is refused, it alone ends.
+    pub fn open_later(&mut self, watch: usize, opening: Opening) {
+        let outlet = self.outlet(watch);
+        let opening = async move {
+            // A watch with neither a supply nor an end would wait for ever.
+            let opened = AssertUnwindSafe(opening).catch_unwind().await;
+            let supply = opened.unwrap_or(Err(log::Error::Unreachable.into()));
+            (watch, supply.inspect_err(|refusal| outlet.end(&refusal.to_end())).ok())
+        };
+        self.openings.get_or_insert_default().spawn(opening.in_current_span());
+    }
+
+    pub fn begin(&mut self) {
+        self.is_begun = true;
     }
 
     /// Takes its word on whether the stream has stalled.
@@ -52,34 +106,58 @@ impl OpenStream {
         self.progress = progress;
     }
 
-    /// Waits for bytes that the session could not write. `None` after the last.
+    /// Waits for bytes that could not be written at once. `None` after the last.
     pub async fn next_piece(&mut self) -> Option<Bytes> {
         loop {
             let (now, is_draining) = (Instant::now(), self.plan_for_drain());
-            let outlet = &self.seat.outlet;
             if let Some((_, reason)) = self.ending.filter(|(end, _)| *end <= now) {
-                outlet.end(&End::new(reason, None));
+                self.wire.end(&End::new(reason, None));
             }
-            let ping_due = match outlet.next() {
+            while let Some(opened) = self.openings.as_mut().and_then(|it| it.try_join_next()) {
+                self.adopt(opened);
+            }
+            match self.wire.next() {
                 Next::Write(piece) => return Some(piece),
                 Next::Finish => return None,
-                Next::Wake => {
-                    self.seat.wake();
-                    continue;
+                Next::Wake(watch) => self.supplies[watch].iter().for_each(|supply| supply.wake()),
+                Next::Release(watch) => self.supplies[watch] = None,
+                Next::Wait => {
+                    let ping_due = self.send_pings(now);
+                    let alarm = self.ending.map_or(ping_due, |(end, _)| end.min(ping_due));
+                    let opened =
+                        OptionFuture::from(self.openings.as_mut().map(|it| it.join_next()));
+                    tokio::select! {
+                        () = self.wire.filled() => {}
+                        Some(Some(opened)) = opened => self.adopt(opened),
+                        () = sleep_until(alarm.into()) => {}
+                        () = self.hub.until_draining(), if !is_draining => {}
+                    }
                 }
-                Next::Wait(last_sent) => last_sent + self.hub.settings.ping_interval,
-            };
-            if ping_due <= now {
-                outlet.send(&Event::ping(self.seat.ping()), now);
-                continue;
-            }
-            let alarm = self.ending.map_or(ping_due, |(end, _)| end.min(ping_due));
-            tokio::select! {
-                () = outlet.filled() => {}
-                () = sleep_until(alarm.into()) => {}
-                () = self.hub.until_draining(), if !is_draining => {}
             }
         }
+    }
+
+    fn adopt(&mut self, opened: Result<Opened, JoinError>) {
+        if let Ok((watch, Some(supply))) = opened
+            && !self.outlet(watch).is_closed()
+        {
+            // It may have been passed over before there was anybody to tell.
+            self.supplies[watch].insert(supply).wake();
+        }
+    }
+
+    /// Pings the watches that have long been quiet, and says when the next will have been.
+    fn send_pings(&self, now: Instant) -> Instant {
+        let interval = self.hub.settings.ping_interval;
+        let loading = Ping::new(None, LogHealth::Ok);
+        while let Some((last_sent, watch)) = self.wire.quietest() {
+            if now < last_sent + interval {
+                return last_sent + interval;
+            }
+            let ping = self.supplies[watch].as_ref().map_or(loading, |supply| supply.ping());
+            self.wire.send(watch, &Event::ping(ping), now);
+        }
+        now + interval
     }
 
     fn plan_for_drain(&mut self) -> bool {
@@ -93,7 +171,7 @@ impl OpenStream {
     /// Carries on over a socket that the response's head has been written to.
     pub async fn serve(mut self, socket: TcpStream, _permit: OwnedSemaphorePermit) {
         let socket = Arc::new(socket);
-        self.seat.outlet.attach(socket.clone());
+        self.wire.attach(socket.clone());
         tokio::select! {
             _ = self.write_backlog(&socket) => {}
             () = until_closed(&socket) => {}
@@ -104,7 +182,7 @@ impl OpenStream {
         while let Some(piece) = self.next_piece().await {
             self.write(socket, &piece).await?;
         }
-        self.write(socket, if self.seat.outlet.is_chunked() { LAST_CHUNK } else { b"" }).await
+        self.write(socket, if self.wire.is_chunked() { LAST_CHUNK } else { b"" }).await
     }
 
     /// `None` if the reader has gone or stopped.
@@ -144,10 +222,12 @@ async fn until_closed(socket: &TcpStream) {
 
 impl Drop for OpenStream {
     fn drop(&mut self) {
-        match self.seat.outlet.close() {
-            _ if self.progress.has_stalled() => METRICS.close("stalled"),
-            Some(reason) => METRICS.close(reason),
-            None => METRICS.close("client"),
+        for ended in self.wire.close().into_iter().filter(|_| self.is_begun) {
+            match ended {
+                _ if self.progress.has_stalled() => METRICS.close("stalled"),
+                Some(reason) => METRICS.close(reason),
+                None => METRICS.close("client"),
+            }
         }
     }
 }

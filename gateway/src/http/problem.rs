@@ -4,9 +4,10 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
+use foldgate_projection::driver::{End, EndReason};
 use serde_json::json;
 
-use crate::{hub::Refusal, log};
+use crate::{log, refusal::Refusal};
 
 #[derive(Debug)]
 pub struct Problem {
@@ -25,6 +26,15 @@ impl Problem {
 
     pub fn forbidden(detail: impl ToString) -> Self {
         Self::new(StatusCode::FORBIDDEN, detail)
+    }
+
+    /// For a fault in one of a connection's watches, which has no status of its own to give.
+    pub fn into_end(self) -> End {
+        let is_forbidden = self.status == StatusCode::FORBIDDEN;
+        End::new(
+            if is_forbidden { EndReason::Forbidden } else { EndReason::Invalid },
+            Some(self.detail),
+        )
     }
 }
 

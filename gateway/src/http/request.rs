@@ -1,4 +1,4 @@
-//! Reads a session route's path and parameters, and holds them against the request's grant.
+//! Reads a request's path and parameters, and holds them against the request's grant.
 
 use std::{collections::HashMap, fmt::Display, str::FromStr, sync::Arc, time::Duration};
 
@@ -6,10 +6,13 @@ use axum::{
     extract::{FromRequestParts, Path, Query},
     http::{StatusCode, request::Parts as RequestParts},
 };
-use foldgate_projection::{Parts, Selection, Targets, Window, driver::writer_name};
+use foldgate_projection::{
+    Parts, Selection, Targets, Window, driver::writer_name, event::RunState,
+};
+use serde_json::{Map, Value};
 
 use super::problem::Problem;
-use crate::{auth::Grant, hub::Wish, session_id::SessionId};
+use crate::{auth::Grant, hub::Wish, index::ListWish, session_id::SessionId};
 
 /// A cadence is rounded up to one of these, so that viewers share lanes and frames.
 const CADENCES: [u64; 10] = [0, 8, 16, 33, 50, 100, 200, 250, 500, 1000];
@@ -20,6 +23,7 @@ const DEFAULT_WINDOW: usize = 50;
 pub struct Caller {
     pub grant: Arc<Grant>,
     parameters: Vec<(String, String)>,
+    last_event_id: Option<String>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Caller {
@@ -31,11 +35,30 @@ impl<S: Sync> FromRequestParts<S> for Caller {
             .remove()
             .ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "a token is needed"))?;
         let Query(parameters) = Query::try_from_uri(&request.uri).map_err(Problem::bad_request)?;
-        Ok(Self { grant, parameters })
+        let header = request.headers.get("last-event-id").filter(|id| !id.is_empty());
+        let last_event_id = header.map(|id| String::from_utf8_lossy(id.as_bytes()).into());
+        Ok(Self { grant, parameters, last_event_id })
     }
 }
 
 impl Caller {
+    /// With an object's members for parameters. A list of names stands for them with commas between.
+    pub fn from_json(members: &Map<String, Value>, grant: Arc<Grant>) -> Self {
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        let parameter = |(name, value): (&String, &Value)| match value {
+            Value::Null => None,
+            Value::Array(items) => {
+                Some((name.clone(), Vec::from_iter(items.iter().map(text)).join(",")))
+            }
+            value => Some((name.clone(), text(value))),
+        };
+        Self {
+            grant,
+            parameters: members.iter().filter_map(parameter).collect(),
+            last_event_id: None,
+        }
+    }
+
     pub fn check_may_publish(&self) -> Result<(), Problem> {
         let refusal = || Problem::forbidden("the token does not allow publishing");
         self.grant.publish.then_some(()).ok_or_else(refusal)
@@ -88,13 +111,80 @@ impl Caller {
     }
 }
 
+/// What a stream or a view is asked to show.
+impl Caller {
+    pub fn session(&self, id: &str) -> Result<SessionId, Problem> {
+        let session = id.parse().map_err(Problem::bad_request)?;
+        let refusal = || Problem::forbidden("the token does not allow this session");
+        self.grant.sessions.covers(&session).then_some(session).ok_or_else(refusal)
+    }
+
+    pub fn wish(&self) -> Result<Wish, Problem> {
+        let window = self.window()?;
+        let cadence = self.parameter("cadence")?.unwrap_or(DEFAULT_CADENCE);
+        let cadence = CADENCES.into_iter().find(|step| *step >= cadence);
+        let cadence = cadence
+            .ok_or_else(|| Problem::bad_request("parameter `cadence` must be from 0 to 1000"))?;
+        Ok(Wish {
+            cursor: self.cursor()?,
+            selection: self.selection(Selection::default().targets)?,
+            window,
+            cadence: Duration::from_millis(cadence),
+        })
+    }
+
+    /// For the sessions with this prefix, of those that the grant covers.
+    pub fn list_wish(&self, prefix: &str) -> Result<ListWish, Problem> {
+        if !prefix.is_empty() && (!prefix.ends_with(':') || prefix.parse::<SessionId>().is_err()) {
+            return Err(Problem::bad_request(
+                "a prefix is the start of a session id, and ends in `:`",
+            ));
+        }
+        let (states, window, cursor) = (self.states()?, self.window()?, self.cursor()?);
+        // A title is from the chat, and the rest from the status.
+        if Selection::default().targets.without(self.grant.targets) != Targets::NONE {
+            return Err(Problem::forbidden(
+                "a list needs a token with the targets chat and status",
+            ));
+        }
+        let scope = self.grant.sessions.under(prefix);
+        if scope.is_empty() && !prefix.is_empty() {
+            return Err(Problem::forbidden("the token allows no session with this prefix"));
+        }
+        Ok(ListWish { scope, states, window, cursor })
+    }
+
+    fn states(&self) -> Result<Option<Vec<RunState>>, Problem> {
+        let list = self.parameter::<String>("state")?.unwrap_or_default();
+        let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
+        let states: Vec<_> = names
+            .map(|name| serde_json::from_value(name.into()))
+            .collect::<Result<_, _>>()
+            .map_err(|error| Problem::bad_request(format!("parameter `state`: {error}")))?;
+        Ok(Some(states).filter(|states| !states.is_empty()))
+    }
+
+    fn window(&self) -> Result<Window, Problem> {
+        match self.parameter::<String>("window")?.as_deref() {
+            None => Ok(Window::Newest(DEFAULT_WINDOW)),
+            Some("all") => Ok(Window::All),
+            Some(count) => count.parse().map(Window::Newest).map_err(|_| {
+                Problem::bad_request("parameter `window` must be a whole number or `all`")
+            }),
+        }
+    }
+
+    fn cursor(&self) -> Result<Option<String>, Problem> {
+        Ok(self.last_event_id.clone().or(self.parameter("cursor")?).filter(|it| !it.is_empty()))
+    }
+}
+
 /// A request about one session that its grant covers.
 pub struct SessionRequest {
     pub session: SessionId,
     pub caller: Caller,
     /// The node route's key.
     pub key: Option<String>,
-    last_event_id: Option<String>,
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for SessionRequest {
@@ -104,41 +194,7 @@ impl<S: Send + Sync> FromRequestParts<S> for SessionRequest {
         let caller = Caller::from_request_parts(request, state).await?;
         let path = Path::<HashMap<String, String>>::from_request_parts(request, state).await;
         let Path(mut path) = path.map_err(Problem::bad_request)?;
-        let session =
-            path.remove("id").unwrap_or_default().parse().map_err(Problem::bad_request)?;
-        if !caller.grant.covers(&session) {
-            return Err(Problem::forbidden("the token does not allow this session"));
-        }
-        let header = request.headers.get("last-event-id").filter(|id| !id.is_empty());
-        let last_event_id = header.map(|id| String::from_utf8_lossy(id.as_bytes()).into());
-        Ok(Self { session, caller, key: path.remove("key"), last_event_id })
-    }
-}
-
-impl SessionRequest {
-    pub fn wish(&self) -> Result<Wish, Problem> {
-        let caller = &self.caller;
-        let window = match caller.parameter::<String>("window")?.as_deref() {
-            None => Window::Newest(DEFAULT_WINDOW),
-            Some("all") => Window::All,
-            Some(count) => Window::Newest(count.parse().map_err(|_| {
-                Problem::bad_request("parameter `window` must be a whole number or `all`")
-            })?),
-        };
-        let cadence = caller.parameter("cadence")?.unwrap_or(DEFAULT_CADENCE);
-        let cadence = CADENCES.into_iter().find(|step| *step >= cadence);
-        let cadence = cadence
-            .ok_or_else(|| Problem::bad_request("parameter `cadence` must be from 0 to 1000"))?;
-        let cursor = self
-            .last_event_id
-            .clone()
-            .or(caller.parameter("cursor")?)
-            .filter(|cursor| !cursor.is_empty());
-        Ok(Wish {
-            selection: caller.selection(Selection::default().targets)?,
-            window,
-            cadence: Duration::from_millis(cadence),
-            cursor,
-        })
+        let session = caller.session(&path.remove("id").unwrap_or_default())?;
+        Ok(Self { session, caller, key: path.remove("key") })
     }
 }

@@ -1,4 +1,4 @@
-//! `GET /stream`: one viewer's frames, for as long as it stays.
+//! Responses that are streams, and the routes whose stream has one watch.
 
 use std::{
     convert::Infallible,
@@ -7,68 +7,115 @@ use std::{
 };
 
 use axum::{
-    Extension,
     body::Body,
-    extract::State,
-    http::{HeaderName, Version, header},
+    extract::{FromRequestParts, State},
+    http::{HeaderName, Version, header, request::Parts},
     response::{AppendHeaders, IntoResponse, Response},
 };
 use foldgate_projection::driver::{End, EndReason};
 
 use super::{
-    handover::Handover, open_stream::OpenStream, problem::Problem, request::SessionRequest, stall,
+    handover::Handover,
+    open_stream::OpenStream,
+    problem::Problem,
+    request::{Caller, SessionRequest},
+    services::Services,
+    stall,
+    watch::Watch,
 };
 use crate::{
+    auth::Grant,
     clock::unix_millis,
-    hub::{Hub, Refusal},
-    outlet::{Event, Outlet},
+    hub::Hub,
+    outlet::{Event, Tag},
+    refusal::Refusal,
     telemetry::METRICS,
 };
 
-pub const ROUTE: &str = "/v1/sessions/{id}/stream";
 const FURTHEST_EXPIRY: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
-pub async fn stream(
+pub async fn session(
     State(hub): State<Arc<Hub>>,
-    version: Version,
-    handover: Option<Extension<Handover>>,
+    connection: Connection,
     request: SessionRequest,
 ) -> Result<Response, Problem> {
-    let wish = request.wish()?;
-    let left = |expires: u64| Duration::from_millis(expires.saturating_sub(unix_millis()));
-    let expires = request
-        .caller
-        .grant
-        .expires
-        .map(|expires| Instant::now() + left(expires).min(FURTHEST_EXPIRY));
-    let claim = match handover.map(|Extension(handover)| handover.claim()).transpose() {
-        Ok(claim) => claim,
-        Err(shortage) => return Ok(turn_away(version, EndReason::Unavailable, shortage)),
-    };
-    let stream =
-        match hub.seat(&request.session, wish, Outlet::new(version == Version::HTTP_11)).await {
-            Ok(seat) => OpenStream::new(hub, seat, expires),
-            Err(refusal @ Refusal::Draining) => {
-                return Ok(turn_away(version, EndReason::Draining, refusal));
+    let watch = Watch::Session(request.session, request.caller.wish()?);
+    Ok(connection.follow(&hub, &request.caller.grant, watch).await)
+}
+
+pub async fn summaries(
+    State(services): State<Services>,
+    connection: Connection,
+    caller: Caller,
+) -> Result<Response, Problem> {
+    let prefix: String = caller.parameter("prefix")?.unwrap_or_default();
+    let watch = Watch::List(services.lists()?, caller.list_wish(&prefix)?);
+    Ok(connection.follow(&services.hub, &caller.grant, watch).await)
+}
+
+/// What a request came in on.
+pub struct Connection {
+    version: Version,
+    /// `None` for HTTP/2.
+    handover: Option<Handover>,
+}
+
+impl<S: Sync> FromRequestParts<S> for Connection {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self { version: request.version, handover: request.extensions.remove() })
+    }
+}
+
+impl Connection {
+    /// A stream with a watch for each of `tags`, which `open` starts.
+    pub async fn respond(
+        self,
+        hub: &Arc<Hub>,
+        grant: &Grant,
+        tags: Vec<Option<Tag>>,
+        open: impl AsyncFnOnce(&mut OpenStream) -> Result<(), Refusal>,
+    ) -> Response {
+        let Self { version, handover } = self;
+        let claim = match handover.map(Handover::claim).transpose() {
+            Ok(claim) => claim,
+            Err(shortage) => {
+                return turn_away(
+                    version,
+                    &End::new(EndReason::Unavailable, Some(shortage.to_string())),
+                );
             }
-            Err(refusal) => return Ok(turn_away(version, EndReason::Unavailable, refusal)),
         };
-    Ok(event_stream(
-        version,
-        match claim {
-            Some(claim) => claim.body(stream),
-            None => polled_body(stream),
-        },
-    ))
+        let left = |expires: u64| Duration::from_millis(expires.saturating_sub(unix_millis()));
+        let expires =
+            grant.expires.map(|expires| Instant::now() + left(expires).min(FURTHEST_EXPIRY));
+        let mut stream = OpenStream::new(hub.clone(), version == Version::HTTP_11, tags, expires);
+        if let Err(refusal) = open(&mut stream).await {
+            return turn_away(version, &refusal.to_end());
+        }
+        stream.begin();
+        event_stream(
+            version,
+            match claim {
+                Some(claim) => claim.body(stream),
+                None => polled_body(stream),
+            },
+        )
+    }
+
+    async fn follow(self, hub: &Arc<Hub>, grant: &Grant, watch: Watch) -> Response {
+        self.respond(hub, grant, vec![None], async |stream| {
+            stream.open(0, watch.open(hub.clone(), stream.outlet(0))).await
+        })
+        .await
+    }
 }
 
 /// `EventSource` gives up for good on any status but 200, so a refusal that will pass is a frame.
-pub fn turn_away(version: Version, reason: EndReason, cause: impl ToString) -> Response {
-    METRICS.close(reason);
-    event_stream(
-        version,
-        Event::end(&End::new(reason, Some(cause.to_string()))).to_bytes(false).into(),
-    )
+pub fn turn_away(version: Version, end: &End) -> Response {
+    METRICS.close(end.reason);
+    event_stream(version, Event::end(end).to_bytes(false).into())
 }
 
 fn event_stream(version: Version, body: Body) -> Response {

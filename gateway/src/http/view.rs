@@ -1,4 +1,4 @@
-//! The routes that answer once: a view, a node, and the list of sessions.
+//! The routes that answer once: a view, a node, and the lists of sessions.
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use serde_json::json;
 use super::{
     problem::Problem,
     request::{Caller, SessionRequest},
+    services::Services,
     stall,
 };
 use crate::hub::Hub;
@@ -22,16 +23,30 @@ pub async fn view(
     State(hub): State<Arc<Hub>>,
     request: SessionRequest,
 ) -> Result<Response, Problem> {
-    let wish = request.wish()?;
+    let wish = request.caller.wish()?;
     let visit = hub.visit(&request.session, wish.cursor.as_deref()).await?;
-    Ok(json_body(visit.view(&wish, view_json).await?))
+    let wrap = |snapshot: &Frame, unclaimed| {
+        view_json(snapshot, (unclaimed > 0).then(|| format!(r#""unclaimed":{unclaimed},"#)))
+    };
+    Ok(json_body(visit.view(&wish, wrap).await?))
 }
 
-fn view_json(snapshot: &Frame, unclaimed: u64) -> Vec<u8> {
-    let unclaimed =
-        if unclaimed > 0 { format!("\"unclaimed\":{unclaimed},") } else { String::new() };
+pub async fn summaries(
+    State(services): State<Services>,
+    caller: Caller,
+) -> Result<Response, Problem> {
+    let prefix: String = caller.parameter("prefix")?.unwrap_or_default();
+    let (snapshot, is_complete) = services.lists()?.view(caller.list_wish(&prefix)?).await?;
+    let json = view_json(&snapshot, (!is_complete).then(|| r#""incomplete":true,"#.into()));
+    Ok(json_body(services.hub.body(json)?))
+}
+
+/// The snapshot with its cursor, and the `member` that a stream would give in a ping.
+fn view_json(snapshot: &Frame, member: Option<String>) -> Vec<u8> {
     let fields = snapshot.data.strip_prefix('{').unwrap_or_default();
-    ["{\"cursor\":\"", &snapshot.cursor, "\",", &unclaimed, fields, "\n"].concat().into()
+    ["{\"cursor\":\"", &snapshot.cursor, "\",", &member.unwrap_or_default(), fields, "\n"]
+        .concat()
+        .into()
 }
 
 pub async fn node(
@@ -45,10 +60,22 @@ pub async fn node(
         .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "the session has no node with this key"))
 }
 
-pub async fn sessions(State(hub): State<Arc<Hub>>, caller: Caller) -> Result<Response, Problem> {
-    let mut page = hub.log.sessions(caller.parameter::<String>("page")?.as_deref()).await?;
-    page.sessions.retain(|session| caller.grant.covers(session));
-    Ok(json_response(json!(page).to_string()))
+pub async fn sessions(
+    State(Services { hub, lists }): State<Services>,
+    caller: Caller,
+) -> Result<Response, Problem> {
+    let (scope, page) = (&caller.grant.sessions, caller.parameter::<String>("page")?);
+    // Logs in memory are an index of their own ids, and one that never lags.
+    let indexed = match lists.filter(|_| hub.settings.redis_url.is_some()) {
+        Some(lists) => lists.sessions(scope, page.as_deref()).await?,
+        None => None,
+    };
+    let mut listing = match indexed {
+        Some(listing) => listing,
+        None => hub.log.sessions(page.as_deref()).await?,
+    };
+    listing.sessions.retain(|session| scope.covers(session));
+    Ok(json_response(json!(listing).to_string()))
 }
 
 pub fn json_response(json: String) -> Response {

@@ -1,10 +1,7 @@
 //! A session's viewers, and the sending of their frames. Those with one selection and cadence share a
 //! lane, and so are due together and share a frame.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use foldgate_projection::{
     Fold, Reason, Selection, Viewer,
@@ -12,13 +9,14 @@ use foldgate_projection::{
 };
 
 use super::{
-    batch::Effort,
-    limits::{Limits, Refusal},
+    limits::Limits,
     schedule::{Cadence, Moment},
 };
 use crate::{
     clock::unix_millis,
+    folding::Effort,
     outlet::{Event, Outlet, Room},
+    refusal::Refusal,
     telemetry::METRICS,
 };
 
@@ -52,7 +50,7 @@ pub(super) struct Member {
     pub generation: u64,
     /// As the viewer was last told.
     pub health: LogHealth,
-    pub outlet: Arc<Outlet>,
+    pub outlet: Outlet,
 }
 
 /// What frames are made from.
@@ -75,7 +73,7 @@ struct Built {
 
 /// `None` if nothing has changed for the viewer.
 type NextEvent = Result<Option<Event>, Refusal>;
-type Delivery = (Arc<Outlet>, Event);
+type Delivery = (Outlet, Event);
 
 impl Audience {
     pub fn join(
@@ -228,9 +226,7 @@ impl Member {
             // Viewers' snapshots may all differ, and would fill the budget if they waited for the last.
             Ok(Some(event)) if is_snapshot => self.outlet.send(&event, Instant::now()),
             Ok(event) => deliveries.extend(event.map(|event| (self.outlet.clone(), event))),
-            Err(refusal) => {
-                self.outlet.end(&End::new(EndReason::Unavailable, Some(refusal.to_string())))
-            }
+            Err(refusal) => self.outlet.end(&refusal.to_end()),
         }
         if std::mem::replace(&mut self.health, source.ping.log) != source.ping.log {
             deliveries.push((self.outlet.clone(), Event::ping(source.ping)));
@@ -261,7 +257,7 @@ fn deliver(deliveries: &[Delivery], threads: usize, now: Instant) {
         let each = deliveries.len().div_ceil(threads).max(THRONG);
         while rest.len() > each {
             // A viewer's frame and ping must keep their order.
-            let keeps_pair = usize::from(Arc::ptr_eq(&rest[each - 1].0, &rest[each].0));
+            let keeps_pair = usize::from(rest[each - 1].0 == rest[each].0);
             let (share, others) = rest.split_at(each + keeps_pair);
             if std::thread::Builder::new().spawn_scoped(scope, move || send(share)).is_err() {
                 break;

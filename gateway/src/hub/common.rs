@@ -1,18 +1,9 @@
-//! What every shard, load and visitor of a replica has in common.
-
-use std::sync::Arc;
-
-use foldgate_projection::Registry;
-use parking_lot::RwLock;
+//! What every shard and visitor of a replica has in common.
 
 use super::limits::Limits;
-use crate::{log::Log, settings::Settings};
+use crate::folding::Workshop;
 
 pub(super) struct Common {
-    pub log: Arc<dyn Log>,
-    pub settings: Arc<Settings>,
-    pub registry: RwLock<Registry>,
+    pub workshop: Workshop,
     pub limits: Limits,
-    /// Drops the sessions that nobody watches.
-    pub stop_lingering: Box<dyn Fn() + Send + Sync>,
 }

@@ -5,11 +5,13 @@ use std::{sync::Arc, time::Duration};
 use foldgate_projection::Reason;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{
-    batch::Batch, limits::Refusal, load::Loaded, lobby::Lobby, reader::Reader, schedule::Standing,
-    session::Session,
+use super::{lobby::Lobby, schedule::Standing, session::Session};
+use crate::{
+    folding::{Batch, Loaded, Reader},
+    log,
+    refusal::Refusal,
+    session_id::SessionId,
 };
-use crate::{log, session_id::SessionId};
 
 pub(super) type Inbox = mpsc::UnboundedSender<Message>;
 /// A session's place in its shard. It stays until every step that was begun for it has come back.

@@ -1,18 +1,13 @@
 //! One fold per session, shared by its viewers and kept current by the session's shard.
 //!
-//! A token's way: the `schedule` says that a read is due, the `shard` puts it in a batch, the `reader`
+//! A token's way: the `schedule` says that a read is due, the `shard` puts it in a batch, its reader
 //! checks the page, the `session` folds it, and its `audience` writes the frame to each socket.
 
 mod audience;
-mod batch;
-mod checkpoints;
 mod common;
 mod limits;
-mod load;
 mod lobby;
-mod memory;
 mod message;
-mod reader;
 mod resident;
 mod schedule;
 mod seat;
@@ -26,7 +21,8 @@ use std::{
     time::Instant,
 };
 
-use foldgate_projection::Registry;
+use bytes::Bytes;
+use foldgate_projection::{Frame, Registry};
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
@@ -40,13 +36,14 @@ use self::{
     visit::Caller,
 };
 pub use self::{
-    limits::Refusal,
-    seat::Seat,
+    seat::{Pass, Seat},
     visit::{Visit, Wish},
 };
 use crate::{
+    folding::{Purpose, Workshop},
     log::{Log, Signal},
-    outlet::Outlet,
+    outlet::{Event, Outlet},
+    refusal::Refusal,
     session_id::SessionId,
     settings::Settings,
 };
@@ -83,19 +80,19 @@ impl Shards {
 
 impl Hub {
     pub fn start(log: Arc<dyn Log>, settings: Arc<Settings>, registry: Registry) -> Arc<Self> {
-        let limits = Limits::new(&settings);
         let (inboxes, receivers): (Vec<_>, Vec<_>) =
-            (0..limits.threads).map(|_| mpsc::unbounded_channel()).unzip();
+            (0..settings.threads()).map(|_| mpsc::unbounded_channel()).unzip();
         let shards = Shards(inboxes.into());
         let (signalled, crowded) = (shards.clone(), shards.clone());
         log.signals().listen(move |signal| signalled.signal(signal));
-        let common = Arc::new(Common {
-            log: log.clone(),
-            settings: settings.clone(),
-            registry: registry.into(),
-            limits,
-            stop_lingering: Box::new(move || crowded.tell_all(|| News::StopLingering)),
-        });
+        let stop_lingering = Box::new(move || crowded.tell_all(|| News::StopLingering));
+        let workshop = Workshop::new(
+            log.clone(),
+            settings.clone(),
+            registry,
+            Purpose::Viewers { stop_lingering },
+        );
+        let common = Arc::new(Common { limits: Limits::new(&settings, workshop.jobs), workshop });
         for (inbox, receiver) in shards.0.iter().zip(receivers) {
             let shard = Shard::new(common.clone(), inbox.clone()).run(receiver);
             // Without it, its viewers would get pings and no frames. They can resume elsewhere.
@@ -120,26 +117,36 @@ impl Hub {
     }
 
     /// Gives `outlet` its first frame, and from then on the session's changes.
-    pub async fn seat(
-        &self,
-        id: &SessionId,
-        wish: Wish,
-        outlet: Arc<Outlet>,
-    ) -> Result<Seat, Refusal> {
-        let viewers = self.common.limits.viewers.clone();
-        let permit = viewers.try_acquire_owned().map_err(|_| Refusal::Limit("max-viewers"))?;
-        Seat::take(self.visit(id, wish.cursor.as_deref()).await?, permit, wish, outlet).await
+    pub async fn seat(&self, id: &SessionId, wish: Wish, outlet: Outlet) -> Result<Seat, Refusal> {
+        let pass = self.pass()?;
+        Seat::take(self.visit(id, wish.cursor.as_deref()).await?, pass, wish, outlet).await
+    }
+
+    /// Room for one more viewer.
+    pub fn pass(&self) -> Result<Pass, Refusal> {
+        let permit = self.common.limits.viewers.clone().try_acquire_owned();
+        permit.map(Pass::new).map_err(|_| Refusal::Limit("max-viewers"))
+    }
+
+    /// A frame as an event, if there is memory for it to wait in.
+    pub fn event(&self, frame: &Frame) -> Result<Event, Refusal> {
+        self.common.limits.event(frame)
+    }
+
+    /// The same for the body of a response.
+    pub fn body(&self, bytes: Vec<u8>) -> Result<Bytes, Refusal> {
+        self.common.limits.body(bytes)
     }
 
     pub fn registry(&self) -> Registry {
-        self.common.registry.read().clone()
+        self.common.workshop.registry.read().clone()
     }
 
     /// Folds every session again with these definitions. Says whether they differ from the old ones.
     pub fn set_registry(&self, registry: Registry) -> bool {
         let differs = self.registry().fingerprint() != registry.fingerprint();
         if differs {
-            *self.common.registry.write() = registry;
+            *self.common.workshop.registry.write() = registry;
             self.shards.tell_all(|| News::Redefined);
         }
         differs

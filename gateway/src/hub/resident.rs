@@ -15,20 +15,17 @@ use futures_util::FutureExt;
 use tracing::{Instrument, Span};
 
 use super::{
-    batch::{Batch, Effort},
-    checkpoints,
     common::Common,
-    limits::Refusal,
-    load::{Loaded, Work, load},
     lobby::Lobby,
     message::{Errand, Fetched, Inbox, Message, News, Place, Request, Worked},
-    reader::Reader,
-    schedule::{Check, Moment, Read, Rules, Schedule, Step},
+    schedule::{Moment, Rules, Schedule, Step},
     session::{Publishing, Session},
 };
 use crate::{
-    log::{self, Access, BatchedPage, EntryId, Tail},
+    folding::{Batch, Check, Effort, Loaded, Read, Reader, Work, checkpoints, load},
+    log::{self, Access, BatchedPage, EntryId, PageSize, Tail},
     offload::aside,
+    refusal::Refusal,
     session_id::SessionId,
 };
 
@@ -75,13 +72,13 @@ pub(super) enum Pause {
 
 impl Resident {
     pub fn new(id: SessionId, place: Place, common: &Common) -> Self {
-        let lobby = Lobby::new(&common.settings);
+        let lobby = Lobby::new(&common.workshop.settings);
         Self {
             id,
             alarm: None,
             place,
             schedule: Schedule::new(Instant::now()),
-            session: Some(Box::new(Session::new(lobby.clone(), common.limits.memory.charge()))),
+            session: Some(Box::new(Session::new(lobby.clone(), common.workshop.memory.charge()))),
             reader: Reader::default(),
             lobby,
             requests: VecDeque::new(),
@@ -163,7 +160,8 @@ impl Resident {
         let (common, id, reader) = (home.common.clone(), self.id.clone(), self.reader.clone());
         let span = self.requests.front().map_or_else(Span::none, |request| request.span.clone());
         self.fetch(home, async move {
-            let loaded = unless_it_panics(load(&common, &id, reason, &reader).instrument(span));
+            let loaded =
+                unless_it_panics(load(&common.workshop, &id, reason, &reader).instrument(span));
             Fetched::Loaded(reason, loaded.await)
         });
     }
@@ -171,7 +169,7 @@ impl Resident {
     fn read(&mut self, read: Read, home: &mut Home) {
         if read == BATCHED
             && let Some(batch) = &mut home.batch
-            && let Some(tail) = self.reader.tail(&self.id)
+            && let Some(tail) = self.reader.tail(&self.id, PageSize::BLIND)
         {
             batch.push_back((self.place, tail));
         } else {
@@ -181,7 +179,7 @@ impl Resident {
 
     fn read_alone(&mut self, read: Read, home: &Home) {
         let (log, id, mut reader) =
-            (home.common.log.clone(), self.id.clone(), std::mem::take(&mut self.reader));
+            (home.common.workshop.log.clone(), self.id.clone(), std::mem::take(&mut self.reader));
         self.fetch(home, async move {
             let batch = unless_it_panics(reader.next(&*log, &id, read)).await;
             Fetched::Read(reader, batch)
@@ -260,7 +258,7 @@ impl Resident {
         let job = Publishing {
             moment,
             cursors: at_end.map(cursors),
-            gap_wait: home.common.settings.gap_wait,
+            gap_wait: home.common.workshop.settings.gap_wait,
         };
         self.work(moment.now, home, move |session, common, effort| {
             session.publish(&job, &common.limits, effort).map(Worked::Published)
@@ -275,7 +273,7 @@ impl Resident {
             let is_saved = session
                 .fold
                 .as_ref()
-                .is_some_and(|fold| checkpoints::save(common, &id, fold, &reader));
+                .is_some_and(|fold| checkpoints::save(&common.workshop.log, &id, fold, &reader));
             Ok(Worked::Saved { took: began.elapsed(), is_saved })
         });
     }

@@ -13,13 +13,16 @@ use foldgate_projection::{
 
 use super::{
     audience::{Audience, Source},
-    batch::{Batch, Effort},
     limits::Limits,
     lobby::{Lobby, Status},
-    memory::Charge,
     schedule::{Moment, Standing},
 };
-use crate::{clock::unix_millis, offload::aside, telemetry::METRICS};
+use crate::{
+    clock::unix_millis,
+    folding::{Batch, Charge, Effort},
+    offload::aside,
+    telemetry::METRICS,
+};
 
 pub(super) struct Session {
     pub fold: Option<Fold>,
@@ -111,6 +114,7 @@ impl Session {
         fold.tidy(now);
         self.batch.fold_into(fold, effort, |_| now)?;
         if has_entries {
+            METRICS.count(fold.take_counts());
             self.status.last_entry = Some(now);
             self.charge.stream(job.moment.now);
         }

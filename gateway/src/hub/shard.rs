@@ -22,6 +22,7 @@ use super::{
     schedule::Rules,
 };
 use crate::{
+    folding::Workshop,
     log::{BatchedPage, Batcher},
     session_id::SessionId,
     telemetry::METRICS,
@@ -45,13 +46,14 @@ pub(super) struct Shard {
 
 impl Shard {
     pub fn new(common: Arc<Common>, inbox: Inbox) -> Self {
+        let Workshop { log, settings, .. } = &common.workshop;
         let rules = Rules {
-            linger: common.settings.linger,
-            checkpoint_every: common.settings.checkpoint_every,
-            coverage: common.log.signals().coverage(),
+            linger: settings.linger,
+            checkpoint_every: settings.checkpoint_every,
+            coverage: log.signals().coverage(),
             epoch: Instant::now(),
         };
-        let batcher = common.log.batcher();
+        let batcher = log.batcher();
         let home = Home { common, rules, inbox, batch: batcher.is_some().then(VecDeque::new) };
         Self {
             home,
@@ -115,7 +117,7 @@ impl Shard {
     }
 
     fn tell_all(&mut self, news: fn() -> News) {
-        self.home.rules.coverage = self.home.common.log.signals().coverage();
+        self.home.rules.coverage = self.home.common.workshop.log.signals().coverage();
         for place in Vec::from_iter(self.places.values().copied()) {
             self.tell(place, |resident, _| resident.hear(news()));
         }

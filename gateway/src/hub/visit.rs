@@ -9,12 +9,12 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     common::Common,
-    limits::{Limits, RENDERING_KIB, Refusal},
+    limits::{Limits, RENDERING_KIB},
     lobby::Lobby,
     message::{Errand, Inbox, Message, News, Request},
     session::Session,
 };
-use crate::{log, offload::offload_if, session_id::SessionId};
+use crate::{log, offload::offload_if, refusal::Refusal, session_id::SessionId};
 
 /// What a viewer asks to see.
 #[derive(Clone)]

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
+use tokio::sync::broadcast;
 
 use super::{
     Access, Batcher, Entry, EntryId, Error, Head, Listing, Log, NewEvent, Page, Result, Signal,
@@ -13,11 +15,14 @@ use super::{
 use crate::{clock::unix_millis, session_id::SessionId};
 
 const SESSIONS_PER_PAGE: usize = 1000;
+/// A listener that falls further behind is given a doubt.
+const UNHEARD_CHANGES: usize = 4096;
 const OVERHEAD_PER_ENTRY: usize = 2 * size_of::<Entry>();
 
 pub struct MemoryLog {
     logs: Mutex<Logs>,
     signals: Signals,
+    changes: broadcast::Sender<SessionId>,
 }
 
 struct Logs {
@@ -28,7 +33,11 @@ struct Logs {
 impl MemoryLog {
     pub fn new(capacity: usize) -> Self {
         let logs = Logs { by_session: BTreeMap::new(), free_bytes: capacity };
-        Self { logs: Mutex::new(logs), signals: Signals::default() }
+        Self {
+            logs: Mutex::new(logs),
+            signals: Signals::default(),
+            changes: broadcast::Sender::new(UNHEARD_CHANGES),
+        }
     }
 }
 
@@ -76,6 +85,7 @@ impl Log for MemoryLog {
         }
         drop(logs);
         self.signals.send(Signal::Changed(session.clone()));
+        let _ = self.changes.send(session.clone());
         Ok(id)
     }
 
@@ -100,5 +110,19 @@ impl Log for MemoryLog {
 
     fn signals(&self) -> &Signals {
         &self.signals
+    }
+
+    fn all_signals(&self) -> BoxStream<'static, Signal> {
+        let mut changes = self.changes.subscribe();
+        Box::pin(async_stream::stream! {
+            yield Signal::Doubt;
+            loop {
+                match changes.recv().await {
+                    Ok(session) => yield Signal::Changed(session),
+                    Err(broadcast::error::RecvError::Lagged(_)) => yield Signal::Doubt,
+                    Err(broadcast::error::RecvError::Closed) => return,
+                }
+            }
+        })
     }
 }

@@ -13,6 +13,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 use foldgate_projection::{self as projection, Origin};
+use futures_util::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
@@ -63,7 +64,11 @@ pub trait Log: Send + Sync {
 
     async fn save_checkpoint(&self, session: &SessionId, checkpoint: &[u8]) -> Result<()>;
 
+    /// For the logs that have been read with [`Access::Watch`].
     fn signals(&self) -> &Signals;
+
+    /// For every log, read or not. The first is a doubt, which says that they have begun.
+    fn all_signals(&self) -> BoxStream<'static, Signal>;
 }
 
 /// Reads the ends of busy logs together. It is a short cut for when all is well: a log that it

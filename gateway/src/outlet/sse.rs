@@ -7,7 +7,7 @@ use foldgate_projection::{
 };
 use serde_json::json;
 
-use super::Budget;
+use super::{Budget, PIECE};
 use crate::telemetry::METRICS;
 
 /// An event, built once for any number of streams. It is kept as a chunk of HTTP/1.1, and other
@@ -24,6 +24,21 @@ enum Kind {
     Frame(FrameKind),
     Ping,
     End,
+}
+
+/// A watch's tag, as the first member of its frames' data.
+pub struct Tag(Box<str>);
+
+impl Tag {
+    /// Long enough for a session's id and a few words.
+    pub const LONGEST: usize = 256;
+
+    /// `None` if it is too long, or would break its line for some reader.
+    pub fn new(tag: &str) -> Option<Self> {
+        let breaks_line = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+        let is_fit = tag.len() <= Self::LONGEST && !tag.contains(breaks_line);
+        is_fit.then(|| Self(format!("\"tag\":{},", json!(tag)).into()))
+    }
 }
 
 impl Event {
@@ -51,8 +66,10 @@ impl Event {
         Self { chunk: chunk.into(), text_at, kind }
     }
 
-    pub(super) fn count_as_sent(&self) {
-        METRICS.sent_bytes.increment(self.text_length() as u64);
+    pub(super) fn count_as_sent(&self, tag: Option<&Tag>) {
+        METRICS
+            .sent_bytes
+            .increment((self.text_length() + tag.map_or(0, |tag| tag.0.len())) as u64);
         match self.kind {
             Kind::Frame(kind) => METRICS.frame(kind),
             Kind::Ping => METRICS.pings.increment(1),
@@ -68,6 +85,27 @@ impl Event {
         self.chunk.slice_ref(self.bytes(is_chunked))
     }
 
+    /// The event with the tag in its data. Only the start of a large one is copied, and the rest
+    /// comes second.
+    pub(super) fn tagged(&self, tag: &Tag, is_chunked: bool) -> (Bytes, Option<Bytes>) {
+        let from_text =
+            self.to_bytes(is_chunked).slice(if is_chunked { self.text_at } else { 0 }..);
+        // No event's name or id has a brace, and its data is an object with members.
+        let (start, rest) =
+            from_text.split_at(memchr::memchr(b'{', &from_text).map_or(0, |at| at + 1));
+        let is_small = rest.len() <= PIECE;
+        let copied = if is_small { rest } else { &[] };
+        let mut head = match is_chunked {
+            true => chunk_head(
+                self.text_length() + tag.0.len(),
+                start.len() + tag.0.len() + copied.len(),
+            ),
+            false => Vec::new(),
+        };
+        [start, tag.0.as_bytes(), copied].iter().for_each(|part| head.extend(*part));
+        (head.into(), (!is_small).then(|| from_text.slice_ref(rest)))
+    }
+
     pub(super) fn bytes(&self, is_chunked: bool) -> &[u8] {
         if is_chunked { &self.chunk } else { &self.chunk[self.text_at..][..self.text_length()] }
     }
@@ -76,9 +114,17 @@ impl Event {
 /// The parts as one chunk, and where in it they begin.
 fn chunk(parts: &[&str]) -> (Vec<u8>, usize) {
     let length = parts.iter().map(|part| part.len()).sum::<usize>();
+    let mut chunk = chunk_head(length, length + "\r\n".len());
+    let text_at = chunk.len();
+    parts.iter().chain(&["\r\n"]).for_each(|part| chunk.extend(part.as_bytes()));
+    (chunk, text_at)
+}
+
+/// The line before a chunk of this length, with room for `spare` bytes after it.
+fn chunk_head(length: usize, spare: usize) -> Vec<u8> {
     let digits = length.max(1).ilog(16) as usize + 1;
-    let mut chunk = Vec::with_capacity(digits + length + 4);
-    chunk.extend((0..digits).rev().map(|digit| b"0123456789abcdef"[length >> (4 * digit) & 15]));
-    ["\r\n"].iter().chain(parts).chain(&["\r\n"]).for_each(|part| chunk.extend(part.as_bytes()));
-    (chunk, digits + 2)
+    let mut head = Vec::with_capacity(digits + "\r\n".len() + spare);
+    head.extend((0..digits).rev().map(|digit| b"0123456789abcdef"[length >> (4 * digit) & 15]));
+    head.extend(b"\r\n");
+    head
 }

@@ -11,6 +11,18 @@ impl Settings {
         self.access_modes().is_empty()
     }
 
+    /// The name in a token of one of the claims that only Foldgate knows.
+    pub fn own_claim(&self, name: &str) -> String {
+        [&self.auth_claim_prefix, name].concat()
+    }
+
+    /// The claim that must hold the audience, and the audience, if that claim is not `aud`.
+    pub fn audience_elsewhere(&self) -> Option<(&str, &str)> {
+        Some(&*self.auth_audience_claim)
+            .filter(|name| *name != "aud")
+            .zip(self.auth_audience.as_deref())
+    }
+
     fn access_modes(&self) -> Vec<&'static str> {
         let modes = [
             ("auth-secret", self.auth_secret.is_some()),
@@ -33,6 +45,10 @@ impl Settings {
             self.auth_secret.is_none()
                 || matches!(self.auth_algorithm, None | Some(Algorithm::HS256)),
             "setting `auth-algorithm` must be HS256 with an `auth-secret`"
+        );
+        ensure!(
+            self.auth_audience_claim == "aud" || self.auth_audience.is_some(),
+            "setting `auth-audience-claim` needs `auth-audience`"
         );
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod access;
 mod layers;
 mod origins;
+mod templates;
 mod values;
 
 use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf, time::Duration};
@@ -14,6 +15,7 @@ use jsonwebtoken::Algorithm;
 pub use layers::Sources;
 pub use origins::Origins;
 use serde::{Deserialize, Serialize};
+use templates::Templates;
 pub use values::{KeyPattern, LogFormat, Secret};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +29,7 @@ pub struct Settings {
     pub metrics_listen: Option<SocketAddr>,
 
     pub no_auth: bool,
+    pub no_auth_all_routes: bool,
     pub auth_secret: Option<Secret>,
     pub auth_public_key: Option<PathBuf>,
     pub auth_jwks_url: Option<Secret>,
@@ -35,6 +38,9 @@ pub struct Settings {
     pub auth_algorithm: Option<Algorithm>,
     pub auth_issuer: Option<String>,
     pub auth_audience: Option<String>,
+    pub auth_audience_claim: String,
+    pub auth_claim_prefix: String,
+    pub auth_sessions: Templates,
     pub cors_origins: Origins,
 
     pub redis_url: Option<Secret>,
@@ -46,6 +52,13 @@ pub struct Settings {
     pub checkpoint_every: u64,
     #[serde(with = "humantime_serde")]
     pub checkpoint_ttl: Duration,
+
+    pub index: bool,
+    #[serde(with = "humantime_serde")]
+    pub index_lease: Duration,
+    #[serde(with = "humantime_serde")]
+    pub stall_after: Duration,
+    pub activity_key: String,
 
     pub repeated_prompt: RepeatedPrompt,
     #[serde(with = "humantime_serde")]
@@ -73,6 +86,8 @@ pub struct Settings {
     pub max_session_memory: ByteSize,
     pub max_response_memory: ByteSize,
     pub max_memory_log_size: ByteSize,
+    pub max_index_memory: ByteSize,
+    pub max_activity_entries: NonZeroUsize,
 
     #[serde(skip_serializing)]
     pub plugin: Vec<Plugin>,
@@ -90,6 +105,7 @@ impl Default for Settings {
             log_format: LogFormat::Text,
             metrics_listen: None,
             no_auth: false,
+            no_auth_all_routes: false,
             auth_secret: None,
             auth_public_key: None,
             auth_jwks_url: None,
@@ -97,6 +113,9 @@ impl Default for Settings {
             auth_algorithm: None,
             auth_issuer: None,
             auth_audience: None,
+            auth_audience_claim: "aud".into(),
+            auth_claim_prefix: String::new(),
+            auth_sessions: Templates::default(),
             cors_origins: Origins::default(),
             redis_url: None,
             redis_timeout: Duration::from_secs(5),
@@ -105,6 +124,10 @@ impl Default for Settings {
             checkpoint_key: KeyPattern::new("foldgate:", ":checkpoint"),
             checkpoint_every: 10_000,
             checkpoint_ttl: Duration::from_secs(24 * 60 * 60),
+            index: false,
+            index_lease: Duration::from_secs(5),
+            stall_after: Duration::from_secs(60),
+            activity_key: "foldgate:activity".into(),
             repeated_prompt: RepeatedPrompt::default(),
             gap_wait: Duration::from_secs(2),
             linger: Duration::from_secs(30),
@@ -124,6 +147,8 @@ impl Default for Settings {
             max_session_memory: ByteSize::gib(2),
             max_response_memory: ByteSize::mib(256),
             max_memory_log_size: ByteSize::mib(512),
+            max_index_memory: ByteSize::mib(256),
+            max_activity_entries: count(100_000),
             plugin: Vec::new(),
         }
     }
@@ -152,6 +177,8 @@ impl Settings {
             ("ping-interval", self.ping_interval, false),
             ("stall-timeout", self.stall_timeout, false),
             ("request-timeout", self.request_timeout, false),
+            ("index-lease", self.index_lease, false),
+            ("stall-after", self.stall_after, false),
             ("gap-wait", self.gap_wait, true),
             ("linger", self.linger, true),
             ("drain", self.drain, true),
@@ -162,7 +189,22 @@ impl Settings {
             );
             ensure!(duration <= LONGEST, "setting `{name}` must be at most a year");
         }
+        ensure!(
+            self.index_lease >= Duration::from_millis(100),
+            "setting `index-lease` must be at least 100ms"
+        );
+        let tag = self.activity_hash_tag();
+        ensure!(
+            !tag.is_empty() && !tag.contains('}'),
+            "setting `activity-key` cannot be empty, or have a `}}` that ends no hash tag"
+        );
         self.check_access()
+    }
+
+    /// The part of the `activity-key` that decides its slot in a cluster.
+    pub fn activity_hash_tag(&self) -> &str {
+        let braced = self.activity_key.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
+        braced.map(|(tag, _)| tag).filter(|tag| !tag.is_empty()).unwrap_or(&self.activity_key)
     }
 
     pub fn threads(&self) -> usize {

@@ -3,17 +3,12 @@
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
+use super::values::List;
+
 /// Each is spelled as a browser sends it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "List")]
 pub struct Origins(Vec<String>);
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a list of origins, or a comma-separated string")]
-enum Written {
-    List(Vec<String>),
-    Joined(String),
-}
 
 impl Origins {
     pub fn is_empty(&self) -> bool {
@@ -25,16 +20,11 @@ impl Origins {
     }
 }
 
-impl TryFrom<Written> for Origins {
+impl TryFrom<List> for Origins {
     type Error = String;
 
-    fn try_from(written: Written) -> Result<Self, String> {
-        let joined = match written {
-            Written::List(list) => list.join(","),
-            Written::Joined(joined) => joined,
-        };
-        let texts = joined.split(',').map(str::trim).filter(|text| !text.is_empty());
-        texts.map(origin).collect::<Result<_, _>>().map(Self)
+    fn try_from(list: List) -> Result<Self, String> {
+        list.items().iter().map(|text| origin(text)).collect::<Result<_, _>>().map(Self)
     }
 }
 

@@ -43,6 +43,24 @@ pub enum LogFormat {
     Json,
 }
 
+/// A variable cannot hold a list, so it holds the items with commas between them.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a list of strings, or a comma-separated string")]
+pub(super) enum List {
+    Items(Vec<String>),
+    Joined(String),
+}
+
+impl List {
+    pub fn items(self) -> Vec<String> {
+        let joined = match self {
+            Self::Items(items) => items.join(","),
+            Self::Joined(joined) => joined,
+        };
+        joined.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
+    }
+}
+
 /// A Redis key with a place for the session's id.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -56,6 +74,11 @@ impl KeyPattern {
 
     pub fn new(prefix: &str, suffix: &str) -> Self {
         Self { prefix: prefix.into(), suffix: suffix.into() }
+    }
+
+    /// What every key begins with.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
     }
 
     pub fn key(&self, session: &SessionId) -> String {

@@ -27,6 +27,12 @@ pub struct Metrics {
     pub redis_up: Gauge,
     pub redis_tracking: Gauge,
     pub redis_connects: Counter,
+    pub index_on: Gauge,
+    pub index_lease: Gauge,
+    pub index_lag: Gauge,
+    pub index_memory: Gauge,
+    pub index_sweeps: Counter,
+    pub announcements: Counter,
     pub pings: Counter,
     patches: Counter,
     snapshots: Counter,
@@ -77,7 +83,15 @@ impl Metrics {
         };
         let snapshot_reasons =
             ["open", "stale-cursor", "gap-repaired", "log-changed", "projection-changed"];
-        let close_reasons = ["client", "stalled", "draining", "unavailable", "token-expired"];
+        let close_reasons = [
+            "client",
+            "stalled",
+            "draining",
+            "unavailable",
+            "token-expired",
+            "forbidden",
+            "invalid",
+        ];
         family("foldgate_snapshots_total", "Snapshots sent.", "reason", &snapshot_reasons);
         family("foldgate_closes_total", "Streams closed or turned away.", "reason", &close_reasons);
         family(
@@ -95,7 +109,7 @@ impl Metrics {
             "Holes: filled in time, skipped with a notice, or repaired after that."
         );
         Self {
-            viewers: gauge("foldgate_viewers", "Open streams."),
+            viewers: gauge("foldgate_viewers", "Open streams, each watch counting as one."),
             sessions: gauge("foldgate_sessions", "Resident sessions."),
             session_memory: gauge(
                 "foldgate_session_memory_bytes",
@@ -122,6 +136,24 @@ impl Metrics {
             redis_connects: counter(
                 "foldgate_redis_connects_total",
                 "Times that Redis was connected to.",
+            ),
+            index_on: gauge("foldgate_index_on", "Whether this replica has the index on."),
+            index_lease: gauge("foldgate_index_lease", "Whether this replica keeps the index."),
+            index_lag: gauge(
+                "foldgate_index_lag_seconds",
+                "The age of the oldest change that the index has heard of and not yet stored.",
+            ),
+            index_memory: gauge(
+                "foldgate_index_memory_bytes",
+                "Estimated memory of the sessions that the index keeps folded.",
+            ),
+            index_sweeps: counter(
+                "foldgate_index_sweeps_total",
+                "Finished checks of every session.",
+            ),
+            announcements: counter(
+                "foldgate_activity_total",
+                "Changes announced on the activity stream.",
             ),
             events: counter("foldgate_events_total", "Events folded."),
             bad_events: counter("foldgate_bad_events_total", "Entries that could not be used."),

@@ -10,7 +10,7 @@ use tracing::Metadata;
 use tracing_subscriber::{layer::SubscriberExt, util::SubscriberInitExt};
 
 pub use self::{
-    metrics::{METRICS, install_recorder},
+    metrics::{METRICS, Metrics, install_recorder},
     request::observe,
 };
 use crate::settings::Settings;

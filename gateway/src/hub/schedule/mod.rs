@@ -5,7 +5,6 @@
 
 mod cadence;
 mod pace;
-mod saving;
 #[cfg(test)]
 mod tests;
 
@@ -13,12 +12,10 @@ use std::time::{Duration, Instant};
 
 use foldgate_projection::Reason;
 
-pub use self::{
-    cadence::{Cadence, Moment},
-    pace::Check,
-};
-use self::{pace::Pace, saving::Saving};
+pub use self::cadence::{Cadence, Moment};
+use self::pace::Pace;
 use crate::{
+    folding::{Check, Read, Saving},
     log::{Access, Coverage},
     offload::LARGE,
 };
@@ -59,12 +56,6 @@ pub enum Step {
     Evict,
     /// Nothing, until this time or until something happens.
     Wait(Option<Instant>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Read {
-    pub access: Access,
-    pub check: Check,
 }
 
 /// How a session stands after publishing.

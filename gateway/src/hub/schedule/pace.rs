@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::Rules;
-use crate::log::{Access, Coverage};
+use crate::{
+    folding::Check,
+    log::{Access, Coverage},
+};
 
 /// A busy log is read at its fastest viewer's cadence, but at least this often, which bounds the
 /// delay of an event that should be published at once.
@@ -18,17 +21,6 @@ const AT_REST: Duration = Duration::from_secs(4);
 const GROUPS: u32 = 4;
 /// A busy log is quiet after this many empty reads in a row. One alone is usual between two tokens.
 const EMPTY_READS: u8 = 2;
-
-/// How much of what was already read to compare.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Check {
-    LastEntry,
-    /// The last entry, and the whole trail too if there is anything new.
-    TrailIfNews,
-    /// The last entry, and the whole trail too if there is nothing new.
-    TrailUnlessNews,
-    Trail,
-}
 
 pub(super) struct Pace {
     /// The time between reads of a busy log. At zero, it is read on every signal.

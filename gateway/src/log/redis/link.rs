@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     log::{Access, Coverage, Error, Result, Signal, Signals},
-    settings::KeyPattern,
+    session_id::SessionId,
+    settings::{KeyPattern, Settings},
     telemetry::METRICS,
 };
 
@@ -26,18 +27,26 @@ pub(super) struct Link {
     doubt: Notify,
     pub signals: Signals,
     pub stream_key: KeyPattern,
+    activity_key: Option<String>,
     pub timeout: Duration,
 }
 
 impl Link {
-    pub fn new(stream_key: KeyPattern, timeout: Duration) -> Arc<Self> {
+    pub fn new(settings: &Settings) -> Arc<Self> {
         Arc::new(Self {
             current: RwLock::default(),
             doubt: Notify::new(),
             signals: Signals::default(),
-            stream_key,
-            timeout,
+            stream_key: settings.stream_key.clone(),
+            activity_key: settings.index.then(|| settings.activity_key.clone()),
+            timeout: settings.redis_timeout,
         })
+    }
+
+    /// The session whose log has this key. A wide `stream-key` may fit the activity stream too.
+    pub fn session_of(&self, key: &[u8]) -> Option<SessionId> {
+        let is_activity = self.activity_key.as_ref().is_some_and(|it| it.as_bytes() == key);
+        self.stream_key.session(key).filter(|_| !is_activity)
     }
 
     pub fn current(&self) -> Option<Arc<Connections>> {

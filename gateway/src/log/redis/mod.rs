@@ -2,6 +2,8 @@
 
 mod address;
 mod batcher;
+mod broadcast;
+mod cluster;
 mod connections;
 mod link;
 mod pages;
@@ -14,12 +16,14 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
 use async_trait::async_trait;
-use redis::{Cmd, ErrorKind, Value};
+use futures_util::stream::BoxStream;
+use redis::{Cmd, ErrorKind, FromRedisValue, Value};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::{address::Address, batcher::RedisBatcher, link::Link, pages::Pages};
 use super::{
-    Access, Batcher, Entry, EntryId, Error, Head, Listing, Log, NewEvent, Page, Result, Signals,
+    Access, Batcher, Entry, EntryId, Error, Head, Listing, Log, NewEvent, Page, Result, Signal,
+    Signals,
 };
 use crate::{
     offload::LARGE,
@@ -44,7 +48,7 @@ impl RedisLog {
         settings: &Settings,
     ) -> anyhow::Result<(Self, Option<anyhow::Error>)> {
         let mut address = Address::parse(url).context("the Redis URL cannot be used")?;
-        let link = Link::new(settings.stream_key.clone(), settings.redis_timeout);
+        let link = Link::new(settings);
         let failure = link.connect(&mut address).await.err();
         if let Some(error) = &failure
             && (error.kind() == ErrorKind::AuthenticationFailed
@@ -61,6 +65,19 @@ impl RedisLog {
             checkpoint_ttl: settings.checkpoint_ttl,
         };
         Ok((log, failure.map(|error| anyhow::anyhow!("cannot connect to Redis: {error}"))))
+    }
+
+    /// Runs a command that is not about a log, on the connection that carries no tokens.
+    pub async fn run<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
+        let reply = self.link.request(async |connections| {
+            Ok(redis::from_redis_value(connections.get(Access::Bulk).command(command).await?)?)
+        });
+        reply.await.map_err(|error| match error {
+            Error::NotAStream => Error::Refused(
+                "WRONGTYPE a key of the index, or the `activity-key`, holds another type".into(),
+            ),
+            error => error,
+        })
     }
 
     async fn long_command(&self, command: &Cmd) -> Result<Value> {
@@ -176,5 +193,9 @@ impl Log for RedisLog {
 
     fn signals(&self) -> &Signals {
         &self.link.signals
+    }
+
+    fn all_signals(&self) -> BoxStream<'static, Signal> {
+        broadcast::signals(self.link.clone())
     }
 }

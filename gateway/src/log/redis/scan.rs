@@ -1,11 +1,12 @@
 //! Lists sessions, one bounded `SCAN` at a time. A cluster's primaries are scanned in turn.
 
-use redis::{
-    RedisResult, Value,
-    cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr},
-};
+use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr};
 
-use super::{connections::Connection, link::Link};
+use super::{
+    cluster::{Primary, primaries},
+    connections::Connection,
+    link::Link,
+};
 use crate::log::{Access, Error, Listing, Result};
 
 const KEYS_PER_PAGE: usize = 1000;
@@ -31,8 +32,10 @@ pub(super) async fn sessions(link: &Link, page: Option<&str>) -> Result<Listing>
         let (reply, primaries) = match connection.clone() {
             Connection::Server(_) => (connection.command(&scan).await?, 1),
             Connection::Cluster(mut cluster) => {
-                let slots = slot_of_each_primary(connection).await?;
-                let Some(slot) = slots.get(primary) else { return Ok(((0, Vec::new()), 0)) };
+                let all = primaries(connection).await?;
+                let Some(Primary { slot, .. }) = all.get(primary) else {
+                    return Ok(((0, Vec::new()), 0));
+                };
                 let route =
                     SingleNodeRoutingInfo::SpecificNode(Route::new(*slot, SlotAddr::Master));
                 (
@@ -40,30 +43,15 @@ pub(super) async fn sessions(link: &Link, page: Option<&str>) -> Result<Listing>
                         .route_command(scan, RoutingInfo::SingleNode(route))
                         .await?
                         .extract_error()?,
-                    slots.len(),
+                    all.len(),
                 )
             }
         };
         Ok((redis::from_redis_value::<(u64, Vec<Vec<u8>>)>(reply)?, primaries))
     });
     let ((cursor, keys), primaries) = request.await?;
-    let mut sessions: Vec<_> = keys.iter().filter_map(|key| link.stream_key.session(key)).collect();
+    let mut sessions: Vec<_> = keys.iter().filter_map(|key| link.session_of(key)).collect();
     sessions.sort();
     let primary = primary.saturating_add(usize::from(cursor == 0));
     Ok(Listing { sessions, next: (primary < primaries).then(|| format!("{primary}-{cursor}")) })
-}
-
-async fn slot_of_each_primary(connection: Connection) -> RedisResult<Vec<u16>> {
-    let ranges: Vec<Vec<Value>> =
-        redis::from_redis_value(connection.command(redis::cmd("CLUSTER").arg("SLOTS")).await?)?;
-    let mut primaries: Vec<(u16, &Value)> = Vec::new();
-    for range in &ranges {
-        if let [first, _, primary, ..] = &range[..]
-            && primaries.iter().all(|(_, known)| *known != primary)
-        {
-            primaries.push((redis::from_redis_value_ref(first)?, primary));
-        }
-    }
-    primaries.sort_by_key(|(slot, _)| *slot);
-    Ok(primaries.into_iter().map(|(slot, _)| slot).collect())
 }

@@ -2,7 +2,8 @@
 
 use std::{io, sync::Arc};
 
-use bytes::{Bytes, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
+use futures_util::FutureExt;
 use redis::{ConnectionAddr, ConnectionInfo};
 use redis_protocol::resp2::{decode::decode_range, types::RangeFrame};
 use rustls::{ClientConfig, RootCertStore, crypto::CryptoProvider, pki_types::ServerName};
@@ -74,11 +75,30 @@ impl Socket {
             if self.unread.len() > LARGEST_REPLY {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
-            self.unread.reserve(READ_AT_ONCE);
-            if self.stream.read_buf(&mut self.unread).await? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
+            self.receive().await?;
         }
+    }
+
+    /// Waits for more bytes.
+    pub async fn receive(&mut self) -> io::Result<()> {
+        self.unread.reserve(READ_AT_ONCE);
+        let length = self.stream.read_buf(&mut self.unread).await?;
+        if length == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
+    }
+
+    /// Waits for more bytes, and takes all that have come.
+    pub async fn receive_all(&mut self) -> io::Result<()> {
+        self.receive().await?;
+        while self.receive().now_or_never().transpose()?.is_some() {}
+        Ok(())
+    }
+
+    pub fn unread(&self) -> &[u8] {
+        &self.unread
+    }
+
+    pub fn consume(&mut self, length: usize) {
+        self.unread.advance(length);
     }
 }
 

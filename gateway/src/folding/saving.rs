@@ -9,7 +9,7 @@ const TIME_SHARE: u32 = 100;
 const LONGEST_REST: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub(super) struct Saving {
+pub struct Saving {
     /// The fold's position now, and at the last checkpoint.
     pub position: u64,
     pub saved_position: u64,

@@ -8,10 +8,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{
-    batch::Batch,
-    schedule::{Check, Read},
-};
+use super::batch::Batch;
 use crate::{
     log::{self, Access, Entry, EntryId, Log, Page, PageSize, Tail},
     session_id::SessionId,
@@ -20,9 +17,27 @@ use crate::{
 /// How much a thorough read compares.
 const TRAIL_ENTRIES: usize = 64;
 const TRAIL_BYTES: usize = 256 << 10;
+const BOOKMARK_ENTRIES: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Read {
+    pub access: Access,
+    pub check: Check,
+}
+
+/// How much of what was already read to compare.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Check {
+    LastEntry,
+    /// The last entry, and the whole trail too if there is anything new.
+    TrailIfNews,
+    /// The last entry, and the whole trail too if there is nothing new.
+    TrailUnlessNews,
+    Trail,
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Reader {
+pub struct Reader {
     trail: VecDeque<Seen>,
     trail_bytes: usize,
     /// How many entries were gone before the first one read.
@@ -51,9 +66,35 @@ impl Seen {
     }
 }
 
+/// The last few entries that a reader had, in little enough room to keep one for every session.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Bookmark(u64, u64, u64);
+
+impl Bookmark {
+    fn of(entries: impl Iterator<Item = Seen>) -> Option<Self> {
+        entries.fold(None, |bookmark, Seen { id, hash, .. }| {
+            let Self(millis, counter, before) = bookmark.unwrap_or(Self(id.millis, id.counter, 0));
+            let entry = [id.millis, id.counter, hash].map(u64::to_le_bytes);
+            Some(Self(millis, counter, xxh3_64_with_seed(entry.as_flattened(), before)))
+        })
+    }
+
+    /// Whether the log still ends with those entries.
+    pub async fn is_end_of(self, log: &dyn Log, session: &SessionId) -> log::Result<bool> {
+        let from = EntryId { millis: self.0, counter: self.1 };
+        let page = log.read(session, from, BOOKMARK_ENTRIES + 1, Access::Bulk).await?;
+        Ok(!page.more && Self::of(page.entries.iter().map(Seen::of)) == Some(self))
+    }
+}
+
 impl Reader {
     pub fn last_id(&self) -> Option<EntryId> {
         self.trail.back().map(|seen| seen.id)
+    }
+
+    /// `None` if it has read nothing.
+    pub fn bookmark(&self) -> Option<Bookmark> {
+        Bookmark::of(self.trail.range(self.trail.len().saturating_sub(BOOKMARK_ENTRIES)..).cloned())
     }
 
     /// Whether this one began further into the log, because more of its head had been trimmed.
@@ -61,10 +102,10 @@ impl Reader {
         self.missed > other.missed
     }
 
-    /// The read that would check the last entry and bring the next few, if it fits in a batch.
-    pub fn tail(&self, session: &SessionId) -> Option<Tail> {
+    /// The read that would check the last entry and bring the next ones, if it fits in a batch.
+    pub fn tail(&self, session: &SessionId, count: usize) -> Option<Tail> {
         let last = self.trail.back().filter(|last| last.bytes <= TRAIL_BYTES)?;
-        Some(Tail { session: session.clone(), from: last.id, count: PageSize::BLIND })
+        Some(Tail { session: session.clone(), from: last.id, count })
     }
 
     /// What is new in the page of that read. `None` if it takes [`next`](Self::next) to tell.

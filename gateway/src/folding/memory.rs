@@ -1,4 +1,4 @@
-//! Accounts for the memory of resident sessions.
+//! Accounts for the memory of folds.
 
 use std::{
     sync::{
@@ -9,8 +9,7 @@ use std::{
 };
 
 use foldgate_projection::Fold;
-
-use crate::telemetry::METRICS;
+use metrics::Gauge;
 
 /// A session's bookkeeping, which even an empty one has.
 const OVERHEAD: usize = 8 << 10;
@@ -20,14 +19,15 @@ const MEASURE_EVERY: usize = 1 << 20;
 /// By this long after its last entry, a fold has let go of its recent operations.
 const SHRUNK_AFTER: Duration = Duration::from_millis(3500);
 
-pub(super) struct Memory {
+pub struct Memory {
     used: AtomicUsize,
     limit: usize,
+    gauge: Gauge,
 }
 
 impl Memory {
-    pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { used: AtomicUsize::new(0), limit })
+    pub fn new(limit: usize, gauge: Gauge) -> Arc<Self> {
+        Arc::new(Self { used: AtomicUsize::new(0), limit, gauge })
     }
 
     /// Whether the limit holds, even once this many bytes of the densest JSON have been folded.
@@ -37,13 +37,18 @@ impl Memory {
         self.used.load(Relaxed) <= self.limit - growth
     }
 
+    /// By how many bytes it is over the limit.
+    pub fn excess(&self) -> usize {
+        self.used.load(Relaxed).saturating_sub(self.limit)
+    }
+
     pub fn charge(self: &Arc<Self>) -> Charge {
         Charge { memory: self.clone(), bytes: 0, unmeasured: 0, shrunk_at: None }
     }
 }
 
 /// One fold's share, until it is dropped.
-pub(super) struct Charge {
+pub struct Charge {
     memory: Arc<Memory>,
     bytes: usize,
     unmeasured: usize,
@@ -81,7 +86,7 @@ impl Charge {
     fn set(&mut self, bytes: usize) {
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
         let used = self.memory.used.fetch_add(change, Relaxed).wrapping_add(change);
-        METRICS.session_memory.set(used as f64);
+        self.memory.gauge.set(used as f64);
     }
 }
 

@@ -4,21 +4,20 @@ use std::time::{Duration, Instant};
 
 use foldgate_projection::{Fold, Reason, driver::Heavy};
 use tokio::sync::SemaphorePermit;
-use tracing::{Instrument, Span};
+use tracing::{Instrument, Span, field::Empty};
 
 use super::{
     batch::{Batch, Effort},
     checkpoints,
-    common::Common,
-    limits::Refusal,
     memory::Charge,
-    reader::Reader,
-    schedule::{Check, Read},
+    reader::{Check, Read, Reader},
+    workshop::{Purpose, Workshop},
 };
 use crate::{
     clock::unix_millis,
     log::{self, Access, EntryId},
     offload::{Bulky, LARGE, offload},
+    refusal::Refusal,
     session_id::SessionId,
     telemetry::METRICS,
 };
@@ -33,7 +32,7 @@ const MOST_PASSES: usize = 4;
 const THOROUGH: Read = Read { access: Access::Bulk, check: Check::Trail };
 const ONWARD: Read = Read { access: Access::Bulk, check: Check::LastEntry };
 
-pub(super) struct Loaded {
+pub struct Loaded {
     pub work: Bulky<Work>,
     pub reader: Reader,
     /// The position of the checkpoint that it began from, or 0.
@@ -43,13 +42,13 @@ pub(super) struct Loaded {
 }
 
 /// A fold that is being built, with its share of memory.
-pub(super) struct Work {
+pub struct Work {
     pub fold: Fold,
     pub charge: Charge,
 }
 
 struct Loader<'a> {
-    common: &'a Common,
+    workshop: &'a Workshop,
     session: &'a SessionId,
     /// Nobody has the session open yet, so limits may refuse it.
     may_refuse: bool,
@@ -58,28 +57,36 @@ struct Loader<'a> {
 
 /// `current` is the reader of the fold that is to be replaced. `None` if that fold should stay: it has
 /// rows that have been trimmed from the log, and a repair would lose them.
-pub(super) async fn load(
-    common: &Common,
+pub async fn load(
+    workshop: &Workshop,
     session: &SessionId,
     reason: Reason,
     current: &Reader,
 ) -> Result<Option<Loaded>, Refusal> {
-    let loader = Loader { common, session, may_refuse: reason == Reason::Open, turn: None };
+    let may_refuse = reason == Reason::Open && workshop.is_for_viewers();
+    let loader = Loader { workshop, session, may_refuse, turn: None };
     if reason != Reason::GapRepaired {
         return loader.load(reason).await.map(Some);
     }
-    let loaded =
-        loader.load(reason).instrument(tracing::info_span!("gap repair", %session)).await?;
+    let span = workshop.span(|| tracing::info_span!("gap repair", %session));
+    let loaded = loader.load(reason).instrument(span).await?;
     if loaded.reader.misses_more_than(current) {
         return Ok(None);
     }
-    METRICS.gaps_repaired.increment(1);
+    workshop.measure(|metrics| metrics.gaps_repaired.increment(1));
     Ok(Some(loaded))
 }
 
 impl Loader<'_> {
-    #[tracing::instrument(name = "cold load", skip_all, fields(session = %self.session, ?reason, events))]
-    async fn load(mut self, reason: Reason) -> Result<Loaded, Refusal> {
+    async fn load(self, reason: Reason) -> Result<Loaded, Refusal> {
+        let session = self.session;
+        let span = self
+            .workshop
+            .span(|| tracing::info_span!("cold load", %session, ?reason, events = Empty));
+        self.fold_whole_log(reason).instrument(span).await
+    }
+
+    async fn fold_whole_log(mut self, reason: Reason) -> Result<Loaded, Refusal> {
         let began = Instant::now();
         self.check_memory(0).await?;
         // Any checkpoint may have the hole in it that a repair is for.
@@ -97,28 +104,28 @@ impl Loader<'_> {
         let loaded = loaded
             .ok_or_else(|| log::Error::Refused("the log keeps changing while it is read".into()))?;
         Span::current().record("events", loaded.work.fold.position());
-        METRICS.cold_load.record(began.elapsed());
+        self.workshop.measure(|metrics| metrics.cold_load.record(began.elapsed()));
         Ok(loaded)
     }
 
     fn empty_fold(&self) -> Fold {
         Fold::new(
             self.session.as_str(),
-            self.common.registry.read().clone(),
-            self.common.settings.limits(),
+            self.workshop.registry.read().clone(),
+            self.workshop.settings.limits(),
         )
     }
 
     fn work(&self, fold: Fold) -> Bulky<Work> {
-        Bulky::new(Work { fold, charge: self.common.limits.memory.charge() })
+        Bulky::new(Work { fold, charge: self.workshop.memory.charge() })
     }
 
     /// A checkpoint is only a cache, so one that cannot be used means folding from the start.
     async fn continue_checkpoint(&mut self) -> Result<Option<Loaded>, Refusal> {
-        if self.common.settings.checkpoint_every == 0 {
+        if self.workshop.settings.checkpoint_every == 0 {
             return Ok(None);
         }
-        let checkpoint = match self.common.log.load_checkpoint(self.session).await {
+        let checkpoint = match self.workshop.log.load_checkpoint(self.session).await {
             Ok(Some(checkpoint)) => checkpoint,
             // It may hold history that the log has lost, and a fold without it would be saved over it.
             Err(error @ log::Error::Unreachable) => return Err(error.into()),
@@ -128,7 +135,8 @@ impl Loader<'_> {
             Some((work, reader)) => self.pass(work, reader).await?,
             None => None,
         };
-        METRICS.checkpoint(if loaded.is_some() { "used" } else { "ignored" });
+        let outcome = if loaded.is_some() { "used" } else { "ignored" };
+        self.workshop.measure(|metrics| metrics.checkpoint(outcome));
         Ok(loaded)
     }
 
@@ -136,7 +144,7 @@ impl Loader<'_> {
         &mut self,
         checkpoint: Vec<u8>,
     ) -> Result<Option<(Bulky<Work>, Reader)>, Refusal> {
-        let (fold, mut charge) = (self.empty_fold(), self.common.limits.memory.charge());
+        let (fold, mut charge) = (self.empty_fold(), self.workshop.memory.charge());
         charge.add(checkpoint.len());
         let bytes = checkpoints::unpacked_size(&checkpoint).unwrap_or_default();
         if bytes > LARGE {
@@ -156,7 +164,8 @@ impl Loader<'_> {
         let Some(fold) = earlier.work.fold.refold() else { return Ok(Some(earlier)) };
         let mut loaded = self.pass(self.work(fold), Reader::default()).await?;
         // The late entries that one pass hands to the next are only good for the same log.
-        if earlier.reader.clone().next(&*self.common.log, self.session, THOROUGH).await?.is_none() {
+        if earlier.reader.clone().next(&*self.workshop.log, self.session, THOROUGH).await?.is_none()
+        {
             loaded = None;
         } else if let Some(worse) =
             loaded.as_mut().filter(|new| new.reader.misses_more_than(&earlier.reader))
@@ -176,7 +185,7 @@ impl Loader<'_> {
         mut work: Bulky<Work>,
         mut reader: Reader,
     ) -> Result<Option<Loaded>, Refusal> {
-        let (log, restored_at) = (&*self.common.log, work.fold.position());
+        let (log, restored_at) = (&*self.workshop.log, work.fold.position());
         let first = reader.next(log, self.session, THOROUGH).await?;
         let mut next = first.filter(|batch| batch.overlapped || restored_at == 0);
         let mut log_bytes = 0;
@@ -200,8 +209,8 @@ impl Loader<'_> {
     }
 
     async fn fold(&self, mut work: Bulky<Work>, mut batch: Batch) -> Result<Bulky<Work>, Refusal> {
-        let (is_last, gap_wait) = (!batch.more, self.common.settings.gap_wait.as_millis() as u64);
-        let bytes = batch.bytes;
+        let (is_last, gap_wait) = (!batch.more, self.workshop.settings.gap_wait.as_millis() as u64);
+        let (bytes, is_counted) = (batch.bytes, self.workshop.is_for_viewers());
         let mut fold = move |Work { fold, charge }: &mut Work, effort: Effort| {
             // A hole is as old as the entry after it, so history's holes are not waited for again.
             let now = unix_millis();
@@ -209,6 +218,8 @@ impl Loader<'_> {
             effort.allow(!fold.is_small() || (is_last && fold.waiting_since().is_some()))?;
             if is_last {
                 fold.skip_holes(now.saturating_sub(gap_wait));
+            }
+            if is_counted {
                 METRICS.count(fold.take_counts());
             }
             charge.measure(fold);
@@ -232,7 +243,7 @@ impl Loader<'_> {
     ) -> Result<T, Refusal> {
         // Before the wait too, so that one which is refused holds nobody up.
         self.check_memory(bytes).await?;
-        let _permit = self.common.limits.foldings.acquire().await;
+        let _permit = self.workshop.foldings.acquire().await;
         self.check_memory(bytes).await?;
         Ok(offload(work).await)
     }
@@ -241,7 +252,7 @@ impl Loader<'_> {
     async fn take_turn(&mut self) -> Result<(), Refusal> {
         if self.turn.is_none() {
             let wait = if self.may_refuse { QUEUE_WAIT } else { Duration::MAX };
-            let turn = tokio::time::timeout(wait, self.common.limits.cold_loads.acquire()).await;
+            let turn = tokio::time::timeout(wait, self.workshop.cold_loads.acquire()).await;
             self.turn = turn.map_err(|_| Refusal::Limit("max-cold-loads"))?.ok();
         }
         Ok(())
@@ -249,9 +260,9 @@ impl Loader<'_> {
 
     /// Whether there is room to fold this many bytes, once the sessions that nobody watches have gone.
     async fn check_memory(&self, bytes: usize) -> Result<(), Refusal> {
-        let is_over = || self.may_refuse && !self.common.limits.memory.has_room_for(bytes);
-        if is_over() {
-            (self.common.stop_lingering)();
+        let is_over = || self.may_refuse && !self.workshop.memory.has_room_for(bytes);
+        if let (true, Purpose::Viewers { stop_lingering }) = (is_over(), &self.workshop.purpose) {
+            stop_lingering();
             tokio::time::sleep(EVICTION_WAIT).await;
         }
         if is_over() { Err(Refusal::Limit("max-session-memory")) } else { Ok(()) }

@@ -1,17 +1,19 @@
 //! Saves a long session's fold now and then, so that a cold replica folds only the tail.
 
+use std::sync::Arc;
+
 use foldgate_projection::Fold;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{common::Common, reader::Reader};
-use crate::{offload::offload, session_id::SessionId, telemetry::METRICS};
+use super::reader::Reader;
+use crate::{log::Log, offload::offload, session_id::SessionId, telemetry::METRICS};
 
 const ZSTD_LEVEL: i32 = 1;
 
 /// Takes the fold's state now, and sends it in the background. `false` if the fold has none to give.
-pub(super) fn save(common: &Common, session: &SessionId, fold: &Fold, reader: &Reader) -> bool {
+pub fn save(log: &Arc<dyn Log>, session: &SessionId, fold: &Fold, reader: &Reader) -> bool {
     let Some(fold) = fold.checkpoint() else { return false };
-    let (log, session, reader) = (common.log.clone(), session.clone(), reader.clone());
+    let (log, session, reader) = (log.clone(), session.clone(), reader.clone());
     tokio::spawn(async move {
         let Some(checkpoint) = offload(move || encode(&reader, &fold)).await else { return };
         let saved = log.save_checkpoint(&session, &checkpoint).await;
@@ -31,11 +33,11 @@ fn encode(reader: &Reader, fold: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// How large a checkpoint is once it is unpacked. `None` if it is damaged or of another format.
-pub(super) fn unpacked_size(checkpoint: &[u8]) -> Option<usize> {
+pub fn unpacked_size(checkpoint: &[u8]) -> Option<usize> {
     zstd::zstd_safe::get_frame_content_size(checkpoint.get(8..)?).ok()??.try_into().ok()
 }
 
-pub(super) fn decode(checkpoint: &[u8], empty: Fold) -> Option<(Fold, Reader)> {
+pub fn decode(checkpoint: &[u8], empty: Fold) -> Option<(Fold, Reader)> {
     let (_, body) = checkpoint
         .split_first_chunk()
         .filter(|(hash, body)| **hash == xxh3_64(body).to_le_bytes())?;

@@ -5,12 +5,11 @@ use foldgate_projection::{Fold, driver::Heavy};
 use crate::{
     log::{Entry, EntryId},
     offload::LARGE,
-    telemetry::METRICS,
 };
 
 /// Where work is being done, and so how long it may take.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effort {
+pub enum Effort {
     /// On a thread that carries tokens. Long work stops with [`Heavy`], and can be taken up again.
     Light,
     Any,
@@ -23,7 +22,7 @@ impl Effort {
 }
 
 #[derive(Default)]
-pub(super) struct Batch {
+pub struct Batch {
     pub entries: Vec<Entry>,
     /// How many of them the fold already has.
     pub folded: usize,
@@ -63,7 +62,6 @@ impl Batch {
             self.folded += 1;
         }
         *self = Self::default();
-        METRICS.count(fold.take_counts());
         Ok(())
     }
 }

@@ -1,0 +1,55 @@
+//! One thing that a stream follows: a session, or a list of them.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use serde_json::{Map, Value};
+
+use super::{open_stream::Opening, problem::Problem, request::Caller, services::Services};
+use crate::{
+    auth::Grant,
+    hub::{Hub, Wish},
+    index::{ListWish, Lists},
+    outlet::{Outlet, Supply},
+    session_id::SessionId,
+};
+
+pub enum Watch {
+    Session(SessionId, Wish),
+    List(Arc<Lists>, ListWish),
+}
+
+impl Watch {
+    /// From an item of a request's `watch`, whose members stand for a single stream's parameters.
+    pub fn from_json(
+        members: &Map<String, Value>,
+        grant: &Arc<Grant>,
+        services: &Services,
+    ) -> Result<Self, Problem> {
+        let caller = Caller::from_json(members, grant.clone());
+        let given = |name| members.get(name).filter(|value| !value.is_null());
+        match (given("session"), given("summaries")) {
+            (Some(Value::String(id)), None) => {
+                Ok(Self::Session(caller.session(id)?, caller.wish()?))
+            }
+            (None, Some(Value::String(prefix))) => {
+                Ok(Self::List(services.lists()?, caller.list_wish(prefix)?))
+            }
+            _ => Err(Problem::bad_request(
+                "a watch needs either `session` or `summaries`, as a string",
+            )),
+        }
+    }
+
+    pub fn open(self, hub: Arc<Hub>, outlet: Outlet) -> Opening {
+        async move {
+            match self {
+                Self::Session(id, wish) => {
+                    Ok(Box::new(hub.seat(&id, wish, outlet).await?) as Box<dyn Supply>)
+                }
+                Self::List(lists, wish) => lists.seat(wish, outlet).await,
+            }
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,71 @@
+//! `POST /v1/stream`: many watches on one connection.
+
+use std::collections::HashSet;
+
+use axum::{body::Body, extract::State, response::Response};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{
+    body::receive, problem::Problem, request::Caller, services::Services, stream::Connection,
+    watch::Watch,
+};
+use crate::{outlet::Tag, refusal::Refusal};
+
+const MOST_WATCHES: usize = 200;
+const LARGEST_BODY_KIB: usize = 256;
+
+#[derive(Deserialize)]
+struct Request {
+    watch: Vec<Map<String, Value>>,
+}
+
+/// A fault that can be laid at one tag ends that watch, and any other fails the request.
+pub async fn stream(
+    State(services): State<Services>,
+    connection: Connection,
+    caller: Caller,
+    body: Body,
+) -> Result<Response, Problem> {
+    let (hub, limit) = (&services.hub, || format!("{LARGEST_BODY_KIB} KiB"));
+    let body = receive(body, LARGEST_BODY_KIB << 10, limit, hub.settings.request_timeout).await?;
+    let Request { watch: watches } = serde_json::from_slice(
+        body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body),
+    )
+    .map_err(|error| {
+        Problem::bad_request(format!(r#"the body must be {{"watch":[{{…}}]}}: {error}"#))
+    })?;
+    let tags = tags(&watches)?;
+    Ok(connection
+        .respond(hub, &caller.grant, tags, async |stream| {
+            if hub.is_draining() {
+                return Err(Refusal::Draining);
+            }
+            for (index, members) in watches.iter().enumerate() {
+                let outlet = stream.outlet(index);
+                match Watch::from_json(members, &caller.grant, &services) {
+                    Ok(watch) => stream.open_later(index, watch.open(hub.clone(), outlet)),
+                    Err(problem) => outlet.end(&problem.into_end()),
+                }
+            }
+            Ok(())
+        })
+        .await)
+}
+
+fn tags(watches: &[Map<String, Value>]) -> Result<Vec<Option<Tag>>, Problem> {
+    if !(1..=MOST_WATCHES).contains(&watches.len()) {
+        return Err(Problem::bad_request(format!("`watch` must have 1 to {MOST_WATCHES} items")));
+    }
+    let mut seen = HashSet::new();
+    let tags = watches.iter().enumerate().map(|(index, members)| {
+        let text = members.get("tag").and_then(Value::as_str).filter(|text| seen.insert(*text));
+        text.and_then(Tag::new).map(Some).ok_or_else(|| {
+            Problem::bad_request(format!(
+                "watch {index} needs a `tag` that no other has: one line of at most {} bytes",
+                Tag::LONGEST
+            ))
+        })
+    });
+    tags.collect()
+}

@@ -1,0 +1,186 @@
+//! The sessions that the keeper has in hand, and when each is next looked at. A session has one look
+//! under way at a time, so its changes are stored in order.
+
+use std::{
+    collections::{BTreeSet, HashMap, VecDeque},
+    time::{Duration, Instant},
+};
+
+use tokio::sync::oneshot;
+
+use super::tracker::{Cause, Tracker};
+use crate::session_id::SessionId;
+
+/// The least time between two looks at a busy session, and between two tries at one that failed.
+const PACE: Duration = Duration::from_secs(1);
+/// A person may take this long over the next prompt.
+const LONGEST_KEPT: Duration = Duration::from_secs(10 * 60);
+/// How many looks that need a load are under way at once, apart from a sweep's.
+const COLD_LOOKS: usize = 32;
+
+/// Is told whether its look went well.
+pub type Sweeper = oneshot::Sender<bool>;
+
+#[derive(Default)]
+pub struct Agenda {
+    items: HashMap<SessionId, Item>,
+    due: BTreeSet<(Instant, SessionId)>,
+    /// Those that are due, and wait for one of the cold looks to end.
+    queue: VecDeque<SessionId>,
+    cold_looks: usize,
+}
+
+struct Item {
+    /// `None` while it is being looked at.
+    tracker: Option<Box<Tracker>>,
+    due: Option<Instant>,
+    is_queued: bool,
+    not_before: Instant,
+    /// When the oldest signal came that no look has begun for, and the same for the look under way.
+    signalled: Option<Instant>,
+    answering: Option<Instant>,
+    sweeper: Option<Sweeper>,
+}
+
+/// A look that has begun.
+pub struct Look {
+    pub session: SessionId,
+    pub tracker: Box<Tracker>,
+    pub cause: Cause,
+    is_cold: bool,
+    sweeper: Option<Sweeper>,
+}
+
+impl Agenda {
+    pub fn signal(&mut self, session: SessionId, now: Instant) {
+        let item = self.item(&session, now);
+        if item.signalled.is_none() {
+            item.signalled = Some(now);
+            let at = item.not_before;
+            self.plan(session, at);
+        }
+    }
+
+    /// A sweep's look begins at once, unless another is under way.
+    pub fn sweep(&mut self, session: SessionId, sweeper: Sweeper, now: Instant) -> Option<Look> {
+        self.item(&session, now).sweeper = Some(sweeper);
+        self.begin(session, false, now)
+    }
+
+    /// The looks whose time has come, as far as there is room for them.
+    pub fn take_due(&mut self, now: Instant) -> Vec<Look> {
+        let mut looks = Vec::new();
+        while self.due.first().is_some_and(|(at, _)| *at <= now)
+            && let Some((_, session)) = self.due.pop_first()
+            && let Some(item) = self.items.get_mut(&session)
+        {
+            item.due = None;
+            if item.tracker.as_ref().is_some_and(|tracker| tracker.has_fold()) {
+                looks.extend(self.begin(session, false, now));
+            } else if !std::mem::replace(&mut item.is_queued, true) {
+                self.queue.push_back(session);
+            }
+        }
+        looks.extend(std::iter::from_fn(|| self.take_queued(now)));
+        looks
+    }
+
+    pub fn take_queued(&mut self, now: Instant) -> Option<Look> {
+        while self.cold_looks < COLD_LOOKS {
+            let session = self.queue.pop_front()?;
+            // A sweep may have come to it first.
+            if self.items.get(&session).is_some_and(|item| item.is_queued) {
+                return self.begin(session, true, now);
+            }
+        }
+        None
+    }
+
+    /// `alarm` is the tracker's, or an error if the look failed.
+    pub fn finish(&mut self, look: Look, alarm: Result<Option<Instant>, ()>, now: Instant) {
+        let Look { session, tracker, cause, is_cold, sweeper } = look;
+        self.cold_looks -= usize::from(is_cold);
+        sweeper.into_iter().for_each(|sweeper| _ = sweeper.send(alarm.is_ok()));
+        let item = self.item(&session, now);
+        let unanswered = item.answering.take().filter(|_| alarm.is_err());
+        (item.tracker, item.signalled) = (Some(tracker), unanswered.or(item.signalled));
+        if alarm.is_err() {
+            item.not_before = now + PACE;
+        }
+        // A sweep that meets a failure is made again as a whole.
+        let alarm = alarm.unwrap_or((cause != Cause::Sweep).then_some(item.not_before));
+        let wanted =
+            [alarm, item.signalled.map(|_| item.not_before), item.sweeper.as_ref().map(|_| now)];
+        if let Some(at) = wanted.into_iter().flatten().min() {
+            self.plan(session, at);
+        }
+    }
+
+    /// How long the oldest signal has waited for its look to end.
+    pub fn lag(&self, now: Instant) -> Duration {
+        let oldest = self.items.values().filter_map(|item| item.answering.or(item.signalled)).min();
+        oldest.map_or(Duration::ZERO, |oldest| now - oldest)
+    }
+
+    /// Forgets what is no longer needed, and drops the quietest folds until `excess` bytes have gone.
+    /// Call it only when every change has been committed, since a new tracker trusts the store.
+    pub fn tidy(&mut self, now: Instant, mut excess: usize) {
+        let trackers = self.items.values_mut().filter_map(|item| item.tracker.as_deref_mut());
+        let mut folds: Vec<_> = trackers.filter(|it| it.has_fold() && !it.is_streaming()).collect();
+        if excess > 0 {
+            folds.sort_by_key(|tracker| tracker.last_growth());
+        }
+        for tracker in folds {
+            if excess > 0 || tracker.last_growth().is_none_or(|grew| now - grew > LONGEST_KEPT) {
+                excess = excess.saturating_sub(tracker.fold_bytes());
+                tracker.drop_fold();
+            }
+        }
+        self.items.retain(|_, item| {
+            item.due.is_some()
+                || item.is_queued
+                || item.tracker.as_ref().is_none_or(|it| it.has_fold())
+        });
+    }
+
+    fn item(&mut self, session: &SessionId, now: Instant) -> &mut Item {
+        self.items.entry(session.clone()).or_insert_with(|| Item {
+            tracker: Some(Box::default()),
+            due: None,
+            is_queued: false,
+            not_before: now,
+            signalled: None,
+            answering: None,
+            sweeper: None,
+        })
+    }
+
+    /// Makes it due by then. One that is being looked at is planned when that ends.
+    fn plan(&mut self, session: SessionId, at: Instant) {
+        let Some(item) = self.items.get_mut(&session) else { return };
+        if item.tracker.is_some() && !item.is_queued && item.due.is_none_or(|due| at < due) {
+            item.due
+                .replace(at)
+                .into_iter()
+                .for_each(|due| _ = self.due.remove(&(due, session.clone())));
+            self.due.insert((at, session));
+        }
+    }
+
+    fn begin(&mut self, session: SessionId, is_cold: bool, now: Instant) -> Option<Look> {
+        let item = self.items.get_mut(&session)?;
+        let tracker = item.tracker.take()?;
+        item.due.take().into_iter().for_each(|due| _ = self.due.remove(&(due, session.clone())));
+        (item.answering, item.is_queued) = (item.signalled.take(), false);
+        let cause = match (item.answering, &item.sweeper) {
+            (Some(_), _) => Cause::Signal,
+            (None, Some(_)) => Cause::Sweep,
+            (None, None) => Cause::Alarm,
+        };
+        if cause == Cause::Signal {
+            item.not_before = now + PACE;
+        }
+        self.cold_looks += usize::from(is_cold);
+        Some(Look { session, tracker, cause, is_cold, sweeper: item.sweeper.take() })
+    }
+}

@@ -1,0 +1,60 @@
+//! What the tasks of one term share.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use tokio::sync::Semaphore;
+
+use crate::{
+    clock::unix_millis,
+    folding::{Purpose, Workshop},
+    hub::Hub,
+    index::{
+        record::Occasion,
+        store::{Lease, Store},
+    },
+};
+
+/// How many logs a sweep folds at once. It bounds the sweep's memory, and leaves turns for live sessions.
+const SWEPT_LOADS: usize = 4;
+
+pub struct Context {
+    pub workshop: Workshop,
+    pub store: Arc<dyn Store>,
+    /// The fingerprint of the workshop's definitions, which do not change within a term.
+    pub definitions: u64,
+    pub is_built: AtomicBool,
+    pub swept_loads: Semaphore,
+    since: u64,
+}
+
+impl Context {
+    pub fn new(hub: &Hub, store: Arc<dyn Store>, Lease { since, is_built }: Lease) -> Self {
+        let registry = hub.registry();
+        Self {
+            definitions: registry.fingerprint(),
+            workshop: Workshop::new(
+                hub.log.clone(),
+                hub.settings.clone(),
+                registry,
+                Purpose::Index,
+            ),
+            store,
+            is_built: is_built.into(),
+            swept_loads: Semaphore::new(SWEPT_LOADS),
+            since,
+        }
+    }
+
+    pub fn occasion(&self, is_signalled: bool) -> Occasion {
+        Occasion {
+            now: unix_millis(),
+            stall_after: self.workshop.settings.stall_after.as_millis() as u64,
+            since: self.since,
+            is_built: self.is_built.load(Relaxed),
+            is_signalled,
+        }
+    }
+}

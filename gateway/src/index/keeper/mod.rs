@@ -1,0 +1,73 @@
+//! Keeps the index, for as long as this replica has the lease.
+//!
+//! All that a keeper remembers belongs to one `term`. When a commit is refused or goes unanswered the
+//! term ends, and the next begins from what the store has. That one path covers a takeover, a pause,
+//! a failover and an index that has been deleted.
+
+mod agenda;
+mod context;
+mod kept;
+mod sweep;
+mod term;
+mod tracker;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::sleep;
+
+use self::term::Term;
+use super::store::{Lease, Store};
+use crate::{hub::Hub, log, telemetry::METRICS};
+
+/// A lease is renewed, or asked for, this many times in its length.
+const TRIES: u32 = 5;
+const AFTER_A_TERM: Duration = Duration::from_millis(20);
+
+/// Returns after the first try for the lease, so that a new index is older than any request.
+pub async fn start(hub: Arc<Hub>, store: Arc<dyn Store>) {
+    let (first, admission) = (try_for_lease(&*store).await, hub.admit());
+    tokio::spawn(async move {
+        tokio::select! {
+            () = keep(&hub, &store, first) => {}
+            () = hub.until_draining() => {}
+        }
+        METRICS.index_lease.set(0);
+        let _ = store.give_up_lease().await;
+        drop(admission);
+    });
+}
+
+type Attempt = log::Result<Option<(Lease, u64)>>;
+
+/// With the lease comes a name for the term, which no other has.
+async fn try_for_lease(store: &dyn Store) -> Attempt {
+    let name = fastrand::u64(..);
+    Ok(store.take_lease(&term::stamp(name, 0)).await?.map(|lease| (lease, name)))
+}
+
+async fn keep(hub: &Arc<Hub>, store: &Arc<dyn Store>, mut attempt: Attempt) {
+    let (pause, mut last_refusal) = (hub.settings.index_lease / TRIES, None);
+    loop {
+        match attempt {
+            Ok(Some((lease, name))) => {
+                tracing::info!("this replica keeps the index");
+                METRICS.index_lease.set(1);
+                let ending = Term::new(hub.clone(), store.clone(), lease, name, pause).run().await;
+                METRICS.index_lease.set(0);
+                METRICS.index_lag.set(0);
+                tracing::info!("stopped keeping the index: {ending}");
+                last_refusal = None;
+                sleep(AFTER_A_TERM).await;
+            }
+            // The link has said so already.
+            Ok(None) | Err(log::Error::Unreachable) => sleep(pause).await,
+            Err(error) => {
+                if last_refusal.replace(error.to_string()) != last_refusal {
+                    tracing::warn!("cannot keep the index: {error}");
+                }
+                sleep(pause).await;
+            }
+        }
+        attempt = try_for_lease(&**store).await;
+    }
+}

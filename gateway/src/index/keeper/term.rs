@@ -1,0 +1,208 @@
+//! One spell as the keeper: it hears of changes, has sessions looked at, and commits what they find.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+use futures_util::{FutureExt, StreamExt};
+use tokio::{
+    sync::{mpsc, watch},
+    task::JoinSet,
+    time::{MissedTickBehavior, interval},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    agenda::{Agenda, Look},
+    context::Context,
+    sweep::Sweeps,
+    tracker::Cause,
+};
+use crate::{
+    hub::Hub,
+    index::store::{Changes, Lease, Store},
+    log::{self, Batcher, Page, Signal},
+    refusal::Refusal,
+    telemetry::METRICS,
+};
+
+/// Looks that fall due within a tick are read together, and their changes are committed together.
+const TICK: Duration = Duration::from_millis(50);
+const TIDY_EVERY: Duration = Duration::from_secs(1);
+/// Redis does nothing else while it runs a commit.
+const LARGEST_COMMIT: usize = 1000;
+const LARGEST_BATCH: usize = 32;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Ending {
+    #[error("another replica has written it, or Redis has lost some of it")]
+    Overtaken,
+    #[error("the plugins have changed")]
+    Redefined,
+    #[error(transparent)]
+    Store(#[from] log::Error),
+}
+
+/// What the index bears after this many commits of the term with this name.
+pub fn stamp(name: u64, commits: u64) -> String {
+    format!("{name:016x}-{commits}")
+}
+
+pub struct Term {
+    hub: Arc<Hub>,
+    context: Arc<Context>,
+    agenda: Agenda,
+    looks: JoinSet<(Look, Result<Changes, Refusal>)>,
+    batcher: Option<Box<dyn Batcher>>,
+    uncommitted: Changes,
+    name: u64,
+    commits: u64,
+    /// The store knows that the index is built.
+    is_built: bool,
+    renew_every: Duration,
+    committed_at: Instant,
+    tidied_at: Instant,
+}
+
+impl Term {
+    pub fn new(
+        hub: Arc<Hub>,
+        store: Arc<dyn Store>,
+        lease: Lease,
+        name: u64,
+        renew_every: Duration,
+    ) -> Self {
+        Self {
+            is_built: lease.is_built,
+            context: Arc::new(Context::new(&hub, store, lease)),
+            agenda: Agenda::default(),
+            looks: JoinSet::new(),
+            batcher: hub.log.batcher(),
+            uncommitted: Changes::default(),
+            name,
+            commits: 0,
+            renew_every,
+            committed_at: Instant::now(),
+            tidied_at: Instant::now(),
+            hub,
+        }
+    }
+
+    pub async fn run(mut self) -> Ending {
+        let ((doubt, doubts), (requests, mut requested)) =
+            (watch::channel(()), mpsc::unbounded_channel());
+        let sweeps = Sweeps { context: self.context.clone(), requests };
+        let _sweeps = AbortOnDropHandle::new(tokio::spawn(sweeps.run(doubts)));
+        let (mut signals, mut ticks) = (self.hub.log.all_signals(), interval(TICK));
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let step = tokio::select! {
+                Some(signal) = signals.next() => {
+                    match signal {
+                        Signal::Changed(session) => self.agenda.signal(session, Instant::now()),
+                        Signal::Doubt => doubt.send_replace(()),
+                    }
+                    Ok(())
+                }
+                Some((session, sweeper)) = requested.recv() => {
+                    let look = self.agenda.sweep(session, sweeper, Instant::now());
+                    look.into_iter().for_each(|look| self.spawn(look, None));
+                    Ok(())
+                }
+                Some(Ok((look, found))) = self.looks.join_next() => self.conclude(look, found).await,
+                _ = ticks.tick() => self.tick().await,
+            };
+            if let Err(ending) = step {
+                return ending;
+            }
+        }
+    }
+
+    async fn tick(&mut self) -> Result<(), Ending> {
+        self.uncommitted.is_built = !self.is_built && self.context.is_built.load(Relaxed);
+        if self.uncommitted.size() > 0 || self.committed_at.elapsed() >= self.renew_every {
+            self.commit().await?;
+        }
+        let (now, excess) = (Instant::now(), self.context.workshop.memory.excess());
+        if excess > 0 || now - self.tidied_at >= TIDY_EVERY {
+            self.tidied_at = now;
+            self.agenda.tidy(now, excess);
+            METRICS.index_lag.set(self.agenda.lag(now));
+            if self.hub.registry().fingerprint() != self.context.definitions {
+                return Err(Ending::Redefined);
+            }
+        }
+        let mut looks = self.agenda.take_due(now).into_iter().peekable();
+        while looks.peek().is_some() {
+            self.begin(looks.by_ref().take(LARGEST_BATCH).collect()).await;
+        }
+        Ok(())
+    }
+
+    /// Reads the ends of the busy logs together, and sends each look on its way.
+    async fn begin(&mut self, looks: Vec<Look>) {
+        let (mut batched, mut tails) = (Vec::new(), Vec::new());
+        for look in looks {
+            match look.tracker.tail(&look.session).filter(|_| look.cause == Cause::Signal) {
+                Some(tail) => (batched.push(look), tails.push(tail)).0,
+                None => self.spawn(look, None),
+            }
+        }
+        let pages = match &mut self.batcher {
+            Some(batcher) if !tails.is_empty() => batcher.read(&tails).await,
+            _ => Vec::new(),
+        };
+        let mut pages = pages.into_iter().map(Result::ok);
+        batched.into_iter().for_each(|look| self.spawn(look, pages.next().flatten()));
+    }
+
+    fn spawn(&mut self, mut look: Look, page: Option<Page>) {
+        let context = self.context.clone();
+        self.looks.spawn(async move {
+            let found = look.tracker.look(&context, &look.session, look.cause, page);
+            // One log must not stop the index of all the others.
+            let found = AssertUnwindSafe(found).catch_unwind().await;
+            (look, found.unwrap_or(Err(log::Error::Unreachable.into())))
+        });
+    }
+
+    async fn conclude(
+        &mut self,
+        look: Look,
+        found: Result<Changes, Refusal>,
+    ) -> Result<(), Ending> {
+        let alarm = match found {
+            Ok(changes) => {
+                self.uncommitted.append(changes);
+                Ok(look.tracker.alarm(&self.context))
+            }
+            Err(refusal) => {
+                tracing::debug!(session = %look.session, "cannot index a session: {refusal}");
+                Err(())
+            }
+        };
+        self.agenda.finish(look, alarm, Instant::now());
+        if self.context.workshop.memory.excess() == 0 {
+            self.agenda
+                .take_queued(Instant::now())
+                .into_iter()
+                .for_each(|look| self.spawn(look, None));
+        }
+        if self.uncommitted.size() >= LARGEST_COMMIT { self.commit().await } else { Ok(()) }
+    }
+
+    async fn commit(&mut self) -> Result<(), Ending> {
+        let changes = std::mem::take(&mut self.uncommitted);
+        let [old, new] = [self.commits, self.commits + 1].map(|commits| stamp(self.name, commits));
+        (self.commits, self.committed_at) = (self.commits + 1, Instant::now());
+        self.is_built |= changes.is_built;
+        self.context
+            .store
+            .commit(&old, &new, &changes)
+            .await?
+            .then_some(())
+            .ok_or(Ending::Overtaken)
+    }
+}

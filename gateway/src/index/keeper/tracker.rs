@@ -1,0 +1,194 @@
+//! One look at one session: what its log says now, and what the store must be told.
+
+use std::time::{Duration, Instant};
+
+use super::{context::Context, kept::Kept};
+use crate::{
+    clock::unix_millis,
+    index::{
+        record::{Record, Sighting},
+        store::Changes,
+    },
+    log::{EntryId, Page, Tail},
+    refusal::Refusal,
+    session_id::SessionId,
+};
+
+/// A log that has grown this recently is still being written.
+const AT_REST: Duration = Duration::from_secs(3);
+const RECENT_MILLIS: u64 = 10_000;
+/// It needs no limit on bytes, since Redis took all of those entries within the last few seconds.
+const TAIL_ENTRIES: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    /// The log was written to.
+    Signal,
+    /// Time has passed.
+    Alarm,
+    Sweep,
+}
+
+#[derive(Default)]
+pub struct Tracker {
+    /// `None` until the store has been asked.
+    records: Option<Records>,
+    kept: Option<Kept>,
+    /// When a look last found new entries, and the time before that.
+    grew: [Option<Instant>; 2],
+}
+
+/// Each is `None` if the session has no log.
+struct Records {
+    stored: Option<Record>,
+    latest: Option<Record>,
+}
+
+impl Tracker {
+    pub fn has_fold(&self) -> bool {
+        self.kept.is_some()
+    }
+
+    pub fn fold_bytes(&self) -> usize {
+        self.kept.as_ref().map_or(0, Kept::bytes)
+    }
+
+    pub fn drop_fold(&mut self) {
+        self.kept = None;
+    }
+
+    pub fn last_growth(&self) -> Option<Instant> {
+        self.grew[0]
+    }
+
+    /// Whether it keeps growing, so that its fold would be loaded again at once.
+    pub fn is_streaming(&self) -> bool {
+        self.grew[1].is_some_and(|grew| grew.elapsed() < 2 * AT_REST)
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.grew[0].is_none_or(|grew| grew.elapsed() >= AT_REST)
+    }
+
+    /// The read that the next look can begin with, if it may go in a batch.
+    pub fn tail(&self, session: &SessionId) -> Option<Tail> {
+        self.kept.as_ref().filter(|_| !self.is_at_rest())?.reader.tail(session, TAIL_ENTRIES)
+    }
+
+    /// When to look again if no signal comes: to give up on a hole, to find the run stalled, or to
+    /// store where the log came to rest.
+    pub fn alarm(&self, context: &Context) -> Option<Instant> {
+        let Records { stored, latest } = self.records.as_ref()?;
+        let settings = &context.workshop.settings;
+        let hole = self.kept.as_ref().and_then(|kept| kept.fold().waiting_since());
+        let hole_ends = hole.map(|since| since + settings.gap_wait.as_millis() as u64);
+        let stalls =
+            latest.as_ref().and_then(|it| it.stalls_at(settings.stall_after.as_millis() as u64));
+        let instant = |millis: u64| {
+            Instant::now() + Duration::from_millis(millis.saturating_sub(unix_millis()))
+        };
+        let rests = self.grew[0]
+            .filter(|_| stored != latest || !self.is_at_rest())
+            .map(|grew| grew + AT_REST);
+        [hole_ends, stalls].into_iter().flatten().map(instant).chain(rests).min()
+    }
+
+    /// The caller must commit the changes, or end the term.
+    pub async fn look(
+        &mut self,
+        context: &Context,
+        session: &SessionId,
+        cause: Cause,
+        page: Option<Page>,
+    ) -> Result<Changes, Refusal> {
+        let (old, mut changes) = (self.latest(context, session).await?, Changes::default());
+        let latest = match old {
+            Some(mut record)
+                if self.kept.is_none() && is_current(&record, context, session).await? =>
+            {
+                changes.announcements.extend(record.stall(session, context.occasion(false)));
+                Some(record)
+            }
+            old => {
+                let kept = self.fold_to_end(context, session, cause, page).await?;
+                // A key that holds no stream is no session.
+                let last = kept.reader.last_id().filter(|last| *last != EntryId::START);
+                let is_settled = kept.fold().waiting_since().is_none();
+                let basis =
+                    kept.reader.bookmark().filter(|_| is_settled).zip(Some(context.definitions));
+                let latest = last.map(|last| {
+                    let seen = Sighting { session, fold: kept.fold(), last, basis };
+                    let occasion = context.occasion(cause == Cause::Signal);
+                    let (record, news) = Record::after(old.as_ref(), &seen, occasion);
+                    changes.announcements = news;
+                    record
+                });
+                // Where Redis gives no signals, a sweep is what finds the busy logs.
+                let is_recent = last
+                    .and_then(EntryId::time)
+                    .is_some_and(|time| unix_millis() < time + RECENT_MILLIS);
+                if (cause == Cause::Signal || is_recent) && latest.is_some() && latest != old {
+                    self.grew = [Some(Instant::now()), self.grew[0]];
+                }
+                // A sweep meets every session once, and nearly all of them are at rest.
+                let is_wanted = latest.is_some() && (self.grew[0].is_some() || !is_settled);
+                self.kept = is_wanted.then_some(kept);
+                latest
+            }
+        };
+        let mut stored = self.records.take().and_then(|records| records.stored);
+        // While only tokens come, the stored record may lag. It then merely fails to be current.
+        let may_lag = !self.is_at_rest() && changes.announcements.is_empty();
+        let is_alike = stored
+            .as_ref()
+            .zip(latest.as_ref())
+            .is_some_and(|(old, new)| old.says_the_same_as(new));
+        if stored != latest && !(may_lag && is_alike) {
+            changes.replace(session, stored.as_ref(), latest.clone());
+            stored.clone_from(&latest);
+        }
+        self.records = Some(Records { stored, latest });
+        Ok(changes)
+    }
+
+    async fn latest(
+        &mut self,
+        context: &Context,
+        session: &SessionId,
+    ) -> Result<Option<Record>, Refusal> {
+        if self.records.is_none() {
+            let stored =
+                context.store.records(std::slice::from_ref(session)).await?.pop().flatten();
+            self.records = Some(Records { latest: stored.clone(), stored });
+        }
+        Ok(self.records.as_ref().and_then(|records| records.latest.clone()))
+    }
+
+    async fn fold_to_end(
+        &mut self,
+        context: &Context,
+        session: &SessionId,
+        cause: Cause,
+        page: Option<Page>,
+    ) -> Result<Kept, Refusal> {
+        let workshop = &context.workshop;
+        let is_swept_load = cause == Cause::Sweep && self.kept.is_none();
+        let _turn = if is_swept_load { context.swept_loads.acquire().await.ok() } else { None };
+        let kept = match self.kept.take() {
+            Some(kept) => kept.catch_up(workshop, session, page).await?,
+            None => Kept::load(workshop, session).await?,
+        };
+        Ok(kept.save(workshop, session).await)
+    }
+}
+
+async fn is_current(
+    record: &Record,
+    context: &Context,
+    session: &SessionId,
+) -> Result<bool, Refusal> {
+    match record.basis.filter(|(_, definitions)| *definitions == context.definitions) {
+        Some((bookmark, _)) => Ok(bookmark.is_end_of(&*context.workshop.log, session).await?),
+        None => Ok(false),
+    }
+}

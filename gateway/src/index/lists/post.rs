@@ -1,0 +1,182 @@
+//! Reads the store's bulletins once for the whole replica, and tells each live list of its own sessions.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use foldgate_projection::driver::{LogHealth, Ping};
+use parking_lot::Mutex;
+use slab::Slab;
+use tokio::{sync::Notify, time::sleep};
+
+use crate::{
+    index::store::{Bulletin, Store},
+    log,
+    scope::Scope,
+    session_id::SessionId,
+};
+
+const READ_EVERY: Duration = Duration::from_millis(200);
+/// A list that has this many sessions to read reads all of its rows instead.
+const MOST_CHANGES: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Health {
+    Complete,
+    Incomplete,
+    Unreachable,
+}
+
+impl Health {
+    pub fn of(is_complete: bool) -> Self {
+        if is_complete { Self::Complete } else { Self::Incomplete }
+    }
+
+    pub fn ping(self) -> Ping {
+        let mut ping = Ping::new(
+            None,
+            if self == Self::Unreachable { LogHealth::Unreachable } else { LogHealth::Ok },
+        );
+        ping.incomplete = self == Self::Incomplete;
+        ping
+    }
+}
+
+#[derive(Default)]
+pub struct Mail {
+    pub changed: HashSet<SessionId>,
+    /// Any session may have changed.
+    pub is_doubtful: bool,
+    /// `None` until the post has been.
+    pub health: Option<Health>,
+}
+
+pub struct Mailbox {
+    scope: Scope,
+    mail: Mutex<Mail>,
+    pub bell: Notify,
+}
+
+impl Mailbox {
+    pub fn take(&self) -> Mail {
+        let mail = &mut *self.mail.lock();
+        std::mem::replace(mail, Mail { health: mail.health, ..Mail::default() })
+    }
+
+    pub fn put(&self, write: impl FnOnce(&mut Mail)) {
+        let mail = &mut *self.mail.lock();
+        write(mail);
+        if mail.is_doubtful || mail.changed.len() > MOST_CHANGES {
+            (mail.changed, mail.is_doubtful) = (HashSet::new(), true);
+        }
+        self.bell.notify_one();
+    }
+
+    /// What the id of each of its sessions begins with.
+    fn addresses(&self) -> impl Iterator<Item = &str> {
+        let ids = self.scope.ids().iter().map(SessionId::as_str);
+        ids.chain(self.scope.prefixes().iter().map(String::as_str))
+    }
+}
+
+#[derive(Default)]
+pub struct Post {
+    round: Mutex<Round>,
+    subscribed: Notify,
+}
+
+#[derive(Default)]
+struct Round {
+    mailboxes: Slab<Arc<Mailbox>>,
+    by_address: HashMap<String, HashSet<usize>>,
+    /// Those that have yet to be told the index's health.
+    newcomers: Vec<Arc<Mailbox>>,
+}
+
+/// Its mailbox gets mail until it is dropped.
+pub struct Subscription {
+    pub mailbox: Arc<Mailbox>,
+    post: Arc<Post>,
+    number: usize,
+}
+
+impl Post {
+    pub fn subscribe(self: &Arc<Self>, scope: Scope) -> Subscription {
+        let mailbox = Arc::new(Mailbox { scope, mail: Mutex::default(), bell: Notify::new() });
+        let round = &mut *self.round.lock();
+        let number = round.mailboxes.insert(mailbox.clone());
+        for address in mailbox.addresses() {
+            round.by_address.entry(address.into()).or_default().insert(number);
+        }
+        round.newcomers.push(mailbox.clone());
+        self.subscribed.notify_one();
+        Subscription { mailbox, post: self.clone(), number }
+    }
+
+    /// Never returns. It asks nothing of the store while no list is open.
+    pub async fn deliver(self: Arc<Self>, store: Arc<dyn Store>) {
+        let (mut last, mut told) = (None, None);
+        loop {
+            if self.round.lock().mailboxes.is_empty() {
+                self.subscribed.notified().await;
+                last = None;
+            }
+            let newcomers = std::mem::take(&mut self.round.lock().newcomers);
+            let health =
+                self.read(&*store, &mut last).await.map_or(Health::Unreachable, Health::of);
+            let tell = |mailbox: &Arc<Mailbox>| mailbox.put(|mail| mail.health = Some(health));
+            if told.replace(health) == Some(health) {
+                newcomers.iter().for_each(tell);
+            } else {
+                self.round.lock().mailboxes.iter().for_each(|(_, mailbox)| tell(mailbox));
+            }
+            sleep(READ_EVERY).await;
+        }
+    }
+
+    /// Hands out the bulletins after `last`, and says whether the index was complete before them.
+    async fn read(&self, store: &dyn Store, last: &mut Option<Bulletin>) -> log::Result<bool> {
+        let is_complete = store.is_complete().await?;
+        let mut bulletins = store.bulletins(last.as_ref().map(|last| &*last.id)).await?;
+        let previous = std::mem::replace(last, bulletins.first().cloned());
+        let round = self.round.lock();
+        let follows_on = match previous {
+            Some(previous) => bulletins.pop() == Some(previous),
+            None => bulletins.is_empty(),
+        };
+        if follows_on {
+            bulletins.iter().flat_map(|it| &it.sessions).for_each(|session| round.tell_of(session));
+        } else {
+            round.mailboxes.iter().for_each(|(_, it)| it.put(|mail| mail.is_doubtful = true));
+        }
+        Ok(is_complete)
+    }
+}
+
+impl Round {
+    fn tell_of(&self, session: &SessionId) {
+        let id = session.as_str();
+        let numbers =
+            (0..=id.len()).filter_map(|length| self.by_address.get(&id[..length])).flatten();
+        for mailbox in
+            numbers.map(|number| &self.mailboxes[*number]).filter(|it| it.scope.covers(session))
+        {
+            mailbox.put(|mail| _ = mail.changed.insert(session.clone()));
+        }
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let round = &mut *self.post.round.lock();
+        round.mailboxes.remove(self.number);
+        for address in self.mailbox.addresses() {
+            let numbers = round.by_address.get_mut(address);
+            if numbers.is_some_and(|numbers| numbers.remove(&self.number) && numbers.is_empty()) {
+                round.by_address.remove(address);
+            }
+        }
+    }
+}

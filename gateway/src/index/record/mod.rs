@@ -1,0 +1,195 @@
+//! What the index stores of one session, and which of its changes have yet to be announced.
+//!
+//! Nothing here does I/O or reads a clock.
+
+use foldgate_projection::{
+    Fold, Origin,
+    driver::{Milestone, Summary},
+    event::{RunState, TurnOutcome},
+};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{folding::Bookmark, log::EntryId, session_id::SessionId};
+
+/// How many milestones a record remembers. One that a late entry puts before them all is not announced.
+const MARKS: usize = 64;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub summary: Summary,
+    /// The entry that gave the summary its time.
+    updated_by: EntryId,
+    /// The newest milestones, each of them announced or too old to be. They are known by their
+    /// entries, since positions shift when a log is trimmed or a gap is repaired.
+    marks: Vec<u32>,
+    turn: Option<u64>,
+    position: u64,
+    last: EntryId,
+    /// When the last entry was logged, in Unix milliseconds.
+    quiet_since: u64,
+    /// While the log ends with these entries and the definitions have this fingerprint, a new
+    /// fold would say the same. `None` while entries wait behind a hole.
+    pub basis: Option<(Bookmark, u64)>,
+}
+
+/// An entry of the activity stream.
+pub struct Announcement {
+    pub session: SessionId,
+    pub change: &'static str,
+    pub turn: Option<u64>,
+    pub position: u64,
+    pub entry: EntryId,
+    pub outcome: Option<TurnOutcome>,
+}
+
+/// A session's log, as it has just been folded.
+pub struct Sighting<'a> {
+    pub session: &'a SessionId,
+    pub fold: &'a Fold,
+    pub last: EntryId,
+    pub basis: Option<(Bookmark, u64)>,
+}
+
+/// What tells news from history. Times are in Unix milliseconds.
+#[derive(Clone, Copy)]
+pub struct Occasion {
+    pub now: u64,
+    pub stall_after: u64,
+    /// When the index was begun.
+    pub since: u64,
+    /// It has had every session, so one with no record is new.
+    pub is_built: bool,
+    /// The log has just been written to.
+    pub is_signalled: bool,
+}
+
+impl Record {
+    /// The record that follows `old`, and what has happened between the two.
+    pub fn after(
+        old: Option<&Self>,
+        seen: &Sighting,
+        occasion: Occasion,
+    ) -> (Self, Vec<Announcement>) {
+        let Occasion { now, .. } = occasion;
+        let (outline, milestones) = (seen.fold.outline(), marked(seen.fold));
+        let updated_by = outline.updated.map_or(seen.last, entry_of);
+        let at_same_end = old.filter(|old| old.last == seen.last);
+        let known_time =
+            old.filter(|old| old.updated_by == updated_by).map(|old| old.summary.updated_at);
+        let mut summary = Summary::default();
+        summary.updated_at = updated_by.time().or(known_time).unwrap_or(now);
+        summary.stalled = outline.state == RunState::Running
+            && at_same_end.is_some_and(|old| old.summary.stalled);
+        (summary.title, summary.state) = (outline.title, outline.state);
+        summary.pending_approvals = outline.pending_approvals;
+        let logged = seen.last.time().filter(|_| !occasion.is_signalled);
+        let mut record = Self {
+            summary,
+            updated_by,
+            marks: milestones[milestones.len().saturating_sub(MARKS)..]
+                .iter()
+                .map(|(mark, _)| *mark)
+                .collect(),
+            turn: outline.turn,
+            position: seen.fold.position(),
+            last: seen.last,
+            quiet_since: at_same_end.map(|old| old.quiet_since).or(logged).unwrap_or(now),
+            basis: seen.basis,
+        };
+        let mut news: Vec<_> =
+            unannounced(old, &milestones, occasion).map(|it| announce(seen.session, it)).collect();
+        let is_history = old.is_none() && record.quiet_since < occasion.since;
+        news.extend(record.stall(seen.session, occasion).filter(|_| !is_history));
+        (record, news)
+    }
+
+    /// When the run will have stalled, unless it logs more.
+    pub fn stalls_at(&self, stall_after: u64) -> Option<u64> {
+        let may_stall = self.summary.state == RunState::Running && !self.summary.stalled;
+        may_stall.then(|| self.quiet_since.saturating_add(stall_after))
+    }
+
+    /// Marks the run as stalled, if the time for that has come.
+    pub fn stall(&mut self, session: &SessionId, occasion: Occasion) -> Option<Announcement> {
+        self.stalls_at(occasion.stall_after).filter(|at| *at <= occasion.now)?;
+        self.summary.stalled = true;
+        let Self { turn, position, last, .. } = *self;
+        Some(Announcement {
+            session: session.clone(),
+            change: "stalled",
+            turn,
+            position,
+            entry: last,
+            outcome: None,
+        })
+    }
+
+    /// Whether they differ only in how far the log has got.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        self.summary == other.summary && self.marks == other.marks
+    }
+}
+
+fn entry_of(origin: Origin) -> EntryId {
+    match origin {
+        Origin::Stream(millis, counter) => EntryId { millis, counter },
+        _ => EntryId::START,
+    }
+}
+
+fn marked(fold: &Fold) -> Vec<(u32, Milestone)> {
+    let (mut previous, mut nth) = (None, 0);
+    let mark = |milestone: Milestone| {
+        // One entry may hold several turns.
+        nth =
+            if previous.replace(milestone.origin) == Some(milestone.origin) { nth + 1 } else { 0 };
+        let EntryId { millis, counter } = entry_of(milestone.origin);
+        let parts = [millis, counter, nth, milestone.state as u64].map(u64::to_le_bytes);
+        (xxh3_64(parts.as_flattened()) as u32, milestone)
+    };
+    fold.milestones().map(mark).collect()
+}
+
+fn unannounced<'a>(
+    old: Option<&'a Record>,
+    milestones: &'a [(u32, Milestone)],
+    occasion: Occasion,
+) -> impl Iterator<Item = &'a Milestone> {
+    let marks = old.map_or(&[][..], |old| &old.marks);
+    let oldest_known = milestones.iter().position(|(mark, _)| marks.contains(mark));
+    let has_forgotten_some = marks.len() == MARKS && oldest_known.is_some();
+    let is_new = move |index: usize, entry: EntryId| {
+        let is_recent = || match entry.time() {
+            Some(time) => time >= occasion.since,
+            // With a producer's own numbers for ids, only a write that was just heard of can be dated.
+            None => occasion.is_built || (occasion.is_signalled && index + 1 == milestones.len()),
+        };
+        oldest_known.is_some_and(|known| known < index)
+            || old.is_some_and(|old| old.last < entry)
+            || (!has_forgotten_some && is_recent())
+    };
+    milestones.iter().enumerate().filter_map(move |(index, (mark, milestone))| {
+        (!marks.contains(mark) && is_new(index, entry_of(milestone.origin))).then_some(milestone)
+    })
+}
+
+fn announce(session: &SessionId, milestone: &Milestone) -> Announcement {
+    let Milestone { state, outcome, turn, position, origin, .. } = *milestone;
+    let change = match state {
+        RunState::Waiting => "waiting",
+        RunState::Failed => "failed",
+        _ => "finished",
+    };
+    Announcement {
+        session: session.clone(),
+        change,
+        turn,
+        position,
+        entry: entry_of(origin),
+        outcome,
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,103 @@
+use foldgate_projection::{Entry, Limits, Registry};
+
+use super::*;
+
+const SINCE: u64 = 1_700_000_000_000;
+const SWEEP: Occasion = Occasion {
+    now: SINCE + 1000,
+    stall_after: 60_000,
+    since: SINCE,
+    is_built: false,
+    is_signalled: false,
+};
+const LIVE: Occasion = Occasion { is_built: true, is_signalled: true, ..SWEEP };
+
+const START: &str = r#"{"type":"turn/start"}"#;
+const END: &str = r#"{"type":"turn/end"}"#;
+const ASK: &str = r#"{"type":"approval/asked","data":{"id":"q"}}"#;
+
+/// Whole turns, whose entries' ids count from `first`.
+fn turns(first: u64, count: usize) -> Vec<(u64, &'static str)> {
+    (first..).zip([START, END].repeat(count)).collect()
+}
+
+/// The next record, and each announcement with the first half of its entry's id.
+fn after(
+    old: Option<&Record>,
+    log: &[(u64, &str)],
+    occasion: Occasion,
+) -> (Record, Vec<(&'static str, u64)>) {
+    let mut fold = Fold::new("s", Registry::built_in(), Limits::default());
+    for (millis, event) in log {
+        fold.push(Entry::new(Origin::Stream(*millis, 1), Some(event.as_bytes())));
+    }
+    let last = EntryId { millis: log.last().unwrap().0, counter: 1 };
+    let seen = Sighting { session: &"s".parse().unwrap(), fold: &fold, last, basis: None };
+    let (record, news) = Record::after(old, &seen, occasion);
+    (record, news.iter().map(|it| (it.change, it.entry.millis)).collect())
+}
+
+#[test]
+fn only_what_came_after_the_index_was_begun_is_news() {
+    let (record, news) = after(None, &turns(SINCE - 4, 3), SWEEP);
+    assert_eq!(news, [("finished", SINCE + 1)]);
+    assert_eq!(after(Some(&record), &turns(SINCE - 4, 3), LIVE).1, []);
+    let (record, news) = after(None, &[(SINCE - 100_000, START)], SWEEP);
+    assert_eq!((record.summary.stalled, news), (true, vec![]));
+}
+
+#[test]
+fn ids_that_are_no_times_are_news_once_the_index_is_built_or_when_just_written() {
+    assert_eq!(after(None, &turns(0, 2), SWEEP).1, []);
+    assert_eq!(
+        after(None, &turns(0, 2), Occasion { is_built: false, ..LIVE }).1,
+        [("finished", 3)]
+    );
+    let (record, news) = after(None, &turns(0, 2), LIVE);
+    assert_eq!(news, [("finished", 1), ("finished", 3)]);
+    let later = Occasion { now: LIVE.now + 5, ..LIVE };
+    assert_eq!(after(Some(&record), &turns(0, 2), later).0.summary.updated_at, LIVE.now);
+    assert_eq!(after(Some(&record), &turns(0, 3), later).0.summary.updated_at, later.now);
+}
+
+#[test]
+fn a_trim_repeats_nothing_and_a_new_log_under_the_same_id_is_all_news() {
+    let log = turns(SINCE, 100);
+    let (record, news) = after(None, &log[..198], LIVE);
+    assert_eq!(news.len(), 99);
+    for trimmed in [0, 20, 150] {
+        assert_eq!(after(Some(&record), &log[trimmed..], LIVE).1, [("finished", SINCE + 199)]);
+    }
+    assert_eq!(after(Some(&record), &turns(SINCE + 500, 2), LIVE).1.len(), 2);
+}
+
+#[test]
+fn a_late_entry_is_announced_though_later_ones_were() {
+    let mut log = turns(SINCE, 3);
+    let (record, _) = after(None, &log, LIVE);
+    log.insert(1, (SINCE + 9, ASK));
+    log.insert(
+        2,
+        (SINCE + 10, r#"{"type":"approval/decided","data":{"id":"q","outcome":"approved"}}"#),
+    );
+    assert_eq!(after(Some(&record), &log, LIVE).1, [("waiting", SINCE + 9)]);
+}
+
+#[test]
+fn a_stall_is_announced_once_for_each_silence() {
+    let at = |seconds: u64| Occasion { now: SINCE + seconds * 1000, ..SWEEP };
+    let log = [(SINCE, START), (SINCE + 70_000, r#"{"type":"heartbeat"}"#)];
+    let mut record = None;
+    for (entries, seconds, is_stalled, is_news) in [
+        (1, 59, false, false),
+        (1, 60, true, true),
+        (1, 65, true, false),
+        (2, 71, false, false),
+        (2, 130, true, true),
+    ] {
+        let (next, news) = after(record.as_ref(), &log[..entries], at(seconds));
+        assert_eq!((next.summary.stalled, next.summary.updated_at), (is_stalled, SINCE));
+        assert_eq!(news, Vec::from_iter(is_news.then_some(("stalled", log[entries - 1].0))));
+        record = Some(next);
+    }
+}

@@ -1,0 +1,83 @@
+//! The index of a single process with no Redis. It has no activity stream, which nobody could read.
+
+use std::{
+    collections::{BTreeSet, HashMap, VecDeque},
+    ops::Bound::Excluded,
+};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+use super::{BULLETINS, Bulletin, Changes, End, Lease, Range, Record, Store};
+use crate::{log::Result, session_id::SessionId};
+
+#[derive(Default)]
+pub struct MemoryStore(Mutex<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    records: HashMap<SessionId, Record>,
+    order: BTreeSet<String>,
+    bulletins: VecDeque<Bulletin>,
+}
+
+#[async_trait]
+impl Store for MemoryStore {
+    /// The logs began empty too.
+    async fn take_lease(&self, _: &str) -> Result<Option<Lease>> {
+        Ok(Some(Lease { since: 0, is_built: true }))
+    }
+
+    async fn commit(&self, _: &str, next: &str, changes: &Changes) -> Result<bool> {
+        let Contents { records, order, bulletins } = &mut *self.0.lock();
+        for (session, record) in &changes.records {
+            match record {
+                Some(record) => records.insert(session.clone(), record.clone()),
+                None => records.remove(session),
+            };
+        }
+        for (member, is_added) in &changes.members {
+            _ = if *is_added { order.insert(member.clone()) } else { order.remove(member) };
+        }
+        if !changes.shown.is_empty() {
+            bulletins.truncate(BULLETINS - 1);
+            bulletins.push_front(Bulletin {
+                id: next.into(),
+                stamp: next.into(),
+                sessions: changes.shown.clone(),
+            });
+        }
+        Ok(true)
+    }
+
+    async fn give_up_lease(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn records(&self, sessions: &[SessionId]) -> Result<Vec<Option<Record>>> {
+        let records = &self.0.lock().records;
+        Ok(sessions.iter().map(|session| records.get(session).cloned()).collect())
+    }
+
+    async fn members(&self, ranges: &[Range], end: End, count: usize) -> Result<Vec<String>> {
+        let (order, mut members) = (&self.0.lock().order, Vec::new());
+        for Range { above, below } in ranges.iter().filter(|range| range.above < range.below) {
+            let range = order.range::<String, _>((Excluded(above), Excluded(below))).cloned();
+            match end {
+                End::Low => members.extend(range.take(count)),
+                End::High => members.extend(range.rev().take(count)),
+            }
+        }
+        Ok(members)
+    }
+
+    async fn is_complete(&self) -> Result<bool> {
+        Ok(true)
+    }
+
+    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<Bulletin>> {
+        let bulletins = &self.0.lock().bulletins;
+        let newer = bulletins.iter().take_while(|it| back_to.is_some_and(|id| id != it.id)).count();
+        Ok(bulletins.iter().take(newer + 1).cloned().collect())
+    }
+}

@@ -1,0 +1,102 @@
+//! Where the index is kept: Redis, or this process's memory.
+
+mod memory;
+mod redis;
+
+use async_trait::async_trait;
+
+pub use self::{memory::MemoryStore, redis::RedisStore};
+use super::{
+    order::{self, Range},
+    record::{Announcement, Record},
+};
+use crate::{log::Result, session_id::SessionId};
+
+/// How many bulletins are kept. A replica that falls further behind reads its lists afresh.
+const BULLETINS: usize = 200;
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Makes this replica the keeper, unless another is. The index then bears `stamp`.
+    async fn take_lease(&self, stamp: &str) -> Result<Option<Lease>>;
+
+    /// Writes all of `changes` and renews the lease, if the index still bears `stamp`. It then
+    /// bears `next`. So a keeper that was replaced, or whose writes were lost, changes nothing.
+    async fn commit(&self, stamp: &str, next: &str, changes: &Changes) -> Result<bool>;
+
+    async fn give_up_lease(&self) -> Result<()>;
+
+    async fn records(&self, sessions: &[SessionId]) -> Result<Vec<Option<Record>>>;
+
+    /// Up to `count` strings from that end of each range, all as of one moment.
+    async fn members(&self, ranges: &[Range], end: End, count: usize) -> Result<Vec<String>>;
+
+    /// Whether the index has had every session, and has a keeper.
+    async fn is_complete(&self) -> Result<bool>;
+
+    /// The latest bulletins, newest first, back as far as the one with this id.
+    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<Bulletin>>;
+}
+
+pub struct Lease {
+    /// When the index was begun, in Unix milliseconds.
+    pub since: u64,
+    pub is_built: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Low,
+    High,
+}
+
+/// Tells every replica which summaries a commit has changed.
+#[derive(Clone, PartialEq)]
+pub struct Bulletin {
+    pub id: String,
+    /// After a failover, another bulletin may come to have the same id.
+    pub stamp: String,
+    pub sessions: Vec<SessionId>,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    records: Vec<(SessionId, Option<Record>)>,
+    /// Each string of the order that comes or goes, in turn.
+    members: Vec<(String, bool)>,
+    shown: Vec<SessionId>,
+    pub announcements: Vec<Announcement>,
+    pub is_built: bool,
+}
+
+impl Changes {
+    /// `old` is what the store has, or will have after the changes before this.
+    pub fn replace(&mut self, session: &SessionId, old: Option<&Record>, new: Option<Record>) {
+        let summaries = [old, new.as_ref()].map(|record| record.map(|record| &record.summary));
+        if summaries[0] != summaries[1] {
+            let [old, new] =
+                summaries.map(|it| it.map_or(Vec::new(), |it| order::members(session, it)));
+            self.members
+                .extend(old.iter().filter(|it| !new.contains(it)).map(|it| (it.clone(), false)));
+            self.members
+                .extend(new.into_iter().filter(|it| !old.contains(it)).map(|it| (it, true)));
+            self.shown.push(session.clone());
+        }
+        self.records.push((session.clone(), new));
+    }
+
+    pub fn append(&mut self, later: Self) {
+        self.records.extend(later.records);
+        self.members.extend(later.members);
+        self.shown.extend(later.shown);
+        self.announcements.extend(later.announcements);
+    }
+
+    /// About how many commands they take.
+    pub fn size(&self) -> usize {
+        self.records.len()
+            + self.members.len()
+            + self.announcements.len()
+            + usize::from(self.is_built)
+    }
+}

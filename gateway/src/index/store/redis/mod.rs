@@ -1,0 +1,172 @@
+//! The index in four keys of Redis. They share the activity stream's slot in a cluster, so that one
+//! script can write a change and announce it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use redis::Cmd;
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Announcement, BULLETINS, Bulletin, Changes, End, Lease, Range, Record, Store};
+use crate::{
+    log::{RedisLog, Result},
+    session_id::SessionId,
+    settings::Settings,
+    telemetry::METRICS,
+};
+
+/// Raise it when a record or the order changes its form. The index is then built anew, under other keys.
+const FORMAT: u32 = 1;
+
+const GIVE_UP_LEASE: &str =
+    "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('UNLINK', KEYS[1]) end";
+const IS_COMPLETE: &str = "return redis.call('GET', KEYS[1]) and redis.call('ZSCORE', KEYS[3], '!') \
+                           and redis.call('HMGET', KEYS[2], '!built')[1]";
+
+/// As the scripts number them.
+#[derive(Clone, Copy)]
+enum Key {
+    Lease = 1,
+    /// A hash by session. No id begins with `!`, so such fields are about the index itself.
+    Records,
+    Order,
+    Bulletins,
+    Activity,
+}
+
+pub struct RedisStore {
+    redis: Arc<RedisLog>,
+    settings: Arc<Settings>,
+    keys: [String; 5],
+    replica: String,
+}
+
+impl RedisStore {
+    pub fn new(redis: Arc<RedisLog>, settings: Arc<Settings>) -> Self {
+        // Deployments that read different logs of one Redis must not list each other's sessions.
+        let logs = (FORMAT, &settings.stream_key, &settings.event_field);
+        let name = xxh3_64(json!(logs).to_string().as_bytes()) as u32;
+        let key =
+            |part| format!("foldgate:index:{{{}}}:{name:08x}:{part}", settings.activity_hash_tag());
+        let keys = [
+            key("lease"),
+            key("records"),
+            key("order"),
+            key("bulletins"),
+            settings.activity_key.clone(),
+        ];
+        Self { redis, settings, keys, replica: format!("{:016x}", fastrand::u64(..)) }
+    }
+
+    fn key(&self, key: Key) -> &str {
+        &self.keys[key as usize - 1]
+    }
+
+    /// A script that is given every key, this replica's name and the length of a lease.
+    fn keepers_script(&self, source: &str) -> Cmd {
+        let mut script = redis::cmd("EVAL");
+        script.arg(source).arg(self.keys.len()).arg(&self.keys);
+        script.arg(&self.replica).arg(self.settings.index_lease.as_millis());
+        script
+    }
+
+    fn announce(&self, announcement: &Announcement) -> Value {
+        let Announcement { session, change, turn, position, entry, outcome } = announcement;
+        let turn = turn.map(|turn| turn.to_string()).unwrap_or_default();
+        let most = self.settings.max_activity_entries.to_string();
+        let mut command = vec![json!(Key::Activity as u8)];
+        command.extend(["XADD", "MAXLEN", "~", &most, "*"].map(Value::from));
+        command.extend(
+            ["session", session.as_str(), "change", change, "turn", &turn].map(Value::from),
+        );
+        command.extend(
+            ["position", &position.to_string(), "entry", &entry.to_string()].map(Value::from),
+        );
+        command.extend(outcome.iter().flat_map(|outcome| [json!("outcome"), json!(outcome)]));
+        command.into()
+    }
+}
+
+#[async_trait]
+impl Store for RedisStore {
+    async fn take_lease(&self, stamp: &str) -> Result<Option<Lease>> {
+        let mut script = self.keepers_script(include_str!("lease.lua"));
+        let lease: Option<(u64, Option<u8>)> =
+            self.redis.run(script.arg(stamp).arg(BULLETINS)).await?;
+        Ok(lease.map(|(since, built)| Lease { since, is_built: built.is_some() }))
+    }
+
+    async fn commit(&self, stamp: &str, next: &str, changes: &Changes) -> Result<bool> {
+        let [records, order, bulletins] =
+            [Key::Records, Key::Order, Key::Bulletins].map(|key| key as u8);
+        // First, so that no record can come to say that something was announced which was not.
+        let mut commands: Vec<_> =
+            changes.announcements.iter().map(|it| self.announce(it)).collect();
+        commands.extend(changes.members.iter().map(|(member, is_added)| match is_added {
+            true => json!([order, "ZADD", "0", member]),
+            false => json!([order, "ZREM", member]),
+        }));
+        commands.extend(changes.records.iter().map(|(session, record)| match record {
+            Some(record) => json!([records, "HSET", session, json!(record).to_string()]),
+            None => json!([records, "HDEL", session]),
+        }));
+        if !changes.shown.is_empty() {
+            let sessions = Vec::from_iter(changes.shown.iter().map(SessionId::as_str)).join(" ");
+            let most = BULLETINS.to_string();
+            commands.push(json!([
+                bulletins, "XADD", "MAXLEN", most, "*", "stamp", next, "sessions", sessions
+            ]));
+        }
+        commands.extend(changes.is_built.then(|| json!([records, "HSET", "!built", "1"])));
+        let mut script = self.keepers_script(include_str!("commit.lua"));
+        let is_written = self
+            .redis
+            .run(script.arg(stamp).arg(next).arg(Value::from(commands).to_string()))
+            .await?;
+        if is_written {
+            METRICS.announcements.increment(changes.announcements.len() as u64);
+        }
+        Ok(is_written)
+    }
+
+    async fn give_up_lease(&self) -> Result<()> {
+        self.redis.run(&self.keepers_script(GIVE_UP_LEASE)).await
+    }
+
+    async fn records(&self, sessions: &[SessionId]) -> Result<Vec<Option<Record>>> {
+        if sessions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ids = Vec::from_iter(sessions.iter().map(SessionId::as_str));
+        let records: Vec<Option<String>> =
+            self.redis.run(redis::cmd("HMGET").arg(self.key(Key::Records)).arg(ids)).await?;
+        Ok(records.into_iter().map(|json| serde_json::from_str(&json?).ok()).collect())
+    }
+
+    async fn members(&self, ranges: &[Range], end: End, count: usize) -> Result<Vec<String>> {
+        let mut script = redis::cmd("EVAL_RO");
+        script.arg(include_str!("members.lua")).arg(1).arg(self.key(Key::Order));
+        script.arg(if end == End::High { "high" } else { "low" }).arg(count);
+        ranges.iter().for_each(|range| _ = script.arg(&range.above).arg(&range.below));
+        self.redis.run(&script).await
+    }
+
+    async fn is_complete(&self) -> Result<bool> {
+        let keys = [Key::Lease, Key::Records, Key::Order].map(|key| self.key(key));
+        self.redis.run(redis::cmd("EVAL_RO").arg(IS_COMPLETE).arg(keys.len()).arg(&keys)).await
+    }
+
+    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<Bulletin>> {
+        let mut range = redis::cmd("XREVRANGE");
+        range.arg(self.key(Key::Bulletins)).arg("+").arg(back_to.unwrap_or("-"));
+        range.arg("COUNT").arg(if back_to.is_some() { BULLETINS } else { 1 });
+        let entries: Vec<(String, [String; 4])> = self.redis.run(&range).await?;
+        let bulletin = |(id, [_, stamp, _, sessions]): (String, [String; 4])| Bulletin {
+            id,
+            stamp,
+            sessions: sessions.split(' ').filter_map(|id| id.parse().ok()).collect(),
+        };
+        Ok(entries.into_iter().map(bulletin).collect())
+    }
+}

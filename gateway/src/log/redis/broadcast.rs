@@ -1,0 +1,179 @@
+//! Hears of every change to every log, by broadcast tracking on a connection to each primary.
+//!
+//! Redis may send a message for each token. So this goes below the redis crate, which would wake for
+//! each one, and reads them in bulk a few times a second.
+
+use std::{
+    collections::HashSet,
+    io::{self, ErrorKind},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use async_stream::stream;
+use futures_util::{
+    StreamExt,
+    stream::{BoxStream, select_all},
+};
+use redis::{ConnectionAddr, ConnectionInfo};
+use redis_protocol::resp3::{decode::complete::decode_range, types::RangeFrame};
+use tokio::time::{sleep, timeout};
+
+use super::{cluster, connections::Connections, link::Link, socket::Socket};
+use crate::log::{Access, Signal};
+
+const READ_EVERY: Duration = Duration::from_millis(100);
+const PING_AFTER: Duration = Duration::from_secs(1);
+const RETRY_AFTER: Duration = Duration::from_millis(250);
+/// Where tracking is refused, anything may have changed at any time.
+const DOUBT_EVERY: Duration = Duration::from_millis(500);
+const DOUBTS_BEFORE_ASKING_AGAIN: usize = 120;
+const CHECK_PRIMARIES_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) fn signals(link: Arc<Link>) -> BoxStream<'static, Signal> {
+    Box::pin(stream! {
+        loop {
+            if let Some(connections) = link.current()
+                && let Some(servers) = primaries(&connections).await
+            {
+                let each = servers.iter().map(|server| of_server(link.clone(), server.clone()));
+                let outdated = connections.lost.run_until_cancelled(until_changed(&connections, &servers));
+                for await signal in select_all(each).take_until(outdated) {
+                    yield signal;
+                }
+            }
+            sleep(READ_EVERY).await;
+        }
+    })
+}
+
+async fn primaries(connections: &Connections) -> Option<Vec<ConnectionInfo>> {
+    let known = &connections.server;
+    if !connections.is_cluster() {
+        return Some(vec![known.clone()]);
+    }
+    let server = |primary: cluster::Primary| {
+        let mut address = known.addr().clone();
+        if let ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } =
+            &mut address
+        {
+            (*host, *port) = (primary.host.unwrap_or(host.clone()), primary.port);
+        }
+        known.clone().set_addr(address)
+    };
+    Some(
+        cluster::primaries(connections.get(Access::Poll))
+            .await
+            .ok()?
+            .into_iter()
+            .map(server)
+            .collect(),
+    )
+}
+
+async fn until_changed(connections: &Connections, servers: &[ConnectionInfo]) {
+    let is_same = |now: Vec<ConnectionInfo>| {
+        now.iter().map(|it| it.addr()).eq(servers.iter().map(|it| it.addr()))
+    };
+    loop {
+        sleep(CHECK_PRIMARIES_EVERY).await;
+        if !primaries(connections).await.is_none_or(is_same) {
+            return;
+        }
+    }
+}
+
+fn of_server(link: Arc<Link>, server: ConnectionInfo) -> BoxStream<'static, Signal> {
+    Box::pin(stream! {
+        let mut has_warned = false;
+        loop {
+            match timeout(link.timeout, Listener::open(&link, &server)).await {
+                Ok(Ok(mut listener)) => {
+                    yield Signal::Doubt;
+                    while let Ok(signals) = listener.next(&link).await {
+                        for signal in signals {
+                            yield signal;
+                        }
+                        sleep(READ_EVERY).await;
+                    }
+                }
+                Ok(Err(error)) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        tracing::warn!("Redis refuses broadcast tracking, so the index finds changes by sweeping");
+                    }
+                    for _ in 0..DOUBTS_BEFORE_ASKING_AGAIN {
+                        yield Signal::Doubt;
+                        sleep(DOUBT_EVERY).await;
+                    }
+                }
+                _ => {}
+            }
+            sleep(RETRY_AFTER).await;
+        }
+    })
+}
+
+struct Listener {
+    socket: Socket,
+    heard_at: Instant,
+}
+
+impl Listener {
+    async fn open(link: &Link, server: &ConnectionInfo) -> io::Result<Self> {
+        let mut listener = Self { socket: Socket::open(server).await?, heard_at: Instant::now() };
+        let mut track = redis::cmd("CLIENT");
+        track.arg("TRACKING").arg("ON").arg("BCAST").arg("PREFIX").arg(link.stream_key.prefix());
+        for command in [redis::cmd("HELLO").arg(3), &mut track] {
+            listener.socket.send(&command.get_packed_command()).await?;
+            listener.expect_consent().await?;
+        }
+        Ok(listener)
+    }
+
+    async fn expect_consent(&mut self) -> io::Result<()> {
+        loop {
+            if let Some((reply, length)) =
+                decode_range(self.socket.unread()).map_err(io::Error::other)?
+            {
+                self.socket.consume(length);
+                let is_refused =
+                    matches!(reply, RangeFrame::SimpleError { .. } | RangeFrame::BlobError { .. });
+                return if is_refused { Err(ErrorKind::PermissionDenied.into()) } else { Ok(()) };
+            }
+            self.socket.receive().await?;
+        }
+    }
+
+    /// All that has come since the last call, with each session once. It fails if Redis has gone silent.
+    async fn next(&mut self, link: &Link) -> io::Result<Vec<Signal>> {
+        match timeout(PING_AFTER, self.socket.receive_all()).await {
+            Ok(received) => self.heard_at = received.map(|()| Instant::now())?,
+            Err(_) if self.heard_at.elapsed() > PING_AFTER + link.timeout => {
+                return Err(ErrorKind::TimedOut.into());
+            }
+            Err(_) => self.socket.send(&redis::cmd("PING").get_packed_command()).await?,
+        }
+        let (mut rest, mut keys, mut signals) = (self.socket.unread(), HashSet::new(), Vec::new());
+        while let Some((message, length)) = decode_range(rest).map_err(io::Error::other)? {
+            if let RangeFrame::Push { data, .. } = message {
+                match data.get(1) {
+                    Some(RangeFrame::Array { data, .. }) => {
+                        keys.extend(data.iter().filter_map(|key| match key {
+                            RangeFrame::BlobString { data: (start, end), .. } => {
+                                rest.get(*start..*end)
+                            }
+                            _ => None,
+                        }))
+                    }
+                    // With no keys, the database was flushed.
+                    _ => signals.push(Signal::Doubt),
+                }
+            }
+            rest = &rest[length..];
+        }
+        signals
+            .extend(keys.into_iter().filter_map(|key| link.session_of(key)).map(Signal::Changed));
+        self.socket.consume(self.socket.unread().len() - rest.len());
+        Ok(signals)
+    }
+}

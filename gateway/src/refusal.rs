@@ -1,0 +1,24 @@
+//! Why a request cannot be served just now.
+
+use foldgate_projection::driver::{End, EndReason};
+
+use crate::log;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("this replica is shutting down")]
+    Draining,
+    #[error("this replica has reached its `{0}` limit")]
+    Limit(&'static str),
+    #[error(transparent)]
+    Log(#[from] log::Error),
+}
+
+impl Refusal {
+    /// As a stream's last frame.
+    pub fn to_end(&self) -> End {
+        let is_draining = matches!(self, Self::Draining);
+        let reason = if is_draining { EndReason::Draining } else { EndReason::Unavailable };
+        End::new(reason, Some(self.to_string()))
+    }
+}
