@@ -70,6 +70,22 @@ groups:
           summary: Over 1% of events cannot be used.
           description: Each shows in its session as a `bad-event` notice, with the entry's id and the cause.
 
+      - alert: FoldgateIndexNotKept
+        expr: max(foldgate_index_on) == 1 and max(foldgate_index_lease) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No replica keeps the index, so lists are stale and nothing is announced.
+          description: A replica's log says what Redis refuses.
+
+      - alert: FoldgateIndexBehind
+        expr: max(foldgate_index_lag_seconds) > 10
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Lists and announcements are over 10 s late.
+          description: Check the CPU of the replica with the lease, `max-index-memory`, and that every Redis node answers.
+
       - alert: FoldgateJwksUnreachable
         expr: rate(foldgate_jwks_fetches_total{outcome="failed"}[2m]) > 0
         for: 10m

@@ -17,7 +17,9 @@ const SOUND_SECRET_BYTES: usize = 32;
 pub enum Denial {
     #[error("the token is not a signed JWT")]
     Malformed,
-    #[error("the token's algorithm, {0}, is not supported")]
+    #[error(
+        "the token is not a signed JWT that can be checked: its algorithm, {0}, is not supported"
+    )]
     UnknownAlgorithm(String),
     #[error("the token's algorithm, {0:?}, is not the one that its key is pinned to")]
     Algorithm(Algorithm),

@@ -126,11 +126,13 @@ async fn start(settings: Arc<Settings>, registry: Registry) -> anyhow::Result<St
             None
         }
     };
-    let server = Server::bind(settings.listen, settings.clone(), stream_sockets(&settings)?)?;
+    let stream_sockets = stream_sockets(&settings)?;
     let (log, store) = open_stores(&settings).await?;
-    let hub = Hub::start(log, settings, registry);
-    let lists = if hub.settings.index { Some(index::start(&hub, store).await) } else { None };
+    let hub = Hub::start(log, settings.clone(), registry);
+    let lists = if settings.index { Some(index::start(&hub, store).await) } else { None };
     let services = Services { hub: hub.clone(), lists };
+    // Only now, so that whatever is logged once the port is open is news to a new index.
+    let server = Server::bind(settings.listen, settings, stream_sockets)?;
     let address = server.address()?;
     tokio::spawn(server.serve(http::router(&services, verifier, metrics)));
     Ok(Started { hub, address })

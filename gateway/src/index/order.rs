@@ -96,7 +96,7 @@ mod tests {
 
     #[test]
     fn each_range_holds_just_its_sessions_in_order() {
-        let ids = ["-", "a", "a-", "a:", "a::", "a:1", "a:b:1", "a:|", "a|", "a|b:1", "b:1", "|"];
+        let ids = ["-", "a", "a-", "a:", "a:1", "a::", "a:b:1", "a:|", "a|", "a|b:1", "b:1", "|"];
         let ranks: BTreeSet<Rank> =
             (0..).zip(ids).map(|(index, id)| (9 + index % 2, id.into())).collect();
         let set: BTreeSet<_> = ranks

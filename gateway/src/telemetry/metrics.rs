@@ -141,7 +141,7 @@ impl Metrics {
             index_lease: gauge("foldgate_index_lease", "Whether this replica keeps the index."),
             index_lag: gauge(
                 "foldgate_index_lag_seconds",
-                "The age of the oldest change that the index has heard of and not yet stored.",
+                "The age of the oldest change that the index has heard of and not yet read.",
             ),
             index_memory: gauge(
                 "foldgate_index_memory_bytes",

@@ -189,3 +189,62 @@ async fn known_keys_outlast_an_outage_but_not_their_withdrawal() {
     provider.answer(200, json!({ "keys": [] }));
     becomes(401).await;
 }
+
+/// The claims are those of each provider's own tokens, less some that play no part.
+#[tokio::test]
+async fn a_providers_default_token_reads_its_users_sessions_and_no_others() {
+    let (provider, pair) = (WebServer::start().await, KeyPair::new(Algorithm::RS256));
+    let mut key = pair.jwk("k");
+    // Entra's keys name no algorithm.
+    key.as_object_mut().unwrap().remove("alg");
+    provider.answer(200, json!({ "keys": [key] }));
+    let uuid = "5f0c2a34-9d1e-4c7b-8a55-0b6f3e7d9c21";
+    for (claim, sub, mut claims) in [
+        (
+            "aud",
+            "google-oauth2|1087",
+            json!({ "aud": ["app", "https://t.auth0.com/userinfo"], "azp": "x" }),
+        ),
+        ("client_id", uuid, json!({ "client_id": "app", "token_use": "access" })),
+        ("azp", "user_2x9", json!({ "azp": "app", "sid": "sess_1", "aud": "ignored" })),
+        ("aud", uuid, json!({ "aud": "app", "role": "authenticated", "session_id": uuid })),
+        ("aud", "AAb-_3k", json!({ "aud": "app", "oid": uuid, "ver": "2.0" })),
+    ] {
+        let gateway = Gateway::start(&[
+            ("auth-jwks-url", &provider.url),
+            ("auth-issuer", "provider"),
+            ("auth-audience", "app"),
+            ("auth-audience-claim", claim),
+            ("auth-sessions", "{sub}:*"),
+            ("NO_PROXY", "127.0.0.1"),
+        ])
+        .await;
+        (claims["iss"], claims["sub"], claims["sessions"]) =
+            (json!("provider"), json!(sub), Value::Null);
+        let get = |path: &str, claims: &Value| {
+            gateway.request(path).bearer_auth(pair.sign("k", claims.clone()))
+        };
+        assert_eq!(
+            status(get(&format!("/v1/sessions/{sub}:1/view"), &claims)).await,
+            200,
+            "{claims}"
+        );
+        assert_eq!(status(get("/v1/summaries/view", &claims)).await, 200);
+        assert_eq!(status(get(&format!("/v1/sessions/{sub}0:1/view"), &claims)).await, 403);
+        claims[claim] = json!("another app");
+        assert_refused(get("/v1/summaries/view", &claims), 401, "audience").await;
+        claims[claim] = Value::Null;
+        assert_refused(get("/v1/summaries/view", &claims), 401, claim).await;
+    }
+}
+
+#[tokio::test]
+async fn an_algorithm_that_is_not_supported_is_named() {
+    let gateway = Gateway::start(&[WITH_SECRET]).await;
+    // {"alg":"ES512"} and {"alg":"none"}
+    for (header, name) in
+        [("eyJhbGciOiJFUzUxMiJ9", "ES512, is not"), ("eyJhbGciOiJub25lIn0", "none, is not")]
+    {
+        assert_refused(view(&gateway, format!("{header}.e30.c2ln")), 401, name).await;
+    }
+}

@@ -83,6 +83,9 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
                 url.clone()
             };
             let bare = || match gateway.client.request(method.clone(), &url) {
+                request if path == "/v1/stream" => {
+                    request.json(&json!({ "watch": [{ "tag": "a", "session": "s" }] }))
+                }
                 request if method == Method::POST => request.json(&prompt("Hi")),
                 request => request,
             };

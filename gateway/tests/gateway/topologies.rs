@@ -5,7 +5,9 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::redis_replies::stream_until_batched;
-use crate::support::{Gateway, Process, Redis, events::*, eventually, foldgate, free_port, pause};
+use crate::support::{
+    Gateway, Process, Redis, events::*, eventually, foldgate, free_port, pause, topologies::*,
+};
 
 /// A session streams through a quiet spell, and its deletion is noticed.
 async fn assert_follows(gateway: &Gateway, redis: &Redis) {
@@ -152,27 +154,9 @@ async fn quiet_sessions_cost_no_commands() {
     streams[7].until_text("awake").await;
 }
 
-async fn until_reply_has(redis: &Redis, command: &[&str], text: &str) {
-    let reply = || format!("{:?}", redis.try_run::<redis::Value>(command));
-    eventually(&format!("{command:?} to say {text}"), async || {
-        reply().contains(text).then_some(())
-    })
-    .await;
-}
-
 #[tokio::test]
 async fn a_sentinel_failover_that_loses_the_tail_gives_everybody_the_new_truth() {
-    let mut primary = Redis::start().await;
-    let replica = Redis::start_with(&[&format!("replicaof 127.0.0.1 {}", primary.port)]).await;
-    until_reply_has(&replica, &["INFO", "replication"], "master_link_status:up").await;
-    let monitor = format!("sentinel monitor main 127.0.0.1 {} 1", primary.port);
-    let sentinel = Redis::start_with(&[
-        &monitor,
-        "sentinel down-after-milliseconds main 1000",
-        "sentinel failover-timeout main 2000",
-    ])
-    .await;
-    until_reply_has(&sentinel, &["SENTINEL", "REPLICAS", "main"], "\"ok\"").await;
+    let [mut primary, replica, sentinel] = with_sentinel().await;
     let url =
         format!("redis+sentinel://127.0.0.1:{},127.0.0.1:{}/main", free_port(), sentinel.port);
     let gateway = Gateway::start(&[("redis-url", &url)]).await;
@@ -202,49 +186,6 @@ async fn a_sentinel_failover_that_loses_the_tail_gives_everybody_the_new_truth()
     let mut returning = gateway.resume("s", "", away).await;
     returning.next().await;
     assert_eq!((returning.view.text(), returning.snapshots()), (truth, vec!["stale-cursor"]));
-}
-
-/// Three primaries that each own some of the test's sessions, and a replica of the first.
-async fn cluster() -> Vec<Redis> {
-    let mut nodes: Vec<Redis> = Vec::new();
-    for epoch in 1..=4 {
-        let bus = free_port().to_string();
-        let node = Redis::start_with(&[
-            "cluster-enabled yes",
-            "cluster-node-timeout 1500",
-            &format!("cluster-port {bus}"),
-        ])
-        .await;
-        node.run::<()>(&["CLUSTER", "SET-CONFIG-EPOCH", &epoch.to_string()]);
-        for known in &nodes {
-            known.run::<()>(&["CLUSTER", "MEET", "127.0.0.1", &node.port.to_string(), &bus]);
-        }
-        nodes.push(node);
-    }
-    for (node, [first, last]) in
-        nodes.iter().zip([["0", "4999"], ["5000", "6999"], ["7000", "16383"]])
-    {
-        node.run::<()>(&["CLUSTER", "ADDSLOTSRANGE", first, last]);
-    }
-    let first: String = nodes[0].run(&["CLUSTER", "MYID"]);
-    until_reply_has(&nodes[3], &["CLUSTER", "REPLICATE", &first], "Ok(").await;
-    until_reply_has(&nodes[3], &["INFO", "replication"], "master_link_status:up").await;
-    for node in &nodes {
-        until_reply_has(node, &["CLUSTER", "INFO"], "cluster_state:ok").await;
-        until_reply_has(node, &["CLUSTER", "NODES"], "slave").await;
-    }
-    nodes
-}
-
-fn move_slot(key: &str, from: &Redis, to: &Redis) {
-    let slot = from.run::<u16>(&["CLUSTER", "KEYSLOT", key]).to_string();
-    let [source, target] = [from, to].map(|node| node.run::<String>(&["CLUSTER", "MYID"]));
-    to.run::<()>(&["CLUSTER", "SETSLOT", &slot, "IMPORTING", &source]);
-    from.run::<()>(&["CLUSTER", "SETSLOT", &slot, "MIGRATING", &target]);
-    from.run::<()>(&["MIGRATE", "127.0.0.1", &to.port.to_string(), key, "0", "5000"]);
-    [to, from]
-        .iter()
-        .for_each(|node| node.run::<()>(&["CLUSTER", "SETSLOT", &slot, "NODE", &target]));
 }
 
 #[tokio::test]

@@ -122,6 +122,21 @@ impl View {
         self.data("user").into_iter().map(|data| data["text"].as_str().unwrap()).collect()
     }
 
+    /// The sessions of a list, oldest first.
+    pub fn ids(&self) -> Vec<&str> {
+        let mut nodes: Vec<_> = self.nodes.values().collect();
+        nodes.sort_by_key(|node| node["anchorSeq"].as_u64());
+        nodes.into_iter().map(|node| node["id"].as_str().unwrap()).collect()
+    }
+
+    /// A session's summary in a list, or null.
+    pub fn summary(&self, session: &str) -> &Value {
+        self.nodes
+            .values()
+            .find(|node| node["id"] == session)
+            .map_or(&Value::Null, |node| &node["data"])
+    }
+
     pub fn notices(&self) -> Vec<&str> {
         self.data("notice").into_iter().map(|data| data["code"].as_str().unwrap()).collect()
     }
@@ -156,8 +171,8 @@ impl Stream {
         }
     }
 
-    /// Applies the next frame, or gives `None` if the connection has ended.
-    pub async fn try_next(&mut self) -> Option<Frame> {
+    /// The next frame, not applied, or `None` if the connection has ended.
+    pub async fn receive(&mut self) -> Option<Frame> {
         while self.queue.is_empty() {
             let chunk = tokio::time::timeout(PATIENCE, self.response.chunk()).await;
             let chunk = chunk
@@ -169,7 +184,12 @@ impl Stream {
                 self.queue.extend(parse_frames(&mut self.unparsed));
             }
         }
-        let frame = self.queue.pop_front()?;
+        self.queue.pop_front()
+    }
+
+    /// Applies the next frame, or gives `None` if the connection has ended.
+    pub async fn try_next(&mut self) -> Option<Frame> {
+        let frame = self.receive().await?;
         self.view.apply(&frame);
         self.frames.push(frame.clone());
         Some(frame)

@@ -3,21 +3,25 @@
 mod client;
 pub mod events;
 mod gateway;
+pub mod index;
 mod process;
 mod proxy;
 mod redis;
 pub mod saved;
 pub mod tokens;
+pub mod topologies;
+mod watches;
 mod web_server;
 
 use std::time::Duration;
 
 pub use self::{
-    client::{Stream, View, parse_frames},
+    client::{Frame, Stream, View, parse_frames},
     gateway::{Gateway, foldgate, http},
     process::{Process, free_port},
     proxy::Proxy,
     redis::Redis,
+    watches::Watches,
     web_server::WebServer,
 };
 
