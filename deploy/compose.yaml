@@ -12,6 +12,7 @@ x-gateway: &gateway
     # If it is unset, the gateways refuse to start and say why.
     FOLDGATE_AUTH_SECRET: ${FOLDGATE_AUTH_SECRET:-}
     FOLDGATE_CORS_ORIGINS: ${FOLDGATE_CORS_ORIGINS:-}
+    FOLDGATE_INDEX: "true"
     FOLDGATE_METRICS_LISTEN: 0.0.0.0:9090
     FOLDGATE_LOG_FORMAT: json
   read_only: true

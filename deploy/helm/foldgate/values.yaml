@@ -15,6 +15,8 @@ config: |
   # Half of the memory limit below, which leaves room for viewers and loads.
   max-session-memory = "1 GiB"
   max-viewers = 20000
+  # Live lists and the activity stream, which write to Redis; see docs/lists.md.
+  # index = true
 
 # More variables, such as OTEL_EXPORTER_OTLP_ENDPOINT, and files, such as a public key or a CA.
 extraEnv: []

@@ -52,7 +52,7 @@ async fn a_bad_token_is_refused_with_its_cause() {
         (sign(json!({ "exp": now })), "expired"),
         (sign(json!({ "nbf": now + 600 })), "not valid yet"),
         (sign(json!({ "aud": "another service" })), "audience"),
-        (sign(json!({ "sessions": "s" })), "`sessions`"),
+        (sign(json!({ "sessions": 5 })), "`sessions`"),
         (sign(json!({ "hide": ["reasonning"] })), "`hide`"),
         (sign(json!({ "targets": ["chats"] })), "`targets`"),
         (sign(json!({ "publish": "yes" })), "`publish`"),
