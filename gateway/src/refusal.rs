@@ -15,6 +15,8 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    pub const COLD_LOADS: &str = "max-cold-loads";
+
     /// As a stream's last frame.
     pub fn to_end(&self) -> End {
         let is_draining = matches!(self, Self::Draining);

@@ -253,7 +253,7 @@ impl Loader<'_> {
         if self.turn.is_none() {
             let wait = if self.may_refuse { QUEUE_WAIT } else { Duration::MAX };
             let turn = tokio::time::timeout(wait, self.workshop.cold_loads.acquire()).await;
-            self.turn = turn.map_err(|_| Refusal::Limit("max-cold-loads"))?.ok();
+            self.turn = turn.map_err(|_| Refusal::Limit(Refusal::COLD_LOADS))?.ok();
         }
         Ok(())
     }

@@ -47,7 +47,7 @@ impl Memory {
     }
 }
 
-/// One fold's share, until it is dropped.
+/// One fold's or list's share, until it is dropped.
 pub struct Charge {
     memory: Arc<Memory>,
     bytes: usize,
@@ -83,7 +83,11 @@ impl Charge {
         self.set(OVERHEAD + fold.measure());
     }
 
-    fn set(&mut self, bytes: usize) {
+    pub fn is_over_limit(&self) -> bool {
+        self.memory.excess() > 0
+    }
+
+    pub fn set(&mut self, bytes: usize) {
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
         let used = self.memory.used.fetch_add(change, Relaxed).wrapping_add(change);
         self.memory.gauge.set(used as f64);

@@ -47,6 +47,8 @@ pub struct OpenStream {
     supplies: Box<[Option<Box<dyn Supply>>]>,
     /// Tasks, so that they go on while this one waits for the socket.
     openings: Option<Box<JoinSet<Opened>>>,
+    /// No watch needs a ping before this.
+    ping_due: Instant,
     ending: Option<(Instant, EndReason)>,
     /// Where in the grace period this stream ends, so that viewers do not all move at once.
     drain_share: f32,
@@ -64,9 +66,10 @@ impl OpenStream {
         expires: Option<Instant>,
     ) -> Self {
         Self {
+            ping_due: Instant::now() + hub.settings.ping_interval,
             hub,
             supplies: tags.iter().map(|_| None).collect(),
-            wire: Wire::new(is_chunked, tags),
+            wire: Wire::new(is_chunked, expires, tags),
             openings: None,
             ending: expires.map(|expires| (expires, EndReason::TokenExpired)),
             drain_share: 0.1 + 0.8 * fastrand::f32(),
@@ -102,7 +105,7 @@ impl OpenStream {
     }
 
     /// Takes its word on whether the stream has stalled.
-    pub fn watch(&mut self, progress: Progress) {
+    pub fn heed(&mut self, progress: Progress) {
         self.progress = progress;
     }
 
@@ -116,14 +119,17 @@ impl OpenStream {
             while let Some(opened) = self.openings.as_mut().and_then(|it| it.try_join_next()) {
                 self.adopt(opened);
             }
+            if self.ping_due <= now {
+                self.ping_due = self.send_pings(now);
+            }
             match self.wire.next() {
                 Next::Write(piece) => return Some(piece),
                 Next::Finish => return None,
                 Next::Wake(watch) => self.supplies[watch].iter().for_each(|supply| supply.wake()),
                 Next::Release(watch) => self.supplies[watch] = None,
                 Next::Wait => {
-                    let ping_due = self.send_pings(now);
-                    let alarm = self.ending.map_or(ping_due, |(end, _)| end.min(ping_due));
+                    let alarm =
+                        self.ending.map_or(self.ping_due, |(end, _)| end.min(self.ping_due));
                     let opened =
                         OptionFuture::from(self.openings.as_mut().map(|it| it.join_next()));
                     tokio::select! {
@@ -222,12 +228,9 @@ async fn until_closed(socket: &TcpStream) {
 
 impl Drop for OpenStream {
     fn drop(&mut self) {
-        for ended in self.wire.close().into_iter().filter(|_| self.is_begun) {
-            match ended {
-                _ if self.progress.has_stalled() => METRICS.close("stalled"),
-                Some(reason) => METRICS.close(reason),
-                None => METRICS.close("client"),
-            }
+        let (open, has_stalled) = (self.wire.close(), self.progress.has_stalled());
+        if self.is_begun {
+            (0..open).for_each(|_| METRICS.close(if has_stalled { "stalled" } else { "client" }));
         }
     }
 }

@@ -30,11 +30,12 @@ impl Problem {
 
     /// For a fault in one of a connection's watches, which has no status of its own to give.
     pub fn into_end(self) -> End {
-        let is_forbidden = self.status == StatusCode::FORBIDDEN;
-        End::new(
-            if is_forbidden { EndReason::Forbidden } else { EndReason::Invalid },
-            Some(self.detail),
-        )
+        let reason = match self.status {
+            StatusCode::FORBIDDEN => EndReason::Forbidden,
+            status if status.is_client_error() => EndReason::Invalid,
+            _ => EndReason::Unavailable,
+        };
+        End::new(reason, Some(self.detail))
     }
 }
 

@@ -7,7 +7,7 @@ use axum::{
     http::{StatusCode, request::Parts as RequestParts},
 };
 use foldgate_projection::{
-    Parts, Selection, Targets, Window, driver::writer_name, event::RunState,
+    Parts, Selection, Target, Targets, Window, driver::writer_name, event::RunState,
 };
 use serde_json::{Map, Value};
 
@@ -142,7 +142,7 @@ impl Caller {
         }
         let (states, window, cursor) = (self.states()?, self.window()?, self.cursor()?);
         // A title is from the chat, and the rest from the status.
-        if Selection::default().targets.without(self.grant.targets) != Targets::NONE {
+        if ![Target::Chat, Target::Status].into_iter().all(|it| self.grant.targets.contains(it)) {
             return Err(Problem::forbidden(
                 "a list needs a token with the targets chat and status",
             ));

@@ -133,7 +133,7 @@ fn event_stream(version: Version, body: Body) -> Response {
 fn polled_body(mut stream: OpenStream) -> Body {
     Body::from_stream(async_stream::stream! {
         let progress = stall::Progress::of_this_task();
-        stream.watch(progress.clone());
+        stream.heed(progress.clone());
         while let Some(piece) = stream.next_piece().await {
             progress.offer();
             yield Ok::<_, Infallible>(piece);

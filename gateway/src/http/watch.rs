@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::{Map, Value};
+use tokio::sync::Semaphore;
 
 use super::{open_stream::Opening, problem::Problem, request::Caller, services::Services};
 use crate::{
@@ -11,9 +12,11 @@ use crate::{
     hub::{Hub, Wish},
     index::{ListWish, Lists},
     outlet::{Outlet, Supply},
+    refusal::Refusal,
     session_id::SessionId,
 };
 
+#[derive(Clone)]
 pub enum Watch {
     Session(SessionId, Wish),
     List(Arc<Lists>, ListWish),
@@ -39,6 +42,26 @@ impl Watch {
                 "a watch needs either `session` or `summaries`, as a string",
             )),
         }
+    }
+
+    /// For one of many. They all ask for their loads at once, so one that finds no turn among them
+    /// tries again when `retries` lets it.
+    pub fn open_among_others(
+        self,
+        hub: Arc<Hub>,
+        outlet: Outlet,
+        retries: Arc<Semaphore>,
+    ) -> Opening {
+        async move {
+            match self.clone().open(hub.clone(), outlet.clone()).await {
+                Err(Refusal::Limit(Refusal::COLD_LOADS)) => {
+                    let _turn = retries.acquire().await;
+                    self.open(hub, outlet).await
+                }
+                opened => opened,
+            }
+        }
+        .boxed()
     }
 
     pub fn open(self, hub: Arc<Hub>, outlet: Outlet) -> Opening {

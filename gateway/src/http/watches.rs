@@ -1,10 +1,11 @@
 //! `POST /v1/stream`: many watches on one connection.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use axum::{body::Body, extract::State, response::Response};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use tokio::sync::Semaphore;
 
 use super::{
     body::receive, problem::Problem, request::Caller, services::Services, stream::Connection,
@@ -35,7 +36,7 @@ pub async fn stream(
     .map_err(|error| {
         Problem::bad_request(format!(r#"the body must be {{"watch":[{{…}}]}}: {error}"#))
     })?;
-    let tags = tags(&watches)?;
+    let (tags, retries) = (tags(&watches)?, Arc::new(Semaphore::new(1)));
     Ok(connection
         .respond(hub, &caller.grant, tags, async |stream| {
             if hub.is_draining() {
@@ -44,7 +45,10 @@ pub async fn stream(
             for (index, members) in watches.iter().enumerate() {
                 let outlet = stream.outlet(index);
                 match Watch::from_json(members, &caller.grant, &services) {
-                    Ok(watch) => stream.open_later(index, watch.open(hub.clone(), outlet)),
+                    Ok(watch) => stream.open_later(
+                        index,
+                        watch.open_among_others(hub.clone(), outlet, retries.clone()),
+                    ),
                     Err(problem) => outlet.end(&problem.into_end()),
                 }
             }

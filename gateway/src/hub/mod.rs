@@ -40,7 +40,7 @@ pub use self::{
     visit::{Visit, Wish},
 };
 use crate::{
-    folding::{Purpose, Workshop},
+    folding::{Charge, Purpose, Workshop},
     log::{Log, Signal},
     outlet::{Event, Outlet},
     refusal::Refusal,
@@ -126,6 +126,11 @@ impl Hub {
     pub fn pass(&self) -> Result<Pass, Refusal> {
         let permit = self.common.limits.viewers.clone().try_acquire_owned();
         permit.map(Pass::new).map_err(|_| Refusal::Limit("max-viewers"))
+    }
+
+    /// A share of `max-session-memory`, for what is not a session.
+    pub fn charge(&self) -> Charge {
+        self.common.workshop.memory.charge()
     }
 
     /// A frame as an event, if there is memory for it to wait in.

@@ -9,9 +9,12 @@ use socket2::SockRef;
 use tokio::{net::TcpStream, sync::Notify};
 
 use super::{Event, PIECE, Tag};
+use crate::telemetry::METRICS;
 
 pub struct Wire {
     is_chunked: bool,
+    /// When the viewer's token does. The connection's task may be stuck in a write just then.
+    expires: Option<Instant>,
     state: Mutex<State>,
     filled: Notify,
 }
@@ -24,8 +27,8 @@ struct State {
     writing: Option<(usize, usize)>,
     /// A large event has gone out since the backlog was last put in order.
     has_sent_large: bool,
-    /// What the connection's task has yet to be told.
-    news: Vec<Next>,
+    /// The watches that have ended, and whose supplies are yet to be dropped.
+    ended: Vec<usize>,
 }
 
 struct Watch {
@@ -35,7 +38,6 @@ struct Watch {
     /// Its supply has held something back for lack of room.
     is_awaited: bool,
     last_sent: Instant,
-    ended: Option<EndReason>,
     is_closed: bool,
 }
 
@@ -68,25 +70,22 @@ pub enum Next {
 
 impl Wire {
     /// With a watch for each of `tags`.
-    pub fn new(is_chunked: bool, tags: impl IntoIterator<Item = Option<Tag>>) -> Arc<Self> {
+    pub fn new(
+        is_chunked: bool,
+        expires: Option<Instant>,
+        tags: impl IntoIterator<Item = Option<Tag>>,
+    ) -> Arc<Self> {
         let last_sent = Instant::now();
-        let watch = |tag| Watch {
-            tag,
-            unsent: 0,
-            is_awaited: false,
-            last_sent,
-            ended: None,
-            is_closed: false,
-        };
+        let watch = |tag| Watch { tag, unsent: 0, is_awaited: false, last_sent, is_closed: false };
         let state = State {
             socket: None,
             watches: tags.into_iter().map(watch).collect(),
             backlog: VecDeque::new(),
             writing: None,
             has_sent_large: false,
-            news: Vec::new(),
+            ended: Vec::new(),
         };
-        Arc::new(Self { is_chunked, state: Mutex::new(state), filled: Notify::new() })
+        Arc::new(Self { is_chunked, expires, state: Mutex::new(state), filled: Notify::new() })
     }
 
     pub fn is_chunked(&self) -> bool {
@@ -108,6 +107,9 @@ impl Wire {
     }
 
     pub fn send(&self, watch: usize, event: &Event, now: Instant) {
+        if self.expires.is_some_and(|expires| expires <= now) {
+            return self.end(&End::new(EndReason::TokenExpired, None));
+        }
         let state = &mut *self.state.lock();
         if !state.watches[watch].is_closed {
             state.watches[watch].last_sent = now;
@@ -117,10 +119,10 @@ impl Wire {
 
     pub(super) fn end_watch(&self, watch: usize, end: &End) {
         let state = &mut *self.state.lock();
-        if !state.watches[watch].is_closed {
+        if !std::mem::replace(&mut state.watches[watch].is_closed, true) {
             self.write(state, watch, &Event::end(end));
-            state.watches[watch].close(Some(end.reason));
-            state.news.push(Next::Release(watch));
+            METRICS.close(end.reason);
+            state.ended.push(watch);
             self.filled.notify_one();
         }
     }
@@ -128,29 +130,36 @@ impl Wire {
     /// Sends the connection's last event, which has no tag.
     pub fn end(&self, end: &End) {
         let state = &mut *self.state.lock();
-        let Some(open) = state.watches.iter().position(|watch| !watch.is_closed) else { return };
-        state.watches[open].tag = None;
-        self.write(state, open, &Event::end(end));
-        state.watches.iter_mut().for_each(|watch| watch.close(Some(end.reason)));
-        self.filled.notify_one();
+        let open = state.close_all();
+        if open > 0 {
+            self.write_untagged(state, 0, &Event::end(end));
+            (0..open).for_each(|_| METRICS.close(end.reason));
+            self.filled.notify_one();
+        }
     }
 
     fn write(&self, state: &mut State, watch: usize, event: &Event) {
-        let tag = state.watches[watch].tag.as_ref();
-        event.count_as_sent(tag);
-        let Some(tag) = tag else {
-            let written = state.try_write(event.bytes(self.is_chunked));
-            if written < event.bytes(self.is_chunked).len() {
-                self.queue(state, watch, event.to_bytes(self.is_chunked).slice(written..), true);
-            }
-            return;
+        let Some(tag) = &state.watches[watch].tag else {
+            return self.write_untagged(state, watch, event);
         };
+        event.count_as_sent(Some(tag));
         let (head, rest) = event.tagged(tag, self.is_chunked);
         let written = state.try_write(&head);
         if written < head.len() {
             self.queue(state, watch, head.slice(written..), rest.is_none());
         }
-        rest.into_iter().for_each(|rest| self.queue(state, watch, rest, true));
+        if let Some(rest) = rest {
+            self.queue(state, watch, rest, true);
+        }
+    }
+
+    fn write_untagged(&self, state: &mut State, watch: usize, event: &Event) {
+        event.count_as_sent(None);
+        let bytes = event.bytes(self.is_chunked);
+        let written = state.try_write(bytes);
+        if written < bytes.len() {
+            self.queue(state, watch, event.to_bytes(self.is_chunked).slice(written..), true);
+        }
     }
 
     fn queue(&self, state: &mut State, watch: usize, bytes: Bytes, ends_event: bool) {
@@ -174,7 +183,9 @@ impl Wire {
                 return Next::Wake(index);
             }
         }
-        if let Some(next) = state.news.pop().or_else(|| state.take_piece().map(Next::Write)) {
+        if let Some(next) =
+            state.ended.pop().map(Next::Release).or_else(|| state.take_piece().map(Next::Write))
+        {
             next
         } else if state.is_over() {
             Next::Finish
@@ -194,24 +205,22 @@ impl Wire {
         self.filled.notified().await;
     }
 
-    /// Lets go of the socket and the backlog. Gives the reason with which each watch was ended, if it was.
-    pub fn close(&self) -> Vec<Option<EndReason>> {
+    /// Lets go of the socket and the backlog. Gives how many watches were still open.
+    pub fn close(&self) -> usize {
         let state = &mut *self.state.lock();
         (state.socket, state.backlog) = (None, VecDeque::new());
-        state.watches.iter_mut().for_each(|watch| watch.close(None));
-        state.watches.iter().map(|watch| watch.ended).collect()
-    }
-}
-
-impl Watch {
-    fn close(&mut self, reason: Option<EndReason>) {
-        if !std::mem::replace(&mut self.is_closed, true) {
-            self.ended = reason;
-        }
+        state.close_all()
     }
 }
 
 impl State {
+    /// Gives how many were open.
+    fn close_all(&mut self) -> usize {
+        let were_closed =
+            self.watches.iter_mut().map(|it| std::mem::replace(&mut it.is_closed, true));
+        were_closed.filter(|was_closed| !was_closed).count()
+    }
+
     fn is_over(&self) -> bool {
         self.watches.iter().all(|watch| watch.is_closed)
     }

@@ -203,7 +203,10 @@ async fn the_manuals_user_is_enough_with_or_without_tracking() {
         redis.run::<()>(&["DEL", &Redis::key("s")]);
         list.until(|list| list.nodes.is_empty()).await;
         assert_eq!(redis.changes(), ["s waiting 1"]);
-        assert_eq!(gateway.process.output().contains("by sweeping"), !less.is_empty());
+        match less {
+            "" => assert!(!gateway.process.output().contains("WARN")),
+            _ => gateway.process.until_it_says("by sweeping").await,
+        }
         gateway.process.signal("TERM");
         gateway.process.exit().await;
         assert_eq!(redis.index_keys().len(), 3, "it has given up its lease");
@@ -228,6 +231,28 @@ async fn an_index_that_cannot_be_written_says_why_and_stops_nothing_else() {
     redis.run::<()>(&["DEL", "foldgate:activity"]);
     list.until_frame(|frame, _| frame.data == json!({ "log": "ok" })).await;
     assert_eq!(list.view.ids(), ["s"]);
+}
+
+#[tokio::test]
+async fn a_log_that_cannot_be_read_is_warned_of_and_holds_up_no_other() {
+    let user = documented_user().replace("~agent:*", "~agent:open*");
+    let redis = Redis::start_with(&[&user]).await;
+    ["open", "closed"].iter().for_each(|session| redis.append(session, &[prompt("Hi")]));
+    let url = format!("redis://foldgate:PASSWORD@127.0.0.1:{}", redis.port);
+    let gateway = Gateway::start(&[("redis-url", &url), INDEX]).await;
+    assert_eq!(gateway.until_list("", |_| true).await.ids(), ["open"]);
+    gateway.process.until_it_says("cannot index a session").await;
+    redis.run::<()>(&["ACL", "SETUSER", "foldgate", "%R~agent:*:events"]);
+    gateway.until_list("", |list| list.nodes.len() == 2).await;
+}
+
+#[tokio::test]
+async fn a_sweep_waits_out_a_hole_in_a_log_whose_ids_are_no_times() {
+    let redis = Redis::start().await;
+    redis.atomically([0, 2].map(|seq| {
+        Redis::xadd("s", "9000000000000000-*", Some(seq), &[start(), start(), ask()][seq])
+    }));
+    Gateway::on_with(&redis, &[INDEX]).await.until_state("s", "waiting").await;
 }
 
 #[tokio::test]

@@ -88,6 +88,10 @@ async fn many_sessions_of_one_instant_are_listed_and_paged_without_a_scan() {
         json!({ "sessions": ids[1000..] })
     );
     assert!(!redis.run::<String>(&["INFO", "commandstats"]).contains("scan"));
+
+    let small = Gateway::on_with(&redis, &[INDEX, ("max-session-memory", "100 KiB")]).await;
+    assert_refused(small.request("/v1/summaries/view?window=all"), 503, "max-session-memory").await;
+    assert_eq!(small.list("").await.ids(), ids[1150..]);
 }
 
 #[tokio::test]

@@ -4,11 +4,11 @@ use jsonwebtoken::get_current_timestamp;
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpSocket,
+    net::{TcpSocket, TcpStream},
 };
 
 use crate::support::{
-    Gateway, Proxy, Redis, Watches, events::*, http, index::ask, parse_frames, tokens::*,
+    Gateway, Proxy, Redis, Watches, events::*, http, index::ask, parse_frames, pause, tokens::*,
 };
 
 fn one_each(count: usize) -> Value {
@@ -147,6 +147,7 @@ async fn each_watch_counts_as_a_viewer() {
         50
     );
     gateway.until_metric("foldgate_viewers", 150.0).await;
+    gateway.until_metric(r#"foldgate_closes_total{reason="unavailable"}"#, 50.0).await;
 }
 
 #[tokio::test]
@@ -182,21 +183,61 @@ async fn a_cold_load_holds_up_no_other_watch() {
 }
 
 #[tokio::test]
+async fn long_logs_of_one_connection_do_not_refuse_each_other() {
+    let redis = Redis::start().await;
+    ["s0", "s1"]
+        .iter()
+        .for_each(|session| redis.append(session, &vec![prompt(&"x".repeat(1000)); 1500]));
+    let proxy = Proxy::slow(redis.port, 500_000).await;
+    let gateway = Gateway::start(&[("redis-url", &proxy.url()), ("max-cold-loads", "1")]).await;
+    let mut watches = Watches::open(gateway.watching(&one_each(2))).await;
+    while watches.views.values().filter(|view| view.prompts().len() == 50).count() < 2 {
+        assert_ne!(watches.next().await.unwrap().event, "end");
+    }
+}
+
+/// A socket with little room, from which nothing has been read.
+async fn unread(gateway: &Gateway, query: &str, watches: Value) -> TcpStream {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_recv_buffer_size(16 << 10).unwrap();
+    let mut socket = socket.connect(([127, 0, 0, 1], gateway.port).into()).await.unwrap();
+    let body = json!({ "watch": watches }).to_string();
+    let head = format!(
+        "POST /v1/stream?{query} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {}",
+        body.len()
+    );
+    socket.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).await.unwrap();
+    socket
+}
+
+#[tokio::test]
+async fn a_reader_that_pauses_past_its_tokens_expiry_gets_nothing_that_was_logged_after_it() {
+    let redis = Redis::start().await;
+    redis.append("s0", &[prompt(&"x".repeat(1 << 20))]);
+    let gateway = Gateway::on_with(&redis, &[WITH_SECRET]).await;
+    let query = |lasts: u64| {
+        format!(
+            "token={}",
+            sign(json!({ "sessions": "*", "exp": get_current_timestamp() + lasts }))
+        )
+    };
+    let mut socket = unread(&gateway, &query(3), one_each(2)).await;
+    pause(3100).await;
+    redis.append("s1", &[prompt("Too late")]);
+    gateway.view("s1", &query(60)).await;
+    let mut text = String::new();
+    socket.read_to_string(&mut text).await.unwrap();
+    assert!(text.ends_with("{\"reason\":\"token-expired\"}\n\n") && !text.contains("Too late"));
+}
+
+#[tokio::test]
 async fn a_small_frame_waits_for_one_large_snapshot_and_not_for_all() {
     const LARGE: usize = 6;
     let gateway = Gateway::start(&[]).await;
     for number in 0..LARGE {
         gateway.append(&format!("s{number}"), &[prompt(&"x".repeat(1 << 20))]).await;
     }
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.set_recv_buffer_size(16 << 10).unwrap();
-    let mut socket = socket.connect(([127, 0, 0, 1], gateway.port).into()).await.unwrap();
-    let body = json!({ "watch": one_each(LARGE + 1) }).to_string();
-    let head = format!(
-        "POST /v1/stream HTTP/1.0\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n",
-        body.len()
-    );
-    socket.write_all((head + &body).as_bytes()).await.unwrap();
+    let mut socket = unread(&gateway, "", one_each(LARGE + 1)).await;
     gateway.until_metric("foldgate_viewers", LARGE as f64 + 1.0).await;
     gateway.append(&format!("s{LARGE}"), &[token("Live")]).await;
     gateway.view(&format!("s{LARGE}"), "").await;

@@ -94,7 +94,14 @@ impl Activity {
             RunState::Idle => outcome.is_some(),
             RunState::Failed => outcome.is_some() || before != state,
         };
-        if is_halt {
+        if state == RunState::Running {
+            // A run that is cut short by the start of the next has left the agent at work.
+            let is_cut_short = |halt: &mut Halt| {
+                halt.position == position
+                    && matches!(halt.outcome, Some(TurnOutcome::Aborted | TurnOutcome::Interrupted))
+            };
+            self.halts.pop_if(is_cut_short);
+        } else if is_halt {
             self.halts.push(Halt { state, outcome, turn, position });
         }
         if is_halt || before != state || matches!(event.body, Body::Input { .. }) {
@@ -204,7 +211,6 @@ impl Definition for Run {
 impl Incremental for Run {
     fn edit(&self, state: &mut Activity, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let Some((&last, _)) = state.pending.last_key_value() else { return false };
-        state.note(RunState::Waiting, event);
         match event.body {
             Body::ApprovalAsked { id, automatic: false, .. } if event.row > last => {
                 let index = state.pending.len();
@@ -215,7 +221,11 @@ impl Incremental for Run {
                 });
                 true
             }
-            Body::ApprovalAsked { automatic: true, .. } | Body::Input { .. } => true,
+            Body::ApprovalAsked { automatic: true, .. } => true,
+            Body::Input { .. } => {
+                state.moved_at = Some(event.position);
+                true
+            }
             Body::ApprovalDecided { .. } => !state.pending.contains_key(&event.row),
             Body::StepEnd => state.step.is_none(),
             Body::TurnStart | Body::TurnResumed | Body::StepStart => {

@@ -98,11 +98,6 @@ impl ListViewer {
         &self.ranks
     }
 
-    /// Whether the session has a row.
-    pub fn holds(&self, session: &str) -> bool {
-        self.rows.contains_key(session)
-    }
-
     /// Adds or replaces the session's row, or with `None` removes it.
     pub fn set(&mut self, session: &str, summary: Option<Summary>) {
         if self.rows.get(session) == summary.as_ref() {

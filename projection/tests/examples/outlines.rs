@@ -68,6 +68,17 @@ fn a_turn_that_is_one_event_is_a_milestone_and_a_rewind_takes_none_back() {
 }
 
 #[test]
+fn a_run_that_the_next_one_cuts_off_is_no_milestone() {
+    let log = r#"
+        {"type":"RUN_STARTED","runId":"r1"}
+        {"type":"TEXT_MESSAGE_CHUNK","messageId":"m1","delta":"A"}
+        {"type":"RUN_STARTED","runId":"r2"}
+        {"type":"RUN_FINISHED","runId":"r2"}
+    "#;
+    assert_eq!(milestones(&folded(log)), ["Idle Some(Completed) in Some(2) at 4"]);
+}
+
+#[test]
 fn a_prompt_or_a_change_of_state_moves_the_outline_and_nothing_else_does() {
     let steps = [
         (r#"{"type":"unknown"}"#, 1, RunState::Idle),

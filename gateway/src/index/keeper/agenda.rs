@@ -11,14 +11,17 @@ use tokio::sync::oneshot;
 use super::tracker::{Cause, Tracker};
 use crate::session_id::SessionId;
 
-/// The least time between two looks at a busy session, and between two tries at one that failed.
+/// The least time between two looks at a busy session.
 const PACE: Duration = Duration::from_secs(1);
 /// A person may take this long over the next prompt.
 const LONGEST_KEPT: Duration = Duration::from_secs(10 * 60);
 /// How many looks that need a load are under way at once, apart from a sweep's.
 const COLD_LOOKS: usize = 32;
+/// One that takes longer is of a long log, and waits for `max-cold-loads`. Short ones may then pass it.
+const SHORT_LOOK: Duration = Duration::from_millis(100);
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
-/// Is told whether its look went well.
+/// Is told whether its look reached the log.
 pub type Sweeper = oneshot::Sender<bool>;
 
 #[derive(Default)]
@@ -27,7 +30,8 @@ pub struct Agenda {
     due: BTreeSet<(Instant, SessionId)>,
     /// Those that are due, and wait for one of the cold looks to end.
     queue: VecDeque<SessionId>,
-    cold_looks: usize,
+    /// When each of those began.
+    cold_looks: HashMap<SessionId, Instant>,
 }
 
 struct Item {
@@ -39,7 +43,9 @@ struct Item {
     /// When the oldest signal came that no look has begun for, and the same for the look under way.
     signalled: Option<Instant>,
     answering: Option<Instant>,
-    sweeper: Option<Sweeper>,
+    sweepers: Vec<Sweeper>,
+    /// How many looks in a row have failed.
+    failures: u32,
 }
 
 /// A look that has begun.
@@ -47,8 +53,17 @@ pub struct Look {
     pub session: SessionId,
     pub tracker: Box<Tracker>,
     pub cause: Cause,
-    is_cold: bool,
-    sweeper: Option<Sweeper>,
+    sweepers: Vec<Sweeper>,
+}
+
+/// How a look went.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    /// With the time for another, should no signal come.
+    Done(Option<Instant>),
+    /// The fault is this log's own, so a sweep goes on without it.
+    Failed,
+    Unreachable,
 }
 
 impl Agenda {
@@ -63,8 +78,8 @@ impl Agenda {
 
     /// A sweep's look begins at once, unless another is under way.
     pub fn sweep(&mut self, session: SessionId, sweeper: Sweeper, now: Instant) -> Option<Look> {
-        self.item(&session, now).sweeper = Some(sweeper);
-        self.begin(session, false, now)
+        self.item(&session, now).sweepers.push(sweeper);
+        self.begin(session, now)
     }
 
     /// The looks whose time has come, as far as there is room for them.
@@ -76,44 +91,55 @@ impl Agenda {
         {
             item.due = None;
             if item.tracker.as_ref().is_some_and(|tracker| tracker.has_fold()) {
-                looks.extend(self.begin(session, false, now));
+                looks.extend(self.begin(session, now));
             } else if !std::mem::replace(&mut item.is_queued, true) {
                 self.queue.push_back(session);
             }
         }
+        self.cold_looks.retain(|_, began| now - *began < SHORT_LOOK);
         looks.extend(std::iter::from_fn(|| self.take_queued(now)));
         looks
     }
 
     pub fn take_queued(&mut self, now: Instant) -> Option<Look> {
-        while self.cold_looks < COLD_LOOKS {
+        while self.cold_looks.len() < COLD_LOOKS {
             let session = self.queue.pop_front()?;
             // A sweep may have come to it first.
             if self.items.get(&session).is_some_and(|item| item.is_queued) {
-                return self.begin(session, true, now);
+                self.cold_looks.insert(session.clone(), now);
+                return self.begin(session, now);
             }
         }
         None
     }
 
-    /// `alarm` is the tracker's, or an error if the look failed.
-    pub fn finish(&mut self, look: Look, alarm: Result<Option<Instant>, ()>, now: Instant) {
-        let Look { session, tracker, cause, is_cold, sweeper } = look;
-        self.cold_looks -= usize::from(is_cold);
-        sweeper.into_iter().for_each(|sweeper| _ = sweeper.send(alarm.is_ok()));
+    /// Gives how many of the session's looks in a row have now failed.
+    pub fn finish(&mut self, look: Look, outcome: Outcome, now: Instant) -> u32 {
+        let Look { session, tracker, cause, sweepers } = look;
+        self.cold_looks.remove(&session);
+        sweepers.into_iter().for_each(|sweeper| _ = sweeper.send(outcome != Outcome::Unreachable));
         let item = self.item(&session, now);
-        let unanswered = item.answering.take().filter(|_| alarm.is_err());
-        (item.tracker, item.signalled) = (Some(tracker), unanswered.or(item.signalled));
-        if alarm.is_err() {
-            item.not_before = now + PACE;
-        }
-        // A sweep that meets a failure is made again as a whole.
-        let alarm = alarm.unwrap_or((cause != Cause::Sweep).then_some(item.not_before));
+        let answering = item.answering.take();
+        item.tracker = Some(tracker);
+        let alarm = if let Outcome::Done(alarm) = outcome {
+            item.failures = 0;
+            alarm
+        } else {
+            // A log that cannot be reached costs nothing to try, and is wanted as soon as it is back.
+            let doublings = if outcome == Outcome::Failed { item.failures.min(8) } else { 0 };
+            item.not_before = now + LONGEST_RETRY.min(PACE * (1 << doublings));
+            (item.signalled, item.failures) = (answering.or(item.signalled), item.failures + 1);
+            // That sweep will be made again as a whole.
+            Some(item.not_before)
+                .filter(|_| (cause, outcome) != (Cause::Sweep, Outcome::Unreachable))
+        };
         let wanted =
-            [alarm, item.signalled.map(|_| item.not_before), item.sweeper.as_ref().map(|_| now)];
+            [alarm, item.signalled.map(|_| item.not_before), item.sweepers.first().map(|_| now)];
+        let failures = item.failures;
         if let Some(at) = wanted.into_iter().flatten().min() {
             self.plan(session, at);
         }
+        failures
     }
 
     /// How long the oldest signal has waited for its look to end.
@@ -126,7 +152,7 @@ impl Agenda {
     /// Call it only when every change has been committed, since a new tracker trusts the store.
     pub fn tidy(&mut self, now: Instant, mut excess: usize) {
         let trackers = self.items.values_mut().filter_map(|item| item.tracker.as_deref_mut());
-        let mut folds: Vec<_> = trackers.filter(|it| it.has_fold() && !it.is_streaming()).collect();
+        let mut folds: Vec<_> = trackers.filter(|it| it.has_fold() && !it.is_in_use()).collect();
         if excess > 0 {
             folds.sort_by_key(|tracker| tracker.last_growth());
         }
@@ -151,7 +177,8 @@ impl Agenda {
             not_before: now,
             signalled: None,
             answering: None,
-            sweeper: None,
+            sweepers: Vec::new(),
+            failures: 0,
         })
     }
 
@@ -159,28 +186,28 @@ impl Agenda {
     fn plan(&mut self, session: SessionId, at: Instant) {
         let Some(item) = self.items.get_mut(&session) else { return };
         if item.tracker.is_some() && !item.is_queued && item.due.is_none_or(|due| at < due) {
-            item.due
-                .replace(at)
-                .into_iter()
-                .for_each(|due| _ = self.due.remove(&(due, session.clone())));
+            if let Some(due) = item.due.replace(at) {
+                self.due.remove(&(due, session.clone()));
+            }
             self.due.insert((at, session));
         }
     }
 
-    fn begin(&mut self, session: SessionId, is_cold: bool, now: Instant) -> Option<Look> {
+    fn begin(&mut self, session: SessionId, now: Instant) -> Option<Look> {
         let item = self.items.get_mut(&session)?;
         let tracker = item.tracker.take()?;
-        item.due.take().into_iter().for_each(|due| _ = self.due.remove(&(due, session.clone())));
+        if let Some(due) = item.due.take() {
+            self.due.remove(&(due, session.clone()));
+        }
         (item.answering, item.is_queued) = (item.signalled.take(), false);
-        let cause = match (item.answering, &item.sweeper) {
+        let cause = match (item.answering, &item.sweepers[..]) {
             (Some(_), _) => Cause::Signal,
-            (None, Some(_)) => Cause::Sweep,
-            (None, None) => Cause::Alarm,
+            (None, []) => Cause::Alarm,
+            (None, _) => Cause::Sweep,
         };
         if cause == Cause::Signal {
             item.not_before = now + PACE;
         }
-        self.cold_looks += usize::from(is_cold);
-        Some(Look { session, tracker, cause, is_cold, sweeper: item.sweeper.take() })
+        Some(Look { session, tracker, cause, sweepers: std::mem::take(&mut item.sweepers) })
     }
 }

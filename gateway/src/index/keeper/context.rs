@@ -55,6 +55,7 @@ impl Context {
             since: self.since,
             is_built: self.is_built.load(Relaxed),
             is_signalled,
+            definitions: self.definitions,
         }
     }
 }

@@ -5,7 +5,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use foldgate_projection::event::RunState;
 use futures_util::{StreamExt, stream};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -21,13 +20,17 @@ use crate::{
 };
 
 const PAGE: usize = 1000;
+/// How many of each state's newest sessions are looked at first.
+const NEWEST: usize = 200;
 const LOOKS_AT_ONCE: usize = 16;
 /// With no cause for doubt, a sweep is only a safeguard.
 const AT_LEAST_EVERY: Duration = Duration::from_secs(60 * 60);
 /// The nodes of a cluster each give a doubt as they are connected to.
 const GATHER_DOUBTS: Duration = Duration::from_millis(50);
-/// Where Redis gives no signals, one sweep follows another, after this many times its own length.
+/// Where Redis gives no signals, doubts never stop. After a few passes in a row, each is therefore
+/// followed by a rest of this many times its own length.
 const REST: u32 = 2;
+const PASSES_WITHOUT_REST: usize = 2;
 const LONGEST_REST: Duration = Duration::from_secs(30);
 const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
@@ -37,71 +40,99 @@ pub struct Sweeps {
 }
 
 impl Sweeps {
-    /// Sweeps after each doubt, of which the first comes when signals begin. It never returns.
-    pub async fn run(self, mut doubts: watch::Receiver<()>) {
-        let mut is_owed = false;
+    /// The first doubt comes when signals begin. It never returns.
+    pub async fn run(self, doubts: watch::Receiver<()>) {
+        // What was missed is most likely among the newest sessions, which must not wait for a long sweep.
+        tokio::join!(
+            after_each(doubts.clone(), || self.newest()),
+            after_each(doubts, || self.sweep())
+        );
+    }
+
+    async fn sweep(&self) -> log::Result<()> {
+        tokio::try_join!(self.indexed(), self.unindexed())?;
+        self.context.is_built.store(true, Relaxed);
+        METRICS.index_sweeps.increment(1);
+        Ok(())
+    }
+
+    async fn newest(&self) -> log::Result<()> {
+        let lists = order::STATES.map(|state| order::by_time("", state, None));
+        let members = self.context.store.members(&lists, End::High, NEWEST).await?;
+        let mut ranks: Vec<_> =
+            members.iter().filter_map(|member| order::rank_of(member)).collect();
+        ranks.sort();
+        self.look_at(ranks.iter().rev().filter_map(|(_, id)| id.parse().ok()).collect()).await
+    }
+
+    async fn indexed(&self) -> log::Result<()> {
+        let mut after = None;
         loop {
-            if !is_owed {
-                let _ = timeout(AT_LEAST_EVERY, doubts.changed()).await;
+            let members = self
+                .context
+                .store
+                .members(&[order::by_id("", after.as_ref())], End::Low, PAGE)
+                .await?;
+            let sessions: Vec<_> = members.iter().filter_map(|it| order::id_of(it)).collect();
+            after = sessions.last().cloned();
+            self.look_at(sessions).await?;
+            if members.len() < PAGE {
+                return Ok(());
             }
-            sleep(GATHER_DOUBTS).await;
-            doubts.mark_unchanged();
-            let began = Instant::now();
-            let swept = self
-                .sweep()
-                .await
-                .inspect_err(|error| tracing::warn!("cannot sweep the sessions: {error}"));
-            is_owed = !matches!(swept, Ok(true));
-            if !is_owed {
-                self.context.is_built.store(true, Relaxed);
-                METRICS.index_sweeps.increment(1);
-            }
-            let least = if is_owed { AFTER_FAILURE } else { Duration::ZERO };
-            sleep((began.elapsed() * REST).clamp(least, LONGEST_REST)).await;
         }
     }
 
-    /// Says whether every look went well.
-    async fn sweep(&self) -> log::Result<bool> {
-        let Context { store, workshop, .. } = &*self.context;
-        // What changed while nobody kept the index is most likely among the sessions last at work.
-        let lists =
-            [RunState::Running, RunState::Waiting].map(|state| order::by_time("", state, None));
-        let newest = store.members(&lists, End::High, PAGE / 2).await?;
-        self.look_at(newest.iter().filter_map(|it| order::rank_of(it)?.1.parse().ok()).collect())
-            .await;
-
-        let (mut is_whole, mut after) = (true, None);
-        loop {
-            let members =
-                store.members(&[order::by_id("", after.as_ref())], End::Low, PAGE).await?;
-            let sessions: Vec<_> =
-                members.iter().filter_map(|member| order::id_of(member)).collect();
-            let Some(last) = sessions.last() else { break };
-            after = Some(last.clone());
-            is_whole &= self.look_at(sessions).await;
-        }
-
-        let mut page = None;
+    async fn unindexed(&self) -> log::Result<()> {
+        let (Context { store, workshop, .. }, mut page) = (&*self.context, None);
         loop {
             let log::Listing { sessions, next } = workshop.log.sessions(page.as_deref()).await?;
             let records = store.records(&sessions).await?;
             let unknown = sessions.into_iter().zip(records).filter(|(_, record)| record.is_none());
-            is_whole &= self.look_at(unknown.map(|(session, _)| session).collect()).await;
+            self.look_at(unknown.map(|(session, _)| session).collect()).await?;
             page = next;
             if page.is_none() {
-                return Ok(is_whole);
+                return Ok(());
             }
         }
     }
 
-    async fn look_at(&self, sessions: Vec<SessionId>) -> bool {
+    async fn look_at(&self, sessions: Vec<SessionId>) -> log::Result<()> {
         let ask = |session| {
             let (sweeper, answer) = oneshot::channel();
             let _ = self.requests.send((session, sweeper));
             answer
         };
         let answers = stream::iter(sessions).map(ask).buffer_unordered(LOOKS_AT_ONCE);
-        answers.fold(true, async |all, answer| all && answer == Ok(true)).await
+        let has_reached_all =
+            answers.fold(true, async |all, answer| all && answer == Ok(true)).await;
+        has_reached_all.then_some(()).ok_or(log::Error::Unreachable)
+    }
+}
+
+/// Makes a pass after each doubt, and again until it has gone well.
+async fn after_each<F: Future<Output = log::Result<()>>>(
+    mut doubts: watch::Receiver<()>,
+    pass: impl Fn() -> F,
+) {
+    loop {
+        let _ = timeout(AT_LEAST_EVERY, doubts.changed()).await;
+        for in_a_row in 1.. {
+            sleep(GATHER_DOUBTS).await;
+            doubts.mark_unchanged();
+            let began = Instant::now();
+            match pass().await {
+                Ok(()) if !doubts.has_changed().unwrap_or_default() => break,
+                Ok(()) => {}
+                Err(error) => {
+                    if in_a_row == 1 {
+                        tracing::warn!("cannot sweep the sessions, and will keep trying: {error}");
+                    }
+                    sleep(AFTER_FAILURE).await;
+                }
+            }
+            if in_a_row >= PASSES_WITHOUT_REST {
+                sleep(LONGEST_REST.min(began.elapsed() * REST)).await;
+            }
+        }
     }
 }

@@ -10,12 +10,12 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::{
     sync::{mpsc, watch},
     task::JoinSet,
-    time::{MissedTickBehavior, interval},
+    time::{MissedTickBehavior, interval, timeout},
 };
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    agenda::{Agenda, Look},
+    agenda::{Agenda, Look, Outcome},
     context::Context,
     sweep::Sweeps,
     tracker::Cause,
@@ -34,6 +34,10 @@ const TIDY_EVERY: Duration = Duration::from_secs(1);
 /// Redis does nothing else while it runs a commit.
 const LARGEST_COMMIT: usize = 1000;
 const LARGEST_BATCH: usize = 32;
+/// The lease is not renewed meanwhile. Logs whose batch takes longer are read by themselves.
+const BATCH_PATIENCE: Duration = Duration::from_millis(250);
+/// A log's failures are warned of once, when there have been this many in a row.
+const WARN_AFTER: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Ending {
@@ -146,12 +150,17 @@ impl Term {
         let (mut batched, mut tails) = (Vec::new(), Vec::new());
         for look in looks {
             match look.tracker.tail(&look.session).filter(|_| look.cause == Cause::Signal) {
-                Some(tail) => (batched.push(look), tails.push(tail)).0,
+                Some(tail) => {
+                    batched.push(look);
+                    tails.push(tail);
+                }
                 None => self.spawn(look, None),
             }
         }
         let pages = match &mut self.batcher {
-            Some(batcher) if !tails.is_empty() => batcher.read(&tails).await,
+            Some(batcher) if !tails.is_empty() => {
+                timeout(BATCH_PATIENCE, batcher.read(&tails)).await.unwrap_or_default()
+            }
             _ => Vec::new(),
         };
         let mut pages = pages.into_iter().map(Result::ok);
@@ -164,7 +173,12 @@ impl Term {
             let found = look.tracker.look(&context, &look.session, look.cause, page);
             // One log must not stop the index of all the others.
             let found = AssertUnwindSafe(found).catch_unwind().await;
-            (look, found.unwrap_or(Err(log::Error::Unreachable.into())))
+            (
+                look,
+                found.unwrap_or_else(|_| {
+                    Err(log::Error::Refused("its fold panicked".into()).into())
+                }),
+            )
         });
     }
 
@@ -173,17 +187,22 @@ impl Term {
         look: Look,
         found: Result<Changes, Refusal>,
     ) -> Result<(), Ending> {
-        let alarm = match found {
-            Ok(changes) => {
-                self.uncommitted.append(changes);
-                Ok(look.tracker.alarm(&self.context))
+        let (session, outcome) = (
+            look.session.clone(),
+            match &found {
+                Ok(_) => Outcome::Done(look.tracker.alarm(&self.context)),
+                Err(Refusal::Log(log::Error::Unreachable)) => Outcome::Unreachable,
+                Err(_) => Outcome::Failed,
+            },
+        );
+        let failures = self.agenda.finish(look, outcome, Instant::now());
+        match found {
+            Ok(changes) => self.uncommitted.append(changes),
+            Err(refusal) if (outcome, failures) == (Outcome::Failed, WARN_AFTER) => {
+                tracing::warn!(%session, "cannot index a session, and will keep trying: {refusal}");
             }
-            Err(refusal) => {
-                tracing::debug!(session = %look.session, "cannot index a session: {refusal}");
-                Err(())
-            }
-        };
-        self.agenda.finish(look, alarm, Instant::now());
+            Err(_) => {}
+        }
         if self.context.workshop.memory.excess() == 0 {
             self.agenda
                 .take_queued(Instant::now())

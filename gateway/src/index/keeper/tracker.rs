@@ -61,9 +61,13 @@ impl Tracker {
         self.grew[0]
     }
 
-    /// Whether it keeps growing, so that its fold would be loaded again at once.
-    pub fn is_streaming(&self) -> bool {
-        self.grew[1].is_some_and(|grew| grew.elapsed() < 2 * AT_REST)
+    /// Whether its fold would be loaded again at once: its log keeps growing, or it waits for a hole.
+    pub fn is_in_use(&self) -> bool {
+        self.grew[1].is_some_and(|grew| grew.elapsed() < 2 * AT_REST) || self.hole().is_some()
+    }
+
+    fn hole(&self) -> Option<u64> {
+        self.kept.as_ref()?.fold().waiting_since()
     }
 
     fn is_at_rest(&self) -> bool {
@@ -80,8 +84,7 @@ impl Tracker {
     pub fn alarm(&self, context: &Context) -> Option<Instant> {
         let Records { stored, latest } = self.records.as_ref()?;
         let settings = &context.workshop.settings;
-        let hole = self.kept.as_ref().and_then(|kept| kept.fold().waiting_since());
-        let hole_ends = hole.map(|since| since + settings.gap_wait.as_millis() as u64);
+        let hole_ends = self.hole().map(|since| since + settings.gap_wait.as_millis() as u64);
         let stalls =
             latest.as_ref().and_then(|it| it.stalls_at(settings.stall_after.as_millis() as u64));
         let instant = |millis: u64| {
@@ -114,10 +117,9 @@ impl Tracker {
                 // A key that holds no stream is no session.
                 let last = kept.reader.last_id().filter(|last| *last != EntryId::START);
                 let is_settled = kept.fold().waiting_since().is_none();
-                let basis =
-                    kept.reader.bookmark().filter(|_| is_settled).zip(Some(context.definitions));
+                let bookmark = kept.reader.bookmark().filter(|_| is_settled);
                 let latest = last.map(|last| {
-                    let seen = Sighting { session, fold: kept.fold(), last, basis };
+                    let seen = Sighting { session, fold: kept.fold(), last, bookmark };
                     let occasion = context.occasion(cause == Cause::Signal);
                     let (record, news) = Record::after(old.as_ref(), &seen, occasion);
                     changes.announcements = news;

@@ -1,6 +1,6 @@
 //! The rows of one viewer's list: every session from a floor on, and enough to fill its window.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use foldgate_projection::{
     Frame, Window,
@@ -8,16 +8,22 @@ use foldgate_projection::{
     event::RunState,
 };
 
-use super::query::{Descent, Filter, PAGE};
+use super::{
+    query::{Descent, Filter, PAGE},
+    shelf::Shelf,
+};
 use crate::{
-    clock::unix_millis, index::store::Store, log::Result, offload::offload_if, scope::Scope,
+    clock::unix_millis, folding::Charge, offload::offload_if, refusal::Refusal, scope::Scope,
     session_id::SessionId,
 };
 
+/// A row, its rank and their share of the tables, with an id and a title of usual lengths.
+const ROW_BYTES: usize = 400;
 /// Past this, the oldest rows go, and the list says that it has earlier ones.
 const MOST_ROWS: usize = 10_000;
 
 /// What the viewer of a list asks to see.
+#[derive(Clone)]
 pub struct ListWish {
     pub scope: Scope,
     /// `None` for all.
@@ -27,26 +33,46 @@ pub struct ListWish {
 }
 
 pub struct List {
+    shelf: Arc<Shelf>,
     filter: Filter,
     window: usize,
     floor: Rank,
+    /// A session below the floor. Until it changes, the list is known to have earlier rows.
+    earlier: Option<String>,
     viewer: ListViewer,
+    charge: Charge,
+    /// Until it is, it may be refused for lack of memory.
+    is_open: bool,
 }
 
 impl List {
     /// With its first frame.
-    pub async fn open(store: &dyn Store, wish: ListWish) -> Result<(Self, Frame)> {
+    pub async fn open(
+        shelf: Arc<Shelf>,
+        charge: Charge,
+        wish: ListWish,
+    ) -> Result<(Self, Frame), Refusal> {
         let ListWish { scope, states, window, cursor } = wish;
-        let window =
-            if let Window::Newest(count) = window { count.min(MOST_ROWS) } else { MOST_ROWS };
         let above_all = (u64::MAX, String::new());
-        let floor = cursor.as_deref().and_then(ListViewer::floor_in).unwrap_or(above_all);
-        let mut list =
-            Self { filter: Filter { scope, states }, window, floor, viewer: ListViewer::default() };
-        list.reload(store).await?;
+        let mut list = Self {
+            shelf,
+            filter: Filter { scope, states },
+            window: if let Window::Newest(count) = window {
+                count.min(MOST_ROWS)
+            } else {
+                MOST_ROWS
+            },
+            floor: cursor.as_deref().and_then(ListViewer::floor_in).unwrap_or(above_all),
+            earlier: None,
+            viewer: ListViewer::default(),
+            charge,
+            is_open: false,
+        };
+        list.reload().await?;
         // One that began with no rows takes those that change from now on.
-        list.floor = list.floor.min((unix_millis(), String::new()));
+        (list.floor, list.is_open) = (list.floor.min((unix_millis(), String::new())), true);
         Ok(offload_if(list.len() > PAGE, move || {
+            list.viewer.has_earlier = list.earlier.is_some();
             let frame = list.viewer.open(cursor.as_deref());
             (list, frame)
         })
@@ -58,12 +84,14 @@ impl List {
     }
 
     pub fn poll(&mut self) -> Option<Frame> {
+        self.charge.set(self.len() * ROW_BYTES);
+        self.viewer.has_earlier = self.earlier.is_some();
         self.viewer.poll()
     }
 
     /// Reads every row afresh.
-    pub async fn reload(&mut self, store: &dyn Store) -> Result<()> {
-        let found = self.descend(store, None, 0).await?;
+    pub async fn reload(&mut self) -> Result<(), Refusal> {
+        let found = self.descend(None, 0).await?;
         let held = self.viewer.ranks().iter().map(|(_, session)| session);
         for gone in Vec::from_iter(held.filter(|session| !found.contains(*session)).cloned()) {
             self.viewer.set(&gone, None);
@@ -72,19 +100,22 @@ impl List {
     }
 
     /// Reads these sessions afresh, and whatever it takes to keep the window full.
-    pub async fn update(&mut self, store: &dyn Store, sessions: &[SessionId]) -> Result<()> {
-        let mut may_differ_below = false;
-        for (session, summary) in sessions.iter().zip(self.filter.summaries(store, sessions).await?)
+    pub async fn update(&mut self, sessions: &[SessionId]) -> Result<(), Refusal> {
+        let mut may_have_no_earlier = false;
+        for (session, summary) in
+            sessions.iter().zip(self.filter.summaries(&self.shelf, sessions).await?)
         {
-            let (id, is_listed) = (session.as_str(), summary.is_some());
-            let row = summary.filter(|it| (it.updated_at, id) >= (self.floor.0, &self.floor.1));
-            // It may have been the last of those below the floor, or be the first.
-            may_differ_below |= self.viewer.has_earlier && !self.viewer.holds(id);
-            may_differ_below |= is_listed && row.is_none();
-            self.viewer.set(id, row);
+            let (id, floor) = (session.as_str(), (self.floor.0, self.floor.1.as_str()));
+            let is_below = summary.as_ref().is_some_and(|it| (it.updated_at, id) < floor);
+            if is_below {
+                (self.earlier, may_have_no_earlier) = (Some(id.into()), false);
+            } else {
+                may_have_no_earlier |= self.earlier.as_deref() == Some(id);
+            }
+            self.viewer.set(id, summary.filter(|_| !is_below));
         }
-        if may_differ_below || (self.viewer.has_earlier && self.len() < self.window) {
-            self.descend(store, Some(self.floor.clone()), self.len()).await?;
+        if may_have_no_earlier || (self.earlier.is_some() && self.len() < self.window) {
+            self.descend(Some(self.floor.clone()), self.len()).await?;
         }
         Ok(())
     }
@@ -95,8 +126,8 @@ impl List {
             && let Some((time, oldest)) = self.viewer.ranks().first().cloned()
         {
             self.viewer.set(&oldest, None);
-            self.viewer.has_earlier = true;
             self.floor = self.viewer.ranks().first().cloned().unwrap_or((time + 1, String::new()));
+            self.earlier = Some(oldest);
         }
     }
 
@@ -104,11 +135,10 @@ impl List {
     /// rows count towards that already. Gives the sessions that it took.
     async fn descend(
         &mut self,
-        store: &dyn Store,
         before: Option<Rank>,
         held: usize,
-    ) -> Result<HashSet<String>> {
-        let mut descent = Descent::new(store, &self.filter, before, MOST_ROWS + 1).await?;
+    ) -> Result<HashSet<String>, Refusal> {
+        let mut descent = Descent::new(&self.shelf, &self.filter, before, MOST_ROWS + 1).await?;
         let (mut taken, mut least) = (HashSet::new(), 1);
         loop {
             let rows = held + taken.len();
@@ -118,7 +148,8 @@ impl List {
             let is_wanted = |(rank, row): &(&Rank, usize)| {
                 *row < self.window || (**rank >= self.floor && *row < MOST_ROWS)
             };
-            let wanted = &ranks[..ranks.iter().zip(rows..).take_while(is_wanted).count()];
+            let (wanted, rest) =
+                ranks.split_at(ranks.iter().zip(rows..).take_while(is_wanted).count());
             let sessions: Vec<SessionId> =
                 wanted.iter().filter_map(|(_, id)| id.parse().ok()).collect();
             if let Some(lowest) = wanted.last().filter(|lowest| **lowest < self.floor) {
@@ -126,14 +157,17 @@ impl List {
             }
             // Each may have changed since it was ranked. A live list hears of that too.
             for (session, summary) in
-                sessions.iter().zip(self.filter.summaries(store, &sessions).await?)
+                sessions.iter().zip(self.filter.summaries(&self.shelf, &sessions).await?)
             {
                 taken.extend(summary.is_some().then(|| session.to_string()));
                 self.viewer.set(session.as_str(), summary);
             }
+            self.charge.set(self.viewer.ranks().len() * ROW_BYTES);
             if wanted.len() < count {
-                self.viewer.has_earlier = wanted.len() < ranks.len();
+                self.earlier = rest.first().map(|(_, session)| session.clone());
                 return Ok(taken);
+            } else if !self.is_open && count == PAGE && self.charge.is_over_limit() {
+                return Err(Refusal::Limit("max-session-memory"));
             }
             least = PAGE.min(count * 2);
         }

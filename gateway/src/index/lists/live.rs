@@ -1,11 +1,13 @@
 //! A list that sends its changes to a viewer.
 
 use std::{
+    panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use foldgate_projection::driver::Ping;
+use foldgate_projection::driver::{End, EndReason, Ping};
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::time::sleep;
 use tokio_util::task::{AbortOnDropHandle, task_tracker::TaskTrackerToken};
@@ -13,11 +15,10 @@ use tokio_util::task::{AbortOnDropHandle, task_tracker::TaskTrackerToken};
 use super::{
     list::{List, ListWish},
     post::{Health, Mail, Mailbox, Post, Subscription},
+    shelf::Shelf,
 };
 use crate::{
     hub::{Hub, Pass},
-    index::store::Store,
-    log,
     outlet::{Event, Outlet, Room, Supply},
     refusal::Refusal,
 };
@@ -34,7 +35,6 @@ pub struct Live {
 
 struct Follower {
     hub: Arc<Hub>,
-    store: Arc<dyn Store>,
     list: List,
     mailbox: Arc<Mailbox>,
     health: Arc<Mutex<Health>>,
@@ -44,7 +44,7 @@ struct Follower {
 impl Live {
     pub async fn open(
         hub: &Arc<Hub>,
-        store: &Arc<dyn Store>,
+        shelf: &Arc<Shelf>,
         post: &Arc<Post>,
         wish: ListWish,
         outlet: Outlet,
@@ -52,22 +52,15 @@ impl Live {
         let (pass, admission) = (hub.pass()?, hub.admit()?);
         // Before the rows are read, so that no change can fall between the two.
         let subscription = post.subscribe(wish.scope.clone());
-        let health = Health::of(store.is_complete().await?);
-        let (list, first) = List::open(&**store, wish).await?;
+        let health = Health::of(shelf.is_complete().await?);
+        let (list, first) = List::open(shelf.clone(), hub.charge(), wish).await?;
         let (first, _permits) = (hub.event(&first)?, (pass.used(), admission));
         [first, Event::ping(health.ping())]
             .iter()
             .for_each(|event| outlet.send(event, Instant::now()));
 
         let (mailbox, health) = (subscription.mailbox.clone(), Arc::new(Mutex::new(health)));
-        let follower = Follower {
-            hub: hub.clone(),
-            store: store.clone(),
-            list,
-            mailbox,
-            health: health.clone(),
-            outlet,
-        };
+        let follower = Follower { hub: hub.clone(), list, mailbox, health: health.clone(), outlet };
         Ok(Self {
             subscription,
             health,
@@ -89,6 +82,13 @@ impl Supply for Live {
 
 impl Follower {
     async fn run(mut self) {
+        // After a panic, the viewer would get pings and no frames.
+        if AssertUnwindSafe(self.follow()).catch_unwind().await.is_err() {
+            self.outlet.end(&End::new(EndReason::Unavailable, None));
+        }
+    }
+
+    async fn follow(&mut self) {
         loop {
             self.mailbox.bell.notified().await;
             // A slow reader's changes wait in its mailbox, and merge.
@@ -97,7 +97,7 @@ impl Follower {
             }
             let Ok(health) = self.read_mail().await else {
                 self.report(Health::Unreachable);
-                sleep(RETRY_AFTER).await;
+                sleep(RETRY_AFTER.mul_f32(0.5 + fastrand::f32())).await;
                 self.mailbox.put(|mail| mail.is_doubtful = true);
                 continue;
             };
@@ -110,14 +110,14 @@ impl Follower {
         }
     }
 
-    async fn read_mail(&mut self) -> log::Result<Health> {
+    async fn read_mail(&mut self) -> Result<Health, Refusal> {
         let Mail { changed, is_doubtful, health } = self.mailbox.take();
         let (told, held) = (*self.health.lock(), self.list.len());
         let health = health.unwrap_or(told);
         if is_doubtful {
-            self.list.reload(&*self.store).await?;
+            self.list.reload().await?;
         } else {
-            self.list.update(&*self.store, &Vec::from_iter(changed)).await?;
+            self.list.update(&Vec::from_iter(changed)).await?;
         }
         // An index that is being built finds sessions in no order, and any number may pass the floor.
         let is_building = [told, health].contains(&Health::Incomplete);

@@ -4,6 +4,7 @@ mod list;
 mod live;
 mod post;
 mod query;
+mod shelf;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use foldgate_projection::Frame;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::list::ListWish;
-use self::{list::List, live::Live, post::Post};
+use self::{list::List, live::Live, post::Post, shelf::Shelf};
 use super::store::Store;
 use crate::{
     hub::Hub,
@@ -28,7 +29,7 @@ const PAGE_MARK: char = '~';
 
 pub struct Lists {
     hub: Arc<Hub>,
-    store: Arc<dyn Store>,
+    shelf: Arc<Shelf>,
     post: Arc<Post>,
     _delivery: AbortOnDropHandle<()>,
 }
@@ -37,20 +38,27 @@ impl Lists {
     pub(super) fn start(hub: Arc<Hub>, store: Arc<dyn Store>) -> Arc<Self> {
         let post = Arc::new(Post::default());
         let delivery = tokio::spawn(post.clone().deliver(store.clone()));
-        Arc::new(Self { hub, store, post, _delivery: AbortOnDropHandle::new(delivery) })
+        Arc::new(Self {
+            hub,
+            shelf: Arc::new(Shelf::new(store)),
+            post,
+            _delivery: AbortOnDropHandle::new(delivery),
+        })
     }
 
     /// A snapshot, and whether the index was complete when it was taken.
     pub async fn view(&self, wish: ListWish) -> Result<(Frame, bool), Refusal> {
         let _admission = self.hub.admit()?;
-        let is_complete = self.store.is_complete().await?;
-        let (_, snapshot) = List::open(&*self.store, ListWish { cursor: None, ..wish }).await?;
+        let is_complete = self.shelf.is_complete().await?;
+        let (_, snapshot) =
+            List::open(self.shelf.clone(), self.hub.charge(), ListWish { cursor: None, ..wish })
+                .await?;
         Ok((snapshot, is_complete))
     }
 
     /// Gives `outlet` its first frame, and from then on the list's changes.
     pub async fn seat(&self, wish: ListWish, outlet: Outlet) -> Result<Box<dyn Supply>, Refusal> {
-        Ok(Box::new(Live::open(&self.hub, &self.store, &self.post, wish, outlet).await?))
+        Ok(Box::new(Live::open(&self.hub, &self.shelf, &self.post, wish, outlet).await?))
     }
 
     /// One page of the ids in `scope`. `None` if it takes a scan of the logs to give them all, or
@@ -62,11 +70,10 @@ impl Lists {
     ) -> log::Result<Option<Listing>> {
         let after: Option<SessionId> = match page.map(|page| page.strip_prefix(PAGE_MARK)) {
             Some(Some(id)) => Some(id.parse().map_err(|_| log::Error::BadPage)?),
-            None if self.store.is_complete().await? => None,
+            None if self.shelf.is_complete().await? => None,
             _ => return Ok(None),
         };
-        let mut sessions =
-            query::ids(&*self.store, scope, after.as_ref(), IDS_PER_PAGE + 1).await?;
+        let mut sessions = query::ids(&self.shelf, scope, after.as_ref(), IDS_PER_PAGE + 1).await?;
         let has_more = sessions.len() > IDS_PER_PAGE;
         sessions.truncate(IDS_PER_PAGE);
         let next = sessions.last().filter(|_| has_more).map(|last| format!("{PAGE_MARK}{last}"));

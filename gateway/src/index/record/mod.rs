@@ -28,6 +28,8 @@ pub struct Record {
     last: EntryId,
     /// When the last entry was logged, in Unix milliseconds.
     quiet_since: u64,
+    /// That entry is older than the index, so the silence after it is no news.
+    is_history: bool,
     /// While the log ends with these entries and the definitions have this fingerprint, a new
     /// fold would say the same. `None` while entries wait behind a hole.
     pub basis: Option<(Bookmark, u64)>,
@@ -48,7 +50,8 @@ pub struct Sighting<'a> {
     pub session: &'a SessionId,
     pub fold: &'a Fold,
     pub last: EntryId,
-    pub basis: Option<(Bookmark, u64)>,
+    /// `None` while entries wait behind a hole.
+    pub bookmark: Option<Bookmark>,
 }
 
 /// What tells news from history. Times are in Unix milliseconds.
@@ -62,6 +65,19 @@ pub struct Occasion {
     pub is_built: bool,
     /// The log has just been written to.
     pub is_signalled: bool,
+    /// The fingerprint of the definitions in use.
+    pub definitions: u64,
+}
+
+impl Occasion {
+    /// Whether the entry was logged since the index was begun.
+    fn is_recent(self, entry: EntryId, is_newest: bool) -> bool {
+        match entry.time() {
+            Some(time) => time >= self.since,
+            // With a producer's own numbers for ids, only a write that was just heard of can be dated.
+            None => self.is_built || (self.is_signalled && is_newest),
+        }
+    }
 }
 
 impl Record {
@@ -83,24 +99,26 @@ impl Record {
             && at_same_end.is_some_and(|old| old.summary.stalled);
         (summary.title, summary.state) = (outline.title, outline.state);
         summary.pending_approvals = outline.pending_approvals;
-        let logged = seen.last.time().filter(|_| !occasion.is_signalled);
+        let is_history = match old {
+            Some(old) => old.is_history && old.last == seen.last,
+            None => !occasion.is_recent(seen.last, true),
+        };
+        // This replica's own clock is the safer one, where it saw the entry come.
+        let logged = seen.last.time().filter(|_| is_history || !occasion.is_signalled);
         let mut record = Self {
             summary,
             updated_by,
-            marks: milestones[milestones.len().saturating_sub(MARKS)..]
-                .iter()
-                .map(|(mark, _)| *mark)
-                .collect(),
+            marks: newest_marks(old, &milestones),
             turn: outline.turn,
             position: seen.fold.position(),
             last: seen.last,
             quiet_since: at_same_end.map(|old| old.quiet_since).or(logged).unwrap_or(now),
-            basis: seen.basis,
+            is_history,
+            basis: seen.bookmark.zip(Some(occasion.definitions)),
         };
         let mut news: Vec<_> =
             unannounced(old, &milestones, occasion).map(|it| announce(seen.session, it)).collect();
-        let is_history = old.is_none() && record.quiet_since < occasion.since;
-        news.extend(record.stall(seen.session, occasion).filter(|_| !is_history));
+        news.extend(record.stall(seen.session, occasion));
         (record, news)
     }
 
@@ -115,7 +133,7 @@ impl Record {
         self.stalls_at(occasion.stall_after).filter(|at| *at <= occasion.now)?;
         self.summary.stalled = true;
         let Self { turn, position, last, .. } = *self;
-        Some(Announcement {
+        (!self.is_history).then(|| Announcement {
             session: session.clone(),
             change: "stalled",
             turn,
@@ -151,6 +169,18 @@ fn marked(fold: &Fold) -> Vec<(u32, Milestone)> {
     fold.milestones().map(mark).collect()
 }
 
+/// Those that a trimmed log has lost stay too, since a checkpoint may bring them back.
+fn newest_marks(old: Option<&Record>, milestones: &[(u32, Milestone)]) -> Vec<u32> {
+    let newest = milestones[milestones.len().saturating_sub(MARKS)..].iter().map(|(mark, _)| *mark);
+    let lost = old
+        .into_iter()
+        .flat_map(|old| old.marks.iter().copied())
+        .filter(|mark| newest.clone().all(|it| it != *mark));
+    let mut marks: Vec<_> = lost.chain(newest.clone()).collect();
+    marks.drain(..marks.len().saturating_sub(MARKS));
+    marks
+}
+
 fn unannounced<'a>(
     old: Option<&'a Record>,
     milestones: &'a [(u32, Milestone)],
@@ -159,15 +189,16 @@ fn unannounced<'a>(
     let marks = old.map_or(&[][..], |old| &old.marks);
     let oldest_known = milestones.iter().position(|(mark, _)| marks.contains(mark));
     let has_forgotten_some = marks.len() == MARKS && oldest_known.is_some();
+    // Other definitions may find other milestones in entries that were dealt with long ago.
+    let is_redefined =
+        old.and_then(|old| old.basis).is_some_and(|(_, by)| by != occasion.definitions);
     let is_new = move |index: usize, entry: EntryId| {
-        let is_recent = || match entry.time() {
-            Some(time) => time >= occasion.since,
-            // With a producer's own numbers for ids, only a write that was just heard of can be dated.
-            None => occasion.is_built || (occasion.is_signalled && index + 1 == milestones.len()),
+        // A late entry or a rewrite can put news among old entries.
+        let is_among_old = || {
+            oldest_known.is_some_and(|known| known < index)
+                || (!has_forgotten_some && occasion.is_recent(entry, index + 1 == milestones.len()))
         };
-        oldest_known.is_some_and(|known| known < index)
-            || old.is_some_and(|old| old.last < entry)
-            || (!has_forgotten_some && is_recent())
+        old.is_some_and(|old| old.last < entry) || (!is_redefined && is_among_old())
     };
     milestones.iter().enumerate().filter_map(move |(index, (mark, milestone))| {
         (!marks.contains(mark) && is_new(index, entry_of(milestone.origin))).then_some(milestone)

@@ -9,6 +9,7 @@ const SWEEP: Occasion = Occasion {
     since: SINCE,
     is_built: false,
     is_signalled: false,
+    definitions: 1,
 };
 const LIVE: Occasion = Occasion { is_built: true, is_signalled: true, ..SWEEP };
 
@@ -32,7 +33,12 @@ fn after(
         fold.push(Entry::new(Origin::Stream(*millis, 1), Some(event.as_bytes())));
     }
     let last = EntryId { millis: log.last().unwrap().0, counter: 1 };
-    let seen = Sighting { session: &"s".parse().unwrap(), fold: &fold, last, basis: None };
+    let seen = Sighting {
+        session: &"s".parse().unwrap(),
+        fold: &fold,
+        last,
+        bookmark: serde_json::from_str("[0,0,0]").ok(),
+    };
     let (record, news) = Record::after(old, &seen, occasion);
     (record, news.iter().map(|it| (it.change, it.entry.millis)).collect())
 }
@@ -44,6 +50,26 @@ fn only_what_came_after_the_index_was_begun_is_news() {
     assert_eq!(after(Some(&record), &turns(SINCE - 4, 3), LIVE).1, []);
     let (record, news) = after(None, &[(SINCE - 100_000, START)], SWEEP);
     assert_eq!((record.summary.stalled, news), (true, vec![]));
+}
+
+#[test]
+fn a_run_that_was_abandoned_before_the_index_was_begun_stalls_unannounced() {
+    let later = Occasion { now: SINCE + 100_000, ..LIVE };
+    for (log, first) in
+        [([(SINCE - 1, START)], SWEEP), ([(SINCE - 1, START)], LIVE), ([(1, START)], SWEEP)]
+    {
+        let (record, news) = after(Some(&after(None, &log, first).0), &log, later);
+        assert_eq!((record.summary.stalled, news), (true, vec![]));
+    }
+}
+
+#[test]
+fn what_new_definitions_find_in_old_entries_is_no_news() {
+    let unknown: Vec<_> =
+        (SINCE..SINCE + 4).map(|millis| (millis, r#"{"type":"unknown"}"#)).collect();
+    let (record, _) = after(None, &unknown, LIVE);
+    let (_, news) = after(Some(&record), &turns(SINCE, 3), Occasion { definitions: 2, ..LIVE });
+    assert_eq!(news, [("finished", SINCE + 5)]);
 }
 
 #[test]
@@ -68,6 +94,8 @@ fn a_trim_repeats_nothing_and_a_new_log_under_the_same_id_is_all_news() {
     for trimmed in [0, 20, 150] {
         assert_eq!(after(Some(&record), &log[trimmed..], LIVE).1, [("finished", SINCE + 199)]);
     }
+    let (trimmed, _) = after(Some(&record), &log[190..], LIVE);
+    assert_eq!(after(Some(&trimmed), &log, LIVE).1, []);
     assert_eq!(after(Some(&record), &turns(SINCE + 500, 2), LIVE).1.len(), 2);
 }
 

@@ -27,7 +27,9 @@ const PING_AFTER: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 /// Where tracking is refused, anything may have changed at any time.
 const DOUBT_EVERY: Duration = Duration::from_millis(500);
-const DOUBTS_BEFORE_ASKING_AGAIN: usize = 120;
+/// A busy or full server refuses too, so it is asked again soon, and then after twice as many doubts.
+const MOST_DOUBLINGS: u32 = 7;
+const WARN_AFTER_REFUSALS: u32 = 2;
 const CHECK_PRIMARIES_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) fn signals(link: Arc<Link>) -> BoxStream<'static, Signal> {
@@ -85,10 +87,11 @@ async fn until_changed(connections: &Connections, servers: &[ConnectionInfo]) {
 
 fn of_server(link: Arc<Link>, server: ConnectionInfo) -> BoxStream<'static, Signal> {
     Box::pin(stream! {
-        let mut has_warned = false;
+        let mut refusals = 0;
         loop {
             match timeout(link.timeout, Listener::open(&link, &server)).await {
                 Ok(Ok(mut listener)) => {
+                    refusals = 0;
                     yield Signal::Doubt;
                     while let Ok(signals) = listener.next(&link).await {
                         for signal in signals {
@@ -98,10 +101,11 @@ fn of_server(link: Arc<Link>, server: ConnectionInfo) -> BoxStream<'static, Sign
                     }
                 }
                 Ok(Err(error)) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) => {
-                    if !std::mem::replace(&mut has_warned, true) {
+                    refusals += 1;
+                    if refusals == WARN_AFTER_REFUSALS {
                         tracing::warn!("Redis refuses broadcast tracking, so the index finds changes by sweeping");
                     }
-                    for _ in 0..DOUBTS_BEFORE_ASKING_AGAIN {
+                    for _ in 0..1 << (refusals - 1).min(MOST_DOUBLINGS) {
                         yield Signal::Doubt;
                         sleep(DOUBT_EVERY).await;
                     }
