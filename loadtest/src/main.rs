@@ -5,6 +5,7 @@ mod bench;
 mod chaos;
 mod client;
 mod servers;
+mod summary;
 mod terminal;
 mod transcript;
 

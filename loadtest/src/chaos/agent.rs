@@ -3,13 +3,19 @@
 use std::{
     collections::{BTreeSet, HashSet},
     ops::Range,
+    time::Instant,
 };
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use redis::{Pipeline, aio::MultiplexedConnection};
 
-use super::{entry::LogEntry, history::History, script::Script, shared_chat::SharedChat};
+use super::{
+    entry::{LogEntry, StreamId},
+    history::History,
+    script::Script,
+    shared_chat::SharedChat,
+};
 use crate::{
     servers::{STREAM_KEY, stream_key},
     transcript::Transcript,
@@ -34,6 +40,7 @@ pub struct Agent {
     entries: Vec<LogEntry>,
     /// How many entries it has made, counting those that were lost or deleted.
     pub made: usize,
+    pub last_write: Instant,
     key: String,
     /// The first half of its entries' ids, whose second half counts up, so that a loss reuses
     /// them. `None` leaves ids to Redis's clock.
@@ -58,6 +65,7 @@ impl Agent {
             script,
             entries: Vec::new(),
             made: 0,
+            last_write: Instant::now(),
             // A quarter of the sessions of each script use the clock.
             id_base: (!matches!(index % 8, 3 | 6)).then_some(2),
             unwritten: Vec::new(),
@@ -146,7 +154,8 @@ impl Agent {
 
     /// Fills the holes in what survived, and replaces the lost tail with other text.
     pub async fn recover(&mut self, redis: &mut MultiplexedConnection) -> Result<()> {
-        let log: HashSet<_> = self.read_log(redis).await?.into_iter().collect();
+        let log: HashSet<_> =
+            self.read_log(redis).await?.into_iter().map(|(_, entry)| entry).collect();
         let survivors: BTreeSet<_> =
             (0..self.entries.len()).filter(|place| log.contains(&self.entries[*place])).collect();
         ensure!(survivors.len() == log.len(), "{} has an entry that nobody wrote", self.key);
@@ -163,12 +172,15 @@ impl Agent {
     }
 
     /// The entries that Redis holds, in the stream's order.
-    pub async fn read_log(&self, redis: &mut MultiplexedConnection) -> Result<Vec<LogEntry>> {
+    pub async fn read_log(
+        &self,
+        redis: &mut MultiplexedConnection,
+    ) -> Result<Vec<(StreamId, LogEntry)>> {
         let entries: Vec<redis::Value> =
             redis::cmd("XRANGE").arg(&self.key).arg("-").arg("+").query_async(redis).await?;
         let parse = |entry| {
-            let (_id, fields): (String, Vec<String>) = redis::from_redis_value(entry)?;
-            LogEntry::from_fields(&fields)
+            let (id, fields): (String, Vec<String>) = redis::from_redis_value(entry)?;
+            Ok((id.parse()?, LogEntry::from_fields(&fields)?))
         };
         entries.into_iter().map(parse).collect()
     }
@@ -216,6 +228,7 @@ impl Agent {
         let id = self.id_base.map_or("*".into(), |base| format!("{base}-*"));
         while let Some(next) = self.next_to_write() {
             let (place, _) = self.unwritten.remove(next);
+            self.last_write = Instant::now();
             pipeline.cmd("XADD").arg(&self.key).arg(&id).arg(self.entries[place].fields());
         }
     }
@@ -268,8 +281,8 @@ mod tests {
 
             let mut fold = Fold::new("s", Registry::built_in(), Limits::default());
             let mut has_waited = false;
-            for (line, entry) in (1..).zip(written_by(&pipeline)) {
-                entry.push_to(&mut fold, line);
+            for (counter, entry) in (1..).zip(written_by(&pipeline)) {
+                entry.push_to(&mut fold, StreamId(1, counter));
                 has_waited |= fold.waiting_since().is_some();
                 assert!(agent.history.holds(fold.position() as usize, &shown_text(&fold)));
             }

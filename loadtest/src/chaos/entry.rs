@@ -1,7 +1,28 @@
 //! One entry of a log, as it is written to Redis, read back and folded.
 
-use anyhow::{Result, bail};
+use std::{fmt, str::FromStr};
+
+use anyhow::{Context, Result, bail};
 use foldgate_projection::{Entry, Fold, Origin};
+
+/// The two halves of an entry's id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StreamId(pub u64, pub u64);
+
+impl FromStr for StreamId {
+    type Err = anyhow::Error;
+
+    fn from_str(id: &str) -> Result<Self> {
+        let (millis, counter) = id.split_once('-').with_context(|| format!("{id:?} is no id"))?;
+        Ok(Self(millis.parse()?, counter.parse()?))
+    }
+}
+
+impl fmt::Display for StreamId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.0, self.1)
+    }
+}
 
 #[derive(PartialEq, Eq, Hash)]
 pub struct LogEntry {
@@ -33,9 +54,9 @@ impl LogEntry {
         Ok(Self { author, event: event.clone() })
     }
 
-    pub fn push_to(&self, fold: &mut Fold, line: u64) {
+    pub fn push_to(&self, fold: &mut Fold, id: StreamId) {
         let index = self.author.as_ref().map(|(_, index)| index.to_string());
-        let mut entry = Entry::new(Origin::Line(line), Some(self.event.as_bytes()));
+        let mut entry = Entry::new(Origin::Stream(id.0, id.1), Some(self.event.as_bytes()));
         entry.writer = self.writer().map(str::as_bytes);
         entry.index = index.as_deref().map(str::as_bytes);
         fold.push(entry);

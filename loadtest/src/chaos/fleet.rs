@@ -4,17 +4,25 @@ use std::{iter, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
+use futures_util::future::try_join_all;
 use parking_lot::Mutex;
+use tokio::time::{sleep, timeout};
 
 use super::front::Front;
 use crate::{
-    client::Client,
+    client::{Client, List, Metrics},
     servers::{Binary, Cores, Gateway, Port, Process},
 };
 
 const SIZE: usize = 3;
 /// A round spans two decks of faults at most, and each deck has one drain.
 const MOST_DRAINING: usize = 2;
+pub const INDEX_LEASE: Duration = Duration::from_millis(800);
+/// About as long as judging takes, so that it meets runs on both sides of the limit.
+pub const STALL_AFTER: Duration = Duration::from_secs(2);
+/// How long the fleet may go without an indexer, or without a whole index.
+const INDEX_PATIENCE: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(25);
 
 /// The addresses that viewers may connect to: nginx's, or those of the gateways in service.
 #[derive(Clone, Default)]
@@ -54,7 +62,7 @@ impl<'a> Fleet<'a> {
         let mut fleet = Self {
             binary,
             redis_url,
-            gap_wait: format!("{}ms", gap_wait.as_millis()),
+            gap_wait: setting(gap_wait),
             serving: Vec::new(),
             draining: Vec::new(),
             vacant,
@@ -64,6 +72,8 @@ impl<'a> Fleet<'a> {
             checkpoints_used: 0,
         };
         fleet.refill().await?;
+        // Changes from before the first sweep need not be announced.
+        fleet.wait_for_rebuild(0).await?;
         if is_behind_nginx {
             fleet.front = Some(Front::start(&upstreams).await?);
             fleet.announce();
@@ -73,6 +83,51 @@ impl<'a> Fleet<'a> {
 
     pub fn balancer(&self) -> Balancer {
         self.balancer.clone()
+    }
+
+    /// Those of the gateways in service, even if nginx stands in front of them.
+    pub fn urls(&self) -> Vec<String> {
+        self.serving.iter().map(|(gateway, _)| gateway.url.clone()).collect()
+    }
+
+    pub fn process(&self, choice: usize) -> &Process {
+        &self.serving[choice].0.process
+    }
+
+    /// Waits until a gateway in service holds the index's lease, and says which.
+    pub async fn indexer(&self) -> Result<usize> {
+        let found = async {
+            loop {
+                match self.metrics().await?.iter().position(Metrics::is_indexing) {
+                    Some(choice) => return Ok(choice),
+                    None => sleep(POLL).await,
+                }
+            }
+        };
+        timeout(INDEX_PATIENCE, found).await.context("no gateway took the index's lease")?
+    }
+
+    /// By the gateways in service.
+    pub async fn sweeps_finished(&self) -> Result<u64> {
+        Ok(self.metrics().await?.iter().map(Metrics::sweeps_finished).sum())
+    }
+
+    /// Waits until the index is whole again, after it lost a key when `sweeps` had finished.
+    pub async fn wait_for_rebuild(&self, sweeps: u64) -> Result<()> {
+        let rebuilt = async {
+            while self.sweeps_finished().await? <= sweeps {
+                sleep(POLL).await;
+            }
+            // That sweep may have begun before the loss. But it shows that the indexer is healthy,
+            // and such a one notices a loss within a fifth of the lease.
+            sleep(INDEX_LEASE / 2).await;
+            let url = &self.serving[0].0.url;
+            while !List::fetch(&self.client, url, "window=1").await.is_ok_and(|it| !it.incomplete) {
+                sleep(POLL).await;
+            }
+            Ok(())
+        };
+        timeout(INDEX_PATIENCE, rebuilt).await.context("the index was not built")?
     }
 
     pub async fn kill(&mut self, choice: usize) -> Result<()> {
@@ -100,24 +155,21 @@ impl<'a> Fleet<'a> {
 
     /// How many sessions have been loaded from a checkpoint, as the gateways count them.
     pub async fn checkpoints_used(&self) -> Result<u64> {
-        let mut count = self.checkpoints_used;
-        for (gateway, _) in &self.serving {
-            count += self.checkpoints_used_by(gateway).await?;
-        }
-        Ok(count)
+        let in_service: u64 = self.metrics().await?.iter().map(Metrics::checkpoints_used).sum();
+        Ok(self.checkpoints_used + in_service)
     }
 
-    async fn checkpoints_used_by(&self, gateway: &Gateway) -> Result<u64> {
-        let metrics = self.client.text(&format!("{}/metrics", gateway.url)).await?;
-        let series = r#"foldgate_checkpoints_total{outcome="used"} "#;
-        Ok(metrics.lines().find_map(|line| line.strip_prefix(series)?.parse().ok()).unwrap_or(0))
+    async fn metrics(&self) -> Result<Vec<Metrics>> {
+        let gateways = self.serving.iter().map(|(gateway, _)| gateway);
+        try_join_all(gateways.map(|gateway| Metrics::fetch(&self.client, &gateway.url))).await
     }
 
     async fn withdraw(&mut self, choice: usize) -> Result<(Process, Port)> {
         // The viewers who lose their gateway then find both warm ones and a cold one.
         self.refill().await?;
         let (gateway, port) = self.serving.remove(choice % SIZE);
-        self.checkpoints_used += self.checkpoints_used_by(&gateway).await?;
+        self.checkpoints_used +=
+            Metrics::fetch(&self.client, &gateway.url).await?.checkpoints_used();
         self.announce();
         Ok((gateway.process, port))
     }
@@ -134,6 +186,9 @@ impl<'a> Fleet<'a> {
             ("DRAIN", "300ms"),
             ("LINGER", "500ms"),
             ("CHECKPOINT_EVERY", "40"),
+            ("INDEX", "true"),
+            ("INDEX_LEASE", &*setting(INDEX_LEASE)),
+            ("STALL_AFTER", &*setting(STALL_AFTER)),
         ];
         while self.serving.len() < SIZE {
             let port = self.vacant.pop().context("too many gateways are draining")?;
@@ -148,7 +203,11 @@ impl<'a> Fleet<'a> {
     fn announce(&self) {
         *self.balancer.0.lock() = match &self.front {
             Some(front) => vec![front.url.clone()],
-            None => self.serving.iter().map(|(gateway, _)| gateway.url.clone()).collect(),
+            None => self.urls(),
         };
     }
+}
+
+fn setting(time: Duration) -> String {
+    format!("{}ms", time.as_millis())
 }

@@ -1,8 +1,10 @@
 //! `chaos`: faults against a small deployment, and a judge of every view.
 
+mod activity;
 mod agent;
 mod entry;
 mod faults;
+mod filter;
 mod fleet;
 mod front;
 mod history;
@@ -14,6 +16,7 @@ mod shared_chat;
 mod store;
 mod tally;
 mod viewer;
+mod watch;
 mod world;
 
 use std::{cell::RefCell, iter, process::ExitCode, time::Duration};
@@ -23,11 +26,12 @@ use futures_util::future::try_join_all;
 use indicatif::ProgressBar;
 
 pub use self::options::Options;
-use self::{agent::Agent, faults::Fault, tally::Tally, world::World};
+use self::{faults::Fault, tally::Tally, world::World};
 use crate::terminal;
 
 /// Faults within a round overlap. After it, the agents pause and every view is judged.
 const FAULTS_IN_A_ROUND: usize = 10;
+const UNJUDGED_DELETION_ONE_IN: u8 = 3;
 const FAULTS_FOR_ANOTHER_DEPLOYMENT: usize = 1000;
 const MOST_DEPLOYMENTS_BY_DEFAULT: usize = 3;
 
@@ -79,25 +83,29 @@ async fn play(
     let patience = Duration::from_secs(options.patience.into());
     for (number, round) in (1..).zip(plan.chunks(FAULTS_IN_A_ROUND)) {
         let leavers = world.renew_sessions().await?;
-        leavers.into_iter().for_each(|viewer| tally.borrow_mut().add_viewer(&viewer));
+        leavers.iter().for_each(|watch| tally.borrow_mut().add_watch(watch));
+        let mut wrong = Vec::new();
         for fault in round {
             progress.set_message(fault.to_string());
             world.stream(2..8).await?;
+            // A rebuild excuses all that came before it, and with that any loss in the round's
+            // earlier faults. The other times, the deletion meets an indexer that is behind.
+            if *fault == Fault::DeleteIndex && world.rng.u8(..UNJUDGED_DELETION_ONE_IN) != 0 {
+                wrong.extend(judge::activity(world, patience).await?);
+            }
             fault.inject(world).await.with_context(|| format!("during the fault \"{fault}\""))?;
             tally.borrow_mut().add_fault(*fault);
             progress.inc(1);
         }
         progress.set_message("judging every view");
         world.rest().await?;
-        let wrong = judge::wrong_views(world, patience).await?;
+        wrong.extend(judge::everything(world, patience).await?);
         if !wrong.is_empty() {
             let names = round.iter().map(Fault::to_string).collect::<Vec<_>>().join("; ");
             progress.suspend(|| println!("Round {number} of seed {seed} went wrong: {names}.\n"));
         }
         let mut tally = tally.borrow_mut();
-        tally.judged_at_rest += world.viewers.len() as u64;
-        tally.longest_log =
-            world.agents.iter().map(Agent::log_length).fold(tally.longest_log, usize::max);
+        tally.add_rest(world);
         tally.wrong.extend(wrong);
         if !tally.wrong.is_empty() {
             break;
@@ -107,6 +115,7 @@ async fn play(
     let mut tally = tally.borrow_mut();
     tally.checkpoints_used += checkpoints_used;
     tally.sessions += world.sessions_begun as u64;
-    world.viewers.iter().for_each(|viewer| tally.add_viewer(viewer));
+    tally.add_changes(world.activity.counts);
+    world.watches().for_each(|(_, watch)| tally.add_watch(&watch));
     Ok(())
 }

@@ -6,21 +6,25 @@ use crate::servers::Binary;
 
 /// Inject faults, and check that no viewer is left with a wrong view.
 ///
-/// Starts Redis, a replica and three gateways on loopback, and streams known text into many
-/// sessions. Half of them get native events, numbered by seq. The rest get the AI SDK's, from
-/// writers that overlap: runs are stopped, replaced, edited and regenerated while their workers
-/// write on.
+/// Starts Redis, a replica and three gateways with the index on, all on loopback, and streams known
+/// text into many sessions. Half of them get native events, numbered by seq. The rest get the AI
+/// SDK's, from writers that overlap: runs wait for approvals and fail, and are stopped, replaced,
+/// edited and regenerated while their workers write on.
 ///
 /// It kills and drains gateways, cuts connections, restarts and fails over Redis, and reorders,
 /// repeats and delays writes. After a loss, agents reuse numbers and entry ids for other text.
+/// It also kills the gateway that indexes, pauses it past its lease, and deletes the index's keys.
 ///
 /// After every ten faults, each viewer must come to equal a fresh fold of the surviving log. In
 /// between, views must show text that an agent really wrote, up to the position that they claim.
+/// The same goes for each watch of a multiplexed stream. Every list must come to hold the fresh
+/// folds' summaries, and the activity stream must have each change to waiting, finished or failed,
+/// apart from those that were logged before a deleted index had been rebuilt.
 ///
 /// Sessions retire and new ones begin, so a long run keeps its pace. Most of a round is waiting, so
 /// a long run also shares its faults among several deployments that run side by side.
 ///
-/// Needs redis-server. Stops after the first round with a wrong view, and exits with 1.
+/// Needs redis-server. Stops after the first round in which anything is wrong, and exits with 1.
 #[derive(clap::Args)]
 pub struct Options {
     /// Decides the faults and the text. Timing still differs from run to run [default: random]
@@ -29,7 +33,8 @@ pub struct Options {
     /// How many faults to inject
     #[arg(long, default_value_t = 100, value_parser = count())]
     pub faults: usize,
-    /// How many viewers to spread over the sessions
+    /// How many viewers to spread over the sessions. A fifth as many more follow lists, and a
+    /// tenth as many more follow a list and several sessions on one connection
     #[arg(long, default_value_t = 100, value_parser = count())]
     pub viewers: usize,
     /// How many sessions to stream into

@@ -4,7 +4,13 @@ use std::{collections::BTreeMap, fmt, time::Instant};
 
 use indicatif::HumanCount;
 
-use super::{faults::Fault, viewer::Viewer};
+use super::{
+    activity::Counts,
+    agent::Agent,
+    faults::Fault,
+    watch::{Subject, Watch},
+    world::World,
+};
 use crate::terminal;
 
 const WRONG_VIEWS_SHOWN: usize = 5;
@@ -14,12 +20,17 @@ const MOST_PARTS: usize = 10;
 pub struct Tally {
     start: Instant,
     injected: Vec<(Fault, Instant)>,
-    viewers: u64,
+    watches: u64,
     resumes: u64,
+    list_resumes: u64,
     judged_mid_stream: u64,
-    pub judged_at_rest: u64,
+    judged_at_rest: u64,
+    lists_judged: u64,
+    multiplexed_judged: u64,
+    summaries_judged: u64,
+    changes: Counts,
     pub sessions: u64,
-    pub longest_log: usize,
+    longest_log: usize,
     pub checkpoints_used: u64,
     pub wrong: Vec<String>,
 }
@@ -29,10 +40,15 @@ impl Tally {
         Self {
             start: Instant::now(),
             injected: Vec::new(),
-            viewers: 0,
+            watches: 0,
             resumes: 0,
+            list_resumes: 0,
             judged_mid_stream: 0,
             judged_at_rest: 0,
+            lists_judged: 0,
+            multiplexed_judged: 0,
+            summaries_judged: 0,
+            changes: Counts::default(),
             sessions: 0,
             longest_log: 0,
             checkpoints_used: 0,
@@ -44,12 +60,34 @@ impl Tally {
         self.injected.push((fault, Instant::now()));
     }
 
-    /// Takes the counts of a viewer that is leaving for good.
-    pub fn add_viewer(&mut self, viewer: &Viewer) {
-        let state = viewer.state.lock();
-        self.viewers += 1;
+    /// Takes the counts of a watch that is ending for good.
+    pub fn add_watch(&mut self, watch: &Watch) {
+        let state = watch.state.lock();
+        self.watches += 1;
         self.resumes += state.resumes;
         self.judged_mid_stream += state.frames_judged;
+        if let Subject::List(_) = watch.subject {
+            self.list_resumes += state.resumes;
+        }
+    }
+
+    /// Counts what has just been judged at rest.
+    pub fn add_rest(&mut self, world: &World<'_>) {
+        for (viewer, watch) in world.watches() {
+            self.judged_at_rest += 1;
+            self.lists_judged += u64::from(matches!(watch.subject, Subject::List(_)));
+            self.multiplexed_judged += u64::from(viewer.is_multiplexed());
+        }
+        for length in world.agents.iter().chain(&world.retired).map(Agent::log_length) {
+            self.summaries_judged += u64::from(length > 0);
+            self.longest_log = self.longest_log.max(length);
+        }
+    }
+
+    pub fn add_changes(&mut self, counts: Counts) {
+        self.changes.owed += counts.owed;
+        self.changes.excused_but_announced += counts.excused_but_announced;
+        self.changes.excused_and_absent += counts.excused_and_absent;
     }
 
     /// Seconds for a hundred faults, judging included, in each part of the run.
@@ -72,16 +110,24 @@ impl fmt::Display for Tally {
         self.injected.iter().for_each(|(fault, _)| *kinds.entry(fault).or_default() += 1);
         let rows = kinds.iter().map(|(fault, count)| [fault.to_string(), count.to_string()]);
         writeln!(f, "{}\n", terminal::table(["Fault", "Injected"], &[1], rows))?;
+        let Counts { excused_but_announced, excused_and_absent, .. } = self.changes;
         for (name, count) in [
             ("faults injected", self.injected.len() as u64),
             ("sessions", self.sessions),
             ("longest log", self.longest_log as u64),
             ("checkpoints loaded", self.checkpoints_used),
-            ("viewers checked", self.viewers),
+            ("watches checked", self.watches),
             ("resumes from a cursor", self.resumes),
+            ("  of lists", self.list_resumes),
             ("views judged at rest", self.judged_at_rest),
+            ("  of lists", self.lists_judged),
+            ("  multiplexed", self.multiplexed_judged),
             ("views judged mid-stream", self.judged_mid_stream),
-            ("views wrong", self.wrong.len() as u64),
+            ("summaries judged", self.summaries_judged),
+            ("changes owed and checked", self.changes.owed),
+            ("changes before a rebuild", excused_but_announced + excused_and_absent),
+            ("  never announced", excused_and_absent),
+            ("found wrong", self.wrong.len() as u64),
             ("seconds", self.start.elapsed().as_secs()),
         ] {
             writeln!(f, "{name:<24}{:>10}", HumanCount(count).to_string())?;

@@ -1,78 +1,59 @@
-//! A client that follows one session through every fault, on whichever gateway it is sent to.
+//! A client that keeps one connection through every fault, to whichever gateway it is sent to.
 
-use std::{sync::Arc, time::Duration};
+use std::{mem, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use fastrand::Rng;
-use foldgate_projection::{Part, Parts, Selection, Targets};
 use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::json;
 use tokio::{sync::mpsc, time::sleep};
 
-use super::{
-    agent::Agent,
-    fleet::Balancer,
-    history::{History, judge_mid_stream},
-};
-use crate::client::{Client, Frame, View};
-
-/// Judging costs a step for each node, and a wrong view stays wrong, so a sample is enough.
-const JUDGE_ONE_PATCH_IN: u8 = 16;
+use super::{fleet::Balancer, watch::Watch};
+use crate::client::{Client, Frame, Stream};
 
 pub enum Order {
-    /// Drop the connection, and come back with the cursor after this long.
+    /// Drop the connection, and come back with the cursors after this long.
     Leave(Duration),
     /// Keep the connection, and read nothing for this long.
     Stall(Duration),
 }
 
-#[derive(Default)]
-pub struct State {
-    pub view: View,
-    /// The least number of chat nodes that it is owed, or `None` for all.
-    pub window: Option<usize>,
-    /// Why it has no stream just now.
-    pub absence: Option<String>,
-    /// The first thing that was found wrong mid-stream.
-    pub wrong: Option<String>,
-    pub frames_judged: u64,
-    pub resumes: u64,
-}
-
 pub struct Viewer {
-    pub session: String,
-    pub selection: Selection,
-    pub state: Arc<Mutex<State>>,
+    watches: Arc<Mutex<Vec<Arc<Watch>>>>,
     orders: mpsc::UnboundedSender<Order>,
 }
 
 impl Viewer {
-    /// It stops when it is dropped.
-    pub fn spawn(agent: &Agent, client: Client, balancer: Balancer, mut rng: Rng) -> Self {
-        let usual = Selection::default();
-        let selection = match rng.u8(..6) {
-            0 => Selection::new(Targets::ALL, Parts::NONE),
-            1 => Selection::new(usual.targets, [Part::ToolResults].into_iter().collect()),
-            _ => usual,
-        };
-        let window = [None, None, Some(50), Some(5)][rng.usize(..4)];
-        let cadence = [0, 33, 33, 200][rng.usize(..4)];
-        let absence = Some("it has not connected yet".into());
-        let state = Arc::new(Mutex::new(State { window, absence, ..State::default() }));
-        let (session, Selection { targets, hide, .. }) = (agent.session.clone(), selection);
+    /// Several watches share a multiplexed stream. It stops when it is dropped.
+    pub fn spawn(watches: Vec<Arc<Watch>>, client: Client, balancer: Balancer, rng: Rng) -> Self {
+        let watches = Arc::new(Mutex::new(watches));
         let (orders, inbox) = mpsc::unbounded_channel();
-        let follower = Follower {
-            path: format!(
-                "/v1/sessions/{session}/stream?targets={targets}&hide={hide}&cadence={cadence}"
-            ),
-            history: (hide == Parts::NONE).then(|| agent.history.clone()),
-            state: state.clone(),
-            client,
-            balancer,
-            inbox,
-            rng,
-        };
-        tokio::spawn(follower.run());
-        Self { session, selection, state, orders }
+        tokio::spawn(Follower { watches: watches.clone(), client, balancer, inbox, rng }.run());
+        Self { watches, orders }
+    }
+
+    pub fn watches(&self) -> Vec<Arc<Watch>> {
+        self.watches.lock().clone()
+    }
+
+    pub fn is_multiplexed(&self) -> bool {
+        self.watches.lock().len() > 1
+    }
+
+    pub fn kind(&self) -> &'static str {
+        if self.is_multiplexed() { "multiplexed viewer" } else { "viewer" }
+    }
+
+    /// Replaces each watch of `session`, and returns those. It reconnects to make the change.
+    pub fn replace(&self, session: &str, mut new: impl FnMut() -> Arc<Watch>) -> Vec<Arc<Watch>> {
+        let mut watches = self.watches.lock();
+        let old = watches.iter_mut().filter(|watch| watch.is_of(session));
+        let old: Vec<_> = old.map(|watch| mem::replace(watch, new())).collect();
+        if !old.is_empty() {
+            self.send(Order::Leave(Duration::ZERO));
+        }
+        old
     }
 
     pub fn send(&self, order: Order) {
@@ -82,10 +63,7 @@ impl Viewer {
 }
 
 struct Follower {
-    path: String,
-    /// `None` if it hides part of the text.
-    history: Option<History>,
-    state: Arc<Mutex<State>>,
+    watches: Arc<Mutex<Vec<Arc<Watch>>>>,
     client: Client,
     balancer: Balancer,
     inbox: mpsc::UnboundedReceiver<Order>,
@@ -95,30 +73,23 @@ struct Follower {
 impl Follower {
     async fn run(mut self) {
         while !self.inbox.is_closed() {
-            let (absence, pause) = match self.follow().await {
+            let watches = self.watches.lock().clone();
+            let (absence, pause) = match self.follow(&watches).await {
                 Ok(pause) => ("it was told to leave".into(), pause),
                 Err(error) => (format!("{error:#}"), Duration::from_millis(self.rng.u64(20..200))),
             };
-            self.state.lock().absence = Some(absence);
+            watches.iter().for_each(|watch| watch.state.lock().absence = Some(absence.clone()));
             sleep(pause).await;
         }
     }
 
-    /// Reads one stream. If it is told to leave, returns for how long.
-    async fn follow(&mut self) -> Result<Duration> {
-        let gateway = self.balancer.pick(&mut self.rng).unwrap_or_default();
-        let (cursor, window) = {
-            let state = self.state.lock();
-            // Now and then it pages back as it reconnects.
-            let earlier = if self.rng.u8(..4) == 0 { state.view.nodes().len() } else { 0 };
-            let window = state.window.map_or("all".into(), |window| (window + earlier).to_string());
-            (state.view.cursor.clone(), window)
-        };
-        let url = format!("{gateway}{}&window={window}", self.path);
-        let mut stream = self.client.open(&url, cursor.as_deref()).await?;
+    /// Reads one stream, until that or any of its watches ends, since only a new request brings a
+    /// watch back. If it is told to leave, returns for how long.
+    async fn follow(&mut self, watches: &[Arc<Watch>]) -> Result<Duration> {
+        let mut stream = self.open(watches).await?;
         loop {
             tokio::select! {
-                frame = stream.next() => self.receive(frame?),
+                frame = stream.next() => self.deliver(frame?, watches),
                 order = self.inbox.recv() => match order {
                     Some(Order::Stall(time)) => sleep(time).await,
                     Some(Order::Leave(time)) => return Ok(time),
@@ -128,26 +99,35 @@ impl Follower {
         }
     }
 
-    fn receive(&mut self, frame: Frame) {
-        let state = &mut *self.state.lock();
-        let is_first = state.absence.take().is_some();
-        let is_snapshot = frame.event.as_deref() == Some("snapshot");
-        state.resumes += u64::from(is_first && !is_snapshot);
-        let mut verdict = state.view.apply(frame);
-        if let (Ok(()), Some(history)) = (&verdict, &self.history)
-            && (is_first || is_snapshot || self.rng.u8(..JUDGE_ONE_PATCH_IN) == 0)
-            && let Some(judged) = judge_mid_stream(&state.view, history)
-        {
-            state.frames_judged += 1;
-            verdict = judged;
+    async fn open(&mut self, watches: &[Arc<Watch>]) -> Result<Stream> {
+        let gateway = self.balancer.pick(&mut self.rng).unwrap_or_default();
+        if let [watch] = watches {
+            let (path, cursor) = watch.request_alone(&mut self.rng);
+            return self.client.open(&format!("{gateway}{path}"), cursor.as_deref()).await;
         }
-        if let Err(error) = verdict {
-            let frame = match (is_snapshot, is_first) {
-                (true, _) => "a snapshot",
-                (false, true) => "the patch that resumed it",
-                (false, false) => "a patch",
-            };
-            state.wrong.get_or_insert(format!("after {frame}, {error:#}"));
+        let items: Vec<_> = (watches.iter().enumerate())
+            .map(|(index, watch)| watch.request_among_others(&index.to_string(), &mut self.rng))
+            .collect();
+        self.client.open_with(&format!("{gateway}/v1/stream"), &json!({ "watch": items })).await
+    }
+
+    fn deliver(&mut self, frame: Frame, watches: &[Arc<Watch>]) {
+        let index = if watches.len() > 1 { tagged_index(&frame) } else { Some(0) };
+        match index.and_then(|index| watches.get(index)) {
+            Some(watch) => watch.receive(frame, &mut self.rng),
+            None => {
+                let cause = format!("a frame has no watch's tag: {frame:?}");
+                watches[0].state.lock().wrong.get_or_insert(cause);
+            }
         }
     }
+}
+
+/// A watch's tag is its index among those of its connection.
+fn tagged_index(frame: &Frame) -> Option<usize> {
+    #[derive(Deserialize)]
+    struct Tagged {
+        tag: String,
+    }
+    serde_json::from_str::<Tagged>(frame.data.as_deref()?).ok()?.tag.parse().ok()
 }

@@ -1,11 +1,20 @@
 //! One deployment with its agents and viewers, and the clock that drives its agents.
 
-use std::{mem, ops::Range, time::Duration};
+use std::{mem, ops::Range, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use fastrand::Rng;
 
-use super::{agent::Agent, fleet::Fleet, options::Options, store::Store, viewer::Viewer};
+use super::{
+    activity::Activity,
+    agent::Agent,
+    filter::OWNERS,
+    fleet::{Fleet, INDEX_LEASE, STALL_AFTER},
+    options::Options,
+    store::Store,
+    viewer::Viewer,
+    watch::Watch,
+};
 use crate::{
     client::Client,
     servers::{STREAM_KEY, checkpoint_key, stream_key},
@@ -14,6 +23,12 @@ use crate::{
 /// Agents write once a tick. Counting ticks and not time makes a seed give the same logs.
 const TICK: Duration = Duration::from_millis(20);
 pub const GAP_WAIT_TICKS: u32 = 15;
+pub const LEASE_TICKS: u32 = (INDEX_LEASE.as_millis() / TICK.as_millis()) as u32;
+/// Besides the viewers of one session, there is a viewer of a list for each so many of them.
+const VIEWERS_FOR_A_LIST: usize = 5;
+const VIEWERS_FOR_A_MULTIPLEXED: usize = 10;
+const SESSIONS_MULTIPLEXED: Range<usize> = 2..7;
+const LONG_REST_ONE_IN: u8 = 4;
 
 pub struct World<'a> {
     pub rng: Rng,
@@ -21,15 +36,16 @@ pub struct World<'a> {
     pub viewers: Vec<Viewer>,
     pub fleet: Fleet<'a>,
     pub store: Store,
+    pub activity: Activity,
+    pub client: Client,
     /// How many sessions have begun. It numbers their names.
     pub sessions_begun: usize,
     /// For each agent, how many entries it makes before it retires.
     lifetimes: Vec<usize>,
     /// Sessions that retired after the last round, whose keys are still in Redis.
-    retired: Vec<String>,
+    pub retired: Vec<Agent>,
     /// Apart from `rng`, so that `--session-events` changes no fault before the first retirement.
     lifetime_rng: Rng,
-    client: Client,
     options: &'a Options,
 }
 
@@ -44,6 +60,7 @@ impl<'a> World<'a> {
             fleet: Fleet::start(&options.binary, store.proxy.url(), gap_wait, options.nginx)
                 .await?,
             store,
+            activity: Activity::default(),
             sessions_begun: 0,
             lifetimes: Vec::new(),
             retired: Vec::new(),
@@ -53,18 +70,19 @@ impl<'a> World<'a> {
         };
         (world.agents, world.lifetimes) =
             (0..options.sessions).map(|index| world.new_agent(index)).unzip();
-        world.viewers = (0..options.viewers).map(|index| world.new_viewer(index)).collect();
+        world.seat_viewers();
         Ok(world)
     }
 
-    /// Replaces each session that has had its time, and returns the viewers that it had. Logs then
+    /// Replaces each session that has had its time, and returns the watches that it had. Logs then
     /// stay short, and so does all that reads one whole: judging, cold loads and Redis's restarts.
     ///
     /// Call it only once the views have been judged. A session with an open hole stays, so that
     /// its repair is judged too.
-    pub async fn renew_sessions(&mut self) -> Result<Vec<Viewer>> {
+    pub async fn renew_sessions(&mut self) -> Result<Vec<Arc<Watch>>> {
         // A round late, since a gateway may save a checkpoint after the last viewer has left.
-        for session in mem::take(&mut self.retired) {
+        for Agent { session, .. } in mem::take(&mut self.retired) {
+            self.activity.forget(&session);
             let keys = [stream_key(STREAM_KEY, &session), checkpoint_key(&session)];
             redis::cmd("DEL").arg(&keys).exec_async(&mut self.store.connection()).await?;
         }
@@ -74,19 +92,21 @@ impl<'a> World<'a> {
             if agent.made < self.lifetimes[index] || !agent.has_written_all() {
                 continue;
             }
-            self.retired.push(agent.session.clone());
-            (self.agents[index], self.lifetimes[index]) = self.new_agent(index);
-            for seat in (index..self.viewers.len()).step_by(self.agents.len()) {
-                let viewer = self.new_viewer(seat);
-                leavers.push(mem::replace(&mut self.viewers[seat], viewer));
+            let (successor, lifetime) = self.new_agent(index);
+            for viewer in &self.viewers {
+                let watch = || Watch::of_session(&successor, &mut self.rng);
+                leavers.extend(viewer.replace(&self.agents[index].session, watch));
             }
+            self.retired.push(mem::replace(&mut self.agents[index], successor));
+            self.lifetimes[index] = lifetime;
         }
         Ok(leavers)
     }
 
     /// An agent and its lifetime. Lifetimes differ, so that logs of all ages meet each fault.
     fn new_agent(&mut self, index: usize) -> (Agent, usize) {
-        let session = format!("chaos-{}", self.sessions_begun);
+        let number = self.sessions_begun;
+        let session = format!("{}chaos-{number}", OWNERS[number % OWNERS.len()]);
         self.sessions_begun += 1;
         let longest = self.options.session_events;
         (
@@ -95,10 +115,35 @@ impl<'a> World<'a> {
         )
     }
 
-    /// It opens before its log exists.
-    fn new_viewer(&mut self, index: usize) -> Viewer {
-        let agent = &self.agents[index % self.agents.len()];
-        Viewer::spawn(agent, self.client.clone(), self.fleet.balancer(), self.rng.fork())
+    /// They open before any log exists.
+    fn seat_viewers(&mut self) {
+        let Self { rng, agents, options: Options { viewers, .. }, .. } = self;
+        let mut seats = Vec::new();
+        for agent in agents.iter().cycle().take(*viewers) {
+            seats.push(vec![Watch::of_session(agent, rng)]);
+        }
+        for _ in 0..viewers.div_ceil(VIEWERS_FOR_A_LIST) {
+            seats.push(vec![Watch::of_list(rng)]);
+        }
+        for _ in 0..viewers.div_ceil(VIEWERS_FOR_A_MULTIPLEXED) {
+            let mut watches = vec![Watch::of_list(rng)];
+            // A session may be drawn twice, as by a page that shows it in two ways.
+            for _ in 0..rng.usize(SESSIONS_MULTIPLEXED) {
+                watches.push(Watch::of_session(&agents[rng.usize(..agents.len())], rng));
+            }
+            rng.shuffle(&mut watches);
+            seats.push(watches);
+        }
+        let spawn = |watches| {
+            Viewer::spawn(watches, self.client.clone(), self.fleet.balancer(), rng.fork())
+        };
+        self.viewers = seats.into_iter().map(spawn).collect();
+    }
+
+    /// Every watch, with the viewer that has it.
+    pub fn watches(&self) -> impl Iterator<Item = (&Viewer, Arc<Watch>)> {
+        let viewers = self.viewers.iter();
+        viewers.flat_map(|viewer| viewer.watches().into_iter().map(move |watch| (viewer, watch)))
     }
 
     /// Lets the agents write for some number of ticks in this range.
@@ -133,7 +178,12 @@ impl<'a> World<'a> {
         while self.agents.iter().any(Agent::has_delayed_writes) {
             self.stream(1..2).await?;
         }
-        self.write(Agent::end_round).await
+        self.write(Agent::end_round).await?;
+        // Every run that is under way must then be listed as stalled.
+        if self.rng.u8(..LONG_REST_ONE_IN) == 0 {
+            tokio::time::sleep(STALL_AFTER).await;
+        }
+        Ok(())
     }
 
     async fn write(&mut self, step: fn(&mut Agent, &mut redis::Pipeline)) -> Result<()> {

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream::BoxStream};
+use reqwest::RequestBuilder;
+use serde_json::Value;
 pub use sse_stream::Sse as Frame;
 use sse_stream::SseStream;
 
@@ -19,13 +21,28 @@ impl Client {
         Ok(Self { http: builder.build()?, token })
     }
 
+    /// For timing short requests, where a new connection for each would hide what they cost.
+    pub fn keeping_connections() -> Result<Self> {
+        Ok(Self { http: reqwest::Client::builder().no_proxy().http1_only().build()?, token: None })
+    }
+
     pub async fn open(&self, url: &str, cursor: Option<&str>) -> Result<Stream> {
-        let mut request = self.http.get(url).header("accept", "text/event-stream");
-        if let Some(token) = &self.token {
-            request = request.bearer_auth(token);
-        }
+        let mut request = self.http.get(url);
         if let Some(cursor) = cursor {
             request = request.header("last-event-id", cursor);
+        }
+        self.stream(url, request).await
+    }
+
+    /// A stream that is asked for with a `POST`.
+    pub async fn open_with(&self, url: &str, body: &Value) -> Result<Stream> {
+        self.stream(url, self.http.post(url).json(body)).await
+    }
+
+    async fn stream(&self, url: &str, request: RequestBuilder) -> Result<Stream> {
+        let mut request = request.header("accept", "text/event-stream");
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
         }
         let response = request.send().await?;
         let status = response.status();

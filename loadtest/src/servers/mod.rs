@@ -15,5 +15,5 @@ pub use self::{
     gateway::{Binary, Gateway},
     port::Port,
     process::{Process, cpu_time},
-    redis::{Redis, STREAM_KEY, checkpoint_key, connect, stream_key},
+    redis::{Redis, STREAM_KEY, checkpoint_key, connect, index_keys, stream_key},
 };

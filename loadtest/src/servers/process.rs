@@ -62,6 +62,15 @@ impl Process {
         Ok(kill(self.pid(), Signal::SIGTERM)?)
     }
 
+    /// Stops it where it is. Dropping it kills it all the same.
+    pub fn pause(&self) -> Result<()> {
+        Ok(kill(self.pid(), Signal::SIGSTOP)?)
+    }
+
+    pub fn resume(&self) -> Result<()> {
+        Ok(kill(self.pid(), Signal::SIGCONT)?)
+    }
+
     /// Waits for it to exit with status 0.
     pub async fn finish(mut self) -> Result<()> {
         let deadline = Instant::now() + PATIENCE;

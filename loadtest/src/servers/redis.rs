@@ -10,6 +10,8 @@ use super::{Cores, Port, Process};
 
 /// The gateway's default.
 pub const STREAM_KEY: &str = "agent:<session>:events";
+/// Matches every key of the index, and its lease.
+const INDEX_KEYS: &str = "foldgate:index:*";
 
 pub struct Redis {
     pub process: Process,
@@ -74,6 +76,13 @@ pub async fn connect(url: &str) -> Result<MultiplexedConnection> {
 /// Where a gateway with default settings keeps a session's checkpoint.
 pub fn checkpoint_key(session: &str) -> String {
     format!("foldgate:{session}:checkpoint")
+}
+
+/// The keys of the index that exist just now, in order.
+pub async fn index_keys(redis: &mut MultiplexedConnection) -> Result<Vec<String>> {
+    let mut keys: Vec<String> = redis::cmd("KEYS").arg(INDEX_KEYS).query_async(redis).await?;
+    keys.sort();
+    Ok(keys)
 }
 
 pub fn stream_key(pattern: &str, session: &str) -> String {

@@ -141,7 +141,7 @@ mod tests {
     use foldgate_projection::{Fold, Limits, Registry};
 
     use super::*;
-    use crate::chaos::judge::shown_text;
+    use crate::chaos::{entry::StreamId, judge::shown_text};
 
     fn empty_fold() -> Fold {
         Fold::new("s", Registry::built_in(), Limits::default())
@@ -161,7 +161,7 @@ mod tests {
                     assert_ne!(lose_tail(), lose_tail());
                 }
                 let entry = chat.next_entry();
-                entry.push_to(&mut fold, 1);
+                entry.push_to(&mut fold, StreamId(1, 0));
                 assert_eq!(shown_text(&fold), chat.text(), "seed {seed}, after {}", entry.event);
             }
         }
@@ -176,7 +176,9 @@ mod tests {
             let is_late = chat.state.replaced.iter().any(|it| entry.writer() == Some(&it.name));
             if is_late { &mut late } else { &mut events }.push_str(&entry.event);
         }
-        for kind in [r#""from":"u"#, r#""from":"m"#, "run/end", "session/title"] {
+        for kind in
+            [r#""from":"u"#, r#""from":"m"#, "aborted", "error", "approval/asked", "session/title"]
+        {
             assert!(events.contains(kind), "{kind}");
         }
         for kind in ["text-delta", "tool-input-available", r#""finish""#] {

@@ -12,6 +12,8 @@ use crate::{
 
 /// Short, so that a lost tail holds whole runs.
 const STEP_TOKENS: usize = 6;
+const ASK_ONE_IN: u8 = 2;
+const FAIL_ONE_IN: u8 = 4;
 
 /// An event whose words are not chosen yet, so that it says others after a loss.
 #[derive(Clone, Copy)]
@@ -29,8 +31,11 @@ pub enum Beat {
     TextEnd,
     Call,
     Output,
+    Ask,
+    Decide,
     FinishStep,
     Finish,
+    Fail,
     Stop,
     Title,
 }
@@ -49,15 +54,20 @@ impl Worker {
         Self { name, written: 0, beats: beats.into_iter().collect() }
     }
 
-    /// After the `opening`, it answers in two steps, of which the first calls a tool.
+    /// After the `opening`, it answers in two steps, of which the first calls a tool. Some runs
+    /// have an approval pending all through the second, so that a pause often finds one waiting.
     pub fn answering(exchange: usize, opening: &[Beat], rng: &mut Rng) -> Self {
         let mut beats = [opening, &[Beat::Start(exchange)]].concat();
-        for tool in [&[Beat::Call, Beat::Output][..], &[]] {
+        let endings: [&[Beat]; 2] = match rng.u8(..ASK_ONE_IN) {
+            0 => [&[Beat::Call, Beat::Output, Beat::Ask], &[Beat::Decide]],
+            _ => [&[Beat::Call, Beat::Output], &[]],
+        };
+        for ending in endings {
             beats.extend([Beat::StartStep, Beat::TextStart, Beat::FirstToken]);
             beats.extend(iter::repeat_n(Beat::Token, STEP_TOKENS - 1));
-            beats.extend([&[Beat::TextEnd], tool, &[Beat::FinishStep]].concat());
+            beats.extend([&[Beat::TextEnd], ending, &[Beat::FinishStep]].concat());
         }
-        beats.push(Beat::Finish);
+        beats.push(if rng.u8(..FAIL_ONE_IN) == 0 { Beat::Fail } else { Beat::Finish });
         Self::new(beats, rng)
     }
 
@@ -112,8 +122,11 @@ impl Worker {
                 let output = say("", words(rng, 12));
                 json!({ "type": "tool-output-available", "toolCallId": "c", "output": output })
             }
+            Beat::Ask => native("approval/asked", json!({ "id": "q" })),
+            Beat::Decide => native("approval/decided", json!({ "id": "q", "outcome": "approved" })),
             Beat::FinishStep => json!({ "type": "finish-step" }),
             Beat::Finish => json!({ "type": "finish" }),
+            Beat::Fail => native("run/end", json!({ "reason": "error" })),
             Beat::Stop => native("run/end", json!({ "reason": "aborted" })),
             Beat::Title => native("session/title", json!({ "title": words(rng, 3) })),
         };

@@ -1,0 +1,157 @@
+//! The changes that the activity stream has announced, and those that it must.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use anyhow::{Context, Result};
+use foldgate_projection::{Fold, Origin, event::RunState};
+use redis::aio::MultiplexedConnection;
+
+use super::entry::{LogEntry, StreamId};
+
+/// The gateway's default.
+const KEY: &str = "foldgate:activity";
+
+/// A change's name, and the entry that caused it. A gap's repair can shift its position and turn.
+type Change = (String, StreamId);
+
+/// How many changes have been judged. Each counts once, however many rounds its log lasts.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    /// Those whose absence would have been wrong.
+    pub owed: u64,
+    /// Those from before a rebuild that were announced all the same.
+    pub excused_but_announced: u64,
+    pub excused_and_absent: u64,
+}
+
+#[derive(Default)]
+struct Record {
+    announced: BTreeSet<Change>,
+    judged: BTreeSet<Change>,
+    /// With their content, since a recreated log uses the same ids for entries that have no excuse.
+    excused: HashSet<(StreamId, LogEntry)>,
+}
+
+#[derive(Default)]
+pub struct Activity {
+    pub counts: Counts,
+    records: HashMap<String, Record>,
+    last_read: Option<String>,
+}
+
+impl Activity {
+    /// Reads what has been announced since the last call.
+    ///
+    /// Call it only between faults. Redis loses no more than was written during one, so all that
+    /// is read here stays in the stream.
+    pub async fn read(&mut self, redis: &mut MultiplexedConnection) -> Result<()> {
+        let from = self.last_read.as_ref().map_or("-".into(), |id| format!("({id}"));
+        let entries: Vec<redis::Value> =
+            redis::cmd("XRANGE").arg(KEY).arg(from).arg("+").query_async(redis).await?;
+        for entry in entries {
+            let (id, fields): (String, HashMap<String, String>) = redis::from_redis_value(entry)?;
+            let field = |name| {
+                fields
+                    .get(name)
+                    .with_context(|| format!("an announcement lacks {name}: {fields:?}"))
+            };
+            let change = (field("change")?.clone(), field("entry")?.parse()?);
+            self.records.entry(field("session")?.clone()).or_default().announced.insert(change);
+            self.last_read = Some(id);
+        }
+        Ok(())
+    }
+
+    /// The index was built from nothing when the session had this log, so its changes are old.
+    pub fn excuse(&mut self, session: &str, log: Vec<(StreamId, LogEntry)>) {
+        self.records.entry(session.into()).or_default().excused.extend(log);
+    }
+
+    /// Describes the changes of the log that must be announced, and are not yet.
+    pub fn missing(&self, session: &str, log: &[(StreamId, LogEntry)], fold: &Fold) -> Vec<String> {
+        let empty = Record::default();
+        let record = self.records.get(session).unwrap_or(&empty);
+        changes(fold)
+            .filter(|change| !record.announced.contains(change) && !record.excuses(change, log))
+            .map(|(name, id)| format!("The activity stream lacks \"{name}\" at {id} of {session}"))
+            .collect()
+    }
+
+    /// Counts the changes of the log that no earlier call has.
+    pub fn count(&mut self, session: &str, log: &[(StreamId, LogEntry)], fold: &Fold) {
+        let record = self.records.entry(session.into()).or_default();
+        for change in changes(fold) {
+            let count = match (record.excuses(&change, log), record.announced.contains(&change)) {
+                (false, _) => &mut self.counts.owed,
+                (true, true) => &mut self.counts.excused_but_announced,
+                (true, false) => &mut self.counts.excused_and_absent,
+            };
+            *count += u64::from(record.judged.insert(change));
+        }
+    }
+
+    pub fn forget(&mut self, session: &str) {
+        self.records.remove(session);
+    }
+}
+
+impl Record {
+    fn excuses(&self, (_, id): &Change, log: &[(StreamId, LogEntry)]) -> bool {
+        let index = log.binary_search_by_key(id, |(id, _)| *id);
+        index.is_ok_and(|index| self.excused.contains(&log[index]))
+    }
+}
+
+fn changes(fold: &Fold) -> impl Iterator<Item = Change> {
+    fold.milestones().map(|milestone| {
+        let Origin::Stream(millis, counter) = milestone.origin else {
+            unreachable!("the log was read from a stream")
+        };
+        let name = match milestone.state {
+            RunState::Waiting => "waiting",
+            RunState::Failed => "failed",
+            _ => "finished",
+        };
+        (name.into(), StreamId(millis, counter))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use foldgate_projection::{Limits, Registry};
+
+    use super::*;
+
+    /// Each run finishes at an odd id.
+    fn log(writer: &str, runs: usize) -> Vec<(StreamId, LogEntry)> {
+        let entry = |index: usize| {
+            let event = [r#"{"type":"start"}"#, r#"{"type":"finish"}"#][index % 2].into();
+            (StreamId(2, index as u64), LogEntry { author: Some((writer.into(), index)), event })
+        };
+        (0..runs * 2).map(entry).collect()
+    }
+
+    fn missing(activity: &Activity, log: &[(StreamId, LogEntry)]) -> usize {
+        let mut fold = Fold::new("s", Registry::built_in(), Limits::default());
+        log.iter().for_each(|(id, entry)| entry.push_to(&mut fold, *id));
+        activity.missing("s", log, &fold).len()
+    }
+
+    #[test]
+    fn only_an_announcement_of_the_same_change_and_entry_counts() {
+        let mut activity = Activity::default();
+        let announced = [("finished".into(), StreamId(2, 1)), ("failed".into(), StreamId(2, 3))];
+        activity.records.entry("s".into()).or_default().announced.extend(announced);
+        assert_eq!(missing(&activity, &log("w", 1)), 0);
+        assert_eq!(missing(&activity, &log("w", 2)), 1);
+    }
+
+    #[test]
+    fn a_rebuild_excuses_neither_later_entries_nor_others_with_the_same_ids() {
+        let mut activity = Activity::default();
+        activity.excuse("s", log("w", 2));
+        assert_eq!(missing(&activity, &log("w", 2)), 0);
+        assert_eq!(missing(&activity, &log("w", 3)), 1);
+        assert_eq!(missing(&activity, &log("another", 2)), 2);
+    }
+}
