@@ -6,6 +6,7 @@ mod chart;
 mod finding;
 mod median;
 mod merging;
+mod meter;
 mod options;
 mod publisher;
 mod report;

@@ -29,6 +29,12 @@ pub enum Row {
     Resume,
     /// p99 of a small session beside each of several heavy loads
     Bystander,
+    /// Time to list 50 rows among 100,000 sessions, and among 1,000
+    List,
+    /// CPU to index 200 busy sessions, beside a viewer for each
+    Indexing,
+    /// Time and memory to index 100,000 sessions, and the delay of a live change meanwhile
+    Sweep,
 }
 
 impl Row {

@@ -4,7 +4,6 @@ use std::{fmt, iter, time::Duration};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use nix::unistd::Pid;
 use serde::Serialize;
 use tokio::{
     task::JoinSet,
@@ -15,10 +14,11 @@ use super::{
     agent::Agent,
     audience::{Audience, Pace, Script},
     merging::MERGE_WAIT,
+    meter::Meter,
     options::Bench,
     service::{Peer, Service},
 };
-use crate::servers::{Process, cpu_time};
+use crate::servers::Process;
 
 const WARM_UP: Duration = Duration::from_secs(1);
 /// Tokens keep coming for this long after the measurement, so that it sees a steady state.
@@ -185,35 +185,5 @@ impl Trial {
 
     pub fn tokens_per_total_second(&self) -> Option<f64> {
         Some(self.tokens_per_second / self.total_cpu()?)
-    }
-}
-
-struct Meter {
-    server: Vec<Pid>,
-    redis: Vec<Pid>,
-}
-
-struct Reading {
-    time: Instant,
-    server: Duration,
-    redis: Duration,
-    load: Duration,
-}
-
-impl Meter {
-    fn new(service: &Service) -> Self {
-        Self {
-            server: service.server.iter().flat_map(Process::family).collect(),
-            redis: service.redis.iter().flat_map(|redis| redis.process.family()).collect(),
-        }
-    }
-
-    fn read(&self) -> Result<Reading> {
-        Ok(Reading {
-            time: Instant::now(),
-            server: cpu_time(&self.server)?,
-            redis: cpu_time(&self.redis)?,
-            load: cpu_time(&[Pid::this()])?,
-        })
     }
 }

@@ -4,6 +4,7 @@ mod bystander;
 mod cold_open;
 mod idle_sessions;
 mod idle_viewers;
+mod index;
 mod resume;
 mod streaming;
 
@@ -23,5 +24,8 @@ pub async fn measure(row: Row, bench: &Bench, report: &mut Report) -> Result<()>
         Row::ColdOpen => cold_open::measure(bench, report).await,
         Row::Resume => resume::measure(bench, report).await,
         Row::Bystander => bystander::measure(bench, report).await,
+        Row::List => index::list::measure(bench, report).await,
+        Row::Indexing => index::indexing::measure(bench, report).await,
+        Row::Sweep => index::sweep::measure(bench, report).await,
     }
 }

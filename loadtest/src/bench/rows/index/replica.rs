@@ -1,0 +1,60 @@
+//! A lone gateway with the index on, and its first sweep.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use tokio::time::{sleep, timeout};
+
+use crate::{
+    bench::options::Bench,
+    client::{Client, List, Metrics},
+    servers::{Gateway, Redis},
+};
+
+const SETTINGS: &[(&str, &str)] = &[("THREADS", "1"), ("INDEX", "true")];
+const PATIENCE: Duration = Duration::from_secs(600);
+const POLL: Duration = Duration::from_millis(25);
+
+pub struct Replica {
+    pub gateway: Gateway,
+    started: Instant,
+}
+
+impl Replica {
+    pub async fn start(bench: &Bench, redis: &Redis) -> Result<Self> {
+        let (started, Bench { options, cores, .. }) = (Instant::now(), bench);
+        let gateway =
+            Gateway::start(&options.binary, &redis.url(), SETTINGS, &cores.server).await?;
+        Ok(Self { gateway, started })
+    }
+
+    /// Waits for the end of its first sweep, and says how long that took. The wait for another
+    /// replica's lease to lapse is no part of it.
+    pub async fn swept(&self) -> Result<Duration> {
+        let (client, url) = (Client::keeping_connections()?, &self.gateway.url);
+        let swept = async {
+            let mut began = self.started;
+            loop {
+                let asked = Instant::now();
+                let metrics = Metrics::fetch(&client, url).await?;
+                if metrics.sweeps_finished() > 0 {
+                    break;
+                } else if !metrics.is_indexing() {
+                    began = asked;
+                }
+                sleep(POLL).await;
+            }
+            while List::fetch(&client, url, "window=1").await?.incomplete {
+                sleep(POLL).await;
+            }
+            Ok(began.elapsed())
+        };
+        timeout(PATIENCE, swept).await.context("the sweep did not end")?
+    }
+
+    /// As in a deployment, so that it can give up its lease.
+    pub async fn stop(self) -> Result<()> {
+        self.gateway.process.terminate()?;
+        self.gateway.process.finish().await
+    }
+}
