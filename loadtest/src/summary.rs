@@ -37,7 +37,8 @@ pub fn check(node: &Value, fold: &Fold, is_quiet: bool) -> Result<()> {
     Ok(())
 }
 
-fn is_a_time(millis: u64) -> bool {
+/// Whether the first half of an entry's id can be when it was written.
+pub fn is_a_time(millis: u64) -> bool {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     (EARLIEST_TIME..now + FURTHEST_AHEAD).contains(&Duration::from_millis(millis))
 }

@@ -62,9 +62,9 @@ impl Activity {
         Ok(())
     }
 
-    /// The index was built from nothing when the session had this log, so its changes are old.
-    pub fn excuse(&mut self, session: &str, log: Vec<(StreamId, LogEntry)>) {
-        self.records.entry(session.into()).or_default().excused.extend(log);
+    /// These entries were old when the index was built from nothing.
+    pub fn excuse(&mut self, session: &str, entries: Vec<(StreamId, LogEntry)>) {
+        self.records.entry(session.into()).or_default().excused.extend(entries);
     }
 
     /// Describes the changes of the log that must be announced, and are not yet.

@@ -3,16 +3,12 @@
 use std::{fmt, time::Duration};
 
 use anyhow::Result;
-use redis::AsyncTypedCommands;
 
 use super::{
+    index_loss,
     viewer::Order,
     world::{GAP_WAIT_TICKS, LEASE_TICKS, World},
 };
-use crate::servers::index_keys;
-
-/// The lease is one of them.
-const INDEX_KEYS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
@@ -122,7 +118,7 @@ impl Fault {
                 world.stream(LEASE_TICKS + 1..LEASE_TICKS * 2).await?;
                 world.fleet.process(indexer).resume()?;
             }
-            Self::DeleteIndex => delete_index(world).await?,
+            Self::DeleteIndex => index_loss::inject(world).await?,
         }
         Ok(())
     }
@@ -133,34 +129,6 @@ impl Fault {
 async fn write_doomed_tail(world: &mut World<'_>) -> Result<()> {
     world.stream(5..25).await?;
     order_some(world, Order::Leave);
-    Ok(())
-}
-
-/// Deletes all of the index's keys at once, or some of them in turn while the agents write.
-///
-/// The agents then wait for the rebuild, so that it is plain which changes came after it.
-async fn delete_index(world: &mut World<'_>) -> Result<()> {
-    // Which keys exist depends on timing, and so must not decide how many numbers are drawn.
-    let mut rng = world.rng.fork();
-    let (is_total, turns) = (rng.bool(), rng.usize(1..INDEX_KEYS));
-    let (mut redis, mut sweeps_at_loss) = (world.store.connection(), None);
-    for _ in 0..if is_total { 1 } else { turns } {
-        let mut keys = index_keys(&mut redis).await?;
-        if !is_total {
-            keys = rng.choice(keys).into_iter().collect();
-        }
-        let sweeps = world.fleet.sweeps_finished().await?;
-        let is_data = keys.iter().any(|key| !key.ends_with(":lease"));
-        if !keys.is_empty() && redis.del(&keys).await? > 0 && is_data {
-            sweeps_at_loss = Some(sweeps);
-        }
-        world.stream(0..8).await?;
-    }
-    let Some(sweeps) = sweeps_at_loss else { return Ok(()) };
-    world.fleet.wait_for_rebuild(sweeps).await?;
-    for agent in &world.agents {
-        world.activity.excuse(&agent.session, agent.read_log(&mut redis).await?);
-    }
     Ok(())
 }
 

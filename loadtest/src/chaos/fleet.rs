@@ -73,7 +73,12 @@ impl<'a> Fleet<'a> {
         };
         fleet.refill().await?;
         // Changes from before the first sweep need not be announced.
-        fleet.wait_for_rebuild(0).await?;
+        let built = async {
+            while !fleet.has_whole_index().await {
+                sleep(POLL).await;
+            }
+        };
+        timeout(INDEX_PATIENCE, built).await.context("the index was never built")?;
         if is_behind_nginx {
             fleet.front = Some(Front::start(&upstreams).await?);
             fleet.announce();
@@ -107,27 +112,10 @@ impl<'a> Fleet<'a> {
         timeout(INDEX_PATIENCE, found).await.context("no gateway took the index's lease")?
     }
 
-    /// By the gateways in service.
-    pub async fn sweeps_finished(&self) -> Result<u64> {
-        Ok(self.metrics().await?.iter().map(Metrics::sweeps_finished).sum())
-    }
-
-    /// Waits until the index is whole again, after it lost a key when `sweeps` had finished.
-    pub async fn wait_for_rebuild(&self, sweeps: u64) -> Result<()> {
-        let rebuilt = async {
-            while self.sweeps_finished().await? <= sweeps {
-                sleep(POLL).await;
-            }
-            // That sweep may have begun before the loss. But it shows that the indexer is healthy,
-            // and such a one notices a loss within a fifth of the lease.
-            sleep(INDEX_LEASE / 2).await;
-            let url = &self.serving[0].0.url;
-            while !List::fetch(&self.client, url, "window=1").await.is_ok_and(|it| !it.incomplete) {
-                sleep(POLL).await;
-            }
-            Ok(())
-        };
-        timeout(INDEX_PATIENCE, rebuilt).await.context("the index was not built")?
+    /// Whether the index is built, and somebody keeps it.
+    pub async fn has_whole_index(&self) -> bool {
+        let list = List::fetch(&self.client, &self.serving[0].0.url, "window=1").await;
+        list.is_ok_and(|list| !list.incomplete)
     }
 
     pub async fn kill(&mut self, choice: usize) -> Result<()> {

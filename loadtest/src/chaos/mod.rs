@@ -8,6 +8,7 @@ mod filter;
 mod fleet;
 mod front;
 mod history;
+mod index_loss;
 mod judge;
 mod options;
 mod proxy;
