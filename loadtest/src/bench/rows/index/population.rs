@@ -1,4 +1,6 @@
-//! A Redis full of small, finished sessions.
+//! A Redis full of small sessions that finished a day ago.
+
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use indicatif::HumanCount;
@@ -15,6 +17,8 @@ pub const ALICE: &str = "alice:";
 const REPLY_TOKENS: usize = 2;
 const EVENTS: usize = 10;
 const SESSIONS_OF_OTHER_OWNERS: usize = 20;
+/// The indexer treats a log that was written moments ago as busy, which these are not meant to be.
+const AGE: Duration = Duration::from_secs(24 * 60 * 60);
 const COMMANDS_AT_ONCE: usize = 2000;
 
 pub struct Population {
@@ -31,10 +35,12 @@ impl Population {
         bench.progress.set_message(format!("Redis: writing {count} sessions"));
         let mut redis = Redis::start(&bench.cores.redis).await?;
         let mut pipeline = redis::pipe();
-        for (seed, session) in (0..).zip(self.ids()) {
+        let first_millis = (SystemTime::UNIX_EPOCH.elapsed()? - AGE).as_millis() as u64;
+        for (number, session) in (0..).zip(self.ids()) {
+            let id = format!("{}-*", first_millis + number);
             let key = stream_key(STREAM_KEY, &session);
-            for event in Transcript::new(seed, REPLY_TOKENS).extend(EVENTS) {
-                pipeline.cmd("XADD").arg(&key).arg("*").arg("event").arg(event).ignore();
+            for event in Transcript::new(number, REPLY_TOKENS).extend(EVENTS) {
+                pipeline.cmd("XADD").arg(&key).arg(&id).arg("event").arg(event).ignore();
             }
             send_if_full(&mut pipeline, &mut redis).await?;
         }
@@ -46,13 +52,12 @@ impl Population {
         Ok(redis)
     }
 
-    /// In the order in which they are written, and so of their `updatedAt`.
+    /// Oldest first.
     pub fn ids(&self) -> impl Iterator<Item = String> {
         let Self { sessions, of_alice, .. } = *self;
-        // Padded, so that sessions of the same millisecond sort in this order too.
         (0..sessions).map(move |number| match number * of_alice % sessions < of_alice {
-            true => format!("{ALICE}{number:09}"),
-            false => format!("user{}:{number:09}", number / SESSIONS_OF_OTHER_OWNERS),
+            true => format!("{ALICE}{number}"),
+            false => format!("user{}:{number}", number / SESSIONS_OF_OTHER_OWNERS),
         })
     }
 }
