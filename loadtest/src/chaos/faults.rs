@@ -5,8 +5,9 @@ use std::{fmt, time::Duration};
 use anyhow::Result;
 
 use super::{
+    index_loss,
     viewer::Order,
-    world::{GAP_WAIT_TICKS, World},
+    world::{GAP_WAIT_TICKS, LEASE_TICKS, World},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +25,9 @@ pub enum Fault {
     Repeat,
     Delay,
     LeaveHole,
+    KillIndexer,
+    PauseIndexer,
+    DeleteIndex,
 }
 
 impl fmt::Display for Fault {
@@ -42,12 +46,15 @@ impl fmt::Display for Fault {
             Self::Repeat => "repeat writes",
             Self::Delay => "delay writes past the gap wait",
             Self::LeaveHole => "leave a hole for a round",
+            Self::KillIndexer => "kill the indexer",
+            Self::PauseIndexer => "pause the indexer past its lease",
+            Self::DeleteIndex => "delete keys of the index",
         })
     }
 }
 
 impl Fault {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 16] = [
         Self::KillGateway,
         Self::DrainGateway,
         Self::CutViewers,
@@ -61,6 +68,9 @@ impl Fault {
         Self::Repeat,
         Self::Delay,
         Self::LeaveHole,
+        Self::KillIndexer,
+        Self::PauseIndexer,
+        Self::DeleteIndex,
     ];
 
     pub async fn inject(self, world: &mut World<'_>) -> Result<()> {
@@ -100,6 +110,15 @@ impl Fault {
                 agent.delay(rng.u32(GAP_WAIT_TICKS + 5..GAP_WAIT_TICKS * 3));
             }),
             Self::LeaveHole => agents[session].leave_hole(),
+            Self::KillIndexer => fleet.kill(fleet.indexer().await?).await?,
+            Self::PauseIndexer => {
+                let indexer = fleet.indexer().await?;
+                fleet.process(indexer).pause()?;
+                // It wakes before another has taken over, during that one's sweep, or long after.
+                world.stream(LEASE_TICKS + 1..LEASE_TICKS * 2).await?;
+                world.fleet.process(indexer).resume()?;
+            }
+            Self::DeleteIndex => index_loss::inject(world).await?,
         }
         Ok(())
     }
