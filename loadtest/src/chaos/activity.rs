@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use foldgate_projection::{Fold, Origin, event::RunState};
 use redis::aio::MultiplexedConnection;
 
-use super::entry::{LogEntry, StreamId};
+use super::entry::{LogEntry, StreamId, fold_of};
 
 /// The gateway's default.
 const KEY: &str = "foldgate:activity";
@@ -30,6 +30,9 @@ struct Record {
     judged: BTreeSet<Change>,
     /// With their content, since a recreated log uses the same ids for entries that have no excuse.
     excused: HashSet<(StreamId, LogEntry)>,
+    /// The changes that those entries caused. One with the same name and entry is the same change,
+    /// even in a recreated log.
+    old: BTreeSet<Change>,
 }
 
 #[derive(Default)]
@@ -64,7 +67,9 @@ impl Activity {
 
     /// These entries were old when the index was built from nothing.
     pub fn excuse(&mut self, session: &str, entries: Vec<(StreamId, LogEntry)>) {
-        self.records.entry(session.into()).or_default().excused.extend(entries);
+        let record = self.records.entry(session.into()).or_default();
+        record.old.extend(changes(&fold_of(session, &entries)));
+        record.excused.extend(entries);
     }
 
     /// Describes the changes of the log that must be announced, and are not yet.
@@ -96,9 +101,9 @@ impl Activity {
 }
 
 impl Record {
-    fn excuses(&self, (_, id): &Change, log: &[(StreamId, LogEntry)]) -> bool {
+    fn excuses(&self, change @ (_, id): &Change, log: &[(StreamId, LogEntry)]) -> bool {
         let index = log.binary_search_by_key(id, |(id, _)| *id);
-        index.is_ok_and(|index| self.excused.contains(&log[index]))
+        self.old.contains(change) || index.is_ok_and(|index| self.excused.contains(&log[index]))
     }
 }
 
@@ -118,8 +123,6 @@ fn changes(fold: &Fold) -> impl Iterator<Item = Change> {
 
 #[cfg(test)]
 mod tests {
-    use foldgate_projection::{Limits, Registry};
-
     use super::*;
 
     /// Each run finishes at an odd id.
@@ -132,9 +135,7 @@ mod tests {
     }
 
     fn missing(activity: &Activity, log: &[(StreamId, LogEntry)]) -> usize {
-        let mut fold = Fold::new("s", Registry::built_in(), Limits::default());
-        log.iter().for_each(|(id, entry)| entry.push_to(&mut fold, *id));
-        activity.missing("s", log, &fold).len()
+        activity.missing("s", log, &fold_of("s", log)).len()
     }
 
     #[test]
@@ -147,11 +148,14 @@ mod tests {
     }
 
     #[test]
-    fn a_rebuild_excuses_neither_later_entries_nor_others_with_the_same_ids() {
+    fn a_rebuild_excuses_neither_later_entries_nor_other_changes_at_the_same_ids() {
         let mut activity = Activity::default();
         activity.excuse("s", log("w", 2));
         assert_eq!(missing(&activity, &log("w", 2)), 0);
         assert_eq!(missing(&activity, &log("w", 3)), 1);
-        assert_eq!(missing(&activity, &log("another", 2)), 2);
+        let mut recreated = log("another", 2);
+        assert_eq!(missing(&activity, &recreated), 0);
+        recreated[3].1.event = r#"{"type":"run/end","data":{"reason":"error"}}"#.into();
+        assert_eq!(missing(&activity, &recreated), 1);
     }
 }

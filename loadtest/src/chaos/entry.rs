@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use anyhow::{Context, Result, bail};
-use foldgate_projection::{Entry, Fold, Origin};
+use foldgate_projection::{Entry, Fold, Limits, Origin, Registry};
 
 /// The two halves of an entry's id.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,4 +61,12 @@ impl LogEntry {
         entry.index = index.as_deref().map(str::as_bytes);
         fold.push(entry);
     }
+}
+
+/// A fold of the whole log, which waits for no hole.
+pub fn fold_of(session: &str, log: &[(StreamId, LogEntry)]) -> Fold {
+    let mut fold = Fold::new(session, Registry::built_in(), Limits::default());
+    log.iter().for_each(|(id, entry)| entry.push_to(&mut fold, *id));
+    fold.skip_holes(u64::MAX);
+    fold
 }

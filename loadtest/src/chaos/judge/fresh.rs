@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use foldgate_projection::{Fold, Limits, Registry, Selection};
+use foldgate_projection::{Fold, Selection};
 use serde_json::{Value, json};
 
 use crate::{
     chaos::{
-        entry::{LogEntry, StreamId},
+        entry::{LogEntry, StreamId, fold_of},
         world::World,
     },
     client::text_of,
@@ -26,9 +26,7 @@ pub async fn fold_all(world: &World<'_>) -> Result<Vec<Session>> {
     let mut sessions = Vec::new();
     for agent in world.agents.iter().chain(&world.retired) {
         let log = agent.read_log(&mut world.store.connection()).await?;
-        let mut fold = Fold::new(&agent.session, Registry::built_in(), Limits::default());
-        log.iter().for_each(|(id, entry)| entry.push_to(&mut fold, *id));
-        fold.skip_holes(u64::MAX);
+        let fold = fold_of(&agent.session, &log);
         // A wrong fold would agree with itself.
         ensure!(
             !agent.has_written_all() || shown_text(&fold) == agent.text(),
