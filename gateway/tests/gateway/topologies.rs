@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::redis_replies::stream_until_batched;
 use crate::support::{
-    Gateway, Process, Redis, events::*, eventually, foldgate, free_port, pause, topologies::*,
+    Gateway, Process, Redis, events::*, eventually, foldgate, free_port, index::*, pause,
+    topologies::*,
 };
 
 /// A session streams through a quiet spell, and its deletion is noticed.
@@ -47,6 +48,13 @@ async fn tls_is_verified() {
     let gateway = Gateway::start(&[("redis-url", &url), ("SSL_CERT_FILE", &path("server"))]).await;
     stream_until_batched(&gateway, &redis).await;
     assert_follows(&gateway, &redis).await;
+
+    let indexing =
+        Gateway::start(&[("redis-url", &url), ("SSL_CERT_FILE", &path("server")), INDEX]).await;
+    indexing.until_list("", |_| true).await;
+    redis.append("s", &[ask()]);
+    indexing.until_state("s", "waiting").await;
+    assert_eq!(indexing.metric("foldgate_index_sweeps_total").await, 1.0);
 
     let distrustful =
         Gateway::start(&[("redis-url", &url), ("SSL_CERT_FILE", &path("stranger"))]).await;

@@ -124,7 +124,8 @@ struct Listener {
 
 impl Listener {
     async fn open(link: &Link, server: &ConnectionInfo) -> io::Result<Self> {
-        let mut listener = Self { socket: Socket::open(server).await?, heard_at: Instant::now() };
+        let mut listener =
+            Self { socket: Socket::open_polled(server).await?, heard_at: Instant::now() };
         let mut track = redis::cmd("CLIENT");
         track.arg("TRACKING").arg("ON").arg("BCAST").arg("PREFIX").arg(link.stream_key.prefix());
         for command in [redis::cmd("HELLO").arg(3), &mut track] {

@@ -7,6 +7,7 @@ mod cluster;
 mod connections;
 mod link;
 mod pages;
+mod polled;
 mod reply;
 mod role;
 mod scan;

@@ -13,11 +13,14 @@ use tokio::{
 };
 use tokio_rustls::TlsConnector;
 
+use super::polled::Polled;
 use crate::offload::offload;
 
 const READ_AT_ONCE: usize = 64 << 10;
 /// The other replies of a batch wait behind each, so a larger one is not read to its end.
 const LARGEST_REPLY: usize = 1 << 20;
+/// A sender that outruns its reader must not keep it reading for ever.
+const MOST_AT_ONCE: usize = 16 << 20;
 
 trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
@@ -29,11 +32,23 @@ pub(super) struct Socket {
 
 impl Socket {
     pub async fn open(server: &ConnectionInfo) -> io::Result<Self> {
+        Self::open_on(server, Ok).await
+    }
+
+    /// One that does not wake the runtime when bytes come.
+    pub async fn open_polled(server: &ConnectionInfo) -> io::Result<Self> {
+        Self::open_on(server, Polled::new).await
+    }
+
+    async fn open_on<S: Stream + 'static>(
+        server: &ConnectionInfo,
+        wrap: fn(TcpStream) -> io::Result<S>,
+    ) -> io::Result<Self> {
         let stream: Box<dyn Stream> = match server.addr() {
-            ConnectionAddr::Tcp(host, port) => Box::new(tcp(host, *port).await?),
+            ConnectionAddr::Tcp(host, port) => Box::new(wrap(tcp(host, *port).await?)?),
             ConnectionAddr::TcpTls { host, port, .. } => {
                 let name = ServerName::try_from(host.clone()).map_err(io::Error::other)?;
-                Box::new(offload(tls).await?.connect(name, tcp(host, *port).await?).await?)
+                Box::new(offload(tls).await?.connect(name, wrap(tcp(host, *port).await?)?).await?)
             }
             _ => return Err(io::ErrorKind::Unsupported.into()),
         };
@@ -89,7 +104,9 @@ impl Socket {
     /// Waits for more bytes, and takes all that have come.
     pub async fn receive_all(&mut self) -> io::Result<()> {
         self.receive().await?;
-        while self.receive().now_or_never().transpose()?.is_some() {}
+        while self.unread.len() < MOST_AT_ONCE
+            && self.receive().now_or_never().transpose()?.is_some()
+        {}
         Ok(())
     }
 

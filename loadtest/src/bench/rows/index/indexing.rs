@@ -49,6 +49,8 @@ enum Readers {
 struct Cost {
     gateway: f64,
     redis: f64,
+    /// The part of `redis` that it counts itself for commands other than appends.
+    reads: f64,
 }
 
 pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -63,10 +65,12 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     };
     let redis = |cost: &Cost| cost.redis - control.redis;
     report.findings.extend([
-        finding("% of a core, with Redis", &|cost| cost.gateway + redis(cost))
-            .aiming(Target::AtMost(0.5)),
         finding("% of a core, gateway", &|cost| cost.gateway),
-        finding("% of a core, Redis", &redis),
+        finding("% of a core, with Redis's reads", &|cost| cost.gateway + cost.reads)
+            .aiming(Target::AtMost(0.5)),
+        // Signals make each append dearer, which Redis counts for no command.
+        finding("% of a core, with all that Redis adds", &|cost| cost.gateway + redis(cost))
+            .aiming(Target::AtMost(0.5)),
     ]);
     report.notes.push(format!(
         "The indexing row leaves out the {} % of a core that Redis takes for the producers alone.",
@@ -104,7 +108,7 @@ async fn cost(bench: &Bench, sessions: usize, readers: Readers) -> Result<Cost> 
     }
 
     let meter = Meter::new(&service);
-    let before = meter.read()?;
+    let (reads_before, before) = (time_in_reads(&service).await?, meter.read()?);
     let perform = |(agent, approval): (Agent, String)| {
         let tokens = agent.perform(before.time);
         async move {
@@ -122,7 +126,7 @@ async fn cost(bench: &Bench, sessions: usize, readers: Readers) -> Result<Cost> 
         "the producers fell behind; try a lower --scale"
     );
     sleep_until(end + PROMISED_DELAY).await;
-    let after = meter.read()?;
+    let (after, reads_after) = (meter.read()?, time_in_reads(&service).await?);
 
     ensure!(audience.finish(PATIENCE).await?, "some viewers did not get every token");
     if readers == Readers::Index {
@@ -133,7 +137,18 @@ async fn cost(bench: &Bench, sessions: usize, readers: Readers) -> Result<Cost> 
     let is_shared = bench.cores.server == bench.cores.redis;
     let busiest = if is_shared { gateway + redis } else { gateway.max(redis) };
     ensure!(busiest <= BUSIEST, "a core was {:.0} % busy; try a lower --scale", busiest * 100.0);
-    Ok(Cost { gateway: gateway * 100.0, redis: redis * 100.0 })
+    let reads = share(reads_before, reads_after);
+    Ok(Cost { gateway: gateway * 100.0, redis: redis * 100.0, reads: reads * 100.0 })
+}
+
+async fn time_in_reads(service: &Service) -> Result<Duration> {
+    let mut connection =
+        service.redis.as_ref().context("it takes a Redis of its own")?.connection.clone();
+    let stats: String = redis::cmd("INFO").arg("commandstats").query_async(&mut connection).await?;
+    let micros =
+        |line: &str| line.split(',').find_map(|it| it.strip_prefix("usec=")?.parse::<u64>().ok());
+    let reads = stats.lines().filter(|line| !line.starts_with("cmdstat_xadd:"));
+    Ok(Duration::from_micros(reads.filter_map(micros).sum()))
 }
 
 /// The last event of a session. Tokens change no summary, but this does.
