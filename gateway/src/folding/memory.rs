@@ -21,7 +21,7 @@ const SHRUNK_AFTER: Duration = Duration::from_millis(3500);
 
 pub struct Memory {
     used: AtomicUsize,
-    limit: usize,
+    pub limit: usize,
     gauge: Gauge,
 }
 

@@ -28,8 +28,10 @@ pub type Sweeper = oneshot::Sender<bool>;
 pub struct Agenda {
     items: HashMap<SessionId, Item>,
     due: BTreeSet<(Instant, SessionId)>,
-    /// Those that are due, and wait for one of the cold looks to end.
+    /// Those that are due, and wait for one of the cold looks to end. It is served from both ends
+    /// in turn, so that a live session need not wait for all of a bulk import, nor the import for ever.
     queue: VecDeque<SessionId>,
+    serves_newest: bool,
     /// When each of those began.
     cold_looks: HashMap<SessionId, Instant>,
 }
@@ -73,6 +75,9 @@ impl Agenda {
             item.signalled = Some(now);
             let at = item.not_before;
             self.plan(session, at);
+        } else if item.is_queued {
+            // One that keeps changing is live, so it also joins the newest.
+            self.queue.push_back(session);
         }
     }
 
@@ -103,9 +108,11 @@ impl Agenda {
 
     pub fn take_queued(&mut self, now: Instant) -> Option<Look> {
         while self.cold_looks.len() < COLD_LOOKS {
-            let session = self.queue.pop_front()?;
-            // A sweep may have come to it first.
+            let session =
+                if self.serves_newest { self.queue.pop_back() } else { self.queue.pop_front() }?;
+            // It may have had its look already.
             if self.items.get(&session).is_some_and(|item| item.is_queued) {
+                self.serves_newest = !self.serves_newest;
                 self.cold_looks.insert(session.clone(), now);
                 return self.begin(session, now);
             }
@@ -209,5 +216,29 @@ impl Agenda {
             item.not_before = now + PACE;
         }
         Some(Look { session, tracker, cause, sweepers: std::mem::take(&mut item.sweepers) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_live_session_passes_a_flood_which_is_still_served_whole() {
+        let (mut agenda, now) = (Agenda::default(), Instant::now());
+        let live: SessionId = "live".parse().unwrap();
+        (0..1000).for_each(|number| agenda.signal(format!("s{number}").parse().unwrap(), now));
+        let mut looks = agenda.take_due(now);
+        agenda.signal(live.clone(), now);
+        let mut order = Vec::new();
+        while !looks.is_empty() {
+            for look in looks {
+                order.push(look.session.clone());
+                agenda.finish(look, Outcome::Done(None), now);
+            }
+            looks = agenda.take_due(now);
+        }
+        assert!(order[..COLD_LOOKS + 2].contains(&live));
+        assert_eq!(order.len(), 1001);
     }
 }

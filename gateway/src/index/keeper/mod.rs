@@ -15,7 +15,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::sleep;
 
-use self::term::Term;
+use self::term::{Ending, Term};
 use super::store::{Lease, Store};
 use crate::{hub::Hub, log, telemetry::METRICS};
 
@@ -55,9 +55,14 @@ async fn keep(hub: &Arc<Hub>, store: &Arc<dyn Store>, mut attempt: Attempt) {
                 let ending = Term::new(hub.clone(), store.clone(), lease, name, pause).run().await;
                 METRICS.index_lease.set(0);
                 METRICS.index_lag.set(0);
-                tracing::info!("stopped keeping the index: {ending}");
                 last_refusal = None;
-                sleep(AFTER_A_TERM).await;
+                if let Ending::Store(refusal @ log::Error::Refused(_)) = ending {
+                    tracing::warn!("cannot keep the index: {refusal}");
+                    sleep(pause).await;
+                } else {
+                    tracing::info!("stopped keeping the index: {ending}");
+                    sleep(AFTER_A_TERM).await;
+                }
             }
             // The link has said so already.
             Ok(None) | Err(log::Error::Unreachable) => sleep(pause).await,

@@ -132,7 +132,11 @@ impl Term {
         let (now, excess) = (Instant::now(), self.context.workshop.memory.excess());
         if excess > 0 || now - self.tidied_at >= TIDY_EVERY {
             self.tidied_at = now;
-            self.agenda.tidy(now, excess);
+            // Some room to spare, since no queued look begins at once while there is none.
+            self.agenda.tidy(
+                now,
+                if excess > 0 { excess + self.context.workshop.memory.limit / 10 } else { 0 },
+            );
             METRICS.index_lag.set(self.agenda.lag(now));
             if self.hub.registry().fingerprint() != self.context.definitions {
                 return Err(Ending::Redefined);

@@ -16,7 +16,8 @@ use crate::{
 
 /// A log that has grown this recently is still being written.
 const AT_REST: Duration = Duration::from_secs(3);
-const RECENT_MILLIS: u64 = 10_000;
+/// A log whose last entry is younger than this may well get another.
+const LIVE_MILLIS: u64 = 10_000;
 /// It needs no limit on bytes, since Redis took all of those entries within the last few seconds.
 const TAIL_ENTRIES: usize = 1000;
 
@@ -125,11 +126,7 @@ impl Tracker {
                     changes.announcements = news;
                     record
                 });
-                // Where Redis gives no signals, a sweep is what finds the busy logs.
-                let is_recent = last
-                    .and_then(EntryId::time)
-                    .is_some_and(|time| unix_millis() < time + RECENT_MILLIS);
-                if (cause == Cause::Signal || is_recent) && latest.is_some() && latest != old {
+                if is_live(cause, old.is_some(), last) && latest.is_some() && latest != old {
                     self.grew = [Some(Instant::now()), self.grew[0]];
                 }
                 // A sweep meets every session once, and nearly all of them are at rest.
@@ -181,6 +178,17 @@ impl Tracker {
             None => Kept::load(workshop, session).await?,
         };
         Ok(kept.save(workshop, session).await)
+    }
+}
+
+/// Whether a log that has changed is likely to change again. `was_known` says that it had a record.
+fn is_live(cause: Cause, was_known: bool, last: Option<EntryId>) -> bool {
+    let is_recent = last.and_then(EntryId::time).map(|time| unix_millis() < time + LIVE_MILLIS);
+    match cause {
+        // An old log that has been restored is signalled too.
+        Cause::Signal => was_known || is_recent != Some(false),
+        // Where Redis gives no signals, a sweep is what finds the busy logs.
+        Cause::Sweep | Cause::Alarm => was_known && is_recent == Some(true),
     }
 }
 
