@@ -9,7 +9,7 @@ use hyper::body::Body as _;
 
 use super::problem::Problem;
 
-/// `name` gives the limit in words.
+/// It drops a byte order mark. `name` gives the limit in words.
 pub async fn receive(
     body: Body,
     limit: usize,
@@ -22,7 +22,10 @@ pub async fn receive(
         return Err(too_large());
     }
     match tokio::time::timeout(timeout, Limited::new(body, limit).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Ok(body)) => {
+            let body = body.to_bytes();
+            Ok(body.slice_ref(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body)))
+        }
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(_)) => Err(Problem::bad_request("the body ended early")),
         Err(_) => Err(Problem::new(

@@ -67,7 +67,6 @@ fn parse(
     registry: &Registry,
 ) -> Result<Vec<NewEvent>, Problem> {
     let (limits, most) = (settings.limits(), settings.max_request_events.get());
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     // The events cannot be told apart while Python's `NaN` is among them.
     let mended = str::from_utf8(body).map(mend_numbers);
     let body = mended.as_ref().map_or(body, |text| text.as_bytes());

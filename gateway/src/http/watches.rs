@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 
 use super::{
-    body::receive, problem::Problem, request::Caller, services::Services, stream::Connection,
-    watch::Watch,
+    body::receive, open_stream::OpenStream, problem::Problem, request::Caller, services::Services,
+    stream::Connection, watch::Watch,
 };
 use crate::{outlet::Tag, refusal::Refusal};
 
@@ -30,31 +30,34 @@ pub async fn stream(
 ) -> Result<Response, Problem> {
     let (hub, limit) = (&services.hub, || format!("{LARGEST_BODY_KIB} KiB"));
     let body = receive(body, LARGEST_BODY_KIB << 10, limit, hub.settings.request_timeout).await?;
-    let Request { watch: watches } = serde_json::from_slice(
-        body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body),
-    )
-    .map_err(|error| {
-        Problem::bad_request(format!(r#"the body must be {{"watch":[{{…}}]}}: {error}"#))
-    })?;
+    let watches = parse(&body)?;
     let (tags, retries) = (tags(&watches)?, Arc::new(Semaphore::new(1)));
-    Ok(connection
-        .respond(hub, &caller.grant, tags, async |stream| {
-            if hub.is_draining() {
-                return Err(Refusal::Draining);
-            }
-            for (index, members) in watches.iter().enumerate() {
-                let outlet = stream.outlet(index);
-                match Watch::from_json(members, &caller.grant, &services) {
-                    Ok(watch) => stream.open_later(
-                        index,
-                        watch.open_among_others(hub.clone(), outlet, retries.clone()),
-                    ),
-                    Err(problem) => outlet.end(&problem.into_end()),
+    let open_all = async |stream: &mut OpenStream| {
+        if hub.is_draining() {
+            return Err(Refusal::Draining);
+        }
+        for (index, members) in watches.iter().enumerate() {
+            let outlet = stream.outlet(index);
+            match Watch::from_json(members, &caller.grant, &services) {
+                Ok(watch) => {
+                    let opening = watch.open_among_others(hub.clone(), outlet, retries.clone());
+                    stream.open_later(index, opening);
                 }
+                Err(problem) => outlet.end(&problem.into_end()),
             }
-            Ok(())
-        })
-        .await)
+        }
+        Ok(())
+    };
+    Ok(connection.respond(hub, &caller.grant, tags, open_all).await)
+}
+
+fn parse(body: &[u8]) -> Result<Vec<Map<String, Value>>, Problem> {
+    match serde_json::from_slice(body) {
+        Ok(Request { watch }) => Ok(watch),
+        Err(error) => {
+            Err(Problem::bad_request(format!(r#"the body must be {{"watch":[{{…}}]}}: {error}"#)))
+        }
+    }
 }
 
 fn tags(watches: &[Map<String, Value>]) -> Result<Vec<Option<Tag>>, Problem> {

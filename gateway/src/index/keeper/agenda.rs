@@ -124,7 +124,9 @@ impl Agenda {
     pub fn finish(&mut self, look: Look, outcome: Outcome, now: Instant) -> u32 {
         let Look { session, tracker, cause, sweepers } = look;
         self.cold_looks.remove(&session);
-        sweepers.into_iter().for_each(|sweeper| _ = sweeper.send(outcome != Outcome::Unreachable));
+        for sweeper in sweepers {
+            let _ = sweeper.send(outcome != Outcome::Unreachable);
+        }
         let item = self.item(&session, now);
         let answering = item.answering.take();
         item.tracker = Some(tracker);

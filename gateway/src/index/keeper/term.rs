@@ -111,8 +111,9 @@ impl Term {
                     Ok(())
                 }
                 Some((session, sweeper)) = requested.recv() => {
-                    let look = self.agenda.sweep(session, sweeper, Instant::now());
-                    look.into_iter().for_each(|look| self.spawn(look, None));
+                    if let Some(look) = self.agenda.sweep(session, sweeper, Instant::now()) {
+                        self.spawn(look, None);
+                    }
                     Ok(())
                 }
                 Some(Ok((look, found))) = self.looks.join_next() => self.conclude(look, found).await,
@@ -129,14 +130,13 @@ impl Term {
         if self.uncommitted.size() > 0 || self.committed_at.elapsed() >= self.renew_every {
             self.commit().await?;
         }
-        let (now, excess) = (Instant::now(), self.context.workshop.memory.excess());
+        let (now, memory) = (Instant::now(), &self.context.workshop.memory);
+        let excess = memory.excess();
         if excess > 0 || now - self.tidied_at >= TIDY_EVERY {
+            // Queued looks slow down while there is no room, so it makes some to spare.
+            let spare = if excess > 0 { memory.limit / 10 } else { 0 };
             self.tidied_at = now;
-            // Some room to spare, since no queued look begins at once while there is none.
-            self.agenda.tidy(
-                now,
-                if excess > 0 { excess + self.context.workshop.memory.limit / 10 } else { 0 },
-            );
+            self.agenda.tidy(now, excess + spare);
             METRICS.index_lag.set(self.agenda.lag(now));
             if self.hub.registry().fingerprint() != self.context.definitions {
                 return Err(Ending::Redefined);
@@ -177,12 +177,8 @@ impl Term {
             let found = look.tracker.look(&context, &look.session, look.cause, page);
             // One log must not stop the index of all the others.
             let found = AssertUnwindSafe(found).catch_unwind().await;
-            (
-                look,
-                found.unwrap_or_else(|_| {
-                    Err(log::Error::Refused("its fold panicked".into()).into())
-                }),
-            )
+            let panicked = || log::Error::Refused("its fold panicked".into()).into();
+            (look, found.unwrap_or_else(|_| Err(panicked())))
         });
     }
 
@@ -191,14 +187,12 @@ impl Term {
         look: Look,
         found: Result<Changes, Refusal>,
     ) -> Result<(), Ending> {
-        let (session, outcome) = (
-            look.session.clone(),
-            match &found {
-                Ok(_) => Outcome::Done(look.tracker.alarm(&self.context)),
-                Err(Refusal::Log(log::Error::Unreachable)) => Outcome::Unreachable,
-                Err(_) => Outcome::Failed,
-            },
-        );
+        let session = look.session.clone();
+        let outcome = match &found {
+            Ok(_) => Outcome::Done(look.tracker.alarm(&self.context)),
+            Err(Refusal::Log(log::Error::Unreachable)) => Outcome::Unreachable,
+            Err(_) => Outcome::Failed,
+        };
         let failures = self.agenda.finish(look, outcome, Instant::now());
         match found {
             Ok(changes) => self.uncommitted.append(changes),
@@ -207,11 +201,10 @@ impl Term {
             }
             Err(_) => {}
         }
-        if self.context.workshop.memory.excess() == 0 {
-            self.agenda
-                .take_queued(Instant::now())
-                .into_iter()
-                .for_each(|look| self.spawn(look, None));
+        if self.context.workshop.memory.excess() == 0
+            && let Some(look) = self.agenda.take_queued(Instant::now())
+        {
+            self.spawn(look, None);
         }
         if self.uncommitted.size() >= LARGEST_COMMIT { self.commit().await } else { Ok(()) }
     }
@@ -221,11 +214,7 @@ impl Term {
         let [old, new] = [self.commits, self.commits + 1].map(|commits| stamp(self.name, commits));
         (self.commits, self.committed_at) = (self.commits + 1, Instant::now());
         self.is_built |= changes.is_built;
-        self.context
-            .store
-            .commit(&old, &new, &changes)
-            .await?
-            .then_some(())
-            .ok_or(Ending::Overtaken)
+        let is_written = self.context.store.commit(&old, &new, &changes).await?;
+        if is_written { Ok(()) } else { Err(Ending::Overtaken) }
     }
 }

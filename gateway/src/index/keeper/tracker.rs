@@ -6,7 +6,7 @@ use super::{context::Context, kept::Kept};
 use crate::{
     clock::unix_millis,
     index::{
-        record::{Record, Sighting},
+        record::{Announcement, Occasion, Record, Sighting},
         store::Changes,
     },
     log::{EntryId, Page, Tail},
@@ -105,49 +105,65 @@ impl Tracker {
         cause: Cause,
         page: Option<Page>,
     ) -> Result<Changes, Refusal> {
-        let (old, mut changes) = (self.latest(context, session).await?, Changes::default());
-        let latest = match old {
+        let (latest, announcements) = match self.latest(context, session).await? {
             Some(mut record)
                 if self.kept.is_none() && is_current(&record, context, session).await? =>
             {
-                changes.announcements.extend(record.stall(session, context.occasion(false)));
-                Some(record)
+                let stalled = record.stall(session, context.occasion(false));
+                (Some(record), Vec::from_iter(stalled))
             }
             old => {
                 let kept = self.fold_to_end(context, session, cause, page).await?;
-                // A key that holds no stream is no session.
-                let last = kept.reader.last_id().filter(|last| *last != EntryId::START);
-                let is_settled = kept.fold().waiting_since().is_none();
-                let bookmark = kept.reader.bookmark().filter(|_| is_settled);
-                let latest = last.map(|last| {
-                    let seen = Sighting { session, fold: kept.fold(), last, bookmark };
-                    let occasion = context.occasion(cause == Cause::Signal);
-                    let (record, news) = Record::after(old.as_ref(), &seen, occasion);
-                    changes.announcements = news;
-                    record
-                });
-                if is_live(cause, old.is_some(), last) && latest.is_some() && latest != old {
-                    self.grew = [Some(Instant::now()), self.grew[0]];
-                }
-                // A sweep meets every session once, and nearly all of them are at rest.
-                let is_wanted = latest.is_some() && (self.grew[0].is_some() || !is_settled);
-                self.kept = is_wanted.then_some(kept);
-                latest
+                self.sum_up(kept, old, context.occasion(cause == Cause::Signal), session)
             }
         };
+        Ok(self.settle(session, latest, announcements))
+    }
+
+    /// The record that follows `old`, with its news. It keeps the fold if that may be needed soon.
+    fn sum_up(
+        &mut self,
+        kept: Kept,
+        old: Option<Record>,
+        occasion: Occasion,
+        session: &SessionId,
+    ) -> (Option<Record>, Vec<Announcement>) {
+        // A key that holds no stream is no session.
+        let Some(last) = kept.reader.last_id().filter(|last| *last != EntryId::START) else {
+            return (None, Vec::new());
+        };
+        let is_settled = kept.fold().waiting_since().is_none();
+        let bookmark = kept.reader.bookmark().filter(|_| is_settled);
+        let seen = Sighting { session, fold: kept.fold(), last, bookmark };
+        let (record, news) = Record::after(old.as_ref(), &seen, occasion);
+        if is_live(occasion, old.is_some(), last) && old.as_ref() != Some(&record) {
+            self.grew = [Some(Instant::now()), self.grew[0]];
+        }
+        // A sweep meets every session once, and nearly all of them are at rest.
+        self.kept = (self.grew[0].is_some() || !is_settled).then_some(kept);
+        (Some(record), news)
+    }
+
+    /// What the store must be told, now that this is the latest record.
+    fn settle(
+        &mut self,
+        session: &SessionId,
+        latest: Option<Record>,
+        announcements: Vec<Announcement>,
+    ) -> Changes {
         let mut stored = self.records.take().and_then(|records| records.stored);
+        let is_alike =
+            matches!((&stored, &latest), (Some(old), Some(new)) if old.says_the_same_as(new));
         // While only tokens come, the stored record may lag. It then merely fails to be current.
-        let may_lag = !self.is_at_rest() && changes.announcements.is_empty();
-        let is_alike = stored
-            .as_ref()
-            .zip(latest.as_ref())
-            .is_some_and(|(old, new)| old.says_the_same_as(new));
-        if stored != latest && !(may_lag && is_alike) {
+        let may_lag = is_alike && announcements.is_empty() && !self.is_at_rest();
+        let mut changes = Changes::default();
+        changes.announcements = announcements;
+        if stored != latest && !may_lag {
             changes.replace(session, stored.as_ref(), latest.clone());
             stored.clone_from(&latest);
         }
         self.records = Some(Records { stored, latest });
-        Ok(changes)
+        changes
     }
 
     async fn latest(
@@ -182,13 +198,14 @@ impl Tracker {
 }
 
 /// Whether a log that has changed is likely to change again. `was_known` says that it had a record.
-fn is_live(cause: Cause, was_known: bool, last: Option<EntryId>) -> bool {
-    let is_recent = last.and_then(EntryId::time).map(|time| unix_millis() < time + LIVE_MILLIS);
-    match cause {
+fn is_live(occasion: Occasion, was_known: bool, last: EntryId) -> bool {
+    let is_recent = last.time().map(|time| occasion.now < time + LIVE_MILLIS);
+    if occasion.is_signalled {
         // An old log that has been restored is signalled too.
-        Cause::Signal => was_known || is_recent != Some(false),
+        was_known || is_recent != Some(false)
+    } else {
         // Where Redis gives no signals, a sweep is what finds the busy logs.
-        Cause::Sweep | Cause::Alarm => was_known && is_recent == Some(true),
+        was_known && is_recent == Some(true)
     }
 }
 
