@@ -102,6 +102,8 @@ fn the_generated_logs_reach_every_kind_and_tool_status_and_a_preview() {
     let kinds = schema["properties"]["nodes"]["properties"].as_object().unwrap().keys();
     let others = "deploy truncated preparing running awaiting-approval completed failed denied \
                   interrupted abandoned";
+    // A summary is a list's node, and no session's.
+    let kinds = kinds.filter(|kind| *kind != "summary");
     let wanted = kinds.map(String::as_str).chain(others.split(' '));
     assert_eq!(seen, wanted.map(Into::into).collect());
 }
