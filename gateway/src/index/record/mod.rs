@@ -188,7 +188,10 @@ fn unannounced<'a>(
 ) -> impl Iterator<Item = &'a Milestone> {
     let marks = old.map_or(&[][..], |old| &old.marks);
     let oldest_known = milestones.iter().position(|(mark, _)| marks.contains(mark));
-    let has_forgotten_some = marks.len() == MARKS && oldest_known.is_some();
+    // A log that was recreated with the same ids matches a few marks by chance, and must not pass
+    // for the old one, whose earlier milestones are dealt with.
+    let mut known = milestones.iter().rev().filter(|(mark, _)| marks.contains(mark));
+    let has_forgotten_some = marks.len() == MARKS && known.nth(MARKS / 2).is_some();
     // Other definitions may find other milestones in entries that were dealt with long ago.
     let is_redefined =
         old.and_then(|old| old.basis).is_some_and(|(_, by)| by != occasion.definitions);

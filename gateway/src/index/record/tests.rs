@@ -100,6 +100,13 @@ fn a_trim_repeats_nothing_and_a_new_log_under_the_same_id_is_all_news() {
 }
 
 #[test]
+fn a_new_log_that_shares_one_milestones_id_with_the_old_one_is_news_before_it_too() {
+    let (record, _) = after(None, &turns(1000, 100), LIVE);
+    let recreated = [turns(0, 2), turns(1198, 1)].concat();
+    assert_eq!(after(Some(&record), &recreated, LIVE).1, [("finished", 1), ("finished", 3)]);
+}
+
+#[test]
 fn a_late_entry_is_announced_though_later_ones_were() {
     let mut log = turns(SINCE, 3);
     let (record, _) = after(None, &log, LIVE);
