@@ -146,7 +146,9 @@ impl Post {
             Some(previous) => bulletins.pop() == Some(previous),
             None => bulletins.is_empty(),
         };
-        if follows_on {
+        // A list may have read a commit that Redis then lost, bulletin and all, before this came to
+        // it. Such a loss ends the keeper's term, so a new term is a cause for doubt too.
+        if follows_on && !bulletins.iter().any(Bulletin::begins_term) {
             bulletins.iter().flat_map(|it| &it.sessions).for_each(|session| round.tell_of(session));
         } else {
             round.mailboxes.iter().for_each(|(_, it)| it.put(|mail| mail.is_doubtful = true));

@@ -59,6 +59,13 @@ pub struct Bulletin {
     pub sessions: Vec<SessionId>,
 }
 
+impl Bulletin {
+    /// Taking the lease adds one with no sessions, and nothing else does.
+    pub fn begins_term(&self) -> bool {
+        self.sessions.is_empty()
+    }
+}
+
 #[derive(Default)]
 pub struct Changes {
     records: Vec<(SessionId, Option<Record>)>,
