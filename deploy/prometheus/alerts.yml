@@ -86,6 +86,31 @@ groups:
           summary: Lists and announcements are over 10 s late.
           description: Check the CPU of the replica with the lease, `max-index-memory`, and that every Redis node answers.
 
+      - alert: FoldgateArchiveFailing
+        expr: |
+          sum by (instance) (rate(foldgate_archive_requests_total{outcome="failed"}[5m]))
+            / sum by (instance) (rate(foldgate_archive_requests_total[5m])) > 0.1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "Over 10% of the requests of {{ $labels.instance }} to the archive's store fail."
+          description: Archived sessions may not open, and logs build up in Redis. Check the store and the replica's credentials.
+
+      - alert: FoldgateArchiveDamaged
+        expr: sum(increase(foldgate_archive_damaged_total[1h])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: Objects of the archive are missing or damaged.
+          description: Check the bucket's lifecycle rules and what else writes to it, and restore the objects from a backup.
+
+      - alert: FoldgateArchiveBehind
+        expr: max(foldgate_archive_lag_seconds) > 900
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Logs wait over 15 minutes to be archived, so Redis holds more than it should.
+          description: Check the store's latency, and the log and CPU of the replica with the lease.
+
       - alert: FoldgateJwksUnreachable
         expr: rate(foldgate_jwks_fetches_total{outcome="failed"}[2m]) > 0
         for: 10m

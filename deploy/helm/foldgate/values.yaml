@@ -18,6 +18,29 @@ config: |
   # Live lists and the activity stream, which write to Redis; see docs/lists.md.
   # index = true
 
+# Moves logs from Redis to object storage, and turns the index on. These beat `config`, and an empty
+# one is left to it.
+archive:
+  # Such as s3://bucket/prefix, gs://bucket/prefix or az://container/prefix. The bucket must exist.
+  url: ""
+  # `archive-after`; the default is 1h.
+  after: ""
+  # `archive-size`; the default is 16MiB.
+  size: ""
+  # A Secret whose keys become variables, such as AWS_ACCESS_KEY_ID, GOOGLE_SERVICE_ACCOUNT_KEY or
+  # AZURE_STORAGE_ACCOUNT_KEY. Workload identity needs none; see `serviceAccount`.
+  existingSecret: ""
+
+serviceAccount:
+  create: false
+  # The default is the name of the chart's other objects if `create` is set, and otherwise the
+  # namespace's default account.
+  name: ""
+  # For workload identity: eks.amazonaws.com/role-arn, iam.gke.io/gcp-service-account or
+  # azure.workload.identity/client-id. Azure also needs `azure.workload.identity/use: "true"` in
+  # `podLabels`.
+  annotations: {}
+
 # More variables, such as OTEL_EXPORTER_OTLP_ENDPOINT, and files, such as a public key or a CA.
 extraEnv: []
 extraVolumes: []
@@ -60,6 +83,7 @@ podMonitor:
   enabled: false
   labels: {}
 
+podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []

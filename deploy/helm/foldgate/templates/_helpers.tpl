@@ -2,6 +2,10 @@
 {{- ternary .Release.Name (printf "%s-foldgate" .Release.Name) (contains "foldgate" .Release.Name) | trunc 63 | trimSuffix "-" }}
 {{- end }}
 
+{{- define "foldgate.serviceAccount" -}}
+{{- .Values.serviceAccount.name | default (ternary (include "foldgate.name" .) "default" .Values.serviceAccount.create) }}
+{{- end }}
+
 {{- define "foldgate.selector" -}}
 app.kubernetes.io/name: foldgate
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -15,6 +15,9 @@ spec:
     metadata:
       labels:
         {{- include "foldgate.selector" . | nindent 8 }}
+        {{- range $name, $value := .Values.podLabels }}
+        {{ $name }}: {{ quote $value }}
+        {{- end }}
       annotations:
         checksum/config: {{ .Values.config | sha256sum | quote }}
         {{- if not .Values.podMonitor.enabled }}
@@ -27,6 +30,7 @@ spec:
     spec:
       # The last ten seconds are for sending the last spans.
       terminationGracePeriodSeconds: {{ add .Values.deregisterSeconds .Values.drainSeconds 10 }}
+      serviceAccountName: {{ include "foldgate.serviceAccount" . | quote }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
@@ -58,9 +62,19 @@ spec:
             - name: FOLDGATE_AUTH_SECRET
               valueFrom:
                 secretKeyRef: { name: {{ quote .Values.existingSecret }}, key: auth-secret, optional: true }
+            {{- range $key := list "url" "after" "size" }}
+            {{- with get $.Values.archive $key }}
+            {{- /* toJson keeps a large number out of exponent form. */}}
+            - { name: FOLDGATE_ARCHIVE_{{ upper $key }}, value: {{ kindIs "string" . | ternary . (toJson .) | quote }} }
+            {{- end }}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- with .Values.archive.existingSecret }}
+          envFrom:
+            - secretRef: { name: {{ quote . }} }
+          {{- end }}
           ports:
             - { name: http, containerPort: 8080 }
             - { name: metrics, containerPort: 9090 }
