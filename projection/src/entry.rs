@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::limits::Limits;
+use crate::{limits::Limits, seam::Seam};
 
 /// Where an entry came from, for the notice that names a bad one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,12 +45,14 @@ pub struct Entry<'a> {
     /// When it arrived, on the clock that the caller also gives to
     /// [`Fold::skip_holes`](crate::Fold::skip_holes).
     pub received: u64,
+    /// What lies between it and the entry before, if it begins another stream.
+    pub seam: Option<Seam>,
 }
 
 impl<'a> Entry<'a> {
     /// An entry with no other field, received at time 0.
     pub fn new(origin: Origin, event: Option<&'a [u8]>) -> Self {
-        Self { origin, event, seq: None, writer: None, index: None, received: 0 }
+        Self { origin, event, seq: None, writer: None, index: None, received: 0, seam: None }
     }
 
     /// The number in its fields, with the name of the writer whose `index` it is, or none for a `seq`.

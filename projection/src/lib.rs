@@ -17,6 +17,7 @@
 mod heap;
 mod limits;
 mod mend;
+mod seam;
 mod selection;
 
 mod entry;

@@ -49,6 +49,7 @@ enum NoticeCode {
     Advisory,
     Conflict,
     Stray,
+    Diverged,
 }
 
 fn notice(code: NoticeCode, text: &str) -> NoticeData {
@@ -89,6 +90,7 @@ impl Definition for Notice {
             Body::Stray { from, writer, .. } => Some(Match::Update(gap_id(writer, from))),
             Body::Conflict { run, .. } => Some(Match::Update(format!("conflict:{run}").into())),
             Body::HistoryTrimmed => Some(Match::Start("trimmed".into())),
+            Body::Diverged => Some(Match::Start("diverged".into())),
             Body::BadEvent { run, .. } => Some(Match::Update(format!("bad:{run}").into())),
             _ => None,
         }
@@ -116,6 +118,10 @@ impl Definition for Notice {
             Body::HistoryTrimmed => {
                 notice(NoticeCode::HistoryTrimmed, "Earlier events are no longer in the log.")
             }
+            Body::Diverged => notice(
+                NoticeCode::Diverged,
+                "What follows was written while some of the events above were missing from the log.",
+            ),
             Body::BadEvent { origin, fault, .. } => {
                 notice(NoticeCode::BadEvent, &format!("Skipped {origin}: it {fault}."))
             }

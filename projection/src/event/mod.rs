@@ -70,10 +70,15 @@ impl<'a> Event<'a> {
 
     /// Whether this tells of a flaw in the log, and not of the conversation.
     pub(crate) fn is_flaw(&self) -> bool {
-        use Body::{BadEvent, Conflict, Gap, HistoryTrimmed, Stray};
+        use Body::{BadEvent, Conflict, Diverged, Gap, HistoryTrimmed, Stray};
         matches!(
             self.body,
-            Gap { .. } | HistoryTrimmed | BadEvent { .. } | Conflict { .. } | Stray { .. }
+            Gap { .. }
+                | HistoryTrimmed
+                | BadEvent { .. }
+                | Conflict { .. }
+                | Stray { .. }
+                | Diverged
         )
     }
 
@@ -375,6 +380,8 @@ pub enum Body<'a> {
     /// The [`Gap`](Self::Gap) that began at `from` was none: one entry had a wrong `number`.
     #[non_exhaustive]
     Stray { from: u64, number: u64, writer: Option<&'a str> },
+    /// What follows was written by a producer that had lost the entries just before it.
+    Diverged,
 }
 
 /// What a tool gave back.

@@ -35,6 +35,7 @@ use crate::{
 pub use crate::{
     entry::{is_name_byte, writer_name},
     mend::mend_numbers,
+    seam::Seam,
     view::{Draft, End, EndReason, Heavy, ListViewer, LogHealth, Ping, Rank, Summary},
 };
 
@@ -49,8 +50,8 @@ impl Fold {
     ///
     /// A token of a built-in vocabulary is light in a fold of any size, and other events are light
     /// in a [small](Self::is_small) one. These are always heavy: an entry over 8 KiB, one that may
-    /// be a JSON Patch with `copy`, and any entry while others wait behind a hole. One token can
-    /// take longer: a chunk that ends the message before it, which is then rendered.
+    /// be a JSON Patch with `copy`, one at a [`Seam`], and any entry while others wait behind a hole.
+    /// One token can take longer: a chunk that ends the message before it, which is then rendered.
     pub fn try_push(&mut self, entry: Entry<'_>) -> Result<Option<Fault>, Heavy> {
         self.intake.try_push(entry, &self.registry.reader)
     }

@@ -26,30 +26,42 @@ pub struct Row {
     spare_seq: Option<u64>,
 }
 
+impl Row {
+    /// The line as one event, even if it is a header or a packed row.
+    pub fn whole(line: Vec<u8>) -> Self {
+        Self::read(line).0
+    }
+
+    /// With the events that it stands for, if it is not one itself.
+    fn read(line: Vec<u8>) -> (Self, Option<Vec<String>>) {
+        #[derive(Deserialize)]
+        struct Timed {
+            #[serde(default, alias = "timestamp")]
+            time: Millis,
+        }
+
+        let (mut seq, mut is_known, mut spare_seq, mut members) = (None, false, None, None);
+        let limits = Limits { event_bytes: usize::MAX, ..Limits::default() };
+        BUILT_IN_READER.read(Some(&line), &limits, &mut |reading| match reading {
+            Reading::Event(event) => {
+                (seq, is_known) = (event.seq, event.is_known());
+                spare_seq = BUILT_IN_READER.spare_seq(event);
+            }
+            Reading::Members(events) => members = Some(events.to_vec()),
+            Reading::Bad(bad) => seq = bad.seq,
+        });
+        let time = serde_json::from_slice::<Timed>(&line).ok().and_then(|timed| timed.time.0);
+        (Self { event: line, seq, time, is_known, spare_seq }, members)
+    }
+}
+
 /// The events that one line of a saved log holds: none for a header, several for a packed row.
 /// Any other line, a bad one included, is itself.
 pub fn unpack(line: Vec<u8>) -> Vec<Row> {
-    #[derive(Deserialize)]
-    struct Timed {
-        #[serde(default, alias = "timestamp")]
-        time: Millis,
+    match Row::read(line) {
+        (_, Some(members)) => members.into_iter().flat_map(|it| unpack(it.into())).collect(),
+        (row, None) => vec![row],
     }
-
-    let (mut seq, mut is_known, mut spare_seq, mut members) = (None, false, None, None);
-    let limits = Limits { event_bytes: usize::MAX, ..Limits::default() };
-    BUILT_IN_READER.read(Some(&line), &limits, &mut |reading| match reading {
-        Reading::Event(event) => {
-            (seq, is_known) = (event.seq, event.is_known());
-            spare_seq = BUILT_IN_READER.spare_seq(event);
-        }
-        Reading::Members(events) => members = Some(events.to_vec()),
-        Reading::Bad(bad) => seq = bad.seq,
-    });
-    if let Some(members) = members {
-        return members.into_iter().flat_map(|member| unpack(member.into())).collect();
-    }
-    let time = serde_json::from_slice::<Timed>(&line).ok().and_then(|timed| timed.time.0);
-    vec![Row { event: line, seq, time, is_known, spare_seq }]
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

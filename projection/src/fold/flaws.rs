@@ -12,6 +12,7 @@ use crate::{
     entry::{Origin, WriterId},
     event::Body,
     formats::{Bad, Translator},
+    seam::Seam,
     view::Stage,
 };
 
@@ -40,6 +41,16 @@ impl Intake {
             self.stage.advance(b"trimmed", 0);
             announce(Body::HistoryTrimmed, &mut self.translator, &mut self.stage);
         }
+    }
+
+    pub(super) fn announce_seam(&mut self, seam: Seam) {
+        self.stage.advance(b"seam", seam as u64);
+        let flaw = match seam {
+            Seam::Restart => return,
+            Seam::Trimmed => Body::HistoryTrimmed,
+            Seam::Fork => Body::Diverged,
+        };
+        announce(flaw, &mut self.translator, &mut self.stage);
     }
 
     /// Whether the notice of a trim covers this hole. A writer that first shows after a run has been

@@ -76,6 +76,11 @@ impl Intake {
     }
 
     pub fn push(&mut self, entry: Entry<'_>, reader: &Reader) -> Option<Fault> {
+        if let Some(seam) = entry.seam {
+            self.progress.numbering.cross(seam);
+            self.queue(entry, Content::Seam(seam));
+            self.fold_ready();
+        }
         let (field, limits, mut fault) = (entry.number(), self.limits, None);
         reader.read(entry.event, &limits, &mut |reading| {
             fault = self.take(&entry, &field, reading, reader);
@@ -85,7 +90,7 @@ impl Intake {
 
     pub fn try_push(&mut self, entry: Entry<'_>, reader: &Reader) -> Result<Option<Fault>, Heavy> {
         let is_large = entry.event.is_some_and(|event| event.len() > LIGHT_ENTRY_BYTES);
-        if is_large || self.progress.window.holds_entries() {
+        if is_large || entry.seam.is_some() || self.progress.window.holds_entries() {
             return Err(Heavy);
         }
         let (field, limits, mut outcome) = (entry.number(), self.limits, Err(Heavy));
@@ -112,7 +117,7 @@ impl Intake {
         let has_field = !matches!(field, Ok(None));
         if let (Reading::Members(members), false) = (reading, has_field) {
             let faults = members.iter().map(|member| {
-                self.push(Entry { event: Some(member.as_bytes()), ..*entry }, reader)
+                self.push(Entry { event: Some(member.as_bytes()), seam: None, ..*entry }, reader)
             });
             return faults.fold(None, Option::or);
         }
@@ -122,7 +127,7 @@ impl Intake {
             _ => None,
         };
         let field = field.as_ref().ok().copied().flatten();
-        let number = if let Some((Some(name), value)) = field {
+        let mut number = if let Some((Some(name), value)) = field {
             let writer = Some(self.progress.numbering.writer(name));
             Some(Number { writer, value, may_count_from_one: false })
         } else {
@@ -130,12 +135,15 @@ impl Intake {
             let number = |value| Number {
                 writer: None,
                 value,
-                may_count_from_one: value == 1
-                    && envelope != Some(1)
-                    && !self.progress.numbering.has_seq_zero(),
+                may_count_from_one: value == 1 && envelope != Some(1),
             };
             field.map(|(_, value)| value).or(envelope).map(number)
         };
+        if let Some(number) = &mut number {
+            self.progress.numbering.recount(*number, entry.event.unwrap_or_default());
+            number.may_count_from_one =
+                number.may_count_from_one && !self.progress.numbering.has_seq_zero();
+        }
         let reading = unusable.as_ref().map_or(reading, Reading::Bad);
         self.admit(*entry, number, reading);
         if let Reading::Bad(bad) = reading { Some(bad.fault.clone()) } else { None }
@@ -273,6 +281,7 @@ impl Intake {
                 self.announce_conflict(origin, number, may_change_state)
             }
             Content::Stray { number, leap } => self.announce_stray(number.writer, leap),
+            Content::Seam(seam) => self.announce_seam(seam),
         }
     }
 

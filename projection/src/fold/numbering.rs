@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::recent::{Mark, Recent};
-use crate::entry::WriterId;
+use crate::{entry::WriterId, seam::Seam};
 
 /// A number further than this ahead of its count may be a mistake, such as a timestamp.
 const LEAP: u64 = 10_000;
@@ -65,13 +65,15 @@ pub(super) enum Arrival {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Count {
-    /// A hash of the writer's name.
+    /// A hash of the writer's name, which changes whenever the count goes back.
     owner: u64,
     /// One more than the highest number.
     next: u64,
     /// The ranges that have not come, by their first number: the last, and the slot that awaits them.
     missing: BTreeMap<u64, (u64, Slot)>,
     leap: Option<Leap>,
+    /// The seam that has come since its last new number.
+    seam: Option<Seam>,
 }
 
 impl Count {
@@ -131,6 +133,32 @@ impl Numbering {
     pub fn next_slot(&mut self) -> Slot {
         self.slots += 1;
         Slot { id: self.slots, first: 0, last: 0, owner: 0 }
+    }
+
+    pub fn cross(&mut self, seam: Seam) {
+        let writers = self.writers.iter_mut().map(|(_, count)| count);
+        writers.chain([&mut self.session]).for_each(|count| count.seam = Some(seam));
+    }
+
+    /// Takes the count back, if `number` is the first since a seam and shows that it has gone back.
+    pub fn recount(&mut self, number: Number, content: &[u8]) {
+        let (value, count) = (number.value, self.count(number.writer));
+        let Some(seam) = count.seam else { return };
+        let may_be_first = value == 0 || number.may_count_from_one;
+        let is_awaited = count.missing.range(..=value).any(|(_, (to, _))| value <= *to);
+        if value >= count.next {
+            count.seam = None;
+        } else if may_be_first || !is_awaited {
+            let owner = count.owner;
+            let is_same = self.recent.contains(Mark::new(owner.wrapping_add(value), content));
+            if let Some(next) = seam.recount(value, may_be_first, is_same) {
+                let count = self.count(number.writer);
+                count.missing.retain(|_, (to, _)| *to < next);
+                // The hashes of the old numbers must not be taken for those of the new ones.
+                count.owner = xxh3_64(&owner.to_le_bytes());
+                (count.next, count.leap, count.seam) = (next, None, None);
+            }
+        }
     }
 
     /// If `number` goes on from where its count stood before a leap, the count does too.

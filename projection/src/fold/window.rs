@@ -11,6 +11,7 @@ use super::numbering::{Leap, Number, Slot};
 use crate::{
     entry::{Origin, WriterId},
     formats::Bad,
+    seam::Seam,
 };
 
 /// A slot's id, and a number in it. Entries fold in this order.
@@ -42,13 +43,14 @@ impl Ticket {
     }
 }
 
-/// What has to wait for its turn: an entry, or the news that one was wrongly numbered.
+/// What has to wait for its turn: an entry, or news of one.
 #[derive(Clone, Debug)]
 pub(super) enum Content {
     Event(Vec<u8>),
     Bad(Bad),
     Conflict { number: Number, may_change_state: bool },
     Stray { number: Number, leap: Leap },
+    Seam(Seam),
 }
 
 #[derive(Clone, Debug)]

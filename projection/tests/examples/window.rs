@@ -1,7 +1,7 @@
 //! Order, repeats, holes and trims.
 
 use expect_test::expect;
-use foldgate_projection::{Entry, Fold, FrameKind, Limits, Origin, Reason, Window};
+use foldgate_projection::{Entry, Fold, FrameKind, Limits, Origin, Reason, Window, driver::Seam};
 
 use crate::{prompt, rows, support::*, targets};
 
@@ -168,4 +168,45 @@ fn a_late_one_does_not_make_the_next_pass_miss_a_zero_that_came_in_time() {
     let mut repaired = fold.refold().unwrap();
     numbers(&mut repaired, [2, 0, 1]);
     assert_eq!(outline(&repaired), "0 1 2");
+}
+
+/// Each entry is a `seq` and a prompt's text. The second list follows the seam.
+fn across(seam: Seam, before: &[(u64, &str)], after: &[(u64, &str)]) -> String {
+    let mut fold = empty_fold();
+    for (nth, (seq, text)) in before.iter().chain(after).enumerate() {
+        let event = format!(r#"{{"type":"user/message","data":{{"content":"{text}"}}}}"#);
+        let (seq, is_first) = (seq.to_string(), nth == before.len());
+        let mut entry = Entry::new(Origin::Line(1), Some(event.as_bytes()));
+        (entry.seq, entry.seam) = (Some(seq.as_bytes()), is_first.then_some(seam));
+        fold.push(entry);
+        // What a seam leaves to be decided must outlast a checkpoint.
+        fold = fold.checkpoint().map_or(fold, |saved| empty_fold().restore(&saved).unwrap());
+    }
+    fold.skip_holes(u64::MAX);
+    let rows = fold.nodes(targets("chat")).into_iter().map(|node| node.data);
+    let row = |data: serde_json::Value| {
+        data.get("code").unwrap_or(&data["text"]).as_str().unwrap().to_owned()
+    };
+    rows.map(row).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_new_stream_may_count_afresh_or_go_on() {
+    let restart = |after| across(Seam::Restart, &[(0, "a"), (1, "b"), (2, "c")], after);
+    assert_eq!(restart(&[(0, "a"), (1, "b"), (1, "b")]), "a b c a b");
+    assert_eq!(restart(&[(1, "d"), (2, "e")]), "a b c d e");
+    assert_eq!(restart(&[(3, "d"), (0, "e")]), "a b c d conflict");
+    assert_eq!(restart(&[(2, "c"), (3, "d")]), "a b c d");
+    assert_eq!(restart(&[(2, "f"), (0, "d"), (1, "e")]), "a b c d e f");
+    assert_eq!(restart(&[(5, "d")]), "a b c gap d");
+}
+
+#[test]
+fn after_a_fork_a_number_shows_again_unless_it_is_a_retry() {
+    let before = [(0, "a"), (1, "b"), (2, "c")];
+    let fork = |after| across(Seam::Fork, &before, after);
+    assert_eq!(fork(&[(1, "b"), (2, "c"), (3, "d")]), "a b c diverged d");
+    assert_eq!(fork(&[(1, "b"), (2, "d"), (3, "e"), (2, "d")]), "a b c diverged d e");
+    assert_eq!(fork(&[(1, "d"), (2, "c")]), "a b c diverged d c");
+    assert_eq!(across(Seam::Trimmed, &before, &[(2, "d")]), "a b c history-trimmed d");
 }
