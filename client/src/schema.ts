@@ -79,7 +79,16 @@ export type WorkStatus = "running" | "suspended" | "completed" | "failed" | "can
 export type CommandStatus = "running" | "completed" | "failed";
 export type RetryStatus = "scheduled" | "started" | "cancelled";
 export type NoticeCode =
-  "error" | "max-tokens" | "gap" | "history-trimmed" | "bad-event" | "refusal" | "advisory" | "conflict" | "stray";
+  | "error"
+  | "max-tokens"
+  | "gap"
+  | "history-trimmed"
+  | "bad-event"
+  | "refusal"
+  | "advisory"
+  | "conflict"
+  | "stray"
+  | "diverged";
 /**
  * Why a turn ended.
  */

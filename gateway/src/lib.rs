@@ -5,6 +5,7 @@
 //! that to [`run`].
 #![warn(missing_docs)]
 
+mod archive;
 mod auth;
 mod cli;
 mod clock;

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 /// Lowest first. A module may import from earlier layers, and not from its own or later ones.
 const LAYERS: [&[&str]; 6] = [
-    &["heap", "limits", "mend", "selection"],
+    &["heap", "limits", "seam", "mend", "selection"],
     &["entry", "node"],
     &["event"],
     &["formats", "assembler"],

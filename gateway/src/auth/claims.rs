@@ -51,6 +51,8 @@ impl Claims {
             targets: Targets::from_iter(targets.unwrap_or(DEFAULT_TARGETS.into())),
             hide: self.get::<Vec<Part>>(&own("hide"))?.into_iter().flatten().collect(),
             publish: self.get(&own("publish"))?.unwrap_or(false),
+            // A token of 0.1 may have a claim of this name that means something else.
+            erase: self.0.get(&own("erase")) == Some(&Value::Bool(true)),
             sessions: Scope::of(match self.get::<Names>(&own("sessions"))? {
                 Some(named) => named.into_vec(),
                 None => self.implied_sessions(settings)?,

@@ -10,6 +10,7 @@ pub struct Grant {
     pub targets: Targets,
     pub hide: Parts,
     pub publish: bool,
+    pub erase: bool,
     /// In Unix milliseconds.
     pub expires: Option<u64>,
 }
@@ -22,6 +23,7 @@ impl Grant {
             targets: Targets::ALL,
             hide: Parts::NONE,
             publish: true,
+            erase: true,
             expires: None,
         }
     }

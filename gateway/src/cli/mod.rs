@@ -1,6 +1,7 @@
 //! The command line.
 
 mod demo;
+mod export;
 mod health;
 mod project;
 mod publish;
@@ -25,6 +26,7 @@ enum Command {
     Serve(serve::Args),
     Publish(publish::Args),
     Project(project::Args),
+    Export(export::Args),
     Token(token::Args),
     Health(health::Args),
     /// Run the gateway with a scripted agent, to watch in the built-in viewer
@@ -47,6 +49,7 @@ pub fn run(registry: Registry) -> ExitCode {
         Command::Serve(args) => serve::run(&args, &registry, async |_| Ok(())),
         Command::Publish(args) => publish::run(args, &registry),
         Command::Project(args) => project::run(&args, &registry),
+        Command::Export(args) => export::run(&args),
         Command::Token(args) => token::run(&args),
         Command::Health(args) => health::run(&args),
         Command::Demo(mut args) => {

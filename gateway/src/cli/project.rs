@@ -7,7 +7,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 use foldgate_projection::{
-    Entry, Fold, Node, Origin, Parts, Registry, Selection, Targets, driver::unpack,
+    Entry, Fold, Node, Origin, Parts, Registry, Selection, Targets,
+    driver::{Seam, unpack},
 };
 use indicatif::ProgressBar;
 use memchr::memmem;
@@ -58,13 +59,13 @@ pub fn run(args: &Args, base: &Registry) -> anyhow::Result<()> {
 
     let mut fold = Fold::new("", settings.registry(base)?, limits);
     let mut log = open()?;
-    let is_whole = feed(&mut fold, &mut log, args.events)?;
+    let is_whole = feed(&mut fold, &mut log, args.events, &settings.event_field)?;
     if is_whole && !saved::recognises(fold.take_counts()) {
         return Err(log.unrecognised());
     }
     if let Some(again) = fold.refold().filter(|_| source.size().is_some()) {
         fold = again;
-        feed(&mut fold, &mut open()?.quiet(), args.events)?;
+        feed(&mut fold, &mut open()?.quiet(), args.events, &settings.event_field)?;
     }
 
     let nodes = fold.nodes(Selection::new(args.targets, Parts::NONE));
@@ -76,13 +77,26 @@ pub fn run(args: &Args, base: &Registry) -> anyhow::Result<()> {
 }
 
 /// Folds up to `most` events, and says whether the log ended before that.
-fn feed(fold: &mut Fold, log: &mut SavedLog, most: Option<u64>) -> anyhow::Result<bool> {
+fn feed(
+    fold: &mut Fold,
+    log: &mut SavedLog,
+    most: Option<u64>,
+    event_field: &str,
+) -> anyhow::Result<bool> {
     // The fold unpacks rows itself, so only counting needs them apart.
     let row_marks = [r#"-chunks""#, r#""session""#].map(memmem::Finder::new);
     let mut left = most.unwrap_or(u64::MAX);
     while left > 0
         && let Some(Record { line, json }) = log.next()?
     {
+        if let Some(mut entry) = saved::entry_in(&json, event_field) {
+            if entry.seam.take_if(|seam| *seam == Seam::Trimmed && line == 1).is_some() {
+                fold.head_was_trimmed();
+            }
+            left -= 1;
+            fold.push(entry.for_fold()).into_iter().for_each(|fault| log.warn(line, fault));
+            continue;
+        }
         let may_be_row = most.is_some() && row_marks.iter().any(|mark| mark.find(&json).is_some());
         let mut push = |event: &[u8]| {
             if left > 0 {

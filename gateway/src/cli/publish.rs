@@ -40,7 +40,7 @@ pub struct Args {
     /// give the number at which it began
     #[arg(long, value_name = "SEQ", require_equals = true)]
     append: Option<Option<u64>>,
-    /// A TOML file with the stream key, event field, limits and plugins to go by
+    /// A TOML file with the stream key, event field, archive, limits and plugins to go by
     #[arg(long, value_name = "FILE", env = "FOLDGATE_CONFIG")]
     config: Option<PathBuf>,
     /// A token that lets its bearer publish to the session, for a gateway with auth
@@ -60,6 +60,7 @@ pub fn run(args: Args, base: &Registry) -> anyhow::Result<()> {
         pace: args.pace,
         registry: settings.registry(base)?,
         limits: settings.limits(),
+        event_field: settings.event_field.clone(),
     };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         job.run(Destination::open(&args.to, args.session, args.token, &settings).await?).await

@@ -8,6 +8,7 @@ use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
+    archive::{Archive, Purpose},
     auth::Verifier,
     http::{self, Server, Services},
     hub::Hub,
@@ -55,6 +56,9 @@ pub struct Args {
     #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub index: bool,
+    /// s3://, gs://, az:// or file://, where quiet logs move to. It turns the index on
+    #[arg(long, value_name = "URL")]
+    archive_url: Option<Secret>,
 }
 
 /// A gateway that is accepting connections.
@@ -71,7 +75,9 @@ pub fn run(
 ) -> anyhow::Result<()> {
     let sources = Sources::new(args.config.clone(), args)?;
     let mut settings = sources.load()?;
+    settings.index |= settings.archive_url.is_some();
     if settings.redis_url.is_none() {
+        ensure!(settings.archive_url.is_none(), "setting `archive-url` needs `redis-url`");
         (settings.checkpoint_every, settings.index) = (0, true);
     }
     let settings = Arc::new(settings);
@@ -127,9 +133,9 @@ async fn start(settings: Arc<Settings>, registry: Registry) -> anyhow::Result<St
         }
     };
     let stream_sockets = stream_sockets(&settings)?;
-    let (log, store) = open_stores(&settings).await?;
+    let Stores { log, index, archive } = open_stores(&settings).await?;
     let hub = Hub::start(log, settings.clone(), registry);
-    let lists = if settings.index { Some(index::start(&hub, store).await) } else { None };
+    let lists = if settings.index { Some(index::start(&hub, index, archive).await) } else { None };
     let services = Services { hub: hub.clone(), lists };
     // Only now, so that whatever is logged once the port is open is news to a new index.
     let server = Server::bind(settings.listen, settings, stream_sockets)?;
@@ -155,19 +161,31 @@ fn stream_sockets(settings: &Settings) -> anyhow::Result<usize> {
     Ok(sockets)
 }
 
-/// Where the logs are, and where an index of them would be.
-async fn open_stores(settings: &Arc<Settings>) -> anyhow::Result<(Arc<dyn Log>, Arc<dyn Store>)> {
+struct Stores {
+    log: Arc<dyn Log>,
+    /// Where an index would be.
+    index: Arc<dyn Store>,
+    archive: Option<Arc<Archive>>,
+}
+
+async fn open_stores(settings: &Arc<Settings>) -> anyhow::Result<Stores> {
     let Some(url) = &settings.redis_url else {
         let size = settings.max_memory_log_size;
         tracing::info!("no Redis URL: logs are kept in memory, up to {size}, and are lost on exit");
-        return Ok((Arc::new(MemoryLog::new(bytes(size))), Arc::new(MemoryStore::default())));
+        let log = Arc::new(MemoryLog::new(bytes(size)));
+        return Ok(Stores { log, index: Arc::new(MemoryStore::default()), archive: None });
     };
-    let (log, failure) = RedisLog::connect(url, settings).await?;
+    let (redis, failure) = RedisLog::connect(url, settings).await?;
     if let Some(failure) = failure {
         tracing::warn!("{failure}; will keep trying");
     }
-    let log = Arc::new(log);
-    Ok((log.clone(), Arc::new(RedisStore::new(log, settings.clone()))))
+    let redis = Arc::new(redis);
+    let index = Arc::new(RedisStore::new(redis.clone(), settings.clone()));
+    let Some(url) = &settings.archive_url else {
+        return Ok(Stores { log: redis, index, archive: None });
+    };
+    let archive = Arc::new(Archive::open(url, Purpose::Writing, redis, settings).await?);
+    Ok(Stores { log: archive.clone(), index, archive: Some(archive) })
 }
 
 fn reload_plugins(hub: &Hub, sources: &Sources, base: &Registry) {

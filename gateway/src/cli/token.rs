@@ -31,6 +31,9 @@ pub struct Args {
     /// Let it append to those sessions
     #[arg(long)]
     publish: bool,
+    /// Let it erase those sessions
+    #[arg(long)]
+    erase: bool,
     /// How long it lasts
     #[arg(long, value_name = "TIME", default_value = "1h", value_parser = parse_duration)]
     ttl: Duration,
@@ -56,6 +59,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         (settings.own_claim("targets"), json!(args.targets.map(names))),
         (settings.own_claim("hide"), json!(args.hide.map(names))),
         (settings.own_claim("publish"), json!(args.publish.then_some(true))),
+        (settings.own_claim("erase"), json!(args.erase.then_some(true))),
     ];
     let claims: Value = claims.into_iter().filter(|(_, value)| !value.is_null()).collect();
     Ok(writeln!(std::io::stdout(), "{}", jsonwebtoken::encode(&Header::default(), &claims, &key)?)?)

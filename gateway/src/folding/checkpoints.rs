@@ -6,7 +6,12 @@ use foldgate_projection::Fold;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::reader::Reader;
-use crate::{log::Log, offload::offload, session_id::SessionId, telemetry::METRICS};
+use crate::{
+    log::{Access, Log},
+    offload::offload,
+    session_id::SessionId,
+    telemetry::METRICS,
+};
 
 const ZSTD_LEVEL: i32 = 1;
 
@@ -15,11 +20,18 @@ pub fn save(log: &Arc<dyn Log>, session: &SessionId, fold: &Fold, reader: &Reade
     let Some(fold) = fold.checkpoint() else { return false };
     let (log, session, reader) = (log.clone(), session.clone(), reader.clone());
     tokio::spawn(async move {
+        let last = reader.last_id().unwrap_or_default().without_era();
         let Some(checkpoint) = offload(move || encode(&reader, &fold)).await else { return };
         let saved = log.save_checkpoint(&session, &checkpoint).await;
         METRICS.checkpoint(if saved.is_ok() { "saved" } else { "unsaved" });
         if let Err(error) = saved {
             tracing::debug!(%session, %error, "cannot save a checkpoint");
+        } else if let Ok(page) = log.read_live(&session, last, 1, Access::Bulk).await
+            && page.entries.first().is_none_or(|entry| entry.id != last)
+            && log.head(&session, Access::Bulk).await.is_ok_and(|head| head.removed == 0)
+        {
+            // The session may have been erased while this was on its way.
+            let _ = log.drop_checkpoint(&session).await;
         }
     });
     true

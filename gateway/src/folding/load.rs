@@ -101,8 +101,7 @@ impl Loader<'_> {
                 Some(_) => break,
             };
         }
-        let loaded = loaded
-            .ok_or_else(|| log::Error::Refused("the log keeps changing while it is read".into()))?;
+        let loaded = loaded.ok_or(log::Error::Changing)?;
         Span::current().record("events", loaded.work.fold.position());
         self.workshop.measure(|metrics| metrics.cold_load.record(began.elapsed()));
         Ok(loaded)

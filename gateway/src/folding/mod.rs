@@ -2,6 +2,7 @@
 //! index both keep folds in this way.
 
 mod batch;
+mod bookmark;
 pub mod checkpoints;
 mod load;
 mod memory;
@@ -11,9 +12,10 @@ mod workshop;
 
 pub use self::{
     batch::{Batch, Effort},
+    bookmark::Bookmark,
     load::{Loaded, Work, load},
     memory::Charge,
-    reader::{Bookmark, Check, Read, Reader},
+    reader::{Check, Read, Reader},
     saving::Saving,
     workshop::{Purpose, Workshop},
 };

@@ -6,18 +6,19 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::batch::Batch;
+use super::{
+    batch::Batch,
+    bookmark::{Bookmark, Seen},
+};
 use crate::{
-    log::{self, Access, Entry, EntryId, Log, Page, PageSize, Tail},
+    log::{self, Access, Bearings, Entry, EntryId, Log, Page, PageSize, Tail},
     session_id::SessionId,
 };
 
 /// How much a thorough read compares.
 const TRAIL_ENTRIES: usize = 64;
 const TRAIL_BYTES: usize = 256 << 10;
-const BOOKMARK_ENTRIES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Read {
@@ -49,42 +50,8 @@ pub struct Reader {
     /// The log's length when its last entry, a large one, was last compared.
     #[serde(skip)]
     compared_at_length: Option<u64>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Seen {
-    id: EntryId,
-    hash: u64,
-    bytes: usize,
-}
-
-impl Seen {
-    fn of(entry: &Entry) -> Self {
-        let fields = [&entry.seq, &entry.writer, &entry.index, &entry.event].into_iter().flatten();
-        let hash = fields.fold(0, |hash, field| xxh3_64_with_seed(field, hash));
-        Self { id: entry.id, hash, bytes: entry.bytes() }
-    }
-}
-
-/// The last few entries that a reader had, in little enough room to keep one for every session.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Bookmark(u64, u64, u64);
-
-impl Bookmark {
-    fn of(entries: impl Iterator<Item = Seen>) -> Option<Self> {
-        entries.fold(None, |bookmark, Seen { id, hash, .. }| {
-            let Self(millis, counter, before) = bookmark.unwrap_or(Self(id.millis, id.counter, 0));
-            let entry = [id.millis, id.counter, hash].map(u64::to_le_bytes);
-            Some(Self(millis, counter, xxh3_64_with_seed(entry.as_flattened(), before)))
-        })
-    }
-
-    /// Whether the log still ends with those entries.
-    pub async fn is_end_of(self, log: &dyn Log, session: &SessionId) -> log::Result<bool> {
-        let from = EntryId { millis: self.0, counter: self.1 };
-        let page = log.read(session, from, BOOKMARK_ENTRIES + 1, Access::Bulk).await?;
-        Ok(!page.more && Self::of(page.entries.iter().map(Seen::of)) == Some(self))
-    }
+    #[serde(skip)]
+    bearings: Bearings,
 }
 
 impl Reader {
@@ -94,7 +61,7 @@ impl Reader {
 
     /// `None` if it has read nothing.
     pub fn bookmark(&self) -> Option<Bookmark> {
-        Bookmark::of(self.trail.range(self.trail.len().saturating_sub(BOOKMARK_ENTRIES)..).cloned())
+        Bookmark::of(&Vec::from(self.trail.clone()), &self.bearings)
     }
 
     /// Whether this one began further into the log, because more of its head had been trimmed.
@@ -109,7 +76,9 @@ impl Reader {
     }
 
     /// What is new in the page of that read. `None` if it takes [`next`](Self::next) to tell.
-    pub fn accept(&mut self, page: Page) -> Option<Batch> {
+    pub fn accept(&mut self, mut page: Page) -> Option<Batch> {
+        let era = self.last_id()?.era;
+        page.entries.iter_mut().for_each(|entry| entry.id.era = era);
         (Seen::of(page.entries.first()?) == *self.trail.back()?).then(|| self.pass(page, 1))
     }
 
@@ -123,7 +92,7 @@ impl Reader {
         if let Some(last) = self.trail.back().filter(|last| last.bytes > TRAIL_BYTES) {
             // Downloading a large entry for every poll and request would cost too much, so it is
             // taken on trust while nothing follows it and the log keeps its length.
-            let after = log.read(session, last.id.successor(), 1, access).await?;
+            let after = log.read_live(session, last.id.successor(), 1, access).await?;
             let length = Some(log.length(session).await?);
             let is_at_rest = after.entries.is_empty()
                 && std::mem::replace(&mut self.compared_at_length, length) == length;
@@ -139,15 +108,20 @@ impl Reader {
             let fresh =
                 if access == Access::Bulk { self.page_size.get() } else { PageSize::BLIND - 1 };
             let page = log
-                .read(session, from, overlap + fresh, access)
+                .read(session, from, overlap + fresh, access, &mut self.bearings)
                 .await
                 // The entries may be far larger than those before, and too many to come in time.
                 .inspect_err(|_| self.page_size.shrink())?;
+            // A replica that knew of no archive may have saved the checkpoint that this is from.
+            if self.bearings.archived.is_some_and(|it| it.head.removed < self.missed) {
+                return Ok(None);
+            }
             let known = page.entries.partition_point(|entry| Some(entry.id) <= self.last_id());
             let has_news = known < page.entries.len();
 
             if known == 0 {
-                let head = log.head(session, if page.more { Access::Bulk } else { access }).await?;
+                let access = if page.more { Access::Bulk } else { access };
+                let head = self.bearings.head(log, session, access).await?;
                 match self.removed_before(&page.entries, head) {
                     Removed::Count(removed) => return Ok(self.pass_after(removed, page)),
                     Removed::Rewritten => return Ok(None),
@@ -216,6 +190,12 @@ impl Reader {
                 self.trail_bytes -= oldest.bytes;
             }
             self.trail.push_back(Seen::of(entry));
+        }
+        // Archived entries cannot change, and comparing them again would take the store.
+        while self.trail.get(1).is_some_and(|second| self.bearings.is_archived(second.id))
+            && let Some(oldest) = self.trail.pop_front()
+        {
+            self.trail_bytes -= oldest.bytes;
         }
         Batch { entries, folded: known, bytes, trimmed: false, overlapped: known > 0, more }
     }

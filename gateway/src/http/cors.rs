@@ -10,7 +10,7 @@ use crate::settings::Origins;
 pub fn layer(origins: Origins) -> CorsLayer {
     CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(move |origin, _| origins.contains(origin.as_bytes())))
-        .allow_methods([Method::GET, Method::POST])
+        .allow_methods([Method::GET, Method::POST, Method::DELETE])
         // A listed origin is trusted, and its tracing library adds headers of its own.
         .allow_headers(AllowHeaders::mirror_request())
         .allow_credentials(true)

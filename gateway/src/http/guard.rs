@@ -86,10 +86,12 @@ fn cookie(request: &Request) -> Option<String> {
 }
 
 /// A proxy that checks access goes by the session in the path, and these routes have none.
-pub async fn refuse_behind_proxy(_: Request, _: Next) -> Problem {
-    Problem::forbidden(
-        "under `no-auth`, this route needs the setting `no-auth-all-routes`, since it reads any session",
-    )
+/// One set up for 0.1 also lets any method through, so it would let a reader erase.
+pub async fn refuse_behind_proxy(request: Request, _: Next) -> Problem {
+    let deed = if request.method() == Method::DELETE { "erases" } else { "reads any session" };
+    Problem::forbidden(format!(
+        "under `no-auth`, this route needs the setting `no-auth-all-routes`, since it {deed}"
+    ))
 }
 
 /// With no auth, a web page could point a name of its own at loopback and read every session.

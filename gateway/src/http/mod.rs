@@ -3,6 +3,7 @@
 mod body;
 mod cors;
 mod digest;
+mod erase;
 mod events;
 mod guard;
 mod handover;
@@ -26,7 +27,7 @@ use axum::{
     Router,
     http::StatusCode,
     middleware::{from_fn, from_fn_with_state},
-    routing::{get, post},
+    routing::{delete, get, post},
 };
 use metrics_exporter_prometheus::PrometheusHandle;
 pub use server::{Server, reachable};
@@ -42,14 +43,15 @@ pub fn router(
     metrics: Option<PrometheusHandle>,
 ) -> Router {
     let settings = &services.hub.settings;
-    let mut across_sessions = Router::new()
+    let mut beyond_reading_one = Router::new()
+        .route("/v1/sessions/{id}", delete(erase::erase))
         .route(guard::WATCHES, post(watches::stream))
         .route("/v1/summaries/stream", get(stream::summaries))
         .route("/v1/summaries/view", get(view::summaries));
     if settings.no_auth && !settings.no_auth_all_routes {
-        across_sessions = across_sessions.route_layer(from_fn(guard::refuse_behind_proxy));
+        beyond_reading_one = beyond_reading_one.route_layer(from_fn(guard::refuse_behind_proxy));
     }
-    let api = across_sessions
+    let api = beyond_reading_one
         .route("/v1/sessions", get(view::sessions))
         .route("/v1/sessions/{id}/stream", get(stream::session))
         .route("/v1/sessions/{id}/view", get(view::view))

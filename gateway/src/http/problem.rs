@@ -42,8 +42,12 @@ impl Problem {
 impl From<log::Error> for Problem {
     fn from(error: log::Error) -> Self {
         let status = match error {
-            log::Error::Unreachable | log::Error::Refused(_) => StatusCode::SERVICE_UNAVAILABLE,
-            log::Error::NotAStream => StatusCode::CONFLICT,
+            log::Error::Unreachable
+            | log::Error::Refused(_)
+            | log::Error::Changing
+            | log::Error::ArchiveAway
+            | log::Error::ArchiveDamaged(_) => StatusCode::SERVICE_UNAVAILABLE,
+            log::Error::NotAStream | log::Error::NeedsArchive => StatusCode::CONFLICT,
             log::Error::Full => StatusCode::INSUFFICIENT_STORAGE,
             log::Error::BadPage => StatusCode::BAD_REQUEST,
         };

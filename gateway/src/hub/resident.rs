@@ -233,8 +233,9 @@ impl Resident {
     }
 
     fn fail(&mut self, session: &mut Session, refusal: Refusal, now: Instant) {
+        use log::Error::{ArchiveDamaged, Changing, Refused};
         let is_news = session.set_health(LogHealth::Unreachable);
-        if is_news && matches!(refusal, Refusal::Log(log::Error::Refused(_))) {
+        if is_news && matches!(refusal, Refusal::Log(Refused(_) | Changing | ArchiveDamaged(_))) {
             tracing::warn!(session = %self.id, "cannot read the log: {refusal}");
         }
         self.failure = Some(refusal);

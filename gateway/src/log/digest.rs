@@ -9,7 +9,9 @@ use foldgate_projection::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::{Entry, EntryId, Log, Numbers, Result, sum_up};
+use super::{
+    Access, Bearings, Entry, EntryId, Error, Log, Numbers, Page, PageSize, Result, Splice, sum_up,
+};
 use crate::session_id::SessionId;
 
 /// Covers a whole log and never a part: digests of parts would let a caller guess the content one
@@ -25,9 +27,23 @@ pub struct Digest {
 
 impl Digest {
     pub async fn of(log: &dyn Log, session: &SessionId) -> Result<Self> {
-        Ok(sum_up(log, session, EntryId::START, Digester::default(), Digester::add_entry)
-            .await?
-            .digest())
+        let (mut digester, mut bearings) = (Digester::default(), Bearings::default());
+        let (mut last, mut size) = (None, PageSize::default());
+        loop {
+            let from = last.unwrap_or(EntryId::START);
+            let Page { mut entries, more } =
+                log.read(session, from, size.get() + 1, Access::Bulk, &mut bearings).await?;
+            let known = entries.drain(..entries.len().min(usize::from(last.is_some()))).next();
+            if known.map(|entry| entry.id) != last {
+                return Err(Error::Changing);
+            }
+            size.follow(&entries);
+            last = entries.last().map(|entry| entry.id).or(last);
+            digester = sum_up(entries, digester, Digester::add_entry).await?;
+            if !more {
+                return Ok(digester.digest());
+            }
+        }
     }
 }
 
@@ -38,24 +54,35 @@ pub struct Digester {
     /// The same for each writer.
     indexes: HashMap<String, Numbers>,
     envelopes: Envelopes,
+    splice: Splice,
     hash: Sha256,
 }
 
 impl Digester {
     fn add_entry(&mut self, entry: Entry) {
         let event = entry.event.as_deref().unwrap_or_default();
+        entry.seam.into_iter().for_each(|seam| self.splice.cross(seam));
         match entry.for_fold().number() {
             Ok(Some((Some(writer), index))) => {
-                if self.indexes.entry(writer.into()).or_default().insert(index) {
-                    self.add(None, event);
-                }
+                let index = self.splice.number(Some(writer), index, false, event);
+                self.add_written(writer, index, event);
             }
-            Ok(Some((None, seq))) => self.add(Some(seq), event),
+            Ok(Some((None, seq))) => {
+                let seq = self.splice.number(None, seq, true, event);
+                self.add(Some(seq), event);
+            }
             Err(_) => self.add(None, event),
             Ok(None) => unpack(event.into()).iter().for_each(|row| {
-                let seq = self.envelopes.number(row);
+                let own = self.envelopes.number(row);
+                let seq = own.map(|own| self.splice.number(None, own, false, &row.event));
                 self.add(seq, &row.event);
             }),
+        }
+    }
+
+    pub fn add_written(&mut self, writer: &str, index: u64, event: &[u8]) {
+        if self.indexes.entry(writer.into()).or_default().insert(index) {
+            self.add(None, event);
         }
     }
 
@@ -78,7 +105,7 @@ impl Digester {
     pub fn digest(self) -> Digest {
         Digest {
             events: self.events,
-            next: self.seen.end(),
+            next: self.seen.end().saturating_sub(self.splice.seq_shift()),
             sha256: self.hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect(),
         }
     }

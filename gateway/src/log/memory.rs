@@ -39,11 +39,16 @@ impl MemoryLog {
             changes: broadcast::Sender::new(UNHEARD_CHANGES),
         }
     }
+
+    fn signal(&self, session: &SessionId) {
+        self.signals.send(Signal::Changed(session.clone()));
+        let _ = self.changes.send(session.clone());
+    }
 }
 
 #[async_trait]
 impl Log for MemoryLog {
-    async fn read(
+    async fn read_live(
         &self,
         session: &SessionId,
         from: EntryId,
@@ -73,7 +78,7 @@ impl Log for MemoryLog {
         let mut logs = self.logs.lock();
         let bytes = events.iter().map(|new| new.event.len() + OVERHEAD_PER_ENTRY).sum();
         logs.free_bytes = logs.free_bytes.checked_sub(bytes).ok_or(Error::Full)?;
-        let now = EntryId { millis: unix_millis(), counter: 0 };
+        let now = EntryId::new(unix_millis(), 0);
         let mut id = EntryId::START;
         for NewEvent { event, number, writer } in events {
             let log = logs.by_session.entry(session.clone()).or_default();
@@ -81,12 +86,27 @@ impl Log for MemoryLog {
             let number = number.map(|number| number.to_string().into());
             let (seq, index) = if writer.is_some() { (None, number) } else { (number, None) };
             let writer = writer.as_ref().map(|name| Bytes::copy_from_slice(name.as_bytes()));
-            log.push(Entry { id, event: Some(event.clone().into()), seq, writer, index });
+            log.push(Entry {
+                id,
+                event: Some(event.clone().into()),
+                seq,
+                writer,
+                index,
+                seam: None,
+            });
         }
         drop(logs);
-        self.signals.send(Signal::Changed(session.clone()));
-        let _ = self.changes.send(session.clone());
+        self.signal(session);
         Ok(id)
+    }
+
+    async fn erase(&self, session: &SessionId) -> Result<()> {
+        let mut logs = self.logs.lock();
+        let log = logs.by_session.remove(session).unwrap_or_default();
+        logs.free_bytes += log.iter().map(|it| it.bytes() + OVERHEAD_PER_ENTRY).sum::<usize>();
+        drop(logs);
+        self.signal(session);
+        Ok(())
     }
 
     async fn sessions(&self, page: Option<&str>) -> Result<Listing> {
@@ -105,6 +125,10 @@ impl Log for MemoryLog {
     }
 
     async fn save_checkpoint(&self, _: &SessionId, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    async fn drop_checkpoint(&self, _: &SessionId) -> Result<()> {
         Ok(())
     }
 

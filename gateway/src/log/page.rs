@@ -3,15 +3,15 @@
 use super::Entry;
 
 #[derive(Debug, Default)]
-pub struct Page {
-    pub entries: Vec<Entry>,
+pub struct Page<E = Entry> {
+    pub entries: Vec<E>,
     /// The read stopped at a limit, so the log may go on.
     pub more: bool,
 }
 
-impl Page {
+impl<E> Page<E> {
     /// What a read that was limited only by `count` gave.
-    pub fn of(entries: Vec<Entry>, count: usize) -> Self {
+    pub fn of(entries: Vec<E>, count: usize) -> Self {
         Self { more: entries.len() == count, entries }
     }
 }
@@ -36,8 +36,11 @@ impl PageSize {
     }
 
     pub fn follow(&mut self, entries: &[Entry]) {
-        let bytes = entries.iter().map(Entry::bytes).sum::<usize>();
-        let fitting = Self::BYTES * entries.len() / bytes.max(1);
+        self.follow_sizes(entries.len(), entries.iter().map(Entry::bytes).sum());
+    }
+
+    pub fn follow_sizes(&mut self, entries: usize, bytes: usize) {
+        let fitting = Self::BYTES.saturating_mul(entries) / bytes.max(1);
         self.0 = fitting.clamp(1, Self::LARGEST.min(self.0 * Self::GROWTH));
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Entry, EntryId, Log, Result, sum_up};
+use super::{Access, Entry, EntryId, Log, Page, PageSize, Result, sum_up};
 use crate::session_id::SessionId;
 
 #[derive(Serialize)]
@@ -17,16 +17,27 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Reads on from `from`, where the writer's entries begin with this `index`.
+    /// Reads on from `from`, where the writer's entries begin with this `index`. They are among the
+    /// newest, which the archive leaves where they are.
     pub async fn of(
         log: &dyn Log,
         session: &SessionId,
         writer: &str,
-        from: EntryId,
+        mut from: EntryId,
         index: u64,
     ) -> Result<Self> {
-        let start = Self { writer: writer.into(), next: index, stopped: false };
-        sum_up(log, session, from, start, Self::add_entry).await
+        let mut progress = Self { writer: writer.into(), next: index, stopped: false };
+        let mut size = PageSize::default();
+        loop {
+            let Page { entries, more } =
+                log.read_live(session, from, size.get(), Access::Bulk).await?;
+            size.follow(&entries);
+            from = entries.last().map_or(from, |last| last.id.successor());
+            progress = sum_up(entries, progress, Self::add_entry).await?;
+            if !more {
+                return Ok(progress);
+            }
+        }
     }
 
     fn add_entry(&mut self, entry: Entry) {

@@ -1,6 +1,9 @@
 //! Tells a log's reader when it may have changed.
 
-use std::sync::OnceLock;
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicU64, Ordering::SeqCst},
+};
 
 use parking_lot::Mutex;
 
@@ -27,6 +30,7 @@ pub enum Coverage {
 pub struct Signals {
     listener: OnceLock<Box<dyn Fn(Signal) + Send + Sync>>,
     coverage: Mutex<Coverage>,
+    doubts: AtomicU64,
 }
 
 impl Signals {
@@ -39,7 +43,15 @@ impl Signals {
         *self.coverage.lock()
     }
 
+    /// How many there have been. What was learnt of a log before the last may no longer hold.
+    pub fn doubts(&self) -> u64 {
+        self.doubts.load(SeqCst)
+    }
+
     pub(super) fn send(&self, signal: Signal) {
+        if matches!(signal, Signal::Doubt) {
+            self.doubts.fetch_add(1, SeqCst);
+        }
         if let Some(listener) = self.listener.get() {
             listener(signal);
         }

@@ -4,7 +4,12 @@ use anyhow::ensure;
 use indicatif::ProgressBar;
 use tokio::sync::mpsc::Sender;
 
-use super::{Job, Start, events::Events, say, tempo::Tempo};
+use super::{
+    Job, Start,
+    events::{Events, Outgoing},
+    say,
+    tempo::Tempo,
+};
 use crate::{
     log::{Digest, Digester, NewEvent},
     saved::{SavedLog, Source},
@@ -48,11 +53,11 @@ impl Backlog {
             Start::At(_) => events.pass_through(held.next - 1)?,
         };
         let mut tempo = job.pace.then(Tempo::default);
-        while let Some(row) = events.next()? {
+        while let Some(Outgoing { new, time }) = events.next()? {
             if let Some(tempo) = &mut tempo {
-                tempo.wait_for(row.time);
+                tempo.wait_for(time);
             }
-            sender.blocking_send(NewEvent { event: row.event, number: row.seq, writer: None })?;
+            sender.blocking_send(new)?;
         }
         Ok(skipped)
     }
@@ -62,9 +67,12 @@ impl Backlog {
         let Self { job, session, held, .. } = self;
         let mut digester = Digester::default();
         while digester.events() < held.events
-            && let Some(row) = events.next()?
+            && let Some(Outgoing { new, .. }) = events.next()?
         {
-            digester.add(row.seq, &row.event);
+            match new.writer.zip(new.number) {
+                Some((writer, index)) => digester.add_written(&writer, index, &new.event),
+                None => digester.add(new.number, &new.event),
+            }
         }
         ensure!(
             digester.digest() == *held,

@@ -1,9 +1,12 @@
 //! A session to publish to, in Redis or behind a gateway.
 
+use std::sync::Arc;
+
 use anyhow::bail;
 
 use super::{gateway::Gateway, retry::Failure};
 use crate::{
+    archive::{Archive, Purpose},
     log::{self, Digest, Log, NewEvent, RedisLog},
     session_id::SessionId,
     settings::{Secret, Settings},
@@ -15,7 +18,7 @@ pub struct Destination {
 }
 
 enum Route {
-    Redis(RedisLog),
+    Redis(Arc<dyn Log>),
     Gateway(Gateway),
 }
 
@@ -30,10 +33,13 @@ impl Destination {
         let route = match url.expose().split_once("://").map(|(scheme, _)| scheme) {
             Some("http" | "https") => Route::Gateway(Gateway::new(url, &session, token)?),
             Some(scheme) if scheme.starts_with("redis") || scheme.starts_with("valkey") => {
-                match RedisLog::connect(url, settings).await? {
-                    (_, Some(failure)) => return Err(failure),
-                    (log, None) => Route::Redis(log),
-                }
+                let redis = Arc::new(RedisLog::connect_now(url, settings).await?);
+                Route::Redis(match &settings.archive_url {
+                    Some(url) => {
+                        Arc::new(Archive::open(url, Purpose::Reading, redis, settings).await?)
+                    }
+                    None => redis,
+                })
             }
             _ => bail!("--to must start with redis://, rediss://, http:// or https://"),
         };
@@ -47,7 +53,7 @@ impl Destination {
 
     pub(super) async fn digest(&self) -> Result<Digest, Failure> {
         match &self.route {
-            Route::Redis(log) => Ok(Digest::of(log, &self.session).await?),
+            Route::Redis(log) => Ok(Digest::of(&**log, &self.session).await?),
             Route::Gateway(gateway) => gateway.digest().await,
         }
     }
@@ -68,7 +74,9 @@ impl From<log::Error> for Failure {
             log::Error::Refused(cause) if !cause.to_lowercase().contains("noperm") => {
                 Self::Passing(error.into())
             }
-            log::Error::Unreachable => Self::Passing(error.into()),
+            log::Error::Unreachable | log::Error::Changing | log::Error::ArchiveAway => {
+                Self::Passing(error.into())
+            }
             _ => Self::Lasting(error.into()),
         }
     }

@@ -1,35 +1,54 @@
 //! A saved log as the numbered events that go into a session.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use anyhow::Context;
 use foldgate_projection::{
     Entry, Fault, Fold, Limits, Origin, Registry,
-    driver::{Envelopes, Row, mend_numbers, unpack},
+    driver::{Envelopes, Row, Seam, mend_numbers, unpack},
 };
 
 use super::{Job, numbering::Numbering};
 use crate::{
-    log::Numbers,
+    log::{NewEvent, Numbers, Splice},
     saved::{self, Record, SavedLog},
 };
 
 /// How much of a log may come before the first event that is recognised.
 const UNRECOGNISED_BYTES: usize = 64 << 20;
 
+pub struct Outgoing {
+    pub new: NewEvent,
+    /// Its timestamp, in Unix milliseconds.
+    pub time: Option<i64>,
+}
+
+/// One event of the log, with what the fields of its entry say if the log is an export.
+struct Incoming {
+    line: u64,
+    row: Row,
+    /// A `seq`, or a writer and its `index`.
+    field: Option<(Option<Arc<str>>, u64)>,
+    seam: Option<Seam>,
+}
+
 pub struct Events {
     log: SavedLog,
     limits: Limits,
     registry: Registry,
+    event_field: String,
     keeps_bad: bool,
+    splice: Splice,
+    /// 1 if the log's `seq` fields count from 1 and must be made to count from 0.
+    lowered_by: u64,
     envelopes: Envelopes,
     numbering: Numbering,
     seen: Numbers,
-    ready: VecDeque<Row>,
+    ready: VecDeque<Outgoing>,
     /// Nothing leaves until this recognises an event, so that the wrong file spoils no session.
     probe: Option<Fold>,
-    /// What it has met until then, by line. The first known event also shows how the log is numbered.
-    probed: Vec<(u64, Row)>,
+    /// What it has met until then. The first known event also shows how the log is numbered.
+    probed: Vec<Incoming>,
     probed_bytes: usize,
 }
 
@@ -40,7 +59,10 @@ impl Events {
             log,
             limits: job.limits,
             registry: job.registry.clone(),
+            event_field: job.event_field.clone(),
             keeps_bad,
+            splice: Splice::default(),
+            lowered_by: 0,
             envelopes: Envelopes::default(),
             numbering: Numbering::new(base),
             seen: Numbers::default(),
@@ -51,7 +73,7 @@ impl Events {
         }
     }
 
-    pub fn next(&mut self) -> anyhow::Result<Option<Row>> {
+    pub fn next(&mut self) -> anyhow::Result<Option<Outgoing>> {
         while self.ready.is_empty() || self.probe.is_some() {
             match self.log.next()? {
                 Some(record) if self.probed_bytes <= UNRECOGNISED_BYTES => self.take(record)?,
@@ -65,63 +87,85 @@ impl Events {
     /// Passes the events up to and including the one numbered `last`, and counts them.
     pub fn pass_through(&mut self, last: u64) -> anyhow::Result<u64> {
         let mut passed = 0;
-        while let Some(row) = self.next()? {
-            if row.seq > Some(last) {
-                self.ready.push_front(row);
+        while let Some(event) = self.next()? {
+            let seq = event.new.number.filter(|_| event.new.writer.is_none());
+            if seq > Some(last) {
+                self.ready.push_front(event);
                 break;
             }
             passed += 1;
-            if row.seq == Some(last) {
+            if seq == Some(last) {
                 break;
             }
         }
         Ok(passed)
     }
 
-    fn take(&mut self, Record { line, json }: Record) -> anyhow::Result<()> {
-        for row in unpack(json) {
-            if self.probe.is_some() {
-                self.probe(line, row)?;
-            } else {
-                self.number(line, row)?;
+    fn take(&mut self, Record { line, mut json }: Record) -> anyhow::Result<()> {
+        let (mut field, mut seam) = (None, None);
+        if let Some(entry) = saved::entry_in(&json, &self.event_field) {
+            let number = entry
+                .for_fold()
+                .number()
+                .map(|it| it.map(|(name, own)| (name.map(Arc::from), own)));
+            match number.and_then(|number| Ok((number, entry.event.ok_or(Fault::NoEvent)?))) {
+                Ok((number, event)) => (field, json, seam) = (number, event.into(), entry.seam),
+                Err(fault) => {
+                    entry.seam.into_iter().for_each(|seam| self.splice.cross(seam));
+                    self.log.warn(line, format_args!("{fault}, and is left out"));
+                    return Ok(());
+                }
             }
+        }
+        // An entry's number is for all of it, so a packed row that has one stays packed.
+        let rows = if field.is_some() { vec![Row::whole(json)] } else { unpack(json) };
+        for row in rows {
+            let event = Incoming { line, row, field: field.clone(), seam: seam.take() };
+            if self.probe.is_some() { self.probe(event)? } else { self.number(event)? }
         }
         Ok(())
     }
 
-    fn probe(&mut self, line: u64, row: Row) -> anyhow::Result<()> {
+    fn probe(&mut self, event: Incoming) -> anyhow::Result<()> {
         let Some(probe) = &mut self.probe else { return Ok(()) };
         let seq = probe.position().to_string();
-        let mut entry = Entry::new(Origin::Line(line), Some(&row.event));
+        let mut entry = Entry::new(Origin::Line(event.line), Some(&event.row.event));
         entry.seq = Some(seq.as_bytes());
         probe.push(entry);
-        self.envelopes.number(&row);
-        self.probed_bytes += row.event.len() + size_of::<Row>();
-        self.probed.push((line, row));
+        self.envelopes.number(&event.row);
+        self.probed_bytes += event.row.event.len() + size_of::<Incoming>();
+        self.probed.push(event);
         if !saved::recognises(probe.take_counts()) {
             return Ok(());
         }
         (self.probe, self.probed_bytes, self.envelopes) =
             (None, 0, self.envelopes.with_hindsight());
-        std::mem::take(&mut self.probed)
-            .into_iter()
-            .try_for_each(|(line, row)| self.number(line, row))
+        std::mem::take(&mut self.probed).into_iter().try_for_each(|event| self.number(event))
     }
 
-    fn number(&mut self, line: u64, mut row: Row) -> anyhow::Result<()> {
-        let own = self.envelopes.number(&row);
-        let seq = self.numbering.number(own).with_context(|| format!("line {line}"))?;
-        if !self.seen.insert(seq) {
+    fn number(&mut self, Incoming { line, row, field, seam }: Incoming) -> anyhow::Result<()> {
+        seam.into_iter().for_each(|seam| self.splice.cross(seam));
+        let (writer, number) = match field {
+            // A writer's own numbers make its entries safe to send again, wherever they land.
+            Some((Some(writer), index)) => {
+                let index = self.splice.number(Some(&writer), index, false, &row.event);
+                (Some(writer), index)
+            }
+            field => {
+                let seq = self.seq(&row, field.map(|(_, seq)| seq));
+                (None, seq.with_context(|| format!("line {line}"))?)
+            }
+        };
+        if writer.is_none() && !self.seen.insert(number) {
             self.log.warn(line, "repeats an earlier line's number, and is left out");
             return Ok(());
         }
-        row.seq = Some(seq);
-        match self.registry.check(&row.event, &self.limits) {
+        let Row { mut event, time, .. } = row;
+        match self.registry.check(&event, &self.limits) {
             // The digests must agree with a gateway, which stores an event as strict JSON, without
             // the blanks around it.
             Ok(()) => {
-                row.event =
-                    mend_numbers(&String::from_utf8_lossy(row.event.trim_ascii())).as_bytes().into()
+                event = mend_numbers(&String::from_utf8_lossy(event.trim_ascii())).as_bytes().into()
             }
             Err(fault) if self.keeps_bad && !matches!(fault, Fault::TooLarge(_)) => {
                 self.log.warn(line, fault)
@@ -131,7 +175,19 @@ impl Events {
                 return Ok(());
             }
         }
-        self.ready.push_back(row);
+        self.ready
+            .push_back(Outgoing { new: NewEvent { event, number: Some(number), writer }, time });
         Ok(())
+    }
+
+    fn seq(&mut self, row: &Row, field: Option<u64>) -> anyhow::Result<u64> {
+        let envelope = self.envelopes.number(row);
+        let may_count_from_one = field.is_some() && envelope != Some(1);
+        if field == Some(1) && may_count_from_one && self.numbering.has_begun_without_own() {
+            self.lowered_by = 1;
+        }
+        let spliced = |own| self.splice.number(None, own, may_count_from_one, &row.event);
+        let own = field.or(envelope).map(spliced);
+        self.numbering.number(own.map(|own| own.saturating_sub(self.lowered_by)))
     }
 }

@@ -55,9 +55,12 @@ impl Gateway {
 
     pub async fn append(&self, events: &[NewEvent]) -> Result<(), Failure> {
         let lines: Vec<_> = events.iter().map(|new| &*new.event).collect();
+        let writer = events.first().and_then(|first| first.writer.as_deref());
+        let number = events.first().and_then(|first| first.number);
         let request = self
             .request(Method::POST, "events")
-            .query(&[("seq", events.first().and_then(|first| first.number))])
+            .query(&[("writer", writer)])
+            .query(&[(if writer.is_some() { "index" } else { "seq" }, number)])
             .header(CONTENT_TYPE, "application/x-ndjson")
             .body(lines.join(&b'\n'))
             .timeout(APPEND_TIMEOUT);

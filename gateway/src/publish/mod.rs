@@ -40,6 +40,7 @@ pub struct Job {
     pub pace: bool,
     pub registry: Registry,
     pub limits: Limits,
+    pub event_field: String,
 }
 
 impl Job {
@@ -78,7 +79,7 @@ impl Job {
     }
 }
 
-/// A batch is a run of consecutive numbers. It never waits to fill, so that a live log stays live.
+/// A batch is a run of one count's consecutive numbers. It never waits to fill, so that a live log stays live.
 async fn send(
     mut events: Receiver<NewEvent>,
     destination: &Destination,
@@ -91,6 +92,7 @@ async fn send(
         let batches = ready.chunk_by(|before, next| {
             bytes += before.event.len();
             let joins = before.number.map(|seq| seq + 1) == next.number
+                && before.writer == next.writer
                 && bytes + next.event.len() <= BATCH_BYTES;
             if !joins {
                 bytes = 0;

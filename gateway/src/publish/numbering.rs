@@ -21,6 +21,11 @@ impl Numbering {
         Self { base, offset: None, end: 0, shifts: Vec::new() }
     }
 
+    /// Whether some number is taken before the log's own begin, which must then not begin at 1.
+    pub fn has_begun_without_own(&self) -> bool {
+        self.offset.is_none() && (self.base > 1 || !self.shifts.is_empty())
+    }
+
     pub fn number(&mut self, own: Option<u64>) -> anyhow::Result<u64> {
         let number = match own {
             Some(own) => {

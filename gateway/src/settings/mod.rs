@@ -60,6 +60,13 @@ pub struct Settings {
     pub stall_after: Duration,
     pub activity_key: String,
 
+    pub archive_url: Option<Secret>,
+    #[serde(with = "humantime_serde")]
+    pub archive_after: Duration,
+    pub archive_size: ByteSize,
+    #[serde(with = "humantime_serde")]
+    pub archive_timeout: Duration,
+
     pub repeated_prompt: RepeatedPrompt,
     #[serde(with = "humantime_serde")]
     pub gap_wait: Duration,
@@ -128,6 +135,10 @@ impl Default for Settings {
             index_lease: Duration::from_secs(5),
             stall_after: Duration::from_secs(60),
             activity_key: "foldgate:activity".into(),
+            archive_url: None,
+            archive_after: Duration::from_secs(60 * 60),
+            archive_size: ByteSize::mib(16),
+            archive_timeout: Duration::from_secs(10),
             repeated_prompt: RepeatedPrompt::default(),
             gap_wait: Duration::from_secs(2),
             linger: Duration::from_secs(30),
@@ -179,6 +190,8 @@ impl Settings {
             ("request-timeout", self.request_timeout, false),
             ("index-lease", self.index_lease, false),
             ("stall-after", self.stall_after, false),
+            ("archive-after", self.archive_after, false),
+            ("archive-timeout", self.archive_timeout, false),
             ("gap-wait", self.gap_wait, true),
             ("linger", self.linger, true),
             ("drain", self.drain, true),
@@ -193,6 +206,7 @@ impl Settings {
             self.index_lease >= Duration::from_millis(100),
             "setting `index-lease` must be at least 100ms"
         );
+        ensure!(self.archive_size.0 > 0, "setting `archive-size` cannot be 0");
         let tag = self.activity_hash_tag();
         ensure!(
             !tag.is_empty() && !tag.contains('}'),

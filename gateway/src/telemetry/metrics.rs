@@ -33,6 +33,11 @@ pub struct Metrics {
     pub index_memory: Gauge,
     pub index_sweeps: Counter,
     pub announcements: Counter,
+    pub archived_entries: Counter,
+    pub archived_bytes: Counter,
+    pub archive_damaged: Counter,
+    pub archive_lag: Gauge,
+    pub erased: Counter,
     pub pings: Counter,
     patches: Counter,
     snapshots: Counter,
@@ -103,6 +108,12 @@ impl Metrics {
         let statuses = ["200", "400", "401", "403", "404", "503"];
         family("foldgate_responses_total", "Answers of the /v1 routes.", "status", &statuses);
         family("foldgate_jwks_fetches_total", "Fetches of the JWKS.", "outcome", &["ok", "failed"]);
+        family(
+            "foldgate_archive_requests_total",
+            "Requests to the archive's store.",
+            "outcome",
+            &["ok", "failed"],
+        );
         describe_counter!("foldgate_frames_total", "Frames sent.");
         describe_counter!(
             "foldgate_gaps_total",
@@ -155,6 +166,23 @@ impl Metrics {
                 "foldgate_activity_total",
                 "Changes announced on the activity stream.",
             ),
+            archived_entries: counter(
+                "foldgate_archived_entries_total",
+                "Entries added to the archive.",
+            ),
+            archived_bytes: counter(
+                "foldgate_archived_bytes_total",
+                "Bytes written to the archive's store.",
+            ),
+            archive_damaged: counter(
+                "foldgate_archive_damaged_total",
+                "Times that an object of the archive was found missing or damaged.",
+            ),
+            archive_lag: gauge(
+                "foldgate_archive_lag_seconds",
+                "How long the most overdue log has waited to be archived.",
+            ),
+            erased: counter("foldgate_erased_total", "Sessions erased."),
             events: counter("foldgate_events_total", "Events folded."),
             bad_events: counter("foldgate_bad_events_total", "Entries that could not be used."),
             unclaimed_events: counter(
@@ -207,6 +235,10 @@ impl Metrics {
 
     pub fn jwks_fetch(&self, outcome: &'static str) {
         counter!("foldgate_jwks_fetches_total", "outcome" => outcome).increment(1);
+    }
+
+    pub fn archive_request(&self, outcome: &'static str) {
+        counter!("foldgate_archive_requests_total", "outcome" => outcome).increment(1);
     }
 
     pub fn checkpoint(&self, outcome: &'static str) {

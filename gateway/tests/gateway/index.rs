@@ -197,17 +197,10 @@ async fn a_list_lets_go_of_a_commit_that_redis_lost_together_with_its_bulletin()
     list.until(|list| list.summary("s")["title"] == "Kept").await;
 }
 
-/// The manual's line for a user, with its addition for the index.
-fn documented_user() -> String {
-    let manual = include_str!("../../../docs/operations.md");
-    let lines = manual.lines().filter_map(|line| line.strip_prefix("ACL SETUSER foldgate "));
-    format!("user foldgate {}", Vec::from_iter(lines).join(" "))
-}
-
 #[tokio::test]
 async fn the_manuals_user_is_enough_with_or_without_tracking() {
     for less in ["", "-client|tracking"] {
-        let redis = Redis::start_with(&[&format!("{} {less}", documented_user())]).await;
+        let redis = Redis::start_with(&[&format!("{} {less}", documented_user(1))]).await;
         let url = format!("redis://foldgate:PASSWORD@127.0.0.1:{}", redis.port);
         let mut gateway = Gateway::start(&[("redis-url", &url), INDEX]).await;
         let mut list = gateway.live_list("", View::default()).await;
@@ -230,7 +223,7 @@ async fn the_manuals_user_is_enough_with_or_without_tracking() {
 
 #[tokio::test]
 async fn an_index_that_cannot_be_written_says_why_and_stops_nothing_else() {
-    let redis = Redis::start_with(&[&format!("{} -zrem", documented_user())]).await;
+    let redis = Redis::start_with(&[&format!("{} -zrem", documented_user(1))]).await;
     redis.append("s", &[prompt("Hi")]);
     let url = format!("redis://foldgate:PASSWORD@127.0.0.1:{}", redis.port);
     let gateway = Gateway::start(&[("redis-url", &url), INDEX, SHORT_LEASE]).await;
@@ -250,7 +243,7 @@ async fn an_index_that_cannot_be_written_says_why_and_stops_nothing_else() {
 
 #[tokio::test]
 async fn a_log_that_cannot_be_read_is_warned_of_and_holds_up_no_other() {
-    let user = documented_user().replace("~agent:*", "~agent:open*");
+    let user = documented_user(1).replace("~agent:*", "~agent:open*");
     let redis = Redis::start_with(&[&user]).await;
     ["open", "closed"].iter().for_each(|session| redis.append(session, &[prompt("Hi")]));
     let url = format!("redis://foldgate:PASSWORD@127.0.0.1:{}", redis.port);

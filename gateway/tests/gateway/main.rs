@@ -3,9 +3,11 @@
 mod support;
 
 mod access;
+mod archive;
 mod checkpoints;
 mod deployment;
 mod edits;
+mod erasing;
 mod hiding;
 mod index;
 mod keys;

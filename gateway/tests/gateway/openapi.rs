@@ -36,6 +36,9 @@ impl Documents {
     async fn check_answer(&self, operation: &Value, request: RequestBuilder, status: u16) {
         let (name, response) = (&operation["operationId"], request.send().await.unwrap());
         assert_eq!(response.status(), status, "{name}: {}", response.url());
+        if status == 204 {
+            return assert!(operation["responses"]["204"].is_object(), "{name}");
+        }
         let media_type =
             response.headers()["content-type"].to_str().unwrap().split(';').next().unwrap();
         let described = self.resolve(&operation["responses"][status.to_string()]);
@@ -68,14 +71,15 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
     documents.check_references(&documents.openapi);
     assert_eq!(documents.openapi["info"]["version"], env!("CARGO_PKG_VERSION"));
     let gateway = Gateway::start(&[WITH_SECRET]).await;
-    let (token, stranger) =
-        (sign(json!({ "publish": true })), sign(json!({ "sessions": ["t"], "publish": true })));
+    let token = sign(json!({ "sessions": ["s", "spare"], "publish": true, "erase": true }));
+    let stranger = sign(json!({ "sessions": ["t"], "publish": true, "erase": true }));
     let post = gateway.client.post(gateway.url("/v1/sessions/s/events")).bearer_auth(&token);
     assert_eq!(status(post.json(&prompt("Hi"))).await, 200);
     let key = gateway.view("s", &format!("token={token}")).await.nodes.into_keys().next().unwrap();
 
     for (path, operations) in documents.openapi["paths"].as_object().unwrap() {
-        let url = gateway.url(&path.replace("{id}", "s").replace("{key}", &key));
+        let (session, success) = if path.ends_with("{id}") { ("spare", 204) } else { ("s", 200) };
+        let url = gateway.url(&path.replace("{id}", session).replace("{key}", &key));
         for method in [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
             let url = if path.ends_with("progress") {
                 format!("{url}?writer=w&index=0&from=1-0")
@@ -96,7 +100,7 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
             let is_open = operation["security"] == json!([]);
             assert_eq!(is_open, !path.starts_with("/v1/"));
             documents.check_answer(operation, bare(), if is_open { 200 } else { 401 }).await;
-            documents.check_answer(operation, bare().bearer_auth(&token), 200).await;
+            documents.check_answer(operation, bare().bearer_auth(&token), success).await;
             if path.contains("{id}") {
                 documents.check_answer(operation, bare().bearer_auth(&stranger), 403).await;
             }

@@ -41,6 +41,8 @@ struct Item {
     tracker: Option<Box<Tracker>>,
     due: Option<Instant>,
     is_queued: bool,
+    /// It is due another look, even if one is under way.
+    is_wanted: bool,
     not_before: Instant,
     /// When the oldest signal came that no look has begun for, and the same for the look under way.
     signalled: Option<Instant>,
@@ -79,6 +81,12 @@ impl Agenda {
             // One that keeps changing is live, so it also joins the newest.
             self.queue.push_back(session);
         }
+    }
+
+    /// For a change that Redis may not signal.
+    pub fn look_again(&mut self, session: SessionId, now: Instant) {
+        self.item(&session, now).is_wanted = true;
+        self.plan(session, now + PACE);
     }
 
     /// A sweep's look begins at once, unless another is under way.
@@ -142,8 +150,12 @@ impl Agenda {
             Some(item.not_before)
                 .filter(|_| (cause, outcome) != (Cause::Sweep, Outcome::Unreachable))
         };
-        let wanted =
-            [alarm, item.signalled.map(|_| item.not_before), item.sweepers.first().map(|_| now)];
+        let wanted = [
+            alarm,
+            item.signalled.map(|_| item.not_before),
+            item.sweepers.first().map(|_| now),
+            item.is_wanted.then_some(now + PACE),
+        ];
         let failures = item.failures;
         if let Some(at) = wanted.into_iter().flatten().min() {
             self.plan(session, at);
@@ -183,6 +195,7 @@ impl Agenda {
             tracker: Some(Box::default()),
             due: None,
             is_queued: false,
+            is_wanted: false,
             not_before: now,
             signalled: None,
             answering: None,
@@ -208,7 +221,7 @@ impl Agenda {
         if let Some(due) = item.due.take() {
             self.due.remove(&(due, session.clone()));
         }
-        (item.answering, item.is_queued) = (item.signalled.take(), false);
+        (item.answering, item.is_queued, item.is_wanted) = (item.signalled.take(), false, false);
         let cause = match (item.answering, &item.sweepers[..]) {
             (Some(_), _) => Cause::Signal,
             (None, []) => Cause::Alarm,

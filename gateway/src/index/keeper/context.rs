@@ -8,6 +8,7 @@ use std::sync::{
 use tokio::sync::Semaphore;
 
 use crate::{
+    archive::Archive,
     clock::unix_millis,
     folding::{Purpose, Workshop},
     hub::Hub,
@@ -23,7 +24,8 @@ const SWEPT_LOADS: usize = 4;
 pub struct Context {
     pub workshop: Workshop,
     pub store: Arc<dyn Store>,
-    /// The fingerprint of the workshop's definitions, which do not change within a term.
+    pub archive: Option<Arc<Archive>>,
+    /// A fingerprint of what the workshop's folds depend on, which does not change within a term.
     pub definitions: u64,
     pub is_built: AtomicBool,
     pub swept_loads: Semaphore,
@@ -31,10 +33,17 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(hub: &Hub, store: Arc<dyn Store>, Lease { since, is_built }: Lease) -> Self {
+    pub fn new(
+        hub: &Hub,
+        store: Arc<dyn Store>,
+        archive: Option<Arc<Archive>>,
+        Lease { since, is_built }: Lease,
+    ) -> Self {
         let registry = hub.registry();
         Self {
-            definitions: registry.fingerprint(),
+            // A keeper with no archive sums up only the end of an archived log.
+            definitions: registry.fingerprint() ^ u64::from(archive.is_some()),
+            archive,
             workshop: Workshop::new(
                 hub.log.clone(),
                 hub.settings.clone(),

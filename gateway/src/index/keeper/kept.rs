@@ -108,7 +108,10 @@ impl Kept {
     /// Saves a checkpoint if one is due, so that a long session opens quickly for its first viewer.
     pub async fn save(mut self, workshop: &Workshop, session: &SessionId) -> Self {
         self.saving.position = self.fold().position();
-        if !self.saving.is_due(Instant::now(), workshop.settings.checkpoint_every) {
+        // A rebuild must not bring every archived session back into Redis.
+        if !self.saving.is_due(Instant::now(), workshop.settings.checkpoint_every)
+            || self.reader.bookmark().is_some_and(|bookmark| bookmark.is_archived)
+        {
             return self;
         }
         let (log, session) = (workshop.log.clone(), session.clone());

@@ -5,6 +5,7 @@
 //! a failover and an index that has been deleted.
 
 mod agenda;
+mod archivist;
 mod context;
 mod kept;
 mod sweep;
@@ -15,20 +16,23 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::sleep;
 
-use self::term::{Ending, Term};
+use self::{
+    context::Context,
+    term::{Ending, Term},
+};
 use super::store::{Lease, Store};
-use crate::{hub::Hub, log, telemetry::METRICS};
+use crate::{archive::Archive, hub::Hub, log, telemetry::METRICS};
 
 /// A lease is renewed, or asked for, this many times in its length.
 const TRIES: u32 = 5;
 const AFTER_A_TERM: Duration = Duration::from_millis(20);
 
 /// Returns after the first try for the lease, so that a new index is older than any request.
-pub async fn start(hub: Arc<Hub>, store: Arc<dyn Store>) {
+pub async fn start(hub: Arc<Hub>, store: Arc<dyn Store>, archive: Option<Arc<Archive>>) {
     let (first, admission) = (try_for_lease(&*store).await, hub.admit());
     tokio::spawn(async move {
         tokio::select! {
-            () = keep(&hub, &store, first) => {}
+            () = keep(&hub, &store, archive, first) => {}
             () = hub.until_draining() => {}
         }
         METRICS.index_lease.set(0);
@@ -45,16 +49,23 @@ async fn try_for_lease(store: &dyn Store) -> Attempt {
     Ok(store.take_lease(&term::stamp(name, 0)).await?.map(|lease| (lease, name)))
 }
 
-async fn keep(hub: &Arc<Hub>, store: &Arc<dyn Store>, mut attempt: Attempt) {
+async fn keep(
+    hub: &Arc<Hub>,
+    store: &Arc<dyn Store>,
+    archive: Option<Arc<Archive>>,
+    mut attempt: Attempt,
+) {
     let (pause, mut last_refusal) = (hub.settings.index_lease / TRIES, None);
     loop {
         match attempt {
             Ok(Some((lease, name))) => {
                 tracing::info!("this replica keeps the index");
                 METRICS.index_lease.set(1);
-                let ending = Term::new(hub.clone(), store.clone(), lease, name, pause).run().await;
+                let context = Context::new(hub, store.clone(), archive.clone(), lease);
+                let ending = Term::new(hub.clone(), context, name, pause).run().await;
                 METRICS.index_lease.set(0);
                 METRICS.index_lag.set(0);
+                METRICS.archive_lag.set(0);
                 last_refusal = None;
                 if let Ending::Store(refusal @ log::Error::Refused(_)) = ending {
                     tracing::warn!("cannot keep the index: {refusal}");

@@ -1,11 +1,12 @@
 //! Has every session looked at, a page at a time, for the changes that nobody heard of.
 
 use std::{
+    pin::pin,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::{
     sync::{mpsc, oneshot, watch},
     time::{sleep, timeout},
@@ -13,6 +14,7 @@ use tokio::{
 
 use super::{agenda::Sweeper, context::Context};
 use crate::{
+    archive::Stock,
     index::{order, store::End},
     log,
     session_id::SessionId,
@@ -50,7 +52,12 @@ impl Sweeps {
     }
 
     async fn sweep(&self) -> log::Result<()> {
-        tokio::try_join!(self.indexed(), self.unindexed())?;
+        // A store that is away must not keep the logs in Redis from being swept.
+        let (in_redis, archived) = tokio::join!(
+            async { tokio::try_join!(self.indexed(), self.unindexed()) },
+            self.archived()
+        );
+        in_redis.and(archived)?;
         self.context.is_built.store(true, Relaxed);
         METRICS.index_sweeps.increment(1);
         Ok(())
@@ -83,17 +90,38 @@ impl Sweeps {
     }
 
     async fn unindexed(&self) -> log::Result<()> {
-        let (Context { store, workshop, .. }, mut page) = (&*self.context, None);
+        let (workshop, mut page) = (&self.context.workshop, None);
         loop {
             let log::Listing { sessions, next } = workshop.log.sessions(page.as_deref()).await?;
-            let records = store.records(&sessions).await?;
-            let unknown = sessions.into_iter().zip(records).filter(|(_, record)| record.is_none());
-            self.look_at(unknown.map(|(session, _)| session).collect()).await?;
+            self.look_at(self.unknown(sessions).await?).await?;
             page = next;
             if page.is_none() {
                 return Ok(());
             }
         }
+    }
+
+    async fn archived(&self) -> log::Result<()> {
+        let Some(archive) = &self.context.archive else { return Ok(()) };
+        let mut inventory = pin!(archive.inventory());
+        while let Some(Stock { held, changed }) = inventory.try_next().await? {
+            let mut sessions = self.unknown(held).await?;
+            // What is wrong with one of them, its look will meet too.
+            let tidy = async |session| _ = archive.tidy(session).await;
+            stream::iter(&sessions).for_each_concurrent(LOOKS_AT_ONCE, tidy).await;
+            sessions.extend(changed);
+            sessions.sort();
+            sessions.dedup();
+            self.look_at(sessions).await?;
+        }
+        Ok(())
+    }
+
+    /// Those that have no record.
+    async fn unknown(&self, sessions: Vec<SessionId>) -> log::Result<Vec<SessionId>> {
+        let records = self.context.store.records(&sessions).await?;
+        let unknown = sessions.into_iter().zip(records).filter(|(_, record)| record.is_none());
+        Ok(unknown.map(|(session, _)| session).collect())
     }
 
     async fn look_at(&self, sessions: Vec<SessionId>) -> log::Result<()> {

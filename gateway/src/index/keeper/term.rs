@@ -16,15 +16,17 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     agenda::{Agenda, Look, Outcome},
+    archivist::Archivist,
     context::Context,
     sweep::Sweeps,
     tracker::Cause,
 };
 use crate::{
     hub::Hub,
-    index::store::{Changes, Lease, Store},
+    index::store::Changes,
     log::{self, Batcher, Page, Signal},
     refusal::Refusal,
+    session_id::SessionId,
     telemetry::METRICS,
 };
 
@@ -58,6 +60,7 @@ pub struct Term {
     hub: Arc<Hub>,
     context: Arc<Context>,
     agenda: Agenda,
+    archivist: Option<Archivist>,
     looks: JoinSet<(Look, Result<Changes, Refusal>)>,
     batcher: Option<Box<dyn Batcher>>,
     uncommitted: Changes,
@@ -71,16 +74,11 @@ pub struct Term {
 }
 
 impl Term {
-    pub fn new(
-        hub: Arc<Hub>,
-        store: Arc<dyn Store>,
-        lease: Lease,
-        name: u64,
-        renew_every: Duration,
-    ) -> Self {
+    pub fn new(hub: Arc<Hub>, context: Context, name: u64, renew_every: Duration) -> Self {
         Self {
-            is_built: lease.is_built,
-            context: Arc::new(Context::new(&hub, store, lease)),
+            is_built: context.is_built.load(Relaxed),
+            archivist: context.archive.clone().map(Archivist::new),
+            context: Arc::new(context),
             agenda: Agenda::default(),
             looks: JoinSet::new(),
             batcher: hub.log.batcher(),
@@ -117,6 +115,10 @@ impl Term {
                     Ok(())
                 }
                 Some(Ok((look, found))) = self.looks.join_next() => self.conclude(look, found).await,
+                archived = next_archived(&mut self.archivist) => {
+                    archived.into_iter().for_each(|it| self.agenda.look_again(it, Instant::now()));
+                    Ok(())
+                }
                 _ = ticks.tick() => self.tick().await,
             };
             if let Err(ending) = step {
@@ -138,10 +140,14 @@ impl Term {
             self.tidied_at = now;
             self.agenda.tidy(now, excess + spare);
             METRICS.index_lag.set(self.agenda.lag(now));
-            if self.hub.registry().fingerprint() != self.context.definitions {
+            self.archivist.iter().for_each(|it| METRICS.archive_lag.set(it.lag(now)));
+            if self.hub.registry().fingerprint()
+                != self.context.workshop.registry.read().fingerprint()
+            {
                 return Err(Ending::Redefined);
             }
         }
+        self.archivist.iter_mut().for_each(|archivist| archivist.begin_due(now));
         let mut looks = self.agenda.take_due(now).into_iter().peekable();
         while looks.peek().is_some() {
             self.begin(looks.by_ref().take(LARGEST_BATCH).collect()).await;
@@ -193,6 +199,12 @@ impl Term {
             Err(Refusal::Log(log::Error::Unreachable)) => Outcome::Unreachable,
             Err(_) => Outcome::Failed,
         };
+        if let Some(archivist) = self.archivist.as_mut().filter(|_| found.is_ok()) {
+            match look.tracker.backlog(&self.context) {
+                Some(backlog) => archivist.note(session.clone(), backlog, Instant::now()),
+                None => archivist.forget(&session),
+            }
+        }
         let failures = self.agenda.finish(look, outcome, Instant::now());
         match found {
             Ok(changes) => self.uncommitted.append(changes),
@@ -216,5 +228,12 @@ impl Term {
         self.is_built |= changes.is_built;
         let is_written = self.context.store.commit(&old, &new, &changes).await?;
         if is_written { Ok(()) } else { Err(Ending::Overtaken) }
+    }
+}
+
+async fn next_archived(archivist: &mut Option<Archivist>) -> Option<SessionId> {
+    match archivist {
+        Some(archivist) => archivist.conclude().await,
+        None => std::future::pending().await,
     }
 }

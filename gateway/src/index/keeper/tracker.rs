@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::{context::Context, kept::Kept};
+use super::{archivist::Backlog, context::Context, kept::Kept};
 use crate::{
     clock::unix_millis,
+    folding::Bookmark,
     index::{
         record::{Announcement, Occasion, Record, Sighting},
         store::Changes,
@@ -37,6 +38,8 @@ pub struct Tracker {
     kept: Option<Kept>,
     /// When a look last found new entries, and the time before that.
     grew: [Option<Instant>; 2],
+    /// At the last look, Redis held no entry of the log but the archive's last.
+    is_put_away: bool,
 }
 
 /// Each is `None` if the session has no log.
@@ -88,13 +91,17 @@ impl Tracker {
         let hole_ends = self.hole().map(|since| since + settings.gap_wait.as_millis() as u64);
         let stalls =
             latest.as_ref().and_then(|it| it.stalls_at(settings.stall_after.as_millis() as u64));
-        let instant = |millis: u64| {
-            Instant::now() + Duration::from_millis(millis.saturating_sub(unix_millis()))
-        };
         let rests = self.grew[0]
             .filter(|_| stored != latest || !self.is_at_rest())
             .map(|grew| grew + AT_REST);
         [hole_ends, stalls].into_iter().flatten().map(instant).chain(rests).min()
+    }
+
+    /// What is left to archive, as of the last look.
+    pub fn backlog(&self, context: &Context) -> Option<Backlog> {
+        let record = self.records.as_ref()?.latest.as_ref().filter(|_| !self.is_put_away)?;
+        let after = context.workshop.settings.archive_after.as_millis() as u64;
+        Some(Backlog { last: record.last, is_quiet_at: instant(record.quiet_since + after) })
     }
 
     /// The caller must commit the changes, or end the term.
@@ -105,18 +112,31 @@ impl Tracker {
         cause: Cause,
         page: Option<Page>,
     ) -> Result<Changes, Refusal> {
-        let (latest, announcements) = match self.latest(context, session).await? {
-            Some(mut record)
-                if self.kept.is_none() && is_current(&record, context, session).await? =>
-            {
+        let old = self.latest(context, session).await?;
+        let confirmed = match old.as_ref().filter(|_| self.kept.is_none()) {
+            Some(record) => confirm(record, context, session).await?,
+            None => None,
+        };
+        let (latest, announcements) = match (old, confirmed) {
+            (Some(mut record), Some(bookmark)) => {
+                record.basis = Some((bookmark, context.definitions));
                 let stalled = record.stall(session, context.occasion(false));
                 (Some(record), Vec::from_iter(stalled))
             }
-            old => {
+            (old, _) => {
                 let kept = self.fold_to_end(context, session, cause, page).await?;
                 self.sum_up(kept, old, context.occasion(cause == Cause::Signal), session)
             }
         };
+        let basis = latest.as_ref().and_then(|record| record.basis);
+        let is_archived = basis.is_some_and(|(bookmark, _)| bookmark.is_archived);
+        // A failover can undo a trim, and an archiver can stop just before one.
+        let length =
+            if is_archived { context.workshop.log.length(session).await.ok() } else { None };
+        self.is_put_away = length.is_some_and(|length| length <= 1);
+        if self.is_put_away {
+            self.drop_fold();
+        }
         Ok(self.settle(session, latest, announcements))
     }
 
@@ -209,13 +229,19 @@ fn is_live(occasion: Occasion, was_known: bool, last: EntryId) -> bool {
     }
 }
 
-async fn is_current(
+/// The record's bookmark as it now stands, if a new fold would say what the record does.
+async fn confirm(
     record: &Record,
     context: &Context,
     session: &SessionId,
-) -> Result<bool, Refusal> {
+) -> Result<Option<Bookmark>, Refusal> {
     match record.basis.filter(|(_, definitions)| *definitions == context.definitions) {
-        Some((bookmark, _)) => Ok(bookmark.is_end_of(&*context.workshop.log, session).await?),
-        None => Ok(false),
+        Some((bookmark, _)) => Ok(bookmark.confirm(&*context.workshop.log, session).await?),
+        None => Ok(None),
     }
+}
+
+/// For a time in Unix milliseconds, or now if that is past.
+fn instant(millis: u64) -> Instant {
+    Instant::now() + Duration::from_millis(millis.saturating_sub(unix_millis()))
 }

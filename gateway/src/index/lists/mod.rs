@@ -6,9 +6,10 @@ mod post;
 mod query;
 mod shelf;
 
-use std::sync::Arc;
+use std::{slice, sync::Arc, time::Duration};
 
 use foldgate_projection::Frame;
+use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::list::ListWish;
@@ -26,6 +27,9 @@ use crate::{
 const IDS_PER_PAGE: usize = 1000;
 /// Begins a page's token, and none of those that a scan of the logs gives.
 const PAGE_MARK: char = '~';
+/// The keeper looks at a busy session once a second.
+const UNLISTING: Duration = Duration::from_secs(2);
+const UNLISTING_POLL: Duration = Duration::from_millis(25);
 
 pub struct Lists {
     hub: Arc<Hub>,
@@ -59,6 +63,17 @@ impl Lists {
     /// Gives `outlet` its first frame, and from then on the list's changes.
     pub async fn seat(&self, wish: ListWish, outlet: Outlet) -> Result<Box<dyn Supply>, Refusal> {
         Ok(Box::new(Live::open(&self.hub, &self.shelf, &self.post, wish, outlet).await?))
+    }
+
+    /// Gives the keeper time to drop the summary of a session whose log has just gone.
+    pub async fn until_unlisted(&self, session: &SessionId) {
+        let unlisted = async {
+            while let Ok([Some(_)]) = self.shelf.records(slice::from_ref(session)).await.as_deref()
+            {
+                sleep(UNLISTING_POLL).await;
+            }
+        };
+        let _ = timeout(UNLISTING, unlisted).await;
     }
 
     /// One page of the ids in `scope`. `None` if it takes a scan of the logs to give them all, or

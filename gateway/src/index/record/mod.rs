@@ -25,9 +25,9 @@ pub struct Record {
     marks: Vec<u32>,
     turn: Option<u64>,
     position: u64,
-    last: EntryId,
+    pub last: EntryId,
     /// When the last entry was logged, in Unix milliseconds.
-    quiet_since: u64,
+    pub quiet_since: u64,
     /// That entry is older than the index, so the silence after it is no news.
     is_history: bool,
     /// While the log ends with these entries and the definitions have this fingerprint, a new
@@ -151,7 +151,7 @@ impl Record {
 
 fn entry_of(origin: Origin) -> EntryId {
     match origin {
-        Origin::Stream(millis, counter) => EntryId { millis, counter },
+        Origin::Stream(millis, counter) => EntryId::new(millis, counter),
         _ => EntryId::START,
     }
 }
@@ -162,7 +162,7 @@ fn marked(fold: &Fold) -> Vec<(u32, Milestone)> {
         // One entry may hold several turns.
         nth =
             if previous.replace(milestone.origin) == Some(milestone.origin) { nth + 1 } else { 0 };
-        let EntryId { millis, counter } = entry_of(milestone.origin);
+        let EntryId { millis, counter, .. } = entry_of(milestone.origin);
         let parts = [millis, counter, nth, milestone.state as u64].map(u64::to_le_bytes);
         (xxh3_64(parts.as_flattened()) as u32, milestone)
     };

@@ -32,7 +32,7 @@ fn after(
     for (millis, event) in log {
         fold.push(Entry::new(Origin::Stream(*millis, 1), Some(event.as_bytes())));
     }
-    let last = EntryId { millis: log.last().unwrap().0, counter: 1 };
+    let last = EntryId::new(log.last().unwrap().0, 1);
     let seen = Sighting {
         session: &"s".parse().unwrap(),
         fold: &fold,

@@ -1,8 +1,10 @@
 //! Logs in Redis Streams: one server, Sentinel or Cluster.
 
 mod address;
+mod archiving;
 mod batcher;
 mod broadcast;
+mod catalog;
 mod cluster;
 mod connections;
 mod link;
@@ -21,10 +23,11 @@ use futures_util::stream::BoxStream;
 use redis::{Cmd, ErrorKind, FromRedisValue, Value};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::catalog::Listed;
 use self::{address::Address, batcher::RedisBatcher, link::Link, pages::Pages};
 use super::{
-    Access, Batcher, Entry, EntryId, Error, Head, Listing, Log, NewEvent, Page, Result, Signal,
-    Signals,
+    Access, Batcher, Entry, EntryId, Error, FromFields, Head, Listing, Log, NewEvent, Page, Result,
+    Signal, Signals,
 };
 use crate::{
     offload::LARGE,
@@ -36,6 +39,7 @@ pub struct RedisLog {
     link: Arc<Link>,
     pages: Pages,
     event_field: String,
+    catalog_key: String,
     checkpoint_key: KeyPattern,
     checkpoint_ttl: Duration,
     _maintenance: AbortOnDropHandle<()>,
@@ -62,10 +66,28 @@ impl RedisLog {
             link,
             pages: Pages::new(settings.event_field.clone()),
             event_field: settings.event_field.clone(),
+            catalog_key: catalog::key(settings),
             checkpoint_key: settings.checkpoint_key.clone(),
             checkpoint_ttl: settings.checkpoint_ttl,
         };
         Ok((log, failure.map(|error| anyhow::anyhow!("cannot connect to Redis: {error}"))))
+    }
+
+    /// For a command of the command line, which has no use for a server that is away.
+    pub async fn connect_now(url: &Secret, settings: &Settings) -> anyhow::Result<Self> {
+        let (log, failure) = Self::connect(url, settings).await?;
+        failure.map_or(Ok(log), Err)
+    }
+
+    /// [`Log::read_live`], into either form of entry. A key that holds no stream is an error.
+    pub async fn read_as<E: FromFields>(
+        &self,
+        session: &SessionId,
+        from: EntryId,
+        count: usize,
+        access: Access,
+    ) -> Result<Page<E>> {
+        self.pages.read(&self.link, &self.link.stream_key.key(session), from, count, access).await
     }
 
     /// Runs a command that is not about a log, on the connection that carries no tokens.
@@ -75,7 +97,8 @@ impl RedisLog {
         });
         reply.await.map_err(|error| match error {
             Error::NotAStream => Error::Refused(
-                "WRONGTYPE a key of the index, or the `activity-key`, holds another type".into(),
+                "WRONGTYPE a key of Foldgate's own, or the `activity-key`, holds another type"
+                    .into(),
             ),
             error => error,
         })
@@ -88,15 +111,14 @@ impl RedisLog {
 
 #[async_trait]
 impl Log for RedisLog {
-    async fn read(
+    async fn read_live(
         &self,
         session: &SessionId,
         from: EntryId,
         count: usize,
         access: Access,
     ) -> Result<Page> {
-        let key = self.link.stream_key.key(session);
-        match self.pages.read(&self.link, &key, from, count, access).await {
+        match self.read_as(session, from, count, access).await {
             Err(Error::NotAStream) => {
                 let entries = (from == EntryId::START).then(Entry::default).into_iter().collect();
                 Ok(Page { entries, more: false })
@@ -171,6 +193,17 @@ impl Log for RedisLog {
             .await
     }
 
+    async fn erase(&self, session: &SessionId) -> Result<()> {
+        let check = async || match self.listed(session).await?.version {
+            0 => Ok(()),
+            _ => Err(Error::NeedsArchive),
+        };
+        check().await?;
+        self.erase_live(session).await?;
+        // An archiver lists a session before it reads any entry, so one that began meanwhile shows.
+        check().await
+    }
+
     async fn sessions(&self, page: Option<&str>) -> Result<Listing> {
         scan::sessions(&self.link, page).await
     }
@@ -189,6 +222,13 @@ impl Log for RedisLog {
             .arg("PX")
             .arg(self.checkpoint_ttl.as_millis());
         // With GET, Redis refuses to overwrite anything but a string, so no log can be lost to this.
+        self.long_command(set.arg("GET")).await.map(drop)
+    }
+
+    async fn drop_checkpoint(&self, session: &SessionId) -> Result<()> {
+        // A time long past removes it. Unlike `DEL`, this needs no right that saving does not.
+        let mut set = redis::cmd("SET");
+        set.arg(self.checkpoint_key.key(session)).arg("").arg("XX").arg("PXAT").arg(1);
         self.long_command(set.arg("GET")).await.map(drop)
     }
 

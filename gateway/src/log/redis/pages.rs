@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use redis::{Cmd, Value};
 
 use super::{connections::refusal_as_none, link::Link, reply};
-use crate::log::{Access, Coverage, EntryId, Error, Page, PageSize, Result};
+use crate::log::{Access, Coverage, EntryId, Error, FromFields, Page, PageSize, Result};
 
 const SCRIPT: &str = include_str!("page.lua");
 /// Without the script, a page can be so large that Redis closes the connection. The next try must
@@ -35,14 +35,14 @@ impl Pages {
         Self { event_field, lost_long_page: Mutex::default(), large_logs: Mutex::default() }
     }
 
-    pub async fn read(
+    pub async fn read<E: FromFields>(
         &self,
         link: &Link,
         key: &str,
         from: EntryId,
         count: usize,
         access: Access,
-    ) -> Result<Page> {
+    ) -> Result<Page<E>> {
         if access != Access::Bulk {
             self.read_tail(link, key, from, count, access).await
         } else if link.current().is_some_and(|current| current.has_scripts)
@@ -59,10 +59,8 @@ impl Pages {
         if self.large_logs.lock().iter().any(|large| large == key) {
             return Ok(false);
         }
-        let mut usage = redis::cmd("MEMORY");
-        usage.arg("USAGE").arg(key).arg("SAMPLES").arg(MOST_NODES);
         let bytes = link.request(async |connections| {
-            refusal_as_none(connections.get(Access::Bulk).command(&usage).await)
+            refusal_as_none(connections.get(Access::Bulk).command(&memory_usage(key)).await)
         });
         let is_small =
             matches!(bytes.await?, Some(Value::Int(bytes)) if bytes <= SMALL_LOG_BYTES as i64);
@@ -74,14 +72,14 @@ impl Pages {
         Ok(is_small)
     }
 
-    async fn read_tail(
+    async fn read_tail<E: FromFields>(
         &self,
         link: &Link,
         key: &str,
         from: EntryId,
         count: usize,
         access: Access,
-    ) -> Result<Page> {
+    ) -> Result<Page<E>> {
         let range = range(key, from, count);
         let read = link.request(async |connections| {
             let connection = connections.get(access);
@@ -96,13 +94,13 @@ impl Pages {
         Ok(Page::of(read.await?, count))
     }
 
-    async fn read_by_size(
+    async fn read_by_size<E: FromFields>(
         &self,
         link: &Link,
         key: &str,
         from: EntryId,
         count: usize,
-    ) -> Result<Page> {
+    ) -> Result<Page<E>> {
         let mut script = redis::cmd("EVAL_RO");
         script.arg(SCRIPT).arg(1).arg(key).arg(from.to_string());
         script.arg(count).arg(PageSize::BYTES).arg(PageSize::BLIND);
@@ -112,13 +110,13 @@ impl Pages {
         .await
     }
 
-    async fn read_by_count(
+    async fn read_by_count<E: FromFields>(
         &self,
         link: &Link,
         key: &str,
         from: EntryId,
         count: usize,
-    ) -> Result<Page> {
+    ) -> Result<Page<E>> {
         let is_cautious = self.lost_long_page.lock().is_some_and(|lost| lost.elapsed() < CAUTION);
         let count = if is_cautious { count.min(PageSize::BLIND) } else { count };
         let (range, was_connected) = (range(key, from, count), link.current().is_some());
@@ -131,6 +129,10 @@ impl Pages {
         }
         Ok(Page::of(entries?, count))
     }
+}
+
+pub(super) fn memory_usage(key: &str) -> Cmd {
+    redis::cmd("MEMORY").arg("USAGE").arg(key).arg("SAMPLES").arg(MOST_NODES).clone()
 }
 
 fn range(key: &str, from: EntryId, count: usize) -> Cmd {

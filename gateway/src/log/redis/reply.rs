@@ -5,23 +5,23 @@ use redis::{ErrorKind, RedisError, RedisResult, Value};
 use redis_protocol::resp2::types::RangeFrame;
 use rmp::decode::{read_array_len, read_str_len};
 
-use crate::log::{Entry, EntryId, Head, Page};
+use crate::log::{Entry, EntryId, FromFields, Head, Page};
 
 /// An `XRANGE` reply from the redis crate, in either version of the protocol.
-pub(super) fn entries(reply: Value, event_field: &str) -> RedisResult<Vec<Entry>> {
+pub(super) fn entries<E: FromFields>(reply: Value, event_field: &str) -> RedisResult<Vec<E>> {
     let Value::Array(items) = reply else { return Err(unexpected()) };
     items.into_iter().map(|item| entry(item, event_field).ok_or_else(unexpected)).collect()
 }
 
-fn entry(item: Value, event_field: &str) -> Option<Entry> {
+fn entry<E: FromFields>(item: Value, event_field: &str) -> Option<E> {
     let Ok([Value::BulkString(id), fields]) = <[Value; 2]>::try_from(item.into_sequence().ok()?)
     else {
         return None;
     };
-    let mut entry = entry_with_id(&id)?;
+    let mut entry: E = entry_with_id(&id)?;
     for field in fields.into_map_iter().ok()? {
         let (Value::BulkString(name), Value::BulkString(value)) = field else { continue };
-        set_field(&mut entry, &name, event_field, value.into());
+        entry.add_field(&name, value.into(), event_field);
     }
     Some(entry)
 }
@@ -38,15 +38,10 @@ pub(super) fn entries_in(
     for item in items {
         let Array(item) = item else { return None };
         let [BulkString(id), Array(fields)] = &item[..] else { return None };
-        let mut entry = entry_with_id(&buffer[id.0..id.1])?;
+        let mut entry: Entry = entry_with_id(&buffer[id.0..id.1])?;
         for field in fields.as_chunks().0 {
             let [BulkString(name), BulkString(value)] = field else { continue };
-            set_field(
-                &mut entry,
-                &buffer[name.0..name.1],
-                event_field,
-                buffer.slice(value.0..value.1),
-            );
+            entry.add_field(&buffer[name.0..name.1], buffer.slice(value.0..value.1), event_field);
         }
         entries.push(entry);
     }
@@ -54,7 +49,7 @@ pub(super) fn entries_in(
 }
 
 /// The reply of `page.lua`.
-pub(super) fn packed_page(reply: Value, event_field: &str) -> RedisResult<Page> {
+pub(super) fn packed_page<E: FromFields>(reply: Value, event_field: &str) -> RedisResult<Page<E>> {
     let (more, parts): (bool, Vec<Value>) = redis::from_redis_value(reply)?;
     let mut entries = Vec::new();
     for part in parts {
@@ -64,7 +59,7 @@ pub(super) fn packed_page(reply: Value, event_field: &str) -> RedisResult<Page> 
     Ok(Page { entries, more })
 }
 
-fn unpack(part: &Bytes, event_field: &str, entries: &mut Vec<Entry>) -> Option<()> {
+fn unpack<E: FromFields>(part: &Bytes, event_field: &str, entries: &mut Vec<E>) -> Option<()> {
     fn string<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
         let length = read_str_len(rest).ok()?;
         rest.split_off(..length as usize)
@@ -72,28 +67,18 @@ fn unpack(part: &Bytes, event_field: &str, entries: &mut Vec<Entry>) -> Option<(
     let rest = &mut &part[..];
     for _ in 0..read_array_len(rest).ok()? {
         read_array_len(rest).ok()?;
-        let mut entry = entry_with_id(string(rest)?)?;
+        let mut entry: E = entry_with_id(string(rest)?)?;
         for _ in 0..read_array_len(rest).ok()? / 2 {
             let (name, value) = (string(rest)?, string(rest)?);
-            set_field(&mut entry, name, event_field, part.slice_ref(value));
+            entry.add_field(name, part.slice_ref(value), event_field);
         }
         entries.push(entry);
     }
     Some(())
 }
 
-fn entry_with_id(id: &[u8]) -> Option<Entry> {
-    Some(Entry { id: str::from_utf8(id).ok()?.parse().ok()?, ..Entry::default() })
-}
-
-fn set_field(entry: &mut Entry, name: &[u8], event_field: &str, value: Bytes) {
-    match name {
-        name if name == event_field.as_bytes() => entry.event = Some(value),
-        b"seq" => entry.seq = Some(value),
-        b"writer" => entry.writer = Some(value),
-        b"index" => entry.index = Some(value),
-        _ => {}
-    }
+fn entry_with_id<E: FromFields>(id: &[u8]) -> Option<E> {
+    Some(E::with_id(str::from_utf8(id).ok()?.parse().ok()?))
 }
 
 /// The id that the last of several `XADD`s gave.
@@ -109,7 +94,7 @@ pub(super) fn head(reply: Value) -> RedisResult<Head> {
         match (redis::from_redis_value::<String>(name)?.as_str(), value) {
             ("length", Value::Int(count)) => length = Some(count),
             ("entries-added", Value::Int(count)) => added = Some(count),
-            ("first-entry", value) => first = entry(value, "").map(|entry| entry.id),
+            ("first-entry", value) => first = entry(value, "").map(|entry: Entry| entry.id),
             _ => {}
         }
     }

@@ -130,6 +130,10 @@ impl Gateway {
         request.header("content-type", "application/x-ndjson").body(body).send().await.unwrap()
     }
 
+    pub fn erasing(&self, session: &str) -> RequestBuilder {
+        self.client.delete(self.url(&format!("/v1/sessions/{session}")))
+    }
+
     pub async fn append(&self, session: &str, events: &[Value]) {
         let lines: String = events.iter().map(|event| format!("{event}\n")).collect();
         self.post(session, "", lines).await.error_for_status().unwrap();

@@ -10,7 +10,7 @@ use tokio::{
 };
 
 pub struct Proxy {
-    port: u16,
+    pub port: u16,
     black_hole: watch::Sender<bool>,
 }
 

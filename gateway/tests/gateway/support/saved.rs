@@ -85,7 +85,12 @@ impl Ran {
 
 /// Runs the binary to its end, with `input` on a pipe.
 pub fn run(arguments: &[&str], input: &[u8]) -> Ran {
+    run_with(&[], arguments, input)
+}
+
+pub fn run_with(variables: &[(&str, &str)], arguments: &[&str], input: &[u8]) -> Ran {
     let mut command = foldgate();
+    command.envs(variables.iter().copied());
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();

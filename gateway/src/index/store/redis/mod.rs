@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Raise it when a record or the order changes its form. The index is then built anew, under other keys.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 const GIVE_UP_LEASE: &str =
     "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('UNLINK', KEYS[1]) end";

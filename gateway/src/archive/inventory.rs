@@ -1,0 +1,55 @@
+//! Lists the whole store, for the sessions and changes that Redis has forgotten.
+
+use std::collections::BTreeSet;
+
+use futures_util::Stream;
+
+use super::{
+    Archive,
+    store::names::{self, Object},
+};
+use crate::{log::Result, session_id::SessionId};
+
+/// What one part of the listing has shown.
+pub struct Stock {
+    /// The sessions that have segments.
+    pub held: Vec<SessionId>,
+    /// Those whose archives were newer than the catalog said.
+    pub changed: Vec<SessionId>,
+}
+
+impl Archive {
+    /// The catalog is complete once this has been read to its end.
+    pub fn inventory(&self) -> impl Stream<Item = Result<Stock>> {
+        async_stream::try_stream! {
+            self.bucket.prepare().await?;
+            let pass = self.redis.begin_catalog().await?;
+            for await names in self.bucket.list_in_parts(names::SESSIONS) {
+                yield self.take_stock(&names?).await?;
+            }
+            self.bucket.check_present().await?;
+            self.redis.finish_catalog(pass).await?;
+        }
+    }
+
+    async fn take_stock(&self, names: &[String]) -> Result<Stock> {
+        let (mut held, mut versions) = (BTreeSet::new(), Vec::new());
+        for (folder, name) in names.iter().filter_map(|name| name.split_once('/')) {
+            match names::session_of(folder).zip(Object::named(name)) {
+                Some((session, Object::Manifest(version))) => versions.push((session, version)),
+                Some((session, Object::Segment(_))) => _ = held.insert(session),
+                None => {}
+            }
+        }
+        Ok(Stock { held: held.into_iter().collect(), changed: self.redis.list(&versions).await? })
+    }
+
+    /// Deletes what an archiver left behind that woke after an erasure, and was then stopped.
+    pub async fn tidy(&self, session: &SessionId) -> Result<()> {
+        let folder = self.folder(session);
+        match folder.manifest(0).await? {
+            Some(manifest) if manifest.segments.is_empty() => folder.tidy(&manifest).await,
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Finds where a stream leaves its archive, and how the rest of it follows.
+
+use std::collections::HashSet;
+
+use foldgate_projection::driver::Seam;
+
+use super::{
+    Archive,
+    live::Live,
+    store::{Folder, Manifest},
+};
+use crate::{
+    log::{Access, Error, Log, Result, Verbatim},
+    session_id::SessionId,
+};
+
+pub struct Join {
+    /// The last of the entries at the stream's start that the archive has too.
+    pub shared: Option<Verbatim>,
+    pub sequel: Sequel,
+}
+
+#[derive(Clone)]
+pub enum Sequel {
+    /// The stream has the archive's last entry, and whatever follows it there simply goes on.
+    Seamless,
+    /// It lacks that entry, and has none that the archive lacks.
+    Nothing,
+    /// It lacks that entry, and goes on with this one, which has its era and seam.
+    After(Verbatim),
+}
+
+impl Archive {
+    /// Takes from `live` the entries that are in both. Nearly always that is the archive's last alone.
+    pub(super) async fn join(
+        &self,
+        session: &SessionId,
+        manifest: &Manifest,
+        live: &mut Live<'_>,
+    ) -> Result<Join> {
+        let Some(archived) = manifest.archived() else {
+            return Ok(Join { shared: None, sequel: Sequel::Seamless });
+        };
+        let folder = self.folder(session);
+        let (mut shared, mut search) = (None, Search { manifest, hashes: HashSet::new() });
+        while let Some(entry) = live.peek().await? {
+            if manifest.ends_with(entry) {
+                return Ok(Join { shared: live.next().await?, sequel: Sequel::Seamless });
+            } else if !search.finds(&folder, entry).await? {
+                let mut next = entry.clone();
+                next.seam = Some(match shared {
+                    Some(_) => Seam::Fork,
+                    None if self.removed_before(session, entry).await? > 0 => Seam::Trimmed,
+                    None => Seam::Restart,
+                });
+                next.id.era = archived.last.era + 1;
+                return Ok(Join { shared, sequel: Sequel::After(next) });
+            }
+            shared = live.next().await?;
+        }
+        Ok(Join { shared, sequel: Sequel::Nothing })
+    }
+
+    /// How many entries the stream has lost before this, its first.
+    pub(super) async fn removed_before(
+        &self,
+        session: &SessionId,
+        first: &Verbatim,
+    ) -> Result<u64> {
+        let head = self.redis.head(session, Access::Bulk).await?;
+        if head.first == Some(first.id) { Ok(head.removed) } else { Err(Error::Changing) }
+    }
+}
+
+/// Looks for entries in an archive, with one segment in hand.
+struct Search<'a> {
+    manifest: &'a Manifest,
+    hashes: HashSet<u64>,
+}
+
+impl Search<'_> {
+    async fn finds(&mut self, folder: &Folder<'_>, entry: &Verbatim) -> Result<bool> {
+        let hash = entry.hash();
+        for segment in self.manifest.segments.iter().rev() {
+            if self.hashes.contains(&hash) {
+                break;
+            } else if segment.may_hold(entry.id) {
+                let entries = folder.entries(self.manifest, segment).await?;
+                self.hashes = entries.iter().map(Verbatim::hash).collect();
+            }
+        }
+        Ok(self.hashes.contains(&hash))
+    }
+}

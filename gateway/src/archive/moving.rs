@@ -1,0 +1,211 @@
+//! Moves a log's entries from Redis to the archive: store, read back, commit, and only then trim.
+//!
+//! It may stop at any step, and two replicas may do it at once. Until the commit nothing has changed,
+//! and after it the entries are in both places, where they count once.
+
+use std::collections::VecDeque;
+
+use super::{
+    Archive,
+    join::{Join, Sequel},
+    live::Live,
+    store::{Folder, Manifest, Segment},
+};
+use crate::{
+    log::{EntryId, Error, Log, Result, Verbatim},
+    session_id::SessionId,
+    telemetry::METRICS,
+};
+
+/// After this many it commits and trims, so that a long log frees Redis as it goes, in short steps.
+const SEGMENTS_PER_ROUND: usize = 16;
+/// A writer at work reads its latest entries back, so this many of a busy log stay, if they are small.
+const KEPT_ENTRIES: usize = 1000;
+/// They may take this share of the `archive-size`.
+const KEPT_SHARE: usize = 4;
+
+/// How much of a log to move.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    /// All but its newest entries, if it has outgrown the `archive-size`.
+    OldPart,
+    /// All of it, if it still ends with this entry.
+    Whole(EntryId),
+}
+
+impl Archive {
+    pub async fn take_in(&self, session: &SessionId, extent: Extent) -> Result<()> {
+        if extent == Extent::OldPart && self.redis.memory(session).await? <= self.size as u64 {
+            return Ok(());
+        }
+        self.bucket.prepare().await?;
+        while self.round(session, extent).await? {}
+        Ok(())
+    }
+
+    /// Says whether there is more to move.
+    async fn round(&self, session: &SessionId, extent: Extent) -> Result<bool> {
+        let folder = self.folder(session);
+        // The manifest is read before the stream, so an erasure since then makes the commit fail.
+        let base = self.begin(session, &folder).await?;
+        let doubts = self.redis.signals().doubts();
+        let mut live = Live::new(&self.redis, session);
+        let Some(first) = live.peek().await?.cloned() else { return Ok(false) };
+
+        let mut draft = Draft::new(&folder, &base);
+        if base.segments.is_empty() {
+            draft.manifest.missed = self.removed_before(session, &first).await?;
+        }
+        let join = self.join(session, &base, &mut live).await?;
+        let (last, end) = match self.copy(join, live, extent, &mut draft).await {
+            Ok(copied) => copied,
+            Err(error) => return Err(draft.discard(error).await),
+        };
+        let manifest = draft.commit().await?;
+        self.redis.list(&[(session.clone(), manifest.version)]).await?;
+        // Before the trim, since a stream that is still whole is what has the work done again.
+        folder.tidy(&manifest).await?;
+        if end == End::Whole {
+            self.redis.drop_checkpoint(session).await?;
+        }
+        if let Some(last) = last.filter(|last| !last.is_same_as(&first)) {
+            // After a failover, the pages may have come from two different streams.
+            let is_one_stream = self.redis.signals().doubts() == doubts;
+            if !is_one_stream || !self.redis.trim(session, &first, &last).await? {
+                return Err(Error::Changing);
+            }
+        }
+        Ok(end == End::Round)
+    }
+
+    /// The session's manifest, which by now the catalog lists.
+    async fn begin(&self, session: &SessionId, folder: &Folder<'_>) -> Result<Manifest> {
+        let manifest = match folder.manifest(self.redis.listed(session).await?.version).await? {
+            Some(manifest) => manifest,
+            None => {
+                self.bucket.check_present().await?;
+                folder.commit(Manifest::empty(session, 1)).await?.ok_or(Error::Changing)?
+            }
+        };
+        self.redis.list(&[(session.clone(), manifest.version)]).await?;
+        Ok(manifest)
+    }
+
+    /// Gives the stream's last entry that is now in the archive or the draft.
+    async fn copy(
+        &self,
+        Join { shared: mut last, sequel }: Join,
+        mut live: Live<'_>,
+        extent: Extent,
+        draft: &mut Draft<'_>,
+    ) -> Result<(Option<Verbatim>, End)> {
+        let (era, mut seam) = match sequel {
+            Sequel::After(next) => (next.id.era, next.seam),
+            _ => (draft.base.archived().map_or(0, |archived| archived.last.era), None),
+        };
+        let (mut kept, mut kept_bytes) = (VecDeque::<Verbatim>::new(), 0);
+        let mut end = None;
+        while end.is_none() {
+            if let Some(mut entry) = live.next().await? {
+                (entry.id.era, entry.seam) = (era, seam.take());
+                kept_bytes += entry.bytes();
+                kept.push_back(entry);
+            } else {
+                let is_whole = |newest: &Verbatim| extent == Extent::Whole(newest.id);
+                end =
+                    Some(if kept.back().is_none_or(is_whole) { End::Whole } else { End::OldPart });
+            }
+            // The last entry that is moved stays in the stream too, so it takes some of the room.
+            while (end == Some(End::Whole)
+                || kept.len() > KEPT_ENTRIES
+                || kept_bytes + last.as_ref().map_or(0, Verbatim::bytes) > self.size / KEPT_SHARE)
+                && let Some(entry) = kept.pop_front()
+            {
+                kept_bytes -= entry.bytes();
+                last = Some(entry.clone());
+                draft.add(entry).await?;
+            }
+            end = end.or((draft.written.len() >= SEGMENTS_PER_ROUND).then_some(End::Round));
+        }
+        draft.flush().await?;
+        Ok((last, end.unwrap_or(End::Round)))
+    }
+}
+
+/// How far a round got.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Round,
+    OldPart,
+    Whole,
+}
+
+/// The next manifest, and the entries that wait to fill a segment of it.
+struct Draft<'a> {
+    folder: &'a Folder<'a>,
+    base: &'a Manifest,
+    manifest: Manifest,
+    waiting: Vec<Verbatim>,
+    waiting_bytes: usize,
+    added: u64,
+    /// The names of its new segments.
+    written: Vec<String>,
+}
+
+impl<'a> Draft<'a> {
+    fn new(folder: &'a Folder<'a>, base: &'a Manifest) -> Self {
+        let manifest = Manifest { version: base.version + 1, ..base.clone() };
+        let (waiting, written) = (Vec::new(), Vec::new());
+        Self { folder, base, manifest, waiting, waiting_bytes: 0, added: 0, written }
+    }
+
+    async fn add(&mut self, entry: Verbatim) -> Result<()> {
+        // A small last segment is written again with the new entries, so only the last is ever small.
+        if self.added == 0
+            && let Some(small) = self.manifest.segments.pop_if(|it| it.bytes < Segment::BYTES / 2)
+        {
+            self.waiting = self.folder.entries(self.base, &small).await?;
+            self.waiting_bytes = small.bytes;
+        }
+        self.added += 1;
+        self.waiting_bytes += Segment::line_bytes(&entry);
+        self.waiting.push(entry);
+        if self.waiting_bytes >= Segment::BYTES { self.flush().await } else { Ok(()) }
+    }
+
+    async fn flush(&mut self) -> Result<()> {
+        if !self.waiting.is_empty() {
+            let (nth, entries) = (self.manifest.segments.len(), std::mem::take(&mut self.waiting));
+            let segment = self.folder.add_segment(nth, self.manifest.version, entries).await?;
+            self.written.push(segment.name.clone());
+            self.manifest.segments.push(segment);
+            self.waiting_bytes = 0;
+        }
+        Ok(())
+    }
+
+    /// The manifest that now counts.
+    async fn commit(self) -> Result<Manifest> {
+        if self.added == 0 {
+            return Ok(self.base.clone());
+        } else if let Some(manifest) = self.folder.commit(self.manifest).await? {
+            METRICS.archived_entries.increment(self.added);
+            return Ok(manifest);
+        }
+        // The request may have won at an earlier try, so only the manifest can say what is unused.
+        if let Some(manifest) = self.folder.manifest(self.base.version).await? {
+            self.folder.tidy(&manifest).await?;
+        }
+        Err(Error::Changing)
+    }
+
+    /// Gives `cause` back. Segments that no manifest was offered for are safe to delete.
+    async fn discard(self, cause: Error) -> Error {
+        for name in &self.written {
+            if self.folder.delete(name).await.is_err() {
+                break;
+            }
+        }
+        cause
+    }
+}

@@ -1,0 +1,189 @@
+//! Reads a session's archive and its stream as one log.
+//!
+//! A reader's bearings hold a *survey*: the manifest, and how the stream follows it. While each read
+//! finds its first entry in the stream, the store is not asked again, so a token costs what it did.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::timeout;
+
+use super::{Archive, join::Sequel, live::Live, store::Manifest};
+use crate::{
+    log::{Access, Bearings, EntryId, Error, FromFields, Listed, Log, Page, Result, Verbatim},
+    offload::{LARGE, offload_if},
+    session_id::SessionId,
+};
+
+/// An archiver can change a log between two steps of a read.
+const TRIES: usize = 4;
+/// How long a session that was never archived waits for the store to bear that out.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+struct Survey {
+    manifest: Manifest,
+    sequel: Sequel,
+    /// How many doubts there had been. After another, Redis may have gone back on what it showed.
+    doubts: u64,
+}
+
+impl Survey {
+    /// Whether an entry of the stream that has this id belongs at that place in the log.
+    fn has_in_stream(&self, id: EntryId) -> bool {
+        let last = self.manifest.archived().map_or(EntryId::START, |archived| archived.last);
+        match &self.sequel {
+            Sequel::Seamless => id >= last && id.era == last.era,
+            Sequel::After(next) => id >= next.id && id.era == next.id.era,
+            Sequel::Nothing => false,
+        }
+    }
+
+    fn goes_on_in_archive(&self, from: EntryId) -> bool {
+        self.manifest.archived().is_some_and(|archived| from < archived.last)
+    }
+}
+
+impl Archive {
+    /// [`Log::read`], into either form of entry.
+    pub async fn read_as<E: FromFields>(
+        &self,
+        session: &SessionId,
+        from: EntryId,
+        count: usize,
+        access: Access,
+        bearings: &mut Bearings,
+    ) -> Result<Page<E>> {
+        for _ in 0..TRIES {
+            match self.try_read(session, from, count, access, bearings).await {
+                Err(Error::Changing) => bearings.notes = None,
+                page => return page,
+            }
+        }
+        Err(Error::Changing)
+    }
+
+    async fn try_read<E: FromFields>(
+        &self,
+        session: &SessionId,
+        from: EntryId,
+        count: usize,
+        access: Access,
+        bearings: &mut Bearings,
+    ) -> Result<Page<E>> {
+        let doubts = self.redis.signals().doubts();
+        let mut known = bearings.notes.clone().and_then(|notes| notes.downcast::<Survey>().ok());
+        known.take_if(|survey| survey.doubts != doubts);
+        if access == Access::Bulk && known.is_some() {
+            let version = self.redis.listed_if_allowed(session).await?.version;
+            known.take_if(|_| version != bearings.version);
+        }
+        if let Some(survey) = known.as_ref().filter(|survey| survey.goes_on_in_archive(from)) {
+            return self.read_archived(session, survey, from, bearings).await;
+        }
+
+        // Before any survey, so that whatever a trim has taken from this page is in that manifest.
+        let live = self.redis.read_as::<E>(session, from, count, access).await;
+        let begins_at_from = (live.as_ref().ok().and_then(|page| page.entries.first()))
+            .is_some_and(|first| first.id() == from.without_era());
+        let survey = match known {
+            Some(survey) if begins_at_from && survey.has_in_stream(from) => survey,
+            _ if !matches!(live, Ok(_) | Err(Error::NotAStream)) => return live,
+            known => self.survey(session, known, doubts, bearings).await?,
+        };
+        match survey.manifest.archived() {
+            None if from.era == 0 => live,
+            Some(_) if begins_at_from && survey.has_in_stream(from) => {
+                bearings.last_read = None;
+                let mut page = live?;
+                page.entries.iter_mut().for_each(|entry| entry.set_era(from.era));
+                Ok(page)
+            }
+            Some(archived) if from <= archived.last => {
+                self.read_archived(session, &survey, from, bearings).await
+            }
+            // The log no longer has that entry.
+            _ => Ok(Page { entries: Vec::new(), more: false }),
+        }
+    }
+
+    async fn survey(
+        &self,
+        session: &SessionId,
+        known: Option<Arc<Survey>>,
+        doubts: u64,
+        bearings: &mut Bearings,
+    ) -> Result<Arc<Survey>> {
+        let listed = self.redis.listed_if_allowed(session).await?;
+        let manifest = match known {
+            Some(known) if listed.is_complete && listed.version == bearings.version => {
+                known.manifest.clone()
+            }
+            _ => {
+                bearings.last_read = None;
+                self.find_manifest(session, listed).await?
+            }
+        };
+        let sequel =
+            self.join(session, &manifest, &mut Live::new(&self.redis, session)).await?.sequel;
+        // A trim for a newer manifest looks just like a seam.
+        if matches!(sequel, Sequel::After(_))
+            && self.find_manifest(session, listed).await?.version != manifest.version
+        {
+            return Err(Error::Changing);
+        }
+        (bearings.archived, bearings.version) = (manifest.archived(), listed.version);
+        let survey = Arc::new(Survey { manifest, sequel, doubts });
+        bearings.notes = Some(survey.clone());
+        Ok(survey)
+    }
+
+    /// An empty one if the session has none.
+    async fn find_manifest(&self, session: &SessionId, listed: Listed) -> Result<Manifest> {
+        let (folder, none) = (self.folder(session), Manifest::empty(session, 0));
+        if listed == (Listed { version: 0, is_complete: true }) {
+            // New conversations must go on while the store is away.
+            match timeout(PATIENCE, folder.manifest(0)).await {
+                Ok(Err(Error::ArchiveAway)) | Err(_) => {}
+                Ok(found) => return Ok(found?.unwrap_or(none)),
+            }
+            if self.redis.head(session, Access::Bulk).await?.removed == 0 {
+                return Ok(none);
+            }
+        }
+        match folder.manifest(listed.version).await? {
+            Some(manifest) => Ok(manifest),
+            None => self.bucket.check_present().await.map(|()| none),
+        }
+    }
+
+    /// From `from` to the end of a segment, or from the archive's last entry into the stream.
+    async fn read_archived<E: FromFields>(
+        &self,
+        session: &SessionId,
+        survey: &Survey,
+        from: EntryId,
+        bearings: &mut Bearings,
+    ) -> Result<Page<E>> {
+        let last_read = bearings.last_read.take().filter(|last| last.id == from);
+        let start = if last_read.is_some() { from.successor() } else { from };
+        let mut entries = Vec::from_iter(last_read.map(|last| *last));
+        for segment in survey.manifest.segments_from(start) {
+            let found = self.folder(session).entries(&survey.manifest, segment).await?;
+            entries.extend(found.into_iter().skip_while(|entry| entry.id < start));
+            if entries.len() > 1 {
+                break;
+            }
+        }
+        // Only a read that has been to Redis may say how the log goes on, or that it ends.
+        let is_at_end = !survey.goes_on_in_archive(from);
+        let more = !(is_at_end && matches!(survey.sequel, Sequel::Nothing));
+        let last = entries.last().filter(|last| more || last.bytes() <= LARGE);
+        bearings.last_read = last.map(|last| Box::new(last.detached()));
+        if let (true, Sequel::After(next)) = (is_at_end, &survey.sequel) {
+            entries.push(next.clone());
+        }
+        let is_large = entries.iter().map(Verbatim::bytes).sum::<usize>() > LARGE;
+        let field = self.event_field.clone();
+        let convert = move || entries.into_iter().map(|it| E::from_verbatim(it, &field)).collect();
+        Ok(Page { entries: offload_if(is_large, convert).await, more })
+    }
+}

@@ -1,0 +1,242 @@
+//! The few requests that are made of a store, each with a time limit.
+
+use std::{
+    io::ErrorKind,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, anyhow, ensure};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use object_store::{
+    Error::{AlreadyExists, NotFound},
+    ObjectStore, ObjectStoreExt, PutMode, RetryError,
+    client::{HttpError, HttpErrorKind},
+    path::Path,
+};
+use parking_lot::Mutex;
+use tokio::{
+    sync::{OnceCell, Semaphore},
+    time::{error::Elapsed, timeout},
+};
+
+use super::{address::Address, names};
+use crate::{
+    log::{Error, Result},
+    settings::Secret,
+    telemetry::METRICS,
+};
+
+/// After a failover every open session asks at once, and each request may take a socket.
+const REQUESTS_AT_ONCE: usize = 48;
+const WARN_EVERY: Duration = Duration::from_secs(10);
+const MARKER: &[u8] = b"{\"foldgate\":\"archive\"}\n";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Reading,
+    Writing,
+}
+
+/// Its names are relative to the `archive-url`.
+pub struct Bucket {
+    store: Arc<dyn ObjectStore>,
+    prefix: Path,
+    directory: Option<PathBuf>,
+    timeout: Duration,
+    turns: Semaphore,
+    /// Set once the store has been seen to keep what it is given, and to refuse a name that is taken.
+    tried: OnceCell<()>,
+    warned: Mutex<Option<Instant>>,
+}
+
+impl Bucket {
+    pub async fn open(url: &Secret, purpose: Purpose, timeout: Duration) -> anyhow::Result<Self> {
+        let address = Address::parse(url.expose(), timeout, purpose == Purpose::Writing);
+        let Address { store, prefix, directory } =
+            address.context("the `archive-url` cannot be used")?;
+        let bucket = Self { directory, ..Self::new(store, prefix, timeout) };
+        match purpose {
+            Purpose::Reading => {
+                let marker = bucket.try_get(names::MARKER).await;
+                let marker = marker.map_err(plain).context("cannot read the `archive-url`")?;
+                marker.context("the `archive-url` holds no archive")?;
+            }
+            Purpose::Writing => match bucket.try_out().await {
+                Err(error) if is_passing(&error) => {
+                    tracing::warn!("cannot reach the `archive-url`: {error}; will keep trying");
+                }
+                tried => tried.map_err(plain).context("cannot write to the `archive-url`")?,
+            },
+        }
+        Ok(bucket)
+    }
+
+    pub fn new(store: Arc<dyn ObjectStore>, prefix: Path, timeout: Duration) -> Self {
+        let (turns, tried) = (Semaphore::new(REQUESTS_AT_ONCE), OnceCell::new());
+        Self { store, prefix, directory: None, timeout, turns, tried, warned: Mutex::default() }
+    }
+
+    /// Makes up for the trial at the start, if the store was away then.
+    pub async fn prepare(&self) -> Result<()> {
+        self.try_out().await.map_err(|error| self.away(&error))
+    }
+
+    /// A directory that is no longer mounted lists as empty, and must not pass for an empty archive.
+    pub async fn check_present(&self) -> Result<()> {
+        let gone = || self.away(&anyhow!("its {} is gone", names::MARKER));
+        self.get(names::MARKER).await?.map(drop).ok_or_else(gone)
+    }
+
+    pub async fn get(&self, name: &str) -> Result<Option<Bytes>> {
+        self.try_get(name).await.map_err(|error| self.away(&error))
+    }
+
+    /// `false` if the name is taken.
+    pub async fn create(&self, name: &str, content: Bytes) -> Result<bool> {
+        let bytes = content.len() as u64;
+        let created = self.try_create(name, content).await.map_err(|error| self.away(&error))?;
+        METRICS.archived_bytes.increment(if created { bytes } else { 0 });
+        Ok(created)
+    }
+
+    pub async fn delete(&self, name: &str) -> Result<()> {
+        self.try_delete(name).await.map_err(|error| self.away(&error))
+    }
+
+    /// The names of the objects in a folder, without the folder's.
+    pub async fn list(&self, folder: &str) -> Result<Vec<String>> {
+        self.request(self.names_in(folder).try_collect()).await.map_err(|error| self.away(&error))
+    }
+
+    /// The same for a folder of any size, some at a time.
+    pub fn list_in_parts(&self, folder: &str) -> impl Stream<Item = Result<Vec<String>>> {
+        const PART: usize = 1000;
+        let mut names = self.names_in(folder).boxed().fuse();
+        async_stream::try_stream! {
+            while !names.is_done() {
+                let part = self.request(names.by_ref().take(PART).try_collect()).await;
+                yield part.map_err(|error| self.away(&error))?;
+            }
+        }
+    }
+
+    /// A write to a directory that was cut short leaves a file, which the store neither lists nor deletes.
+    pub async fn delete_unfinished(&self, folder: &str) -> Result<()> {
+        let Some(directory) = &self.directory else { return Ok(()) };
+        let delete = async {
+            let mut files = tokio::fs::read_dir(directory.join(folder)).await?;
+            while let Some(file) = files.next_entry().await? {
+                if file.file_name().as_encoded_bytes().contains(&b'#') {
+                    match tokio::fs::remove_file(file.path()).await {
+                        Err(error) if error.kind() == ErrorKind::NotFound => {}
+                        removed => removed?,
+                    }
+                }
+            }
+            Ok(())
+        };
+        delete.await.map_err(|error| self.away(&error))
+    }
+
+    async fn try_out(&self) -> anyhow::Result<()> {
+        let trial = async || {
+            let (name, content) = (names::trial(), Bytes::from_static(MARKER));
+            self.try_create(&name, content.clone()).await?;
+            let is_replaced = self.try_create(&name, "{}".into()).await;
+            let read = self.try_get(&name).await;
+            self.try_delete(&name).await?;
+            ensure!(!is_replaced?, "the store ignores conditional writes (If-None-Match)");
+            ensure!(
+                read? == Some(content.clone()),
+                "the store does not give back what it is given"
+            );
+            self.request(self.names_in(names::TRIALS).try_collect::<Vec<_>>()).await?;
+            self.try_create(names::MARKER, content).await.map(drop)
+        };
+        self.tried.get_or_try_init(trial).await.copied()
+    }
+
+    async fn try_get(&self, name: &str) -> anyhow::Result<Option<Bytes>> {
+        self.request(async {
+            match self.store.get(&self.path(name)).await {
+                Err(NotFound { .. }) => Ok(None),
+                object => object?.bytes().await.map(Some),
+            }
+        })
+        .await
+    }
+
+    async fn try_create(&self, name: &str, content: Bytes) -> anyhow::Result<bool> {
+        self.request(async {
+            let path = self.path(name);
+            match self.store.put_opts(&path, content.into(), PutMode::Create.into()).await {
+                Err(AlreadyExists { .. }) => Ok(false),
+                created => created.map(|_| true),
+            }
+        })
+        .await
+    }
+
+    async fn try_delete(&self, name: &str) -> anyhow::Result<()> {
+        self.request(async {
+            match self.store.delete(&self.path(name)).await {
+                Err(NotFound { .. }) => Ok(()),
+                deleted => deleted,
+            }
+        })
+        .await
+    }
+
+    fn names_in(&self, folder: &str) -> impl Stream<Item = object_store::Result<String>> + use<> {
+        let folder = self.path(folder);
+        let start = folder.as_ref().len() + 1;
+        let objects = self.store.list(Some(&folder));
+        objects.map_ok(move |it| it.location.as_ref().get(start..).unwrap_or_default().into())
+    }
+
+    fn path(&self, name: &str) -> Path {
+        name.split('/').fold(self.prefix.clone(), Path::join)
+    }
+
+    async fn request<T>(
+        &self,
+        request: impl Future<Output = object_store::Result<T>>,
+    ) -> anyhow::Result<T> {
+        let in_turn = async {
+            let _turn = self.turns.acquire().await;
+            request.await
+        };
+        let answer = timeout(self.timeout, in_turn).await;
+        METRICS.archive_request(if matches!(answer, Ok(Ok(_))) { "ok" } else { "failed" });
+        Ok(answer.context("no answer within the `archive-timeout`")??)
+    }
+
+    fn away(&self, cause: &anyhow::Error) -> Error {
+        let mut warned = self.warned.lock();
+        if warned.is_none_or(|warned| warned.elapsed() > WARN_EVERY) {
+            *warned = Some(Instant::now());
+            tracing::warn!("the archive's store has failed: {cause}");
+        }
+        Error::ArchiveAway
+    }
+}
+
+/// The library's errors quote their own causes, so a chain of them would say everything twice.
+fn plain(error: anyhow::Error) -> anyhow::Error {
+    anyhow!("{error}")
+}
+
+/// Whether the store may only be away, and has refused nothing.
+fn is_passing(error: &anyhow::Error) -> bool {
+    use HttpErrorKind::{Connect, Interrupted, Request, Timeout};
+    error.chain().any(|cause| {
+        let status = cause.downcast_ref().and_then(RetryError::status);
+        let kind = cause.downcast_ref().map(HttpError::kind);
+        cause.is::<Elapsed>()
+            || matches!(status.map(|status| status.as_u16()), Some(429 | 502..=504))
+            || matches!(kind, Some(Connect | Request | Timeout | Interrupted))
+    })
+}

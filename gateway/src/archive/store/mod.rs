@@ -1,0 +1,15 @@
+//! The archive as it is stored: a folder for each session, of segments and the manifest that names them.
+
+mod address;
+mod bucket;
+mod folder;
+mod manifest;
+pub mod names;
+mod segment;
+
+pub use self::{
+    bucket::{Bucket, Purpose},
+    folder::{Folder, newest},
+    manifest::Manifest,
+    segment::Segment,
+};

@@ -1,0 +1,57 @@
+//! What the archive's objects are called. This is a stored format.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::session_id::SessionId;
+
+/// Shows that the store is there, even when it holds no session.
+pub const MARKER: &str = "archive.json";
+pub const SESSIONS: &str = "sessions";
+pub const TRIALS: &str = "trials";
+
+pub fn trial() -> String {
+    format!("{TRIALS}/{:016x}", fastrand::u64(..))
+}
+
+pub fn folder(session: &SessionId) -> String {
+    format!("{SESSIONS}/{}", folder_name(session))
+}
+
+/// The hash makes a plain name of `..`, and keeps ids apart on a disk that ignores case. A `|` would
+/// be escaped, which could make the name too long for a file's.
+fn folder_name(session: &SessionId) -> String {
+    let id = session.as_str();
+    format!("{}.{:08x}", id.replace('|', "!"), xxh3_64(id.as_bytes()) as u32)
+}
+
+pub fn session_of(folder: &str) -> Option<SessionId> {
+    let session = folder.rsplit_once('.')?.0.replace('!', "|").parse().ok()?;
+    (folder_name(&session) == folder).then_some(session)
+}
+
+pub fn manifest(version: u64) -> String {
+    format!("{version:08}.json")
+}
+
+/// Names sort in the order of the log. Two archivers never choose the same one.
+pub fn segment(nth: usize, version: u64) -> String {
+    format!("{nth:06}-{version}-{:016x}.jsonl.zst", fastrand::u64(..))
+}
+
+/// An object in a session's folder.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Object {
+    Manifest(u64),
+    /// With the version of the manifest that it was written for.
+    Segment(u64),
+}
+
+impl Object {
+    /// `None` for a name that is none of Foldgate's.
+    pub fn named(name: &str) -> Option<Self> {
+        if let Some(version) = name.strip_suffix(".json") {
+            return version.parse().ok().filter(|it| manifest(*it) == name).map(Self::Manifest);
+        }
+        name.strip_suffix(".jsonl.zst")?.split('-').nth(1)?.parse().ok().map(Self::Segment)
+    }
+}

@@ -1,0 +1,179 @@
+//! What may happen between two steps of an archiver, an eraser or a reader.
+
+use std::pin::pin;
+
+use foldgate_projection::driver::Seam;
+
+use super::rig::{Known, Rig, entry, read, run_for};
+use crate::log::{Log, Verbatim};
+
+/// Has `meanwhile` happen after each number of an archiver's steps in turn, and then lets it go on.
+/// It does that for a log's first move and for a later one.
+async fn at_every_step(
+    rig: &Rig,
+    name: &str,
+    meanwhile: impl AsyncFn(&mut Known),
+    check: impl AsyncFn(Known),
+) {
+    for is_archived in [false, true] {
+        for steps in 0.. {
+            let mut known = rig.log(format!("{name}:{is_archived}:{steps}"), is_archived).await;
+            let session = known.session.clone();
+            let mut archiver = pin!(rig.archive.take_in(&session, known.whole()));
+            let has_ended = run_for(steps, archiver.as_mut()).await.is_some();
+            meanwhile(&mut known).await;
+            if !has_ended {
+                let _ = archiver.await;
+            }
+            check(known).await;
+            if has_ended {
+                assert!(steps > 8, "it has more steps than {steps}");
+                break;
+            }
+        }
+    }
+}
+
+fn after_seam(seam: Seam, mut entries: Vec<Verbatim>) -> Vec<Verbatim> {
+    entries.iter_mut().for_each(|entry| entry.id.era = 1);
+    entries[0].seam = Some(seam);
+    entries
+}
+
+pub async fn an_archiver_that_dies_loses_nothing(rig: &Rig) {
+    for steps in 0.. {
+        let mut known = rig.log(format!("dies:{steps}"), steps % 2 == 0).await;
+        let ended =
+            run_for(steps / 2, pin!(rig.archive.take_in(&known.session, known.whole()))).await;
+        rig.append(&mut known, 3, "later");
+        // Its last request may still be on its way, and win against the next archiver's.
+        let _ = rig.archive.take_in(&known.session, known.whole()).await;
+        rig.check_to_the_end(&known).await;
+        if ended.is_some() && steps % 2 == 0 {
+            return;
+        }
+    }
+}
+
+pub async fn nor_does_one_that_wakes_after_another_has_done_its_work(rig: &Rig) {
+    let rival = async |known: &mut Known| {
+        // After the second time, the name that the first archiver wants for its manifest is free again.
+        for _ in 0..2 {
+            rig.append(known, 2, "later");
+            let _ = rig.archive.take_in(&known.session, known.whole()).await;
+            rig.check(known).await;
+        }
+        rig.append(known, 2, "last");
+    };
+    let check = async |known: Known| {
+        rig.check_to_the_end(&known).await;
+        assert_eq!(rig.objects(&known).await.len(), 2, "{}", known.session);
+    };
+    at_every_step(rig, "rival", rival, check).await;
+}
+
+pub async fn a_failover_that_rewrites_the_tail_loses_only_what_was_not_archived(rig: &Rig) {
+    let tail = |known: &Known| {
+        let end = known.entries.len();
+        Vec::from_iter((end - 3..end + 1).map(|number| entry(number, "other")))
+    };
+    let kept = |known: &Known| known.entries[..known.entries.len() - 3].to_vec();
+    let fail_over =
+        async |known: &mut Known| rig.replace_stream(known, &[kept(known), tail(known)].concat());
+    let check = async |mut known: Known| {
+        let manifest = rig.archive.folder(&known.session).manifest(0).await.unwrap();
+        known.entries = match manifest.is_some_and(|it| it.ends_with(known.entries.last().unwrap()))
+        {
+            true => [known.entries.clone(), after_seam(Seam::Fork, tail(&known))].concat(),
+            false => [kept(&known), tail(&known)].concat(),
+        };
+        rig.check_to_the_end(&known).await;
+    };
+    at_every_step(rig, "tail", fail_over, check).await;
+}
+
+/// The new stream ends as the old one did, so its first entry is all that tells them apart.
+pub async fn a_stream_that_is_replaced_is_not_trimmed_for_the_old_ones_sake(rig: &Rig) {
+    let new = |known: &Known| vec![entry(0, "other"), known.entries.last().unwrap().clone()];
+    let replace = async |known: &mut Known| rig.replace_stream(known, &new(known));
+    let check = async |known: Known| {
+        let log = read(&rig.archive, &known.session).await.unwrap();
+        let (old, end) = log.split_at(log.len() - 2);
+        assert!(end.iter().zip(new(&known)).all(|(read, new)| read.is_same_as(&new)), "{log:?}");
+        assert!(known.entries.starts_with(old));
+    };
+    at_every_step(rig, "replaced", replace, check).await;
+}
+
+pub async fn nothing_comes_back_after_an_erasure(rig: &Rig) {
+    let erase = async |known: &mut Known| {
+        rig.archive.erase(&known.session).await.unwrap();
+        known.entries.clear();
+        rig.check(known).await;
+    };
+    let check = async |mut known: Known| {
+        rig.check(&known).await;
+        let objects = rig.objects(&known).await;
+        assert!(objects.iter().all(|name| name.ends_with(".json")), "{objects:?}");
+        rig.append(&mut known, 3, "afresh");
+        rig.check_to_the_end(&known).await;
+    };
+    at_every_step(rig, "erased", erase, check).await;
+}
+
+pub async fn an_erasure_that_is_held_up_is_still_whole(rig: &Rig) {
+    for steps in 0.. {
+        let mut known = rig.log(format!("eraser:{steps}"), true).await;
+        let session = known.session.clone();
+        let mut eraser = pin!(rig.archive.erase(&session));
+        let ended = run_for(steps, eraser.as_mut()).await;
+        let _ = rig.archive.take_in(&session, known.whole()).await;
+        match ended.clone() {
+            Some(erased) => erased.unwrap(),
+            None => eraser.await.unwrap(),
+        }
+        known.entries.clear();
+        rig.check(&known).await;
+        assert_eq!(rig.objects(&known).await.len(), 1, "only a tombstone is left of {session}");
+        if ended.is_some() {
+            return;
+        }
+    }
+}
+
+pub async fn a_reader_that_is_overtaken_gets_the_whole_log(rig: &Rig) {
+    for is_archived in [false, true] {
+        for steps in 0.. {
+            let known = rig.log(format!("reader:{is_archived}:{steps}"), is_archived).await;
+            let mut reader = pin!(read(&rig.archive, &known.session));
+            if run_for(steps, reader.as_mut()).await.is_some() {
+                break;
+            }
+            rig.archive.take_in(&known.session, known.whole()).await.unwrap();
+            assert_eq!(reader.await.unwrap(), known.entries, "{}", known.session);
+        }
+    }
+}
+
+pub async fn a_failover_that_undoes_a_trim_repeats_nothing(rig: &Rig) {
+    for (from, to) in [(0, 20), (9, 20), (9, 15), (0, 1)] {
+        let mut known = rig.log(format!("undone:{from}:{to}"), true).await;
+        rig.archive.take_in(&known.session, known.whole()).await.unwrap();
+        rig.replace_stream(&known, &known.entries[from..to]);
+        if to == 20 {
+            rig.append(&mut known, 2, "later");
+        }
+        rig.check_to_the_end(&known).await;
+    }
+}
+
+pub async fn a_log_that_is_archived_often_stays_in_few_objects(rig: &Rig) {
+    let mut known = rig.log("often".into(), true).await;
+    for _ in 0..20 {
+        rig.append(&mut known, 3, &"x".repeat(60_000));
+        rig.archive.take_in(&known.session, known.whole()).await.unwrap();
+    }
+    // They are 7 MB, and only the last segment may be under 2 MiB.
+    assert_eq!(rig.objects(&known).await.len(), 1 + 4);
+    rig.check_to_the_end(&known).await;
+}

@@ -1,0 +1,90 @@
+//! The archive as a [`Log`]. All but reading and erasing is Redis's business alone.
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+
+use super::Archive;
+use crate::{
+    log::{
+        Access, Batcher, Bearings, EntryId, Error, Head, Listing, Log, NewEvent, Page, Result,
+        Signal, Signals,
+    },
+    session_id::SessionId,
+};
+
+#[async_trait]
+impl Log for Archive {
+    async fn read(
+        &self,
+        session: &SessionId,
+        from: EntryId,
+        count: usize,
+        access: Access,
+        bearings: &mut Bearings,
+    ) -> Result<Page> {
+        match self.read_as(session, from, count, access, bearings).await {
+            Err(Error::NotAStream) if bearings.notes.is_some() && bearings.archived.is_none() => {
+                self.read_live(session, from, count, access).await
+            }
+            page => page,
+        }
+    }
+
+    async fn archive_version(&self, session: &SessionId) -> Result<u64> {
+        Ok(self.redis.listed_if_allowed(session).await?.version)
+    }
+
+    async fn erase(&self, session: &SessionId) -> Result<()> {
+        self.erase_everywhere(session).await
+    }
+
+    async fn read_live(
+        &self,
+        session: &SessionId,
+        from: EntryId,
+        count: usize,
+        access: Access,
+    ) -> Result<Page> {
+        self.redis.read_live(session, from, count, access).await
+    }
+
+    fn batcher(&self) -> Option<Box<dyn Batcher>> {
+        self.redis.batcher()
+    }
+
+    async fn length(&self, session: &SessionId) -> Result<u64> {
+        self.redis.length(session).await
+    }
+
+    async fn head(&self, session: &SessionId, access: Access) -> Result<Head> {
+        self.redis.head(session, access).await
+    }
+
+    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId> {
+        self.redis.append(session, events).await
+    }
+
+    async fn sessions(&self, page: Option<&str>) -> Result<Listing> {
+        self.redis.sessions(page).await
+    }
+
+    async fn load_checkpoint(&self, session: &SessionId) -> Result<Option<Vec<u8>>> {
+        self.redis.load_checkpoint(session).await
+    }
+
+    async fn save_checkpoint(&self, session: &SessionId, checkpoint: &[u8]) -> Result<()> {
+        self.redis.save_checkpoint(session, checkpoint).await
+    }
+
+    async fn drop_checkpoint(&self, session: &SessionId) -> Result<()> {
+        self.redis.drop_checkpoint(session).await
+    }
+
+    fn signals(&self) -> &Signals {
+        self.redis.signals()
+    }
+
+    fn all_signals(&self) -> BoxStream<'static, Signal> {
+        self.redis.all_signals()
+    }
+}

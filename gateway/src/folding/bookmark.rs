@@ -1,0 +1,80 @@
+//! What is remembered of entries that were read, to tell later whether the log still has them.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{
+    log::{self, Access, Bearings, Entry, EntryId, Log},
+    session_id::SessionId,
+};
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Seen {
+    pub id: EntryId,
+    hash: u64,
+    pub bytes: usize,
+}
+
+impl Seen {
+    pub fn of(entry: &Entry) -> Self {
+        let fields = [&entry.seq, &entry.writer, &entry.index, &entry.event].into_iter().flatten();
+        let hash = fields.fold(0, |hash, field| xxh3_64_with_seed(field, hash));
+        Self { id: entry.id, hash, bytes: entry.bytes() }
+    }
+}
+
+/// The last few entries that a reader had, in little enough room to keep one for every session.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Bookmark {
+    from: EntryId,
+    hash: u64,
+    /// The version of the log's archive.
+    version: u64,
+    /// The archive has the last of the entries.
+    pub is_archived: bool,
+}
+
+impl Bookmark {
+    const ENTRIES: usize = 8;
+
+    /// It begins no earlier than the archive's last entry, so that Redis alone can confirm it.
+    pub(super) fn of(trail: &[Seen], bearings: &Bearings) -> Option<Self> {
+        let archived = trail.partition_point(|seen| bearings.is_archived(seen.id));
+        let marked = &trail[trail.len().saturating_sub(Self::ENTRIES).max(archived.max(1) - 1)..];
+        let (from, version) = (marked.first()?.id, bearings.version);
+        Some(Self { from, hash: hash_of(marked), version, is_archived: archived == trail.len() })
+    }
+
+    /// The bookmark as it now stands, if the log still ends with those entries.
+    pub async fn confirm(self, log: &dyn Log, session: &SessionId) -> log::Result<Option<Self>> {
+        let count = Self::ENTRIES + 1;
+        if log.archive_version(session).await? == self.version {
+            let page = log.read_live(session, self.from, count, Access::Bulk).await?;
+            let seen = Vec::from_iter(page.entries.iter().map(Seen::of));
+            if (!page.more && hash_of(&seen) == self.hash)
+                || (self.is_archived && log.length(session).await? == 0)
+            {
+                return Ok(Some(self));
+            } else if self.version == 0 {
+                return Ok(None);
+            }
+        }
+        let (mut seen, mut bearings) = (Vec::<Seen>::new(), Bearings::default());
+        while seen.len() < count {
+            let from = seen.pop().map_or(self.from, |last| last.id);
+            let page = log.read(session, from, count, Access::Bulk, &mut bearings).await?;
+            seen.extend(page.entries.iter().take(count).map(Seen::of));
+            if !page.more {
+                return Ok(Self::of(&seen, &bearings).filter(|_| hash_of(&seen) == self.hash));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn hash_of(entries: &[Seen]) -> u64 {
+    entries.iter().fold(0, |before, Seen { id, hash, .. }| {
+        let entry = [id.millis, id.counter, *hash].map(u64::to_le_bytes);
+        xxh3_64_with_seed(entry.as_flattened(), before)
+    })
+}

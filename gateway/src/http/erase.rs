@@ -1,0 +1,27 @@
+//! `DELETE` of a session: removes its log, archive, checkpoint and summary.
+
+use axum::{extract::State, http::StatusCode};
+
+use super::{problem::Problem, request::SessionRequest, services::Services};
+use crate::{log, telemetry::METRICS};
+
+pub async fn erase(
+    State(Services { hub, lists }): State<Services>,
+    SessionRequest { caller, session, .. }: SessionRequest,
+) -> Result<StatusCode, Problem> {
+    if !caller.grant.erase {
+        return Err(Problem::forbidden("the token does not allow erasing"));
+    }
+    let admission = hub.admit()?;
+    // In a task of its own, so that a client that hangs up does not leave it half done.
+    let erasure = tokio::spawn(async move {
+        let _admission = admission;
+        hub.log.erase(&session).await?;
+        METRICS.erased.increment(1);
+        if let Some(lists) = lists {
+            lists.until_unlisted(&session).await;
+        }
+        Ok::<_, log::Error>(StatusCode::NO_CONTENT)
+    });
+    Ok(erasure.await.unwrap_or(Err(log::Error::Unreachable))?)
+}

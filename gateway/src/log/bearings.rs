@@ -1,0 +1,41 @@
+//! What one reader has learnt of where its log's entries are.
+
+use std::{any::Any, sync::Arc};
+
+use super::{Access, EntryId, Head, Log, Result, Verbatim};
+use crate::session_id::SessionId;
+
+/// Each read brings it up to date, so that the next need not ask the archive's store again. It is
+/// only good for one session.
+#[derive(Clone, Default)]
+pub struct Bearings {
+    /// `None` if no part of the log is in an archive.
+    pub archived: Option<Archived>,
+    /// What [`Log::archive_version`](super::Log::archive_version) was.
+    pub version: u64,
+    /// The last entry that was read from the archive, with which the next read will begin.
+    pub last_read: Option<Box<Verbatim>>,
+    /// The rest, which only the log itself understands.
+    pub notes: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Bearings {
+    /// What has become of the start of the whole log.
+    pub async fn head(&self, log: &dyn Log, session: &SessionId, access: Access) -> Result<Head> {
+        match self.archived {
+            Some(archived) => Ok(archived.head),
+            None => log.head(session, access).await,
+        }
+    }
+
+    pub fn is_archived(&self, id: EntryId) -> bool {
+        self.archived.is_some_and(|archived| id <= archived.last)
+    }
+}
+
+/// The part of a log that is in an archive, and so can no longer change.
+#[derive(Clone, Copy)]
+pub struct Archived {
+    pub head: Head,
+    pub last: EntryId,
+}

@@ -1,0 +1,71 @@
+//! The two forms that an entry is read into: what a fold needs of it, and all of it.
+
+use bytes::Bytes;
+
+use super::{Entry, EntryId, Verbatim};
+
+pub trait FromFields: Send + Sync + 'static {
+    fn with_id(id: EntryId) -> Self;
+
+    fn add_field(&mut self, name: &[u8], value: Bytes, event_field: &str);
+
+    fn from_verbatim(entry: Verbatim, event_field: &str) -> Self;
+
+    fn id(&self) -> EntryId;
+
+    fn set_era(&mut self, era: u32);
+}
+
+impl FromFields for Entry {
+    fn with_id(id: EntryId) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    fn add_field(&mut self, name: &[u8], value: Bytes, event_field: &str) {
+        match name {
+            name if name == event_field.as_bytes() => self.event = Some(value),
+            b"seq" => self.seq = Some(value),
+            b"writer" => self.writer = Some(value),
+            b"index" => self.index = Some(value),
+            _ => {}
+        }
+    }
+
+    fn from_verbatim(Verbatim { id, fields, seam }: Verbatim, event_field: &str) -> Self {
+        let (mut entry, mut fields) = (Self { id, seam, ..Self::default() }, fields.into_iter());
+        while let Some((name, value)) = fields.next().zip(fields.next()) {
+            entry.add_field(&name, value, event_field);
+        }
+        entry
+    }
+
+    fn id(&self) -> EntryId {
+        self.id
+    }
+
+    fn set_era(&mut self, era: u32) {
+        self.id.era = era;
+    }
+}
+
+impl FromFields for Verbatim {
+    fn with_id(id: EntryId) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    fn add_field(&mut self, name: &[u8], value: Bytes, _: &str) {
+        self.fields.extend([Bytes::copy_from_slice(name), value]);
+    }
+
+    fn from_verbatim(entry: Verbatim, _: &str) -> Self {
+        entry
+    }
+
+    fn id(&self) -> EntryId {
+        self.id
+    }
+
+    fn set_era(&mut self, era: u32) {
+        self.id.era = era;
+    }
+}

@@ -1,0 +1,19 @@
+//! The lines of an export or an archive, each of which is a whole entry and not only its event.
+
+use bytes::Bytes;
+use memchr::memmem;
+
+use crate::log::{Entry, FromFields, Verbatim};
+
+/// What such a line may hold besides the longest event.
+pub const ROOM_FOR_FIELDS: usize = 4096;
+/// The name `fields` comes within this many bytes, however the line has been laid out.
+const HEAD: usize = 256;
+
+/// `None` for any other line.
+pub fn entry_in(line: &[u8], event_field: &str) -> Option<Entry> {
+    memmem::find(&line[..line.len().min(HEAD)], br#""fields""#)?;
+    let text = Bytes::copy_from_slice(line);
+    let entry = Verbatim::from_line(&text, str::from_utf8(&text).ok()?)?;
+    Some(Entry::from_verbatim(entry, event_field))
+}

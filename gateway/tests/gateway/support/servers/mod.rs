@@ -1,0 +1,32 @@
+//! The servers that tests start, and waiting for them. The archive's unit tests use this too.
+
+mod process;
+mod redis;
+mod s3;
+
+use std::time::Duration;
+
+pub use self::{
+    process::{Process, free_port},
+    redis::Redis,
+    s3::S3,
+};
+
+/// How long anything may take before a test fails. It is no measure of speed.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Waits until `check` gives something.
+pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
+    let deadline = tokio::time::Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = check().await {
+            return found;
+        }
+        assert!(tokio::time::Instant::now() < deadline, "gave up waiting for {what}");
+        pause(20).await;
+    }
+}
+
+pub async fn pause(millis: u64) {
+    tokio::time::sleep(Duration::from_millis(millis)).await;
+}
