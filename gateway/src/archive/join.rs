@@ -10,7 +10,7 @@ use super::{
     store::{Folder, Manifest},
 };
 use crate::{
-    log::{Access, Error, Log, Result, Verbatim},
+    log::{Access, EntryId, Log, Result, Verbatim},
     session_id::SessionId,
 };
 
@@ -20,14 +20,14 @@ pub struct Join {
     pub sequel: Sequel,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub enum Sequel {
     /// The stream has the archive's last entry, and whatever follows it there simply goes on.
     Seamless,
     /// It lacks that entry, and has none that the archive lacks.
     Nothing,
-    /// It lacks that entry, and goes on with this one, which has its era and seam.
-    After(Verbatim),
+    /// It lacks that entry, and goes on with the one that has this id, in a new era.
+    After(Seam, EntryId),
 }
 
 impl Archive {
@@ -47,28 +47,19 @@ impl Archive {
             if manifest.ends_with(entry) {
                 return Ok(Join { shared: live.next().await?, sequel: Sequel::Seamless });
             } else if !search.finds(&folder, entry).await? {
-                let mut next = entry.clone();
-                next.seam = Some(match shared {
+                let seam = match shared {
                     Some(_) => Seam::Fork,
-                    None if self.removed_before(session, entry).await? > 0 => Seam::Trimmed,
+                    None if self.redis.head(session, Access::Bulk).await?.removed > 0 => {
+                        Seam::Trimmed
+                    }
                     None => Seam::Restart,
-                });
-                next.id.era = archived.last.era + 1;
-                return Ok(Join { shared, sequel: Sequel::After(next) });
+                };
+                let next = EntryId { era: archived.last.era + 1, ..entry.id };
+                return Ok(Join { shared, sequel: Sequel::After(seam, next) });
             }
             shared = live.next().await?;
         }
         Ok(Join { shared, sequel: Sequel::Nothing })
-    }
-
-    /// How many entries the stream has lost before this, its first.
-    pub(super) async fn removed_before(
-        &self,
-        session: &SessionId,
-        first: &Verbatim,
-    ) -> Result<u64> {
-        let head = self.redis.head(session, Access::Bulk).await?;
-        if head.first == Some(first.id) { Ok(head.removed) } else { Err(Error::Changing) }
     }
 }
 

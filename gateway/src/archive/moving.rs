@@ -12,7 +12,7 @@ use super::{
     store::{Folder, Manifest, Segment},
 };
 use crate::{
-    log::{EntryId, Error, Log, Result, Verbatim},
+    log::{Access, EntryId, Error, Log, Result, Verbatim},
     session_id::SessionId,
     telemetry::METRICS,
 };
@@ -29,7 +29,7 @@ const KEPT_SHARE: usize = 4;
 pub enum Extent {
     /// All but its newest entries, if it has outgrown the `archive-size`.
     OldPart,
-    /// All of it, if it still ends with this entry.
+    /// All of it, if its stream still ends with the entry that has this id.
     Whole(EntryId),
 }
 
@@ -54,7 +54,9 @@ impl Archive {
 
         let mut draft = Draft::new(&folder, &base);
         if base.segments.is_empty() {
-            draft.manifest.missed = self.removed_before(session, &first).await?;
+            let head = self.redis.head(session, Access::Bulk).await?;
+            let head = Some(head).filter(|head| head.first == Some(first.id));
+            draft.manifest.missed = head.ok_or(Error::Changing)?.removed;
         }
         let join = self.join(session, &base, &mut live).await?;
         let (last, end) = match self.copy(join, live, extent, &mut draft).await {
@@ -69,9 +71,11 @@ impl Archive {
             self.redis.drop_checkpoint(session).await?;
         }
         if let Some(last) = last.filter(|last| !last.is_same_as(&first)) {
-            // After a failover, the pages may have come from two different streams.
-            let is_one_stream = self.redis.signals().doubts() == doubts;
-            if !is_one_stream || !self.redis.trim(session, &first, &last).await? {
+            // After an erasure, the same entries may have been written again. After a failover, the
+            // pages may have come from two different streams.
+            let is_current = self.redis.listed(session).await?.version == manifest.version
+                && self.redis.signals().doubts() == doubts;
+            if !is_current || !self.redis.trim(session, &first, &last).await? {
                 return Err(Error::Changing);
             }
         }
@@ -100,7 +104,7 @@ impl Archive {
         draft: &mut Draft<'_>,
     ) -> Result<(Option<Verbatim>, End)> {
         let (era, mut seam) = match sequel {
-            Sequel::After(next) => (next.id.era, next.seam),
+            Sequel::After(seam, next) => (next.era, Some(seam)),
             _ => (draft.base.archived().map_or(0, |archived| archived.last.era), None),
         };
         let (mut kept, mut kept_bytes) = (VecDeque::<Verbatim>::new(), 0);
@@ -111,7 +115,7 @@ impl Archive {
                 kept_bytes += entry.bytes();
                 kept.push_back(entry);
             } else {
-                let is_whole = |newest: &Verbatim| extent == Extent::Whole(newest.id);
+                let is_whole = |newest: &Verbatim| extent == Extent::Whole(newest.id.without_era());
                 end =
                     Some(if kept.back().is_none_or(is_whole) { End::Whole } else { End::OldPart });
             }

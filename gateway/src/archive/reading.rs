@@ -5,11 +5,14 @@
 
 use std::{sync::Arc, time::Duration};
 
+use foldgate_projection::driver::Seam;
 use tokio::time::timeout;
 
 use super::{Archive, join::Sequel, live::Live, store::Manifest};
 use crate::{
-    log::{Access, Bearings, EntryId, Error, FromFields, Listed, Log, Page, Result, Verbatim},
+    log::{
+        Access, Bearings, EntryId, Error, FromFields, Listed, Log, Page, PageSize, Result, Verbatim,
+    },
     offload::{LARGE, offload_if},
     session_id::SessionId,
 };
@@ -30,9 +33,9 @@ impl Survey {
     /// Whether an entry of the stream that has this id belongs at that place in the log.
     fn has_in_stream(&self, id: EntryId) -> bool {
         let last = self.manifest.archived().map_or(EntryId::START, |archived| archived.last);
-        match &self.sequel {
+        match self.sequel {
             Sequel::Seamless => id >= last && id.era == last.era,
-            Sequel::After(next) => id >= next.id && id.era == next.id.era,
+            Sequel::After(_, next) => id >= next && id.era == next.era,
             Sequel::Nothing => false,
         }
     }
@@ -124,16 +127,37 @@ impl Archive {
         };
         let sequel =
             self.join(session, &manifest, &mut Live::new(&self.redis, session)).await?.sequel;
-        // A trim for a newer manifest looks just like a seam.
-        if matches!(sequel, Sequel::After(_))
-            && self.find_manifest(session, listed).await?.version != manifest.version
-        {
-            return Err(Error::Changing);
+        if matches!(sequel, Sequel::After(..)) {
+            self.check_unchanged(session, &manifest).await?;
         }
         (bearings.archived, bearings.version) = (manifest.archived(), listed.version);
         let survey = Arc::new(Survey { manifest, sequel, doubts });
         bearings.notes = Some(survey.clone());
         Ok(survey)
+    }
+
+    /// To a reader with an older manifest, an archiver's trim looks just like a seam.
+    async fn check_unchanged(&self, session: &SessionId, manifest: &Manifest) -> Result<()> {
+        let newest = self.folder(session).newest_version().await?;
+        if newest == manifest.version { Ok(()) } else { Err(Error::Changing) }
+    }
+
+    /// The stream's first page after a seam.
+    async fn read_sequel(&self, session: &SessionId, survey: &Survey) -> Result<Vec<Verbatim>> {
+        let Sequel::After(seam, next) = survey.sequel else { return Ok(Vec::new()) };
+        let page = self.redis.read_as(session, next, PageSize::LARGEST, Access::Bulk).await?;
+        let mut entries: Vec<Verbatim> = page.entries;
+        entries.iter_mut().for_each(|entry| entry.id.era = next.era);
+        match entries.first_mut() {
+            Some(first) if first.id == next => first.seam = Some(seam),
+            // A producer that trims as it writes has moved the start again.
+            Some(first) if seam == Seam::Trimmed => {
+                first.seam = Some(seam);
+                self.check_unchanged(session, &survey.manifest).await?;
+            }
+            _ => return Err(Error::Changing),
+        }
+        Ok(entries)
     }
 
     /// An empty one if the session has none.
@@ -178,8 +202,8 @@ impl Archive {
         let more = !(is_at_end && matches!(survey.sequel, Sequel::Nothing));
         let last = entries.last().filter(|last| more || last.bytes() <= LARGE);
         bearings.last_read = last.map(|last| Box::new(last.detached()));
-        if let (true, Sequel::After(next)) = (is_at_end, &survey.sequel) {
-            entries.push(next.clone());
+        if is_at_end {
+            entries.extend(self.read_sequel(session, survey).await?);
         }
         let is_large = entries.iter().map(Verbatim::bytes).sum::<usize>() > LARGE;
         let field = self.event_field.clone();

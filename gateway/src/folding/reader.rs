@@ -96,7 +96,10 @@ impl Reader {
             let length = Some(log.length(session).await?);
             let is_at_rest = after.entries.is_empty()
                 && std::mem::replace(&mut self.compared_at_length, length) == length;
-            if is_at_rest && matches!(check, Check::LastEntry | Check::TrailIfNews) {
+            if is_at_rest
+                && matches!(check, Check::LastEntry | Check::TrailIfNews)
+                && log.archive_version(session).await? == self.bearings.version
+            {
                 return Ok(Some(Batch { overlapped: true, ..Batch::default() }));
             }
             access = Access::Bulk;

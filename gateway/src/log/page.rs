@@ -24,7 +24,7 @@ impl PageSize {
     /// How many entries of unknown size are asked for at once. A frame's tokens usually fit.
     pub const BLIND: usize = 12;
     pub const BYTES: usize = 1 << 20;
-    const LARGEST: usize = 1000;
+    pub const LARGEST: usize = 1000;
     const GROWTH: usize = 10;
 
     pub fn get(self) -> usize {

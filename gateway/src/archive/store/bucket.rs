@@ -12,17 +12,20 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use object_store::{
     Error::{AlreadyExists, NotFound},
-    ObjectStore, ObjectStoreExt, PutMode, RetryError,
-    client::{HttpError, HttpErrorKind},
+    ObjectStore, ObjectStoreExt, PutMode,
     path::Path,
 };
 use parking_lot::Mutex;
 use tokio::{
     sync::{OnceCell, Semaphore},
-    time::{error::Elapsed, timeout},
+    time::timeout,
 };
 
-use super::{address::Address, names};
+use super::{
+    address::Address,
+    failure::{describe, is_passing},
+    names,
+};
 use crate::{
     log::{Error, Result},
     settings::Secret,
@@ -58,6 +61,7 @@ impl Bucket {
         let Address { store, prefix, directory } =
             address.context("the `archive-url` cannot be used")?;
         let bucket = Self { directory, ..Self::new(store, prefix, timeout) };
+        let plain = |error| anyhow!(describe(&error));
         match purpose {
             Purpose::Reading => {
                 let marker = bucket.try_get(names::MARKER).await;
@@ -66,7 +70,10 @@ impl Bucket {
             }
             Purpose::Writing => match bucket.try_out().await {
                 Err(error) if is_passing(&error) => {
-                    tracing::warn!("cannot reach the `archive-url`: {error}; will keep trying");
+                    tracing::warn!(
+                        "cannot reach the `archive-url`: {}; will keep trying",
+                        describe(&error)
+                    );
                 }
                 tried => tried.map_err(plain).context("cannot write to the `archive-url`")?,
             },
@@ -218,25 +225,8 @@ impl Bucket {
         let mut warned = self.warned.lock();
         if warned.is_none_or(|warned| warned.elapsed() > WARN_EVERY) {
             *warned = Some(Instant::now());
-            tracing::warn!("the archive's store has failed: {cause}");
+            tracing::warn!("the archive's store has failed: {}", describe(cause));
         }
         Error::ArchiveAway
     }
-}
-
-/// The library's errors quote their own causes, so a chain of them would say everything twice.
-fn plain(error: anyhow::Error) -> anyhow::Error {
-    anyhow!("{error}")
-}
-
-/// Whether the store may only be away, and has refused nothing.
-fn is_passing(error: &anyhow::Error) -> bool {
-    use HttpErrorKind::{Connect, Interrupted, Request, Timeout};
-    error.chain().any(|cause| {
-        let status = cause.downcast_ref().and_then(RetryError::status);
-        let kind = cause.downcast_ref().map(HttpError::kind);
-        cause.is::<Elapsed>()
-            || matches!(status.map(|status| status.as_u16()), Some(429 | 502..=504))
-            || matches!(kind, Some(Connect | Request | Timeout | Interrupted))
-    })
 }

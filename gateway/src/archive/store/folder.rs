@@ -38,6 +38,10 @@ impl<'a> Folder<'a> {
         Ok(names.filter_map(|name| Object::named(&name).map(|object| (name, object))).collect())
     }
 
+    pub async fn newest_version(&self) -> Result<u64> {
+        Ok(newest(&self.objects().await?))
+    }
+
     /// The manifest that counts, which is known to have at least this version.
     pub async fn manifest(&self, at_least: u64) -> Result<Option<Manifest>> {
         let mut fault = String::new();
@@ -65,7 +69,7 @@ impl<'a> Folder<'a> {
             }
             let read = self.read_manifest(manifest.version).await?;
             // The name may have been free only because later versions have come and tidied it away.
-            if newest(&self.objects().await?) != manifest.version {
+            if self.newest_version().await? != manifest.version {
                 return Ok(None);
             } else if let Ok(read) = read {
                 return Ok((read == manifest).then_some(manifest));
@@ -102,7 +106,7 @@ impl<'a> Folder<'a> {
             Ok(entries) => return Ok(entries),
             Err(cause) => cause,
         };
-        if newest(&self.objects().await?) > manifest.version {
+        if self.newest_version().await? > manifest.version {
             return Err(Error::Changing);
         }
         self.bucket.check_present().await?;
@@ -128,7 +132,7 @@ impl<'a> Folder<'a> {
                 let _ = self.delete(&segment.name).await;
                 let _ = failed?;
                 // Another's commit tidies away the segments that were meant for the same version.
-                if newest(&self.objects().await?) >= version {
+                if self.newest_version().await? >= version {
                     return Err(Error::Changing);
                 }
                 Err(self.damaged("a new segment does not read back as it was written".into()))

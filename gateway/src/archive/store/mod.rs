@@ -2,6 +2,7 @@
 
 mod address;
 mod bucket;
+mod failure;
 mod folder;
 mod manifest;
 pub mod names;

@@ -23,6 +23,7 @@ async fn every_test_on(store: Arc<dyn ObjectStore>) {
         steps::a_failover_that_rewrites_the_tail_loses_only_what_was_not_archived(&rig),
         steps::a_stream_that_is_replaced_is_not_trimmed_for_the_old_ones_sake(&rig),
         steps::nothing_comes_back_after_an_erasure(&rig),
+        steps::a_log_that_is_erased_and_written_again_is_not_trimmed(&rig),
         steps::an_erasure_that_is_held_up_is_still_whole(&rig),
         steps::a_reader_that_is_overtaken_gets_the_whole_log(&rig),
         flaky::a_store_that_fails_at_any_request_loses_nothing(&rig),

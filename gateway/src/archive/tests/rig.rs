@@ -27,7 +27,7 @@ pub struct Known {
 
 impl Known {
     pub fn whole(&self) -> Extent {
-        Extent::Whole(self.entries.last().unwrap().id)
+        Extent::Whole(self.entries.last().unwrap().id.without_era())
     }
 
     pub fn key(&self) -> String {

@@ -121,6 +121,14 @@ pub async fn nothing_comes_back_after_an_erasure(rig: &Rig) {
     at_every_step(rig, "erased", erase, check).await;
 }
 
+pub async fn a_log_that_is_erased_and_written_again_is_not_trimmed(rig: &Rig) {
+    let replay = async |known: &mut Known| {
+        rig.archive.erase(&known.session).await.unwrap();
+        rig.replace_stream(known, &known.entries);
+    };
+    at_every_step(rig, "replayed", replay, async |known| rig.check_to_the_end(&known).await).await;
+}
+
 pub async fn an_erasure_that_is_held_up_is_still_whole(rig: &Rig) {
     for steps in 0.. {
         let mut known = rig.log(format!("eraser:{steps}"), true).await;

@@ -101,7 +101,10 @@ impl Tracker {
     pub fn backlog(&self, context: &Context) -> Option<Backlog> {
         let record = self.records.as_ref()?.latest.as_ref().filter(|_| !self.is_put_away)?;
         let after = context.workshop.settings.archive_after.as_millis() as u64;
-        Some(Backlog { last: record.last, is_quiet_at: instant(record.quiet_since + after) })
+        Some(Backlog {
+            last: record.last.without_era(),
+            is_quiet_at: instant(record.quiet_since + after),
+        })
     }
 
     /// The caller must commit the changes, or end the term.

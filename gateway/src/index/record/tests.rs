@@ -37,7 +37,7 @@ fn after(
         session: &"s".parse().unwrap(),
         fold: &fold,
         last,
-        bookmark: serde_json::from_str("[0,0,0]").ok(),
+        bookmark: Some(serde_json::from_str("[[0,0,0],0,0,false]").unwrap()),
     };
     let (record, news) = Record::after(old, &seen, occasion);
     (record, news.iter().map(|it| (it.change, it.entry.millis)).collect())

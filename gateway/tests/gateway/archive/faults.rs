@@ -4,7 +4,7 @@ use object_store::ObjectStoreExt;
 
 use super::site::Store;
 use crate::support::{
-    Gateway, Redis, View,
+    Gateway, Proxy, Redis, View,
     events::*,
     eventually, free_port,
     index::{INDEX, SHORT_LEASE, documented_user},
@@ -44,10 +44,17 @@ pub async fn an_s3_store_that_refuses_writes_stops_the_start(store: &Store) {
         "{error}"
     );
 
-    site.variables.push(("AWS_ENDPOINT", format!("http://127.0.0.1:{}", free_port())));
-    let gateway = site.gateway(&[]).await;
-    gateway.process.until_it_says("cannot reach the `archive-url`").await;
-    assert_refused(gateway.request(VIEW), 503, "the archive's store").await;
+    let error =
+        start_error(&[&site.variables()[..], &[("AWS_ALLOW_HTTP", "false")]].concat()).await;
+    assert!(error.contains("AWS_ALLOW_HTTP"), "{error}");
+
+    // Nothing listens on the one, and the other hangs up, as a balancer with no server behind it does.
+    for port in [free_port(), Proxy::to(free_port()).await.port] {
+        site.variables.push(("AWS_ENDPOINT", format!("http://127.0.0.1:{port}")));
+        let gateway = site.gateway(&[]).await;
+        gateway.process.until_it_says("cannot reach the `archive-url`").await;
+        assert_refused(gateway.request(VIEW), 503, "the archive's store").await;
+    }
 }
 
 pub async fn a_missing_or_damaged_object_is_said_to_be_so(store: &Store) {
@@ -161,6 +168,22 @@ pub async fn erasing_leaves_only_a_tombstone(store: &Store) {
     site.redis.run::<()>(&["FLUSHALL"]);
     assert!(gateway.until_list("", |_| true).await.nodes.is_empty());
     site.run(&["export", "s"]).fails_saying("has no log");
+}
+
+/// A large last entry is not compared on every read, and a key that had expired does not change.
+pub async fn a_replica_that_polls_hears_of_an_erasure(store: &Store) {
+    let user = "user default on nopass ~* +@all -client|tracking";
+    let site = store.site_on(Redis::start_with(&[user]).await).await;
+    let gateway = site.gateway(&[]).await;
+    site.redis.append("s", &[prompt("Hi"), token(&"x".repeat(300_000))]);
+    site.until_archived("s").await;
+    site.redis.run::<()>(&["DEL", &Redis::key("s")]);
+    let mut stream = gateway.stream("s", "").await;
+    stream.until(|view| view.prompts() == ["Hi"]).await;
+    assert_eq!(gateway.view("s", "").await.prompts(), ["Hi"]);
+    assert_eq!(status(gateway.erasing("s")).await, 204);
+    assert!(gateway.view("s", "").await.nodes.is_empty());
+    stream.until(|view| view.nodes.is_empty()).await;
 }
 
 pub async fn the_manuals_user_is_enough(store: &Store) {

@@ -28,6 +28,10 @@ async fn every_test_on(store: &Store) {
         faults::it_works_in_a_cluster(store),
         format::no_id_leaves_its_folder_and_zstd_reads_what_is_there(store),
     );
+    tokio::join!(
+        reading::a_stream_that_its_producer_trims_follows_a_notice_and_still_moves(store),
+        faults::a_replica_that_polls_hears_of_an_erasure(store),
+    );
     faults::new_sessions_go_on_while_the_store_is_away(store).await;
 }
 

@@ -6,7 +6,9 @@ use super::site::{Site, Store};
 use crate::support::{
     Gateway, Redis, View,
     events::*,
-    eventually, pause,
+    eventually,
+    index::start,
+    pause,
     saved::{ALL_TARGETS, SavedFile, lines},
 };
 
@@ -167,18 +169,34 @@ pub async fn a_rewritten_tail_follows_the_archive_after_a_notice(store: &Store) 
     check_export(&site, &cold, "s").await;
 }
 
+pub async fn a_stream_that_its_producer_trims_follows_a_notice_and_still_moves(store: &Store) {
+    let site = store.site().await;
+    let gateway = site.gateway(&[("archive-after", "3s")]).await;
+    site.redis.append("s", &turn("Hi", &["Hello "]));
+    site.until_archived("s").await;
+    let (events, _) = tokens("w", 0..200);
+    site.redis.append("s", &[&[start()], &events[..]].concat());
+    gateway.until_state("s", "running").await;
+    let before = site.redis.run::<usize>(&["XTRIM", &Redis::key("s"), "MAXLEN", "150"]);
+    site.until_archived("s").await;
+    let view = whole(&gateway, "s").await;
+    // On a slow machine the log may have moved before the trim, which then removes nothing.
+    let (first, notices) = if before > 0 { (50, vec!["history-trimmed"]) } else { (0, vec![]) };
+    assert_eq!(view.notices(), notices);
+    assert_eq!(view.text(), format!("Hello {}", tokens("w", first..200).1));
+}
+
 pub async fn an_export_keeps_writers_and_their_runs_apart(store: &Store) {
     let site = store.site().await;
     let gateway = site.gateway(&[]).await;
     site.redis.append("s", &[prompt("Q0")]);
     site.redis.append_numbered("s", 1, &prompt("Q1"));
-    let start = event("turn/start", json!({}));
     for (writer, index, event) in [
-        ("a", 0, start.clone()),
+        ("a", 0, start()),
         ("a", 2, token("two ")),
         ("a", 1, token("one ")),
         ("a", 1, token("one ")),
-        ("b", 0, start),
+        ("b", 0, start()),
         ("a", 3, token("stale ")),
         ("b", 1, token("three")),
     ] {
