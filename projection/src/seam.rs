@@ -24,7 +24,7 @@ impl Seam {
     pub fn recount(self, number: u64, may_be_first: bool, has_same_content: bool) -> Option<u64> {
         match self {
             // Two runs may well begin with the same event.
-            Self::Restart | Self::Trimmed if may_be_first => Some(number),
+            Self::Restart | Self::Trimmed if may_be_first => Some(0),
             _ if has_same_content => None,
             Self::Restart => Some(0),
             Self::Trimmed | Self::Fork => Some(number),

@@ -6,8 +6,8 @@ use foldgate_projection::driver::Seam;
 
 use super::{
     Archive,
-    live::Live,
     store::{Folder, Manifest},
+    walk::Walk,
 };
 use crate::{
     log::{Access, EntryId, Log, Result, Verbatim},
@@ -31,21 +31,21 @@ pub enum Sequel {
 }
 
 impl Archive {
-    /// Takes from `live` the entries that are in both. Nearly always that is the archive's last alone.
+    /// Takes from `walk` the entries that are in both. Nearly always that is the archive's last alone.
     pub(super) async fn join(
         &self,
         session: &SessionId,
         manifest: &Manifest,
-        live: &mut Live<'_>,
+        walk: &mut Walk<'_>,
     ) -> Result<Join> {
         let Some(archived) = manifest.archived() else {
             return Ok(Join { shared: None, sequel: Sequel::Seamless });
         };
         let folder = self.folder(session);
         let (mut shared, mut search) = (None, Search { manifest, hashes: HashSet::new() });
-        while let Some(entry) = live.peek().await? {
+        while let Some(entry) = walk.peek().await? {
             if manifest.ends_with(entry) {
-                return Ok(Join { shared: live.next().await?, sequel: Sequel::Seamless });
+                return Ok(Join { shared: walk.next().await?, sequel: Sequel::Seamless });
             } else if !search.finds(&folder, entry).await? {
                 let seam = match shared {
                     Some(_) => Seam::Fork,
@@ -57,7 +57,7 @@ impl Archive {
                 let next = EntryId { era: archived.last.era + 1, ..entry.id };
                 return Ok(Join { shared, sequel: Sequel::After(seam, next) });
             }
-            shared = live.next().await?;
+            shared = walk.next().await?;
         }
         Ok(Join { shared, sequel: Sequel::Nothing })
     }

@@ -6,18 +6,19 @@
 mod erasing;
 mod inventory;
 mod join;
-mod live;
+
 mod moving;
 mod reading;
 mod store;
 #[cfg(test)]
 mod tests;
 mod tiered;
+mod walk;
 
 use std::sync::Arc;
 
 use self::store::{Bucket, Folder};
-pub use self::{inventory::Stock, moving::Extent, store::Purpose};
+pub use self::{inventory::Stock, moving::Extent, store::Intent};
 use crate::{
     log::RedisLog,
     session_id::SessionId,
@@ -34,14 +35,14 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// Fails on a bad URL, or a store that refuses what `purpose` needs. One that is only away does not.
+    /// Fails on a bad URL, or a store that refuses what `intent` needs. One that is only away does not.
     pub async fn open(
         url: &Secret,
-        purpose: Purpose,
+        intent: Intent,
         redis: Arc<RedisLog>,
         settings: &Settings,
     ) -> anyhow::Result<Self> {
-        Ok(Self::new(Bucket::open(url, purpose, settings.archive_timeout).await?, redis, settings))
+        Ok(Self::new(Bucket::open(url, intent, settings.archive_timeout).await?, redis, settings))
     }
 
     fn new(bucket: Bucket, redis: Arc<RedisLog>, settings: &Settings) -> Self {

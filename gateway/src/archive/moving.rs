@@ -8,8 +8,8 @@ use std::collections::VecDeque;
 use super::{
     Archive,
     join::{Join, Sequel},
-    live::Live,
     store::{Folder, Manifest, Segment},
+    walk::Walk,
 };
 use crate::{
     log::{Access, EntryId, Error, Log, Result, Verbatim},
@@ -35,8 +35,12 @@ pub enum Extent {
 
 impl Archive {
     pub async fn take_in(&self, session: &SessionId, extent: Extent) -> Result<()> {
-        if extent == Extent::OldPart && self.redis.memory(session).await? <= self.size as u64 {
-            return Ok(());
+        if extent == Extent::OldPart {
+            let is_large = self.redis.memory(session).await? > self.size as u64;
+            // A key that holds no stream has no length.
+            if !is_large || self.redis.length(session).await? <= 1 {
+                return Ok(());
+            }
         }
         self.bucket.prepare().await?;
         while self.round(session, extent).await? {}
@@ -45,12 +49,12 @@ impl Archive {
 
     /// Says whether there is more to move.
     async fn round(&self, session: &SessionId, extent: Extent) -> Result<bool> {
-        let folder = self.folder(session);
-        // The manifest is read before the stream, so an erasure since then makes the commit fail.
+        // In this order, an erasure after the stream is read makes both the commit and the trim fail.
+        let (folder, permit) = (self.folder(session), self.redis.permit(session).await?);
         let base = self.begin(session, &folder).await?;
         let doubts = self.redis.signals().doubts();
-        let mut live = Live::new(&self.redis, session);
-        let Some(first) = live.peek().await?.cloned() else { return Ok(false) };
+        let mut walk = Walk::new(&self.redis, session);
+        let Some(first) = walk.peek().await?.cloned() else { return Ok(false) };
 
         let mut draft = Draft::new(&folder, &base);
         if base.segments.is_empty() {
@@ -58,8 +62,8 @@ impl Archive {
             let head = Some(head).filter(|head| head.first == Some(first.id));
             draft.manifest.missed = head.ok_or(Error::Changing)?.removed;
         }
-        let join = self.join(session, &base, &mut live).await?;
-        let (last, end) = match self.copy(join, live, extent, &mut draft).await {
+        let join = self.join(session, &base, &mut walk).await?;
+        let (last, end) = match self.copy(join, walk, extent, &mut draft).await {
             Ok(copied) => copied,
             Err(error) => return Err(draft.discard(error).await),
         };
@@ -70,14 +74,12 @@ impl Archive {
         if end == End::Whole {
             self.redis.drop_checkpoint(session).await?;
         }
-        if let Some(last) = last.filter(|last| !last.is_same_as(&first)) {
-            // After an erasure, the same entries may have been written again. After a failover, the
-            // pages may have come from two different streams.
-            let is_current = self.redis.listed(session).await?.version == manifest.version
-                && self.redis.signals().doubts() == doubts;
-            if !is_current || !self.redis.trim(session, &first, &last).await? {
-                return Err(Error::Changing);
-            }
+        // After a failover, the pages may have come from two different streams.
+        let is_one_stream = self.redis.signals().doubts() == doubts;
+        if let Some(last) = last
+            && !(is_one_stream && self.redis.trim(session, permit, &first, &last).await?)
+        {
+            return Err(Error::Changing);
         }
         Ok(end == End::Round)
     }
@@ -99,7 +101,7 @@ impl Archive {
     async fn copy(
         &self,
         Join { shared: mut last, sequel }: Join,
-        mut live: Live<'_>,
+        mut walk: Walk<'_>,
         extent: Extent,
         draft: &mut Draft<'_>,
     ) -> Result<(Option<Verbatim>, End)> {
@@ -110,7 +112,7 @@ impl Archive {
         let (mut kept, mut kept_bytes) = (VecDeque::<Verbatim>::new(), 0);
         let mut end = None;
         while end.is_none() {
-            if let Some(mut entry) = live.next().await? {
+            if let Some(mut entry) = walk.next().await? {
                 (entry.id.era, entry.seam) = (era, seam.take());
                 kept_bytes += entry.bytes();
                 kept.push_back(entry);

@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use foldgate_projection::driver::Seam;
 use tokio::time::timeout;
 
-use super::{Archive, join::Sequel, live::Live, store::Manifest};
+use super::{Archive, join::Sequel, store::Manifest, walk::Walk};
 use crate::{
     log::{
         Access, Bearings, EntryId, Error, FromFields, Listed, Log, Page, PageSize, Result, Verbatim,
@@ -83,15 +83,24 @@ impl Archive {
             return self.read_archived(session, survey, from, bearings).await;
         }
 
+        let read_live = async |start| {
+            let live = self.redis.read_as::<E>(session, start, count, access).await;
+            let first = live.as_ref().ok().and_then(|page| Some(page.entries.first()?.id()));
+            (live, first == Some(from.without_era()))
+        };
+        // The archive's last entry should be the stream's first. If it is not, this may be a new
+        // stream that happens to have such an entry.
+        let start = if bearings.is_archived(from) { EntryId::START } else { from };
         // Before any survey, so that whatever a trim has taken from this page is in that manifest.
-        let live = self.redis.read_as::<E>(session, from, count, access).await;
-        let begins_at_from = (live.as_ref().ok().and_then(|page| page.entries.first()))
-            .is_some_and(|first| first.id() == from.without_era());
+        let (mut live, mut begins_at_from) = read_live(start).await;
         let survey = match known {
             Some(survey) if begins_at_from && survey.has_in_stream(from) => survey,
             _ if !matches!(live, Ok(_) | Err(Error::NotAStream)) => return live,
             known => self.survey(session, known, doubts, bearings).await?,
         };
+        if start != from && !begins_at_from && survey.has_in_stream(from) {
+            (live, begins_at_from) = read_live(from).await;
+        }
         match survey.manifest.archived() {
             None if from.era == 0 => live,
             Some(_) if begins_at_from && survey.has_in_stream(from) => {
@@ -126,7 +135,7 @@ impl Archive {
             }
         };
         let sequel =
-            self.join(session, &manifest, &mut Live::new(&self.redis, session)).await?.sequel;
+            self.join(session, &manifest, &mut Walk::new(&self.redis, session)).await?.sequel;
         if matches!(sequel, Sequel::After(..)) {
             self.check_unchanged(session, &manifest).await?;
         }

@@ -6,13 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use foldgate_projection::driver::Seam;
 use serde::Serialize;
 
 use crate::{
-    archive::{Archive, Purpose},
-    log::{self, Access, Bearings, EntryId, Page, PageSize, RedisLog, Verbatim},
+    archive::{Archive, Intent},
+    log::{Access, Bearings, EntryId, Pager, RedisLog, Verbatim},
     session_id::SessionId,
     settings::{Secret, Settings, Sources},
 };
@@ -53,26 +53,18 @@ async fn export(session: &SessionId, settings: &Settings) -> anyhow::Result<()> 
     let url = settings.redis_url.as_ref().context("pass --redis-url, or set FOLDGATE_REDIS_URL")?;
     let redis = Arc::new(RedisLog::connect_now(url, settings).await?);
     let archive = match &settings.archive_url {
-        Some(url) => Some(Archive::open(url, Purpose::Reading, redis.clone(), settings).await?),
+        Some(url) => Some(Archive::open(url, Intent::Reading, redis.clone(), settings).await?),
         None => None,
     };
-    let (mut last, mut size) = (None::<Verbatim>, PageSize::default());
-    let mut bearings = Bearings::default();
-    loop {
-        let (from, count) = (last.as_ref().map_or(EntryId::START, |it| it.id), size.get() + 1);
-        let Page { mut entries, more } = match &archive {
+    let (mut pager, mut bearings) = (Pager::<Verbatim>::default(), Bearings::default());
+    while let Some((from, count)) = pager.next_read() {
+        let mut entries = pager.accept(match &archive {
             Some(it) => it.read_as(session, from, count, Access::Bulk, &mut bearings).await?,
-            None => redis.read_as::<Verbatim>(session, from, count, Access::Bulk).await?,
-        };
-        if let Some(last) = &last {
-            ensure!(entries.first().is_some_and(|it| it.is_same_as(last)), log::Error::Changing);
-            entries.remove(0);
-        } else {
+            None => redis.read_as(session, from, count, Access::Bulk).await?,
+        })?;
+        if from == EntryId::START {
             if archive.is_none() {
-                ensure!(
-                    redis.listed_if_allowed(session).await?.version == 0,
-                    log::Error::NeedsArchive
-                );
+                redis.check_unarchived(session).await?;
             }
             let first = entries.first_mut().with_context(|| format!("{session} has no log"))?;
             let head = bearings.head(&*redis, session, Access::Bulk).await?;
@@ -82,10 +74,6 @@ async fn export(session: &SessionId, settings: &Settings) -> anyhow::Result<()> 
         let mut text = Vec::new();
         entries.iter().for_each(|entry| entry.write_line(&mut text));
         io::stdout().write_all(&text).context("cannot write the log")?;
-        if !more {
-            return Ok(());
-        }
-        size.follow_sizes(entries.len(), text.len());
-        last = entries.pop().or(last);
     }
+    Ok(())
 }

@@ -90,7 +90,7 @@ fn feed(
         && let Some(Record { line, json }) = log.next()?
     {
         if let Some(mut entry) = saved::entry_in(&json, event_field) {
-            if entry.seam.take_if(|seam| *seam == Seam::Trimmed && line == 1).is_some() {
+            if entry.seam.take_if(|seam| *seam == Seam::Trimmed && fold.revision() == 0).is_some() {
                 fold.head_was_trimmed();
             }
             left -= 1;

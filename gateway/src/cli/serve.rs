@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    archive::{Archive, Purpose},
+    archive::{Archive, Intent},
     auth::Verifier,
     http::{self, Server, Services},
     hub::Hub,
@@ -184,7 +184,7 @@ async fn open_stores(settings: &Arc<Settings>) -> anyhow::Result<Stores> {
     let Some(url) = &settings.archive_url else {
         return Ok(Stores { log: redis, index, archive: None });
     };
-    let archive = Arc::new(Archive::open(url, Purpose::Writing, redis, settings).await?);
+    let archive = Arc::new(Archive::open(url, Intent::Writing, redis, settings).await?);
     Ok(Stores { log: archive.clone(), index, archive: Some(archive) })
 }
 

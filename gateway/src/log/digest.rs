@@ -9,9 +9,7 @@ use foldgate_projection::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::{
-    Access, Bearings, Entry, EntryId, Error, Log, Numbers, Page, PageSize, Result, Splice, sum_up,
-};
+use super::{Access, Bearings, Entry, Log, Numbers, Pager, Result, Splice, sum_up};
 use crate::session_id::SessionId;
 
 /// Covers a whole log and never a part: digests of parts would let a caller guess the content one
@@ -28,22 +26,12 @@ pub struct Digest {
 impl Digest {
     pub async fn of(log: &dyn Log, session: &SessionId) -> Result<Self> {
         let (mut digester, mut bearings) = (Digester::default(), Bearings::default());
-        let (mut last, mut size) = (None, PageSize::default());
-        loop {
-            let from = last.unwrap_or(EntryId::START);
-            let Page { mut entries, more } =
-                log.read(session, from, size.get() + 1, Access::Bulk, &mut bearings).await?;
-            let known = entries.drain(..entries.len().min(usize::from(last.is_some()))).next();
-            if known.map(|entry| entry.id) != last {
-                return Err(Error::Changing);
-            }
-            size.follow(&entries);
-            last = entries.last().map(|entry| entry.id).or(last);
-            digester = sum_up(entries, digester, Digester::add_entry).await?;
-            if !more {
-                return Ok(digester.digest());
-            }
+        let mut pager = Pager::default();
+        while let Some((from, count)) = pager.next_read() {
+            let page = log.read(session, from, count, Access::Bulk, &mut bearings).await?;
+            digester = sum_up(pager.accept(page)?, digester, Digester::add_entry).await?;
         }
+        Ok(digester.digest())
     }
 }
 

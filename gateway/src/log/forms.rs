@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{Entry, EntryId, Verbatim};
 
-pub trait FromFields: Send + Sync + 'static {
+pub trait FromFields: Clone + Send + Sync + 'static {
     fn with_id(id: EntryId) -> Self;
 
     fn add_field(&mut self, name: &[u8], value: Bytes, event_field: &str);
@@ -14,6 +14,11 @@ pub trait FromFields: Send + Sync + 'static {
     fn id(&self) -> EntryId;
 
     fn set_era(&mut self, era: u32);
+
+    fn size(&self) -> usize;
+
+    /// Whether they are one entry of a stream, wherever in a log each was found.
+    fn is_same_as(&self, other: &Self) -> bool;
 }
 
 impl FromFields for Entry {
@@ -46,6 +51,14 @@ impl FromFields for Entry {
     fn set_era(&mut self, era: u32) {
         self.id.era = era;
     }
+
+    fn size(&self) -> usize {
+        self.bytes()
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.id.without_era() == other.id.without_era() && self.event == other.event
+    }
 }
 
 impl FromFields for Verbatim {
@@ -67,5 +80,13 @@ impl FromFields for Verbatim {
 
     fn set_era(&mut self, era: u32) {
         self.id.era = era;
+    }
+
+    fn size(&self) -> usize {
+        self.bytes()
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.id.without_era() == other.id.without_era() && self.fields == other.fields
     }
 }

@@ -6,6 +6,7 @@ mod forms;
 mod memory;
 mod numbers;
 mod page;
+mod pager;
 mod progress;
 mod redis;
 mod signals;
@@ -27,6 +28,7 @@ pub use self::{
     memory::MemoryLog,
     numbers::Numbers,
     page::{Page, PageSize},
+    pager::Pager,
     progress::Progress,
     redis::{Listed, RedisLog},
     signals::{Coverage, Signal, Signals},
@@ -282,6 +284,6 @@ pub enum Error {
     ArchiveAway,
     #[error("the archive cannot be read: {0}")]
     ArchiveDamaged(String),
-    #[error("the session has an archive, which takes the setting `archive-url` to reach")]
+    #[error("the session has had an archive, which takes the setting `archive-url` to reach")]
     NeedsArchive,
 }

@@ -1,6 +1,6 @@
 //! One read's worth of a log, and how many entries to ask for.
 
-use super::Entry;
+use super::{Entry, FromFields};
 
 #[derive(Debug, Default)]
 pub struct Page<E = Entry> {
@@ -35,12 +35,9 @@ impl PageSize {
         self.0 = 1;
     }
 
-    pub fn follow(&mut self, entries: &[Entry]) {
-        self.follow_sizes(entries.len(), entries.iter().map(Entry::bytes).sum());
-    }
-
-    pub fn follow_sizes(&mut self, entries: usize, bytes: usize) {
-        let fitting = Self::BYTES.saturating_mul(entries) / bytes.max(1);
+    pub fn follow(&mut self, entries: &[impl FromFields]) {
+        let bytes = entries.iter().map(FromFields::size).sum::<usize>();
+        let fitting = Self::BYTES.saturating_mul(entries.len()) / bytes.max(1);
         self.0 = fitting.clamp(1, Self::LARGEST.min(self.0 * Self::GROWTH));
     }
 }

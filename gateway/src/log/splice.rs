@@ -46,6 +46,8 @@ impl Splice {
         } else if let Some(seam) = count.seam
             && let Some(next) = seam.recount(own, may_be_first, self.recent.contains(&mark))
         {
+            // A fold forgives a count from 1 its missing 0, but not in the middle of a log.
+            let next = if may_be_first { own } else { next };
             let shift = count.shift.saturating_add(count.next - next);
             *count = Count { next, shift, seam: None };
         }

@@ -46,11 +46,6 @@ impl Verbatim {
         parts.fold(0, |hash, part| xxh3_64_with_seed(part, hash))
     }
 
-    /// Whether they are one entry of a stream, wherever in a log each was found.
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        self.id.without_era() == other.id.without_era() && self.fields == other.fields
-    }
-
     /// A copy that does not keep the rest of its page in memory.
     pub fn detached(&self) -> Self {
         let fields = self.fields.iter().map(|field| Bytes::copy_from_slice(field)).collect();

@@ -6,7 +6,7 @@ use anyhow::bail;
 
 use super::{gateway::Gateway, retry::Failure};
 use crate::{
-    archive::{Archive, Purpose},
+    archive::{Archive, Intent},
     log::{self, Digest, Log, NewEvent, RedisLog},
     session_id::SessionId,
     settings::{Secret, Settings},
@@ -36,9 +36,9 @@ impl Destination {
                 let redis = Arc::new(RedisLog::connect_now(url, settings).await?);
                 Route::Redis(match &settings.archive_url {
                     Some(url) => {
-                        Arc::new(Archive::open(url, Purpose::Reading, redis, settings).await?)
+                        Arc::new(Archive::open(url, Intent::Reading, redis, settings).await?)
                     }
-                    None => redis,
+                    None => redis.check_unarchived(&session).await.map(|()| redis)?,
                 })
             }
             _ => bail!("--to must start with redis://, rediss://, http:// or https://"),

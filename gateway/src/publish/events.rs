@@ -128,7 +128,7 @@ impl Events {
 
     fn probe(&mut self, event: Incoming) -> anyhow::Result<()> {
         let Some(probe) = &mut self.probe else { return Ok(()) };
-        let seq = probe.position().to_string();
+        let seq = self.probed.len().to_string();
         let mut entry = Entry::new(Origin::Line(event.line), Some(&event.row.event));
         entry.seq = Some(seq.as_bytes());
         probe.push(entry);

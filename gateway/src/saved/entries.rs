@@ -5,10 +5,13 @@ use memchr::memmem;
 
 use crate::log::{Entry, FromFields, Verbatim};
 
-/// What such a line may hold besides the longest event.
-pub const ROOM_FOR_FIELDS: usize = 4096;
 /// The name `fields` comes within this many bytes, however the line has been laid out.
 const HEAD: usize = 256;
+
+/// How long such a line may be. Escapes can double an event, and there are other fields too.
+pub fn longest_line(longest_event: usize) -> usize {
+    longest_event.saturating_mul(2).saturating_add(4096)
+}
 
 /// `None` for any other line.
 pub fn entry_in(line: &[u8], event_field: &str) -> Option<Entry> {

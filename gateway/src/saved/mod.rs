@@ -12,8 +12,8 @@ use anyhow::Context;
 use foldgate_projection::driver::Counts;
 use indicatif::ProgressBar;
 
-use self::{entries::ROOM_FOR_FIELDS, records::Records, text::Text};
 pub use self::{entries::entry_in, records::Record, source::Source};
+use self::{entries::longest_line, records::Records, text::Text};
 
 /// A file of the wrong kind has a bad line on every line.
 const MOST_WARNINGS: u64 = 100;
@@ -28,10 +28,10 @@ pub struct SavedLog {
 }
 
 impl SavedLog {
-    /// A record longer than `limit` is cut to a little over it. `progress` counts the bytes read.
+    /// A record far longer than `limit` is cut, though not to within it. `progress` counts the bytes read.
     pub fn open(source: &Source, limit: usize, progress: ProgressBar) -> anyhow::Result<Self> {
         let text = source.open(&progress).with_context(|| format!("cannot read {source}"))?;
-        let records = Records::new(Text::new(text), limit.saturating_add(ROOM_FOR_FIELDS));
+        let records = Records::new(Text::new(text), longest_line(limit));
         Ok(Self { source: source.clone(), records, progress, warnings: 0, quiet: false })
     }
 

@@ -16,7 +16,7 @@ pub use layers::Sources;
 pub use origins::Origins;
 use serde::{Deserialize, Serialize};
 use templates::Templates;
-pub use values::{KeyPattern, LogFormat, Secret};
+pub use values::{KeyPattern, LogFormat, Secret, hash_tag};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -217,8 +217,7 @@ impl Settings {
 
     /// The part of the `activity-key` that decides its slot in a cluster.
     pub fn activity_hash_tag(&self) -> &str {
-        let braced = self.activity_key.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
-        braced.map(|(tag, _)| tag).filter(|tag| !tag.is_empty()).unwrap_or(&self.activity_key)
+        hash_tag(&self.activity_key)
     }
 
     pub fn threads(&self) -> usize {

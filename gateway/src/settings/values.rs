@@ -61,6 +61,12 @@ impl List {
     }
 }
 
+/// The part of a key that decides its slot in a cluster.
+pub fn hash_tag(key: &str) -> &str {
+    let braced = key.split_once('{').and_then(|(_, rest)| rest.split_once('}'));
+    braced.map(|(tag, _)| tag).filter(|tag| !tag.is_empty()).unwrap_or(key)
+}
+
 /// A Redis key with a place for the session's id.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

@@ -172,17 +172,10 @@ fn a_late_one_does_not_make_the_next_pass_miss_a_zero_that_came_in_time() {
 
 /// Each entry is a `seq` and a prompt's text. The second list follows the seam.
 fn across(seam: Seam, before: &[(u64, &str)], after: &[(u64, &str)]) -> String {
-    let mut fold = empty_fold();
-    for (nth, (seq, text)) in before.iter().chain(after).enumerate() {
-        let event = format!(r#"{{"type":"user/message","data":{{"content":"{text}"}}}}"#);
-        let (seq, is_first) = (seq.to_string(), nth == before.len());
-        let mut entry = Entry::new(Origin::Line(1), Some(event.as_bytes()));
-        (entry.seq, entry.seam) = (Some(seq.as_bytes()), is_first.then_some(seam));
-        fold.push(entry);
-        // What a seam leaves to be decided must outlast a checkpoint.
-        fold = fold.checkpoint().map_or(fold, |saved| empty_fold().restore(&saved).unwrap());
+    let mut fold = feed_across(empty_fold(), seam, before, after);
+    if let Some(again) = fold.refold() {
+        fold = feed_across(again, seam, before, after);
     }
-    fold.skip_holes(u64::MAX);
     let rows = fold.nodes(targets("chat")).into_iter().map(|node| node.data);
     let row = |data: serde_json::Value| {
         data.get("code").unwrap_or(&data["text"]).as_str().unwrap().to_owned()
@@ -190,11 +183,28 @@ fn across(seam: Seam, before: &[(u64, &str)], after: &[(u64, &str)]) -> String {
     rows.map(row).collect::<Vec<_>>().join(" ")
 }
 
+fn feed_across(mut fold: Fold, seam: Seam, before: &[(u64, &str)], after: &[(u64, &str)]) -> Fold {
+    for (nth, (seq, text)) in before.iter().chain(after).enumerate() {
+        let event = format!(r#"{{"type":"user/message","data":{{"content":"{text}"}}}}"#);
+        let (seq, is_first) = (seq.to_string(), nth == before.len());
+        let mut entry = Entry::new(Origin::Line(1), Some(event.as_bytes()));
+        (entry.seq, entry.seam) = (Some(seq.as_bytes()), is_first.then_some(seam));
+        fold.push(entry);
+        // A retry leaves open how the count goes on, and that must outlast a checkpoint.
+        if is_first && before.contains(&after[0]) {
+            fold = empty_fold().restore(&fold.checkpoint().unwrap()).unwrap();
+        }
+    }
+    fold.skip_holes(u64::MAX);
+    fold
+}
+
 #[test]
 fn a_new_stream_may_count_afresh_or_go_on() {
     let restart = |after| across(Seam::Restart, &[(0, "a"), (1, "b"), (2, "c")], after);
     assert_eq!(restart(&[(0, "a"), (1, "b"), (1, "b")]), "a b c a b");
     assert_eq!(restart(&[(1, "d"), (2, "e")]), "a b c d e");
+    assert_eq!(restart(&[(1, "e"), (0, "d"), (2, "f")]), "a b c d e f");
     assert_eq!(restart(&[(3, "d"), (0, "e")]), "a b c d conflict");
     assert_eq!(restart(&[(2, "c"), (3, "d")]), "a b c d");
     assert_eq!(restart(&[(2, "f"), (0, "d"), (1, "e")]), "a b c d e f");

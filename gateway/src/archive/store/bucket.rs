@@ -38,7 +38,7 @@ const WARN_EVERY: Duration = Duration::from_secs(10);
 const MARKER: &[u8] = b"{\"foldgate\":\"archive\"}\n";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum Intent {
     Reading,
     Writing,
 }
@@ -56,19 +56,19 @@ pub struct Bucket {
 }
 
 impl Bucket {
-    pub async fn open(url: &Secret, purpose: Purpose, timeout: Duration) -> anyhow::Result<Self> {
-        let address = Address::parse(url.expose(), timeout, purpose == Purpose::Writing);
+    pub async fn open(url: &Secret, intent: Intent, timeout: Duration) -> anyhow::Result<Self> {
+        let address = Address::parse(url.expose(), timeout, intent == Intent::Writing);
         let Address { store, prefix, directory } =
             address.context("the `archive-url` cannot be used")?;
         let bucket = Self { directory, ..Self::new(store, prefix, timeout) };
         let plain = |error| anyhow!(describe(&error));
-        match purpose {
-            Purpose::Reading => {
+        match intent {
+            Intent::Reading => {
                 let marker = bucket.try_get(names::MARKER).await;
                 let marker = marker.map_err(plain).context("cannot read the `archive-url`")?;
                 marker.context("the `archive-url` holds no archive")?;
             }
-            Purpose::Writing => match bucket.try_out().await {
+            Intent::Writing => match bucket.try_out().await {
                 Err(error) if is_passing(&error) => {
                     tracing::warn!(
                         "cannot reach the `archive-url`: {}; will keep trying",

@@ -9,7 +9,7 @@ pub mod names;
 mod segment;
 
 pub use self::{
-    bucket::{Bucket, Purpose},
+    bucket::{Bucket, Intent},
     folder::{Folder, newest},
     manifest::Manifest,
     segment::Segment,

@@ -8,7 +8,7 @@ use object_store::ObjectStore;
 use super::support::Redis;
 use crate::{
     archive::{Archive, Extent, store::Bucket},
-    log::{Access, Bearings, EntryId, Log, Page, RedisLog, Result, Verbatim},
+    log::{Access, Bearings, EntryId, FromFields, Log, Page, RedisLog, Result, Verbatim},
     session_id::SessionId,
     settings::Settings,
 };

@@ -27,7 +27,7 @@ const WARN_AFTER: u32 = 3;
 
 /// A log with entries that have yet to leave Redis.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Backlog {
+pub struct Unarchived {
     pub last: EntryId,
     /// When it will have been quiet for the `archive-after`.
     pub is_quiet_at: Instant,
@@ -40,12 +40,14 @@ pub struct Archivist {
     moves: JoinSet<(SessionId, Extent, log::Result<()>)>,
 }
 
+#[derive(Default)]
 struct Case {
-    backlog: Backlog,
+    /// As of the last look.
+    unarchived: Option<Unarchived>,
     /// `None` while it is being moved.
     due: Option<Instant>,
-    /// A look has found a backlog since its move began.
-    is_noted_again: bool,
+    /// It may have changed since its move began.
+    has_changed: bool,
     failures: u32,
     /// When it first fell due, of the tries since the last that went well.
     overdue_since: Option<Instant>,
@@ -56,23 +58,18 @@ impl Archivist {
         Self { archive, cases: HashMap::new(), due: BTreeSet::new(), moves: JoinSet::new() }
     }
 
+    /// A log may outgrow Redis faster than a look can fold it, so its size is checked without one.
+    pub fn signal(&mut self, session: &SessionId, now: Instant) {
+        self.check_by(session, now + SIZE_CHECK);
+    }
+
     /// Takes what a look has found.
-    pub fn note(&mut self, session: SessionId, backlog: Backlog, now: Instant) {
-        let at = backlog.is_quiet_at.clamp(now, now + SIZE_CHECK);
-        let Some(case) = self.cases.get_mut(&session) else {
-            let case = Case {
-                backlog,
-                due: None,
-                is_noted_again: false,
-                failures: 0,
-                overdue_since: None,
-            };
-            self.cases.insert(session.clone(), case);
-            return self.plan(session, at);
-        };
-        (case.backlog, case.is_noted_again) = (backlog, true);
-        if case.failures == 0 && case.due.is_some_and(|due| at < due) {
-            self.plan(session, at);
+    pub fn note(&mut self, session: &SessionId, unarchived: Option<Unarchived>, now: Instant) {
+        if let Some(Unarchived { is_quiet_at, .. }) = unarchived {
+            self.check_by(session, is_quiet_at.clamp(now, now + SIZE_CHECK));
+        }
+        if let Some(case) = self.cases.get_mut(session) {
+            case.unarchived = unarchived;
         }
     }
 
@@ -83,10 +80,10 @@ impl Archivist {
             && let Some((at, session)) = self.due.pop_first()
             && let Some(case) = self.cases.get_mut(&session)
         {
-            (case.due, case.is_noted_again) = (None, false);
+            (case.due, case.has_changed) = (None, false);
             case.overdue_since.get_or_insert(at);
-            let Backlog { last, is_quiet_at } = case.backlog;
-            let extent = if is_quiet_at <= now { Extent::Whole(last) } else { Extent::OldPart };
+            let quiet = case.unarchived.filter(|it| it.is_quiet_at <= now);
+            let extent = quiet.map_or(Extent::OldPart, |it| Extent::Whole(it.last));
             let archive = self.archive.clone();
             self.moves.spawn(async move {
                 let moved =
@@ -103,12 +100,13 @@ impl Archivist {
             return std::future::pending().await;
         };
         let (now, case) = (Instant::now(), self.cases.get_mut(&session)?);
-        let is_whole = moved.is_ok() && extent == Extent::Whole(case.backlog.last);
+        let is_whole = |it: &mut Unarchived| moved.is_ok() && extent == Extent::Whole(it.last);
+        let is_whole = case.unarchived.take_if(is_whole).is_some();
         let next = match moved {
             Ok(()) => {
                 (case.failures, case.overdue_since) = (0, None);
-                let quiet = case.backlog.is_quiet_at.max(now);
-                if case.is_noted_again { quiet.min(now + SIZE_CHECK) } else { quiet }
+                let quiet = case.unarchived.map(|it| it.is_quiet_at.max(now));
+                quiet.into_iter().chain(case.has_changed.then_some(now + SIZE_CHECK)).min()
             }
             Err(error) => {
                 case.failures += 1;
@@ -117,30 +115,33 @@ impl Archivist {
                 if is_news && case.failures == WARN_AFTER {
                     tracing::warn!(%session, "cannot archive a log, and will keep trying: {error}");
                 }
-                now + LONGEST_RETRY.min(FIRST_RETRY * (1 << (case.failures - 1).min(8)))
+                Some(now + LONGEST_RETRY.min(FIRST_RETRY * (1 << (case.failures - 1).min(8))))
             }
         };
-        if is_whole {
-            self.cases.remove(&session);
-        } else {
-            self.plan(session.clone(), next);
+        match next {
+            Some(next) => self.plan(session.clone(), next),
+            None => _ = self.cases.remove(&session),
         }
         self.begin_due(now);
         is_whole.then_some(session)
-    }
-
-    /// For a log that a look has found to have no backlog.
-    pub fn forget(&mut self, session: &SessionId) {
-        if let Some(due) = self.cases.get(session).and_then(|case| case.due) {
-            self.due.remove(&(due, session.clone()));
-            self.cases.remove(session);
-        }
     }
 
     /// How long the most overdue log has waited to be moved.
     pub fn lag(&self, now: Instant) -> Duration {
         let since = self.cases.values().filter_map(|case| case.overdue_since.or(case.due)).min();
         since.map_or(Duration::ZERO, |since| now - since)
+    }
+
+    /// A move that has failed keeps its time, and one that is under way is planned when it ends.
+    fn check_by(&mut self, session: &SessionId, at: Instant) {
+        let Some(case) = self.cases.get_mut(session) else {
+            self.cases.insert(session.clone(), Case::default());
+            return self.plan(session.clone(), at);
+        };
+        case.has_changed = true;
+        if case.failures == 0 && case.due.is_some_and(|due| at < due) {
+            self.plan(session.clone(), at);
+        }
     }
 
     fn plan(&mut self, session: SessionId, at: Instant) {

@@ -103,7 +103,11 @@ impl Term {
             let step = tokio::select! {
                 Some(signal) = signals.next() => {
                     match signal {
-                        Signal::Changed(session) => self.agenda.signal(session, Instant::now()),
+                        Signal::Changed(session) => {
+                            let now = Instant::now();
+                            self.archivist.iter_mut().for_each(|it| it.signal(&session, now));
+                            self.agenda.signal(session, now);
+                        }
                         Signal::Doubt => doubt.send_replace(()),
                     }
                     Ok(())
@@ -200,10 +204,7 @@ impl Term {
             Err(_) => Outcome::Failed,
         };
         if let Some(archivist) = self.archivist.as_mut().filter(|_| found.is_ok()) {
-            match look.tracker.backlog(&self.context) {
-                Some(backlog) => archivist.note(session.clone(), backlog, Instant::now()),
-                None => archivist.forget(&session),
-            }
+            archivist.note(&session, look.tracker.unarchived(&self.context), Instant::now());
         }
         let failures = self.agenda.finish(look, outcome, Instant::now());
         match found {

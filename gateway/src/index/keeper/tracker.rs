@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{archivist::Backlog, context::Context, kept::Kept};
+use super::{archivist::Unarchived, context::Context, kept::Kept};
 use crate::{
     clock::unix_millis,
     folding::Bookmark,
@@ -98,10 +98,10 @@ impl Tracker {
     }
 
     /// What is left to archive, as of the last look.
-    pub fn backlog(&self, context: &Context) -> Option<Backlog> {
+    pub fn unarchived(&self, context: &Context) -> Option<Unarchived> {
         let record = self.records.as_ref()?.latest.as_ref().filter(|_| !self.is_put_away)?;
         let after = context.workshop.settings.archive_after.as_millis() as u64;
-        Some(Backlog {
+        Some(Unarchived {
             last: record.last.without_era(),
             is_quiet_at: instant(record.quiet_since + after),
         })

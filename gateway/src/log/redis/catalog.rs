@@ -60,6 +60,12 @@ impl RedisLog {
         }
     }
 
+    /// For a command that has no archive to read, and would take the stream for the whole log.
+    pub async fn check_unarchived(&self, session: &SessionId) -> Result<()> {
+        let is_listed = self.listed_if_allowed(session).await?.version > 0;
+        if is_listed { Err(Error::NeedsArchive) } else { Ok(()) }
+    }
+
     /// Gives the sessions that were listed at a lower version, or not at all.
     pub async fn list(&self, versions: &[(SessionId, u64)]) -> Result<Vec<SessionId>> {
         let mut script = redis::cmd("EVAL");

@@ -135,6 +135,8 @@ pub async fn a_replica_without_the_setting_shortens_and_erases_nothing(store: &S
     assert_eq!(without.view("s", "").await.notices(), ["history-trimmed"]);
     assert_refused(without.erasing("s"), 409, "`archive-url`").await;
     run(&["export", "s", "--redis-url", &site.redis.url()], b"").fails_saying("`archive-url`");
+    let file = SavedFile::new(prompt("Hi").to_string());
+    file.publish("s", &site.redis.url(), &["--append"]).fails_saying("`archive-url`");
     without.until_list("", |list| list.summary("s")["title"] != "Hi").await;
     assert!(site.redis.run::<bool>(&["EXISTS", "foldgate:s:checkpoint"]));
     drop(without);

@@ -30,6 +30,7 @@ async fn every_test_on(store: &Store) {
     );
     tokio::join!(
         reading::a_stream_that_its_producer_trims_follows_a_notice_and_still_moves(store),
+        reading::a_new_stream_that_ends_as_the_archive_does_is_still_new(store),
         faults::a_replica_that_polls_hears_of_an_erasure(store),
     );
     faults::new_sessions_go_on_while_the_store_is_away(store).await;

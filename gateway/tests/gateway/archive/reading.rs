@@ -147,6 +147,22 @@ pub async fn a_log_outlives_redis_and_a_new_stream_follows_it(store: &Store) {
     check_export(&site, &cold, "s").await;
 }
 
+pub async fn a_new_stream_that_ends_as_the_archive_does_is_still_new(store: &Store) {
+    let site = store.site().await;
+    let gateway = site.gateway(&[]).await;
+    let mut stream = gateway.stream("s", "").await;
+    for (text, prompts) in [("one", &["one"][..]), ("two", &["one", "two"])] {
+        site.redis.atomically([
+            vec!["DEL".into(), Redis::key("s")],
+            Redis::xadd("s", "0-1", None, &prompt(text)),
+            Redis::xadd("s", "0-2", None, &json!({ "type": "heartbeat" })),
+        ]);
+        stream.until(|view| view.prompts() == prompts).await;
+        site.until_archived("s").await;
+        assert_eq!(gateway.view("s", "").await.prompts(), prompts);
+    }
+}
+
 pub async fn a_rewritten_tail_follows_the_archive_after_a_notice(store: &Store) {
     let site = store.site().await;
     let write = |words: &[&str]| {
@@ -189,6 +205,8 @@ pub async fn a_stream_that_its_producer_trims_follows_a_notice_and_still_moves(s
 pub async fn an_export_keeps_writers_and_their_runs_apart(store: &Store) {
     let site = store.site().await;
     let gateway = site.gateway(&[]).await;
+    let header = json!({ "type": "session" }).to_string();
+    gateway.post("s", "writer=h&index=0", header).await.error_for_status().unwrap();
     site.redis.append("s", &[prompt("Q0")]);
     site.redis.append_numbered("s", 1, &prompt("Q1"));
     for (writer, index, event) in [
