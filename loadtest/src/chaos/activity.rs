@@ -102,8 +102,9 @@ impl Activity {
 
 impl Record {
     fn excuses(&self, change @ (_, id): &Change, log: &[(StreamId, LogEntry)]) -> bool {
-        let index = log.binary_search_by_key(id, |(id, _)| *id);
-        self.old.contains(change) || index.is_ok_and(|index| self.excused.contains(&log[index]))
+        // After a seam, ids may go back and come again.
+        let mut entries = log.iter().filter(|(other, _)| other == id);
+        self.old.contains(change) || entries.any(|entry| self.excused.contains(entry))
     }
 }
 
@@ -129,7 +130,7 @@ mod tests {
     fn log(writer: &str, runs: usize) -> Vec<(StreamId, LogEntry)> {
         let entry = |index: usize| {
             let event = [r#"{"type":"start"}"#, r#"{"type":"finish"}"#][index % 2].into();
-            (StreamId(2, index as u64), LogEntry { author: Some((writer.into(), index)), event })
+            (StreamId(2, index as u64), LogEntry::new(Some((writer.into(), index)), event))
         };
         (0..runs * 2).map(entry).collect()
     }

@@ -3,16 +3,17 @@
 use std::{
     collections::{BTreeSet, HashSet},
     ops::Range,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
-use redis::{Pipeline, aio::MultiplexedConnection};
+use redis::{AsyncTypedCommands, Pipeline, aio::MultiplexedConnection};
 
 use super::{
     entry::{LogEntry, StreamId},
     history::History,
+    journal::{Journal, confirmed_ids},
     script::Script,
     shared_chat::SharedChat,
 };
@@ -23,6 +24,9 @@ use crate::{
 
 /// Short, so that a lost tail holds whole nodes which no later event touches.
 const REPLY_TOKENS: usize = 16;
+/// The odds at each tick, where there is an archive. Most naps are long enough to be archived in.
+const NAP_ONE_IN: u8 = 120;
+const NAP_TICKS: Range<u32> = 20..90;
 
 /// When an event that has been made goes into the log.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,17 +39,23 @@ enum Due {
 pub struct Agent {
     pub session: String,
     pub history: History,
+    /// Kept only where there is an archive. Without one, the stream is the whole log.
+    pub journal: Option<Journal>,
+    /// At the last rest, its log had entries that Redis had lost and that the script had forgotten.
+    pub has_left_script: bool,
     script: Box<dyn Script>,
     /// What the script has given so far. An entry's index here is its *place*.
     entries: Vec<LogEntry>,
     /// How many entries it has made, counting those that were lost or deleted.
     pub made: usize,
     pub last_write: Instant,
-    key: String,
+    pub key: String,
     /// The first half of its entries' ids, whose second half counts up, so that a loss reuses
     /// them. `None` leaves ids to Redis's clock.
     id_base: Option<u8>,
     unwritten: Vec<(usize, Due)>,
+    /// For how many more ticks it makes no events.
+    nap: u32,
     rng: Rng,
 }
 
@@ -62,6 +72,8 @@ impl Agent {
             key: stream_key(STREAM_KEY, &session),
             session,
             history,
+            journal: None,
+            has_left_script: false,
             script,
             entries: Vec::new(),
             made: 0,
@@ -69,6 +81,7 @@ impl Agent {
             // A quarter of the sessions of each script use the clock.
             id_base: (!matches!(index % 8, 3 | 6)).then_some(2),
             unwritten: Vec::new(),
+            nap: 0,
             rng,
         }
     }
@@ -88,10 +101,23 @@ impl Agent {
                 *ticks = ticks.saturating_sub(1);
             }
         }
-        if self.rng.u8(..3) == 0 {
+        if self.nap > 0 {
+            self.nap -= 1;
+        } else if self.journal.is_some() && self.rng.u8(..NAP_ONE_IN) == 0 {
+            self.nap = self.rng.u32(NAP_TICKS);
+        } else if self.rng.u8(..3) == 0 {
             self.make(1..4, Due::InTicks(0));
         }
         self.write_due(pipeline);
+    }
+
+    /// It makes no events for at least this long, unless a fault has it do so.
+    pub fn nap(&mut self, ticks: u32) {
+        self.nap = self.nap.max(ticks);
+    }
+
+    pub fn is_trimmed_whole(&self) -> bool {
+        self.journal.as_ref().is_some_and(Journal::is_trimmed_whole)
     }
 
     pub fn end_round(&mut self, pipeline: &mut Pipeline) {
@@ -140,22 +166,43 @@ impl Agent {
     /// Starts another conversation under the same key, with lower, equal or higher ids.
     pub async fn recreate_log(&mut self, redis: &mut MultiplexedConnection) -> Result<()> {
         let old_length = self.entries.len();
-        self.forget_from(0);
-        self.unwritten.clear();
-        self.id_base = self.id_base.map(|_| self.rng.u8(1..=3));
+        self.roll_back(&[])?;
+        self.begin_again();
         let mut pipeline = redis::pipe();
         pipeline.atomic().del(&self.key);
         // The key stays away for a moment, or comes back at once, shorter or as long as it was.
         let length = [0, self.rng.usize(..=old_length), old_length][self.rng.usize(..3)];
         self.make(length..length + 1, Due::InTicks(0));
         self.write_due(&mut pipeline);
-        Ok(pipeline.exec_async(redis).await?)
+        self.send(&pipeline, redis).await
+    }
+
+    /// Has Redis expire the key. The next event starts another conversation.
+    pub async fn expire_log(&mut self, redis: &mut MultiplexedConnection) -> Result<()> {
+        redis.pexpire(&self.key, 1).await?;
+        while redis.exists(&self.key).await? {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+        self.roll_back(&[])?;
+        self.begin_again();
+        Ok(())
+    }
+
+    /// The next event starts another conversation, and the log may hold nothing older.
+    pub fn forget_erased_log(&mut self) {
+        self.journal = Some(Journal::default());
+        self.history.erase();
+        self.begin_again();
     }
 
     /// Fills the holes in what survived, and replaces the lost tail with other text.
     pub async fn recover(&mut self, redis: &mut MultiplexedConnection) -> Result<()> {
-        let log: HashSet<_> =
-            self.read_log(redis).await?.into_iter().map(|(_, entry)| entry).collect();
+        let held = self.read_log(redis).await?;
+        self.roll_back(&held)?;
+        let log: HashSet<_> = match &self.journal {
+            Some(journal) => journal.stream().map(|(_, entry)| entry).collect(),
+            None => held.iter().map(|(_, entry)| entry).collect(),
+        };
         let survivors: BTreeSet<_> =
             (0..self.entries.len()).filter(|place| log.contains(&self.entries[*place])).collect();
         ensure!(survivors.len() == log.len(), "{} has an entry that nobody wrote", self.key);
@@ -168,7 +215,7 @@ impl Agent {
         self.make(length..length + 1, Due::InTicks(0));
         let mut pipeline = redis::pipe();
         self.write_due(pipeline.ping());
-        Ok(pipeline.exec_async(redis).await?)
+        self.send(&pipeline, redis).await
     }
 
     /// The entries that Redis holds, in the stream's order.
@@ -183,6 +230,27 @@ impl Agent {
             Ok((id.parse()?, LogEntry::from_fields(&fields)?))
         };
         entries.into_iter().map(parse).collect()
+    }
+
+    async fn send(&mut self, pipeline: &Pipeline, redis: &mut MultiplexedConnection) -> Result<()> {
+        let replies: Vec<redis::Value> = pipeline.query_async(redis).await?;
+        self.journal.iter_mut().try_for_each(|it| it.confirm(&mut confirmed_ids(&replies)))
+    }
+
+    /// Notes that Redis has lost writes, which an archive may have kept.
+    fn roll_back(&mut self, held: &[(StreamId, LogEntry)]) -> Result<()> {
+        let Some(journal) = &mut self.journal else { return Ok(()) };
+        if journal.roll_back(held).with_context(|| format!("in {}", self.session))? {
+            self.history.allow_doubts();
+        }
+        Ok(())
+    }
+
+    fn begin_again(&mut self) {
+        self.forget_from(0);
+        self.unwritten.clear();
+        self.nap = 0;
+        self.id_base = self.id_base.map(|_| self.rng.u8(1..=3));
     }
 
     /// Holds back a few events, and writes some that follow them.
@@ -230,6 +298,9 @@ impl Agent {
             let (place, _) = self.unwritten.remove(next);
             self.last_write = Instant::now();
             pipeline.cmd("XADD").arg(&self.key).arg(&id).arg(self.entries[place].fields());
+            if let Some(journal) = &mut self.journal {
+                journal.send(self.entries[place].clone());
+            }
         }
     }
 

@@ -4,6 +4,7 @@ use std::{fmt, str::FromStr};
 
 use anyhow::{Context, Result, bail};
 use foldgate_projection::{Entry, Fold, Limits, Origin, Registry};
+use serde::Deserialize;
 
 /// The two halves of an entry's id.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,14 +25,32 @@ impl fmt::Display for StreamId {
     }
 }
 
-#[derive(PartialEq, Eq, Hash)]
+/// Where an archived log goes on in a stream that does not follow from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Seam {
+    /// The stream shares no entry with the archive.
+    Restart,
+    /// The same, and it has lost its head.
+    Trimmed,
+    /// The two share a start, and then differ.
+    Fork,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct LogEntry {
     /// Its `writer` and `index`, or `None` if the event's own `seq` numbers it.
     pub author: Option<(String, usize)>,
     pub event: String,
+    /// The seam just before it. Only an export has any.
+    pub seam: Option<Seam>,
 }
 
 impl LogEntry {
+    pub fn new(author: Option<(String, usize)>, event: String) -> Self {
+        Self { author, event, seam: None }
+    }
+
     pub fn writer(&self) -> Option<&str> {
         self.author.as_ref().map(|(writer, _)| &**writer)
     }
@@ -51,7 +70,7 @@ impl LogEntry {
             [_, writer, _, index, _, event] => (Some((writer.clone(), index.parse()?)), event),
             _ => bail!("an entry has unexpected fields: {fields:?}"),
         };
-        Ok(Self { author, event: event.clone() })
+        Ok(Self::new(author, event.clone()))
     }
 
     pub fn push_to(&self, fold: &mut Fold, id: StreamId) {

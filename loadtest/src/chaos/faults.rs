@@ -5,7 +5,8 @@ use std::{fmt, time::Duration};
 use anyhow::Result;
 
 use super::{
-    index_loss,
+    archive::{Kind, Outage},
+    archive_faults, index_loss,
     viewer::Order,
     world::{GAP_WAIT_TICKS, LEASE_TICKS, World},
 };
@@ -28,6 +29,11 @@ pub enum Fault {
     KillIndexer,
     PauseIndexer,
     DeleteIndex,
+    DeleteArchiveCache,
+    ExpireLog,
+    EraseLog,
+    CutStore,
+    PauseStore,
 }
 
 impl fmt::Display for Fault {
@@ -49,12 +55,17 @@ impl fmt::Display for Fault {
             Self::KillIndexer => "kill the indexer",
             Self::PauseIndexer => "pause the indexer past its lease",
             Self::DeleteIndex => "delete keys of the index",
+            Self::DeleteArchiveCache => "delete the archive's key in Redis",
+            Self::ExpireLog => "expire a quiet log",
+            Self::EraseLog => "erase a session",
+            Self::CutStore => "cut off the store",
+            Self::PauseStore => "pause the store",
         })
     }
 }
 
 impl Fault {
-    pub const ALL: [Self; 16] = [
+    const USUAL: [Self; 16] = [
         Self::KillGateway,
         Self::DrainGateway,
         Self::CutViewers,
@@ -72,6 +83,18 @@ impl Fault {
         Self::PauseIndexer,
         Self::DeleteIndex,
     ];
+
+    /// Each fault that a deployment with this archive can have.
+    pub fn deck(archive: Option<Kind>) -> Vec<Self> {
+        let mut deck = Self::USUAL.to_vec();
+        if archive.is_some() {
+            deck.extend([Self::DeleteArchiveCache, Self::ExpireLog, Self::EraseLog]);
+        }
+        if archive == Some(Kind::S3) {
+            deck.extend([Self::CutStore, Self::PauseStore]);
+        }
+        deck
+    }
 
     pub async fn inject(self, world: &mut World<'_>) -> Result<()> {
         let World { rng, agents, fleet, store, .. } = world;
@@ -119,6 +142,11 @@ impl Fault {
                 world.fleet.process(indexer).resume()?;
             }
             Self::DeleteIndex => index_loss::inject(world).await?,
+            Self::DeleteArchiveCache => archive_faults::delete_cache(world).await?,
+            Self::ExpireLog => archive_faults::expire_log(world, session).await?,
+            Self::EraseLog => archive_faults::erase_log(world, session).await?,
+            Self::CutStore => archive_faults::interrupt_store(world, Outage::cut_off),
+            Self::PauseStore => archive_faults::interrupt_store(world, Outage::pause),
         }
         Ok(())
     }
@@ -128,6 +156,9 @@ impl Fault {
 /// back with cursors whose positions have been reused.
 async fn write_doomed_tail(world: &mut World<'_>) -> Result<()> {
     world.stream(5..25).await?;
+    if world.archive.is_some() {
+        archive_faults::archive_doomed_tails(world).await?;
+    }
     order_some(world, Order::Leave);
     Ok(())
 }

@@ -8,10 +8,10 @@ use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
-use super::front::Front;
+use super::{archive, front::Front};
 use crate::{
     client::{Client, List, Metrics},
-    servers::{Binary, Cores, Gateway, Port, Process},
+    servers::{ArchiveAddress, Binary, Cores, Gateway, Port, Process},
 };
 
 const SIZE: usize = 3;
@@ -37,6 +37,7 @@ impl Balancer {
 pub struct Fleet<'a> {
     binary: &'a Binary,
     redis_url: String,
+    archive: Option<ArchiveAddress>,
     gap_wait: String,
     serving: Vec<(Gateway, Port)>,
     draining: Vec<(Process, Port)>,
@@ -53,6 +54,7 @@ impl<'a> Fleet<'a> {
     pub async fn start(
         binary: &'a Binary,
         redis_url: String,
+        archive: Option<ArchiveAddress>,
         gap_wait: Duration,
         is_behind_nginx: bool,
     ) -> Result<Self> {
@@ -62,6 +64,7 @@ impl<'a> Fleet<'a> {
         let mut fleet = Self {
             binary,
             redis_url,
+            archive,
             gap_wait: setting(gap_wait),
             serving: Vec::new(),
             draining: Vec::new(),
@@ -178,10 +181,14 @@ impl<'a> Fleet<'a> {
             ("INDEX_LEASE", &*setting(INDEX_LEASE)),
             ("STALL_AFTER", &*setting(STALL_AFTER)),
         ];
+        let for_archive = self.archive.iter().flat_map(|_| archive::SETTINGS);
+        let settings: Vec<_> = settings.into_iter().chain(for_archive).collect();
         while self.serving.len() < SIZE {
             let port = self.vacant.pop().context("too many gateways are draining")?;
+            let (redis_url, archive) = (&self.redis_url, self.archive.as_ref());
             let gateway =
-                Gateway::start_on(&port, self.binary, &self.redis_url, &settings, &cores).await?;
+                Gateway::start_on(&port, self.binary, redis_url, archive, &settings, &cores)
+                    .await?;
             self.serving.push((gateway, port));
             self.announce();
         }

@@ -10,15 +10,46 @@ use crate::client::{View, text_of};
 
 /// Each text that a session has had at each position, including those that Redis has since lost.
 #[derive(Clone, Default)]
-pub struct History(Arc<Mutex<HashSet<u64>>>);
+pub struct History(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    texts: HashSet<u64>,
+    /// Redis has lost writes. If an archive kept them, the log is no longer the agent's script, and
+    /// has texts that were never recorded. Only an export can tell, at the next rest.
+    allows_doubts: bool,
+    /// The first view since then that is wrong unless that happened.
+    doubt: Option<String>,
+    /// The texts from before an erasure. A view that lags may show them until the next rest.
+    erased: Option<HashSet<u64>>,
+}
 
 impl History {
     pub fn record(&self, position: usize, text: &str) {
-        self.0.lock().insert(Self::digest(position, text));
+        self.0.lock().texts.insert(Self::digest(position, text));
     }
 
     pub fn holds(&self, position: usize, text: &str) -> bool {
-        self.0.lock().contains(&Self::digest(position, text))
+        let (state, digest) = (self.0.lock(), Self::digest(position, text));
+        state.erased.iter().chain([&state.texts]).any(|texts| texts.contains(&digest))
+    }
+
+    pub fn allow_doubts(&self) {
+        self.0.lock().allows_doubts = true;
+    }
+
+    pub fn erase(&self) {
+        let state = &mut *self.0.lock();
+        state.erased.get_or_insert_default().extend(state.texts.drain());
+        state.texts.insert(Self::digest(0, ""));
+    }
+
+    /// Call it once the views are at rest. Describes one that was wrong, if the log is the script
+    /// and no more. After an erasure it is too late to tell.
+    pub fn settle(&self) -> Option<String> {
+        let mut state = self.0.lock();
+        let was_erased = state.erased.take().is_some();
+        state.doubt.take().filter(|_| !was_erased)
     }
 
     fn digest(position: usize, text: &str) -> u64 {
@@ -29,7 +60,7 @@ impl History {
 /// A view may lag, or show a tail that Redis has lost. But unless it says that it is partial, it
 /// must show all that the agent had written at its position, in one version of the log.
 ///
-/// `None` if the view does say so.
+/// `None` if the view does say so, or if the verdict must wait.
 pub fn judge_mid_stream(view: &View, history: &History) -> Option<Result<()>> {
     let (nodes, position) = (view.nodes(), view.position);
     if view.has_earlier || nodes.iter().any(|node| node["data"]["code"] == "gap") {
@@ -40,7 +71,12 @@ pub fn judge_mid_stream(view: &View, history: &History) -> Option<Result<()>> {
         return Some(Ok(()));
     }
     let end = &text[text.floor_char_boundary(text.len().saturating_sub(80))..];
-    Some(Err(anyhow!(
-        "its text is not one that the log had at position {position}; it ends {end:?}"
-    )))
+    let cause =
+        anyhow!("its text is not one that the log had at position {position}; it ends {end:?}");
+    let mut state = history.0.lock();
+    if state.allows_doubts {
+        state.doubt.get_or_insert(cause.to_string());
+        return None;
+    }
+    Some(Err(cause))
 }

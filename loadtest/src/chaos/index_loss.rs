@@ -77,7 +77,7 @@ impl Rebuild {
         }
         self.is_over = true;
         for agent in world.agents.iter().chain(&world.retired) {
-            let mut log = agent.read_log(&mut redis).await?;
+            let mut log = world.whole_log(agent).await?;
             log.retain(|(StreamId(ms, _), _)| !is_a_time(*ms) || u128::from(*ms) <= begun_by);
             world.activity.excuse(&agent.session, log);
         }

@@ -2,6 +2,8 @@
 
 mod activity;
 mod agent;
+mod archive;
+mod archive_faults;
 mod entry;
 mod faults;
 mod filter;
@@ -9,6 +11,7 @@ mod fleet;
 mod front;
 mod history;
 mod index_loss;
+mod journal;
 mod judge;
 mod options;
 mod proxy;
@@ -27,8 +30,16 @@ use futures_util::future::try_join_all;
 use indicatif::ProgressBar;
 
 pub use self::options::Options;
-use self::{faults::Fault, tally::Tally, world::World};
-use crate::terminal;
+use self::{
+    archive::{Archive, Kind},
+    faults::Fault,
+    tally::Tally,
+    world::World,
+};
+use crate::{
+    servers::{Cores, Seaweed},
+    terminal,
+};
 
 /// Faults within a round overlap. After it, the agents pause and every view is judged.
 const FAULTS_IN_A_ROUND: usize = 10;
@@ -43,22 +54,34 @@ pub async fn run(options: Options) -> Result<ExitCode> {
     let usual = faults.div_ceil(FAULTS_FOR_ANOTHER_DEPLOYMENT).min(MOST_DEPLOYMENTS_BY_DEFAULT);
     let deployments = options.deployments.unwrap_or(usual).min(faults);
     println!(
-        "seed {seed}, {}{sessions} sessions, {viewers} viewers, 3 gateways{}\n",
+        "seed {seed}, {}{sessions} sessions, {viewers} viewers, 3 gateways{}{}\n",
         if deployments > 1 { format!("{deployments} deployments, each of ") } else { "".into() },
         if options.nginx { " behind nginx" } else { "" },
+        match options.archive {
+            Some(Kind::File) => ", archiving to a directory",
+            Some(Kind::S3) => ", archiving to S3",
+            None => "",
+        },
     );
+    let s3 = match options.archive {
+        Some(Kind::S3) => Some(Seaweed::start(&Cores::current()?).await?),
+        _ => None,
+    };
     let (progress, tally) = (terminal::progress(faults)?, RefCell::new(Tally::new()));
     let outcome = try_join_all((0..deployments).map(|index| {
         // A deployment can be run again alone, with its own seed.
         let seed = seed.wrapping_add(index as u64);
         let share = (faults + index) / deployments;
-        let play = play(&options, seed, share, &tally, &progress);
+        let play = play(&options, s3.as_ref(), seed, share, &tally, &progress);
         async move { play.await.with_context(|| format!("in the deployment with seed {seed}")) }
     }))
     .await;
     progress.finish_and_clear();
 
-    let tally = tally.into_inner();
+    let mut tally = tally.into_inner();
+    if outcome.is_ok() && tally.wrong.is_empty() {
+        tally.wrong.extend(tally.archive.as_ref().and_then(|counts| counts.complaint(faults)));
+    }
     // An error late in a long run should not hide how far it got.
     print!("{tally}");
     outcome?;
@@ -68,15 +91,22 @@ pub async fn run(options: Options) -> Result<ExitCode> {
 /// Runs one deployment until it has had its faults, or any deployment has a wrong view.
 async fn play(
     options: &Options,
+    s3: Option<&Seaweed>,
     seed: u64,
     faults: usize,
     tally: &RefCell<Tally>,
     progress: &ProgressBar,
 ) -> Result<()> {
-    let world = &mut World::start(options, seed).await?;
+    let archive = match s3 {
+        Some(server) => {
+            Some(Archive::on_s3(server, &format!("seed-{seed}"), &options.binary).await?)
+        }
+        None => options.archive.map(|_| Archive::in_directory(&options.binary)).transpose()?,
+    };
+    let world = &mut World::start(options, seed, archive).await?;
     // Whole decks, so that even a short run has every kind.
     let deck = || {
-        let mut deck = Fault::ALL;
+        let mut deck = Fault::deck(options.archive);
         world.rng.shuffle(&mut deck);
         deck
     };

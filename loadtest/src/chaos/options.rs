@@ -2,6 +2,7 @@
 
 use clap::builder::RangedU64ValueParser;
 
+use super::archive;
 use crate::servers::Binary;
 
 /// Inject faults, and check that no viewer is left with a wrong view.
@@ -20,6 +21,10 @@ use crate::servers::Binary;
 /// The same goes for each watch of a multiplexed stream. Every list must come to hold the fresh
 /// folds' summaries, and the activity stream must have each change to waiting, finished or failed,
 /// apart from those that were logged before a deleted index had been rebuilt.
+///
+/// With --archive, logs move to a store every few seconds. The store is cut off and paused, keys
+/// expire, and sessions are erased. Each session's export must then equal its agent's own record of
+/// what it wrote, less entries that Redis lost before they were archived.
 ///
 /// Sessions retire and new ones begin, so a long run keeps its pace. Most of a round is waiting, so
 /// a long run also shares its faults among several deployments that run side by side.
@@ -50,6 +55,9 @@ pub struct Options {
     /// Put nginx between the viewers and the gateways, configured by deploy/nginx.conf
     #[arg(long)]
     pub nginx: bool,
+    /// Archive the logs in a store of this kind, and add the faults that go with it
+    #[arg(long, value_name = "STORE")]
+    pub archive: Option<archive::Kind>,
     /// How long a view may take to become right once the agents pause
     #[arg(long, value_name = "SECONDS", default_value_t = 20)]
     pub patience: u32,

@@ -1,4 +1,4 @@
-//! The network between the gateways and Redis: a TCP proxy that can be cut, frozen or re-aimed.
+//! The network between the gateways and a server: a TCP proxy that can be cut, frozen or re-aimed.
 
 use std::{net::Ipv4Addr, pin::pin};
 
@@ -11,7 +11,7 @@ use tokio::{
 
 #[derive(Clone, Copy)]
 struct Route {
-    /// `None` while there is no primary.
+    /// `None` while there is no server.
     upstream: Option<u16>,
     /// A connection ends when this changes.
     cuts: u64,
@@ -19,7 +19,7 @@ struct Route {
 }
 
 pub struct Proxy {
-    port: u16,
+    pub port: u16,
     route: watch::Sender<Route>,
 }
 
@@ -35,10 +35,6 @@ impl Proxy {
             }
         });
         Ok(Self { port, route })
-    }
-
-    pub fn url(&self) -> String {
-        format!("redis://127.0.0.1:{}", self.port)
     }
 
     pub fn cut(&self) {
@@ -57,10 +53,10 @@ impl Proxy {
 
 async fn relay(mut gateway: TcpStream, mut routes: watch::Receiver<Route>) -> Result<()> {
     let Route { upstream: Some(port), cuts, .. } = *routes.borrow() else { return Ok(()) };
-    let mut redis = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
     gateway.set_nodelay(true)?;
-    redis.set_nodelay(true)?;
-    let mut copy = pin!(copy_bidirectional(&mut gateway, &mut redis));
+    server.set_nodelay(true)?;
+    let mut copy = pin!(copy_bidirectional(&mut gateway, &mut server));
     loop {
         let route = *routes.borrow_and_update();
         if route.cuts != cuts {

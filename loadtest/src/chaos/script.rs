@@ -16,7 +16,7 @@ pub trait Script {
 
 impl Script for Transcript {
     fn next_entry(&mut self) -> LogEntry {
-        LogEntry { author: None, event: self.extend(1)[0].clone() }
+        LogEntry::new(None, self.extend(1)[0].clone())
     }
 
     fn text(&self) -> &str {

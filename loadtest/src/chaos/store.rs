@@ -22,6 +22,14 @@ impl Store {
         Ok(Self { proxy: Proxy::start(primary.port).await?, primary, replica })
     }
 
+    pub fn url_for_gateways(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.proxy.port)
+    }
+
+    pub fn direct_url(&self) -> String {
+        self.primary.url()
+    }
+
     /// A direct line to the primary, which the proxy's faults do not touch.
     pub fn connection(&self) -> MultiplexedConnection {
         self.primary.connection.clone()

@@ -1,12 +1,13 @@
 //! What a run has done and found, over all its deployments.
 
-use std::{collections::BTreeMap, fmt, time::Instant};
+use std::{collections::BTreeMap, fmt, mem, time::Instant};
 
 use indicatif::HumanCount;
 
 use super::{
     activity::Counts,
     agent::Agent,
+    archive,
     faults::Fault,
     watch::{Subject, Watch},
     world::World,
@@ -29,6 +30,8 @@ pub struct Tally {
     multiplexed_judged: u64,
     summaries_judged: u64,
     changes: Counts,
+    /// `None` without an archive.
+    pub archive: Option<archive::Counts>,
     pub sessions: u64,
     longest_log: usize,
     pub checkpoints_used: u64,
@@ -49,6 +52,7 @@ impl Tally {
             multiplexed_judged: 0,
             summaries_judged: 0,
             changes: Counts::default(),
+            archive: None,
             sessions: 0,
             longest_log: 0,
             checkpoints_used: 0,
@@ -72,7 +76,7 @@ impl Tally {
     }
 
     /// Counts what has just been judged at rest.
-    pub fn add_rest(&mut self, world: &World<'_>) {
+    pub fn add_rest(&mut self, world: &mut World<'_>) {
         for (viewer, watch) in world.watches() {
             self.judged_at_rest += 1;
             self.lists_judged += u64::from(matches!(watch.subject, Subject::List(_)));
@@ -81,6 +85,9 @@ impl Tally {
         for length in world.agents.iter().chain(&world.retired).map(Agent::log_length) {
             self.summaries_judged += u64::from(length > 0);
             self.longest_log = self.longest_log.max(length);
+        }
+        if let Some(archive) = &mut world.archive {
+            self.archive.get_or_insert_default().add(mem::take(&mut archive.counts));
         }
     }
 
@@ -97,7 +104,7 @@ impl Tally {
         let mut from = self.start;
         let seconds = self.injected.chunks(part_size).filter_map(|part| {
             let (_, to) = *part.last()?;
-            let time = to - std::mem::replace(&mut from, to);
+            let time = to - mem::replace(&mut from, to);
             Some(format!("{:.1}", time.as_secs_f64() * 100.0 / part.len() as f64))
         });
         seconds.collect()
@@ -111,7 +118,7 @@ impl fmt::Display for Tally {
         let rows = kinds.iter().map(|(fault, count)| [fault.to_string(), count.to_string()]);
         writeln!(f, "{}\n", terminal::table(["Fault", "Injected"], &[1], rows))?;
         let Counts { excused_but_announced, excused_and_absent, .. } = self.changes;
-        for (name, count) in [
+        let work = [
             ("faults injected", self.injected.len() as u64),
             ("sessions", self.sessions),
             ("longest log", self.longest_log as u64),
@@ -127,9 +134,11 @@ impl fmt::Display for Tally {
             ("changes owed and checked", self.changes.owed),
             ("changes before a rebuild", excused_but_announced + excused_and_absent),
             ("  never announced", excused_and_absent),
-            ("found wrong", self.wrong.len() as u64),
-            ("seconds", self.start.elapsed().as_secs()),
-        ] {
+        ];
+        let archive = self.archive.iter().flat_map(archive::Counts::lines);
+        let outcome =
+            [("found wrong", self.wrong.len() as u64), ("seconds", self.start.elapsed().as_secs())];
+        for (name, count) in work.into_iter().chain(archive).chain(outcome) {
             writeln!(f, "{name:<24}{:>10}", HumanCount(count).to_string())?;
         }
         writeln!(f, "\nSeconds for 100 faults, from first to last: {}", self.pace().join(", "))?;

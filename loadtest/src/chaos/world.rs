@@ -8,8 +8,11 @@ use fastrand::Rng;
 use super::{
     activity::Activity,
     agent::Agent,
+    archive::Archive,
+    entry::{LogEntry, StreamId},
     filter::OWNERS,
     fleet::{Fleet, INDEX_LEASE, STALL_AFTER},
+    journal::{Journal, confirmed_ids},
     options::Options,
     store::Store,
     viewer::Viewer,
@@ -36,6 +39,7 @@ pub struct World<'a> {
     pub viewers: Vec<Viewer>,
     pub fleet: Fleet<'a>,
     pub store: Store,
+    pub archive: Option<Archive<'a>>,
     pub activity: Activity,
     pub client: Client,
     /// How many sessions have begun. It numbers their names.
@@ -50,16 +54,23 @@ pub struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    pub async fn start(options: &'a Options, seed: u64) -> Result<Self> {
+    pub async fn start(
+        options: &'a Options,
+        seed: u64,
+        archive: Option<Archive<'a>>,
+    ) -> Result<Self> {
         let store = Store::start().await?;
         let gap_wait = TICK * GAP_WAIT_TICKS;
+        let redis_url = store.url_for_gateways();
+        let address = archive.as_ref().map(|archive| archive.for_gateways.clone());
         let mut world = Self {
             rng: Rng::with_seed(seed),
             agents: Vec::new(),
             viewers: Vec::new(),
-            fleet: Fleet::start(&options.binary, store.proxy.url(), gap_wait, options.nginx)
+            fleet: Fleet::start(&options.binary, redis_url, address, gap_wait, options.nginx)
                 .await?,
             store,
+            archive,
             activity: Activity::default(),
             sessions_begun: 0,
             lifetimes: Vec::new(),
@@ -83,13 +94,20 @@ impl<'a> World<'a> {
         // A round late, since a gateway may save a checkpoint after the last viewer has left.
         for Agent { session, .. } in mem::take(&mut self.retired) {
             self.activity.forget(&session);
+            if let Some(archive) = &mut self.archive {
+                archive.erase(&self.client, &self.fleet.urls(), &session).await?;
+                archive.erased.push(session);
+                continue;
+            }
             let keys = [stream_key(STREAM_KEY, &session), checkpoint_key(&session)];
             redis::cmd("DEL").arg(&keys).exec_async(&mut self.store.connection()).await?;
         }
         let mut leavers = Vec::new();
         for index in 0..self.agents.len() {
             let agent = &self.agents[index];
-            if agent.made < self.lifetimes[index] || !agent.has_written_all() {
+            // Its views can be judged only at rest, so such sessions must not come to be the rule.
+            let leaves_early = agent.has_left_script && self.lifetime_rng.bool();
+            if (agent.made < self.lifetimes[index] && !leaves_early) || !agent.has_written_all() {
                 continue;
             }
             let (successor, lifetime) = self.new_agent(index);
@@ -109,10 +127,9 @@ impl<'a> World<'a> {
         let session = format!("{}chaos-{number}", OWNERS[number % OWNERS.len()]);
         self.sessions_begun += 1;
         let longest = self.options.session_events;
-        (
-            Agent::new(session, index, self.rng.fork()),
-            self.lifetime_rng.usize(longest / 10..=longest),
-        )
+        let mut agent = Agent::new(session, index, self.rng.fork());
+        agent.journal = self.archive.as_ref().map(|_| Journal::default());
+        (agent, self.lifetime_rng.usize(longest / 10..=longest))
     }
 
     /// They open before any log exists.
@@ -144,6 +161,14 @@ impl<'a> World<'a> {
     pub fn watches(&self) -> impl Iterator<Item = (&Viewer, Arc<Watch>)> {
         let viewers = self.viewers.iter();
         viewers.flat_map(|viewer| viewer.watches().into_iter().map(move |watch| (viewer, watch)))
+    }
+
+    /// A session's stream, after its archive if there is one.
+    pub async fn whole_log(&self, agent: &Agent) -> Result<Vec<(StreamId, LogEntry)>> {
+        match &self.archive {
+            Some(archive) => archive.export(&self.store, &agent.session).await,
+            None => agent.read_log(&mut self.store.connection()).await,
+        }
     }
 
     /// Lets the agents write for some number of ticks in this range.
@@ -179,6 +204,9 @@ impl<'a> World<'a> {
             self.stream(1..2).await?;
         }
         self.write(Agent::end_round).await?;
+        if let Some(outage) = self.archive.as_mut().and_then(|archive| archive.outage.as_mut()) {
+            outage.wait_until_over().await;
+        }
         // Every run that is under way must then be listed as stalled.
         if self.rng.u8(..LONG_REST_ONE_IN) == 0 {
             tokio::time::sleep(STALL_AFTER).await;
@@ -187,10 +215,17 @@ impl<'a> World<'a> {
     }
 
     async fn write(&mut self, step: fn(&mut Agent, &mut redis::Pipeline)) -> Result<()> {
+        if let Some(archive) = &mut self.archive {
+            let agents = self.agents.iter_mut().chain(&mut self.retired).collect();
+            archive.look_for_trims(&self.store, agents).await?;
+        }
         let mut pipeline = redis::pipe();
         self.agents.iter_mut().for_each(|agent| step(agent, &mut pipeline));
         if !pipeline.is_empty() {
-            pipeline.exec_async(&mut self.store.connection()).await?;
+            let replies: Vec<_> = pipeline.query_async(&mut self.store.connection()).await?;
+            let mut ids = confirmed_ids(&replies);
+            let mut journals = self.agents.iter_mut().filter_map(|agent| agent.journal.as_mut());
+            journals.try_for_each(|journal| journal.confirm(&mut ids))?;
         }
         Ok(())
     }

@@ -58,6 +58,11 @@ impl Client {
         Ok(response.error_for_status()?.text().await?)
     }
 
+    pub async fn put(&self, url: &str, body: &'static str) -> Result<()> {
+        self.http.put(url).body(body).send().await?.error_for_status()?;
+        Ok(())
+    }
+
     /// Whether a request with no body gets a success.
     pub async fn succeeds(&self, method: reqwest::Method, url: &str) -> bool {
         let response = self.http.request(method, url).send().await;

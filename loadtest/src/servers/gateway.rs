@@ -1,11 +1,11 @@
-//! A `foldgate serve` process.
+//! The `foldgate` program, and a `foldgate serve` process.
 
 use std::{env, path::PathBuf, process::Command};
 
 use anyhow::{Result, ensure};
 use reqwest::Method;
 
-use super::{Cores, Port, Process};
+use super::{ArchiveAddress, Cores, Port, Process};
 use crate::client::Client;
 
 #[derive(clap::Args)]
@@ -30,6 +30,19 @@ impl Binary {
         );
         Ok(path)
     }
+
+    /// The command that prints a session's whole log.
+    pub fn export(
+        &self,
+        redis_url: &str,
+        archive: &ArchiveAddress,
+        session: &str,
+    ) -> Result<tokio::process::Command> {
+        let mut command = tokio::process::Command::new(self.locate()?);
+        command.env_clear().envs(archive.variables()).kill_on_drop(true);
+        command.args(["export", session, "--redis-url", redis_url]);
+        Ok(command)
+    }
 }
 
 pub struct Gateway {
@@ -45,13 +58,14 @@ impl Gateway {
         settings: &[(&str, &str)],
         cores: &Cores,
     ) -> Result<Self> {
-        Self::start_on(&Port::reserve()?, binary, redis_url, settings, cores).await
+        Self::start_on(&Port::reserve()?, binary, redis_url, None, settings, cores).await
     }
 
     pub async fn start_on(
         port: &Port,
         binary: &Binary,
         redis_url: &str,
+        archive: Option<&ArchiveAddress>,
         settings: &[(&str, &str)],
         cores: &Cores,
     ) -> Result<Self> {
@@ -62,6 +76,7 @@ impl Gateway {
             .env_clear()
             .args(["serve", "--listen", &address, "--redis-url", redis_url])
             .env("FOLDGATE_LOG_LEVEL", "warn")
+            .envs(archive.into_iter().flat_map(ArchiveAddress::variables))
             .envs(settings.iter().map(|(name, value)| (format!("FOLDGATE_{name}"), value)));
         let mut process = Process::spawn(&mut command, cores)?;
         let (client, url) = (Client::new(None)?, format!("http://{address}"));

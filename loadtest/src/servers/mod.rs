@@ -1,5 +1,6 @@
 //! The programs under test, each a child process on a loopback port that ends when dropped.
 
+mod archive;
 pub mod bare_loop;
 mod cores;
 mod gateway;
@@ -9,11 +10,14 @@ pub mod plain_loop;
 mod port;
 mod process;
 mod redis;
+mod seaweed;
 
 pub use self::{
+    archive::ArchiveAddress,
     cores::{Cores, Placement},
     gateway::{Binary, Gateway},
     port::Port,
     process::{Process, cpu_time},
-    redis::{Redis, STREAM_KEY, checkpoint_key, connect, index_keys, stream_key},
+    redis::{Redis, STREAM_KEY, archive_keys, checkpoint_key, connect, index_keys, stream_key},
+    seaweed::Seaweed,
 };

@@ -38,14 +38,22 @@ impl Process {
     }
 
     pub async fn wait_until(&mut self, is_ready: impl AsyncFn() -> bool) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
+        self.wait_up_to(PATIENCE, is_ready).await
+    }
+
+    pub async fn wait_up_to(
+        &mut self,
+        patience: Duration,
+        is_ready: impl AsyncFn() -> bool,
+    ) -> Result<()> {
+        let deadline = Instant::now() + patience;
         loop {
             self.ensure_running()?;
-            if tokio::time::timeout(PATIENCE, is_ready()).await == Ok(true) {
+            if tokio::time::timeout(patience, is_ready()).await == Ok(true) {
                 return Ok(());
             }
             if Instant::now() > deadline {
-                bail!("{} was not ready after {PATIENCE:?}{}", self.name, self.last_words());
+                bail!("{} was not ready after {patience:?}{}", self.name, self.last_words());
             }
             tokio::time::sleep(POLL).await;
         }

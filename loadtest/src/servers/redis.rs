@@ -12,6 +12,7 @@ use super::{Cores, Port, Process};
 pub const STREAM_KEY: &str = "agent:<session>:events";
 /// Matches every key of the index, and its lease.
 const INDEX_KEYS: &str = "foldgate:index:*";
+const ARCHIVE_KEYS: &str = "foldgate:archive:*";
 
 pub struct Redis {
     pub process: Process,
@@ -56,6 +57,17 @@ impl Redis {
     pub fn url(&self) -> String {
         url_of(self.port)
     }
+
+    /// The memory that these keys take between them.
+    pub async fn bytes_of(&mut self, keys: &[String]) -> Result<u64> {
+        let mut pipeline = redis::pipe();
+        for key in keys {
+            // With no limit on its samples, Redis counts and does not estimate.
+            pipeline.cmd("MEMORY").arg("USAGE").arg(key).arg("SAMPLES").arg(0);
+        }
+        let sizes: Vec<Option<u64>> = pipeline.query_async(&mut self.connection).await?;
+        Ok(sizes.into_iter().flatten().sum())
+    }
 }
 
 fn url_of(port: u16) -> String {
@@ -83,6 +95,11 @@ pub async fn index_keys(redis: &mut MultiplexedConnection) -> Result<Vec<String>
     let mut keys: Vec<String> = redis::cmd("KEYS").arg(INDEX_KEYS).query_async(redis).await?;
     keys.sort();
     Ok(keys)
+}
+
+/// The keys that say which sessions are archived.
+pub async fn archive_keys(redis: &mut MultiplexedConnection) -> Result<Vec<String>> {
+    Ok(redis::cmd("KEYS").arg(ARCHIVE_KEYS).query_async(redis).await?)
 }
 
 pub fn stream_key(pattern: &str, session: &str) -> String {

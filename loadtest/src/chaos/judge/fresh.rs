@@ -4,11 +4,13 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use foldgate_projection::{Fold, Selection};
+use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use crate::{
     chaos::{
         entry::{LogEntry, StreamId, fold_of},
+        journal::Audit,
         world::World,
     },
     client::text_of,
@@ -16,25 +18,30 @@ use crate::{
 
 pub struct Session {
     pub id: String,
-    /// Empty if it has no key.
+    /// Empty if it has no key, and nothing in an archive.
     pub log: Vec<(StreamId, LogEntry)>,
+    /// `None` without an archive.
+    pub audit: Result<Option<Audit>>,
     pub fold: Fold,
     pub last_write: Instant,
 }
 
 pub async fn fold_all(world: &World<'_>) -> Result<Vec<Session>> {
     let mut sessions = Vec::new();
-    for agent in world.agents.iter().chain(&world.retired) {
-        let log = agent.read_log(&mut world.store.connection()).await?;
+    let agents = || world.agents.iter().chain(&world.retired);
+    let logs = try_join_all(agents().map(|agent| world.whole_log(agent))).await?;
+    for (agent, log) in agents().zip(logs) {
+        let audit = agent.journal.as_ref().map(|journal| journal.audit(&log)).transpose();
+        let is_script = audit.as_ref().is_ok_and(|audit| audit.is_none_or(Audit::is_plain));
         let fold = fold_of(&agent.session, &log);
         // A wrong fold would agree with itself.
         ensure!(
-            !agent.has_written_all() || shown_text(&fold) == agent.text(),
+            !is_script || !agent.has_written_all() || shown_text(&fold) == agent.text(),
             "a fresh fold of {} does not show the text that was written",
             agent.session
         );
         let (id, last_write) = (agent.session.clone(), agent.last_write);
-        sessions.push(Session { id, log, fold, last_write });
+        sessions.push(Session { id, log, audit, fold, last_write });
     }
     Ok(sessions)
 }

@@ -3,6 +3,7 @@
 mod announcements;
 mod fresh;
 mod lists;
+mod logs;
 mod nodes;
 mod sessions;
 
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use self::fresh::Session;
 #[cfg(test)]
 pub use self::fresh::shown_text;
 use super::world::World;
@@ -17,16 +19,41 @@ use super::world::World;
 /// Waits for every view and list to equal fresh folds of the logs, and for their changes to be
 /// announced. Describes what never comes right, and what was wrong in mid-stream.
 pub async fn everything(world: &mut World<'_>, patience: Duration) -> Result<Vec<String>> {
-    let sessions = fresh::fold_all(world).await?;
-    let deadline = Instant::now() + patience;
-    let mut wrong = sessions::wrong_views(world, &sessions, deadline).await;
-    wrong.extend(lists::wrong_lists(world, &sessions, deadline).await);
-    wrong.extend(announcements::missing(world, &sessions, deadline).await?);
-    Ok(wrong)
+    loop {
+        let sessions = fresh::fold_all(world).await?;
+        let mut wrong = logs::wrong_logs(world, &sessions).await?;
+        if !wrong.is_empty() {
+            return Ok(wrong);
+        }
+        let deadline = Instant::now() + patience;
+        wrong.extend(sessions::wrong_views(world, &sessions, deadline).await);
+        wrong.extend(lists::wrong_lists(world, &sessions, deadline).await);
+        wrong.extend(announcements::missing(world, &sessions, deadline).await?);
+        if wrong.is_empty() || !have_changed(world, &sessions).await? {
+            wrong.extend(logs::settle(world, &sessions));
+            return Ok(wrong);
+        }
+    }
 }
 
 /// The same for the announcements alone.
 pub async fn activity(world: &mut World<'_>, patience: Duration) -> Result<Vec<String>> {
-    let sessions = fresh::fold_all(world).await?;
-    announcements::missing(world, &sessions, Instant::now() + patience).await
+    loop {
+        let sessions = fresh::fold_all(world).await?;
+        let missing = announcements::missing(world, &sessions, Instant::now() + patience).await?;
+        if missing.is_empty() || !have_changed(world, &sessions).await? {
+            return Ok(missing);
+        }
+    }
+}
+
+/// A log can grow while its agent rests: an archiver that read a tail before Redis lost it may
+/// store it only now. Only growth counts, and the lost tails are finite, so judging comes to an end.
+async fn have_changed(world: &World<'_>, sessions: &[Session]) -> Result<bool> {
+    if world.archive.is_none() {
+        return Ok(false);
+    }
+    let now = fresh::fold_all(world).await?;
+    let mut pairs = now.iter().zip(sessions);
+    Ok(pairs.any(|(now, before)| now.audit.is_ok() && now.log.len() > before.log.len()))
 }

@@ -85,7 +85,7 @@ impl Worker {
         let (event, text) = Self::compose(beat, rng);
         let author = Some((self.name.clone(), self.written));
         self.written += 1;
-        (beat, LogEntry { author, event: event.to_string() }, text)
+        (beat, LogEntry::new(author, event.to_string()), text)
     }
 
     /// Every worker uses the same ids for its text and its call, so only the entry's `writer`

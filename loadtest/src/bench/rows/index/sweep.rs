@@ -19,7 +19,7 @@ use crate::{
         row::Row,
     },
     client::{Client, List},
-    servers::{Redis, STREAM_KEY, index_keys, stream_key},
+    servers::{STREAM_KEY, index_keys, stream_key},
 };
 
 const PROMISED_DELAY_MS: f64 = 2000.0;
@@ -76,9 +76,10 @@ impl Sweep {
         let peak_bytes = replica.gateway.process.peak_memory()?;
         ensure_listed(&replica, &samples).await?;
         let keys = index_keys(&mut redis.connection).await?;
-        let index_bytes = bytes(&mut redis, &keys).await? / (sessions + approvals::SESSIONS) as f64;
+        let index_bytes =
+            redis.bytes_of(&keys).await? as f64 / (sessions + approvals::SESSIONS) as f64;
         let keys: Vec<_> = samples.iter().map(|id| stream_key(STREAM_KEY, id)).collect();
-        let log_bytes = bytes(&mut redis, &keys).await? / keys.len() as f64;
+        let log_bytes = redis.bytes_of(&keys).await? as f64 / keys.len() as f64;
         replica.stop().await?;
 
         bench.progress.set_message("Foldgate: a sweep after a restart");
@@ -103,14 +104,4 @@ async fn ensure_listed(replica: &Replica, sessions: &[String]) -> Result<()> {
         ensure!(has_title, "after a sweep, {session} is not listed as finished with its title");
     }
     Ok(())
-}
-
-async fn bytes(redis: &mut Redis, keys: &[String]) -> Result<f64> {
-    let mut pipeline = redis::pipe();
-    for key in keys {
-        // With no limit on its samples, Redis counts and does not estimate.
-        pipeline.cmd("MEMORY").arg("USAGE").arg(key).arg("SAMPLES").arg(0);
-    }
-    let sizes: Vec<Option<u64>> = pipeline.query_async(&mut redis.connection).await?;
-    Ok(sizes.into_iter().flatten().sum::<u64>() as f64)
 }

@@ -1,0 +1,79 @@
+//! The faults that only a deployment with an archive has.
+
+use std::{ops::Range, time::Duration};
+
+use anyhow::{Context, Result};
+use redis::AsyncTypedCommands;
+
+use super::{archive::Outage, world::World};
+use crate::servers::archive_keys;
+
+/// On both sides of the gateways' `archive-timeout`.
+const OUTAGE_MILLIS: Range<u64> = 200..2000;
+/// Usually enough for a log to be archived whole, unless the keeper or the store is away.
+const MOST_TICKS_TO_ARCHIVE: u32 = 100;
+/// The longest outlast their round, so that a session is judged with no key at all.
+const TICKS_WITHOUT_KEY: Range<u32> = 0..200;
+
+pub fn interrupt_store(world: &mut World<'_>, begin: fn(&mut Outage, Duration)) {
+    let time = Duration::from_millis(world.rng.u64(OUTAGE_MILLIS));
+    if let Some(outage) = world.archive.as_mut().and_then(|archive| archive.outage.as_mut()) {
+        begin(outage, time);
+    }
+}
+
+pub async fn delete_cache(world: &mut World<'_>) -> Result<()> {
+    let mut redis = world.store.connection();
+    for key in archive_keys(&mut redis).await? {
+        redis.del(key).await?;
+    }
+    Ok(())
+}
+
+/// As a time to live does: the log goes quiet, its key goes, and later another conversation begins.
+pub async fn expire_log(world: &mut World<'_>, index: usize) -> Result<()> {
+    let_archive(world, &[index]).await?;
+    let agent = &mut world.agents[index];
+    agent.expire_log(&mut world.store.connection()).await?;
+    agent.nap(world.rng.u32(TICKS_WITHOUT_KEY));
+    Ok(())
+}
+
+/// Erases a live session. Half of the time, just when its log is due to be archived.
+pub async fn erase_log(world: &mut World<'_>, index: usize) -> Result<()> {
+    if world.rng.bool() {
+        world.agents[index].nap(MOST_TICKS_TO_ARCHIVE);
+        world.stream(15..40).await?;
+    }
+    let agent = &mut world.agents[index];
+    let archive = world.archive.as_mut().context("there is no archive")?;
+    archive.erase(&world.client, &world.fleet.urls(), &agent.session).await?;
+    agent.forget_erased_log();
+    agent.nap(world.rng.u32(TICKS_WITHOUT_KEY) * u32::from(world.rng.bool()));
+    Ok(())
+}
+
+/// Half of the time, lets some logs be archived with a tail that Redis is about to lose.
+pub async fn archive_doomed_tails(world: &mut World<'_>) -> Result<()> {
+    if world.rng.bool() {
+        let count = world.agents.len();
+        let resting = world.rng.choose_multiple(0..count, count.div_ceil(5));
+        let_archive(world, &resting).await?;
+    }
+    Ok(())
+}
+
+/// These agents rest until their logs are archived, or for a limited time. The others write on.
+async fn let_archive(world: &mut World<'_>, resting: &[usize]) -> Result<()> {
+    // How long it takes depends on timing, and so must not decide how many numbers are drawn.
+    let rng = world.rng.clone();
+    for _ in 0..MOST_TICKS_TO_ARCHIVE {
+        resting.iter().for_each(|index| world.agents[*index].nap(1));
+        world.stream(1..2).await?;
+        if resting.iter().all(|index| world.agents[*index].is_trimmed_whole()) {
+            break;
+        }
+    }
+    world.rng = rng;
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! An agent's own record of what it wrote, and of what Redis then lost.
+//!
+//! It learns only from Redis's replies, so it can say what an archive and a stream must hold
+//! between them, whatever a gateway claims.
+
+mod audit;
+
+use std::collections::VecDeque;
+
+use anyhow::{Context, Result, ensure};
+use redis::Value;
+
+pub use self::audit::Audit;
+use super::entry::{LogEntry, StreamId};
+
+type Written = (StreamId, LogEntry);
+
+struct Write {
+    entry: Written,
+    /// The write before it in its stream. After a loss, two writes have the same one.
+    parent: Option<usize>,
+    /// It was seen to be trimmed, so no later loss in Redis excuses its absence.
+    was_trimmed: bool,
+}
+
+/// The trims that have been seen. Two between one look and the next count as one.
+#[derive(Clone, Copy, Default)]
+pub struct Trims {
+    pub entries: u64,
+    /// Those that left only the last entry, as for a quiet log.
+    pub whole: u64,
+    pub partial: u64,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    /// Since the session was last erased, in order, with those that Redis has lost.
+    writes: Vec<Write>,
+    /// The writes that the stream would hold if nothing trimmed it.
+    stream: Vec<usize>,
+    /// How many of those it lacked at the last look.
+    trimmed: usize,
+    /// Sent, with no reply yet to give their ids.
+    unconfirmed: VecDeque<LogEntry>,
+}
+
+impl Journal {
+    pub fn send(&mut self, entry: LogEntry) {
+        self.unconfirmed.push_back(entry);
+    }
+
+    /// Takes an id for each entry that was sent.
+    pub fn confirm(&mut self, ids: &mut impl Iterator<Item = StreamId>) -> Result<()> {
+        while let Some(entry) = self.unconfirmed.pop_front() {
+            let entry = (ids.next().context("an XADD has no reply")?, entry);
+            let parent = self.stream.last().copied();
+            self.stream.push(self.writes.len());
+            self.writes.push(Write { entry, parent, was_trimmed: false });
+        }
+        Ok(())
+    }
+
+    /// The stream has this many entries just now.
+    pub fn see_length(&mut self, length: usize, trims: &mut Trims) -> Result<()> {
+        let written = self.stream.len();
+        ensure!(length <= written, "its stream has {length} entries, of {written} written");
+        ensure!(length > 0 || written == 0, "its stream has lost even its last entry");
+        let trimmed = written - length;
+        if trimmed > self.trimmed {
+            trims.entries += (trimmed - self.trimmed) as u64;
+            *if length == 1 { &mut trims.whole } else { &mut trims.partial } += 1;
+            for write in &self.stream[self.trimmed..trimmed] {
+                self.writes[*write].was_trimmed = true;
+            }
+        }
+        self.trimmed = trimmed;
+        Ok(())
+    }
+
+    /// Whether the stream had nothing left to trim at the last look.
+    pub fn is_trimmed_whole(&self) -> bool {
+        self.trimmed + 1 >= self.stream.len()
+    }
+
+    /// Redis has lost a tail, or the whole key, and holds just `held`. Says whether any write went.
+    pub fn roll_back(&mut self, held: &[Written]) -> Result<bool> {
+        let before = self.stream.len();
+        let end = match held.last() {
+            Some(last) => self.stream().position(|entry| entry == last).map_or(0, |at| at + 1),
+            None => 0,
+        };
+        self.stream.truncate(end);
+        self.trimmed = end.saturating_sub(held.len());
+        ensure!(self.stream().skip(self.trimmed).eq(held), "its stream is not what was written");
+        Ok(end < before)
+    }
+
+    /// What the stream would hold if nothing trimmed it.
+    pub fn stream(&self) -> impl Iterator<Item = &Written> {
+        self.stream.iter().map(|write| &self.writes[*write].entry)
+    }
+}
+
+/// The ids that a pipeline's `XADD`s were given. It must have no other command that gives a string.
+pub fn confirmed_ids(replies: &[Value]) -> impl Iterator<Item = StreamId> {
+    replies.iter().filter_map(|reply| match reply {
+        Value::BulkString(id) => str::from_utf8(id).ok()?.parse().ok(),
+        _ => None,
+    })
+}
