@@ -15,8 +15,9 @@ use crate::servers::{Binary, Cores, Placement, STREAM_KEY, nchan};
 /// Latency runs from when a token was due to be appended until a viewer has it. If a server cannot
 /// keep up, the load is halved for all the servers in that comparison, and stays so in later runs.
 ///
-/// Needs redis-server, nginx and the Nchan module, and release builds. Exits with 1 if a row could
-/// not be measured or a viewer got wrong text; a missed target is only reported.
+/// Needs redis-server, nginx and the Nchan module, and release builds. The archive rows need
+/// SeaweedFS, which is the program that WEED names, or else `weed`. Exits with 1 if a row could not
+/// be measured or a viewer got wrong text; a missed target is only reported.
 #[derive(clap::Args)]
 pub struct Options {
     /// Measure only these rows

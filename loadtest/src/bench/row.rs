@@ -35,6 +35,14 @@ pub enum Row {
     Indexing,
     /// Time and memory to index 100,000 sessions, and the delay of a live change meanwhile
     Sweep,
+    /// archive-size, archive-open and archive-memory
+    Archive,
+    /// What 1,000 archived sessions of 10,000 tokens take in Redis, and on S3
+    ArchiveSize,
+    /// Time to the first frame of such a session from S3, and from Redis
+    ArchiveOpen,
+    /// Memory to archive a log of 1 GB, and one of 100 MB
+    ArchiveMemory,
 }
 
 impl Row {
@@ -42,16 +50,24 @@ impl Row {
     pub fn chosen(only: &[Self], is_local: bool) -> Result<Vec<Self>> {
         let streams =
             |row: &Self| matches!(row, Self::FanOut | Self::ManySessions | Self::EveryToken);
+        let archives =
+            |row: &Self| matches!(row, Self::ArchiveSize | Self::ArchiveOpen | Self::ArchiveMemory);
         ensure!(
             is_local || only.iter().all(|row| streams(row) || *row == Self::Latency),
             "--target runs only fan-out, many-sessions and every-token"
         );
         let wanted = |row: &Self| match only {
             [] => is_local || streams(row),
-            _ => only.contains(row) || (streams(row) && only.contains(&Self::Latency)),
+            _ => {
+                only.contains(row)
+                    || (streams(row) && only.contains(&Self::Latency))
+                    || (archives(row) && only.contains(&Self::Archive))
+            }
         };
         let rows = Self::value_variants().iter().copied();
-        Ok(rows.filter(|row| *row != Self::Latency && wanted(row)).collect())
+        Ok(rows
+            .filter(|row| !matches!(row, Self::Latency | Self::Archive) && wanted(row))
+            .collect())
     }
 }
 

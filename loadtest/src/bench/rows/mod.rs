@@ -1,5 +1,6 @@
 //! The rows of the table: what each one measures, and its target.
 
+mod archive;
 mod bystander;
 mod cold_open;
 mod idle_sessions;
@@ -27,5 +28,9 @@ pub async fn measure(row: Row, bench: &Bench, report: &mut Report) -> Result<()>
         Row::List => index::list::measure(bench, report).await,
         Row::Indexing => index::indexing::measure(bench, report).await,
         Row::Sweep => index::sweep::measure(bench, report).await,
+        Row::Archive => unreachable!("it stands for the three rows below"),
+        Row::ArchiveSize => archive::size::measure(bench, report).await,
+        Row::ArchiveOpen => archive::open::measure(bench, report).await,
+        Row::ArchiveMemory => archive::memory::measure(bench, report).await,
     }
 }

@@ -1,0 +1,82 @@
+//! A Redis, an S3 server, and the gateways that move logs from one to the other.
+//!
+//! Nothing is pinned here: the figures are sizes and elapsed time.
+
+use std::{process::Stdio, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    time::{sleep, timeout},
+};
+
+use crate::{
+    bench::options::Bench,
+    servers::{ArchiveAddress, Gateway, Port, Redis, Seaweed},
+};
+
+const PREFIX: &str = "archive";
+/// For any one log.
+const PATIENCE: Duration = Duration::from_secs(600);
+const POLL: Duration = Duration::from_millis(100);
+
+pub struct Archiver<'a> {
+    pub redis: Redis,
+    s3: Seaweed,
+    bench: &'a Bench,
+}
+
+impl<'a> Archiver<'a> {
+    pub async fn start(bench: &'a Bench) -> Result<Self> {
+        let cores = &bench.cores.all;
+        Ok(Self { redis: Redis::start(cores).await?, s3: Seaweed::start(cores).await?, bench })
+    }
+
+    pub async fn gateway(&self, settings: &[(&str, &str)]) -> Result<Gateway> {
+        let (Bench { options, cores, .. }, port) = (self.bench, Port::reserve()?);
+        let (url, address) = (self.redis.url(), self.address());
+        Gateway::start_on(&port, &options.binary, &url, Some(&address), settings, &cores.all).await
+    }
+
+    /// Runs a gateway with default settings until each of these streams is down to its last entry.
+    pub async fn archive(&self, keys: &[String]) -> Result<Gateway> {
+        let mut gateway = self.gateway(&[]).await?;
+        let mut redis = self.redis.connection.clone();
+        for key in keys {
+            let trimmed = async {
+                while redis::cmd("XLEN").arg(key).query_async::<usize>(&mut redis).await? > 1 {
+                    gateway.process.ensure_running()?;
+                    sleep(POLL).await;
+                }
+                anyhow::Ok(())
+            };
+            timeout(PATIENCE, trimmed)
+                .await
+                .with_context(|| format!("{key} was not archived"))??;
+        }
+        Ok(gateway)
+    }
+
+    /// So that a gateway gains nothing by dropping entries.
+    pub async fn ensure_whole(&self, session: &str, entries: usize) -> Result<()> {
+        let binary = &self.bench.options.binary;
+        let mut command = binary.export(&self.redis.url(), &self.address(), session)?;
+        let mut export = self.bench.cores.all.run(|| command.stdout(Stdio::piped()).spawn())??;
+        let mut lines = BufReader::new(export.stdout.take().context("no pipe")?).lines();
+        let mut count = 0;
+        while timeout(PATIENCE, lines.next_line()).await.context("an export hangs")??.is_some() {
+            count += 1;
+        }
+        ensure!(export.wait().await?.success(), "cannot export {session}");
+        ensure!(count == entries, "{session} is exported with {count} of its {entries} entries");
+        Ok(())
+    }
+
+    pub async fn object_sizes(&self) -> Result<Vec<u64>> {
+        self.s3.object_sizes(PREFIX).await
+    }
+
+    fn address(&self) -> ArchiveAddress {
+        ArchiveAddress::s3(self.s3.port, PREFIX)
+    }
+}

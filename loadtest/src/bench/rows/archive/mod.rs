@@ -1,0 +1,8 @@
+//! What the archive saves, and what it costs to fill and to read.
+
+mod archiver;
+mod chat;
+pub mod memory;
+pub mod open;
+mod prose;
+pub mod size;
