@@ -14,6 +14,8 @@ const OUTAGE_MILLIS: Range<u64> = 200..2000;
 const MOST_TICKS_TO_ARCHIVE: u32 = 100;
 /// The longest outlast their round, so that a session is judged with no key at all.
 const TICKS_WITHOUT_KEY: Range<u32> = 0..200;
+/// The wait forks most of the busy logs too, and forked ones are judged only at rest.
+const DOOMED_ARCHIVE_ONE_IN: u8 = 5;
 
 pub fn interrupt_store(world: &mut World<'_>, begin: fn(&mut Outage, Duration)) {
     let time = Duration::from_millis(world.rng.u64(OUTAGE_MILLIS));
@@ -53,9 +55,9 @@ pub async fn erase_log(world: &mut World<'_>, index: usize) -> Result<()> {
     Ok(())
 }
 
-/// Half of the time, lets some logs be archived with a tail that Redis is about to lose.
+/// Now and then, lets some logs be archived with a tail that Redis is about to lose.
 pub async fn archive_doomed_tails(world: &mut World<'_>) -> Result<()> {
-    if world.rng.bool() {
+    if world.rng.u8(..DOOMED_ARCHIVE_ONE_IN) == 0 {
         let count = world.agents.len();
         let resting = world.rng.choose_multiple(0..count, count.div_ceil(5));
         let_archive(world, &resting).await?;

@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use anyhow::{Context, Result, bail};
-use foldgate_projection::{Entry, Fold, Limits, Origin, Registry};
+use foldgate_projection::{Entry, Fold, Limits, Origin, Registry, driver};
 use serde::Deserialize;
 
 /// The two halves of an entry's id.
@@ -78,6 +78,11 @@ impl LogEntry {
         let mut entry = Entry::new(Origin::Stream(id.0, id.1), Some(self.event.as_bytes()));
         entry.writer = self.writer().map(str::as_bytes);
         entry.index = index.as_deref().map(str::as_bytes);
+        entry.seam = self.seam.map(|seam| match seam {
+            Seam::Restart => driver::Seam::Restart,
+            Seam::Trimmed => driver::Seam::Trimmed,
+            Seam::Fork => driver::Seam::Fork,
+        });
         fold.push(entry);
     }
 }

@@ -86,7 +86,12 @@ impl<'a> Archive<'a> {
         let output = timeout(PATIENCE, command.output()).await;
         let output = output.with_context(|| format!("the export of {session} did not end"))??;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "cannot export {session}: {}", complaint.trim());
+        let has_no_log = complaint.trim_end().ends_with("has no log");
+        ensure!(
+            output.status.success() || has_no_log,
+            "cannot export {session}: {}",
+            complaint.trim()
+        );
         str::from_utf8(&output.stdout)?.lines().map(export::parse).collect()
     }
 
