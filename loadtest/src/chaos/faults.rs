@@ -55,7 +55,7 @@ impl fmt::Display for Fault {
             Self::KillIndexer => "kill the indexer",
             Self::PauseIndexer => "pause the indexer past its lease",
             Self::DeleteIndex => "delete keys of the index",
-            Self::DeleteArchiveCache => "delete the archive's key in Redis",
+            Self::DeleteArchiveCache => "delete the archive's keys in Redis",
             Self::ExpireLog => "expire a quiet log",
             Self::EraseLog => "erase a session",
             Self::CutStore => "cut off the store",

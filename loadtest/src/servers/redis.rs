@@ -97,7 +97,7 @@ pub async fn index_keys(redis: &mut MultiplexedConnection) -> Result<Vec<String>
     Ok(keys)
 }
 
-/// The keys that say which sessions are archived.
+/// The keys that the archive keeps in Redis, none of which holds an entry.
 pub async fn archive_keys(redis: &mut MultiplexedConnection) -> Result<Vec<String>> {
     Ok(redis::cmd("KEYS").arg(ARCHIVE_KEYS).query_async(redis).await?)
 }
