@@ -12,7 +12,9 @@ async fn with_ten(settings: &[(&str, &str)]) -> (Redis, Gateway) {
         redis.append_old(&format!("a:{number}"), number, &events);
     }
     let gateway = Gateway::on_with(&redis, &[&[INDEX], settings].concat()).await;
-    gateway.until_metric("foldgate_index_sweeps_total", 1.0).await;
+    // A sweep is counted a moment before the index is complete, and until then no list grows.
+    let token = sign(json!({ "sessions": ["a:*"] }));
+    gateway.until_list(&format!("token={token}"), |list| list.nodes.len() == 10).await;
     (redis, gateway)
 }
 
