@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["client/tests/*.test.ts", "gateway/viewer/tests/*.test.ts", "producers/node/tests/*.test.ts"],
+    include: ["clients/typescript/tests/*.test.ts", "gateway/viewer/tests/*.test.ts", "producers/node/tests/*.test.ts"],
     // Each file may run a browser, a gateway and a Redis.
     fileParallelism: false,
     // Generous, so that a busy machine fails nothing.

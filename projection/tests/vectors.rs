@@ -1,4 +1,4 @@
-//! Keeps `client/vectors/` current. `UPDATE_EXPECT=1 cargo test` rewrites it.
+//! Keeps `clients/vectors/` current. `UPDATE_EXPECT=1 cargo test` rewrites it.
 //!
 //! Each expected view is a fresh snapshot, never the result of applying the frames, so a client
 //! that passes agrees with the server and not with another client.
@@ -102,7 +102,7 @@ impl Recording {
     }
 
     fn check(&self, name: &str) {
-        let path = format!("{}/../client/vectors/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
+        let path = format!("{}/../clients/vectors/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
         expect_test::expect_file![path].assert_eq(&(self.steps.join("\n") + "\n"));
     }
 }

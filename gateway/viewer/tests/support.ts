@@ -1,8 +1,8 @@
 import type { Page } from "playwright-core";
 
-export * from "../../../client/tests/support/browser.js";
-export * from "../../../client/tests/support/events.js";
-export * from "../../../client/tests/support/servers.js";
+export * from "../../../clients/typescript/tests/support/browser.js";
+export * from "../../../clients/typescript/tests/support/events.js";
+export * from "../../../clients/typescript/tests/support/servers.js";
 
 /** Opens a session in the viewer, and waits for its first frame. */
 export async function openSession(page: Page, gatewayUrl: string, query = "session=s"): Promise<Page> {

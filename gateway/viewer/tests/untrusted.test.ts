@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { startScriptedServer } from "../../../client/tests/support/scripted-server.js";
-import { node } from "../../../client/tests/support/sessions.js";
+import { startScriptedServer } from "../../../clients/typescript/tests/support/scripted-server.js";
+import { node } from "../../../clients/typescript/tests/support/sessions.js";
 import { buildViewer } from "../build.js";
 import {
   askApproval,

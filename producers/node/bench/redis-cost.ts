@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { Redis as IoRedis } from "ioredis";
 import { createClient } from "redis";
-import { freePort } from "../../../client/tests/support/ports.js";
+import { freePort } from "../../../clients/typescript/tests/support/ports.js";
 import { createProducer, type ProducerOptions } from "../src/index.js";
 
 const { values } = parseArgs({

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { startGateway } from "../../../client/tests/support/servers.js";
+import { startGateway } from "../../../clients/typescript/tests/support/servers.js";
 
 test("the packed library installs outside the checkout, and logs a run", async () => {
   const { url, view } = await startGateway();

@@ -7,8 +7,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { freePort } from "../../../client/tests/support/ports.js";
-import { FOLDGATE_BIN, startGateway, startRedis } from "../../../client/tests/support/servers.js";
+import { freePort } from "../../../clients/typescript/tests/support/ports.js";
+import { FOLDGATE_BIN, startGateway, startRedis } from "../../../clients/typescript/tests/support/servers.js";
 import { aiSdkRequest, createProducer, WriteError } from "../src/index.js";
 import { delta, openRun, START, startWorld, WAYS } from "./support.js";
 

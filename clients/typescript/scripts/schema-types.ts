@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { compile, type JSONSchema } from "json-schema-to-typescript";
 
 export const TYPES_FILE = new URL("../src/schema.ts", import.meta.url);
-const SCHEMA_FILE = new URL("../../schema/foldgate.schema.json", import.meta.url);
+const SCHEMA_FILE = new URL("../../../schema/foldgate.schema.json", import.meta.url);
 
 /** Rewrites two shapes that the generator would get wrong. */
 function clarify(_name: string, value: JSONSchema | null): unknown {

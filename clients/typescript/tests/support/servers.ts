@@ -6,7 +6,7 @@ import { onTestFinished, vi } from "vitest";
 import type { ViewNode } from "../../src/index.js";
 import { freePort } from "./ports.js";
 
-const ROOT = join(import.meta.dirname, "../../..");
+const ROOT = join(import.meta.dirname, "../../../..");
 export const FOLDGATE_BIN = resolve(ROOT, process.env.FOLDGATE_BIN ?? "target/debug/foldgate");
 
 interface Process {

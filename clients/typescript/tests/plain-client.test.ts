@@ -8,7 +8,7 @@ import { delta, endTurn, message, startTurn } from "./support/events.js";
 import { startGateway, startRedis } from "./support/servers.js";
 
 const newPage = shareBrowser();
-const guide = readFileSync(join(import.meta.dirname, "../../docs/clients.md"), "utf8");
+const guide = readFileSync(join(import.meta.dirname, "../../../docs/clients.md"), "utf8");
 const script = [...guide.matchAll(/```js\n(.*?)```/gs)].map(([, code]) => code).join("\n");
 
 test("the plain client follows a session across a restart of the gateway", async () => {

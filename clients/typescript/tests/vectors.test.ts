@@ -9,7 +9,7 @@ interface Step {
   view: unknown;
 }
 
-const directory = new URL("../vectors/", import.meta.url);
+const directory = new URL("../../vectors/", import.meta.url);
 const vectors = readdirSync(directory)
   .filter((name) => name.endsWith(".jsonl"))
   .map((name) => {
