@@ -2,5 +2,5 @@ apiVersion: v2
 name: foldgate
 description: Folds AI agent events from Redis Streams into view diffs over SSE
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
