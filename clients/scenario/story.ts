@@ -1,0 +1,124 @@
+// What happens to one session while a client follows it, on a real gateway and Redis.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import type { NodeData, ViewNode } from "../typescript/src/index.js";
+import { eventually, FOLDGATE_BIN, launchGateway, launchRedis } from "../typescript/tests/support/processes.js";
+
+/** What to follow. */
+export interface Start {
+  gateway: string;
+  session: string;
+  prefix: string;
+  window: number;
+}
+
+/** What has just happened, and what the client must come to hold. */
+export interface Step {
+  name: string;
+  /** How many rows the client must page back first. */
+  loadEarlier: number;
+  nodes: ViewNode[];
+  list: ViewNode[];
+  last: boolean;
+}
+
+export interface Story {
+  start: Start;
+  token: (refresh: boolean) => string;
+  next: () => Promise<Step>;
+  stop: () => Promise<void>;
+}
+
+// An identity provider's subjects have characters that a URL must escape.
+const PREFIX = "auth0|ann@home:";
+const SESSION = `${PREFIX}1`;
+const WINDOW = 2;
+const FIRST_TOKEN_SECONDS = 5;
+
+const prompt = (id: string, content: string): unknown => ({ type: "user/message", data: { id, content } });
+const begin = (messageId: string): unknown[] => [
+  { type: "start", messageId },
+  { type: "text-start", id: "t" },
+];
+const delta = (text: string): unknown => ({ type: "text-delta", id: "t", delta: text });
+const finish = [{ type: "text-end", id: "t" }, { type: "finish" }];
+const call = [
+  { type: "tool-input-available", toolCallId: "c1", toolName: "search", input: { for: "tides" } },
+  { type: "tool-output-available", toolCallId: "c1", output: { high: [6.5, null] } },
+];
+
+export async function beginStory(): Promise<Story> {
+  const env = {
+    FOLDGATE_AUTH_SECRET: randomBytes(32).toString("hex"),
+    FOLDGATE_PING_INTERVAL: "1s",
+    FOLDGATE_INDEX_LEASE: "2s",
+    FOLDGATE_STALL_AFTER: "1h",
+  };
+  const mint = (ttl: string): string =>
+    execFileSync(FOLDGATE_BIN, ["token", "--session", `${PREFIX}*`, "--ttl", ttl], { env, encoding: "utf8" }).trim();
+  const lasting = mint("1h");
+  let firstToken: string | undefined;
+  let refreshed = false;
+
+  const redis = await launchRedis();
+  const write = (...events: unknown[]): void => redis.append(SESSION, ...events);
+  write(prompt("u1", "When is high tide?"), ...begin("a1"), delta("At six."), ...finish, prompt("u2", "And tomorrow?"));
+  write(...begin("a2"), delta("Let me "));
+  const options = { args: ["serve", "--redis-url", redis.url, "--index"], env };
+  let gateway = await launchGateway(options).catch(async (error: unknown) => {
+    await redis.kill();
+    throw error;
+  });
+
+  async function view(path: string): Promise<ViewNode[]> {
+    const response = await fetch(gateway.url + path, { headers: { authorization: `Bearer ${lasting}` } });
+    assert.equal(response.status, 200);
+    return ((await response.json()) as { nodes: ViewNode[] }).nodes;
+  }
+
+  /** `text` is the last reply's: a wrong fold would agree with itself, so the story checks the gateway too. */
+  async function step(name: string, text: string, state: string, window: number | "all" = "all"): Promise<Step> {
+    const nodes = await view(`/v1/sessions/${encodeURIComponent(SESSION)}/view?window=${window}`);
+    const reply = nodes.findLast(({ kind }) => kind === "assistant")?.data as NodeData["assistant"];
+    assert.deepEqual(reply.blocks, [{ type: "text", text }]);
+    const list = await eventually(async () => {
+      const rows = await view(`/v1/summaries/view?prefix=${encodeURIComponent(PREFIX)}`);
+      assert.equal((rows[0]?.data as NodeData["summary"] | undefined)?.state, state);
+      return rows;
+    });
+    return { name, loadEarlier: 0, nodes, list, last: false };
+  }
+
+  async function* steps(): AsyncGenerator<Step, void> {
+    yield step("it opens in the middle of a reply", "Let me ", "running", WINDOW);
+    yield { ...(await step("it pages back", "Let me ", "running")), loadEarlier: 50 };
+
+    await eventually(() => assert.ok(refreshed, "The first token has expired, and the client asked for no other."));
+    write(delta("look 🌊 "));
+    yield step("a token expires", "Let me look 🌊 ", "running");
+
+    write(delta("that "));
+    await gateway.kill();
+    write(delta("up."), ...call, ...finish);
+    gateway = await launchGateway({ ...options, port: gateway.port });
+    yield step("the gateway is killed in the middle of a reply", "Let me look 🌊 that up.", "idle");
+
+    write({ type: "chat/rewind", data: { from: "u2" } }, prompt("u2", "And on Sunday?"), ...begin("a3"), delta("At "));
+    yield step("a rewind comes", "At ", "running");
+
+    write(delta("nine."), ...finish);
+    yield { ...(await step("the reply ends", "At nine.", "idle")), last: true };
+  }
+
+  const remaining = steps();
+  return {
+    start: { gateway: gateway.url, session: SESSION, prefix: PREFIX, window: WINDOW },
+    token(refresh) {
+      refreshed ||= refresh;
+      return refreshed ? lasting : (firstToken ??= mint(`${FIRST_TOKEN_SECONDS}s`));
+    },
+    next: async () => (await remaining.next()).value ?? assert.fail("The story is over."),
+    stop: async () => void (await Promise.all([gateway.kill(), redis.kill()])),
+  };
+}
