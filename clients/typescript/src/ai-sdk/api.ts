@@ -1,0 +1,55 @@
+// What `useChat` takes and gives.
+import type { ChatStatus, UIMessage } from "ai";
+import type { Session } from "../api.js";
+import type { BackendOptions, RequestOptions } from "./backend.js";
+import type { Prompt } from "./prompt.js";
+import type { ChatMessage } from "./types.js";
+
+export interface ChatOptions extends BackendOptions {
+  /** The session to show. It needs the targets `chat` and `status`, which are the default. */
+  session: Session;
+  /** The chat's id, which each request gives to the backend. */
+  id: string;
+  /** Whether to post after an approval or a result. Default: once nothing in that step still waits. */
+  sendAutomaticallyWhen?: (chat: { messages: UIMessage[] }) => boolean | PromiseLike<boolean>;
+  /** How long the agent may take to begin on a request before that counts as failed. Default: 30,000. */
+  timeoutMs?: number;
+}
+
+/**
+ * Each resolves when the backend has answered, which may be long before the run ends. A failed request
+ * sets `error`. Only a wrong argument, such as an unknown `messageId`, rejects.
+ */
+export interface ChatActions {
+  /** Sends a prompt, or with `messageId`, an edit. With no prompt, it sends the answers given so far. */
+  sendMessage: (prompt?: Prompt, options?: RequestOptions) => Promise<void>;
+  /** Asks for another answer in place of that message, or the last. After a failed request, it tries that again. */
+  regenerate: (options?: { messageId?: string } & RequestOptions) => Promise<void>;
+  /** Asks the backend to end the run, whoever began it. */
+  stop: () => Promise<void>;
+  /** Answers the approval with this id. */
+  addToolApprovalResponse: (answer: {
+    id: string;
+    approved: boolean;
+    reason?: string;
+    options?: RequestOptions;
+  }) => Promise<void>;
+  /** Gives the result of a call that the browser ran. */
+  addToolOutput: (
+    result: { tool?: string; toolCallId: string; options?: RequestOptions } & (
+      | { state?: "output-available"; output: unknown; errorText?: never }
+      | { state: "output-error"; output?: never; errorText: string }
+    ),
+  ) => Promise<void>;
+  /** Forgets the error, and a prompt that failed with it. */
+  clearError: () => void;
+}
+
+export interface ChatHelpers<M extends UIMessage = ChatMessage> extends ChatActions {
+  id: string;
+  /** A message that has not changed is the same object as before. */
+  messages: M[];
+  status: ChatStatus;
+  /** Why a request from this tab failed, or else the last run. */
+  error: Error | undefined;
+}

@@ -1,0 +1,264 @@
+// A session's messages, with this tab's requests laid over them until the log shows those too.
+import type { ChatStatus } from "ai";
+import type { Session, Snapshot } from "../api.js";
+import type { NodeData } from "../schema.js";
+import { type Answers, isAnswered, waitingKey, withAnswers } from "./answers.js";
+import type { ChatActions, ChatOptions } from "./api.js";
+import { post, type RequestOptions } from "./backend.js";
+import { createReader, haveSameItems } from "./messages.js";
+import { partsOf, randomId, readFiles } from "./prompt.js";
+import {
+  type ChatRequest,
+  hasBegun,
+  hasPrompt,
+  type Pending,
+  promptRequest,
+  regenerateRequest,
+  resumeRequest,
+  runOf,
+  withDelivery,
+  withRequest,
+} from "./requests.js";
+import { isToolPart, type ToolPart } from "./tool-part.js";
+import type { Message } from "./types.js";
+
+interface State {
+  messages: Message[];
+  status: ChatStatus;
+  error: Error | undefined;
+}
+
+export interface Chat {
+  subscribe: (listener: () => void) => () => void;
+  getState: () => State;
+  /** Gives the options for the requests to come. */
+  configure: (options: ChatOptions) => void;
+  actions: ChatActions;
+}
+
+export function createChat(session: Session, id: string): Chat {
+  const read = createReader();
+  const listeners = new Set<() => void>();
+  let options: ChatOptions = { session, id };
+  let pending: Pending[] = [];
+  let answers: Answers = new Map();
+  /** Present while some of `answers` have yet to be posted. */
+  let unsent: { options?: RequestOptions } | undefined;
+  /** Why the last stop failed. */
+  let stopFailure: Error | undefined;
+  /** The error of the last run that failed, under its footer's key. It has none once it is cleared. */
+  let runFailure: { key: string; error?: Error } | undefined;
+  let logged: Message[] = [];
+  /** The nodes that `state` was made from, unless something here has changed since. */
+  let shown: Snapshot["nodes"] | undefined;
+  let state: State = { messages: [], status: "ready", error: undefined };
+
+  function getState(): State {
+    const { nodes } = session.getSnapshot();
+    if (nodes === shown) return state;
+    shown = nodes;
+    logged = read(nodes.values());
+    pending = pending.filter((request) => !hasBegun(request, logged, nodes));
+    const answered = withAnswers(logged, answers);
+    if (answered.every((message, index) => message === logged[index])) answers = new Map();
+    const messages = pending.reduce((all, request) => withRequest(all, request, logged), answered);
+    const next = { messages, ...statusOf(runOf(nodes)?.state === "running") };
+    if (haveSameItems(messages, state.messages)) next.messages = state.messages;
+    if (!haveSameItems(Object.values(next), Object.values(state))) state = next;
+    return state;
+  }
+
+  function statusOf(isRunning: boolean): Omit<State, "messages"> {
+    if (!isRunning) stopFailure = undefined;
+    const error = pending.find(({ failure }) => failure)?.failure ?? stopFailure;
+    if (pending.some(({ failure }) => !failure)) return { status: "submitted", error };
+    // A run can still be stopped after a request has failed, so the status goes on telling of it.
+    if (isRunning) return { status: logged.at(-1)?.role === "assistant" ? "streaming" : "submitted", error };
+    const failure = error ?? failureOfRun();
+    return { status: failure ? "error" : "ready", error: failure };
+  }
+
+  function failureOfRun(): Error | undefined {
+    const { nodes = [], outcome } = logged.at(-1)?.metadata.foldgate ?? {};
+    const key = nodes.findLast(({ kind }) => kind === "turn")?.key;
+    if (outcome !== "error" || !key) return undefined;
+    if (runFailure?.key !== key) {
+      const notices = nodes.filter(({ kind }) => kind === "notice").map(({ data }) => data as NodeData["notice"]);
+      const notice = notices.findLast(({ code }) => code === "error");
+      runFailure = { key, error: new Error(notice?.text ?? "The run failed.", { cause: notice }) };
+    }
+    return runFailure.error;
+  }
+
+  function changed(): void {
+    shown = undefined;
+    for (const listener of listeners) listener();
+  }
+
+  function subscribe(listener: () => void): () => void {
+    listeners.add(listener);
+    const unsubscribe = session.subscribe(() => {
+      listener();
+      void sendAnswersIfDue();
+    });
+    return () => {
+      listeners.delete(listener);
+      unsubscribe();
+    };
+  }
+
+  function isPending(request: Pending): boolean {
+    getState();
+    return pending.includes(request) && !request.failure;
+  }
+
+  async function send(request: ChatRequest, extra = request.options): Promise<void> {
+    const sent: Pending = { ...withDelivery(request, "sending"), options: extra, before: session.getSnapshot().nodes };
+    // What this replaces will never show now. An edit of a prompt that is on its way is one such case.
+    const isReplaced = ({ prompt }: Pending): boolean =>
+      !prompt || [sent.prompt, ...sent.replaced].some((message) => message?.id === prompt.id);
+    pending = [...pending.filter((other) => !other.failure && !isReplaced(other)), sent];
+    stopFailure = unsent = undefined;
+    changed();
+    watch(sent);
+    try {
+      await post("send", { id, ...sent.body }, options, extra);
+      sent.isAccepted = true;
+    } catch (error) {
+      fail(sent, error);
+    }
+  }
+
+  /** Fails a request that nothing has come of. If it shows after all, the failure goes. */
+  function watch(request: Pending): void {
+    const { timeoutMs = 30_000 } = options;
+    setTimeout(() => {
+      if (!listeners.size || !isPending(request)) return;
+      const { connection, log, nodes } = session.getSnapshot();
+      const composer = [...nodes.values()].find(({ kind }) => kind === "composer")?.data as
+        NodeData["composer"] | undefined;
+      const isQueued = composer?.queued.some((prompt) => prompt.id === request.prompt?.id);
+      const isBehind = (connection !== "live" && connection !== "refused") || log !== "ok";
+      if (request.isAccepted && (isQueued || isBehind)) watch(request);
+      else fail(request, new Error(`The agent did not begin within ${timeoutMs / 1000} s.`));
+    }, timeoutMs);
+  }
+
+  function fail(request: Pending, cause: unknown): void {
+    if (!isPending(request)) return;
+    Object.assign(request, withDelivery(request, "failed"), { failure: asError(cause) });
+    // The questions come back, to be answered again.
+    answers = new Map();
+    changed();
+  }
+
+  /** The messages as they will be, less the requests that failed. */
+  function withoutFailures(): Message[] {
+    getState();
+    return pending.filter(({ failure }) => !failure).reduce((all, sent) => withRequest(all, sent, logged), logged);
+  }
+
+  async function answer(
+    waits: (part: ToolPart) => boolean,
+    fields: (part: ToolPart) => object,
+    extra?: RequestOptions,
+  ): Promise<void> {
+    const parts = getState().messages.flatMap((message) => message.parts.filter(isToolPart));
+    const part = parts.findLast((part) => waitingKey(part) && waits(part));
+    // Another tab may have answered just now.
+    if (!part) return;
+    answers = new Map(answers).set(waitingKey(part)!, { ...part, ...fields(part) });
+    unsent = { options: extra };
+    changed();
+    await sendAnswersIfDue();
+  }
+
+  async function sendAnswersIfDue(): Promise<void> {
+    const due = unsent;
+    // A request begins a new run, which would cut off one that is still at work.
+    if (!due || runOf(session.getSnapshot().nodes)?.state === "running") return;
+    const messages = upToLastAnswer();
+    if (!answers.size) return;
+    const { sendAutomaticallyWhen } = options;
+    const isDue = sendAutomaticallyWhen ? await sendAutomaticallyWhen({ messages }) : isAnswered(messages.at(-1)!);
+    if (isDue && unsent === due) await send(resumeRequest(messages), due.options);
+  }
+
+  /** A backend reads answers from a body's last message, so the messages after theirs are left out. */
+  function upToLastAnswer(): Message[] {
+    getState();
+    const messages = withAnswers(logged, answers);
+    const index = messages.findLastIndex((message, at) => message !== logged[at]);
+    return index < 0 ? messages : messages.slice(0, index + 1);
+  }
+
+  const actions: ChatActions = {
+    async sendMessage(prompt, extra) {
+      if (!prompt) return send(resumeRequest(upToLastAnswer()), extra);
+      const { files = [], messageId } = prompt;
+      const parts = partsOf(prompt, Array.isArray(files) ? files : await readFiles(files));
+      const metadata = { ...prompt.metadata, foldgate: { nodes: [], delivery: "sending" as const } };
+      const message: Message = { id: prompt.id ?? randomId(), role: "user", parts, metadata };
+      const messages = withoutFailures();
+      // A prompt that never reached the log is not there to be replaced, so its edit is a new one.
+      const isLost = pending.some((sent) => sent.prompt?.id === messageId) && !messages.some((m) => m.id === messageId);
+      const request =
+        messageId && isLost
+          ? promptRequest(messages, { ...message, id: messageId })
+          : promptRequest(messages, message, messageId);
+      answers = new Map();
+      return send(request, extra);
+    },
+
+    async regenerate({ messageId, ...extra } = {}) {
+      const messages = withoutFailures();
+      const failed = pending.findLast((sent) => sent.failure && (!messageId || messageId === sent.prompt?.id));
+      if (!failed) return send(regenerateRequest(messages, messageId), extra);
+      const { body, prompt, replaced } = failed;
+      return send({ body, prompt, replaced }, { ...failed.options, ...extra });
+    },
+
+    async stop() {
+      // A stop that got to the log before the request would end nothing, and the run would then begin.
+      await new Promise<void>((resolve) => {
+        const check = (): void => {
+          if ([...pending].some((sent) => isPending(sent) && !hasPrompt(sent, logged))) return;
+          unsubscribe();
+          resolve();
+        };
+        const unsubscribe = subscribe(check);
+        check();
+      });
+      stopFailure = await post("stop", { id }, options).then(() => undefined, asError);
+      changed();
+    },
+
+    addToolApprovalResponse: ({ id: approvalId, approved, reason, options: extra }) =>
+      answer(
+        ({ state, approval }) => state === "approval-requested" && approval.id === approvalId,
+        ({ approval }) => ({ state: "approval-responded", approval: { ...approval, approved, reason } }),
+        extra,
+      ),
+
+    addToolOutput: ({ toolCallId, state = "output-available", output, errorText, options: extra }) =>
+      answer(
+        (part) => part.toolCallId === toolCallId && part.state !== "approval-requested",
+        // Without Foldgate's mark, a producer takes the result for the browser's own, and logs it.
+        () => ({ state, output, errorText, toolMetadata: undefined }),
+        extra,
+      ),
+
+    clearError() {
+      pending = pending.filter(({ failure }) => !failure);
+      stopFailure = undefined;
+      runFailure &&= { key: runFailure.key };
+      changed();
+    },
+  };
+
+  return { subscribe, getState, actions, configure: (given) => void (options = given) };
+}
+
+function asError(cause: unknown): Error {
+  return cause instanceof Error ? cause : new Error(String(cause));
+}

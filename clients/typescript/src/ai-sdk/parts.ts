@@ -1,0 +1,125 @@
+// The parts of one message, from its nodes.
+import type { Attachment, Node as ViewNode, NodeData } from "../schema.js";
+import { questionPart, toolPart } from "./tool-part.js";
+import { type ChatData, DATA_KINDS, type Part } from "./types.js";
+
+/** Parts that were made before, so that a token doesn't parse the calls beside it again. */
+export type PartCache = WeakMap<ViewNode, { approval?: ViewNode; parts: Part[] }>;
+
+export function promptParts(node: ViewNode): Part[] {
+  const { text, attachments = [] } = node.data as NodeData["user"];
+  const files = attachments.map((file, index) => attachmentPart(file, node, `/data/attachments/${index}`));
+  return text || !files.length ? [...files, { type: "text", text }] : files;
+}
+
+export function answerParts(nodes: readonly ViewNode[], cache: PartCache): Part[] {
+  const approvals = approvalsByCard(nodes);
+  const onCards = new Set(approvals.values());
+  const parts: Part[] = [];
+  const subagents = new Map<string, ChatData["foldgate-subagent"]>();
+  let lastOutput: ViewNode | undefined;
+
+  function partsOf(node: ViewNode): Part[] {
+    const approval = approvals.get(node);
+    let made = cache.get(node);
+    if (!made || made.approval !== approval) cache.set(node, (made = { approval, parts: nodeParts(node, approval) }));
+    return made.parts;
+  }
+
+  function subagent(id: string): ChatData["foldgate-subagent"] {
+    let data = subagents.get(id);
+    if (!data) {
+      subagents.set(id, (data = { parts: [] }));
+      parts.push({ type: "data-foldgate-subagent", id, data });
+    }
+    return data;
+  }
+
+  for (const node of nodes) {
+    const owner = node.location.subagent;
+    if (node.kind === "turn") continue;
+    if (node.kind === "subagent") {
+      Object.assign(subagent(node.id), node.data);
+    } else if (onCards.has(node) && isShownByCard(node)) {
+      continue;
+    } else if (owner && !isPending(node)) {
+      subagent(owner).parts.push(...partsOf(node));
+    } else {
+      if (node.kind === "assistant" || node.kind === "tool") {
+        if (beginsStep(node, lastOutput)) parts.push({ type: "step-start" });
+        lastOutput = node;
+      }
+      parts.push(...partsOf(node));
+    }
+  }
+  return parts;
+}
+
+/** Each card's latest approval. A subagent's is left out while it waits, so that it is asked at the top level. */
+function approvalsByCard(nodes: readonly ViewNode[]): Map<ViewNode, ViewNode> {
+  const cards = new Map<unknown, ViewNode>();
+  const approvals = new Map<ViewNode, ViewNode>();
+  for (const node of nodes) {
+    if (node.kind === "tool") cards.set((node.data as NodeData["tool"]).callId, node);
+    const card = node.kind === "approval" && cards.get((node.data as NodeData["approval"]).callId);
+    if (!card) continue;
+    const isOpen = ["awaiting-approval", "running"].includes((card.data as NodeData["tool"]).status);
+    if (!isPending(node) || (isOpen && !card.location.subagent)) approvals.set(card, node);
+  }
+  return approvals;
+}
+
+function isPending({ kind, data }: ViewNode): boolean {
+  return kind === "approval" && (data as NodeData["approval"]).status === "pending";
+}
+
+/** A tool part has no way to say that its question was cancelled, or got some other answer. */
+function isShownByCard({ data }: ViewNode): boolean {
+  return ["pending", "approved", "denied"].includes((data as NodeData["approval"]).status);
+}
+
+/** The SDK gives a model each step's results after that step. Where a log has no steps, text after a call is one. */
+function beginsStep({ kind, location }: ViewNode, last?: ViewNode): boolean {
+  if (!last || location.turn !== last.location.turn || location.step !== last.location.step) return true;
+  return location.step == null && kind === "assistant" && last.kind === "tool";
+}
+
+function nodeParts(node: ViewNode, approval?: ViewNode): Part[] {
+  const { kind, key: id, data } = node;
+  if (kind === "assistant") return replyParts(node);
+  if (kind === "tool") return [toolPart(node, approval)];
+  if (isPending(node)) return [questionPart(node)];
+  if (DATA_KINDS.some((known) => known === kind)) return [{ type: `data-foldgate-${kind}`, id, data }];
+  if (kind === "custom") {
+    const { name, value } = data as NodeData["custom"];
+    // An app may rely on the shape of Foldgate's own parts, so a producer can't write one.
+    if (!name.startsWith("foldgate-")) return [{ type: `data-${name}`, id: node.id, data: value }];
+  }
+  return [{ type: "data-foldgate-node", id, data: node }];
+}
+
+function replyParts(node: ViewNode): Part[] {
+  const { status, blocks } = node.data as NodeData["assistant"];
+  return blocks.map((block, index) => {
+    if (block.type !== "text" && block.type !== "reasoning")
+      return attachmentPart(block, node, `/data/blocks/${index}`);
+    const isGrowing = status === "streaming" && index === blocks.length - 1;
+    return { type: block.type, text: block.text, state: isGrowing ? "streaming" : "done" };
+  });
+}
+
+function attachmentPart(attachment: Attachment, { key, truncated: cuts }: ViewNode, pointer: string): Part {
+  const { type, url, name, mediaType, id } = attachment;
+  const truncated = !!cuts?.[`${pointer}/url`];
+  const anyType = type === "image" ? "image/*" : "application/octet-stream";
+  if (type === "source" && !url) {
+    return { type: "source-document", sourceId: id ?? pointer, mediaType: mediaType ?? anyType, title: name ?? "" };
+  }
+  if (url && !truncated) {
+    if (type === "source") return { type: "source-url", sourceId: id ?? url, url, ...(name && { title: name }) };
+    if (type === "image" || type === "file") {
+      return { type: "file", mediaType: mediaType ?? anyType, url, ...(name && { filename: name }) };
+    }
+  }
+  return { type: "data-foldgate-attachment", data: { ...attachment, key, truncated } };
+}

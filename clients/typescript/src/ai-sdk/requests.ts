@@ -1,0 +1,142 @@
+// A request that the log has yet to show: what it posts, how it looks meanwhile, and when it is over.
+import type { UIMessage } from "ai";
+import type { Snapshot } from "../api.js";
+import type { Node as ViewNode, RunData } from "../schema.js";
+import type { RequestOptions } from "./backend.js";
+import { producersId } from "./messages.js";
+import { isWhole } from "./prompt.js";
+import type { Message } from "./types.js";
+
+type Nodes = Snapshot["nodes"];
+
+export interface ChatRequest {
+  /** The fields that the SDK's transport would post. */
+  body: { messages: UIMessage[]; trigger: "submit-message" | "regenerate-message"; messageId?: string };
+  options?: RequestOptions;
+  /** A new or edited prompt, or the one that is to be answered again. */
+  prompt?: Message;
+  /** The messages that it does away with. */
+  replaced: readonly Message[];
+}
+
+/** A request that has been posted. */
+export interface Pending extends ChatRequest {
+  /** The view at that moment. */
+  before: Nodes;
+  isAccepted?: boolean;
+  failure?: Error;
+}
+
+export function promptRequest(messages: Message[], prompt: Message, editedId?: string): ChatRequest {
+  const trigger = "submit-message";
+  if (editedId === undefined)
+    return { body: { messages: posted([...messages, prompt]), trigger }, prompt, replaced: [] };
+  const index = indexOf(messages, editedId);
+  if (messages[index]?.role !== "user") throw new Error(`The message ${editedId} is not a prompt.`);
+  const messageId = rewindId(messages, index);
+  if (!messageId) throw new Error("The prompt can't be edited, because it has no id of its own in the log.");
+  const edited = { ...prompt, id: editedId };
+  const body = {
+    messages: posted([...messages.slice(0, index), { ...edited, id: messageId }]),
+    trigger,
+    messageId,
+  } as const;
+  return { body, prompt: edited, replaced: messages.slice(index + 1) };
+}
+
+export function regenerateRequest(messages: Message[], id?: string): ChatRequest {
+  const index = id === undefined ? messages.length - 1 : indexOf(messages, id);
+  if (index < 0) throw new Error("There is no message to answer again.");
+  const kept = messages.slice(0, messages[index]?.role === "user" ? index + 1 : index);
+  const replaced = messages.slice(kept.length);
+  const messageId = rewindId(messages, kept.length);
+  const [prompt, trigger] = [kept.at(-1), "regenerate-message" as const];
+  if (prompt?.role === "user" && prompt.parts.every(isWhole) && rewindId(messages, kept.length - 1)) {
+    return { body: { messages: posted(kept), trigger, messageId }, prompt, replaced };
+  }
+  // A backend logs a body's last prompt again, which would damage one that the view doesn't hold whole.
+  // A body that ends with an empty answer leaves the prompt alone.
+  const answers = prompt?.role === "assistant" ? [] : [{ id: messageId ?? "", role: "assistant" as const, parts: [] }];
+  return { body: { messages: [...posted(kept), ...answers], trigger, messageId }, replaced: messageId ? replaced : [] };
+}
+
+/** It asks the agent to go on from the last message, which has the answers that it waited for. */
+export function resumeRequest(messages: Message[]): ChatRequest {
+  const sent = posted(messages);
+  return { body: { messages: sent, trigger: "submit-message", messageId: sent.at(-1)?.id }, replaced: [] };
+}
+
+function indexOf(messages: Message[], id: string): number {
+  const index = messages.findIndex((message) => message.id === id);
+  if (index < 0) throw new Error(`The chat has no message ${id}.`);
+  return index;
+}
+
+function idInLog({ id, metadata }: Message): string | undefined {
+  return metadata.foldgate.delivery ? id : producersId(metadata.foldgate.nodes);
+}
+
+/** The id by which a rewind can name a message. One that a later prompt has too would name that. */
+function rewindId(messages: Message[], index: number): string | undefined {
+  const [id, ...later] = messages
+    .filter(({ role }, at) => at === index || (at > index && role === "user"))
+    .map(idInLog);
+  return later.includes(id) ? undefined : id;
+}
+
+/** The messages under the log's ids, and without their nodes, which would double the body. */
+function posted(messages: Message[]): UIMessage[] {
+  return messages.map((message) => {
+    const own = Object.entries(message.metadata).filter(([name]) => name !== "foldgate");
+    const metadata = own.length ? Object.fromEntries(own) : undefined;
+    return { ...message, id: idInLog(message) ?? message.id, metadata };
+  });
+}
+
+export function runOf(nodes: Nodes): RunData | undefined {
+  for (const { kind, data } of nodes.values()) if (kind === "run") return data as RunData;
+}
+
+/** Whether the log has the prompt as this request gave it, and not just the one that it replaces. */
+export function hasPrompt({ prompt, before }: Pending, logged: readonly Message[]): boolean {
+  const node = logged.find(({ id }) => id === prompt?.id)?.metadata.foldgate.nodes[0];
+  return !!node && node !== before.get(node.key);
+}
+
+/** Whether the agent has begun on the request, so that the log now tells the whole story. */
+export function hasBegun(request: Pending, logged: readonly Message[], nodes: Nodes): boolean {
+  const { prompt, before, body } = request;
+  const state = runOf(nodes)?.state;
+  if (prompt && body.trigger === "submit-message") {
+    return hasPrompt(request, logged) && (state === "running" || logged.at(-1)?.id !== prompt.id);
+  }
+  if (lastTurn(nodes) > lastTurn(before)) return true;
+  // An agent that asks in the middle of a turn goes on in that turn.
+  const waited = runOf(before);
+  if (body.trigger !== "submit-message" || waited?.turn == null) return false;
+  const stillWaiting = runOf(nodes)?.pendingApprovals.map(({ id }) => id);
+  return waited.pendingApprovals.some(({ id }) => !stillWaiting?.includes(id));
+}
+
+function lastTurn(nodes: Nodes): number {
+  const turnOf = ({ target, location }: ViewNode): number => (target === "chat" && location.turn) || 0;
+  return [...nodes.values()].reduce((last, node) => Math.max(last, turnOf(node)), runOf(nodes)?.turn ?? 0);
+}
+
+/** The messages as they will be. A request that has failed hides nothing, but still shows what the person wrote. */
+export function withRequest(messages: Message[], request: Pending, logged: readonly Message[]): Message[] {
+  const { prompt, replaced, failure } = request;
+  const keyOf = ({ id, metadata }: Message): string => metadata.foldgate.nodes[0]?.key ?? id;
+  const gone = new Set(failure ? [] : replaced.map(keyOf));
+  const kept = messages.filter((message) => !gone.has(keyOf(message)));
+  if (!prompt || hasPrompt(request, logged)) return kept;
+  const index = kept.findIndex(({ id }) => id === prompt.id);
+  return index < 0 ? [...kept, prompt] : kept.map((message, at) => (at === index ? prompt : message));
+}
+
+/** The request, with a prompt that is not from the log marked as on its way or as lost. */
+export function withDelivery<R extends ChatRequest>(request: R, delivery: "sending" | "failed"): R {
+  const { prompt } = request;
+  if (!prompt?.metadata.foldgate.delivery) return request;
+  return { ...request, prompt: { ...prompt, metadata: { ...prompt.metadata, foldgate: { nodes: [], delivery } } } };
+}

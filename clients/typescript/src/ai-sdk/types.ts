@@ -1,0 +1,50 @@
+// The AI SDK's message, with what Foldgate adds to it.
+import type { UIDataTypes, UIMessage, UITools } from "ai";
+import type { Attachment, Node as ViewNode, NodeData, TurnOutcome } from "../schema.js";
+
+/** The kinds of node that the SDK has no part for. Each is the data part `data-foldgate-KIND`. */
+export const DATA_KINDS = [
+  "approval",
+  "command",
+  "compaction",
+  "context",
+  "notice",
+  "plan",
+  "retry",
+  "workflow",
+] as const;
+
+/** Foldgate's data parts, by name. */
+export type ChatData = { [Kind in (typeof DATA_KINDS)[number] as `foldgate-${Kind}`]: NodeData[Kind] } & {
+  /** A subagent, with what it produced. It has only `parts` if it began in another message. */
+  "foldgate-subagent": Partial<NodeData["subagent"]> & { parts: UIMessage["parts"] };
+  /** A file that has no address, or whose address was cut. `key` is its node's. */
+  "foldgate-attachment": Attachment & { key: string; truncated: boolean };
+  /** A node of any other kind, such as a plugin's. */
+  "foldgate-node": ViewNode;
+};
+
+/** What Foldgate adds to a message's metadata. */
+export interface ChatMetadata {
+  foldgate: {
+    /** The nodes that the message was made from. A prompt that the log doesn't have yet has none. */
+    nodes: readonly ViewNode[];
+    /** How an answer ended, once it has. */
+    outcome?: TurnOutcome;
+    /** Present on a prompt that the log doesn't have yet. */
+    delivery?: "sending" | "failed";
+  };
+}
+
+/** A `UIMessage` made from a view. The parameters are the app's own, as for `UIMessage`. */
+export type ChatMessage<
+  Metadata = unknown,
+  Data extends UIDataTypes = Record<never, never>,
+  Tools extends UITools = UITools,
+> = UIMessage<Metadata & ChatMetadata, Data & ChatData, Tools>;
+
+/** A part of any message. */
+export type Part = UIMessage["parts"][number];
+
+/** A message with parts of any type, as this package handles them. */
+export type Message = UIMessage<ChatMetadata> & { metadata: ChatMetadata };

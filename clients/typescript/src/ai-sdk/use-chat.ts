@@ -1,0 +1,19 @@
+"use client";
+import type { UIMessage } from "ai";
+import { useInsertionEffect, useMemo, useSyncExternalStore } from "react";
+import type { ChatHelpers, ChatOptions } from "./api.js";
+import { createChat } from "./chat.js";
+import type { ChatMessage } from "./types.js";
+
+/** The AI SDK's `useChat`, on a session: messages come from the log, and requests go to the app's backend. */
+export function useChat<M extends UIMessage = ChatMessage>(options: ChatOptions): ChatHelpers<M> {
+  const { session, id } = options;
+  const chat = useMemo(() => createChat(session, id), [session, id]);
+  // This runs before any other effect, so even a child that sends as it mounts has the options.
+  useInsertionEffect(() => chat.configure(options));
+  const state = useSyncExternalStore(chat.subscribe, chat.getState, chat.getState);
+  return useMemo(
+    () => ({ id, ...state, messages: state.messages as UIMessage[] as M[], ...chat.actions }),
+    [id, state, chat],
+  );
+}
