@@ -1,0 +1,50 @@
+import Foldgate
+import Foundation
+import Testing
+
+#if canImport(FoundationNetworking)
+  import FoundationNetworking
+#endif
+
+/// The story in clients/scenario, on a real gateway.
+@Suite(.timeLimit(.minutes(5))) struct ScenarioTests {
+  let director: String
+
+  init() throws {
+    director = try #require(
+      ProcessInfo.processInfo.environment["FOLDGATE_SCENARIO"],
+      "This test needs a gateway. Run: npx tsx clients/scenario/run.ts clients/swift/test")
+  }
+
+  func ask(_ method: String, _ path: String) async throws -> Data {
+    var request = URLRequest(
+      url: try #require(URL(string: director + path)), cachePolicy: .reloadIgnoringLocalCacheData)
+    request.httpMethod = method
+    request.timeoutInterval = 120
+    let (body, response) = try await URLSession.shared.data(for: request)
+    try #require((response as? HTTPURLResponse)?.statusCode == 200, "\(String(decoding: body, as: UTF8.self))")
+    return body
+  }
+
+  @Test func endsEqualToTheGatewaysView() async throws {
+    let start = try JSON(parsing: await ask("POST", "/start"))
+    let client = FoldgateClient(gateway: try #require(start["gateway"].string.flatMap(URL.init(string:)))) { refresh in
+      String(decoding: try await ask("GET", "/token?refresh=\(refresh)"), as: UTF8.self)
+    }
+    let session = Watch(
+      client.session(try #require(start["session"].string), window: .newest(try #require(start["window"].int))))
+    let list = Watch(client.list(prefix: start["prefix"].string))
+    for watch in [session, list] { try await watch.until { $0.connection == .live } }
+
+    var step = JSON.null
+    while step["last"].bool != true {
+      step = try JSON(parsing: await ask("POST", "/next"))
+      print("Scenario: \(step["name"])")
+      session.feed.loadEarlier(try #require(step["loadEarlier"].int))
+      for (watch, wanted) in [(session, step["nodes"]), (list, step["list"])] {
+        let snapshot = try await watch.until { $0.connection == .live && $0.nodes.map(\.json) == wanted.array }
+        #expect(snapshot.nodes.allSatisfy { $0.content != .unknown })
+      }
+    }
+  }
+}
