@@ -3,10 +3,10 @@ import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
 
-/** Bytes of the core with its SSE parser: bundled and minified by esbuild, then gzipped at level 9. */
-export function gzippedCoreBytes(): number {
+/** Bytes of one export with all that it imports: bundled and minified by esbuild, then gzipped at level 9. */
+export function gzippedBytes(name: string): number {
   const { outputFiles } = buildSync({
-    entryPoints: [fileURLToPath(new URL("../src/index.ts", import.meta.url))],
+    stdin: { contents: `export { ${name} } from "../src/index.ts";`, resolveDir: import.meta.dirname },
     bundle: true,
     minify: true,
     format: "esm",
@@ -15,4 +15,6 @@ export function gzippedCoreBytes(): number {
   return gzipSync(outputFiles[0]!.contents, { level: 9 }).length;
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) console.log(`${gzippedCoreBytes()} bytes`);
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  for (const name of ["createSession", "createClient"]) console.log(`${name}: ${gzippedBytes(name)} bytes`);
+}

@@ -1,29 +1,95 @@
-import type { LogHealth, Node as ViewNode } from "./schema.js";
+import type { LogHealth, Node as ViewNode, RunState } from "./schema.js";
 
-/** Which session to follow, and how. */
-export interface SessionOptions {
-  /** The session's id. */
-  id: string;
+/** How to reach a gateway. */
+export interface ConnectionOptions {
   /** The gateway's address, with no trailing slash. Default: the page's origin. */
   gateway?: string;
-  /** The projections to hold. Default: `chat` and `status`. */
-  targets?: readonly string[];
-  /** How many of the newest chat nodes to start with. Default: 50. */
-  window?: number | "all";
-  /** The least milliseconds between frames of streamed text. Default: 33. */
-  cadence?: number;
-  /** Parts for the gateway to leave out. */
-  hide?: readonly ("reasoning" | "context" | "toolArguments" | "toolResults")[];
   /** Gives the bearer token before each connection. `refresh` is true when the last one expired or was refused. */
   token?: (refresh: boolean) => string | undefined | Promise<string | undefined>;
   /** How long a silent connection is trusted. Keep it over twice the gateway's `ping-interval`. Default: 40,000. */
   pingTimeoutMs?: number;
-  /** How long a running agent may write nothing before it counts as stalled. Default: 60,000. */
-  stallAfterMs?: number;
+  /** Lets go of the connection while the page is hidden. */
+  pauseWhenHidden?: boolean;
+  /** Replaces the global `fetch`: with Expo's in React Native, or to send cookies to another origin. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+/** What sessions and lists have in common. */
+export interface ViewOptions {
+  /** How many of the newest rows to start with. Default: 50. */
+  window?: number | "all";
+  /** The gateway's answer to `/view`, for the same parameters. It shows at once, and the stream resumes from it. */
+  initial?: View;
   /** Sees each frame, just after it is applied. */
   onFrame?: (frame: Frame) => void;
-  /** Replaces the global `fetch`, for example to send cookies to another origin. */
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+/** Which session to follow, and how. */
+export interface SessionOptions extends ConnectionOptions, ViewOptions {
+  /** The session's id. */
+  id: string;
+  /** The projections to hold. Default: `chat` and `status`. */
+  targets?: readonly string[];
+  /** The least milliseconds between frames of streamed text. Default: 33. */
+  cadence?: number;
+  /** Parts for the gateway to leave out. */
+  hide?: readonly ("reasoning" | "context" | "toolArguments" | "toolResults")[];
+  /** How long a running agent may write nothing before it counts as stalled. Default: 60,000. */
+  stallAfterMs?: number;
+}
+
+/** Which sessions to list. */
+export interface ListOptions extends ViewOptions {
+  /** Only ids that start with this, which ends in `:`. Default: all that the token may read. */
+  prefix?: string;
+  /** Only sessions in these states. Default: any. */
+  state?: readonly RunState[];
+}
+
+/** How to reach a gateway, for many sessions and lists. */
+export interface ClientOptions extends ConnectionOptions {
+  /** Shares one connection among the tabs that have the same token. */
+  shareTabs?: boolean;
+}
+
+/** Makes views that share one connection. */
+export interface Client {
+  /** A live view of one session. */
+  readonly session: (options: Omit<SessionOptions, keyof ConnectionOptions>) => LiveSession;
+  /** A live list of sessions: a `summary` node for each, with the newest last. */
+  readonly list: (options?: ListOptions) => LiveSession;
+}
+
+/** The body of a response from a `/view` route. */
+export interface View {
+  position: number;
+  hasEarlier: boolean;
+  nodes: ViewNode[];
+  cursor: string;
+  unclaimed?: number;
+  incomplete?: boolean;
+}
+
+/** Why a request was turned down. */
+export interface Refusal {
+  /** The HTTP status, or 0 if this `fetch` can't stream. */
+  readonly status: number;
+  /** The cause in words. */
+  readonly detail?: string;
+}
+
+/** Why a connection was lost. */
+export interface Failure {
+  /**
+   * The reason in the gateway's `end` frame, such as `unavailable`, or else:
+   * - `network`: it could not be made, or was cut.
+   * - `timeout`: nothing came for `pingTimeoutMs`.
+   * - `http`: the answer had a status that may pass.
+   * - `error`: something else threw, such as the `token` callback, or a frame did not fit.
+   */
+  readonly reason: string;
+  /** The cause in words. */
+  readonly detail?: string;
 }
 
 /** One server-sent event, as it came. */
@@ -37,7 +103,7 @@ export interface Frame {
 }
 
 /**
- * - `idle`: nobody is subscribed.
+ * - `idle`: nobody is subscribed, or the page is put away.
  * - `connecting`: waiting for a connection's first frame.
  * - `live`: frames are arriving.
  * - `retrying`: waiting to connect again.
@@ -55,14 +121,18 @@ export interface Snapshot {
   readonly hasEarlier: boolean;
   /** The state of the connection to the gateway. */
   readonly connection: Connection;
-  /** Why the connection is `refused`: the HTTP status, and the gateway's explanation. */
-  readonly refusal?: { readonly status: number; readonly detail?: string };
+  /** Why the connection is `refused`. */
+  readonly refusal?: Refusal;
+  /** Why the connection was lost. It stays through the retries, until the view is `live` or `refused`. */
+  readonly failure?: Failure;
   /** Whether the gateway can read the log. While it can't, the view may be behind. */
   readonly log: LogHealth;
   /** Whether the agent is running but has written nothing for `stallAfterMs`. Needs the `status` target. */
   readonly stalled: boolean;
   /** How many of the log's events are of a type that the gateway doesn't know, as of the last ping. */
   readonly unclaimed?: number;
+  /** Whether a list may lack sessions or be behind, because the gateway's index is not ready. */
+  readonly incomplete?: boolean;
 }
 
 /** A live view of one session. It is connected while it has subscribers. */
@@ -71,6 +141,14 @@ export interface Session {
   readonly subscribe: (listener: () => void) => () => void;
   /** The current state: the same object until something changes. */
   readonly getSnapshot: () => Snapshot;
-  /** Extends the view by `count` earlier chat nodes. Default: 50. */
+  /** Extends the view by `count` earlier rows. Default: 50. */
   readonly loadEarlier: (count?: number) => void;
+}
+
+/** A session or list, as this package makes them. */
+export interface LiveSession extends Session {
+  /** Connects again at once, with a new call of `token`. It ends a refusal too. */
+  readonly reconnect: () => void;
+  /** The state before any frame, which is what a server renders and a page hydrates. */
+  readonly getServerSnapshot: () => Snapshot;
 }

@@ -13,23 +13,24 @@ export function afterView(held: Snapshot, { position, hasEarlier, nodes, ops }: 
     hasEarlier: hasEarlier ?? held.hasEarlier,
     // A resume that brings no new events is no sign of life.
     stalled: held.stalled && position === held.position,
-    connection: "live",
   };
 }
 
 /** What a ping changes. */
 export function afterPing(
   held: Snapshot,
-  { quietMs, log, unclaimed }: Wire.Ping,
+  { quietMs, log, unclaimed, incomplete }: Wire.Ping,
   stallAfterMs: number,
 ): Partial<Snapshot> {
   return {
     log,
     unclaimed,
+    incomplete,
     // The silence of a log that can't be read says nothing about the agent.
-    stalled:
-      log === "ok" &&
-      (quietMs ?? 0) >= stallAfterMs &&
-      [...held.nodes.values()].some(({ kind, data }) => kind === "run" && (data as Wire.RunData).state === "running"),
+    stalled: log === "ok" && (quietMs ?? 0) >= stallAfterMs && isRunning(held),
   };
+}
+
+export function isRunning({ nodes }: Snapshot): boolean {
+  return [...nodes.values()].some(({ kind, data }) => kind === "run" && (data as Wire.RunData).state === "running");
 }

@@ -1,3 +1,15 @@
 export { createSession } from "./session.js";
-export type { Connection, Frame, Session, SessionOptions, Snapshot } from "./api.js";
+export { createClient } from "./shared/client.js";
+export type {
+  Client,
+  ClientOptions,
+  Connection,
+  Frame,
+  ListOptions,
+  LiveSession,
+  Session,
+  SessionOptions,
+  Snapshot,
+  View,
+} from "./api.js";
 export type { Attachment, Node as ViewNode, NodeData } from "./schema.js";

@@ -1,5 +1,5 @@
 import { useMemo, useSyncExternalStore } from "react";
-import type { Session, Snapshot } from "./api.js";
+import type { LiveSession, Session, Snapshot } from "./api.js";
 import type { Node as ViewNode, NodeData } from "./schema.js";
 
 /**
@@ -7,8 +7,12 @@ import type { Node as ViewNode, NodeData } from "./schema.js";
  * so `select` must return a primitive or a part of the snapshot, not a new object.
  */
 export function useSelector<T>(session: Session, select: (snapshot: Snapshot) => T): T {
-  const read = (): T => select(session.getSnapshot());
-  return useSyncExternalStore(session.subscribe, read, read);
+  const { getServerSnapshot = session.getSnapshot } = session as Partial<LiveSession>;
+  return useSyncExternalStore(
+    session.subscribe,
+    () => select(session.getSnapshot()),
+    () => select(getServerSnapshot()),
+  );
 }
 
 /** The node with this key, while the session holds it. */

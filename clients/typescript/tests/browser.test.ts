@@ -1,14 +1,12 @@
-import { join } from "node:path";
-import { buildSync } from "esbuild";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { shareBrowser } from "./support/browser.js";
 import { type ScriptedServer, type ScriptedStream, startScriptedServer } from "./support/scripted-server.js";
 import { append, node } from "./support/sessions.js";
+import { bundle } from "./support/site.js";
 
 const newPage = shareBrowser();
-const entryPoints = [join(import.meta.dirname, "support/counting-app.tsx")];
-const script = buildSync({ entryPoints, bundle: true, write: false }).outputFiles[0]!.text;
+const script = bundle("counting-app.tsx");
 
 /** A React app that shows 100 rows, with its count of renders at zero. */
 async function openApp(): Promise<{ page: Page; server: ScriptedServer; stream: ScriptedStream }> {

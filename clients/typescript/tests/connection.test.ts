@@ -160,3 +160,37 @@ test.each(["frames", "refusal"])("late %s from an old connection never overwrite
   expect(nodesOf(session)[0]?.data).toEqual({ text: "newer" });
   expect(server.streams).toHaveLength(3);
 });
+
+test("a lost connection keeps its cause through the retries, until it is live again", async () => {
+  const server = await startScriptedServer();
+  const session = follow(server.url);
+  (await server.next()).send("end", { reason: "unavailable", detail: "the log is away" }).end();
+  const second = await server.next();
+  expect(session.getSnapshot().failure).toEqual({ reason: "unavailable", detail: "the log is away" });
+  second.refuse(502, "no upstream");
+  const third = await server.next();
+  expect(session.getSnapshot().failure).toEqual({ reason: "http", detail: "no upstream" });
+  third.snapshot(1, [row]);
+  expect((await until(session, { connection: "live" })).failure).toBeUndefined();
+  third.end();
+  await until(session, { failure: { reason: "network" } });
+});
+
+test("a silent connection, and a token callback that throws, are named as causes", async () => {
+  const server = await startScriptedServer();
+  await until(follow(server.url, { pingTimeoutMs: 50 }), { failure: { reason: "timeout" } });
+  const token = (): Promise<string> => Promise.reject(new Error("signed out"));
+  await until(follow(server.url, { token }), { failure: { reason: "error", detail: "Error: signed out" } });
+});
+
+test("reconnect ends a refusal, with whatever token there is by then", async () => {
+  const server = await startScriptedServer();
+  let token = "narrow";
+  const session = follow(server.url, { token: () => token });
+  (await server.next()).refuse(403, "not yours");
+  await until(session, { connection: "refused" });
+  token = "wide";
+  session.reconnect();
+  expect(session.getSnapshot()).toMatchObject({ connection: "connecting", refusal: undefined });
+  expect((await server.next()).authorization).toBe("Bearer wide");
+});

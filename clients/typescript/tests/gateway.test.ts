@@ -90,3 +90,23 @@ test("the snapshot says how many events the gateway did not know", async () => {
   await expect.poll(() => session.getSnapshot().unclaimed).toBe(1);
   expect(nodesOf(session)).toEqual([]);
 });
+
+test("a stall is reported when it is due and not at the next ping, and heartbeats put it off", async () => {
+  const gateway = await startGateway({ env: { FOLDGATE_PING_INTERVAL: "10m" } });
+  await gateway.append("s", ...startTurn("Build it"), toolCall("shell", "{}"));
+  const pings: { quietMs: number; stalled: boolean }[] = [];
+  const session: Session = follow(gateway.url, {
+    stallAfterMs: 1500,
+    pingTimeoutMs: 1_000_000,
+    onFrame({ event, data }) {
+      if (event === "ping") pings.push({ ...(JSON.parse(data) as { quietMs: number }), ...session.getSnapshot() });
+    },
+  });
+  await expect
+    .poll(() => gateway.append("s", heartbeat).then(() => pings.some((ping, index) => index > 0 && !ping.stalled)), {
+      interval: 100,
+    })
+    .toBe(true);
+  await until(session, { stalled: true, connection: "live" });
+  expect(pings.map(({ stalled }) => stalled)).toEqual(pings.map(({ quietMs }) => quietMs >= 1500));
+});

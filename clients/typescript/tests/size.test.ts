@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { gzippedCoreBytes } from "../scripts/size.js";
+import { gzippedBytes } from "../scripts/size.js";
 
-test("the core with its SSE parser is under 3,000 bytes, minified and gzipped", () => {
-  expect(gzippedCoreBytes()).toBeLessThan(3000);
+test("createSession with its SSE parser is under 3,500 bytes, minified and gzipped", () => {
+  expect(gzippedBytes("createSession")).toBeLessThan(3500);
 });

@@ -80,6 +80,8 @@ export interface Gateway extends Process {
 }
 
 export interface GatewayOptions {
+  /** Another build than this one. */
+  bin?: string;
   args?: string[];
   env?: Record<string, string>;
   port?: number;
@@ -88,6 +90,7 @@ export interface GatewayOptions {
 }
 
 export async function launchGateway({
+  bin = FOLDGATE_BIN,
   args = ["serve"],
   env = {},
   port,
@@ -101,7 +104,7 @@ export async function launchGateway({
     if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
     return response;
   }
-  const running = await launch(FOLDGATE_BIN, [...args, "--listen", `127.0.0.1:${port}`], env, () => request("/readyz"));
+  const running = await launch(bin, [...args, "--listen", `127.0.0.1:${port}`], env, () => request("/readyz"));
   return {
     ...running,
     url,

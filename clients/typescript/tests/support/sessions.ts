@@ -1,9 +1,19 @@
 import { expect, onTestFinished } from "vitest";
-import { createSession, type Session, type SessionOptions, type Snapshot, type ViewNode } from "../../src/index.js";
+import {
+  createSession,
+  type LiveSession,
+  type Session,
+  type SessionOptions,
+  type Snapshot,
+  type ViewNode,
+} from "../../src/index.js";
 
 /** A session that stays connected until the test ends. */
-export function follow(gateway: string, options: Partial<SessionOptions> = {}): Session {
-  const session = createSession({ id: "s", gateway, ...options });
+export function follow(gateway: string, options: Partial<SessionOptions> = {}): LiveSession {
+  return subscribed(createSession({ id: "s", gateway, ...options }));
+}
+
+export function subscribed<T extends Session>(session: T): T {
   onTestFinished(session.subscribe(() => {}));
   return session;
 }

@@ -1,0 +1,25 @@
+import { expect, onTestFinished, test } from "vitest";
+import { beginStory } from "../../scenario/story.js";
+import { createClient } from "../src/index.js";
+import { nodesOf, subscribed } from "./support/sessions.js";
+
+test.each(["one connection", "single streams"])("the scenario that every client passes, on %s", async (way) => {
+  const story = await beginStory();
+  onTestFinished(story.stop);
+  const { gateway, session: id, prefix, window } = story.start;
+  const client = createClient({
+    gateway,
+    token: story.token,
+    fetch: (url, init) => fetch(way === "single streams" ? url.replace("/v1/stream", "/v1/absent") : url, init),
+  });
+  const session = subscribed(client.session({ id, window }));
+  const list = subscribed(client.list({ prefix }));
+
+  for (let last = false; !last;) {
+    const step = await story.next();
+    if (step.loadEarlier) session.loadEarlier(step.loadEarlier);
+    await expect.poll(() => nodesOf(session), { message: step.name }).toEqual(step.nodes);
+    await expect.poll(() => nodesOf(list), { message: step.name }).toEqual(step.list);
+    last = step.last;
+  }
+});
