@@ -9,6 +9,9 @@ use serde_json::json;
 
 use crate::{log, refusal::Refusal};
 
+/// RFC 6750 wants a parameter after the scheme, and Swift's `URLSession` on Linux crashes without one.
+const CHALLENGE: &str = r#"Bearer realm="foldgate""#;
+
 #[derive(Debug)]
 pub struct Problem {
     status: StatusCode,
@@ -71,7 +74,7 @@ impl IntoResponse for Problem {
         ];
         let advice = match status {
             StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
-            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, CHALLENGE)]),
             _ => None,
         };
         (status, headers, advice, format!("{body}\n")).into_response()

@@ -33,7 +33,8 @@ pub async fn assert_refused(request: RequestBuilder, status: u16, cause: &str) {
     let response = request.send().await.unwrap();
     assert_eq!(response.status(), status, "expected: {cause}");
     assert_eq!(response.headers()["content-type"], "application/problem+json");
-    assert_eq!(response.headers().contains_key("www-authenticate"), status == 401);
+    let challenge = response.headers().get("www-authenticate").map(|value| value.to_str().unwrap());
+    assert_eq!(challenge, (status == 401).then_some(r#"Bearer realm="foldgate""#));
     let problem: Value = response.json().await.unwrap();
     assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem} lacks: {cause}");
 }
