@@ -73,7 +73,7 @@ function follow(
           hear(data);
         } catch (error) {
           answers.close();
-          reject(error);
+          reject(error instanceof Error ? error : new Error(String(error)));
         }
       };
       signal.addEventListener("abort", () => {
