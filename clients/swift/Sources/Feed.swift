@@ -67,10 +67,9 @@ public final class Feed: AsyncSequence, Sendable {
 extension FoldgateClient {
   /// UIKit posts these in SwiftUI apps too. They are named by their text so that this needs no UIKit.
   fileprivate func observeApp(_ send: @escaping @Sendable (Follower.Command) -> Void) -> [any NSObjectProtocol] {
-    // An app that is suspended with its connections open comes back to dead ones.
     let commands: [String: Follower.Command?] = [
       "UIApplicationDidEnterBackgroundNotification": pausesInBackground ? .pause(.background) : nil,
-      "UIApplicationWillEnterForegroundNotification": pausesInBackground ? .resume(.background) : .reconnect,
+      "UIApplicationWillEnterForegroundNotification": .resume(.background),
     ]
     return commands.compactMapValues { $0 }.map { name, command in
       notifications.addObserver(forName: Notification.Name(name), object: nil, queue: nil) { _ in send(command) }

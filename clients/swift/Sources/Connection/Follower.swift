@@ -43,7 +43,8 @@ actor Follower {
     case .pause(let pause):
       if pauses.insert(pause).inserted { restart() }
     case .resume(let pause):
-      if pauses.remove(pause) != nil { restart() }
+      // An app that was suspended with its connection open comes back to a dead one.
+      if pauses.remove(pause) != nil || pause == .background { restart() }
     case .reconnect:
       restart()
     case .loadEarlier(let count):
