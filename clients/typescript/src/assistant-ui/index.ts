@@ -1,0 +1,1 @@
+export { type RuntimeOptions, useFoldgateRuntime } from "./runtime.js";

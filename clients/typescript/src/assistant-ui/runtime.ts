@@ -1,0 +1,70 @@
+"use client";
+import {
+  type AssistantRuntime,
+  type ExternalStoreAdapter,
+  type ExternalStoreSharedOptions,
+  pickExternalStoreSharedOptions,
+  type ThreadMessage,
+  useExternalStoreRuntime,
+} from "@assistant-ui/react";
+import { useMemo } from "react";
+import type { ChatOptions } from "../ai-sdk/api.js";
+import type { Message } from "../ai-sdk/types.js";
+import { useChat } from "../ai-sdk/use-chat.js";
+import type { Session } from "../api.js";
+import { useSelector } from "../react.js";
+import { promptParts } from "./prompt.js";
+import { FAILED_REQUEST, threadOf } from "./thread.js";
+
+/** Those of `useChat`, and those that every assistant-ui runtime takes. */
+export type RuntimeOptions = ChatOptions & ExternalStoreSharedOptions & Pick<ExternalStoreAdapter, "adapters">;
+
+/** A runtime for assistant-ui, on a session: messages come from the log, and requests go to the app's backend. */
+export function useFoldgateRuntime(options: RuntimeOptions): AssistantRuntime {
+  const { session } = options;
+  const chat = useChat<Message>(options);
+  const { messages, status, error } = chat;
+  const isRunning = status === "submitted" || status === "streaming";
+  return useExternalStoreRuntime<ThreadMessage>({
+    ...pickExternalStoreSharedOptions(options),
+    adapters: options.adapters,
+    // Given a plain list, assistant-ui would keep each replaced answer as a branch that the log doesn't have.
+    messageRepository: useMemo(() => threadOf(messages, isRunning, error), [messages, isRunning, error]),
+    isRunning,
+    isLoading: useSelector(session, ({ position, connection }) => position === undefined && connection !== "refused"),
+    hasEarlier: useSelector(session, ({ hasEarlier }) => hasEarlier),
+    onLoadEarlier: () => loadEarlier(session),
+    onNew: (message) => chat.sendMessage({ parts: promptParts(message) }),
+    onEdit(message) {
+      const messageId = message.sourceId ?? messages[messages.findIndex(({ id }) => id === message.parentId) + 1]?.id;
+      return chat.sendMessage({ parts: promptParts(message), messageId });
+    },
+    onReload(parentId, { sourceId }) {
+      return chat.regenerate({
+        messageId: sourceId === FAILED_REQUEST ? undefined : (sourceId ?? parentId ?? undefined),
+      });
+    },
+    onCancel: chat.stop,
+    onRespondToToolApproval: ({ approvalId: id, approved, reason }) =>
+      chat.addToolApprovalResponse({ id, approved, reason }),
+    onAddToolResult({ toolCallId, result, isError }) {
+      if (!isError) return chat.addToolOutput({ toolCallId, output: result });
+      const errorText = typeof result === "string" ? result : JSON.stringify(result);
+      return chat.addToolOutput({ toolCallId, state: "output-error", errorText });
+    },
+  });
+}
+
+/** Resolves when the earlier rows have come, or the connection for them has failed. */
+function loadEarlier(session: Session): Promise<void> {
+  session.loadEarlier();
+  return new Promise((resolve) => {
+    const unsubscribe = session.subscribe(check);
+    function check(): void {
+      if (session.getSnapshot().connection === "connecting") return;
+      unsubscribe();
+      resolve();
+    }
+    check();
+  });
+}

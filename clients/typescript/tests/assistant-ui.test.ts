@@ -1,0 +1,130 @@
+// assistant-ui in Chromium, on a real gateway and a backend with the AI SDK.
+import { once } from "node:events";
+import { createServer, request as forward } from "node:http";
+import type { AddressInfo } from "node:net";
+import { pipeline } from "node:stream";
+import type { Page } from "playwright-core";
+import { expect, onTestFinished, test } from "vitest";
+import { calls, says, words } from "./ai-sdk/model.js";
+import { startWorld, type World } from "./ai-sdk/world.js";
+import { shareBrowser } from "./support/browser.js";
+import { bundle } from "./support/site.js";
+
+const newPage = shareBrowser();
+const script = bundle("assistant-app.tsx");
+
+/** The page, the gateway and the backend share an origin, as they would behind a proxy. */
+async function open({ gateway, api }: World, query = ""): Promise<Page> {
+  const server = createServer((request, response) => {
+    const { url = "", method, headers } = request;
+    if (url === "/app.js") return void response.end(script);
+    if (!/^\/(v1|chat)/.test(url))
+      return void response.end('<!doctype html><main></main><script src="/app.js"></script>');
+    const upstream = forward(new URL(url, url.startsWith("/v1") ? gateway.url : api), { method, headers }, (answer) =>
+      pipeline(answer, response.writeHead(answer.statusCode!, answer.headers), () => {}),
+    );
+    pipeline(
+      request,
+      upstream.on("error", () => response.destroy()),
+      () => {},
+    );
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const page = await newPage();
+  await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/${query}`);
+  return page;
+}
+
+/** Waits until the page's messages are these. An answer has its status in front. */
+function shows(page: Page, ...expected: string[]): Promise<void> {
+  const read = (): Promise<string[]> =>
+    page
+      .getByRole("article")
+      .evaluateAll((articles: HTMLElement[]) =>
+        articles.map(({ dataset, innerText }) =>
+          `${dataset.status ?? ">"} ${innerText.replace(/[●\s]+/g, " ")}`.trim(),
+        ),
+      );
+  return expect.poll(read).toEqual(expected);
+}
+
+const press = (page: Page, name: string): Promise<void> => page.getByRole("button", { name }).last().click();
+
+async function send(page: Page, text: string, box = "prompt"): Promise<void> {
+  await page.getByRole("textbox", { name: box }).fill(text);
+  await press(page, `Send ${box}`);
+}
+
+test("a person sends, stops, regenerates and edits, with a file, and a second tab keeps in step", async () => {
+  const world = await startWorld(words("Once upon").slice(0, -1), says("A short tale."), says("A poem."));
+  const [page, other] = [await open(world), await open(world)];
+  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), press(page, "Attach")]);
+  await chooser.setFiles({ name: "cat.png", mimeType: "image/png", buffer: Buffer.from("a picture") });
+  await send(page, "Tell a tale");
+  await shows(other, "> cat.png Tell a tale", "running Once upon");
+  await press(other, "Stop");
+  await shows(page, "> cat.png Tell a tale", "incomplete Once upon");
+
+  await press(page, "Again");
+  await shows(page, "> cat.png Tell a tale", "complete A short tale.");
+  await press(page, "Edit");
+  await send(page, "Make it a poem", "edit");
+  for (const tab of [page, other]) await shows(tab, "> cat.png Make it a poem", "complete A poem.");
+  expect(await page.locator("[data-branches='1']").count()).toBe(2);
+  const file = { type: "file", mediaType: "image/png", url: `data:image/png;base64,${btoa("a picture")}` };
+  expect(world.requests.at(-1)!.body.messages).toMatchObject([{ parts: [file, { text: "Make it a poem" }] }]);
+});
+
+test("a person approves, denies, and gives a call's result", async () => {
+  const world = await startWorld(
+    calls(["c1", "remove"]),
+    calls(["c2", "remove"]),
+    calls(["c3", "locate"]),
+    says("Done."),
+  );
+  const page = await open(world);
+  await send(page, "Tidy up");
+  await shows(page, "> Tidy up", "requires-action AllowDeny");
+  await press(page, "Allow");
+  await shows(page, "> Tidy up", 'requires-action remove: "Removed" AllowDeny');
+  await press(page, "Deny");
+  await press(page, "Answer");
+  await shows(page, "> Tidy up", 'complete remove: "Removed" remove: "The call was denied." locate: "Oslo" Done.');
+});
+
+test("a prompt that the backend turns down stays, with the cause, and can be tried again", async () => {
+  const world = await startWorld(says("Hello."));
+  world.intercept = () => 503;
+  const page = await open(world);
+  await send(page, "Hi");
+  await shows(page, "> Hi", "incomplete Too busy");
+  world.intercept = undefined;
+  await press(page, "Again");
+  await shows(page, "> Hi", "complete Hello.");
+});
+
+test("an AG-UI log shows with its reused ids and its error, pages back, and a token renders one message", async () => {
+  const world = await startWorld();
+  const { append } = world.gateway;
+  const prompt = (id: string): unknown => ({ type: "user/message", data: { id, content: id } });
+  const text = (messageId: string, delta: string): unknown => ({ type: "TEXT_MESSAGE_CHUNK", messageId, delta });
+  const call = (content: string): unknown[] => [
+    { type: "TOOL_CALL_START", toolCallId: "c", toolCallName: "ls" },
+    { type: "TOOL_CALL_END", toolCallId: "c" },
+    { type: "TOOL_CALL_RESULT", toolCallId: "c", messageId: content, content },
+  ];
+  await append("s", prompt("one"), { type: "RUN_STARTED", runId: "1" }, ...call("a"), ...call("b"));
+  await append("s", { type: "RUN_ERROR", message: "Overloaded" });
+  await append("s", prompt("two"), { type: "RUN_STARTED", runId: "2" }, text("m", "Hel"));
+  const page = await open(world, "?window=2");
+  await shows(page, "> two", "running Hel");
+  await press(page, "Earlier");
+  const earlier = ["> one", 'incomplete ls: "a" ls: "b" foldgate-notice Overloaded', "> two"];
+  await shows(page, ...earlier, "running Hel");
+
+  await page.evaluate(() => window.renders.splice(0));
+  await append("s", text("m", "lo"));
+  await shows(page, ...earlier, "running Hello");
+  expect(await page.evaluate(() => window.renders)).toEqual(["m"]);
+});
