@@ -3,23 +3,40 @@ import { type Fields, isRecord } from "./events.js";
 
 /** The events for the body that the AI SDK's `useChat` posts. */
 export function aiSdkRequest(body: { messages: readonly object[]; trigger?: string; messageId?: string }): object[] {
-  const last = messagesOf(body).at(-1);
+  const messages = messagesOf(body);
+  const last = messages.at(-1);
   if (!last) throw new TypeError("The request has no messages.");
   const parts = records(last.parts);
   if (last.role === "user") {
     const content = parts.filter(({ type }) => type === "text" || type === "file");
-    return [...rewind(last.id), prompt(last.id, content)];
+    return [...rewind(last.id), ...passedOver(messages.at(-2)), prompt(last.id, content)];
   }
   if (body.trigger === "regenerate-message") return rewind(body.messageId);
   // Earlier steps were complete before the model was last asked.
   return parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1).flatMap(answerIn);
 }
 
-function answerIn({ state, approval, toolCallId, output, errorText, providerExecuted }: Fields): object[] {
+/** A person who writes a prompt in place of an answer has moved on, so those questions no longer wait. */
+function passedOver(message?: Fields): object[] {
+  return records(message?.parts).flatMap(({ state, approval }) =>
+    state === "approval-requested" && isRecord(approval) ? [decided(approval.id, "cancelled")] : [],
+  );
+}
+
+function answerIn({
+  state,
+  approval,
+  toolCallId,
+  output,
+  errorText,
+  providerExecuted,
+  toolMetadata,
+}: Fields): object[] {
   if (state === "approval-responded" && isRecord(approval)) {
     return [decided(approval.id, approval.approved ? "approved" : "denied")];
   }
-  if (providerExecuted) return [];
+  // A result that the client read from a view is in the log already, and its copy may be cut short.
+  if (providerExecuted || (isRecord(toolMetadata) && toolMetadata.foldgate)) return [];
   if (state === "output-available") return [{ type: "tool-output-available", toolCallId, output }];
   return state === "output-error" ? [{ type: "tool-output-error", toolCallId, errorText }] : [];
 }

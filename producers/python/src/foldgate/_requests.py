@@ -16,7 +16,8 @@ def ai_sdk_request(body: Event) -> list[Fields]:
     parts = records(last.get("parts"))
     if last.get("role") == "user":
         content = [part for part in parts if part.get("type") in ("text", "file")]
-        return [*rewind(last.get("id")), prompt(last.get("id"), content)]
+        cancelled = passed_over(messages[-2]) if len(messages) > 1 else []
+        return [*rewind(last.get("id")), *cancelled, prompt(last.get("id"), content)]
     if request.get("trigger") == "regenerate-message":
         return rewind(request.get("messageId"))
     # Earlier steps were complete before the model was last asked.
@@ -24,12 +25,22 @@ def ai_sdk_request(body: Event) -> list[Fields]:
     return [event for part in last_step if (event := answer_in(part))]
 
 
+def passed_over(message: Fields) -> list[Fields]:
+    """A person who writes a prompt in place of an answer has moved on, so its questions go."""
+    return [
+        decided(part["approval"].get("id"), "cancelled")
+        for part in records(message.get("parts"))
+        if part.get("state") == "approval-requested" and isinstance(part.get("approval"), dict)
+    ]
+
+
 def answer_in(part: Fields) -> Fields | None:
     call = {"toolCallId": part.get("toolCallId")}
     match part:
         case {"state": "approval-responded", "approval": {**approval}}:
             return decided(approval.get("id"), "approved" if approval.get("approved") else "denied")
-        case {"providerExecuted": True}:
+        # A result that the client read from a view is in the log, and its copy may be cut short.
+        case {"providerExecuted": True} | {"toolMetadata": {"foldgate": _}}:
             return None
         case {"state": "output-available"}:
             return {"type": "tool-output-available", **call, "output": part.get("output")}
