@@ -11,11 +11,12 @@ import {
   type ChatRequest,
   hasBegun,
   hasPrompt,
+  isAtWork,
+  isQueued,
   type Pending,
   promptRequest,
   regenerateRequest,
   resumeRequest,
-  runOf,
   withDelivery,
   withRequest,
 } from "./requests.js";
@@ -62,7 +63,7 @@ export function createChat(session: Session, id: string): Chat {
     const answered = withAnswers(logged, answers);
     if (answered.every((message, index) => message === logged[index])) answers = new Map();
     const messages = pending.reduce((all, request) => withRequest(all, request, logged), answered);
-    const next = { messages, ...statusOf(runOf(nodes)?.state === "running") };
+    const next = { messages, ...statusOf(isAtWork(logged, nodes)) };
     if (haveSameItems(messages, state.messages)) next.messages = state.messages;
     if (!haveSameItems(Object.values(next), Object.values(state))) state = next;
     return state;
@@ -124,6 +125,7 @@ export function createChat(session: Session, id: string): Chat {
     try {
       await post("send", { id, ...sent.body }, options, extra);
       sent.isAccepted = true;
+      changed();
     } catch (error) {
       fail(sent, error);
     }
@@ -134,14 +136,19 @@ export function createChat(session: Session, id: string): Chat {
     const { timeoutMs = 30_000 } = options;
     setTimeout(() => {
       if (!listeners.size || !isPending(request)) return;
-      const { connection, log, nodes } = session.getSnapshot();
-      const composer = [...nodes.values()].find(({ kind }) => kind === "composer")?.data as
-        NodeData["composer"] | undefined;
-      const isQueued = composer?.queued.some((prompt) => prompt.id === request.prompt?.id);
-      const isBehind = (connection !== "live" && connection !== "refused") || log !== "ok";
-      if (request.isAccepted && (isQueued || isBehind)) watch(request);
+      if (request.isAccepted && (isBehind() || isQueued(request, session.getSnapshot().nodes))) watch(request);
       else fail(request, new Error(`The agent did not begin within ${timeoutMs / 1000} s.`));
     }, timeoutMs);
+  }
+
+  /** Whether the log may have more than this tab can see for now. */
+  function isBehind(): boolean {
+    const { connection, log } = session.getSnapshot();
+    return (connection !== "live" && connection !== "refused") || log !== "ok";
+  }
+
+  function isOnItsWay(request: Pending): boolean {
+    return isPending(request) && !hasPrompt(request, logged) && !(request.isAccepted && isBehind());
   }
 
   function fail(request: Pending, cause: unknown): void {
@@ -175,10 +182,10 @@ export function createChat(session: Session, id: string): Chat {
 
   async function sendAnswersIfDue(): Promise<void> {
     const due = unsent;
-    // A request begins a new run, which would cut off one that is still at work.
-    if (!due || runOf(session.getSnapshot().nodes)?.state === "running") return;
+    if (!due) return;
     const messages = upToLastAnswer();
-    if (!answers.size) return;
+    // A request begins a new run, which would cut off one that is still at work.
+    if (!answers.size || isAtWork(logged, session.getSnapshot().nodes)) return;
     const { sendAutomaticallyWhen } = options;
     const isDue = sendAutomaticallyWhen ? await sendAutomaticallyWhen({ messages }) : isAnswered(messages.at(-1)!);
     if (isDue && unsent === due) await send(resumeRequest(messages), due.options);
@@ -222,7 +229,7 @@ export function createChat(session: Session, id: string): Chat {
       // A stop that got to the log before the request would end nothing, and the run would then begin.
       await new Promise<void>((resolve) => {
         const check = (): void => {
-          if ([...pending].some((sent) => isPending(sent) && !hasPrompt(sent, logged))) return;
+          if (pending.some(isOnItsWay)) return;
           unsubscribe();
           resolve();
         };

@@ -1,10 +1,11 @@
 // A request that the log has yet to show: what it posts, how it looks meanwhile, and when it is over.
 import type { UIMessage } from "ai";
 import type { Snapshot } from "../api.js";
-import type { Node as ViewNode, RunData } from "../schema.js";
+import type { ComposerData, Node as ViewNode, RunData } from "../schema.js";
 import type { RequestOptions } from "./backend.js";
 import { producersId } from "./messages.js";
 import { isWhole } from "./prompt.js";
+import { isToolPart } from "./tool-part.js";
 import type { Message } from "./types.js";
 
 type Nodes = Snapshot["nodes"];
@@ -93,8 +94,21 @@ function posted(messages: Message[]): UIMessage[] {
   });
 }
 
-export function runOf(nodes: Nodes): RunData | undefined {
+function runOf(nodes: Nodes): RunData | undefined {
   for (const { kind, data } of nodes.values()) if (kind === "run") return data as RunData;
+}
+
+/** A run is `waiting` even while it works, if a question from an earlier answer is still open. */
+export function isAtWork(logged: readonly Message[], nodes: Nodes): boolean {
+  const run = runOf(nodes);
+  if (run?.state !== "waiting" || run.turn == null) return run?.state === "running";
+  return !logged.at(-1)?.parts.some((part) => isToolPart(part) && part.state === "approval-requested");
+}
+
+/** Whether the agent has taken the prompt, to answer it after its present run. */
+export function isQueued({ prompt }: Pending, nodes: Nodes): boolean {
+  const composer = [...nodes.values()].find(({ kind }) => kind === "composer")?.data as ComposerData | undefined;
+  return !!composer?.queued.some(({ id }) => id === prompt?.id);
 }
 
 /** Whether the log has the prompt as this request gave it, and not just the one that it replaces. */
@@ -106,9 +120,8 @@ export function hasPrompt({ prompt, before }: Pending, logged: readonly Message[
 /** Whether the agent has begun on the request, so that the log now tells the whole story. */
 export function hasBegun(request: Pending, logged: readonly Message[], nodes: Nodes): boolean {
   const { prompt, before, body } = request;
-  const state = runOf(nodes)?.state;
   if (prompt && body.trigger === "submit-message") {
-    return hasPrompt(request, logged) && (state === "running" || logged.at(-1)?.id !== prompt.id);
+    return hasPrompt(request, logged) && (isAtWork(logged, nodes) || logged.at(-1)?.id !== prompt.id);
   }
   if (lastTurn(nodes) > lastTurn(before)) return true;
   // An agent that asks in the middle of a turn goes on in that turn.

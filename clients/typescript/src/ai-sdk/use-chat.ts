@@ -1,6 +1,7 @@
 "use client";
 import type { UIMessage } from "ai";
 import { useInsertionEffect, useMemo, useSyncExternalStore } from "react";
+import type { LiveSession } from "../api.js";
 import type { ChatHelpers, ChatOptions } from "./api.js";
 import { createChat } from "./chat.js";
 import type { ChatMessage } from "./types.js";
@@ -11,7 +12,12 @@ export function useChat<M extends UIMessage = ChatMessage>(options: ChatOptions)
   const chat = useMemo(() => createChat(session, id), [session, id]);
   // This runs before any other effect, so even a child that sends as it mounts has the options.
   useInsertionEffect(() => chat.configure(options));
-  const state = useSyncExternalStore(chat.subscribe, chat.getState, chat.getState);
+  // A page must hydrate with what its server rendered, even if the session has moved on since.
+  const getServerState = useMemo(() => {
+    const getSnapshot = (session as Partial<LiveSession>).getServerSnapshot ?? session.getSnapshot;
+    return createChat({ ...session, getSnapshot }, id).getState;
+  }, [session, id]);
+  const state = useSyncExternalStore(chat.subscribe, chat.getState, getServerState);
   return useMemo(
     () => ({ id, ...state, messages: state.messages as UIMessage[] as M[], ...chat.actions }),
     [id, state, chat],
