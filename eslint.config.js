@@ -4,7 +4,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["**/dist/", "**/target/", "**/.venv/"] },
+  { ignores: ["**/dist/", "**/target/", "**/.venv/", ".tools/", ".build/"] },
   {
     files: ["**/*.{ts,tsx}"],
     extends: [js.configs.recommended, typescript.configs.recommendedTypeChecked, reactHooks.configs.flat.recommended],
