@@ -1,0 +1,61 @@
+package foldgate.client
+
+import kotlinx.serialization.json.JsonArray
+import kotlinx.serialization.json.JsonElement
+import kotlinx.serialization.json.JsonObject
+import kotlinx.serialization.json.JsonPrimitive
+import okhttp3.OkHttpClient
+import okhttp3.Request
+import okhttp3.RequestBody.Companion.toRequestBody
+import java.util.concurrent.TimeUnit
+import kotlin.test.Test
+import kotlin.test.assertEquals
+import kotlin.test.assertIs
+import kotlin.test.fail
+
+/** The story in clients/scenario, on a real gateway. */
+class ScenarioTest {
+    private val http = OkHttpClient.Builder().readTimeout(90, TimeUnit.SECONDS).retryOnConnectionFailure(false).build()
+    private val director = System.getenv("FOLDGATE_SCENARIO")
+        ?: fail("From the repository's root, run: cargo build && npx tsx clients/scenario/run.ts clients/kotlin/test")
+
+    private fun ask(method: String, path: String): String {
+        val request = Request.Builder().url(director + path).header("Connection", "close")
+            .method(method, "".toRequestBody().takeIf { method == "POST" })
+        return http.newCall(request.build()).execute().use { response ->
+            response.body!!.string().also { assertEquals(200, response.code, it) }
+        }
+    }
+
+    /** The director is JavaScript, which writes 40.0 as 40. */
+    private fun JsonElement.plain(): Any? = when (this) {
+        is JsonObject -> mapValues { it.value.plain() }
+        is JsonArray -> map { it.plain() }
+        is JsonPrimitive -> content.toDoubleOrNull()?.takeUnless { isString } ?: this
+    }
+
+    private suspend fun Watch.untilHolding(expected: JsonElement, step: String) {
+        val state = until("$step: $expected") { nodes.map { it.json.plain() } == expected.plain() }
+        assertEquals(emptyList(), state.nodes.filter { it.data is UnknownData })
+    }
+
+    @Test
+    fun `after each step the session and the list equal the gateway's views`() = test {
+        val start = parse(ask("POST", "/start"))
+        val foldgate = Foldgate((start / "gateway").text) { refresh -> ask("GET", "/token?refresh=$refresh") }
+        val session = foldgate.session(this, (start / "session").text, window = (start / "window").text.toInt())
+        val list = foldgate.list(this, (start / "prefix").text)
+        session.showIn(this)
+        list.showIn(this)
+        do {
+            val step = parse(ask("POST", "/next"))
+            session.loadEarlier((step / "loadEarlier").text.toInt())
+            session.untilHolding(step / "nodes", (step / "name").text)
+            list.untilHolding(step / "list", (step / "name").text)
+        } while ((step / "last").text != "true")
+
+        for (row in session.state.value.rows) assertEquals(row, session.fetchNode(row.key))
+        val refusal = foldgate.session(this, "someone-else:1").until(Connection.Refused).failure
+        assertEquals(403, assertIs<FoldgateException.Http>(refusal).status)
+    }
+}
