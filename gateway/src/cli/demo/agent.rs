@@ -103,12 +103,22 @@ impl Agent {
         self.writes.push(Write { pause, ..write });
     }
 
-    pub fn start_turn(&mut self, prompt: &str) {
+    /// Returns the prompt's id.
+    pub fn start_turn(&mut self, prompt: &str) -> String {
+        let id = self.new_id("prompt");
         self.turn += 1;
         self.step = 0;
         self.emit("turn/start", json!({ "turn": self.turn }));
         self.next_step();
-        self.emit("user/message", json!({ "content": prompt }));
+        self.emit("user/message", json!({ "id": id, "content": prompt }));
+        id
+    }
+
+    /// Gives a whole reply, and ends the turn.
+    pub fn answer(&mut self, text: &str) {
+        self.say(text);
+        self.end_reply();
+        self.end_turn("completed");
     }
 
     pub fn next_step(&mut self) {

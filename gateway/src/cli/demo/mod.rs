@@ -1,6 +1,7 @@
 //! `foldgate demo`: the gateway, with a scripted agent that writes to its log.
 
 mod agent;
+mod neighbours;
 mod story;
 
 use anyhow::Context;
@@ -20,10 +21,13 @@ pub async fn run(Started { hub, address }: Started) -> anyhow::Result<()> {
     let log = &*hub.log;
     let session = unused_session(log).await.context("the demo's agent cannot read the log")?;
     println!("Watch the demo at http://{}/?session={session}", reachable(address));
+    for write in neighbours::history(&session) {
+        perform(log, write).await?;
+    }
     let mut story = Story::new(&session, hub.settings.gap_wait);
     for _ in 0..TELLINGS {
         for write in story.tell() {
-            perform(log, write).await.context("the demo's agent cannot write to the log")?;
+            perform(log, write).await?;
         }
     }
     tracing::info!("the demo's agent has finished; the gateway keeps serving");
@@ -47,5 +51,6 @@ async fn perform(
     tokio::time::sleep(pause).await;
     event["time"] = clock::unix_millis().into();
     let event = NewEvent { event: event.to_string().into_bytes(), number: Some(seq), writer: None };
-    Ok(log.append(&session.parse()?, &[event]).await.map(drop)?)
+    let appended = log.append(&session.parse()?, &[event]).await;
+    appended.map(drop).context("the demo's agent cannot write to the log")
 }

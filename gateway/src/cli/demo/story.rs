@@ -46,6 +46,7 @@ impl Story {
         self.compact();
         self.check();
         self.lose_and_resend();
+        self.edit();
         self.agent.wait(8000);
         self.agent.take_writes()
     }
@@ -151,9 +152,7 @@ impl Story {
         self.plan(3);
         let agent = &mut self.agent;
         agent.next_step();
-        agent.say(FINDINGS);
-        agent.end_reply();
-        agent.end_turn("completed");
+        agent.answer(FINDINGS);
     }
 
     fn compact(&mut self) {
@@ -197,9 +196,7 @@ impl Story {
             agent.emit("tool-workflow/agent-start", json!({ "runId": run, "seq": number + 1, "label": task, "childId": checker.session() }));
             checker.start_turn(task);
             checker.wait(500);
-            checker.say(report);
-            checker.end_reply();
-            checker.end_turn("completed");
+            checker.answer(report);
             agent.wait_for(checker);
             agent.emit(
                 "tool-workflow/agent-end",
@@ -219,9 +216,20 @@ impl Story {
         agent.end_reply();
 
         agent.next_step();
-        agent.say("One last thing: this reply runs into the model's output limit, so it stops in the middle of a");
+        agent.say("This reply runs into the model's output limit, so it stops in the middle of a");
         agent.end_reply();
         agent.end_turn("max-tokens");
+    }
+
+    fn edit(&mut self) {
+        let agent = &mut self.agent;
+        agent.wait(1000);
+        let prompt = agent.start_turn("Write the release note, as a poem.");
+        agent.answer("The export crawled the whole night through,\nuntil an index made it new.");
+        agent.wait(2000);
+        agent.emit("chat/rewind", json!({ "from": prompt }));
+        agent.start_turn("Write the release note, in one plain line.");
+        agent.answer("You edited your prompt, so the poem is gone.\n\n> The nightly export takes 15 seconds again.");
     }
 }
 
