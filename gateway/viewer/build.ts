@@ -1,5 +1,5 @@
 // Builds `dist/`, which is committed so that `cargo install` needs no Node.
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
@@ -18,6 +18,8 @@ export function buildViewer(): Record<string, string> {
     target: ["chrome123", "firefox120", "safari17.5"],
     // Preact has React's API at a tenth of its size.
     alias: { react: "preact/compat", "react-dom": "preact/compat" },
+    // The Markdown parser's build for browsers decodes entities through `innerHTML`. That for workers has a table.
+    conditions: ["worker"],
     legalComments: "none",
     metafile: true,
     write: false,
@@ -33,10 +35,16 @@ export function buildViewer(): Record<string, string> {
 /** A comment with the licence of every package that a bundled file came from. */
 function licenceNotices(inputs: string[]): string {
   const packages = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
-  const notices = [...packages].sort().map((directory) => {
-    const name = directory.split("node_modules/").at(-1);
-    return `${name}\n\n${readFileSync(join(root, directory, "LICENSE"), "utf8").trim()}`;
-  });
+  const namesByLicence = new Map<string, string[]>();
+  for (const directory of [...packages].sort()) {
+    const name = directory.split("node_modules/").at(-1)!;
+    const file = readdirSync(join(root, directory)).find((file) => /^licen[cs]e/i.test(file))!;
+    const licence = readFileSync(join(root, directory, file), "utf8")
+      .replaceAll("\r", "")
+      .trim();
+    namesByLicence.set(licence, [...(namesByLicence.get(licence) ?? []), name]);
+  }
+  const notices = [...namesByLicence].map(([licence, names]) => `${names.join("\n")}\n\n${licence}`);
   return `/*! This file includes these libraries.\n\n${notices.join("\n\n---\n\n")}\n*/\n`;
 }
 

@@ -1,87 +1,83 @@
-import { type ReactNode, useEffect, useState } from "react";
+import { createClient } from "@foldgate/client";
+import { type ReactNode, useEffect, useMemo, useState } from "react";
+import { tokenForConnection } from "./access/sign-in.js";
+import { Account } from "./access/token-form.js";
+import { settingMs, usePlace } from "./address.js";
+import { FrontPage } from "./front-page.js";
+import { GATEWAY } from "./gateway.js";
+import { SessionList } from "./list/index.js";
+import { useListing } from "./list/use-listing.js";
+import { PanelButton, usePanel } from "./panel.js";
 import { Icon } from "./parts/icon.js";
-import { Refused } from "./refused.js";
-import { SessionList, useSessionList } from "./session-list.js";
-import { SessionPage } from "./session-page.js";
-import { WireLog } from "./wire-log.js";
-import { WirePanel } from "./wire-panel.js";
+import { PlaceLink } from "./parts/link.js";
+import { focusChat } from "./session/chat.js";
+import { SessionPage } from "./session/page.js";
+import { WireLog } from "./wire/log.js";
+import { WirePanel } from "./wire/panel.js";
 
 /** The widths from which each panel has room beside the chat. `layout.css` has the same. */
 const SESSIONS_FIT = matchMedia("(min-width: 760px)");
-const WIRE_FITS = matchMedia("(min-width: 1100px)");
+const WIRE_FITS = matchMedia("(min-width: 1200px)");
 
-export function App({ sessionId }: { sessionId: string | null }): ReactNode {
-  const list = useSessionList();
-  const [wire] = useState(() => new WireLog());
+export function App(): ReactNode {
+  const [client] = useState(() =>
+    createClient({
+      gateway: GATEWAY,
+      token: tokenForConnection,
+      pingTimeoutMs: settingMs("pingTimeout"),
+      // Over HTTP/1.1 a browser has six connections to a host, for all its tabs.
+      shareTabs: true,
+    }),
+  );
+  const { sessionId } = usePlace();
+  const listing = useListing(client);
+  const wire = useMemo(() => (sessionId ? new WireLog() : undefined), [sessionId]);
   const sessionsPanel = usePanel(SESSIONS_FIT);
   const wirePanel = usePanel(WIRE_FITS);
 
-  if (!sessionId) {
-    return (
-      <main className="welcome">
-        <Brand />
-        {list.refusal ? <Refused refusal={list.refusal} /> : <SessionList list={list} />}
-      </main>
-    );
+  function onChoose(): void {
+    sessionsPanel.uncover();
+    wirePanel.uncover();
+    // The chosen session's chat is drawn by the next frame.
+    requestAnimationFrame(focusChat);
   }
-  return (
-    <div className="app">
-      <div className="panel sessions" id="sessions" hidden={!sessionsPanel.open}>
-        <Brand />
-        <SessionList list={list} currentId={sessionId} />
-      </div>
-      <SessionPage
-        sessionId={sessionId}
-        wire={wire}
-        before={<PanelButton panel={sessionsPanel} controls="sessions" label="Sessions" icon="menu" />}
-        after={<PanelButton panel={wirePanel} controls="wire" label="Frames" icon="pulse" />}
-      />
-      <aside className="panel wire" id="wire" aria-label="Frames" hidden={!wirePanel.open}>
-        {wirePanel.open && <WirePanel wire={wire} />}
-      </aside>
-    </div>
-  );
-}
 
-function Brand(): ReactNode {
-  return (
-    <a className="brand" href="./">
-      <Icon name="fold" />
-      Foldgate
-    </a>
-  );
-}
-
-interface Panel {
-  open: boolean;
-  toggle: () => void;
-}
-
-/** A side panel starts open where it fits. Elsewhere it covers the chat, and Escape closes it. */
-function usePanel(fits: MediaQueryList): Panel {
-  const [open, setOpen] = useState(fits.matches);
   useEffect(() => {
-    const listening = new AbortController();
-    const { signal } = listening;
-    fits.addEventListener("change", () => setOpen(fits.matches), { signal });
-    addEventListener("keydown", ({ key }) => key === "Escape" && !fits.matches && setOpen(false), { signal });
-    return () => listening.abort();
-  }, [fits]);
-  return { open, toggle: () => setOpen(!open) };
-}
+    if (!sessionId) document.title = "Foldgate";
+  }, [sessionId]);
 
-function PanelButton(props: { panel: Panel; controls: string; label: string; icon: "menu" | "pulse" }): ReactNode {
-  const { panel, controls, label, icon } = props;
   return (
-    <button
-      className="icon-button"
-      title={label}
-      aria-label={label}
-      aria-controls={controls}
-      aria-expanded={panel.open}
-      onClick={panel.toggle}
-    >
-      <Icon name={icon} />
-    </button>
+    <div className={sessionId ? "app" : "app at-front"}>
+      {sessionId && (
+        <button className="skip" onClick={focusChat}>
+          Skip to the conversation
+        </button>
+      )}
+      <div className="panel sessions" id="sessions" data-open={!sessionId || sessionsPanel.open}>
+        <PlaceLink className="brand" place={{}}>
+          <Icon name="fold" />
+          Foldgate
+        </PlaceLink>
+        <SessionList listing={listing} onChoose={onChoose} />
+        <Account />
+      </div>
+      {sessionId && wire ? (
+        <>
+          <SessionPage
+            key={sessionId}
+            client={client}
+            sessionId={sessionId}
+            onFrame={wire.record}
+            before={<PanelButton panel={sessionsPanel} controls="sessions" label="Sessions" icon="menu" />}
+            after={<PanelButton panel={wirePanel} controls="wire" label="Frames" icon="pulse" />}
+          />
+          <aside className="panel wire" id="wire" aria-label="Frames" data-open={wirePanel.open}>
+            {wirePanel.open && <WirePanel key={sessionId} wire={wire} />}
+          </aside>
+        </>
+      ) : (
+        <FrontPage listing={listing} />
+      )}
+    </div>
   );
 }

@@ -22,3 +22,15 @@ export function words(code: string): string {
 export function facts(...parts: (string | false | null | undefined)[]): string {
   return parts.filter(Boolean).join(" · ");
 }
+
+const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
+
+/** How long before `now` a time was, or after a week, its date. Both are in Unix milliseconds. */
+export function formatAge(time: number, now: number): string {
+  const minutes = Math.floor((now - time) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return relative.format(-minutes, "minute");
+  if (minutes < 24 * 60) return relative.format(-Math.floor(minutes / 60), "hour");
+  if (minutes < 7 * 24 * 60) return relative.format(-Math.floor(minutes / (24 * 60)), "day");
+  return new Date(time).toLocaleDateString("en", { dateStyle: "medium" });
+}

@@ -1,6 +1,6 @@
 // The routes other than the stream.
 import type { Snapshot, ViewNode } from "@foldgate/client";
-import { currentToken } from "./token.js";
+import { token } from "./access/token.js";
 
 /** Relative, so that a proxy may serve the gateway under a path. */
 export const GATEWAY = ".";
@@ -16,14 +16,27 @@ export class RequestError extends Error implements Refusal {
   }
 }
 
-async function get<T>(path: string): Promise<T> {
-  const token = currentToken();
+async function request(path: string, bearer: string | undefined): Promise<Response> {
   const response = await fetch(`${GATEWAY}/v1/sessions${path}`, {
-    headers: token ? { authorization: `Bearer ${token}` } : {},
+    headers: bearer ? { authorization: `Bearer ${bearer}` } : {},
+  }).catch((cause: unknown) => {
+    throw new Error("The gateway can't be reached.", { cause });
   });
-  if (response.ok) return (await response.json()) as T;
+  if (response.ok) return response;
   const { detail } = (await response.json().catch(() => ({}))) as { detail?: string };
   throw new RequestError(response.status, detail);
+}
+
+async function get<T>(path: string): Promise<T> {
+  return (await request(path, token.get())).json() as Promise<T>;
+}
+
+/** Throws unless the gateway takes this token, or with none, the cookie. */
+export async function checkToken(bearer: string | undefined): Promise<void> {
+  await request("", bearer).catch((error: unknown) => {
+    // The gateway checks a token before it finds that it can't read the log.
+    if (!(error instanceof RequestError && error.status === 503 && error.detail)) throw error;
+  });
 }
 
 export interface SessionPage {
@@ -50,8 +63,4 @@ export async function readableTargets(sessionId: string, targets: readonly strin
     ),
   );
   return targets.filter((_, index) => !forbidden[index]);
-}
-
-export function sessionAddress(sessionId: string): string {
-  return `?session=${encodeURIComponent(sessionId)}`;
 }

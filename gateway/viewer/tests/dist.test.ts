@@ -20,7 +20,10 @@ test("the gateway under test serves this build", async () => {
 });
 
 test("the bundle carries the licence of each library in it", () => {
-  const notices = built["viewer.js"]!.split("/*! This file includes")[1];
-  for (const name of ["eventsource-parser", "markdown-to-jsx", "preact"])
-    expect(notices).toMatch(new RegExp(`${name}\n\n.*MIT`));
+  const notices = built["viewer.js"]!.split("/*! This file includes")[1]!.split("\n---\n");
+  for (const name of ["eventsource-parser", "jsonc-parser", "micromark", "preact"])
+    expect(
+      notices.find((notice) => notice.includes(`\n${name}\n`)),
+      name,
+    ).toContain("Permission is hereby granted");
 });

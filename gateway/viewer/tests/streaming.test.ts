@@ -14,7 +14,6 @@ import {
   startRedis,
   startTurn,
   toolCall,
-  toolResult,
 } from "./support.js";
 
 const newPage = shareBrowser();
@@ -90,18 +89,6 @@ test("a silent agent shows as stalled until it returns", async () => {
   expect(await rows(page, "approval")).toEqual([expect.stringContaining("It needs the network.")]);
 });
 
-test("a long result comes cut, and whole on request", async () => {
-  const gateway = await startGateway();
-  const result = `${"0123456789".repeat(5000)}end`;
-  await gateway.append("s", ...startTurn("Read"), toolCall("cat", "{}"), toolResult(result));
-  const page = await openSession(await newPage(), gateway.url);
-  const shown = (): Promise<string | null> =>
-    page.locator(".field", { hasText: "Result" }).locator("pre").textContent();
-  expect(await shown()).toBe(result.slice(0, 16 * 1024));
-  await page.getByRole("button", { name: "Load all 50.0 kB" }).click();
-  await expect.poll(shown).toBe(result);
-});
-
 test("an image that the log holds is drawn", async () => {
   const gateway = await startGateway();
   const page = await openSession(await newPage(), gateway.url);
@@ -112,16 +99,6 @@ test("an image that the log holds is drawn", async () => {
     url: `data:image/png;base64,${png.toString("base64")}`,
   });
   await expect.poll(() => page.locator(".row img").evaluate((image: HTMLImageElement) => image.naturalWidth)).toBe(24);
-});
-
-test("the page says when the gateway can't reach the log, and keeps its rows", async () => {
-  const redis = await startRedis();
-  const gateway = await startGateway({ args: ["serve", "--redis-url", redis.url] });
-  redis.append("s", ...startTurn("Still here"));
-  const page = await openSession(await newPage(), gateway.url);
-  await redis.kill();
-  await page.getByText("Log unreachable").waitFor();
-  expect(await rows(page, "user")).toEqual(["Still here"]);
 });
 
 test("an edit replaces the prompt and its answer, and an interrupt shows its question and payload", async () => {
@@ -155,4 +132,19 @@ test("a call shows its title, and an approval its choices", async () => {
   await gateway.append("s", { jsonrpc: "2.0", id: 0, method: "session/request_permission", params });
   await expect.poll(() => rows(page, "tool")).toEqual([expect.stringContaining("Edit notes.md")]);
   expect(await rows(page, "approval")).toEqual([expect.stringContaining("Allow · Skip")]);
+});
+
+test("the frames panel holds still while it is paused, and the chat goes on", async () => {
+  const gateway = await startGateway();
+  const page = await openSession(await newPage(), gateway.url);
+  const frames = (): Promise<string[]> => page.locator(".frames summary").allTextContents();
+  await page.locator(".frames [data-event=ping]").waitFor();
+  await page.getByRole("button", { name: "Pause" }).click();
+  const held = await frames();
+
+  await gateway.append("s", ...startTurn("Go on"), delta("Going"));
+  await expect.poll(() => rows(page, "assistant")).toEqual(["Going"]);
+  expect(await frames()).toEqual(held);
+  await page.getByRole("button", { name: /^Resume \([1-9]\d* new\)$/ }).click();
+  await expect.poll(async () => (await frames()).join()).toContain("put assistant");
 });

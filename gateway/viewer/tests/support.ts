@@ -1,3 +1,4 @@
+import { createHmac } from "node:crypto";
 import type { Page } from "playwright-core";
 
 export * from "../../../clients/typescript/tests/support/browser.js";
@@ -23,4 +24,23 @@ export function rows(page: Page, kind: string): Promise<string[]> {
 /** All that a reader can see or unfold of the session. */
 export function sessionMarkup(page: Page): Promise<string> {
   return page.locator("main").innerHTML();
+}
+
+/** The ids in the list of sessions, from the top. */
+export function listed(page: Page): Promise<string[]> {
+  return page.locator("nav li").evaluateAll((all) => all.map((entry) => entry.dataset.session!));
+}
+
+export function spinners(page: Page): Promise<number> {
+  return page.locator("main .icon-spinner").count();
+}
+
+export const SECRET = "a secret that only these tests use, long enough for HS256";
+
+export function sign(claims: object = {}, lifeSeconds = 600): string {
+  const payload = { exp: Math.floor(Date.now() / 1000) + lifeSeconds, sessions: ["s"], ...claims };
+  const body = [{ alg: "HS256", typ: "JWT" }, payload]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+    .join(".");
+  return `${body}.${createHmac("sha256", SECRET).update(body).digest("base64url")}`;
 }

@@ -90,7 +90,9 @@ test("hostile text in any field becomes no markup, script or request", async () 
     expect((await rows(page, kind)).join(), kind).toContain(script);
   }
   expect(await page.title()).toContain(script);
-  expect(await page.locator("#app :is(script, style, iframe, img, meta, form, input, svg:not(.icon))").count()).toBe(0);
+  await expect.poll(() => page.locator("nav li").textContent()).toContain(script);
+  const markup = "script, style, iframe, img, meta, form, input:not([type=search]), svg:not(.icon)";
+  expect(await page.locator(`#app :is(${markup})`).count()).toBe(0);
   const attributes = await page
     .locator(".rows *")
     .evaluateAll((all) => all.flatMap((element) => element.getAttributeNames()));
@@ -128,6 +130,8 @@ test("a kind, field, status and frame from a newer gateway show their label and 
     "/viewer.css": built["viewer.css"]!,
   });
   const page = await newPage();
+  // With no shared connection and no list, the session's own stream is the only one.
+  await page.route(/v1\/(summaries\/)?stream/, (route) => route.fulfill({ status: 404 }));
   await page.goto(`${server.url}/?session=s`);
   const stream = await server.next();
   stream.snapshot(4, [
@@ -139,7 +143,7 @@ test("a kind, field, status and frame from a newer gateway show their label and 
   stream.write("event: rumour\ndata: not JSON\n\n").patch(5, { op: "put", node: node("e", 5, { text: "Still live" }) });
 
   await expect.poll(() => rows(page, "user")).toEqual(["Still live"]);
-  expect(await page.locator(".card-heading > b").allTextContents()).toEqual([
+  expect(await page.locator(".card-title > b").allTextContents()).toEqual([
     "A hologram of the build",
     "Scout",
     "Three steps",

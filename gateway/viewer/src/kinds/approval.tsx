@@ -9,7 +9,7 @@ export function Approval({ data }: { data: NodeData["approval"] }): ReactNode {
     <Card
       icon="shield"
       title={status === "pending" ? "Approval needed" : "Approval"}
-      gist={toolName}
+      subject={toolName}
       status={status}
       folded={responseSchema !== undefined && <Field name="Expected answer" value={responseSchema} />}
     >

@@ -2,7 +2,7 @@ import type { NodeData } from "@foldgate/client";
 import type { ReactNode } from "react";
 import { Aside } from "../parts/aside.js";
 import { AttachmentView } from "../parts/attachment.js";
-import { Markdown } from "../parts/markdown.js";
+import { Markdown } from "../markdown/index.js";
 import { Status } from "../parts/status.js";
 
 export function Assistant({ data }: { data: NodeData["assistant"] }): ReactNode {

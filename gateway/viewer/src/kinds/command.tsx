@@ -4,7 +4,7 @@ import { Card } from "../parts/card.js";
 
 export function Command({ data }: { data: NodeData["command"] }): ReactNode {
   return (
-    <Card icon="slash" title={data.name} gist={data.args} status={data.status}>
+    <Card icon="slash" title={data.name} subject={data.args} status={data.status}>
       {data.text && <p className="plain">{data.text}</p>}
     </Card>
   );

@@ -1,7 +1,7 @@
 import type { NodeData } from "@foldgate/client";
 import type { ReactNode } from "react";
 import { Aside } from "../parts/aside.js";
-import { Markdown } from "../parts/markdown.js";
+import { Markdown } from "../markdown/index.js";
 
 export function Compaction({ data }: { data: NodeData["compaction"] }): ReactNode {
   return (

@@ -5,5 +5,5 @@ import { Field } from "../parts/field.js";
 
 /** A kind with no renderer: a plugin's, or one from a newer gateway. */
 export function Fallback({ node: { kind, label, data } }: { node: ViewNode }): ReactNode {
-  return <Card icon="box" title={label ?? kind} gist={label && kind} folded={<Field name="Data" value={data} />} />;
+  return <Card icon="box" title={label ?? kind} subject={label && kind} folded={<Field name="Data" value={data} />} />;
 }

@@ -6,7 +6,7 @@ export function Notice({ data }: { data: NodeData["notice"] }): ReactNode {
   return (
     <p className="remark notice" data-code={data.code}>
       <Icon name="alert" />
-      {data.errorCode ? `${data.text} (${data.errorCode})` : data.text}
+      <span className="plain">{data.errorCode ? `${data.text} (${data.errorCode})` : data.text}</span>
     </p>
   );
 }

@@ -8,7 +8,7 @@ import { StatusIcon } from "../parts/status.js";
 export function Plan({ data }: { data: NodeData["plan"] }): ReactNode {
   const done = data.items.filter(({ status }) => status === "completed").length;
   return (
-    <Card icon="list" title="Plan" gist={`${done} of ${data.items.length} done`}>
+    <Card icon="list" title="Plan" subject={`${done} of ${data.items.length} done`}>
       <ol className="checklist">
         {data.items.map(({ text, status }, index) => (
           <li key={index} data-status={status}>

@@ -7,7 +7,7 @@ export function Retry({ data }: { data: NodeData["retry"] }): ReactNode {
   return (
     <p className="remark muted">
       <Icon name="retry" />
-      {facts(`Retry ${data.attempt} ${words(data.status)}`, data.message)}
+      <span className="plain">{facts(`Retry ${data.attempt} ${words(data.status)}`, data.message)}</span>
     </p>
   );
 }

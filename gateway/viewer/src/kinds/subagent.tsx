@@ -1,14 +1,14 @@
 import type { NodeData } from "@foldgate/client";
 import type { ReactNode } from "react";
 import { Card } from "../parts/card.js";
-import { SessionLink } from "../parts/link.js";
+import { ChildLink } from "../parts/link.js";
 
 export function Subagent({ data }: { data: NodeData["subagent"] }): ReactNode {
   return (
     <Card
       icon="agent"
       title={data.name || "Subagent"}
-      gist={data.sessionId ? <SessionLink sessionId={data.sessionId} /> : "subagent"}
+      subject={data.sessionId ? <ChildLink sessionId={data.sessionId} /> : "subagent"}
       status={data.status}
     >
       {data.error && <p className="plain">{data.error}</p>}

@@ -14,7 +14,7 @@ export function AttachmentView({ attachment: { type, url, name, mediaType } }: {
   return (
     <span className="attachment chip">
       <Icon name="fold" />
-      <ExternalLink href={url}>{label}</ExternalLink>
+      <ExternalLink href={url?.startsWith("data:") ? undefined : url}>{label}</ExternalLink>
     </span>
   );
 }

@@ -5,7 +5,9 @@ import { Status } from "./status.js";
 interface Props {
   icon: IconName;
   title: string;
-  /** A few words after the title, cut to fit the line. */
+  /** What the card is about. It is never cut. */
+  subject?: ReactNode;
+  /** A preview of what unfolds, cut to fit the line. */
   gist?: ReactNode;
   status?: string;
   /** What unfolds when the heading is chosen. */
@@ -14,12 +16,15 @@ interface Props {
   children?: ReactNode;
 }
 
-export function Card({ icon, title, gist, status, folded, children }: Props): ReactNode {
+export function Card({ icon, title, subject, gist, status, folded, children }: Props): ReactNode {
   const heading = (
     <>
       <Icon name={icon} />
-      <b>{title}</b>
-      <span className="gist">{gist}</span>
+      <span className="card-title">
+        <b>{title}</b>
+        {subject && <span>{subject}</span>}
+        {gist && <span className="gist">{gist}</span>}
+      </span>
       {status && <Status status={status} />}
     </>
   );

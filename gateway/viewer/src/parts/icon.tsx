@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 const PATHS = {
   agent: "M5.5 5a2.5 2.5 0 1 0 5 0 2.5 2.5 0 0 0-5 0M3 14c0-3 2-4.5 5-4.5s5 1.5 5 4.5",
   alert: "M8 2 1.5 13.5h13zM8 6.5v3M8 11.5v.1",
+  back: "M13.5 8h-11M6.5 4l-4 4 4 4",
   box: "m8 1.5 6 3v7l-6 3-6-3v-7zM2 4.5l6 3 6-3M8 7.5v7",
   branch: "M4 2v12M4 5c0 3 2 3.5 4 3.5h5M10.5 6 13 8.5 10.5 11",
   check: "m3 8.5 3.5 3.5L13 4.5",
@@ -15,6 +16,7 @@ const PATHS = {
   fold: "M3 1.5h6.5l4 4v9H3zM9.5 1.5v4h4",
   list: "M6 4h8M6 8h8M6 12h8M2.5 4h.1M2.5 8h.1M2.5 12h.1",
   menu: "M2 4h12M2 8h12M2 12h12",
+  pause: "M6 4v8M10 4v8",
   pulse: "M1 8h3l2-5 4 10 2-5h3",
   retry: "M13.5 8A5.5 5.5 0 1 1 12 4.2L13.5 6M13.5 2.5V6H10",
   shield: "m8 1.5 5.5 2V8c0 3-2.5 5.5-5.5 6.5C5 13.5 2.5 11 2.5 8V3.5z",

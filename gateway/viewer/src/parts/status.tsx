@@ -1,6 +1,9 @@
-import type { ReactNode } from "react";
+import { createContext, type ReactNode, useContext } from "react";
 import { words } from "../format.js";
 import { Icon, type IconName } from "./icon.js";
+
+/** Whether work is known to be going on. Where it isn't, what was last logged as running doesn't spin. */
+export const MotionContext = createContext(true);
 
 const LOOKS: [tone: string, icon: IconName, statuses: string[]][] = [
   ["active", "spinner", ["preparing", "running", "in-progress"]],
@@ -14,9 +17,10 @@ const LOOKS: [tone: string, icon: IconName, statuses: string[]][] = [
 /** A status that isn't listed, such as one from a newer gateway, looks neutral. */
 export function StatusIcon({ status, children }: { status: string; children?: ReactNode }): ReactNode {
   const [tone, icon] = LOOKS.find(([, , statuses]) => statuses.includes(status)) ?? ["neutral", "dash"];
+  const isHeld = !useContext(MotionContext) && icon === "spinner";
   return (
-    <span className={`status ${tone}`}>
-      <Icon name={icon} />
+    <span className={`status ${isHeld ? "neutral" : tone}`}>
+      <Icon name={isHeld ? "pause" : icon} />
       {children}
     </span>
   );

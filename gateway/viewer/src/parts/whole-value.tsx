@@ -1,36 +1,88 @@
 import type { ViewNode } from "@foldgate/client";
-import { createContext, type ReactNode, useContext, useState } from "react";
+import { createContext, type ReactNode, useCallback, useEffect, useState } from "react";
+import { usePlace } from "../address.js";
 import { formatBytes } from "../format.js";
 import { fetchWholeNode } from "../gateway.js";
 
-export const SessionIdContext = createContext("");
+/** A value that is still growing is fetched again, but no more often than this. */
+const REFETCH_MS = 1000;
 
-/** Draws a node, and offers to fetch the values that the gateway cut short. */
+/** Fetches the value at a JSON Pointer of the node being drawn, if it was cut short. */
+export const WholeValueContext = createContext<(pointer: string) => Promise<unknown> | undefined>(() => undefined);
+
+interface Loading {
+  /** The sizes of the cut values at the latest request. */
+  sizes?: string;
+  state: "unasked" | "fetching" | "resting" | "fetched" | "failed";
+  whole?: ViewNode;
+  problem?: string;
+}
+
+/** Draws a node, and offers to fetch the values that the gateway cut short. Once fetched, they are kept up to date. */
 export function WholeValue({ node, children }: { node: ViewNode; children: (node: ViewNode) => ReactNode }): ReactNode {
-  const sessionId = useContext(SessionIdContext);
-  const [fetched, setFetched] = useState<{ from: ViewNode; whole?: ViewNode; problem?: string }>();
-  // A copy fetched for an earlier state of the node would hide its changes.
-  const { whole, problem } = fetched?.from === node ? fetched : {};
-  const bytes = Object.values(node.truncated ?? {}).reduce((sum, size) => sum + size, 0);
+  const sessionId = usePlace().sessionId!;
+  const [loading, setLoading] = useState<Loading>({ state: "unasked" });
+  const { state, whole, problem } = loading;
+  const { key, truncated = {} } = node;
+  const sizes = JSON.stringify(truncated);
+  const bytes = Object.values(truncated).reduce((sum, size) => sum + size, 0);
 
-  function fetchWhole(): void {
-    fetchWholeNode(sessionId, node.key).then(
-      (whole) => setFetched({ from: node, whole }),
-      (error: Error) => setFetched({ from: node, problem: error.message }),
-    );
+  const load = useCallback(async () => {
+    setLoading(({ whole }) => ({ state: "fetching", whole }));
+    try {
+      setLoading({ state: "resting", sizes, whole: await fetchWholeNode(sessionId, key) });
+    } catch (error) {
+      setLoading({ state: "failed", problem: (error as Error).message });
+    }
+  }, [sessionId, key, sizes]);
+
+  useEffect(() => {
+    if (state !== "resting") return;
+    const timer = setTimeout(() => setLoading((loading) => ({ ...loading, state: "fetched" })), REFETCH_MS);
+    return () => clearTimeout(timer);
+  }, [state]);
+
+  const isOutdated = state === "fetched" && bytes > 0 && loading.sizes !== sizes;
+  useEffect(() => {
+    if (isOutdated) queueMicrotask(() => void load());
+  }, [isOutdated, load]);
+
+  function fetchIfCut(pointer: string): Promise<unknown> | undefined {
+    if (pointer in truncated) return fetchWholeNode(sessionId, key).then((whole) => valueAt(whole, pointer));
   }
 
   return (
-    <>
-      {children(whole ?? node)}
+    <WholeValueContext.Provider value={fetchIfCut}>
+      {children(whole ? withWholeValues(node, whole) : node)}
       {bytes > 0 && !whole && (
         <p className="cut muted">
           {problem ?? "Cut short."}{" "}
-          <button className="text-button" onClick={fetchWhole}>
+          <button className="text-button" disabled={state === "fetching"} onClick={() => void load()}>
             Load all {formatBytes(bytes)}
           </button>
         </p>
       )}
-    </>
+    </WholeValueContext.Provider>
   );
+}
+
+type Parent = Record<string, unknown>;
+
+/** The gateway cuts only fields of its own naming, so these pointers have no escapes. */
+function valueAt(node: ViewNode, pointer: string): unknown {
+  const names = pointer.split("/").slice(1);
+  return names.reduce<unknown>((parent, name) => (parent as Parent | undefined)?.[name], node);
+}
+
+/** Takes only the cut values from `whole`, which may be older than `node` and would hide its other changes. */
+function withWholeValues(node: ViewNode, whole: ViewNode): ViewNode {
+  const merged = structuredClone(node);
+  for (const pointer of Object.keys(node.truncated ?? {})) {
+    const [preview, value] = [valueAt(node, pointer), valueAt(whole, pointer)];
+    const wasReplaced = typeof value === "string" && !value.startsWith(preview as string);
+    if (value === undefined || wasReplaced) continue;
+    const slash = pointer.lastIndexOf("/");
+    (valueAt(merged, pointer.slice(0, slash)) as Parent)[pointer.slice(slash + 1)] = value;
+  }
+  return merged;
 }

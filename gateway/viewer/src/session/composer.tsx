@@ -1,8 +1,9 @@
 import type { NodeData, Session } from "@foldgate/client";
 import { useNodeData, useSelector } from "@foldgate/client/react";
 import type { ReactNode } from "react";
-import { facts, formatCount, plural, words } from "./format.js";
-import { StatusIcon } from "./parts/status.js";
+import { facts, formatCount, plural, words } from "../format.js";
+import { Aside } from "../parts/aside.js";
+import { StatusIcon } from "../parts/status.js";
 
 const MODE_HINTS: Record<string, string> = {
   ready: "Ready for a prompt",
@@ -11,7 +12,7 @@ const MODE_HINTS: Record<string, string> = {
 };
 
 /** Where an app has its input box. Prompts go to the agent's own backend, so the viewer shows only the state. */
-export function Composer({ session }: { session: Session }): ReactNode {
+export function Composer({ session, isBehind }: { session: Session; isBehind: boolean }): ReactNode {
   const run = useNodeData(session, "run");
   const composer = useNodeData(session, "composer");
   const usage = useNodeData(session, "usage");
@@ -19,20 +20,36 @@ export function Composer({ session }: { session: Session }): ReactNode {
   const state = stalled ? "stalled" : run?.state;
   return (
     <footer className="composer">
-      {composer?.queued.map(({ id, text }) => (
-        <p key={id} className="queued">
-          <b>Queued</b> {text}
-        </p>
-      ))}
+      {composer && <Queue prompts={composer.queued} />}
       {run && state && (
         <div className="composer-box" data-run={state} data-mode={composer?.mode}>
           <StatusIcon status={state} />
-          <b role="status">{describeRun(state, run)}</b>
-          <span className="gist">{composer && (MODE_HINTS[composer.mode] ?? words(composer.mode))}</span>
+          <b role="status">
+            {isBehind && "Last known: "}
+            {describeRun(state, run)}
+          </b>
+          {composer && !isBehind && <span className="muted">{MODE_HINTS[composer.mode] ?? words(composer.mode)}</span>}
         </div>
       )}
       {usage && <p className="usage muted">{describeUsage(usage)}</p>}
     </footer>
+  );
+}
+
+/** One line however many there are, so that they leave room for the chat. */
+function Queue({ prompts }: { prompts: NodeData["composer"]["queued"] }): ReactNode {
+  return (
+    prompts[0] && (
+      <Aside title={plural(prompts.length, "queued prompt")} gist={prompts[0].text.slice(0, 160)}>
+        <ol className="queue">
+          {prompts.map(({ text }, index) => (
+            <li key={index} className="plain">
+              {text}
+            </li>
+          ))}
+        </ol>
+      </Aside>
+    )
   );
 }
 

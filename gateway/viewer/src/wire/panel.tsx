@@ -1,13 +1,21 @@
-import { memo, type ReactNode, useSyncExternalStore } from "react";
-import { formatBytes } from "./format.js";
-import type { LoggedFrame, WireLog } from "./wire-log.js";
+import { memo, type ReactNode, useState } from "react";
+import { formatBytes } from "../format.js";
+import { useStore } from "../store.js";
+import type { LoggedFrame, WireLog, WireState } from "./log.js";
 
 export function WirePanel({ wire }: { wire: WireLog }): ReactNode {
-  const { bytes, count, frames } = useSyncExternalStore(wire.subscribe, wire.getSnapshot);
+  const latest = useStore(wire);
+  // Pausing holds the rows still, to be read. The stream and its totals go on.
+  const [paused, setPaused] = useState<WireState>();
+  const { bytes, count } = latest;
+  const { frames } = paused ?? latest;
   return (
     <>
-      <header className="panel-heading">
+      <header>
         <h2>On the wire</h2>
+        <button className="text-button" onClick={() => setPaused(paused ? undefined : latest)}>
+          {paused ? `Resume (${count - paused.count} new)` : "Pause"}
+        </button>
       </header>
       <dl className="totals">
         <div>
