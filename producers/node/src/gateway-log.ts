@@ -42,6 +42,10 @@ export function gatewayLogs({ url, token }: GatewayOptions): OpenLog {
         const [text] = await request("progress", { from: id, index: `${index}` });
         return JSON.parse(text) as Progress;
       },
+      async length() {
+        const [text] = await request("digest", {});
+        return (JSON.parse(text) as { events: number }).events;
+      },
     };
   };
 }

@@ -27,6 +27,8 @@ export interface Log {
   append(index: number, events: string[]): Promise<string>;
   /** Reads to the end of the log. `written` is how many entries the writer has appended in all. */
   progress(from: Mark, written: number): Promise<Progress>;
+  /** A count that changes whenever anybody appends. */
+  length(): Promise<number>;
 }
 
 export type OpenLog = (session: string, writer: string) => Log;

@@ -17,8 +17,11 @@ export interface Producer {
   run: (session: string, agent: Agent | Events, options?: RunOptions) => Promise<"completed" | "aborted">;
   /** Logs events that are no run of their own, such as a title or a delete. */
   append: (session: string, ...events: object[]) => Promise<void>;
-  /** Ends the session's open run for its viewers, and aborts it on whichever worker has it. */
-  stop: (session: string) => Promise<void>;
+  /**
+   * Ends the session's open run for its viewers, and aborts it on whichever worker has it. With `wait`, it
+   * resolves only once the log has been quiet for a second, so that the session can be erased.
+   */
+  stop: (session: string, options?: { wait?: boolean }) => Promise<void>;
 }
 
 export function createProducer(options: ProducerOptions): Producer {
@@ -43,7 +46,10 @@ export function createProducer(options: ProducerOptions): Producer {
   return {
     run: async (session, agent, options = {}) => new OpenRun(openWriter(session), settings).perform(agent, options),
     append,
-    stop: (session) => append(session, { type: "run/end", data: { reason: "aborted" } }),
+    async stop(session, { wait } = {}) {
+      await append(session, { type: "run/end", data: { reason: "aborted" } });
+      if (wait) await openWriter(session).waitForQuiet();
+    },
   };
 }
 

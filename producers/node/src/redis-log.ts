@@ -81,13 +81,17 @@ class RedisLog implements Log {
   }
 
   async progress(from: Mark, written: number): Promise<Progress> {
-    this.checkConnection();
     // Usually the log has grown by just this writer's entries, and there is no need to read them back.
-    const length = await this.redis.xLen(this.key).catch(rethrow);
+    const length = await this.length();
     if (length - written === this.others) return { next: written, stopped: false };
     const progress = await this.read(from).catch(rethrow);
     this.others = length - Math.max(written, progress.next);
     return progress;
+  }
+
+  async length(): Promise<number> {
+    this.checkConnection();
+    return this.redis.xLen(this.key).catch(rethrow);
   }
 
   /** A client would queue the command, and might send it long after its run had given up. */

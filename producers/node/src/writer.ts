@@ -1,5 +1,6 @@
 // One writer's entries on their way to the log: numbered, batched, retried, and checked.
 import { Buffer } from "node:buffer";
+import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import pTimeout from "p-timeout";
 import { CALL_TIMEOUT_MS, type Log, type Mark, Refusal, WriteError } from "./log.js";
@@ -15,6 +16,9 @@ const BATCH_ENTRIES = 1000;
 const BATCH_BYTES = 1 << 20;
 /** How far this machine's clock may be ahead of Redis's, whose time is in each entry's id. */
 const CLOCK_SKEW_MS = 10_000;
+/** A run looks for a stop four times in this long, and then writes its ending. */
+const QUIET_MS = 1000;
+const MOST_WAITS_FOR_QUIET = 10;
 
 export class Writer {
   /** Hears that the run should go no further: it was stopped, or it can't be written. */
@@ -80,6 +84,22 @@ export class Writer {
     await this.finish();
   }
 
+  /** Waits until nobody has written to the log for a while. */
+  async waitForQuiet(): Promise<void> {
+    const length = (): Promise<number> =>
+      retry(() => call(this.log.length()), this.limits.retryMs).catch((cause: unknown) => {
+        throw new WriteError(`Cannot read the log: ${reasonOf(cause)}`, { cause });
+      });
+    let before = await length();
+    for (let waits = 0; waits < MOST_WAITS_FOR_QUIET; waits++) {
+      await sleep(QUIET_MS);
+      const after = await length();
+      if (after === before) return;
+      before = after;
+    }
+    throw new WriteError("Something still writes to the log, after the stop.");
+  }
+
   private async work(): Promise<void> {
     // What is pushed in the same tick goes in the same batch.
     await Promise.resolve();
@@ -92,8 +112,7 @@ export class Writer {
         this.isCheckDue = false;
       }
     } catch (cause) {
-      const reason = cause instanceof Error ? cause.message || cause.name : String(cause);
-      this.failure = new WriteError(`Cannot write to the log: ${reason}`, { cause });
+      this.failure = new WriteError(`Cannot write to the log: ${reasonOf(cause)}`, { cause });
       this.onHalt();
     }
     this.working = undefined;
@@ -146,7 +165,11 @@ export class Writer {
   }
 }
 
-function retry(attempt: (number: number) => Promise<void>, maxRetryTime: number): Promise<void> {
+function reasonOf(cause: unknown): string {
+  return cause instanceof Error ? cause.message || cause.name : String(cause);
+}
+
+function retry<T>(attempt: (number: number) => Promise<T>, maxRetryTime: number): Promise<T> {
   const shouldRetry = ({ error }: { error: Error }): boolean => !(error instanceof Refusal);
   return pRetry(attempt, {
     retries: Infinity,

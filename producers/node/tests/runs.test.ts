@@ -42,6 +42,14 @@ describe.each(WAYS)("through %s", (way) => {
     expect(await story()).toBe("idle: Old (interrupted) | [aborted] | New | [completed]");
   });
 
+  test("a stop that waits leaves nothing to be written after an erasure", async () => {
+    const { producer, logged } = await startWorld();
+    const run = await openRun(producer());
+    await producer(way).stop("s", { wait: true });
+    expect((await logged()).at(-1)).toEqual({ type: "run/end", data: { own: true, reason: "aborted" } });
+    expect(await run.outcome).toBe("aborted");
+  });
+
   test("a run that was stopped before its first event can't replace the next", async () => {
     const { producer, story } = await startWorld();
     const [old, other] = [await openRun(producer(way)), producer()];

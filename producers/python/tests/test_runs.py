@@ -61,6 +61,15 @@ async def test_a_stop_aborts_the_run_whose_late_events_do_not_touch_the_next(wor
     assert world.story() == "idle: Old (interrupted) | [aborted] | New | [completed]"
 
 
+async def test_a_stop_that_waits_leaves_nothing_to_be_written_after_an_erasure(world, way):
+    run = asyncio.create_task(world.producer().run("s", forever(START, delta("Old"))))
+    await world.until("running: Old (streaming)")
+    await world.producer(way).stop("s", wait=True)
+    ending = world.logged()[-1]
+    assert (ending["type"], ending["data"].get("own")) == ("run/end", True)
+    assert await run == "aborted"
+
+
 async def test_redis_comes_back_empty_and_both_the_caller_and_the_viewers_are_told(world, way):
     async def agent():
         yield delta("Lost")

@@ -53,6 +53,10 @@ class GatewayLog:
         answer = json.loads(text)
         return Progress(answer["next"], answer["stopped"])
 
+    async def length(self) -> int:
+        text, _ = await self._request("digest", {})
+        return int(json.loads(text)["events"])
+
     async def _request(
         self, route: str, query: dict[str, str | int], body: bytes | None = None
     ) -> tuple[str, Mapping[str, str]]:

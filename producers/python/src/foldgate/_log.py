@@ -37,6 +37,9 @@ class Log(Protocol):
     async def progress(self, since: Mark, written: int) -> Progress:
         """Reads to the end of the log. The writer has appended `written` entries in all."""
 
+    async def length(self) -> int:
+        """A count that changes whenever anybody appends."""
+
 
 class Logs(Protocol):
     def open(self, session: str, writer: str) -> Log: ...

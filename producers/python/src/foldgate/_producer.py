@@ -89,9 +89,15 @@ class Producer:
             writer.push(event)
         await writer.finish()
 
-    async def stop(self, session: str) -> None:
-        """Ends the session's open run for its viewers, and aborts it on whichever worker has it."""
+    async def stop(self, session: str, *, wait: bool = False) -> None:
+        """Ends the session's open run for its viewers, and aborts it on whichever worker has it.
+
+        With `wait`, it returns only once the log has been quiet for a second, so that the session
+        can be erased.
+        """
         await self.append(session, {"type": "run/end", "data": {"reason": "aborted"}})
+        if wait:
+            await self._open(session).wait_for_quiet()
 
     async def aclose(self) -> None:
         """Closes the connections to a gateway. A Redis client stays open."""

@@ -116,12 +116,16 @@ class RedisLog:
 
     async def progress(self, since: Mark, written: int) -> Progress:
         # Usually the log has grown by just this writer's entries, which need not be read back.
-        [length] = await self.logs.send(lambda pipe: pipe.xlen(self.key))
+        length = await self.length()
         if length - written == self.others:
             return Progress(written, stopped=False)
         progress = await self._read(since)
         self.others = length - max(written, progress.next)
         return progress
+
+    async def length(self) -> int:
+        [length] = await self.logs.send(lambda pipe: pipe.xlen(self.key))
+        return int(length)
 
     async def _read(self, since: Mark) -> Progress:
         start, expected, stopped = since.id, since.number, False

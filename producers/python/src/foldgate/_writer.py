@@ -13,6 +13,9 @@ BATCH_ENTRIES = 1000
 BATCH_BYTES = 1 << 20
 CLOCK_SKEW = 10
 """How far this machine's clock may be ahead of Redis's, whose time is in each entry's id."""
+QUIET = 1.0
+"""A run looks for a stop four times in this long, and then writes its ending."""
+MOST_WAITS_FOR_QUIET = 10
 
 
 class Writer:
@@ -74,6 +77,20 @@ class Writer:
             self.check()
         await self.finish()
 
+    async def wait_for_quiet(self) -> None:
+        """Waits until nobody has written to the log for a while."""
+        try:
+            before: int = await self._retrying(self._length)
+            for _ in range(MOST_WAITS_FOR_QUIET):
+                await asyncio.sleep(QUIET)
+                after: int = await self._retrying(self._length)
+                if after == before:
+                    return
+                before = after
+        except Exception as cause:
+            raise WriteError(f"cannot read the log: {str(cause) or repr(cause)}") from cause
+        raise WriteError("something still writes to the log, after the stop")
+
     async def _work(self) -> None:
         try:
             while not self._failure and (self._queue or self._is_check_due):
@@ -127,6 +144,10 @@ class Writer:
     async def _progress(self, since: Mark) -> Progress:
         async with asyncio.timeout(CALL_TIMEOUT):
             return await self._log.progress(since, self._written)
+
+    async def _length(self) -> int:
+        async with asyncio.timeout(CALL_TIMEOUT):
+            return await self._log.length()
 
     async def _append(self, index: int, batch: list[bytes]) -> str:
         async with asyncio.timeout(CALL_TIMEOUT):
