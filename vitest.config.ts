@@ -2,7 +2,12 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["clients/typescript/tests/*.test.ts", "gateway/viewer/tests/*.test.ts", "producers/node/tests/*.test.ts"],
+    include: [
+      "clients/typescript/tests/*.test.ts",
+      "examples/chat/tests/*.test.ts",
+      "gateway/viewer/tests/*.test.ts",
+      "producers/node/tests/*.test.ts",
+    ],
     // Each file may run a browser, a gateway and a Redis.
     fileParallelism: false,
     // Generous, so that a busy machine fails nothing.

@@ -1,0 +1,35 @@
+// All that the backend does to a conversation. Its log is the only store, so any worker can take any request.
+import { loadMessages } from "@foldgate/client/ai-sdk/server";
+import { aiSdkRequest, createProducer, type Run } from "@foldgate/producer";
+import { createClient } from "redis";
+import { HEARTBEAT_MS } from "../timing.js";
+import { workerToken } from "./access.js";
+import { answer } from "./agent.js";
+import { settings } from "./settings.js";
+
+const { GATEWAY_URL: gateway, REDIS_URL: url } = settings;
+const destination = url
+  ? { redis: await createClient({ url }).on("error", console.error).connect() }
+  : { url: gateway, token: workerToken };
+const foldgate = createProducer({ ...destination, heartbeatMs: HEARTBEAT_MS });
+
+/** Logs a prompt, an edit, a regenerate or an approval, and answers it. The run outlives the HTTP request. */
+export function begin(id: string, body: Parameters<typeof aiSdkRequest>[0]): void {
+  console.log(`Worker ${process.pid} is answering ${id}`);
+  // The request is in the log before this is called, so the history ends with it.
+  const agent = async ({ signal }: Run) =>
+    answer(await loadMessages({ gateway, id, token: await workerToken(id), signal }), signal);
+  foldgate.run(id, agent, { request: aiSdkRequest(body) }).catch(console.error);
+}
+
+export function stop(id: string): Promise<void> {
+  return foldgate.stop(id);
+}
+
+export async function erase(id: string): Promise<void> {
+  // What a worker wrote after the erasure would begin the conversation again.
+  await foldgate.stop(id, { wait: true });
+  const headers = { authorization: `Bearer ${await workerToken(id)}` };
+  const response = await fetch(`${gateway}/v1/sessions/${id}`, { method: "DELETE", headers });
+  if (!response.ok) throw new Error(`The gateway did not erase ${id}: ${await response.text()}`);
+}
