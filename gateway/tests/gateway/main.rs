@@ -20,6 +20,7 @@ mod privacy;
 mod project;
 mod publish;
 mod redis_replies;
+mod release;
 mod replicas;
 mod requests;
 mod settings;
