@@ -2,6 +2,8 @@
 import type { Connection, ConnectionOptions, Failure, Snapshot } from "./api.js";
 import type { Attempt, Outcome } from "./stream.js";
 
+export const PING_TIMEOUT_MS = 40_000;
+
 /** Doubles from 250 ms to 7.5 s, and jitter adds up to as much again. */
 export const backoffMs = (failures: number): number => Math.min(7500, 250 * 2 ** failures) * (1 + Math.random());
 
@@ -22,6 +24,7 @@ export function keepConnected(
 ): Link {
   let failures = 0;
   let refreshToken = false;
+  let isPutAway = false;
   let current: AbortController | undefined;
   /** The one thing waited for: the next ping, or the next attempt. */
   let timer: ReturnType<typeof setTimeout> | undefined;
@@ -38,7 +41,7 @@ export function keepConnected(
   }
 
   function connect(): void {
-    if (options.pauseWhenHidden && globalThis.document?.hidden) return stop("idle");
+    if (isPutAway || (options.pauseWhenHidden && globalThis.document?.hidden)) return stop("idle");
     stop();
     const { signal } = (current = new AbortController());
     let serverDelayMs = 0;
@@ -53,7 +56,7 @@ export function keepConnected(
 
     function onAlive(): void {
       clearTimeout(timer);
-      timer = setTimeout(() => retry("timeout"), options.pingTimeoutMs ?? 40_000);
+      timer = setTimeout(() => retry("timeout"), options.pingTimeoutMs ?? PING_TIMEOUT_MS);
     }
 
     async function attempt(): Promise<void> {
@@ -85,7 +88,8 @@ export function keepConnected(
 
   function onPage({ type, persisted }: Event & { persisted?: boolean }): void {
     // A page in the back/forward cache would keep its stream, and a browser has only six for each host.
-    if (type === "pagehide") stop("idle");
+    isPutAway = persisted === undefined ? isPutAway : type === "pagehide";
+    if (isPutAway) stop("idle");
     // A connection may have died unnoticed while the page slept, and resuming is cheap.
     else if (persisted ?? (options.pauseWhenHidden || !globalThis.document?.hidden)) reconnect();
   }
@@ -101,6 +105,8 @@ export function keepConnected(
     },
     close() {
       watchPage("removeEventListener");
+      // Nothing would hear of the page's return now.
+      isPutAway = false;
       stop();
     },
   };

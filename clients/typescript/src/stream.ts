@@ -17,7 +17,7 @@ export interface Attempt {
 /** Settles when the stream is over. It gives a refusal if there never was one. */
 export type Outcome = Promise<Refusal | undefined>;
 
-const CANNOT_STREAM: Refusal = { status: 0, detail: 'This fetch can\'t stream. In React Native, pass "expo/fetch".' };
+const CANNOT_STREAM: Refusal = { status: 0, detail: "fetch can't stream: use expo/fetch" };
 
 /** Reads a stream to its end. It keeps to what React Native has, which rules out `pipeThrough`. */
 export async function readStream(

@@ -104,6 +104,11 @@ test("a prompt that the backend turns down stays, with the cause, and can be tri
   await shows(page, "> Hi", "complete Hello.");
 });
 
+test("a conversation that the gateway refuses says why, and doesn't look new", async () => {
+  const page = await open(await startWorld(), "?window=-1");
+  await expect.poll(() => page.getByRole("alert").innerText()).toContain("window");
+});
+
 test("an AG-UI log shows with its reused ids and its error, pages back, and a token renders one message", async () => {
   const world = await startWorld();
   const { append } = world.gateway;

@@ -194,3 +194,22 @@ test("reconnect ends a refusal, with whatever token there is by then", async () 
   expect(session.getSnapshot()).toMatchObject({ connection: "connecting", refusal: undefined });
   expect((await server.next()).authorization).toBe("Bearer wide");
 });
+
+test("a page that is put away opens no stream, and an app may leave then and subscribe again on its return", async () => {
+  const page = new EventTarget();
+  vi.stubGlobal("addEventListener", page.addEventListener.bind(page));
+  vi.stubGlobal("removeEventListener", page.removeEventListener.bind(page));
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const server = await startScriptedServer();
+  const session = createSession({ id: "s", gateway: server.url });
+  const leave = session.subscribe(() => {});
+  await server.next();
+
+  page.dispatchEvent(Object.assign(new Event("pagehide"), { persisted: true }));
+  session.reconnect();
+  expect(session.getSnapshot().connection).toBe("idle");
+  leave();
+  onTestFinished(session.subscribe(() => {}));
+  (await server.next()).snapshot(1, [row]);
+  await until(session, { connection: "live" });
+});

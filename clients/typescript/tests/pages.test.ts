@@ -130,10 +130,11 @@ test("tabs come back together after the gateway is killed", async () => {
   await expectCurrent(tabs[1]!, gateway, "b");
 });
 
+const env = { FOLDGATE_AUTH_SECRET: "a secret of at least thirty-two bytes", FOLDGATE_NO_AUTH_ALL_ROUTES: "false" };
+const mint = (...flags: string[]): string =>
+  execFileSync(FOLDGATE_BIN, ["token", ...flags], { env, encoding: "utf8" }).trim();
+
 test("a tab never reads with another tab's token", async () => {
-  const env = { FOLDGATE_AUTH_SECRET: "a secret of at least thirty-two bytes", FOLDGATE_NO_AUTH_ALL_ROUTES: "false" };
-  const mint = (...flags: string[]): string =>
-    execFileSync(FOLDGATE_BIN, ["token", ...flags], { env, encoding: "utf8" }).trim();
   const ann = mint("--session", "ann:*", "--publish");
   const { gateway, address } = await startSite(script, { env, token: ann });
   await gateway.append("ann:1", prompt("Private"));

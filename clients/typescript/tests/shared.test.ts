@@ -147,15 +147,31 @@ test("a watch that ends by itself is asked for again, while the other stays live
     { tag: "1", session: "b" },
   ]);
 
-  // A patch that doesn't fit costs only its own watch the cursor.
+  // A patch that doesn't fit disturbs only its own watch, which asks for a snapshot.
   again
-    .send("snapshot", { ...snapshot, tag: "1" }, "c2")
-    .send("patch", { tag: "0", position: 2, ops: [append("gone", "!")] }, "c3");
-  await server.next();
-  expect(client.requests[2]!.watch).toEqual([
-    { tag: "0", session: "a" },
-    { tag: "1", session: "b", cursor: "c2" },
-  ]);
+    .send("patch", { tag: "0", position: 2, ops: [append("gone", "!")] }, "c3")
+    .send("snapshot", { ...snapshot, tag: "1" }, "c2");
+  const { url, query } = await server.next();
+  expect([url.pathname, query]).toEqual(["/v1/sessions/a/stream", {}]);
+  await until(b, { connection: "live" });
+  expect(again.closed).toBe(false);
+});
+
+test("sessions that keep coming and going don't hide a dead network", async () => {
+  const server = await startScriptedServer();
+  const client = createClient({ gateway: server.url, pingTimeoutMs: 1000 });
+  let wasLive = false;
+  const steady = subscribed(client.session({ id: "a", onFrame: () => (wasLive = true) }));
+  const answer = (): boolean => {
+    server.streams.at(-1)?.send("snapshot", { tag: "0", nodes: [] }, "c");
+    return wasLive;
+  };
+  await expect.poll(answer).toBe(true);
+  const stateAfterChange = (): string => {
+    client.session({ id: "b" }).subscribe(() => {})();
+    return steady.getSnapshot().connection;
+  };
+  await expect.poll(stateAfterChange, { interval: 100 }).not.toBe("live");
 });
 
 test("more sessions than one request may have take two", async () => {
@@ -164,4 +180,19 @@ test("more sessions than one request may have take two", async () => {
   const sessions = Array.from({ length: 201 }, (_, index) => subscribed(client.session({ id: `s${index}` })));
   for (const session of sessions) await until(session, { connection: "live" });
   expect(new Set(client.requests.map(({ watch }) => watch?.length))).toEqual(new Set([200, 1]));
+});
+
+test("tabs take up a token that another has refreshed, and refresh for themselves if that is stale too", async () => {
+  const server = await startScriptedServer();
+  let kept = "first";
+  const token = (refresh: boolean): string => (refresh ? (kept = "own") : kept);
+  const session = subscribed(createClient({ gateway: server.url, token, shareTabs: true }).session({ id: "s" }));
+  const stream = await server.next();
+  kept = "another tab's";
+  stream.send("end", { reason: "token-expired" }).end();
+  (await server.next()).refuse(401, "expired");
+  (await server.next()).refuse(401, "signed out");
+  await until(session, { refusal: { status: 401, detail: "signed out" } });
+  const tokens = server.streams.map(({ authorization }) => authorization);
+  expect(tokens).toEqual(["Bearer first", "Bearer another tab's", "Bearer own"]);
 });

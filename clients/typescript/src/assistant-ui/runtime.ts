@@ -11,7 +11,7 @@ import { useMemo } from "react";
 import type { ChatOptions } from "../ai-sdk/api.js";
 import type { Message } from "../ai-sdk/types.js";
 import { useChat } from "../ai-sdk/use-chat.js";
-import type { Session } from "../api.js";
+import type { LiveSession, Session } from "../api.js";
 import { useSelector } from "../react.js";
 import { promptParts } from "./prompt.js";
 import { FAILED_REQUEST, threadOf } from "./thread.js";
@@ -23,7 +23,13 @@ export type RuntimeOptions = ChatOptions & ExternalStoreSharedOptions & Pick<Ext
 export function useFoldgateRuntime(options: RuntimeOptions): AssistantRuntime {
   const { session } = options;
   const chat = useChat<Message>(options);
-  const { messages, status, error } = chat;
+  const { messages, status } = chat;
+  // Without this, a conversation that may not be read would look like a new one.
+  const refusal = useSelector(
+    session,
+    ({ refusal }) => refusal && (refusal.detail ?? `The gateway answered ${refusal.status}.`),
+  );
+  const error = refusal ?? chat.error?.message;
   const isRunning = status === "submitted" || status === "streaming";
   return useExternalStoreRuntime<ThreadMessage>({
     ...pickExternalStoreSharedOptions(options),
@@ -39,7 +45,8 @@ export function useFoldgateRuntime(options: RuntimeOptions): AssistantRuntime {
       const messageId = message.sourceId ?? messages[messages.findIndex(({ id }) => id === message.parentId) + 1]?.id;
       return chat.sendMessage({ parts: promptParts(message), messageId });
     },
-    onReload(parentId, { sourceId }) {
+    async onReload(parentId, { sourceId }) {
+      if (refusal && sourceId === FAILED_REQUEST) return (session as Partial<LiveSession>).reconnect?.();
       return chat.regenerate({
         messageId: sourceId === FAILED_REQUEST ? undefined : (sourceId ?? parentId ?? undefined),
       });

@@ -16,11 +16,11 @@ export const FAILED_REQUEST = "foldgate:failed-request";
 /** So that a message which has not changed stays the same object, and is not drawn again. */
 const converted = new WeakMap<Message, { isRunning: boolean; message: ThreadMessage }>();
 
-export function threadOf(messages: readonly Message[], isRunning: boolean, error?: Error): ExportedMessageRepository {
+export function threadOf(messages: readonly Message[], isRunning: boolean, error?: string): ExportedMessageRepository {
   const last = messages.at(-1);
   const thread = messages.map((message) => convert(message, isRunning && message === last));
-  if (error && !(last?.metadata.foldgate.outcome === "error" && failureOf(last) === error.message)) {
-    const status = { type: "incomplete", reason: "error", error: error.message } as const;
+  if (error && !(last?.metadata.foldgate.outcome === "error" && failureOf(last) === error)) {
+    const status = { type: "incomplete", reason: "error", error } as const;
     thread.push(complete({ id: FAILED_REQUEST, role: "assistant", content: [], status }));
   }
   return { messages: thread.map((message, index) => ({ message, parentId: thread[index - 1]?.id ?? null })) };

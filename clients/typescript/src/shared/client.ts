@@ -5,6 +5,7 @@ import { createView, type Query, type Watch } from "../view.js";
 import { createGroup, type Group, type Member } from "./group.js";
 import { MOST_WATCHES, readMany } from "./request.js";
 import { readThroughTabs } from "./tabs.js";
+import { refreshInTurn } from "./token.js";
 
 /** Makes sessions and lists that share one connection, or have a stream each where the gateway has no other way. */
 export function createClient(options: ClientOptions = {}): Client {
@@ -16,7 +17,10 @@ export function createClient(options: ClientOptions = {}): Client {
   function groupWithRoom(): Group {
     const found = groups.find(({ members }) => members.size < MOST_WATCHES);
     if (found) return found;
-    const group = createGroup(options, options.shareTabs ? readThroughTabs : readMany, () => (isOffered = false));
+    const { token, read } = options.shareTabs
+      ? refreshInTurn(options.token, readThroughTabs)
+      : { token: options.token, read: readMany };
+    const group = createGroup({ ...options, token }, read, () => (isOffered = false));
     groups.push(group);
     return group;
   }

@@ -1,6 +1,6 @@
 // The watches of one connection.
 import type { ConnectionOptions, Failure, Frame } from "../api.js";
-import { backoffMs, keepConnected } from "../connection.js";
+import { backoffMs, keepConnected, PING_TIMEOUT_MS } from "../connection.js";
 import type { Attempt, Outcome } from "../stream.js";
 import type { Query, Watch } from "../view.js";
 import type { ReadMany } from "./request.js";
@@ -23,12 +23,14 @@ export interface Group {
 /** `onUnoffered` is called if the gateway, or a proxy before it, has no route for many watches. */
 export function createGroup(options: ConnectionOptions, readMany: ReadMany, onUnoffered: () => void): Group {
   const members = new Set<Member>();
-  const link = keepConnected(options, read, (changes) => members.forEach(({ watch }) => watch.update(changes)));
+  const report: Watch["update"] = (changes) => members.forEach(({ watch }) => watch.update(changes));
+  const link = keepConnected(options, read, report);
   /** Members whose watch the gateway could not serve, while it went on with the others. */
   const ended = new Set<Member>();
   let rounds = 0;
   let retryTimer: ReturnType<typeof setTimeout> | undefined;
   let isChanging = false;
+  let heardAt = Date.now();
 
   /** The gateway takes no change to an open request, so all the changes of one moment share a new one. */
   function changed(): void {
@@ -37,6 +39,9 @@ export function createGroup(options: ConnectionOptions, readMany: ReadMany, onUn
     queueMicrotask(() => {
       isChanging = false;
       cancelRetry();
+      // Each request waits afresh for a ping, so frequent changes could hide a dead network for ever.
+      const isSilent = Date.now() - heardAt > (options.pingTimeoutMs ?? PING_TIMEOUT_MS);
+      if (isSilent) report({ connection: "connecting", refusal: undefined });
       if (members.size) link.open();
       else link.close();
     });
@@ -65,13 +70,13 @@ export function createGroup(options: ConnectionOptions, readMany: ReadMany, onUn
     }
 
     function onFrame(frame: Frame, index?: number): void {
+      heardAt = Date.now();
       if (index === undefined) {
         attempt.onFrame(frame);
-        return asked.forEach((member) => members.has(member) && member.watch.receive(frame));
+        return asked.forEach((member) => deliver(member, frame));
       }
       const member = asked[index];
-      if (!member || !members.has(member)) return;
-      member.watch.receive(frame);
+      if (!member || !deliver(member, frame)) return;
       if (frame.event === "end") return endWatch(member, JSON.parse(frame.data) as Failure);
       attempt.onFrame(frame);
       if (frame.id && ended.delete(member) && !ended.size) rounds = 0;
@@ -90,6 +95,17 @@ export function createGroup(options: ConnectionOptions, readMany: ReadMany, onUn
       members.forEach(dismiss);
     }
     return refusal;
+  }
+
+  /** Says whether the member took the frame. One that can't tries again alone, so that it disturbs no other. */
+  function deliver(member: Member, frame: Frame): boolean {
+    try {
+      if (members.has(member)) member.watch.receive(frame);
+    } catch {
+      member.watch.update({ connection: "connecting" });
+      dismiss(member);
+    }
+    return members.has(member);
   }
 
   function dismiss(member: Member): void {

@@ -25,6 +25,7 @@ interface Guest {
 }
 
 const ALIVE_EVERY_MS = 100;
+const RETURN_WITHIN_MS = 100;
 
 /** Serves the tabs on the channel `name` until `signal` aborts. */
 export function lead(name: string, options: ConnectionOptions, bearer: string | undefined, signal: AbortSignal): void {
@@ -32,8 +33,10 @@ export function lead(name: string, options: ConnectionOptions, bearer: string | 
   const everyone = new BroadcastChannel(name);
   const guests = new Set<Guest>();
   let request: AbortController | undefined;
+  let askTimer: ReturnType<typeof setTimeout> | undefined;
 
-  const tell = ({ channel }: Guest, answer: Answer): void => channel.postMessage({ ...answer, leader });
+  const tell = (guest: Guest, answer: Answer): unknown =>
+    guests.has(guest) && guest.channel.postMessage({ ...answer, leader });
   const tellAll = (answer: Answer): void => guests.forEach((guest) => tell(guest, answer));
 
   function drop(guest: Guest): boolean {
@@ -43,6 +46,7 @@ export function lead(name: string, options: ConnectionOptions, bearer: string | 
 
   function ask(): void {
     request?.abort();
+    clearTimeout(askTimer);
     const watches = [...guests].flatMap((guest) =>
       [...guest.queries].map(([index, query]) => ({ guest, index, query })),
     );
@@ -78,16 +82,22 @@ export function lead(name: string, options: ConnectionOptions, bearer: string | 
     );
   }
 
+  /** A tab that leaves has often just changed what it watches, and its return then makes the one new request. */
+  function askSoon(): void {
+    clearTimeout(askTimer);
+    askTimer = setTimeout(ask, RETURN_WITHIN_MS);
+  }
+
   function admit(ticket: string, queries: Query[]): void {
     const guest = { channel: new BroadcastChannel(ticket), queries: new Map(queries.entries()) };
-    if ([...guests].reduce((sum, { queries }) => sum + queries.size, queries.length) > MOST_WATCHES) {
+    guests.add(guest);
+    if ([...guests].reduce((sum, { queries }) => sum + queries.size, 0) > MOST_WATCHES) {
       tell(guest, { type: "full" });
       return void drop(guest);
     }
-    guests.add(guest);
     tell(guest, { type: "alive" });
     // The lock comes free when the guest leaves, even if its tab has crashed.
-    navigator.locks.request(ticket, { signal }, () => drop(guest) && ask()).catch(() => {});
+    navigator.locks.request(ticket, { signal }, () => drop(guest) && askSoon()).catch(() => {});
     ask();
   }
 
