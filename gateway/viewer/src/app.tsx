@@ -6,7 +6,7 @@ import { settingMs, usePlace } from "./address.js";
 import { FrontPage } from "./front-page.js";
 import { GATEWAY } from "./gateway.js";
 import { SessionList } from "./list/index.js";
-import { useListing } from "./list/use-listing.js";
+import { useListedTitle, useListing } from "./list/use-listing.js";
 import { PanelButton, usePanel } from "./panel.js";
 import { Icon } from "./parts/icon.js";
 import { PlaceLink } from "./parts/link.js";
@@ -25,12 +25,15 @@ export function App(): ReactNode {
       gateway: GATEWAY,
       token: tokenForConnection,
       pingTimeoutMs: settingMs("pingTimeout"),
-      // Over HTTP/1.1 a browser has six connections to a host, for all its tabs.
+      // Over HTTP/1.1 a browser has six connections to a host, for all its tabs. They can't always
+      // share one, as on a plain `http:` origin, so a tab that is out of sight also lets go.
       shareTabs: true,
+      pauseWhenHidden: true,
     }),
   );
   const { sessionId } = usePlace();
   const listing = useListing(client);
+  const listedTitle = useListedTitle(listing, sessionId);
   const wire = useMemo(() => (sessionId ? new WireLog() : undefined), [sessionId]);
   const sessionsPanel = usePanel(SESSIONS_FIT);
   const wirePanel = usePanel(WIRE_FITS);
@@ -67,6 +70,7 @@ export function App(): ReactNode {
             key={sessionId}
             client={client}
             sessionId={sessionId}
+            listedTitle={listedTitle}
             onFrame={wire.record}
             before={<PanelButton panel={sessionsPanel} controls="sessions" label="Sessions" icon="menu" />}
             after={<PanelButton panel={wirePanel} controls="wire" label="Frames" icon="pulse" />}

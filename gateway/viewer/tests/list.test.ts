@@ -81,6 +81,7 @@ test.each([1280, 390])(
     const before = await place();
     await link.click();
     await expect.poll(() => rows(page, "user")).toEqual(["Find the needle"]);
+    await expect.poll(() => page.title()).toBe("Find the needle · Foldgate");
     expect(page.url()).toBe(`${url}/?session=oldest&stallAfter=9`);
 
     await page.goBack();
@@ -94,7 +95,7 @@ test.each([1280, 390])(
 test("the keyboard skips the list to reach the chat, and lands there from the list", async () => {
   const gateway = await startGateway();
   await gateway.append("s", prompt("Hi"));
-  await gateway.append("ann@team:2", ...startTurn("Why?"), reasoning("Because."), delta("So."));
+  await gateway.append("ann@team:2", ...startTurn("Why?"), reasoning("*Because.*"), delta("So."));
   const page = await openSession(await newPage(), gateway.url);
   const isInChat = (): Promise<boolean> => page.evaluate(() => document.activeElement!.matches(".chat"));
   await page.keyboard.press("Tab");
@@ -107,7 +108,7 @@ test("the keyboard skips the list to reach the chat, and lands there from the li
   expect(await page.locator(".aside-body").isVisible()).toBe(false);
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
-  expect(await page.locator(".aside-body").innerText()).toBe("Because.");
+  await expect.poll(() => page.locator(".aside-body em").innerText()).toBe("Because.");
 });
 
 test("with no index the list has ids, and says how to get more", async () => {

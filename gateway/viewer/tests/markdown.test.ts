@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import type { Paragraph } from "mdast";
 import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
 import { type Document, parse } from "../src/markdown/parse.js";
@@ -64,6 +65,14 @@ test("text that nests too deeply to draw is shown as it is", async () => {
   const text = `${">".repeat(8000)} deep`;
   const reply = await show(text);
   expect(await reply.innerText()).toBe(text);
+});
+
+test("far into one paragraph marks are plain text, and the next paragraph has them again", () => {
+  const [long, next] = parse(`${"*a* ".repeat(3000)}\n*b*\n\n*c*`).blocks as Paragraph[];
+  const marked = long!.children.filter(({ type }) => type === "emphasis").length;
+  expect(marked).toBeGreaterThan(200);
+  expect(long!.children.at(-1)).toMatchObject({ value: `${" *a*".repeat(3000 - marked)}\n*b*` });
+  expect(next!.children).toMatchObject([{ type: "emphasis" }]);
 });
 
 test("CommonMark's examples are drawn as its specification says", async () => {

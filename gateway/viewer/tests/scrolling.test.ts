@@ -106,7 +106,7 @@ test("a card that crosses the top edge unfolds and folds under the pointer", asy
   }
 });
 
-test("a reply stays put while it streams across the top edge, and so do the rows below it once it is past", async () => {
+test("a reply stays put while it streams across the top edge, and so do rows under it or under a banner", async () => {
   const gateway = await startGateway();
   await gateway.append("s", ...startTurn("Write"), delta(paragraphs("First", 30)), ...prompts.slice(0, 30).map(prompt));
   const page = await openSession(await newPage(), gateway.url);
@@ -119,6 +119,10 @@ test("a reply stays put while it streams across the top edge, and so do the rows
   const below = page.getByText("Prompt 3", { exact: true });
   const belowTop = await bringTo(below, 50);
   await stream(gateway, page, "Third");
+  await expectAt(below, belowTop);
+
+  await gateway.kill();
+  await page.locator("main .banner").waitFor();
   await expectAt(below, belowTop);
 });
 

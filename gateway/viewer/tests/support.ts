@@ -23,7 +23,7 @@ export function rows(page: Page, kind: string): Promise<string[]> {
 
 /** All that a reader can see or unfold of the session. */
 export function sessionMarkup(page: Page): Promise<string> {
-  return page.locator("main").innerHTML();
+  return page.locator(".chat, .composer").evaluateAll((all) => all.map(({ outerHTML }) => outerHTML).join(""));
 }
 
 /** The ids in the list of sessions, from the top. */

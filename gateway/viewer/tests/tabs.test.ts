@@ -62,6 +62,26 @@ test("eight tabs are all live, and stay so when the first is closed", async () =
   await expect.poll(() => listed(tabs[0]!)).toHaveLength(7);
 });
 
+test("where tabs can't share a connection, one that is out of sight lets go of its own", async () => {
+  const gateway = await startGateway({ args: ["serve", "--no-auth"] });
+  const page = await openSession(await (await newProfile()).newPage(), gateway.url);
+  await page.getByText("no-auth-all-routes").waitFor();
+  // A headless browser shows all its tabs.
+  const setHidden = (value: boolean): Promise<unknown> =>
+    page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+    }, value);
+
+  await setHidden(true);
+  await expect.poll(async () => (await fetch(`${gateway.url}/metrics`)).text()).toMatch(/^foldgate_viewers 0$/m);
+  await page.getByText("Connecting").waitFor();
+  expect(await page.getByRole("navigation").textContent()).toContain("Ids only");
+  await gateway.append("s", prompt("Meanwhile"));
+  await setHidden(false);
+  await expect.poll(() => rows(page, "user")).toEqual(["Meanwhile"]);
+});
+
 test("a cached page shows none of its rows to the next user", async () => {
   const publisher = sign({ publish: true });
   const gateway = await startGateway({ env: { FOLDGATE_AUTH_SECRET: SECRET }, token: publisher });

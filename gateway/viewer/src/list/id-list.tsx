@@ -3,7 +3,14 @@ import type { Refusal } from "../gateway.js";
 import { Entry, type ListProps, matches } from "./entry.js";
 import type { Ids } from "./use-ids.js";
 
-export function IdList({ ids, reason, filter, onChoose }: ListProps & { ids: Ids; reason: Refusal }): ReactNode {
+interface Props extends ListProps {
+  ids: Ids;
+  /** Why there is no live list. */
+  reason: Refusal;
+  onRefresh: () => void;
+}
+
+export function IdList({ ids, reason, onRefresh, filter, onChoose }: Props): ReactNode {
   const { found, next, problem } = ids;
   const shown = found?.filter((id) => matches(filter, id));
   return (
@@ -16,7 +23,7 @@ export function IdList({ ids, reason, filter, onChoose }: ListProps & { ids: Ids
         ) : (
           `Ids only: ${reason.detail ?? `the live list was refused (${reason.status})`}.`
         )}{" "}
-        <button className="text-button" onClick={ids.refresh}>
+        <button className="text-button" onClick={onRefresh}>
           Refresh
         </button>
       </p>

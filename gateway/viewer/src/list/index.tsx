@@ -21,7 +21,7 @@ export function SessionList({ listing, onChoose }: { listing: Listing; onChoose:
             onChange={(event) => setTyped(event.currentTarget.value)}
           />
           {fallback ? (
-            <IdList {...fallback} filter={filter} onChoose={onChoose} />
+            <IdList {...fallback} onRefresh={listing.retry} filter={filter} onChoose={onChoose} />
           ) : (
             <LiveList lists={lists} filter={filter} onChoose={onChoose} />
           )}

@@ -1,16 +1,14 @@
-import type { NodeData, ViewNode } from "@foldgate/client";
+import type { NodeData } from "@foldgate/client";
 import { useSelector } from "@foldgate/client/react";
 import { type ReactNode, useEffect, useState } from "react";
 import { formatAge, plural, words } from "../format.js";
 import { MotionContext, StatusIcon } from "../parts/status.js";
 import { troubleOf } from "../trouble.js";
 import { Entry, type ListProps, matches } from "./entry.js";
-import { type Lists, NEEDS_YOU } from "./use-listing.js";
+import { type Lists, NEEDS_YOU, summaryOf } from "./use-listing.js";
 
 const MOST_MATCHES = 200;
 const CLOCK_TICK_MS = 20_000;
-
-const summaryOf = ({ data }: ViewNode): NodeData["summary"] => data as NodeData["summary"];
 
 export function LiveList({ lists, filter, onChoose }: ListProps & { lists: Lists }): ReactNode {
   const [onlyNeedsYou, setOnlyNeedsYou] = useState(false);

@@ -4,9 +4,10 @@ import { fromMarkdown } from "mdast-util-from-markdown";
 import { gfmFromMarkdown } from "mdast-util-gfm";
 import { gfm } from "micromark-extension-gfm";
 import { visit } from "unist-util-visit";
+import { markLimit } from "./mark-limit.js";
 
 // With single tildes, "5~10 or 20~30" would lose both of them.
-const OPTIONS = { extensions: [gfm({ singleTilde: false })], mdastExtensions: [gfmFromMarkdown()] };
+const OPTIONS = { extensions: [gfm({ singleTilde: false }), markLimit], mdastExtensions: [gfmFromMarkdown()] };
 
 export interface Document {
   text: string;

@@ -7,9 +7,10 @@ import { Icon } from "../parts/icon.js";
 import { PlaceLink } from "../parts/link.js";
 
 /** Two lines that are cut to fit, and unfold to their whole text. */
-export function SessionTitle({ session, sessionId }: { session: Session; sessionId: string }): ReactNode {
+export function SessionTitle(props: { session: Session; sessionId: string; listedTitle?: string }): ReactNode {
+  const { session, sessionId, listedTitle } = props;
   const { title: named, model, goal, planMode } = useNodeData(session, "session") ?? {};
-  const title = named || sessionId;
+  const title = named || listedTitle || sessionId;
   useEffect(() => {
     document.title = `${title} · Foldgate`;
   }, [title]);
@@ -18,7 +19,7 @@ export function SessionTitle({ session, sessionId }: { session: Session; session
       <summary>
         <h1>{title}</h1>
         <p className="muted">
-          {facts(named && sessionId, model, planMode && "plan mode", goal && `Goal: ${goal.objective}`)}
+          {facts(title !== sessionId && sessionId, model, planMode && "plan mode", goal && `Goal: ${goal.objective}`)}
         </p>
       </summary>
     </details>

@@ -2,6 +2,7 @@ import type { Client, Frame, NodeData, Snapshot } from "@foldgate/client";
 import { useSelector } from "@foldgate/client/react";
 import { type ReactNode, useEffect, useMemo, useState } from "react";
 import { Refused } from "../access/refused.js";
+import { useRefusal } from "../access/use-refusal.js";
 import { settingMs } from "../address.js";
 import { readableTargets } from "../gateway.js";
 import { MotionContext } from "../parts/status.js";
@@ -15,13 +16,14 @@ const TARGETS: readonly string[] = ["chat", "status", "analytics"];
 interface Props {
   client: Client;
   sessionId: string;
+  listedTitle?: string;
   onFrame: (frame: Frame) => void;
   /** The controls at either end of the header. */
   before: ReactNode;
   after: ReactNode;
 }
 
-export function SessionPage({ client, sessionId, onFrame, before, after }: Props): ReactNode {
+export function SessionPage({ client, sessionId, listedTitle, onFrame, before, after }: Props): ReactNode {
   // What the token may read, once a refusal has shown that this is not everything.
   const [readable, setReadable] = useState<string[]>();
   const targets = readable?.length ? readable : TARGETS;
@@ -30,7 +32,7 @@ export function SessionPage({ client, sessionId, onFrame, before, after }: Props
     [client, sessionId, targets, onFrame],
   );
 
-  const refusal = useSelector(session, (snapshot) => snapshot.refusal);
+  const refusal = useRefusal(session);
   const narrowing = refusal?.status === 403 && !readable;
   useEffect(() => {
     if (narrowing) void readableTargets(sessionId, TARGETS).then(setReadable);
@@ -45,7 +47,7 @@ export function SessionPage({ client, sessionId, onFrame, before, after }: Props
     <main className="session" data-moving={isMoving}>
       <header className="session-header">
         {before}
-        <SessionTitle session={session} sessionId={sessionId} />
+        <SessionTitle session={session} sessionId={sessionId} listedTitle={listedTitle} />
         <ConnectionStatus session={session} />
         {after}
       </header>

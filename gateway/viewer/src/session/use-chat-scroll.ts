@@ -36,14 +36,14 @@ export function useChatScroll(): ChatScroll {
       if (moved < 0 && !wasClamped) follows = false;
       else if (moved > 0 && fromEnd() < END_SLACK) follows = true;
 
-      const drift = follows ? 0 : driftOf(place, inner);
+      const drift = follows ? 0 : driftOf(place, box);
       if (follows) box.scrollTop = box.scrollHeight;
       // Setting the position needlessly would cut a smooth scroll short.
       else if (Math.abs(drift) >= 0.5) box.scrollTop = (wasClamped ? lastTop : box.scrollTop) + drift;
       if (wasResized && fromEnd() < ROUNDING) follows = true;
 
       lastTop = box.scrollTop;
-      place = follows ? [] : placeOf(blockAtTop(box, inner.querySelector(".rows")!), inner);
+      place = follows ? [] : placeOf(blockAtTop(box, inner.querySelector(".rows")!), box);
       setAway(!follows && fromEnd() >= END_SLACK);
     }
 
@@ -58,7 +58,7 @@ export function useChatScroll(): ChatScroll {
       if (!chosen) return;
       settle(false);
       follows = false;
-      place = placeOf(chosen, inner);
+      place = placeOf(chosen, box);
     }
 
     const listening = new AbortController();
