@@ -2,11 +2,21 @@ groups:
   - name: foldgate
     rules:
       - alert: FoldgateDown
-        expr: up{job=~".*foldgate.*"} == 0
+        # Pods that are found by their annotations share one job with every other app's.
+        expr: up{job=~".*foldgate.*"} == 0 or up{app_kubernetes_io_name="foldgate"} == 0
         for: 2m
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped."
+
+      - alert: FoldgateAllDown
+        # A pod that is gone has no `up` at all.
+        expr: absent(foldgate_viewers)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No replica reports its metrics.
+          description: Either none is running, or Prometheus does not find them.
 
       - alert: FoldgateRedisUnreachable
         expr: foldgate_redis_up == 0

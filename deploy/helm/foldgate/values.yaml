@@ -1,7 +1,7 @@
 image:
   # Build the repository's Dockerfile, and push it to a registry of yours.
   repository: foldgate
-  # The default is the chart's appVersion.
+  # The default is the chart's appVersion. Quote one such as 1.10 or 0123, which YAML reads as another number.
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []

@@ -19,3 +19,15 @@ labels:
   app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
   app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
+
+{{- /* A value as text. Helm reads 20261226 in a values file as a float, and prints it as 2.0261226e+07. */}}
+{{- define "foldgate.text" -}}
+{{- kindIs "string" . | ternary . (toJson .) }}
+{{- end }}
+
+{{- /* Labels or annotations, whose values must be strings. */}}
+{{- define "foldgate.pairs" -}}
+{{- range $name, $value := . }}
+{{ $name }}: {{ include "foldgate.text" $value | quote }}
+{{- end }}
+{{- end }}

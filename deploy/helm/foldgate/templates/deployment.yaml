@@ -15,8 +15,8 @@ spec:
     metadata:
       labels:
         {{- include "foldgate.selector" . | nindent 8 }}
-        {{- range $name, $value := .Values.podLabels }}
-        {{ $name }}: {{ quote $value }}
+        {{- with .Values.podLabels }}
+        {{- include "foldgate.pairs" . | trim | nindent 8 }}
         {{- end }}
       annotations:
         checksum/config: {{ .Values.config | sha256sum | quote }}
@@ -25,7 +25,7 @@ spec:
         prometheus.io/port: "9090"
         {{- end }}
         {{- with .Values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
+        {{- include "foldgate.pairs" . | trim | nindent 8 }}
         {{- end }}
     spec:
       # The last ten seconds are for sending the last spans.
@@ -49,12 +49,12 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: foldgate
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: "{{ .Values.image.repository }}:{{ include "foldgate.text" (.Values.image.tag | default .Chart.AppVersion) }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           env:
             - { name: FOLDGATE_CONFIG, value: /etc/foldgate/config/foldgate.toml }
-            - { name: FOLDGATE_LISTEN, value: "0.0.0.0:8080" }
-            - { name: FOLDGATE_METRICS_LISTEN, value: "0.0.0.0:9090" }
+            - { name: FOLDGATE_LISTEN, value: "[::]:8080" }
+            - { name: FOLDGATE_METRICS_LISTEN, value: "[::]:9090" }
             - { name: FOLDGATE_DRAIN, value: "{{ .Values.drainSeconds }}s" }
             - name: FOLDGATE_REDIS_URL
               valueFrom:
@@ -64,8 +64,7 @@ spec:
                 secretKeyRef: { name: {{ quote .Values.existingSecret }}, key: auth-secret, optional: true }
             {{- range $key := list "url" "after" "size" }}
             {{- with get $.Values.archive $key }}
-            {{- /* toJson keeps a large number out of exponent form. */}}
-            - { name: FOLDGATE_ARCHIVE_{{ upper $key }}, value: {{ kindIs "string" . | ternary . (toJson .) | quote }} }
+            - { name: FOLDGATE_ARCHIVE_{{ upper $key }}, value: {{ include "foldgate.text" . | quote }} }
             {{- end }}
             {{- end }}
             {{- with .Values.extraEnv }}

@@ -4,7 +4,7 @@ kind: PodMonitor
 metadata:
   {{- include "foldgate.metadata" . | nindent 2 }}
     {{- with .Values.podMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
+    {{- include "foldgate.pairs" . | trim | nindent 4 }}
     {{- end }}
 spec:
   selector:
