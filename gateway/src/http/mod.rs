@@ -7,6 +7,7 @@ mod erase;
 mod events;
 mod guard;
 mod handover;
+mod head_timer;
 mod health;
 mod open_stream;
 mod problem;

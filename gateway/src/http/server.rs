@@ -30,6 +30,7 @@ use tokio::{
 
 use super::{
     handover::{Handover, StreamSockets},
+    head_timer::HeadTimer,
     stall::Watchdog,
 };
 use crate::settings::Settings;
@@ -54,7 +55,7 @@ impl Server {
         stream_sockets: usize,
     ) -> anyhow::Result<Self> {
         let listen = || {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            let (socket, address) = socket_for(address)?;
             socket.set_reuseaddr(true)?;
             socket.bind(address)?;
             socket.listen(BACKLOG)
@@ -84,6 +85,22 @@ impl Server {
                 }
             }
         }
+    }
+}
+
+/// `[::]` stands for every address of the machine, whether it has IPv4, IPv6 or both.
+fn socket_for(address: SocketAddr) -> io::Result<(TcpSocket, SocketAddr)> {
+    if address.is_ipv4() {
+        return Ok((TcpSocket::new_v4()?, address));
+    }
+    match TcpSocket::new_v6() {
+        Ok(socket) => {
+            socket2::SockRef::from(&socket).set_only_v6(false).map(|()| (socket, address))
+        }
+        Err(_) if address.ip().is_unspecified() => {
+            socket_for((Ipv4Addr::UNSPECIFIED, address.port()).into())
+        }
+        Err(error) => Err(error),
     }
 }
 
@@ -123,16 +140,15 @@ async fn connect(
             }
         });
     } else {
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new())
-            .header_read_timeout(settings.request_timeout)
-            .max_buf_size(BUFFER);
+        let (mut http, timer) = (http1::Builder::new(), HeadTimer::new(settings.request_timeout));
+        let socket = timer.watch(handover.lend(socket));
+        http.timer(timer).header_read_timeout(settings.idle_timeout()).max_buf_size(BUFFER);
         let offered = handover.clone();
         let service = service_fn(move |mut request: Request<_>| {
             request.extensions_mut().insert(offered.clone());
             service.call(request)
         });
-        let mut connection = http.serve_connection(TokioIo::new(handover.lend(socket)), service);
+        let mut connection = http.serve_connection(TokioIo::new(socket), service);
         watchdog.execute(async move {
             let successor = poll_fn(|context| match connection.poll_unpin(context) {
                 Poll::Ready(_) => Poll::Ready(None),
@@ -141,7 +157,7 @@ async fn connect(
                 }
             });
             if let Some(take_over) = successor.await {
-                take_over(connection.into_parts().io.into_inner());
+                take_over(connection.into_parts().io.into_inner().into_inner());
             }
         });
     }

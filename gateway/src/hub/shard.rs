@@ -51,6 +51,7 @@ impl Shard {
             linger: settings.linger,
             checkpoint_every: settings.checkpoint_every,
             coverage: log.signals().coverage(),
+            slowest_poll: settings.slowest_poll,
             epoch: Instant::now(),
         };
         let batcher = log.batcher();

@@ -46,6 +46,11 @@ pub struct Settings {
     pub redis_url: Option<Secret>,
     #[serde(with = "humantime_serde")]
     pub redis_timeout: Duration,
+    pub redis_tls_name: Option<String>,
+    pub redis_tls_certificate: Option<PathBuf>,
+    pub redis_tls_key: Option<PathBuf>,
+    #[serde(with = "humantime_serde")]
+    pub slowest_poll: Duration,
     pub stream_key: KeyPattern,
     pub event_field: String,
     pub checkpoint_key: KeyPattern,
@@ -78,6 +83,8 @@ pub struct Settings {
     pub stall_timeout: Duration,
     #[serde(with = "humantime_serde")]
     pub request_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub idle_timeout: Option<Duration>,
     #[serde(with = "humantime_serde")]
     pub drain: Duration,
 
@@ -126,6 +133,10 @@ impl Default for Settings {
             cors_origins: Origins::default(),
             redis_url: None,
             redis_timeout: Duration::from_secs(5),
+            redis_tls_name: None,
+            redis_tls_certificate: None,
+            redis_tls_key: None,
+            slowest_poll: Duration::from_secs(1),
             stream_key: KeyPattern::new("agent:", ":events"),
             event_field: "event".into(),
             checkpoint_key: KeyPattern::new("foldgate:", ":checkpoint"),
@@ -145,6 +156,7 @@ impl Default for Settings {
             ping_interval: Duration::from_secs(15),
             stall_timeout: Duration::from_secs(60),
             request_timeout: Duration::from_secs(30),
+            idle_timeout: None,
             drain: Duration::from_secs(5),
             max_event_size: ByteSize(limits.event_bytes as u64),
             max_nesting: limits.nesting,
@@ -188,6 +200,8 @@ impl Settings {
             ("ping-interval", self.ping_interval, false),
             ("stall-timeout", self.stall_timeout, false),
             ("request-timeout", self.request_timeout, false),
+            ("idle-timeout", self.idle_timeout(), false),
+            ("slowest-poll", self.slowest_poll, false),
             ("index-lease", self.index_lease, false),
             ("stall-after", self.stall_after, false),
             ("archive-after", self.archive_after, false),
@@ -224,6 +238,12 @@ impl Settings {
         self.threads
             .or_else(|| std::thread::available_parallelism().ok())
             .map_or(1, NonZeroUsize::get)
+    }
+
+    /// By default it outlasts the load balancers that reuse a connection longest, for 600 s. It is
+    /// then no less than `request-timeout`, which operators of 0.1 raised for the same purpose.
+    pub fn idle_timeout(&self) -> Duration {
+        self.idle_timeout.unwrap_or(self.request_timeout.max(Duration::from_secs(620)))
     }
 
     pub fn limits(&self) -> Limits {
@@ -273,6 +293,12 @@ mod tests {
                 assert!(listed.contains_key(key), "`{key}` is not listed");
             }
         }
+    }
+
+    #[test]
+    fn an_idle_connection_outlasts_ten_minutes_and_a_raised_request_timeout() {
+        let idle = |file| Toml::from_str::<Settings>(file).unwrap().idle_timeout().as_secs();
+        assert_eq!(["", "request-timeout = '1h'", "idle-timeout = '5s'"].map(idle), [620, 3600, 5]);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Logs, traces and metrics.
 
+mod exporter;
 mod logs;
 mod metrics;
 mod request;
@@ -21,7 +22,9 @@ pub struct Telemetry(Option<SdkTracerProvider>);
 
 /// Call it outside the async runtime: the exporter has a blocking client.
 pub fn start(settings: &Settings) -> anyhow::Result<Telemetry> {
-    let provider = traces::provider()?;
+    // The real subscriber needs the provider, whose warnings would be lost before there is one.
+    let logs_alone = tracing_subscriber::registry().with(logs::layer(settings)?);
+    let provider = tracing::subscriber::with_default(logs_alone, traces::provider);
     let layers = tracing_subscriber::registry()
         .with(logs::layer(settings)?)
         .with(provider.as_ref().map(traces::layer));

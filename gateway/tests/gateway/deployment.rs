@@ -6,10 +6,14 @@ use futures_util::future::join_all;
 use reqwest::Version;
 use serde_json::json;
 use tempfile::TempDir;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use crate::support::{
-    Gateway, Process, Redis, Stream, View, events::*, eventually, foldgate, free_port, http, pause,
-    tokens::*,
+    Gateway, PATIENCE, Process, Redis, Stream, View, events::*, eventually, foldgate, free_port,
+    http, pause, tokens::*,
 };
 
 struct Nginx {
@@ -151,6 +155,43 @@ async fn a_stock_nginx_with_gzip_holds_no_frame_back_and_keeps_an_idle_stream() 
     gateways[0].append("s", &[token("y")]).await;
     stream.until_text("xxy").await;
     assert!(stream.bytes.len() < 4096, "enough to have filled a buffer");
+}
+
+#[tokio::test]
+async fn an_idle_connection_has_a_timeout_of_its_own_and_a_slow_head_does_not_get_it() {
+    let ask = async |socket: &mut TcpStream| {
+        socket.write_all(b"HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n").await.unwrap();
+        let mut head = String::new();
+        while !head.ends_with("\r\n\r\n") {
+            head.push(socket.read_u8().await.expect("the connection should be open").into());
+        }
+        assert!(head.starts_with("HTTP/1.1 200"), "{head}");
+    };
+    let until_closed = async |mut socket: TcpStream| {
+        let _ = tokio::time::timeout(PATIENCE, socket.read_to_end(&mut Vec::new())).await.unwrap();
+    };
+    let connect =
+        async |gateway: &Gateway| TcpStream::connect(("127.0.0.1", gateway.port)).await.unwrap();
+
+    let gateway = Gateway::start(&[("request-timeout", "1s")]).await;
+    let mut pooled = connect(&gateway).await;
+    ask(&mut pooled).await;
+    for _ in 0..2 {
+        let mut slow = connect(&gateway).await;
+        ask(&mut slow).await;
+        slow.write_all(b"GET /healthz HTTP/1.1\r\nHost: loc").await.unwrap();
+        until_closed(slow).await;
+    }
+    // It has now been idle for twice the `request-timeout`.
+    ask(&mut pooled).await;
+
+    let gateway = Gateway::start(&[("request-timeout", "1h"), ("idle-timeout", "200ms")]).await;
+    let mut stream = gateway.stream("s", "").await;
+    let mut idle = connect(&gateway).await;
+    ask(&mut idle).await;
+    until_closed(idle).await;
+    gateway.append("s", &[token("A quiet stream is not idle")]).await;
+    stream.until_text("A quiet stream is not idle").await;
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{
     Gateway, Redis, View, Watches, events::*, eventually, index::*, pause, tokens::assert_refused,
-    topologies::*,
+    topologies::*, users::documented_user,
 };
 
 const SWEEPS: &str = "foldgate_index_sweeps_total";

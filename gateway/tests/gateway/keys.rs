@@ -39,6 +39,8 @@ impl KeyPair {
     fn sign(&self, id: &str, changes: Value) -> String {
         let mut header = Header::new(self.algorithm);
         header.kid = Some(id.into());
+        // Providers add members of their own, and not only strings.
+        header.extras.insert("issued", 1_790_000_000);
         jsonwebtoken::encode(&header, &claims(changes), &self.private).unwrap()
     }
 
@@ -197,6 +199,8 @@ async fn a_providers_default_token_reads_its_users_sessions_and_no_others() {
     let mut key = pair.jwk("k");
     // Entra's keys name no algorithm.
     key.as_object_mut().unwrap().remove("alg");
+    (key["key_ops"], key["ext"], key["issuer"]) =
+        (json!(["verify"]), json!(true), json!("provider"));
     provider.answer(200, json!({ "keys": [key] }));
     let uuid = "5f0c2a34-9d1e-4c7b-8a55-0b6f3e7d9c21";
     for (claim, sub, mut claims) in [

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    Gateway, Redis, Stream, View, WebServer, events::*, eventually, free_port, http, tokens::*,
+    Certificates, Gateway, PATIENCE, Redis, Stream, View, WebServer, events::*, eventually,
+    free_port, http, tokens::*,
 };
 
 const TRACE: &str = "5c1f0e7a9b3d4c2e8f6a1b0c9d8e7f60";
@@ -98,10 +99,84 @@ async fn the_last_spans_are_sent_on_exit_as_the_standard_variables_say() {
     assert_eq!(export.headers()["x-team"], "agents");
     let body = exported(&collector);
     assert!(body.contains("GET /v1/sessions/{id}/view") && body.contains("edge-gateway"));
-    let error = start_error(&[settings[0], ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")]).await;
-    assert!(error.contains("must be http/protobuf or http/json"), "{error}");
-    let error = start_error(&[("OTEL_EXPORTER_OTLP_ENDPOINT", "127.0.0.1:4318")]).await;
-    assert!(error.contains("must be a URL"), "{error}");
+}
+
+/// Serves one request with these variables and exits. Gives what the gateway logged.
+async fn serve_once(variables: &[(&str, &str)]) -> String {
+    let direct = [("NO_PROXY", "127.0.0.1,localhost"), ("drain", "0s")];
+    let mut gateway = Gateway::start(&[&direct, variables].concat()).await;
+    gateway.view("s", "").await;
+    stop(&mut gateway).await;
+    gateway.process.output()
+}
+
+#[tokio::test]
+async fn a_choice_is_read_in_any_case_and_one_that_is_not_supported_is_warned_of() {
+    const PROTOBUF: &str = "application/x-protobuf";
+    for (option, value, header, expected, is_warned_of) in [
+        ("PROTOCOL", "HTTP/JSON", "content-type", "application/json", false),
+        ("TRACES_PROTOCOL", "Http/Json", "content-type", "application/json", false),
+        ("PROTOCOL", "HTTP/PROTOBUF", "content-type", PROTOBUF, false),
+        ("PROTOCOL", "grpc", "content-type", PROTOBUF, true),
+        ("COMPRESSION", "GZIP", "content-encoding", "gzip", false),
+        ("COMPRESSION", "brotli", "content-type", PROTOBUF, true),
+        ("TIMEOUT", "0", "content-type", PROTOBUF, false),
+        ("TIMEOUT", "soon", "content-type", PROTOBUF, true),
+    ] {
+        let (collector, name) = (WebServer::start().await, format!("OTEL_EXPORTER_OTLP_{option}"));
+        let logs =
+            serve_once(&[("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url), (&name, value)]).await;
+        assert_eq!(collector.requests()[0].headers()[header], expected, "{name}={value}");
+        let is_warning = |line: &str| line.contains("WARN") && line.contains(&name);
+        assert_eq!(logs.lines().any(is_warning), is_warned_of, "{name}={value}: {logs}");
+    }
+}
+
+#[tokio::test]
+async fn a_collector_is_trusted_and_shown_a_certificate_as_the_variables_say() {
+    let (ours, strangers) = (Certificates::new(), Certificates::new());
+    let collector = WebServer::with_mutual_tls(&ours).await;
+    let [ca, certificate, key] = ["ca.crt", "client.crt", "client.key"].map(|it| ours.path(it));
+    let variables = [
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", &*collector.url),
+        ("OTEL_EXPORTER_OTLP_CERTIFICATE", &ca),
+        ("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", &certificate),
+        ("OTEL_EXPORTER_OTLP_CLIENT_KEY", &key),
+    ];
+    for (name, value, cause) in [
+        ("TRACES_CERTIFICATE", &*strangers.path("ca.crt"), "export failed"),
+        ("CERTIFICATE", "no-such-file", "traces are off: cannot read the file that OTEL_"),
+        ("CERTIFICATE", &key, "OTEL_EXPORTER_OTLP_CERTIFICATE names no PEM certificate"),
+        ("CLIENT_KEY", "", "need each other"),
+        ("CLIENT_KEY", &certificate, "name no PEM certificate and key"),
+        ("ENDPOINT", "localhost:4318", "OTEL_EXPORTER_OTLP_ENDPOINT must be a URL"),
+    ] {
+        let name = format!("OTEL_EXPORTER_OTLP_{name}");
+        let logs = serve_once(&[&variables[..], &[(&name, value)]].concat()).await;
+        assert!(logs.contains(cause), "{cause}: {logs}");
+    }
+    assert!(collector.requests().is_empty());
+    serve_once(&variables).await;
+    assert!(exported(&collector).contains("GET /v1/sessions/{id}/view"));
+}
+
+#[tokio::test]
+async fn a_collector_that_never_answers_holds_up_no_request_and_no_exit() {
+    let collector = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut gateway = Gateway::start(&[
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("http://{}", collector.local_addr().unwrap())),
+        ("OTEL_EXPORTER_OTLP_TIMEOUT", "3600000"),
+        ("OTEL_BSP_SCHEDULE_DELAY", "10"),
+        ("OTEL_BSP_MAX_QUEUE_SIZE", "4"),
+        ("NO_PROXY", "127.0.0.1"),
+    ])
+    .await;
+    gateway.view("s", "").await;
+    let _unanswered = tokio::time::timeout(PATIENCE, collector.accept()).await.unwrap();
+    for _ in 0..20 {
+        gateway.view("s", "").await;
+    }
+    stop(&mut gateway).await;
 }
 
 #[tokio::test]

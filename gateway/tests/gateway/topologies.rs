@@ -2,12 +2,13 @@
 
 use std::process::Command;
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::redis_replies::stream_until_batched;
 use crate::support::{
     Gateway, Process, Redis, events::*, eventually, foldgate, free_port, index::*, pause,
-    topologies::*,
+    topologies::*, users::*,
 };
 
 /// A session streams through a quiet spell, and its deletion is noticed.
@@ -246,4 +247,80 @@ async fn a_cluster_is_followed_through_resharding_and_failover() {
     nodes[0].kill();
     until_reply_has(&nodes[3], &["ROLE"], "master").await;
     say("three").await;
+}
+
+#[tokio::test]
+async fn the_manuals_user_reads_and_writes_a_log_whose_slot_is_moving() {
+    let nodes = cluster_with(|| documented_publisher(0)).await;
+    let url = format!("redis://{LOGIN}@127.0.0.1:{}", nodes[0].port);
+    let gateway = Gateway::start(&[("redis-url", &url)]).await;
+    let sessions: Vec<_> = (0..24).map(|number| format!("s{number}")).collect();
+    let mut streams = join_all(sessions.iter().map(|session| gateway.stream(session, ""))).await;
+    let mut text = String::new();
+    // All at once, so that other sessions' commands crowd the connections to the slot's new node.
+    let mut say = async |words: &[&str]| {
+        text += &words.concat();
+        let events = Vec::from_iter(words.iter().map(|word| token(word)));
+        join_all(sessions.iter().zip(&mut streams).map(async |(session, stream)| {
+            gateway.append(session, &events).await;
+            assert_eq!(gateway.view(session, "").await.text(), text);
+            stream.until_text(&text).await;
+            assert_eq!(stream.snapshots(), ["open"]);
+        }))
+        .await;
+    };
+    say(&["before "]).await;
+
+    let keys: Vec<String> = nodes[0].run(&["KEYS", "*"]);
+    assert!(keys.len() > 2);
+    let moves = Vec::from_iter(keys.iter().map(|key| begin_moving_slot(key, &nodes[0], &nodes[2])));
+    for _ in 0..5 {
+        say(&["alone "]).await;
+        say(&["in a ", "transaction "]).await;
+    }
+    let cold = Gateway::start(&[("redis-url", &url)]).await;
+    for session in &sessions {
+        assert_eq!(cold.view(session, "").await.text(), gateway.view(session, "").await.text());
+    }
+    assert!(nodes[2].run::<String>(&["INFO", "commandstats"]).contains("cmdstat_asking"));
+    moves.into_iter().for_each(|finish| finish());
+    say(&["after"]).await;
+    nodes.iter().for_each(assert_nothing_was_refused);
+}
+
+#[tokio::test]
+async fn without_role_the_sentinels_word_is_taken_even_while_the_old_primary_answers() {
+    let [primary, replica, sentinel] =
+        with_sentinel_and(|| format!("{} -role", documented_user(0)), "").await;
+    let url = format!("redis+sentinel://{LOGIN}@127.0.0.1:{}/main", sentinel.port);
+    let gateway = Gateway::start(&[("redis-url", &url)]).await;
+    let mut stream = gateway.stream("s", "").await;
+    primary.append("s", &[token("one ")]);
+    stream.until_text("one ").await;
+    until_reply_has(&replica, &["XLEN", &Redis::key("s")], "1").await;
+
+    until_reply_has(&sentinel, &["SENTINEL", "FAILOVER", "main"], "Ok(").await;
+    until_reply_has(&replica, &["ROLE"], "master").await;
+    replica.append("s", &[token("two")]);
+    stream.until_text("one two").await;
+}
+
+#[tokio::test]
+async fn a_sentinel_that_names_a_replica_or_knows_no_such_primary_is_passed_over() {
+    let primary = Redis::start().await;
+    let replica = Redis::start_with(&[&format!("replicaof 127.0.0.1 {}", primary.port)]).await;
+    until_reply_has(&replica, &["ROLE"], "connected").await;
+    let mut sentinels = Vec::new();
+    for (name, server) in [("other", &primary), ("main", &replica), ("main", &primary)] {
+        let monitor = format!("sentinel monitor {name} 127.0.0.1 {} 3", server.port);
+        sentinels.push(Redis::start_with(&[&monitor]).await);
+    }
+    let hosts = Vec::from_iter(sentinels.iter().map(|it| format!("127.0.0.1:{}", it.port)));
+    let url = |hosts: &[String]| format!("redis+sentinel://{}/main", hosts.join(","));
+    let gateway = Gateway::start(&[("redis-url", &url(&hosts))]).await;
+    gateway.until_metric("foldgate_redis_up", 1.0).await;
+    gateway.append("s", &[token("Only a primary takes this")]).await;
+
+    let lost = Gateway::start(&[("redis-url", &url(&hosts[..1]))]).await;
+    lost.process.until_it_says("knows no primary of this name").await;
 }

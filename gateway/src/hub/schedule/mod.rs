@@ -4,6 +4,7 @@
 //! [`next`](Schedule::next) step, and reports how each step went.
 
 mod cadence;
+mod false_alarms;
 mod pace;
 #[cfg(test)]
 mod tests;
@@ -33,6 +34,7 @@ pub struct Rules {
     pub linger: Duration,
     pub checkpoint_every: u64,
     pub coverage: Coverage,
+    pub slowest_poll: Duration,
     /// Any time in the past. The beats of busy sessions count from it, and so fall together.
     pub epoch: Instant,
 }
@@ -188,7 +190,7 @@ impl Schedule {
             let has_fold = self.stale != Some(Reason::Open);
             self.left.filter(|_| has_fold).map_or(now, |left| left + rules.linger)
         });
-        let next_read = self.pace.next_read(now);
+        let next_read = self.pace.next_read(now, rules);
         if is_past(eviction, now) {
             Step::Evict
         } else if self.stale.is_none() && self.saving.is_due(now, rules.checkpoint_every) {

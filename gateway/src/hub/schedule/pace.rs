@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Rules;
+use super::{Rules, false_alarms::FalseAlarms};
 use crate::{
     folding::Check,
     log::{Access, Coverage},
@@ -12,6 +12,10 @@ use crate::{
 /// delay of an event that should be published at once.
 const SLOWEST: Duration = Duration::from_millis(33);
 const UNWATCHED: Duration = Duration::from_millis(250);
+/// Without signals, a log is polled this often at first, and less often the longer it is quiet.
+const FASTEST_POLL: Duration = Duration::from_millis(20);
+/// Where a signal can be lost, every log is read this often too, unless the slowest poll is slower.
+const SAFETY_POLL: Duration = Duration::from_secs(5);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// After this long without an entry, the next one may be from a log that was recreated meanwhile.
 const QUIET: Duration = Duration::from_secs(1);
@@ -30,6 +34,9 @@ pub(super) struct Pace {
     last_entry: Instant,
     is_checked_at_rest: bool,
     is_signalled: bool,
+    /// The round began for a signal, and has not yet reached the end of the log.
+    answers_signal: bool,
+    false_alarms: FalseAlarms,
     is_doubted: bool,
     has_failed: bool,
     next_read: Option<Instant>,
@@ -45,6 +52,8 @@ impl Pace {
             last_entry: now,
             is_checked_at_rest: true,
             is_signalled: false,
+            answers_signal: false,
+            false_alarms: FalseAlarms::default(),
             is_doubted: false,
             has_failed: false,
             next_read: None,
@@ -64,8 +73,15 @@ impl Pace {
         self.empty_reads_left > 0
     }
 
-    pub fn next_read(&self, now: Instant) -> Option<Instant> {
-        if self.is_signalled && !self.is_busy() { Some(now) } else { self.next_read }
+    pub fn next_read(&mut self, now: Instant, rules: &Rules) -> Option<Instant> {
+        if self.is_signalled && !self.is_busy() {
+            let wait = self.false_alarms.signal(now, rules.slowest_poll);
+            if wait.is_zero() || self.is_doubted {
+                return Some(now);
+            }
+            self.read_by(Some(now + wait));
+        }
+        self.next_read
     }
 
     /// Keeps in step with the viewers: with the fastest, and with a frame that is due between reads.
@@ -85,6 +101,7 @@ impl Pace {
     pub fn begin(&mut self, now: Instant) -> Check {
         let is_on_time = |due: &Instant| *due <= now && now - *due < self.interval / GROUPS;
         self.beat = self.next_read.take().filter(is_on_time).unwrap_or(now);
+        self.answers_signal = self.is_signalled && !self.is_busy() && !self.is_doubted;
         self.check(now)
     }
 
@@ -122,8 +139,12 @@ impl Pace {
             true => EMPTY_READS,
             false => self.empty_reads_left.saturating_sub(1),
         };
+        let answers_signal = std::mem::take(&mut self.answers_signal);
         if entries {
             (self.last_entry, self.is_checked_at_rest) = (now, false);
+            self.false_alarms = FalseAlarms::default();
+        } else if answers_signal {
+            self.false_alarms.add(now);
         }
     }
 
@@ -132,10 +153,10 @@ impl Pace {
         let poll = match rules.coverage {
             _ if self.is_busy() => Some(self.next_beat(rules.epoch)),
             Coverage::Complete => None,
-            Coverage::Partial => Some(now + Duration::from_secs(5)),
+            Coverage::Partial => Some(now + SAFETY_POLL.max(rules.slowest_poll)),
             Coverage::None => {
                 let quiet = now - self.last_entry;
-                Some(now + (quiet / 8).clamp(Duration::from_millis(20), Duration::from_secs(1)))
+                Some(now + (quiet / 8).max(FASTEST_POLL).min(rules.slowest_poll))
             }
         };
         let at_rest = (!self.is_checked_at_rest).then(|| self.last_entry + AT_REST);

@@ -37,6 +37,7 @@ impl Simulation {
                 linger: millis(30_000),
                 checkpoint_every: 1000,
                 coverage: Coverage::Complete,
+                slowest_poll: millis(1000),
                 epoch: now,
             },
             now,
@@ -269,6 +270,50 @@ fn without_signals_a_quiet_log_is_polled_less_and_less() {
     assert_eq!(session.until(100).len(), 6);
     session.until(20_000);
     assert_eq!(session.until(30_000).len(), 10);
+}
+
+#[test]
+fn the_slowest_poll_bounds_a_quiet_log_with_no_signals_or_unsure_ones() {
+    for coverage in [Coverage::None, Coverage::Partial] {
+        let mut session = Simulation::open(CADENCE);
+        (session.rules.coverage, session.rules.slowest_poll) = (coverage, millis(60_000));
+        session.schedule.doubt();
+        session.until(600_000);
+        assert_eq!(session.until(1_200_000).len(), 10, "{coverage:?}");
+    }
+}
+
+#[test]
+fn signals_that_keep_bringing_nothing_wait_longer_each_time() {
+    let mut session = Simulation::open(CADENCE);
+    let mut reads = Vec::new();
+    for time in 0..=3500 {
+        reads.extend(session.until(time));
+        session.append(&[]);
+        reads.extend(session.until(time));
+    }
+    let times = Vec::from_iter(reads.iter().map(|read| read.split(' ').next().unwrap()));
+    assert_eq!(times, ["0", "1", "2", "23", "63", "143", "303", "623", "1263", "2263", "3263"]);
+
+    // An entry waits no longer than the slowest poll, and ends the waiting.
+    session.append(&[100]);
+    assert_eq!(only(session.until(5000), "frame"), ["4263 frame"]);
+    session.append(&[100]);
+    assert_eq!(only(session.until(5000), "frame"), ["5000 frame"]);
+}
+
+#[test]
+fn false_alarms_delay_no_doubt_and_no_signal_that_comes_long_after() {
+    let mut session = Simulation::open(CADENCE);
+    for time in 1..=10 {
+        session.append(&[]);
+        session.until(time * 1000);
+    }
+    session.schedule.doubt();
+    assert_eq!(session.until(10_000), ["10000 Watch Trail"]);
+    session.until(50_000);
+    session.append(&[100]);
+    assert_eq!(only(session.until(50_000), "frame"), ["50000 frame"]);
 }
 
 #[test]

@@ -1,23 +1,21 @@
 //! Reads a Redis URL, and finds the server that it means just now.
 
+use std::time::Duration;
+
 use anyhow::{Context, anyhow, bail};
 use redis::{
-    ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisConnectionInfo, RedisResult, TlsMode,
+    ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisConnectionInfo, RedisResult,
     io::tcp::TcpSettings,
-    sentinel::{Sentinel, SentinelNodeConnectionInfo},
 };
 use url::Url;
 
+use super::sentinels::Sentinels;
 use crate::settings::Secret;
 
 pub(super) enum Address {
     /// One server, or some nodes of a cluster.
     Direct(Vec<ConnectionInfo>),
-    Sentinel {
-        sentinels: Box<Sentinel>,
-        service: String,
-        primary: SentinelNodeConnectionInfo,
-    },
+    Sentinel(Box<Sentinels>),
 }
 
 impl Address {
@@ -61,30 +59,22 @@ impl Address {
             .into_iter()
             .map(|sentinel| sentinel.set_redis_settings(login.clone()));
         let model = servers(scheme, user, &format!("/{database}"))?.swap_remove(0);
-        let mut primary = SentinelNodeConnectionInfo::default()
-            .set_redis_connection_info(model.redis_settings().clone())
-            .set_tcp_settings(tcp());
-        if let ConnectionAddr::TcpTls { .. } = model.addr() {
-            primary = primary.set_tls_mode(TlsMode::Secure);
-        }
-        Ok(Self::Sentinel {
-            sentinels: Box::new(Sentinel::build(sentinels.collect())?),
-            service: service.into(),
-            primary,
-        })
+        Ok(Self::Sentinel(Box::new(Sentinels::new(sentinels.collect(), service.into(), model))))
+    }
+
+    pub fn has_tls(&self) -> bool {
+        let servers = match self {
+            Self::Direct(servers) => servers,
+            Self::Sentinel(sentinels) => &sentinels.addresses,
+        };
+        servers.iter().all(|server| matches!(server.addr(), ConnectionAddr::TcpTls { .. }))
     }
 
     /// The servers to try, in order.
-    pub async fn resolve(&mut self) -> RedisResult<Vec<ConnectionInfo>> {
+    pub async fn resolve(&mut self, timeout: Duration) -> RedisResult<Vec<ConnectionInfo>> {
         match self {
             Self::Direct(servers) => Ok(servers.clone()),
-            Self::Sentinel { sentinels, service, primary } => Ok(vec![
-                sentinels
-                    .async_master_for(service, Some(primary))
-                    .await?
-                    .get_connection_info()
-                    .clone(),
-            ]),
+            Self::Sentinel(sentinels) => Ok(vec![sentinels.primary(timeout).await?]),
         }
     }
 }

@@ -15,11 +15,13 @@ use futures_util::{
     StreamExt,
     stream::{BoxStream, select_all},
 };
-use redis::{ConnectionAddr, ConnectionInfo};
+use redis::ConnectionInfo;
 use redis_protocol::resp3::{decode::complete::decode_range, types::RangeFrame};
 use tokio::time::{sleep, timeout};
 
-use super::{cluster, connections::Connections, link::Link, socket::Socket};
+use super::{
+    cluster, commands::track, connections::Connections, dial::beside, link::Link, socket::Socket,
+};
 use crate::log::{Access, Signal};
 
 const READ_EVERY: Duration = Duration::from_millis(100);
@@ -54,23 +56,8 @@ async fn primaries(connections: &Connections) -> Option<Vec<ConnectionInfo>> {
     if !connections.is_cluster() {
         return Some(vec![known.clone()]);
     }
-    let server = |primary: cluster::Primary| {
-        let mut address = known.addr().clone();
-        if let ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } =
-            &mut address
-        {
-            (*host, *port) = (primary.host.unwrap_or(host.clone()), primary.port);
-        }
-        known.clone().set_addr(address)
-    };
-    Some(
-        cluster::primaries(connections.get(Access::Poll))
-            .await
-            .ok()?
-            .into_iter()
-            .map(server)
-            .collect(),
-    )
+    let primaries = cluster::primaries(connections.get(Access::Poll)).await.ok()?;
+    Some(primaries.into_iter().map(|primary| beside(known, primary.host, primary.port)).collect())
 }
 
 async fn until_changed(connections: &Connections, servers: &[ConnectionInfo]) {
@@ -126,8 +113,8 @@ impl Listener {
     async fn open(link: &Link, server: &ConnectionInfo) -> io::Result<Self> {
         let mut listener =
             Self { socket: Socket::open_polled(server).await?, heard_at: Instant::now() };
-        let mut track = redis::cmd("CLIENT");
-        track.arg("TRACKING").arg("ON").arg("BCAST").arg("PREFIX").arg(link.stream_key.prefix());
+        let mut track = track();
+        track.arg("BCAST").arg("PREFIX").arg(link.stream_key.prefix());
         for command in [redis::cmd("HELLO").arg(3), &mut track] {
             listener.socket.send(&command.get_packed_command()).await?;
             listener.expect_consent().await?;

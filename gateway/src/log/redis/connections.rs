@@ -3,24 +3,29 @@
 use std::time::Duration;
 
 use redis::{
-    AsyncConnectionConfig, Client, Cmd, ConnectionInfo, Pipeline, ProtocolVersion, PushInfo,
-    RedisResult, Value,
+    AsyncConnectionConfig, Cmd, ConnectionInfo, Pipeline, ProtocolVersion, PushInfo, RedisResult,
+    Value,
     aio::{AsyncPushSender, ConnectionLike, MultiplexedConnection},
     cluster::ClusterClient,
     cluster_async::ClusterConnection,
-    cluster_routing::{Route, SingleNodeRoutingInfo, SlotAddr},
 };
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{address::tcp, role::Role};
+use super::{
+    address::tcp,
+    commands::{refusal_as_none, track},
+    dial::dial,
+    node::Node,
+    role::Role,
+};
 use crate::log::{Access, Coverage};
 
 /// Concurrent commands on one connection are pipelined.
 #[derive(Clone)]
 pub(super) enum Connection {
     Server(MultiplexedConnection),
-    Cluster(ClusterConnection),
+    Cluster(ClusterConnection<Node>),
 }
 
 impl Connection {
@@ -34,16 +39,6 @@ impl Connection {
             Value::ServerError(error) => Err(error.into()),
             reply => Ok(reply),
         }
-    }
-
-    /// A cluster's client opens connections as it likes, so each read turns tracking on anew.
-    /// `None` if that failed, as it does while the key's slot moves.
-    pub async fn tracked_in_cluster(self, key: &str, read: &Cmd) -> Option<Value> {
-        let Self::Cluster(mut cluster) = self else { return None };
-        let mut pipeline = redis::pipe();
-        pipeline.add_command(track()).add_command(read.clone());
-        let node = SingleNodeRoutingInfo::SpecificNode(Route::with_key(key, SlotAddr::Master));
-        cluster.route_pipeline(pipeline, 0, 2, node).await.ok()?.pop()?.extract_error().ok()
     }
 
     pub async fn pipeline(mut self, pipeline: &Pipeline) -> RedisResult<Vec<Value>> {
@@ -82,10 +77,7 @@ impl Connections {
             .set_connection_timeout(Some(timeout))
             .set_response_timeout(None);
         let connect = async |server: ConnectionInfo, config: &AsyncConnectionConfig| {
-            Client::open(server)?
-                .get_multiplexed_async_connection_with_config(config)
-                .await
-                .map(Connection::Server)
+            dial(server, config.clone()).await.map(Connection::Server)
         };
         let poll = connect(server.clone(), &config).await?;
         let is_cluster =
@@ -138,7 +130,7 @@ impl Connections {
                 .retries(3)
         };
         let join = async |builder: redis::cluster::ClusterClientBuilder| {
-            builder.build()?.get_async_connection().await.map(Connection::Cluster)
+            builder.build()?.get_async_generic_connection().await.map(Connection::Cluster)
         };
         let poll = join(cluster(server.clone(), timeout)).await?;
         let (watch, coverage) = match tracked {
@@ -192,24 +184,6 @@ impl Connections {
 const LONG_REPLIES: usize = 8;
 /// How many times the usual timeout a bulk command may take.
 pub(super) const BULK_PATIENCE: u32 = 6;
-
-fn track() -> Cmd {
-    redis::cmd("CLIENT").arg("TRACKING").arg("ON").clone()
-}
-
-/// A server that answers "no" is a working server.
-pub(super) fn refusal_as_none(reply: RedisResult<Value>) -> RedisResult<Option<Value>> {
-    match reply {
-        Err(error)
-            if error.code().is_some_and(|code| {
-                !matches!(code, "LOADING" | "NOAUTH" | "BUSY" | "MASTERDOWN")
-            }) =>
-        {
-            Ok(None)
-        }
-        reply => reply.map(Some),
-    }
-}
 
 #[derive(Clone)]
 struct Pushes<F> {

@@ -9,7 +9,8 @@ use tokio::{sync::Notify, time::timeout};
 
 use super::{
     address::Address,
-    connections::{BULK_PATIENCE, Connections, refusal_as_none},
+    commands::refusal_as_none,
+    connections::{BULK_PATIENCE, Connections},
     role::Role,
 };
 use crate::{
@@ -29,6 +30,7 @@ pub(super) struct Link {
     pub stream_key: KeyPattern,
     activity_key: Option<String>,
     pub timeout: Duration,
+    slowest_poll: Duration,
 }
 
 impl Link {
@@ -40,6 +42,7 @@ impl Link {
             stream_key: settings.stream_key.clone(),
             activity_key: settings.index.then(|| settings.activity_key.clone()),
             timeout: settings.redis_timeout,
+            slowest_poll: settings.slowest_poll,
         })
     }
 
@@ -79,8 +82,13 @@ impl Link {
         let on_push =
             move |push, is_cluster| _ = link.upgrade().map(|link| link.on_push(push, is_cluster));
         let mut failure = timed_out();
-        for server in self.within(1, address.resolve()).await? {
+        for server in address.resolve(self.timeout).await? {
             match self.within(1, Connections::open(server, self.timeout, on_push.clone())).await {
+                Ok(Connections { role: Some(Role::Replica), .. })
+                    if matches!(address, Address::Sentinel(_)) =>
+                {
+                    failure = (ErrorKind::Client, "the sentinel names a replica as primary").into();
+                }
                 Ok(connections) => {
                     let tracking = connections.coverage != Coverage::None;
                     tracing::info!(server = %connections.server.addr(), cluster = connections.is_cluster(), tracking, "connected to Redis");
@@ -94,6 +102,9 @@ impl Link {
                 }
                 Err(error) => failure = error,
             }
+        }
+        if let Address::Sentinel(sentinels) = address {
+            sentinels.move_on();
         }
         Err(failure)
     }
@@ -120,9 +131,17 @@ impl Link {
         }
     }
 
+    /// A host that bills for each command should not be checked more often than its logs are polled.
+    fn check_every(&self, connections: &Connections) -> Duration {
+        match connections.coverage {
+            Coverage::None => HEALTH_CHECK_EVERY.max(self.slowest_poll),
+            _ => HEALTH_CHECK_EVERY,
+        }
+    }
+
     async fn until_silent(&self, connections: &Connections) -> RedisError {
         loop {
-            let _ = timeout(HEALTH_CHECK_EVERY, self.doubt.notified()).await;
+            let _ = timeout(self.check_every(connections), self.doubt.notified()).await;
             let ping = async |(access, patience)| {
                 refusal_as_none(
                     self.within(patience, connections.get(access).command(&redis::cmd("PING")))
@@ -145,8 +164,8 @@ impl Link {
     /// After a failover, the address may lead to another server than these connections do.
     async fn until_demoted(&self, connections: &Connections, address: &mut Address) -> RedisError {
         loop {
-            tokio::time::sleep(HEALTH_CHECK_EVERY).await;
-            if let Ok(servers) = self.within(1, address.resolve()).await
+            tokio::time::sleep(self.check_every(connections)).await;
+            if let Ok(servers) = address.resolve(self.timeout).await
                 && servers.iter().all(|server| server.addr() != connections.server.addr())
             {
                 return (ErrorKind::Client, "the sentinels name another primary").into();

@@ -6,14 +6,19 @@ mod batcher;
 mod broadcast;
 mod catalog;
 mod cluster;
+mod commands;
 mod connections;
+mod dial;
 mod link;
+mod node;
 mod pages;
 mod polled;
 mod reply;
 mod role;
 mod scan;
+mod sentinels;
 mod socket;
+mod tls;
 
 use std::{sync::Arc, time::Duration};
 
@@ -24,7 +29,7 @@ use redis::{Cmd, ErrorKind, FromRedisValue, Value};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::catalog::Listed;
-use self::{address::Address, batcher::RedisBatcher, link::Link, pages::Pages};
+use self::{address::Address, batcher::RedisBatcher, link::Link, pages::Pages, tls::Tls};
 use super::{
     Access, Batcher, Entry, EntryId, Error, FromFields, Head, Listing, Log, NewEvent, Page, Result,
     Signal, Signals,
@@ -53,6 +58,7 @@ impl RedisLog {
         settings: &Settings,
     ) -> anyhow::Result<(Self, Option<anyhow::Error>)> {
         let mut address = Address::parse(url).context("the Redis URL cannot be used")?;
+        Tls::set_up(settings, address.has_tls())?;
         let link = Link::new(settings);
         let failure = link.connect(&mut address).await.err();
         if let Some(error) = &failure

@@ -8,8 +8,8 @@ use std::{
 use parking_lot::Mutex;
 use redis::{Cmd, Value};
 
-use super::{connections::refusal_as_none, link::Link, reply};
-use crate::log::{Access, Coverage, EntryId, Error, FromFields, Page, PageSize, Result};
+use super::{commands::refusal_as_none, link::Link, reply};
+use crate::log::{Access, EntryId, Error, FromFields, Page, PageSize, Result};
 
 const SCRIPT: &str = include_str!("page.lua");
 /// Without the script, a page can be so large that Redis closes the connection. The next try must
@@ -82,14 +82,7 @@ impl Pages {
     ) -> Result<Page<E>> {
         let range = range(key, from, count);
         let read = link.request(async |connections| {
-            let connection = connections.get(access);
-            if access == Access::Watch
-                && connections.coverage == Coverage::Partial
-                && let Some(reply) = connection.clone().tracked_in_cluster(key, &range).await
-            {
-                return reply::entries(reply, &self.event_field);
-            }
-            reply::entries(connection.command(&range).await?, &self.event_field)
+            reply::entries(connections.get(access).command(&range).await?, &self.event_field)
         });
         Ok(Page::of(read.await?, count))
     }

@@ -2,7 +2,7 @@
 
 use redis::{ErrorKind, RedisResult, Value};
 
-use super::connections::{Connection, refusal_as_none};
+use super::{commands::refusal_as_none, connections::Connection};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {

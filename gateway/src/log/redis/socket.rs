@@ -1,19 +1,18 @@
 //! A plain connection to a server that the redis crate has found, for replies that are read in place.
 
-use std::{io, sync::Arc};
+use std::io;
 
 use bytes::{Buf, Bytes, BytesMut};
 use futures_util::FutureExt;
 use redis::{ConnectionAddr, ConnectionInfo};
 use redis_protocol::resp2::{decode::decode_range, types::RangeFrame};
-use rustls::{ClientConfig, RootCertStore, crypto::CryptoProvider, pki_types::ServerName};
+use rustls::pki_types::ServerName;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::TcpStream,
 };
-use tokio_rustls::TlsConnector;
 
-use super::polled::Polled;
+use super::{polled::Polled, tls::Tls};
 use crate::offload::offload;
 
 const READ_AT_ONCE: usize = 64 << 10;
@@ -47,8 +46,11 @@ impl Socket {
         let stream: Box<dyn Stream> = match server.addr() {
             ConnectionAddr::Tcp(host, port) => Box::new(wrap(tcp(host, *port).await?)?),
             ConnectionAddr::TcpTls { host, port, .. } => {
-                let name = ServerName::try_from(host.clone()).map_err(io::Error::other)?;
-                Box::new(offload(tls).await?.connect(name, wrap(tcp(host, *port).await?)?).await?)
+                let tls = Tls::current();
+                let name = tls.name.as_ref().unwrap_or(host).clone();
+                let name = ServerName::try_from(name).map_err(io::Error::other)?;
+                let connector = offload(|| tls.connector()).await?;
+                Box::new(connector.connect(name, wrap(tcp(host, *port).await?)?).await?)
             }
             _ => return Err(io::ErrorKind::Unsupported.into()),
         };
@@ -123,14 +125,4 @@ async fn tcp(host: &str, port: u16) -> io::Result<TcpStream> {
     let stream = TcpStream::connect((host, port)).await?;
     stream.set_nodelay(true)?;
     Ok(stream)
-}
-
-/// Trusts what the redis crate trusts.
-fn tls() -> io::Result<TlsConnector> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let provider = CryptoProvider::get_default().ok_or(io::ErrorKind::Unsupported)?;
-    let config = ClientConfig::builder_with_provider(provider.clone());
-    let config = config.with_safe_default_protocol_versions().map_err(io::Error::other)?;
-    Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
 }

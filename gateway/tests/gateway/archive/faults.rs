@@ -7,10 +7,11 @@ use crate::support::{
     Gateway, Proxy, Redis, View,
     events::*,
     eventually, free_port,
-    index::{INDEX, SHORT_LEASE, documented_user},
+    index::{INDEX, SHORT_LEASE},
     saved::{SavedFile, run},
     tokens::{assert_refused, start_error, status},
     topologies::cluster,
+    users::documented_user,
 };
 
 const VIEW: &str = "/v1/sessions/s/view";

@@ -75,10 +75,3 @@ impl Redis {
         self.run(&["KEYS", "foldgate:index:*"])
     }
 }
-
-/// The manual's line for a user, with the first `additions` of those that follow it.
-pub fn documented_user(additions: usize) -> String {
-    let manual = include_str!("../../../../docs/operations.md");
-    let lines = manual.lines().filter_map(|line| line.strip_prefix("ACL SETUSER foldgate "));
-    format!("user foldgate {}", Vec::from_iter(lines.take(1 + additions)).join(" "))
-}

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+mod certificates;
 mod client;
 pub mod events;
 mod gateway;
@@ -9,10 +10,12 @@ pub mod saved;
 mod servers;
 pub mod tokens;
 pub mod topologies;
+pub mod users;
 mod watches;
 mod web_server;
 
 pub use self::{
+    certificates::Certificates,
     client::{Frame, Stream, View, parse_frames},
     gateway::{Gateway, foldgate, http},
     proxy::Proxy,

@@ -12,7 +12,7 @@ pub struct Redis {
     pub port: u16,
     process: Process,
     connection: RefCell<Option<Connection>>,
-    options: Vec<String>,
+    pub options: Vec<String>,
     directory: TempDir,
 }
 
