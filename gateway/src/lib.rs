@@ -22,6 +22,7 @@ mod saved;
 mod scope;
 mod session_id;
 mod settings;
+mod stderr;
 mod telemetry;
 
 pub use cli::run;

@@ -6,49 +6,11 @@ use anyhow::Context;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, Validation, errors::ErrorKind};
 
-use super::{Grant, claims::Claims, jwks::Jwks, key::Key};
+use super::{Grant, claims::Claims, denial::Denial, jwks::Jwks, key::Key};
 use crate::settings::Settings;
 
 /// What RFC 7518 asks of an HS256 secret.
 const SOUND_SECRET_BYTES: usize = 32;
-
-/// Why a token gives no grant. No message quotes the token.
-#[derive(Debug, thiserror::Error)]
-pub enum Denial {
-    #[error("the token is not a signed JWT")]
-    Malformed,
-    #[error(
-        "the token is not a signed JWT that can be checked: its algorithm, {0}, is not supported"
-    )]
-    UnknownAlgorithm(String),
-    #[error("the token's algorithm, {0:?}, is not the one that its key is pinned to")]
-    Algorithm(Algorithm),
-    #[error("the token's signature is wrong")]
-    Signature,
-    #[error("the token's key is not in the JWKS")]
-    UnknownKey,
-    #[error("the token has expired")]
-    Expired,
-    #[error("the token is not valid yet")]
-    Early,
-    #[error("the token's issuer is not the `auth-issuer`")]
-    Issuer,
-    #[error("the token's audience is not the `auth-audience`")]
-    Audience,
-    #[error("the token lacks a valid `{0}` claim")]
-    MissingClaim(String),
-    #[error("the token's `{0}` claim is not valid: {1}")]
-    BadClaim(String, String),
-    #[error("the token has no `{0}` claim, which `auth-sessions` needs")]
-    NoOwner(String),
-    #[error(
-        "`auth-sessions` needs the token's `{0}` claim to be a string of A-Z a-z 0-9 . _ @ | -"
-    )]
-    BadOwner(String),
-    /// The only one that is no fault of the token.
-    #[error("the JWKS cannot be fetched just now, so the token cannot be checked")]
-    KeysUnavailable,
-}
 
 pub struct Verifier {
     keys: Keys,

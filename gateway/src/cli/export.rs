@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::{
     archive::{Archive, Intent},
-    log::{Access, Bearings, EntryId, Pager, RedisLog, Verbatim},
+    log::{Access, Bearings, EntryId, Log, Pager, RedisLog, Verbatim},
     session_id::SessionId,
     settings::{Secret, Settings, Sources},
 };
@@ -67,7 +67,7 @@ async fn export(session: &SessionId, settings: &Settings) -> anyhow::Result<()> 
                 redis.check_unarchived(session).await?;
             }
             let first = entries.first_mut().with_context(|| format!("{session} has no log"))?;
-            let head = bearings.head(&*redis, session, Access::Bulk).await?;
+            let head = redis.whole_head(session, Access::Bulk, &bearings).await?;
             first.seam =
                 (head.removed > 0 && head.first == Some(first.id)).then_some(Seam::Trimmed);
         }

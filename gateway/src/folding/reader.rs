@@ -124,7 +124,7 @@ impl Reader {
 
             if known == 0 {
                 let access = if page.more { Access::Bulk } else { access };
-                let head = self.bearings.head(log, session, access).await?;
+                let head = log.whole_head(session, access, &self.bearings).await?;
                 match self.removed_before(&page.entries, head) {
                     Removed::Count(removed) => return Ok(self.pass_after(removed, page)),
                     Removed::Rewritten => return Ok(None),

@@ -2,8 +2,7 @@
 
 use std::{any::Any, sync::Arc};
 
-use super::{Access, EntryId, Head, Log, Result, Verbatim};
-use crate::session_id::SessionId;
+use super::{EntryId, Verbatim};
 
 /// Each read brings it up to date, so that the next need not ask the archive's store again. It is
 /// only good for one session.
@@ -20,14 +19,6 @@ pub struct Bearings {
 }
 
 impl Bearings {
-    /// What has become of the start of the whole log.
-    pub async fn head(&self, log: &dyn Log, session: &SessionId, access: Access) -> Result<Head> {
-        match self.archived {
-            Some(archived) => Ok(archived.head),
-            None => log.head(session, access).await,
-        }
-    }
-
     pub fn is_archived(&self, id: EntryId) -> bool {
         self.archived.is_some_and(|archived| id <= archived.last)
     }
@@ -38,4 +29,12 @@ impl Bearings {
 pub struct Archived {
     pub head: Head,
     pub last: EntryId,
+}
+
+/// What has become of the start of a log. One that does not exist has the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    pub first: Option<EntryId>,
+    /// How many entries were ever added and are gone.
+    pub removed: u64,
 }

@@ -9,9 +9,10 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::PIECE;
 use crate::telemetry::METRICS;
 
+/// A large body goes out in pieces, so that a slow reader can be told from one that has stopped.
+pub const PIECE: usize = 32 << 10;
 /// Bodies over this size have one half of the budget, so that a few cannot shut out the usual ones.
 const HUGE: usize = 1 << 20;
 

@@ -14,13 +14,10 @@ use std::{sync::Arc, time::Instant};
 use foldgate_projection::driver::{End, Ping};
 
 pub use self::{
-    budget::Budget,
+    budget::{Budget, PIECE},
     sse::{Event, Tag},
     wire::{Next, Room, Wire},
 };
-
-/// A large body goes out in pieces, so that a slow reader can be told from one that has stopped.
-pub const PIECE: usize = 32 << 10;
 
 /// Whatever sends a watch its frames. Dropping it lets go of all that the watch holds.
 pub trait Supply: Send + Sync {

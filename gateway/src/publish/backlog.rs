@@ -7,13 +7,13 @@ use tokio::sync::mpsc::Sender;
 use super::{
     Job, Start,
     events::{Events, Outgoing},
-    say,
     tempo::Tempo,
 };
 use crate::{
     log::{Digest, Digester, NewEvent},
     saved::{SavedLog, Source},
     session_id::SessionId,
+    stderr::say,
 };
 
 pub struct Backlog {
@@ -46,7 +46,7 @@ impl Backlog {
                 self.pass_held(&mut events)?
             }
             Start::End => {
-                say(progress, &format!("appending from {base}; resume with --append={base}"));
+                say(progress, format_args!("appending from {base}; resume with --append={base}"));
                 0
             }
             Start::At(_) if base == held.next => 0,

@@ -4,44 +4,29 @@ mod backlog;
 mod destination;
 mod events;
 mod gateway;
+mod job;
 mod numbering;
 mod retry;
 mod tempo;
 
-use std::{io::Write, thread, time::Duration};
+use std::{thread, time::Duration};
 
 use anyhow::anyhow;
-pub use destination::Destination;
-use foldgate_projection::{Limits, Registry};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::sync::mpsc::{self, Receiver};
 
 use self::{backlog::Backlog, retry::retry};
-use crate::{log::NewEvent, saved::Source};
+pub use self::{
+    destination::Destination,
+    job::{Job, Start},
+};
+use crate::{log::NewEvent, stderr::say};
 
 const BATCH_EVENTS: usize = 1000;
 const BATCH_BYTES: usize = 512 << 10;
 /// Short, because a destination that never answered is likely a mistyped one.
 const FIRST_PATIENCE: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(60);
-
-/// Where in the session the log belongs.
-#[derive(Clone, Copy)]
-pub enum Start {
-    Beginning,
-    End,
-    /// At this number. What the session holds from there on is taken to be the log's.
-    At(u64),
-}
-
-pub struct Job {
-    pub source: Source,
-    pub start: Start,
-    pub pace: bool,
-    pub registry: Registry,
-    pub limits: Limits,
-    pub event_field: String,
-}
 
 impl Job {
     pub async fn run(self, destination: Destination) -> anyhow::Result<()> {
@@ -64,7 +49,7 @@ impl Job {
         progress.finish_and_clear();
         let already = if skipped > 0 { format!("; it already held {skipped}") } else { "".into() };
         let plural = if sent == 1 { "" } else { "s" };
-        say(&progress, &format!("published {sent} event{plural} to {session}{already}"));
+        say(&progress, format_args!("published {sent} event{plural} to {session}{already}"));
         Ok(())
     }
 
@@ -109,8 +94,4 @@ async fn send(
         ready.clear();
     }
     Ok(sent)
-}
-
-fn say(progress: &ProgressBar, message: &str) {
-    let _ = progress.suspend(|| writeln!(std::io::stderr(), "{message}"));
 }

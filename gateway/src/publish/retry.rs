@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
 
+use crate::stderr::say;
+
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
@@ -28,7 +30,7 @@ pub async fn retry<T>(
             Some(since) if since.elapsed() >= patience => return Err(error),
             Some(_) => {}
             None => {
-                super::say(progress, &format!("warning: {error:#}; trying again"));
+                say(progress, format_args!("warning: {error:#}; trying again"));
                 failing_since = Some(Instant::now());
             }
         }

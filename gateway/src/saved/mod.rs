@@ -14,6 +14,7 @@ use indicatif::ProgressBar;
 
 pub use self::{entries::entry_in, records::Record, source::Source};
 use self::{entries::longest_line, records::Records, text::Text};
+use crate::stderr::say;
 
 /// A file of the wrong kind has a bad line on every line.
 const MOST_WARNINGS: u64 = 100;
@@ -62,11 +63,8 @@ impl SavedLog {
     }
 
     fn say(&self, warning: impl Display) {
-        use std::io::Write;
         if !self.quiet {
-            // Unlike `eprintln!`, this outlives a closed pipe.
-            let say = || writeln!(std::io::stderr(), "warning: {}: {warning}", self.source);
-            let _ = self.progress.suspend(say);
+            say(&self.progress, format_args!("warning: {}: {warning}", self.source));
         }
     }
 

@@ -3,13 +3,12 @@
 use std::io::{IsTerminal, stderr};
 
 use anyhow::Context;
-use tracing::Level;
+use tracing::{Level, Metadata};
 use tracing_subscriber::{
     EnvFilter, Layer, Registry,
     filter::{FilterExt, filter_fn},
 };
 
-use super::is_ours;
 use crate::settings::{LogFormat, Settings};
 
 pub fn layer(settings: &Settings) -> anyhow::Result<impl Layer<Registry> + use<>> {
@@ -22,4 +21,8 @@ pub fn layer(settings: &Settings) -> anyhow::Result<impl Layer<Registry> + use<>
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
     };
     Ok(logs.with_filter(discreet.and(level)))
+}
+
+pub(super) fn is_ours(metadata: &Metadata) -> bool {
+    metadata.target().starts_with("foldgate")
 }

@@ -7,7 +7,6 @@ mod request;
 mod traces;
 
 use opentelemetry_sdk::trace::SdkTracerProvider;
-use tracing::Metadata;
 use tracing_subscriber::{layer::SubscriberExt, util::SubscriberInitExt};
 
 pub use self::{
@@ -39,8 +38,4 @@ impl Drop for Telemetry {
             tracing::warn!(%error, "cannot send the last spans");
         }
     }
-}
-
-fn is_ours(metadata: &Metadata) -> bool {
-    metadata.target().starts_with("foldgate")
 }

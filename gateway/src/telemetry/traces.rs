@@ -5,7 +5,7 @@ use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
 use tracing::{Level, Subscriber};
 use tracing_subscriber::{Layer, filter::filter_fn, registry::LookupSpan};
 
-use super::{exporter, is_ours};
+use super::{exporter, logs::is_ours};
 
 /// `None` if traces are off. Variables that cannot be used turn them off, and stop nothing else.
 pub fn provider() -> Option<SdkTracerProvider> {

@@ -6,6 +6,7 @@
 mod cadence;
 mod false_alarms;
 mod pace;
+mod rules;
 #[cfg(test)]
 mod tests;
 
@@ -13,11 +14,14 @@ use std::time::{Duration, Instant};
 
 use foldgate_projection::Reason;
 
-pub use self::cadence::{Cadence, Moment};
 use self::pace::Pace;
+pub use self::{
+    cadence::{Cadence, Moment},
+    rules::Rules,
+};
 use crate::{
     folding::{Check, Read, Saving},
-    log::{Access, Coverage},
+    log::Access,
     offload::LARGE,
 };
 
@@ -28,16 +32,6 @@ const REST_AFTER_REPAIR_PER_MIB: Duration = Duration::from_millis(100);
 const FRAME_PATIENCE: Duration = Duration::from_millis(50);
 /// After this many full pages in a round, the rest is a backlog and is read in bulk.
 const MOST_SHORT_PAGES: usize = 8;
-
-/// What is the same for all sessions.
-pub struct Rules {
-    pub linger: Duration,
-    pub checkpoint_every: u64,
-    pub coverage: Coverage,
-    pub slowest_poll: Duration,
-    /// Any time in the past. The beats of busy sessions count from it, and so fall together.
-    pub epoch: Instant,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {

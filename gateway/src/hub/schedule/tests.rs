@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use foldgate_projection::Publication;
 
 use super::*;
+use crate::log::Coverage;
 
 const CADENCE: Duration = Duration::from_millis(33);
 

@@ -3,14 +3,10 @@
 //! The store has the truth, and a sweep fills the catalog from it. The catalog tells a reader that an
 //! archive has changed or has lost its manifest, and which sessions can do without a store that is away.
 
-use serde_json::json;
-use xxhash_rust::xxh3::xxh3_64;
-
 use super::RedisLog;
 use crate::{
     log::{Error, Result},
     session_id::SessionId,
-    settings::Settings,
 };
 
 /// No id begins with `!`.
@@ -36,12 +32,6 @@ pub struct Listed {
     pub version: u64,
     /// A session that is not listed has no archive.
     pub is_complete: bool,
-}
-
-/// Deployments that read different logs of one Redis have a catalog each.
-pub(super) fn key(settings: &Settings) -> String {
-    let name = xxh3_64(json!(settings.stream_key).to_string().as_bytes()) as u32;
-    format!("foldgate:archive:{name:08x}")
 }
 
 impl RedisLog {

@@ -41,6 +41,11 @@ impl Connection {
         }
     }
 
+    /// `None` if the server will not say.
+    pub async fn role(self) -> RedisResult<Option<Role>> {
+        Role::from_reply(refusal_as_none(self.command(&redis::cmd("ROLE")).await)?)
+    }
+
     pub async fn pipeline(mut self, pipeline: &Pipeline) -> RedisResult<Vec<Value>> {
         match &mut self {
             Self::Server(server) => pipeline.query_async(server).await,
@@ -109,7 +114,7 @@ impl Connections {
             let (watch, bulk) =
                 (tracked.unwrap_or_else(|| poll.clone()), connect(server, &config).await?);
             return Ok(Self {
-                role: Role::of(poll.clone()).await?,
+                role: poll.clone().role().await?,
                 watch,
                 poll,
                 bulk,

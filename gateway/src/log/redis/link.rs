@@ -171,7 +171,7 @@ impl Link {
                 return (ErrorKind::Client, "the sentinels name another primary").into();
             }
             if connections.role.is_some() {
-                match Role::of(connections.get(Access::Poll)).await {
+                match connections.get(Access::Poll).role().await {
                     Ok(Some(Role::Replica)) if connections.role == Some(Role::Primary) => {
                         return (ErrorKind::Client, "the primary has become a replica").into();
                     }

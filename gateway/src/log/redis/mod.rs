@@ -26,7 +26,9 @@ use anyhow::{Context, bail};
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 use redis::{Cmd, ErrorKind, FromRedisValue, Value};
+use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::catalog::Listed;
 use self::{address::Address, batcher::RedisBatcher, link::Link, pages::Pages, tls::Tls};
@@ -72,7 +74,7 @@ impl RedisLog {
             link,
             pages: Pages::new(settings.event_field.clone()),
             event_field: settings.event_field.clone(),
-            catalog_key: catalog::key(settings),
+            catalog_key: catalog_key(settings),
             checkpoint_key: settings.checkpoint_key.clone(),
             checkpoint_ttl: settings.checkpoint_ttl,
         };
@@ -245,4 +247,10 @@ impl Log for RedisLog {
     fn all_signals(&self) -> BoxStream<'static, Signal> {
         broadcast::signals(self.link.clone())
     }
+}
+
+/// Deployments that read different logs of one Redis have a catalog each.
+fn catalog_key(settings: &Settings) -> String {
+    let name = xxh3_64(json!(settings.stream_key).to_string().as_bytes()) as u32;
+    format!("foldgate:archive:{name:08x}")
 }

@@ -2,8 +2,6 @@
 
 use redis::{ErrorKind, RedisResult, Value};
 
-use super::{commands::refusal_as_none, connections::Connection};
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Primary,
@@ -11,11 +9,9 @@ pub(super) enum Role {
 }
 
 impl Role {
-    /// `None` if the server will not say. Fails if it is a replica that hears nothing.
-    pub async fn of(connection: Connection) -> RedisResult<Option<Self>> {
-        let Some(Value::Array(reply)) =
-            refusal_as_none(connection.command(&redis::cmd("ROLE")).await)?
-        else {
+    /// Reads the reply to `ROLE`. Fails if it is that of a replica that hears nothing.
+    pub fn from_reply(reply: Option<Value>) -> RedisResult<Option<Self>> {
+        let Some(Value::Array(reply)) = reply else {
             return Ok(None);
         };
         let says = |index, word: &str| reply.get(index) == Some(&Value::BulkString(word.into()));

@@ -1,0 +1,108 @@
+//! An entry of a log, and its id.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use bytes::Bytes;
+use foldgate_projection::{self as projection, Origin, driver::Seam};
+use serde::{Deserialize, Serialize};
+
+use crate::clock::unix_millis;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EntryId {
+    /// How many seams come before it. Ids may begin again after one, and this keeps them in order.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub era: u32,
+    pub millis: u64,
+    pub counter: u64,
+}
+
+fn is_zero(era: &u32) -> bool {
+    *era == 0
+}
+
+impl EntryId {
+    /// Below every real id. An entry that has it stands for a key that holds no stream.
+    pub const START: Self = Self::new(0, 0);
+
+    pub const fn new(millis: u64, counter: u64) -> Self {
+        Self { era: 0, millis, counter }
+    }
+
+    /// As its stream has it.
+    pub fn without_era(self) -> Self {
+        Self { era: 0, ..self }
+    }
+
+    /// When the entry was logged, in Unix milliseconds, unless the id is a producer's own number.
+    pub fn time(self) -> Option<u64> {
+        const YEAR_2001: u64 = 1_000_000_000_000;
+        const CLOCK_SKEW: u64 = 60_000;
+        Some(self.millis).filter(|millis| (YEAR_2001..unix_millis() + CLOCK_SKEW).contains(millis))
+    }
+
+    pub fn successor(self) -> Self {
+        match self.counter.checked_add(1) {
+            Some(counter) => Self { counter, ..self },
+            None => self.millis.checked_add(1).map_or(self, |millis| Self {
+                millis,
+                counter: 0,
+                ..self
+            }),
+        }
+    }
+}
+
+impl fmt::Display for EntryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.millis, self.counter)
+    }
+}
+
+impl FromStr for EntryId {
+    type Err = &'static str;
+
+    fn from_str(id: &str) -> Result<Self, Self::Err> {
+        let parse = |(millis, counter): (&str, &str)| {
+            Some(Self::new(millis.parse().ok()?, counter.parse().ok()?))
+        };
+        id.split_once('-').and_then(parse).ok_or("an entry's id is two numbers with a dash between")
+    }
+}
+
+/// Its fields are slices of the reply that it came in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Entry {
+    pub id: EntryId,
+    pub event: Option<Bytes>,
+    pub seq: Option<Bytes>,
+    pub writer: Option<Bytes>,
+    pub index: Option<Bytes>,
+    pub seam: Option<Seam>,
+}
+
+impl Entry {
+    pub fn bytes(&self) -> usize {
+        self.event.as_ref().map_or(0, Bytes::len)
+    }
+
+    pub fn for_fold(&self) -> projection::Entry<'_> {
+        let origin = match self.id {
+            EntryId::START => Origin::Key,
+            EntryId { millis, counter, .. } => Origin::Stream(millis, counter),
+        };
+        let mut entry = projection::Entry::new(origin, self.event.as_deref());
+        (entry.seq, entry.writer, entry.index) =
+            (self.seq.as_deref(), self.writer.as_deref(), self.index.as_deref());
+        entry.seam = self.seam;
+        entry
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NewEvent {
+    pub event: Vec<u8>,
+    /// Its `seq`, or with a writer, its `index`.
+    pub number: Option<u64>,
+    pub writer: Option<Arc<str>>,
+}
