@@ -13,7 +13,7 @@
 //! ```
 #![warn(missing_docs)]
 
-// Each of these imports only from the groups above its own. `tests/layers.rs` checks that.
+// Each of these imports only from the groups above its own. The gateway's `tests/imports.rs` checks that.
 mod heap;
 mod limits;
 mod mend;

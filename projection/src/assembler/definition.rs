@@ -1,15 +1,21 @@
-//! The trait behind every node kind.
+//! The trait behind every node kind, and what it may read of the rest of the session.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{
+    any::{Any, TypeId},
+    borrow::Cow,
+};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::Context;
+use super::{
+    change::{Change, Effect, Publication},
+    lens::{Lens, View},
+    slot::SlotId,
+};
 use crate::{
     event::Event,
-    node::Visibility,
-    selection::{Part, Parts, Target},
+    selection::{Selection, Target},
 };
 
 /// A small state machine that turns events into the nodes of one kind.
@@ -79,113 +85,70 @@ pub enum Match<'e> {
     Remove(Cow<'e, str>),
 }
 
-/// What an update did to its node.
-#[derive(Debug)]
-pub struct Change(pub(crate) Effect);
-
-#[derive(Debug)]
-pub(crate) enum Effect {
-    None,
-    Any,
-    /// For each watcher that can see the string: its pointer, and the text added.
-    Appended(Vec<Option<(String, String)>>),
+/// The session around the context that is being started or updated. Definitions registered earlier
+/// have already seen the current event.
+pub struct Context<'a> {
+    pub(super) others: &'a dyn Others,
+    pub(super) watched: &'a [Selection],
+    pub(super) target: Target,
+    pub(super) event: &'a Event<'a>,
+    pub(super) turn_began: SlotId,
+    pub(super) changed: &'a [SlotId],
 }
 
-impl Change {
-    /// The node is as it was.
-    pub const NONE: Self = Self(Effect::None);
-    /// The node may differ. Viewers get the difference.
-    pub const ANY: Self = Self(Effect::Any);
-
-    /// [`ANY`](Self::ANY) if `changed`, else [`NONE`](Self::NONE).
-    pub fn when(changed: bool) -> Self {
-        if changed { Self::ANY } else { Self::NONE }
+impl<'a> Context<'a> {
+    /// The `data` of the most recently started other node of this kind, with nothing hidden.
+    pub fn previous(&self, kind: &str) -> Option<Value> {
+        self.others.last_data(kind)
     }
 
-    /// Stores `value` in `field`, and reports whether that made a difference.
-    pub fn assign<T: PartialEq>(field: &mut T, value: T) -> Self {
-        let changed = *field != value;
-        *field = value;
-        Self::when(changed)
-    }
-}
-
-/// How soon a change is sent, from least to most urgent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Publication {
-    /// With the next frame, or within a second.
-    None,
-    /// At the viewer's cadence.
-    Frame,
-    /// Now.
-    #[default]
-    Immediate,
-}
-
-/// What a definition says about its node. The assembler adds identity, order and location.
-#[derive(Debug)]
-pub struct View<D> {
-    pub(crate) data: D,
-    pub(crate) label: Option<String>,
-    pub(crate) visibility: Visibility,
-}
-
-impl<D> View<D> {
-    const LABEL_CHARS: usize = 200;
-
-    /// A visible node with this `data`.
-    pub fn new(data: D) -> Self {
-        Self { data, label: None, visibility: Visibility::Visible }
+    /// The state of the most recently started other context of `D`.
+    pub fn previous_state<D: Definition>(&self) -> Option<&'a D::State> {
+        self.others.last_state_of(TypeId::of::<D>())?.downcast_ref()
     }
 
-    /// Adds a label, made into one line of at most 200 characters.
-    pub fn label(mut self, label: &str) -> Self {
-        let breaks_line = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-        let line =
-            label.chars().take(Self::LABEL_CHARS).map(|c| if breaks_line(c) { ' ' } else { c });
-        self.label = Some(line.collect());
-        self
+    /// The location data that contexts of this kind have published on the current turn.
+    pub fn turn_data(&self, kind: &str) -> Vec<Value> {
+        self.others.location_data(kind, self.turn_began, None)
     }
 
-    /// Marks the node as one that clients hold but do not draw.
-    pub fn hidden(mut self) -> Self {
-        self.visibility = Visibility::Hidden;
-        self
+    /// The location data that contexts of this kind have published on the current step.
+    pub fn step_data(&self, kind: &str) -> Vec<Value> {
+        self.others.location_data(kind, self.turn_began, Some(self.event.step))
+    }
+
+    /// Reports that the update did nothing but add `text` to one string of the node, which spares
+    /// viewers' feeds a comparison of the whole node. `pointer` gives that string's JSON Pointer
+    /// under a lens, or `None` if the lens hides it.
+    pub fn appended(&self, text: &str, pointer: impl Fn(&Lens) -> Option<String>) -> Change {
+        let append = |selection: &Selection| {
+            let is_watched = selection.targets.contains(self.target);
+            let pointer = is_watched.then(|| pointer(&Lens::previews(selection.hide)))??;
+            Some((pointer, text.to_owned()))
+        };
+        Change(Effect::Appended(self.watched.iter().map(append).collect()))
+    }
+
+    /// The contexts of `D` that the current event changed; a removed one has no state.
+    pub(crate) fn changed<D: Definition>(
+        &self,
+    ) -> impl Iterator<Item = (SlotId, Option<&'a D::State>)> {
+        let changed = self.changed.iter().filter(|id| self.others.is_of(**id, TypeId::of::<D>()));
+        changed.map(|id| (*id, self.others.state_at(*id).and_then(<dyn Any>::downcast_ref)))
     }
 }
 
-/// What one viewer may see of a node.
-#[derive(Clone, Debug)]
-pub struct Lens {
-    hide: Parts,
-    previews: bool,
-    pub(crate) truncated: BTreeMap<String, usize>,
-}
+/// The session's contexts, as a [`Context`] reads them. A definition is named by its type.
+pub(super) trait Others {
+    /// The `data` of the newest node of this kind.
+    fn last_data(&self, kind: &str) -> Option<Value>;
 
-impl Lens {
-    pub(crate) const PREVIEW_BYTES: usize = 16 << 10;
+    fn last_state_of(&self, definition: TypeId) -> Option<&dyn Any>;
 
-    pub(crate) fn whole(hide: Parts) -> Self {
-        Self { hide, previews: false, truncated: BTreeMap::new() }
-    }
+    /// What contexts of this kind have published from `first` on, in any step or in the one given.
+    fn location_data(&self, kind: &str, first: SlotId, step: Option<Option<u64>>) -> Vec<Value>;
 
-    pub(crate) fn previews(hide: Parts) -> Self {
-        Self { previews: true, ..Self::whole(hide) }
-    }
+    fn is_of(&self, slot: SlotId, definition: TypeId) -> bool;
 
-    /// Whether `part` must be left out.
-    pub fn hides(&self, part: Part) -> bool {
-        self.hide.contains(part)
-    }
-
-    /// `text`, cut to a preview if it is large. `pointer` says where in the node it will stand.
-    pub fn preview<'t>(&mut self, text: &'t str, pointer: impl FnOnce() -> String) -> &'t str {
-        if !self.previews || text.len() <= Self::PREVIEW_BYTES {
-            return text;
-        }
-        self.truncated.insert(pointer(), text.len());
-        &text[..text.floor_char_boundary(Self::PREVIEW_BYTES)]
-    }
+    fn state_at(&self, slot: SlotId) -> Option<&dyn Any>;
 }

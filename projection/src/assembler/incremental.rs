@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::{
-    Allowance, Definition, Edit, Lens, Path, Publication, SlotId, Watcher,
-    kinds::{Erased, State},
-    watcher::{Audience, Subject},
+    Definition,
+    editor::Editor,
+    erased::{Erased, State},
 };
-use crate::{event::Event, selection::Target};
+use crate::event::Event;
 
 /// What a built-in definition adds to [`Definition`] if its nodes can grow large.
 pub(crate) trait Incremental: Definition {
@@ -56,68 +56,5 @@ impl<D: Incremental> ErasedIncremental for D {
 
     fn heap_bytes(&self, state: &State) -> Option<usize> {
         Incremental::heap_bytes(self, state.downcast_ref()?)
-    }
-}
-
-/// Passes the edits of one node to those who watch it. A definition that has changed its node calls
-/// [`each`](Self::each) or [`all`](Self::all), whose closures run only if somebody needs them.
-pub(crate) struct Editor<'a> {
-    pub allowance: &'a mut Allowance,
-    audience: &'a mut dyn Audience,
-    target: Target,
-    subject: Subject,
-    pub(super) has_changed: bool,
-}
-
-impl<'a> Editor<'a> {
-    pub(super) fn new(
-        audience: &'a mut dyn Audience,
-        allowance: &'a mut Allowance,
-        slot: SlotId,
-        target: Target,
-        anchor: u64,
-    ) -> Self {
-        let anchor = if target == Target::Chat { anchor } else { u64::MAX };
-        let subject = Subject { slot, anchor, publication: Publication::Immediate };
-        Self { allowance, audience, target, subject, has_changed: false }
-    }
-
-    /// Has `describe` give the edits as each watcher's lens shows them.
-    #[inline]
-    pub fn each(&mut self, mut describe: impl FnMut(&mut Lens, &mut Edits<'_>)) {
-        self.has_changed = true;
-        let subject = self.subject;
-        self.audience.each(self.target, subject, &mut |hide, watcher| {
-            describe(&mut Lens::previews(hide), &mut Edits { watcher, subject });
-        });
-    }
-
-    /// Gives every watcher the same edits, which are worked out once.
-    pub fn all(&mut self, describe: impl FnOnce() -> Vec<Edit>) {
-        let described = std::cell::LazyCell::new(describe);
-        self.each(|_, edits| described.iter().for_each(|edit| edits.push(edit.clone())));
-    }
-}
-
-/// One watcher's edits of one node.
-pub(crate) struct Edits<'a> {
-    watcher: &'a mut dyn Watcher,
-    subject: Subject,
-}
-
-impl Edits<'_> {
-    pub fn push(&mut self, edit: Edit) {
-        self.watcher.edited(self.subject, edit);
-    }
-
-    /// Like an [`Edit::Append`], with no copy of the text made on the way.
-    pub fn append(&mut self, path: impl Into<Path>, text: &str) {
-        self.watcher.extended(self.subject, path.into(), text);
-    }
-
-    /// The node did not show until now, and may do so from now on.
-    pub fn appear(&mut self) {
-        self.watcher.born(self.subject.slot);
-        self.watcher.changed(self.subject.slot, self.subject.publication);
     }
 }

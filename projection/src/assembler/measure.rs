@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Assembler, SlotId, Store, Watcher};
+use super::{SlotId, Store};
 
 /// The slot, its index entries and the allocator's share, which a state's encoding does not show.
 const OVERHEAD_PER_CONTEXT: usize = 400;
@@ -23,19 +23,17 @@ impl Sizes {
             self.outdated.push(slot);
         }
     }
-}
 
-impl<W: Watcher> Assembler<W> {
-    pub fn measure(&mut self) -> usize {
-        let Sizes { by_slot, outdated, total } = &mut self.sizes;
-        let new = by_slot.len()..self.store.slots.len();
+    pub fn measure(&mut self, store: &Store) -> usize {
+        let Self { by_slot, outdated, total } = self;
+        let new = by_slot.len()..store.slots.len();
         by_slot.resize(new.end, None);
         for slot in outdated.drain(..).chain(new) {
-            let bytes = context_bytes(&self.store, slot);
+            let bytes = context_bytes(store, slot);
             by_slot[slot] = Some(bytes);
             *total += bytes;
         }
-        *total + self.watchers.all.iter().map(Watcher::bytes).sum::<usize>()
+        *total
     }
 }
 

@@ -1,7 +1,14 @@
 //! Routes events to definitions, and owns their contexts: identity, order, state and publication.
 
 mod allowance;
-mod context;
+mod change;
+mod editor;
+mod erased;
+mod keys;
+mod lens;
+mod others;
+mod slot;
+
 mod definition;
 mod edit;
 mod incremental;
@@ -21,22 +28,25 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::{
     allowance::Allowance,
     edit::{Edit, Path, loses_member},
-    incremental::{Editor, Edits, Incremental},
+    editor::{Editor, Edits, Listener, Subject},
+    incremental::Incremental,
     kinds::{Kind, Kinds},
     persist::Saved,
     renderings::Rendering,
-    store::{SlotId, Store},
-    watcher::{Subject, Watcher},
-};
-pub use self::{
-    context::Context,
-    definition::{Change, Definition, Lens, Match, Publication, View},
-    kinds::DuplicateKind,
+    slot::SlotId,
+    store::Store,
+    watcher::Watcher,
 };
 use self::{
-    definition::Effect,
-    store::{Owner, Slot},
+    change::Effect,
+    slot::{Owner, Slot},
     watcher::Watchers,
+};
+pub use self::{
+    change::{Change, Publication},
+    definition::{Context, Definition, Match},
+    kinds::DuplicateKind,
+    lens::{Lens, View},
 };
 use crate::{
     event::{Body, Event, RowId},
@@ -97,6 +107,12 @@ impl<W: Watcher> Assembler<W> {
     /// The kind of a definition that has panicked since the last call.
     pub fn take_panicked(&mut self) -> Option<String> {
         self.panicked.take()
+    }
+
+    /// An estimate of its memory, and its watchers'.
+    pub fn measure(&mut self) -> usize {
+        self.sizes.measure(&self.store)
+            + self.watchers.all.iter().map(Watcher::bytes).sum::<usize>()
     }
 
     /// Offers the event to every definition, and says whether any took it.
@@ -263,7 +279,7 @@ impl<W: Watcher> Assembler<W> {
 
     fn context<'a>(&'a self, target: Target, event: &'a Event<'a>) -> Context<'a> {
         Context {
-            store: &self.store,
+            others: &self.store,
             watched: &self.watchers.selections,
             target,
             event,

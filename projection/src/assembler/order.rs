@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Assembler, Publication, SlotId, Watcher, definition::Effect};
+use super::{Assembler, Publication, SlotId, Watcher, change::Effect};
 use crate::selection::Target;
 
 /// The room between neighbours, for nodes that are later moved between them.

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::{Assembler, Marks, store::Slot};
+use super::{Assembler, Marks, slot::Slot};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Saved {

@@ -1,6 +1,6 @@
 //! What the ledger may ask of the assembler.
 
-use super::{Assembler, Publication, Watcher, definition::Effect, store::Owner};
+use super::{Assembler, Publication, Watcher, change::Effect, slot::Owner};
 use crate::{
     event::{Event, Extent, RowId, Sink},
     selection::Target,

@@ -1,71 +1,29 @@
 //! Every context of a session, and the node that each one shows.
 
 use std::{
-    any::Any,
     collections::{BTreeMap, BTreeSet},
-    fmt::Write,
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
 };
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use xxhash_rust::xxh3::xxh3_128;
+use serde_json::{json, value::RawValue};
 
 use super::{
-    Definition, Kinds, Lens, View,
+    Kinds, Lens, Rendering, View,
+    erased::{Erased, State},
     incremental::ErasedIncremental,
-    kinds::{Erased, Kind, State},
+    keys::{self, Name},
+    kinds::Kind,
     renderings::Renderings,
+    slot::{Owner, Slot, SlotId},
 };
 use crate::{
     event::RowId,
-    node::{Location, Node},
+    heap,
+    node::Node,
     selection::{Target, Targets},
 };
-
-/// A key has a hash in place of a longer id.
-const LONGEST_ID: usize = 100;
-
-/// A context's index in the store. It never changes.
-pub(crate) type SlotId = usize;
-
-/// One context. A removed one stays as a tombstone, for viewers that still hold its node.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Slot {
-    pub definition: usize,
-    pub target: Target,
-    pub id: Box<str>,
-    /// How many earlier contexts of the definition had this id.
-    pub reuse: u32,
-    pub owner: Owner,
-    /// The `messageId` of its node.
-    pub message: Option<Box<str>>,
-    pub location: Location,
-    pub anchor: u64,
-    /// The revisions at which it began, last changed, and last changed its anchor.
-    pub born: u64,
-    pub changed: u64,
-    pub moved: u64,
-}
-
-/// What a context belongs to, and so what removes it when the conversation is edited.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) enum Owner {
-    /// It shows this row of the ledger, which retracts it.
-    Row(RowId),
-    /// It is another chat node, such as a plan or a plugin's. It goes with its place in the chat,
-    /// with its message, or with the run that it began in.
-    Conversation { run: Option<u64> },
-    /// It is a notice about the log, or is outside the chat. It stays.
-    Session,
-}
-
-impl Owner {
-    pub fn row(self) -> Option<RowId> {
-        if let Self::Row(row) = self { Some(row) } else { None }
-    }
-}
 
 /// The contexts of one definition.
 #[derive(Default)]
@@ -168,39 +126,12 @@ impl Store {
         self.kinds.definition(self.slots[id].definition)
     }
 
-    pub fn position<D: Definition>(&self) -> Option<usize> {
-        self.kinds.all().iter().position(|kind| (&*kind.definition as &dyn Any).is::<D>())
-    }
-
-    /// `None` if the context is another definition's, or has been removed.
-    pub fn state<D: Definition>(&self, id: SlotId) -> Option<&D::State> {
-        self.states[id].as_ref()?.downcast_ref()
-    }
-
-    /// The state of the most recently started context of `D`.
-    pub fn last_state<D: Definition>(&self) -> Option<&D::State> {
-        self.indexes[self.position::<D>()?].all.iter().rev().find_map(|id| self.state::<D>(*id))
-    }
-
     pub fn incremental(&self, id: SlotId) -> Option<&dyn ErasedIncremental> {
         self.kinds.all()[self.slots[id].definition].incremental.as_deref()
     }
 
     pub fn key(&self, id: SlotId) -> String {
-        let slot = &self.slots[id];
-        let mut key = String::new();
-        escape(self.definition(id).kind(), b"-_.", &mut key);
-        key.push(':');
-        // `~` starts an escape, so the two suffixes cannot be mistaken for part of an id.
-        if slot.id.len() > LONGEST_ID {
-            let _ = write!(key, "~h{:032x}", xxh3_128(slot.id.as_bytes()));
-        } else {
-            escape(&slot.id, b"-_.:", &mut key);
-        }
-        if slot.reuse > 0 {
-            let _ = write!(key, "~n{}", slot.reuse + 1);
-        }
-        key
+        keys::of(self.definition(id).kind(), &self.slots[id])
     }
 
     pub fn render(&self, id: SlotId, mut lens: Lens) -> Option<Node> {
@@ -230,6 +161,27 @@ impl Store {
         })
     }
 
+    /// The context's node, for a feed to keep.
+    pub fn share_node(&self, slot: SlotId, lens: Lens) -> Option<Rendering<Node>> {
+        let render = || {
+            let node = self.render(slot, lens)?;
+            let bytes = size_of::<Node>() + node.key.len() + heap::bytes(&node.data);
+            Some(Rendering { content: Arc::new(node), bytes, is_borrowed: false })
+        };
+        let is_shared = self.incremental(slot).is_some_and(|kind| kind.ignores_lens());
+        if is_shared { self.renderings.node(slot, render) } else { render() }
+    }
+
+    /// What the context's node has at `path`, encoded.
+    pub fn share_part(&self, slot: SlotId, path: &str) -> Option<Rendering<RawValue>> {
+        let value = self.incremental(slot)?.part(self.states[slot].as_ref()?, path)?;
+        Some(self.renderings.part(slot, path, value))
+    }
+
+    pub fn sweep_renderings(&mut self) {
+        self.renderings.sweep();
+    }
+
     /// The nodes of `targets` in order.
     pub fn render_all(&self, targets: Targets, lens: &Lens) -> Vec<Node> {
         let mut slots = Vec::new();
@@ -246,44 +198,12 @@ impl Store {
     }
 
     pub fn find(&self, key: &str, targets: Targets) -> Option<SlotId> {
-        let (kind, name) = key.split_once(':')?;
-        let index = &self.indexes[self.kinds.position(&unescape(kind)?)?];
-        let (name, reuse) = match name.split_once("~n") {
-            Some((name, nth)) => (name, nth.parse::<u32>().ok()?.checked_sub(1)?),
-            None => (name, 0),
-        };
-        let mut alike = index.all.iter().rev().filter(|id| self.slots[**id].reuse == reuse);
-        let found = if let Some(hash) = name.strip_prefix("~h") {
-            let hash = u128::from_str_radix(hash, 16).ok()?;
-            let has_hash = |id: &str| id.len() > LONGEST_ID && xxh3_128(id.as_bytes()) == hash;
-            alike.find(|id| has_hash(&self.slots[**id].id))
-        } else {
-            let name = unescape(name)?;
-            let latest =
-                Some(index.latest.get(&*name)?).filter(|id| self.slots[**id].reuse == reuse);
-            latest.or_else(|| alike.find(|id| *self.slots[**id].id == *name))
-        };
+        let (kind, name, reuse) = keys::parse(key)?;
+        let index = &self.indexes[self.kinds.position(&kind)?];
+        let latest = if let Name::Id(id) = &name { Some(index.latest.get(&**id)?) } else { None };
+        let is_it =
+            |id: &&SlotId| self.slots[**id].reuse == reuse && name.stands_for(&self.slots[**id].id);
+        let found = latest.into_iter().chain(index.all.iter().rev()).find(is_it);
         found.copied().filter(|id| targets.contains(self.slots[*id].target) && self.key(*id) == key)
-    }
-}
-
-fn unescape(text: &str) -> Option<String> {
-    let mut parts = text.split('~');
-    let mut bytes = Vec::from(parts.next()?);
-    for part in parts {
-        let (code, rest) = part.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(code, 16).ok()?);
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8(bytes).ok()
-}
-
-fn escape(text: &str, allowed: &[u8], into: &mut String) {
-    for byte in text.bytes() {
-        if byte.is_ascii_alphanumeric() || allowed.contains(&byte) {
-            into.push(char::from(byte));
-        } else {
-            let _ = write!(into, "~{byte:02X}");
-        }
     }
 }

@@ -1,42 +1,21 @@
 //! Whoever follows the assembler's changes, so that it need not know what is made of them.
 
-use super::{Edit, Path, Publication, SlotId, Store};
-use crate::selection::{Parts, Selection, Target};
+use super::{
+    Publication, SlotId, Store,
+    editor::{Audience, Listener, Subject, Tell},
+};
+use crate::selection::{Selection, Target};
 
 /// Hears of each change to the contexts of its selection's targets.
-pub(crate) trait Watcher {
-    fn born(&mut self, slot: SlotId);
+pub(crate) trait Watcher: Listener {
     /// The context is still as it was.
     fn will_change(&mut self, slot: SlotId, store: &Store);
-    fn changed(&mut self, slot: SlotId, publication: Publication);
+
     /// The only change was to add `text` to the string at `pointer`.
     fn appended(&mut self, slot: SlotId, pointer: String, text: String, publication: Publication);
-    /// The context has changed with no warning, and its definition offers to say how. A watcher that
-    /// is going to look at the whole node anyway declines.
-    fn wants_edits(&mut self, subject: Subject) -> bool;
-    fn edited(&mut self, subject: Subject, edit: Edit);
-    /// Like an [`Edit::Append`].
-    fn extended(&mut self, subject: Subject, path: Path, text: &str);
     /// An estimate of its memory.
     fn bytes(&self) -> usize;
 }
-
-/// The context that an edit is of, and how soon that should be seen.
-#[derive(Clone, Copy)]
-pub(crate) struct Subject {
-    pub slot: SlotId,
-    /// The maximum outside the chat.
-    pub anchor: u64,
-    pub publication: Publication,
-}
-
-/// Watchers of whatever type.
-pub(super) trait Audience {
-    /// Calls `tell` with each watcher that wants the edits, and the parts that are hidden from it.
-    fn each(&mut self, target: Target, subject: Subject, tell: &mut Tell<'_>);
-}
-
-type Tell<'a> = dyn FnMut(Parts, &mut dyn Watcher) + 'a;
 
 impl<W: Watcher> Audience for Watchers<W> {
     fn each(&mut self, target: Target, subject: Subject, tell: &mut Tell<'_>) {

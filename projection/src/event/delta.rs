@@ -4,7 +4,6 @@ use std::{borrow::Cow, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::Write;
 use crate::heap;
 
 /// A piece of streamed text.
@@ -145,4 +144,16 @@ impl Streamed {
         }
         self.text.len() != before
     }
+}
+
+/// A change to a piece of text.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Write<'a> {
+    /// More of it.
+    Append(&'a Delta<'a>),
+    /// All of it.
+    Replace(&'a str),
+    /// No more is coming.
+    End,
 }

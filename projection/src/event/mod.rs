@@ -2,6 +2,7 @@
 
 mod content;
 mod delta;
+mod row;
 mod sink;
 mod source;
 
@@ -12,9 +13,9 @@ pub use content::{
     ApprovalOption, ApprovalStatus, Attachment, AttachmentType, Goal, PlanItem, PlanStatus,
     QueuedPrompt, RunState, Timing, ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
 };
-pub use delta::Delta;
 pub(crate) use delta::Streamed;
-pub use sink::RowId;
+pub use delta::{Delta, Write};
+pub use row::RowId;
 pub(crate) use sink::{Extent, Sink};
 pub use source::Source;
 
@@ -108,18 +109,6 @@ pub(crate) enum Token {
 
 impl Token {
     pub const ALL: [Self; 3] = [Self::Input, Self::Reply, Self::Arguments];
-}
-
-/// A change to a piece of text.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Write<'a> {
-    /// More of it.
-    Append(&'a Delta<'a>),
-    /// All of it.
-    Replace(&'a str),
-    /// No more is coming.
-    End,
 }
 
 /// The thing that a [`Body::Retract`] takes back.

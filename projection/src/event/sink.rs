@@ -1,20 +1,6 @@
 //! The seam between the ledger, which knows what happened, and the assembler, which shows it.
 
-use serde::{Deserialize, Serialize};
-
-use super::Event;
-
-/// Names one prompt, reply, call, approval or the like, for the life of a fold. Later rows have
-/// higher ids.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct RowId(pub(crate) usize);
-
-impl RowId {
-    /// Stands for a row that must not show. Whatever is written to it is dropped.
-    pub(crate) const DISCARDED: Self = Self(usize::MAX);
-}
+use super::{Event, row::RowId};
 
 /// Where typed events go. The order of the chat lives there, so edits of that order go there too.
 pub(crate) trait Sink {

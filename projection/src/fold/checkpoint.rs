@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{
     Fold,
-    intake::{Intake, Progress},
+    intake::{Bookkeeping, Intake},
 };
 use crate::{assembler, formats};
 
@@ -65,7 +65,7 @@ impl Fold {
             sealed.filter(|(seal, body)| **seal == self.seal(body)).ok_or(UnusableCheckpoint)?;
         let mut parts = rmp_serde::Deserializer::from_read_ref(body);
         let contents =
-            Contents::<Progress>::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
+            Contents::<Bookkeeping>::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
         let digests = ByteBuf::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
         let Intake { progress, translator, stage, .. } = &mut self.intake;
         translator.restore(&contents.translator).ok_or(UnusableCheckpoint)?;

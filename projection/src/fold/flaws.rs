@@ -1,111 +1,23 @@
-//! Tells viewers what is wrong with the log itself.
-
-use std::ops::Range;
+//! What it takes to give a series of like flaws one notice.
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    intake::Intake,
-    numbering::{Leap, Number},
-};
-use crate::{
-    entry::{Origin, WriterId},
-    event::Body,
-    formats::{Bad, Translator},
-    seam::Seam,
-    view::Stage,
-};
+use crate::entry::WriterId;
 
-/// What it takes to give a series of like flaws one notice.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Flaws {
     pub trimmed: bool,
     pub trim_unannounced: bool,
     /// Where the current run of bad entries began, and the position that would continue it.
-    bad_run: Option<(u64, u64)>,
-    conflict_run: Option<ConflictRun>,
+    pub bad_run: Option<(u64, u64)>,
+    pub conflict_run: Option<ConflictRun>,
 }
 
 /// Another conflict continues it if no event has been folded since, or if it has the next number,
 /// as when two workers both count from 0.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct ConflictRun {
-    began: u64,
-    position: u64,
-    next: (Option<WriterId>, u64),
-}
-
-impl Intake {
-    pub(super) fn announce_trim(&mut self) {
-        if std::mem::take(&mut self.progress.flaws.trim_unannounced) {
-            self.stage.advance(b"trimmed", 0);
-            announce(Body::HistoryTrimmed, &mut self.translator, &mut self.stage);
-        }
-    }
-
-    pub(super) fn announce_seam(&mut self, seam: Seam) {
-        self.stage.advance(b"seam", seam as u64);
-        let flaw = match seam {
-            Seam::Restart => return,
-            Seam::Trimmed => Body::HistoryTrimmed,
-            Seam::Fork => Body::Diverged,
-        };
-        announce(flaw, &mut self.translator, &mut self.stage);
-    }
-
-    /// Whether the notice of a trim covers this hole. A writer that first shows after a run has been
-    /// announced is too new for that, and has lost its first entries in some other way.
-    pub(super) fn is_trimmed_away(&self, writer: Option<WriterId>, hole: &Range<u64>) -> bool {
-        self.progress.flaws.trimmed
-            && hole.start == 0
-            && (writer.is_none() || !self.translator.has_announced_run())
-    }
-
-    pub(super) fn announce_gap(&mut self, writer: Option<WriterId>, hole: Range<u64>) {
-        let (writer, from, to) = (self.progress.numbering.name(writer), hole.start, hole.end - 1);
-        self.counts.holes_skipped += 1;
-        self.stage.advance(format!("gap {from} {to} {writer:?}").as_bytes(), 0);
-        announce(Body::Gap { from, to, writer }, &mut self.translator, &mut self.stage);
-    }
-
-    pub(super) fn announce_stray(&mut self, writer: Option<WriterId>, Leap { from, to }: Leap) {
-        let writer = self.progress.numbering.name(writer);
-        self.stage.advance(format!("stray {from} {writer:?}").as_bytes(), 0);
-        announce(Body::Stray { from, number: to, writer }, &mut self.translator, &mut self.stage);
-    }
-
-    pub(super) fn announce_conflict(&mut self, origin: Origin, of: Number, may_change_state: bool) {
-        let (position, number) = (self.stage.position, of.value);
-        let earlier = self.progress.flaws.conflict_run;
-        let earlier =
-            earlier.filter(|run| run.position == position || run.next == (of.writer, number));
-        let run = earlier.map_or(position, |run| run.began);
-        self.progress.flaws.conflict_run =
-            Some(ConflictRun { began: run, position, next: (of.writer, number + 1) });
-        let writer = self.progress.numbering.name(of.writer);
-        self.counts.conflicts += 1;
-        self.stage
-            .advance(format!("conflict {origin} {writer:?} {may_change_state}").as_bytes(), number);
-        let conflict = Body::Conflict { origin, number, writer, run, may_change_state };
-        announce(conflict, &mut self.translator, &mut self.stage);
-    }
-
-    pub(super) fn announce_bad(&mut self, origin: Origin, bad: &Bad) {
-        let position = self.stage.position;
-        let run = match self.progress.flaws.bad_run {
-            Some((run, next)) if next == position => run,
-            _ => position,
-        };
-        self.progress.flaws.bad_run = Some((run, position + 1));
-        self.counts.bad += 1;
-        let Bad { ref fault, may_change_state, .. } = *bad;
-        let bad = Body::BadEvent { origin, fault, run, may_change_state };
-        announce(bad, &mut self.translator, &mut self.stage);
-    }
-}
-
-fn announce(flaw: Body<'_>, translator: &mut Translator, stage: &mut Stage) {
-    translator.report(flaw, stage.position, None, &mut stage.assembler);
-    // The flaw has its notice, and the next entry is not to blame for a panic here.
-    stage.assembler.take_panicked();
+pub(super) struct ConflictRun {
+    pub began: u64,
+    pub position: u64,
+    pub next: (Option<WriterId>, u64),
 }

@@ -1,23 +1,12 @@
-//! An entry's way in: it is read, is given its place, waits its turn in the window, and is translated onto the stage.
+//! All that a fold keeps from one entry to the next. `entries`, `notices` and `light` work on it.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    envelopes::Envelopes,
-    flaws::Flaws,
-    numbering::{Arrival, Number, Numbering, Slot},
-    outline::Origins,
-    registry::Registry,
-    weight::{LIGHT_ENTRY_BYTES, Scale, Seen, Weight},
-    window::{Capacity, Content, Held, Ticket, Verdict, Window},
+    envelopes::Envelopes, flaws::Flaws, numbering::Numbering, origins::Origins, registry::Registry,
+    weight::Weight, window::Window,
 };
-use crate::{
-    entry::{Entry, Fault, Origin, WriterId},
-    event::{Body, Source},
-    formats::{Bad, Line, Reader, Reading, Translated, Translator},
-    limits::Limits,
-    view::{Heavy, Stage},
-};
+use crate::{formats::Translator, limits::Limits, view::Stage};
 
 /// What a fold has met.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +32,7 @@ pub struct Counts {
 
 /// How far the log has been read.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Progress {
+pub(super) struct Bookkeeping {
     pub numbering: Numbering,
     pub window: Window,
     pub envelopes: Envelopes,
@@ -53,11 +42,8 @@ pub(super) struct Progress {
     pub origins: Origins,
 }
 
-/// The number in an entry's fields, with the name of its writer.
-type Field<'a> = Result<Option<(Option<&'a str>, u64)>, Fault>;
-
 pub(super) struct Intake {
-    pub progress: Progress,
+    pub progress: Bookkeeping,
     pub translator: Translator,
     pub stage: Stage,
     pub limits: Limits,
@@ -67,295 +53,11 @@ pub(super) struct Intake {
 impl Intake {
     pub fn new(scope: u64, registry: &Registry, limits: Limits) -> Self {
         Self {
-            progress: Progress::default(),
+            progress: Bookkeeping::default(),
             translator: Translator::new(registry.reader.clone(), registry.repeated_prompt),
             stage: Stage::new(scope, registry.kinds.clone()),
             limits,
             counts: Counts::default(),
         }
-    }
-
-    pub fn push(&mut self, entry: Entry<'_>, reader: &Reader) -> Option<Fault> {
-        if let Some(seam) = entry.seam {
-            self.progress.numbering.cross(seam);
-            self.queue(entry, Content::Seam(seam));
-            self.fold_ready();
-        }
-        let (field, limits, mut fault) = (entry.number(), self.limits, None);
-        reader.read(entry.event, &limits, &mut |reading| {
-            fault = self.take(&entry, &field, reading, reader);
-        });
-        fault
-    }
-
-    pub fn try_push(&mut self, entry: Entry<'_>, reader: &Reader) -> Result<Option<Fault>, Heavy> {
-        let is_large = entry.event.is_some_and(|event| event.len() > LIGHT_ENTRY_BYTES);
-        if is_large || entry.seam.is_some() || self.progress.window.holds_entries() {
-            return Err(Heavy);
-        }
-        let (field, limits, mut outcome) = (entry.number(), self.limits, Err(Heavy));
-        reader.read(entry.event, &limits, &mut |reading| {
-            let is_light = match field {
-                Ok(number) if entry.origin != Origin::Key => self.is_light(number, reading),
-                _ => self.is_small(),
-            };
-            if is_light {
-                outcome = Ok(self.take(&entry, &field, reading, reader));
-            }
-        });
-        outcome
-    }
-
-    /// Takes an entry that has been read. Nothing changes before this.
-    fn take(
-        &mut self,
-        entry: &Entry<'_>,
-        field: &Field<'_>,
-        reading: Reading<'_>,
-        reader: &Reader,
-    ) -> Option<Fault> {
-        let has_field = !matches!(field, Ok(None));
-        if let (Reading::Members(members), false) = (reading, has_field) {
-            let faults = members.iter().map(|member| {
-                self.push(Entry { event: Some(member.as_bytes()), seam: None, ..*entry }, reader)
-            });
-            return faults.fold(None, Option::or);
-        }
-        let unusable = match (field, entry.origin) {
-            (Err(fault), _) => Some(Bad::from(fault.clone())),
-            (_, Origin::Key) => Some(Fault::NotAStream.into()),
-            _ => None,
-        };
-        let field = field.as_ref().ok().copied().flatten();
-        let mut number = if let Some((Some(name), value)) = field {
-            let writer = Some(self.progress.numbering.writer(name));
-            Some(Number { writer, value, may_count_from_one: false })
-        } else {
-            let envelope = self.judge_envelope(reading, reader, has_field);
-            let number = |value| Number {
-                writer: None,
-                value,
-                may_count_from_one: value == 1 && envelope != Some(1),
-            };
-            field.map(|(_, value)| value).or(envelope).map(number)
-        };
-        if let Some(number) = &mut number {
-            self.progress.numbering.recount(*number, entry.event.unwrap_or_default());
-            number.may_count_from_one =
-                number.may_count_from_one && !self.progress.numbering.has_seq_zero();
-        }
-        let reading = unusable.as_ref().map_or(reading, Reading::Bad);
-        self.admit(*entry, number, reading);
-        if let Reading::Bad(bad) = reading { Some(bad.fault.clone()) } else { None }
-    }
-
-    /// The event's own number, if it counts. Where earlier ones turn out not to, nothing waits for them.
-    fn judge_envelope(
-        &mut self,
-        reading: Reading<'_>,
-        reader: &Reader,
-        has_field: bool,
-    ) -> Option<u64> {
-        let envelopes = &mut self.progress.envelopes;
-        let (seq, is_known) = match reading {
-            Reading::Members(_) => (None, false),
-            Reading::Event(line) => {
-                (line.seq.or_else(|| envelopes.admit(|| reader.spare_seq(line))), line.is_known())
-            }
-            Reading::Bad(bad) => (bad.seq, false),
-        };
-        let was_wrong = envelopes.was_wrong();
-        let number = envelopes.judge(seq, is_known, has_field);
-        if envelopes.was_wrong() != was_wrong {
-            self.progress.numbering.forget_seqs();
-            self.progress.window.start_over().for_each(|held| self.fold_held(held));
-        }
-        number
-    }
-
-    fn admit(&mut self, entry: Entry<'_>, number: Option<Number>, reading: Reading<'_>) {
-        let Some(slot) = self.place(entry, number, reading) else { return self.fold_ready() };
-        let ticket = Ticket { origin: entry.origin, slot, number, received: entry.received };
-        let held = || Held {
-            ticket,
-            content: match reading {
-                Reading::Bad(bad) => Content::Bad(bad.clone()),
-                _ => Content::Event(entry.event.unwrap_or_default().into()),
-            },
-        };
-        let capacity = self.capacity();
-        match self.progress.window.judge(&ticket) {
-            Verdict::Fold => {
-                self.counts.holes_filled += u64::from(self.progress.window.has_ready());
-                self.fold(entry.origin, number, reading);
-            }
-            Verdict::Hold => self.progress.window.hold(held()),
-            Verdict::Late => self.progress.window.keep_late(held(), capacity),
-            Verdict::Foreseen => {}
-        }
-        self.fold_ready();
-    }
-
-    /// The entry's slot, unless its number has come before.
-    fn place(
-        &mut self,
-        entry: Entry<'_>,
-        number: Option<Number>,
-        reading: Reading<'_>,
-    ) -> Option<Slot> {
-        let Some(number) = number else { return Some(self.progress.numbering.next_slot()) };
-        if number.value == 0 && number.writer.is_none() {
-            self.progress.flaws.trim_unannounced = false;
-        }
-        if let Some(leap) = self.progress.numbering.undo_leap(number) {
-            self.queue(entry, Content::Stray { number, leap });
-        }
-        match self.progress.numbering.place(number, entry.event.unwrap_or_default()) {
-            Arrival::New(slot) => return Some(slot),
-            Arrival::Repeat => {}
-            Arrival::Conflict => {
-                let may_change_state = self.translator.reader.may_change_state(reading);
-                self.queue(entry, Content::Conflict { number, may_change_state });
-            }
-        }
-        self.counts.repeats += 1;
-        None
-    }
-
-    /// News of an entry waits behind a hole as the entry would, so that its notice has one place.
-    fn queue(&mut self, Entry { origin, received, .. }: Entry<'_>, content: Content) {
-        let slot = self.progress.numbering.next_slot();
-        let ticket = Ticket { origin, slot, number: None, received };
-        self.progress.window.hold(Held { ticket, content });
-    }
-
-    fn capacity(&self) -> Capacity {
-        Capacity { entries: self.limits.gap_entries, bytes: self.limits.gap_bytes }
-    }
-
-    pub fn skip_holes(&mut self, deadline: u64) {
-        self.announce_trim();
-        while self.progress.window.first_hole().is_some_and(|(next, hole)| {
-            next.received <= deadline || self.is_trimmed_away(next.writer(), &hole)
-        }) {
-            self.skip_hole();
-        }
-    }
-
-    pub fn skip_hole(&mut self) {
-        self.give_up_hole();
-        self.fold_ready();
-    }
-
-    fn give_up_hole(&mut self) {
-        self.announce_trim();
-        let Some((next, hole)) = self.progress.window.first_hole() else { return };
-        self.progress.window.skip_hole();
-        if !self.is_trimmed_away(next.writer(), &hole) {
-            self.announce_gap(next.writer(), hole);
-        }
-    }
-
-    /// Folds what need not wait.
-    fn fold_ready(&mut self) {
-        loop {
-            while let Some(held) = self.progress.window.pop_ready() {
-                self.fold_held(held);
-            }
-            let window = &self.progress.window;
-            match window.first_hole() {
-                Some((next, _)) if next.slot.is_leap() || window.overflows(self.capacity()) => {
-                    self.give_up_hole()
-                }
-                _ => return,
-            }
-        }
-    }
-
-    fn fold_held(&mut self, Held { ticket: Ticket { origin, number, .. }, content }: Held) {
-        self.announce_trim();
-        match content {
-            Content::Event(event) => self.read_and_fold(origin, number, &event),
-            Content::Bad(bad) => self.fold(origin, number, Reading::Bad(&bad)),
-            Content::Conflict { number, may_change_state } => {
-                self.announce_conflict(origin, number, may_change_state)
-            }
-            Content::Stray { number, leap } => self.announce_stray(number.writer, leap),
-            Content::Seam(seam) => self.announce_seam(seam),
-        }
-    }
-
-    fn read_and_fold(&mut self, origin: Origin, number: Option<Number>, event: &[u8]) {
-        let (reader, limits) = (self.translator.reader.clone(), self.limits);
-        reader.read(Some(event), &limits, &mut |reading| self.fold(origin, number, reading));
-    }
-
-    fn fold(&mut self, origin: Origin, number: Option<Number>, reading: Reading<'_>) {
-        self.announce_trim();
-        let writer = number.and_then(|number| number.writer);
-        let seq = number.filter(|_| writer.is_none()).map_or(self.stage.position, |it| it.value);
-        match reading {
-            Reading::Members(members) => {
-                // They have their entry's writer, but its `seq` cannot name them all.
-                let number = number.filter(|_| writer.is_some());
-                return members
-                    .iter()
-                    .for_each(|member| self.read_and_fold(origin, number, member.as_bytes()));
-            }
-            Reading::Event(line) => {
-                // The same event may show or not, depending on whose it is, so a cursor covers that.
-                let whose = writer.map_or(0, |writer| !(writer.0 as u64) << 32);
-                self.stage.advance(line.text.as_bytes(), seq ^ whose);
-                // Native events refer to each other by the numbers in their envelopes.
-                let folded = self.fold_event(origin, line, line.seq.unwrap_or(seq), writer);
-                if let Some(fault) =
-                    self.stage.assembler.take_panicked().map(Fault::Panicked).or(folded.err())
-                {
-                    self.counts.panics += 1;
-                    self.announce_bad(origin, &Bad { may_change_state: false, ..fault.into() });
-                }
-            }
-            Reading::Bad(bad) => {
-                self.stage.advance(format!("{origin} {}", bad.fault).as_bytes(), seq);
-                self.announce_bad(origin, bad);
-            }
-        }
-        self.progress.origins.begin(origin);
-        self.stage.position += 1;
-        self.counts.events += 1;
-    }
-
-    fn fold_event(
-        &mut self,
-        origin: Origin,
-        line: &Line<'_>,
-        seq: u64,
-        writer: Option<WriterId>,
-    ) -> Result<(), Fault> {
-        let Stage { assembler, position, .. } = &mut self.stage;
-        let has_extensions = assembler.store.kinds.has_extensions();
-        let mut scale = Scale { sink: assembler, seen: Seen::Nothing, has_prompt: false };
-        let translated = self.translator.translate(line, seq, writer, *position, &mut scale);
-        self.progress.weight.add(line.text, scale.seen);
-        // The first token of a prompt that streams is all that is seen of its start.
-        if scale.seen >= Seen::Other || scale.has_prompt {
-            self.progress.origins.follow(&assembler.store, *position, origin);
-        }
-        let Some(Translated { time, is_known }) = translated? else { return Ok(()) };
-        let is_claimed = has_extensions
-            && self.translator.report(
-                Body::Source(&Source::new(line.name, line.text)),
-                *position,
-                time,
-                assembler,
-            );
-        if is_claimed {
-            self.progress.weight.add(line.text, Seen::Other);
-        }
-        if !is_known && !is_claimed {
-            self.counts.unclaimed += 1;
-            self.progress.unclaimed += 1;
-        }
-        Ok(())
     }
 }

@@ -2,10 +2,14 @@
 
 mod checkpoint;
 pub mod driver;
+mod entries;
 mod envelopes;
 mod flaws;
 mod intake;
+mod light;
+mod notices;
 mod numbering;
+mod origins;
 mod outline;
 mod recent;
 mod registry;

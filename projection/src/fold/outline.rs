@@ -1,10 +1,7 @@
 //! The little of a session that a list of sessions shows, and the moments that are worth announcing.
 
-use serde::{Deserialize, Serialize};
-
 use super::Fold;
 use crate::{
-    assembler::Store,
     definitions::{Run, Session, User},
     entry::Origin,
     event::{RunState, TurnOutcome},
@@ -46,32 +43,6 @@ pub struct Milestone {
     pub position: u64,
     /// That event's entry.
     pub origin: Origin,
-}
-
-/// The entries behind the run's changes. A definition knows only their positions, which a trim or
-/// a late entry can shift.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Origins {
-    updated: Option<Origin>,
-    halts: Vec<Origin>,
-}
-
-impl Origins {
-    pub fn begin(&mut self, origin: Origin) {
-        self.updated.get_or_insert(origin);
-    }
-
-    /// Call it after each event that may have changed the run.
-    pub fn follow(&mut self, store: &Store, position: u64, origin: Origin) {
-        if let Some(run) = store.last_state::<Run>().filter(|run| run.moved_at == Some(position)) {
-            self.updated = Some(origin);
-            self.halts.resize(run.halts.len(), origin);
-        }
-    }
-
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.halts[..])
-    }
 }
 
 impl Fold {

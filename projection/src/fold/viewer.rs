@@ -19,7 +19,9 @@ impl Viewer {
 
     /// Moves to a fold that has replaced the one that the viewer had joined.
     pub fn rejoin(&mut self, fold: &mut Fold, reason: Reason) -> Frame {
-        self.move_to(&mut fold.intake.stage, reason)
+        let frame;
+        (*self, frame) = Draft::replacing(self, reason).complete(&mut fold.intake.stage);
+        frame
     }
 
     /// What has changed since the last frame, if anything has.

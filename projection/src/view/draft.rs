@@ -61,13 +61,11 @@ impl Draft {
         Self { selection, window, opening, work: None }
     }
 
-    /// A draft of a snapshot that has at least the chat nodes from `floor` on.
-    pub(super) fn keeping(
-        selection: Selection,
-        window: Window,
-        reason: Reason,
-        floor: u64,
-    ) -> Self {
+    /// A draft of the snapshot that moves `viewer` to another fold.
+    pub(crate) fn replacing(viewer: &Viewer, reason: Reason) -> Self {
+        let Viewer { selection, window, floor, .. } = *viewer;
+        // While it is still the same conversation, keep what the reader has paged back to.
+        let floor = if reason == Reason::LogChanged { Base::NOTHING.floor } else { floor };
         Self { selection, window, opening: Opening::Snapshot { reason, floor }, work: None }
     }
 

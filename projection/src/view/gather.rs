@@ -8,7 +8,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    Stage, Window,
+    Stage,
     frame::{Op, json},
     search::Search,
     size::{Budget, PER_NODE, PER_VALUE, SHORT},
@@ -227,4 +227,14 @@ impl Gather {
         };
         pieces.into_iter().filter_map(item).collect()
     }
+}
+
+/// How many of the newest chat nodes a viewer starts with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Window {
+    /// This many.
+    Newest(usize),
+    /// All of them.
+    All,
 }

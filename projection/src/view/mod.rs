@@ -20,6 +20,7 @@ pub(crate) use effort::Effort;
 pub use effort::Heavy;
 pub use frame::{End, EndReason, Frame, FrameKind, LogHealth, Ping, Reason};
 pub(crate) use frame::{Patch, Snapshot};
+pub use gather::Window;
 pub use list::{ListViewer, Rank, Summary};
 pub(crate) use stage::Stage;
-pub use viewer::{Viewer, Window};
+pub use viewer::Viewer;

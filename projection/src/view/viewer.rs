@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{
-    Draft, Effort, Heavy, Stage,
+    Effort, Heavy, Stage,
     cursor::Cursor,
     excerpt::Excerpt,
     feed::Shared,
-    frame::{Frame, FrameKind, Patch, Reason, encode, encode_with},
-    gather::{Base, Gather},
+    frame::{Frame, FrameKind, Patch, encode, encode_with},
+    gather::{Base, Gather, Window},
     size::SHORT,
 };
 use crate::{
@@ -16,26 +16,16 @@ use crate::{
     selection::{Selection, Target},
 };
 
-/// How many of the newest chat nodes a viewer starts with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Window {
-    /// This many.
-    Newest(usize),
-    /// All of them.
-    All,
-}
-
 /// What one client holds of a [`Fold`](crate::Fold). It has no queue, so a slow client costs no memory.
 ///
 /// Equal viewers have joined the same fold, and get equal frames from it. So one can be polled on
 /// behalf of all, and then cloned over the others.
 #[derive(Clone, Debug)]
 pub struct Viewer {
-    selection: Selection,
-    window: Window,
+    pub(super) selection: Selection,
+    pub(super) window: Window,
     /// The client holds the chat nodes from this anchor on.
-    floor: u64,
+    pub(super) floor: u64,
     revision: u64,
     has_earlier: bool,
     /// Keeps its feed alive.
@@ -67,14 +57,6 @@ impl Viewer {
             revision: stage.revision(),
             has_earlier: gather.has_earlier(),
         }
-    }
-
-    pub(crate) fn move_to(&mut self, stage: &mut Stage, reason: Reason) -> Frame {
-        // While it is still the same conversation, keep what the reader has paged back to.
-        let floor = if reason == Reason::LogChanged { Base::NOTHING.floor } else { self.floor };
-        let frame;
-        (*self, frame) = Draft::keeping(self.selection, self.window, reason, floor).complete(stage);
-        frame
     }
 
     pub(crate) fn next_frame(

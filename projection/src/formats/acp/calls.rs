@@ -1,10 +1,11 @@
 //! Tool calls. Each field of an update replaces the one before, and an absent one stays.
 
-use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{State, wire::Call};
+use super::{
+    state::{Known, State},
+    wire::Call,
+};
 use crate::{
     event::{ApprovalStatus, RowId, ToolOutput, ToolStatus, Write},
     formats::{
@@ -28,24 +29,6 @@ impl Told {
     pub fn by_update(starts: bool) -> Self {
         if starts { Self::Start } else { Self::Update }
     }
-}
-
-/// What has been told of the calls of one run.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Calls {
-    run: u64,
-    known: HashMap<RowId, Known>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Known {
-    has_name: bool,
-    has_input: bool,
-    in_progress: bool,
-    /// Content that has not been given as output, or that comes in chunks. It stays unless replaced.
-    content: Option<String>,
-    /// Whether the card shows `content` as its result.
-    is_content_shown: bool,
 }
 
 impl State {
@@ -164,17 +147,6 @@ impl State {
 
 /// How many sessions may have a call with one id open at once, and still be told apart.
 const MOST_SHARING_AN_ID: usize = 16;
-
-impl Calls {
-    fn of(&mut self, row: RowId, is_new: bool, ledger: &Ledger<'_>) -> &mut Known {
-        if self.run != ledger.runs() {
-            *self = Self { run: ledger.runs(), ..Self::default() };
-        }
-        // Late news of an earlier run's call must not replace what that was given.
-        let earlier = || Known { has_name: !is_new, has_input: !is_new, ..Known::default() };
-        self.known.entry(row).or_insert_with(earlier)
-    }
-}
 
 /// Version 2 has only updates. One that describes a call afresh is not for an earlier turn's.
 fn is_start(call: &Call<'_>, ledger: &Ledger<'_>) -> bool {

@@ -4,13 +4,15 @@ mod calls;
 mod messages;
 mod requests;
 mod sessions;
+mod state;
 mod turns;
 mod updates;
 mod wire;
 
-use serde::{Deserialize, Serialize};
-
-use self::wire::{Update, Wire};
+use self::{
+    state::State,
+    wire::{Update, Wire},
+};
 use super::{
     ledger::{Ending, Ledger, Role},
     vocabulary::Vocabulary,
@@ -18,17 +20,6 @@ use super::{
 use crate::entry::Fault;
 
 pub(super) struct Acp;
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct State {
-    requests: requests::Requests,
-    sessions: sessions::Sessions,
-    turn: turns::Turn,
-    messages: messages::Messages,
-    calls: calls::Calls,
-    /// The id of the latest compaction, and its summary.
-    compaction: Option<(String, String)>,
-}
 
 impl Vocabulary for Acp {
     type State = State;

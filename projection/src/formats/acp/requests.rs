@@ -1,12 +1,13 @@
 //! Matches responses with requests. Each side numbers its own, so one id can be open twice.
 
-use std::collections::VecDeque;
-
-use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{State, calls::Told, turns::failure, wire::Permission};
+use super::{
+    calls::Told,
+    state::{Requests, State},
+    turns::failure,
+    wire::Permission,
+};
 use crate::{
     event::{ApprovalOption, ApprovalStatus},
     formats::{
@@ -19,47 +20,6 @@ const AGENT_METHODS: [&str; 5] = ["fs/", "terminal/", "elicitation/", "mcp/", "$
 const MOST_WAITING: usize = 100;
 /// JSON-RPC's code. Every agent has `session/prompt`, so this answers something else.
 const NO_SUCH_METHOD: i64 = -32601;
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Requests {
-    /// The log has the client's side too.
-    has_client: bool,
-    has_prompts: bool,
-    /// The conversation's unanswered prompts. The first is the open turn's, and the others wait.
-    prompts: VecDeque<String>,
-    /// The prompts to other sessions, each with its session.
-    other_prompts: HashMap<String, String>,
-    permissions: HashMap<String, Vec<ApprovalOption>>,
-    /// The request that opens a session, and whether the log has any history that it replays.
-    load: Option<(String, bool)>,
-    others: HashSet<String>,
-}
-
-impl Requests {
-    pub fn is_repeating_history(&self) -> bool {
-        matches!(self.load, Some((_, true)))
-    }
-
-    pub fn has_prompts(&self) -> bool {
-        self.has_prompts
-    }
-
-    pub fn has_client(&self) -> bool {
-        self.has_client
-    }
-
-    /// Says whether a response with this id may end the open turn, and forgets its prompt.
-    fn answer_prompt(&mut self, id: &str) -> bool {
-        match self.prompts.iter().position(|prompt| prompt == id) {
-            Some(index) => self.prompts.drain(..=index).count() > 0,
-            None => self.prompts.is_empty(),
-        }
-    }
-
-    fn is_prompt(&self, id: &str) -> bool {
-        self.prompts.iter().any(|prompt| prompt == id)
-    }
-}
 
 impl State {
     pub(super) fn request(

@@ -1,9 +1,8 @@
 //! How turns begin and end.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::State;
+use super::state::State;
 use crate::{
     event::{TurnOutcome, Usage, WorkStatus},
     formats::{
@@ -12,38 +11,6 @@ use crate::{
         ledger::{Ending, Ledger, Prompt},
     },
 };
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Turn {
-    /// The run that a logged `session/prompt` began, and the one that was cancelled.
-    prompted: Option<u64>,
-    cancelled: Option<u64>,
-    /// The count of prompts when the last turn ended.
-    ended_at: Option<u64>,
-}
-
-impl Turn {
-    pub fn start(&mut self, ledger: &mut Ledger<'_>) {
-        ledger.start_turn();
-        self.prompted = Some(ledger.runs());
-    }
-
-    pub fn cancel(&mut self, ledger: &Ledger<'_>) {
-        self.cancelled = ledger.is_turn_open().then(|| ledger.runs()).or(self.cancelled);
-    }
-
-    pub fn is_prompted(&self, ledger: &Ledger<'_>) -> bool {
-        ledger.is_turn_open() && self.prompted == Some(ledger.runs())
-    }
-
-    /// Whether what comes now is the rest of the turn that has ended. An agent may report on its calls
-    /// after a cancel, and where prompts are logged, only a prompt begins a turn.
-    fn is_late(&self, is_text: bool, ledger: &Ledger<'_>) -> bool {
-        let run = Some(ledger.runs());
-        let is_closed = self.prompted == run || (self.cancelled == run && !is_text);
-        ledger.is_tail() || (is_closed && self.ended_at == Some(ledger.exchange()))
-    }
-}
 
 impl State {
     /// Takes `session/prompt`, which `waits` if it is for after the open turn. Gives its session if

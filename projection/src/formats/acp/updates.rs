@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::State;
+use super::state::State;
 use crate::{
     event::{Body, PlanItem, WorkStatus},
     formats::{

@@ -1,8 +1,8 @@
 //! The chunks about tool calls and their approvals.
 
 use super::{
-    State, or_empty,
-    wire::{Call, Chunk},
+    state::State,
+    wire::{Call, Chunk, or_empty},
 };
 use crate::{
     event::{ApprovalStatus, ToolOutput, ToolStatus, Write},

@@ -1,49 +1,9 @@
 //! Data parts. One with an id is replaced in place, within its message.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::State;
-use crate::{event::RowId, formats::ledger::Ledger};
-
-/// A part's name and id.
-type Key = (String, String);
-
-/// The data parts of the current message.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct DataParts {
-    /// Each one's row, and its value as JSON.
-    parts: BTreeMap<Key, (RowId, String)>,
-    /// The earlier values of those that were replaced after their response had ended. That is a late
-    /// update, or else the next response writing ahead of its `start`. It shows as an update, and is
-    /// undone if another message starts.
-    replaced_late: BTreeMap<Key, String>,
-}
-
-impl DataParts {
-    pub fn stay_in_message(&mut self) {
-        self.replaced_late.clear();
-    }
-
-    /// Begins a message that keeps the parts from `first` on, and those that were replaced late.
-    pub fn begin_message(
-        &mut self,
-        first: RowId,
-        message_id: Option<&str>,
-        ledger: &mut Ledger<'_>,
-    ) {
-        let parse = |json: &str| serde_json::from_str(json).unwrap_or_default();
-        for (key, before) in std::mem::take(&mut self.replaced_late) {
-            let Some((row, json)) = self.parts.get_mut(&key) else { continue };
-            ledger.set_custom(*row, &key.0, &parse(&before));
-            *row =
-                ledger.add_custom(&ledger.position().to_string(), message_id, &key.0, &parse(json));
-        }
-        self.parts.retain(|_, (row, _)| *row >= first);
-    }
-}
+use super::state::State;
+use crate::formats::ledger::Ledger;
 
 impl State {
     pub(super) fn data_part(

@@ -4,47 +4,25 @@ mod calls;
 mod data;
 mod parts;
 mod response;
+mod state;
 mod wire;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::{
-    data::DataParts,
-    parts::Parts,
-    wire::{Chunk, DataPart, Resource, Text, Wire},
+    state::State,
+    wire::{Chunk, DataPart, Resource, Text, Wire, or_empty},
 };
 use super::{
-    json::Str,
     ledger::{Ending, Ledger, Prompt, Role},
     vocabulary::Vocabulary,
 };
 use crate::{
     entry::Fault,
-    event::{Attachment, AttachmentType, RowId, TurnOutcome},
+    event::{Attachment, AttachmentType, TurnOutcome},
 };
 
 pub(super) struct AiSdk;
-
-/// Where the stream is in its message. Chunks do not say which message or step they are part of.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct State {
-    message_id: Option<String>,
-    metadata: Option<Value>,
-    parts: Parts,
-    data: DataParts,
-    /// The ledger's count of prompts at the last chunk. Another prompt begins another message.
-    exchange: u64,
-    /// The first row that may be the current step's. A call's id names it only within its step.
-    step_from: RowId,
-    /// A step is under way or a prompt has come, so a `start` with no id is another response.
-    mid_step: bool,
-    /// The latest run that has had a `start`, and whether there has been one since the last prompt.
-    started_run: u64,
-    has_started: bool,
-    /// The first row since the last prompt or the end of the last response.
-    response_from: RowId,
-}
 
 impl Vocabulary for AiSdk {
     type State = State;
@@ -150,10 +128,6 @@ impl State {
         // It is a part of the message under way, and begins no other.
         self.exchange = ledger.exchange();
     }
-}
-
-fn or_empty<'a>(text: &'a Option<Str<'_>>) -> &'a str {
-    text.as_deref().unwrap_or_default()
 }
 
 fn file(resource: &Resource) -> Attachment {

@@ -1,30 +1,10 @@
 //! Groups the AI SDK's neighbouring text, reasoning, file and source parts into replies.
 
-use serde::{Deserialize, Serialize};
-
-use super::State;
+use super::state::{OpenPart, State};
 use crate::{
     event::{Attachment, Delta, RowId, Write},
     formats::{blocks::MOST_PER_REPLY, ledger::Ledger},
 };
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Parts {
-    /// The reply that the next part joins, until something of another kind comes between.
-    reply: Option<RowId>,
-    /// The parts in `reply` so far.
-    slots: u64,
-    open: Vec<OpenPart>,
-}
-
-/// A part's id means something only while the part is open.
-#[derive(Serialize, Deserialize)]
-struct OpenPart {
-    id: String,
-    reasoning: bool,
-    reply: RowId,
-    slot: u64,
-}
 
 impl State {
     pub(super) fn delta(
@@ -91,48 +71,5 @@ impl State {
             });
         (parts.reply, parts.slots) = (Some(reply), parts.slots + 1);
         (reply, parts.slots)
-    }
-}
-
-impl Parts {
-    fn find(&self, id: &str, reasoning: bool) -> Option<usize> {
-        self.open.iter().rposition(|part| part.reasoning == reasoning && part.id == id)
-    }
-
-    pub fn end(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) {
-        let Some(part) = self.find(id, reasoning).map(|index| self.open.remove(index)) else {
-            return;
-        };
-        // The answer follows its reasoning in the same reply, which should not flicker meanwhile.
-        if !reasoning || self.reply != Some(part.reply) {
-            self.end_if_idle(part.reply, ledger);
-        }
-    }
-
-    /// Makes the next part begin a new reply.
-    pub fn seal(&mut self, ledger: &mut Ledger<'_>) {
-        if let Some(reply) = self.reply.take() {
-            self.end_if_idle(reply, ledger);
-        }
-    }
-
-    fn end_if_idle(&self, reply: RowId, ledger: &mut Ledger<'_>) {
-        if self.open.iter().all(|part| part.reply != reply) {
-            ledger.end_reply(reply);
-        }
-    }
-
-    /// Leaves the replies as they are, for the end of the turn to settle.
-    pub fn leave_reply(&mut self) {
-        self.reply = None;
-    }
-
-    pub fn has_open(&self) -> bool {
-        !self.open.is_empty()
-    }
-
-    pub fn forget_open(&mut self) {
-        self.reply = None;
-        self.open.clear();
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::State;
+use super::state::State;
 use crate::{
     event::{RowId, TurnOutcome},
     formats::ledger::{Ending, Kind, Ledger, Row},

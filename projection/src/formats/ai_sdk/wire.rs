@@ -182,3 +182,7 @@ pub(in crate::formats) struct Resource {
 pub(in crate::formats) struct Citation {
     pub(super) source: Option<Resource>,
 }
+
+pub(super) fn or_empty<'a>(text: &'a Option<Str<'_>>) -> &'a str {
+    text.as_deref().unwrap_or_default()
+}

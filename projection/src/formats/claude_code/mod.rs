@@ -7,15 +7,18 @@ mod approvals;
 mod plans;
 mod prompts;
 mod replies;
+mod state;
 mod subagents;
 mod transcript;
 mod turns;
 mod wire;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::wire::{Line, Wire};
+use self::{
+    state::State,
+    wire::{Line, Wire},
+};
 use super::{
     json::filled,
     ledger::{Ending, Ledger, Role},
@@ -24,18 +27,6 @@ use super::{
 use crate::{entry::Fault, event::Body};
 
 pub(super) struct ClaudeCode;
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct State {
-    turn: turns::Turn,
-    replies: replies::Replies,
-    prompts: prompts::Prompts,
-    subagents: subagents::Subagents,
-    plans: plans::Plans,
-    transcript: transcript::Transcript,
-    /// A person has named the session, which the model's title must not undo.
-    has_custom_title: bool,
-}
 
 impl Vocabulary for ClaudeCode {
     type State = State;

@@ -1,10 +1,10 @@
 //! `user` lines. A person typed only some: others hold results, commands, or the CLI's own words.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    State, subagents,
+    state::{Prompts, State},
+    subagents,
     wire::{Line, UserMessage},
 };
 use crate::{
@@ -19,16 +19,6 @@ use crate::{
 
 const INTERRUPTION: &str = "[Request interrupted by user";
 const NOTIFICATION: &str = "task-notification";
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Prompts {
-    /// The compaction whose summary is the next line.
-    compaction: Option<String>,
-    /// The command whose output may be the next line.
-    command: Option<String>,
-    /// The prompts before this row have been echoed already.
-    unechoed_from: RowId,
-}
 
 impl State {
     pub(super) fn user(

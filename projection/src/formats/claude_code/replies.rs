@@ -1,13 +1,14 @@
 //! What the model writes: `assistant` lines, and the stream events that may come ahead of them.
 
-use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{State, plans::Plans, wire::Line};
+use super::{
+    plans::Plans,
+    state::{Latest, State},
+    wire::Line,
+};
 use crate::{
-    event::{RowId, WorkStatus},
+    event::WorkStatus,
     formats::{
         anthropic::{ContentBlock, Event, Kind, Message, Stream, ending_for},
         json::filled,
@@ -20,52 +21,6 @@ use crate::{
 const SYNTHETIC: &str = "<synthetic>";
 /// What the CLI puts in a transcript so that two prompts are not neighbours.
 const FILLER: &str = "No response requested.";
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Replies {
-    main: Latest,
-    subagents: HashMap<String, Latest>,
-    /// Hashes of the blocks that a transcript has had since its last prompt. Resuming repeats some.
-    blocks: HashSet<u64>,
-}
-
-/// An agent's latest message.
-#[derive(Default, Serialize, Deserialize)]
-struct Latest {
-    stream: Stream,
-    first_row: RowId,
-    run: u64,
-}
-
-impl Replies {
-    pub fn forget_blocks(&mut self) {
-        self.blocks = HashSet::default();
-    }
-
-    /// Takes back what a request had half written when it failed.
-    pub fn withdraw_attempt(&mut self, ledger: &mut Ledger<'_>) {
-        let Latest { stream, run, .. } = std::mem::take(&mut self.main);
-        let first = stream.streaming_from().filter(|_| run == ledger.runs());
-        for row in first.map(|first| ledger.own_rows_since(first)).unwrap_or_default() {
-            if ledger.row(row).is_some_and(|row| row.is_streaming()) {
-                ledger.withdraw(row);
-            }
-        }
-    }
-
-    fn of(&mut self, subagent: Option<&str>) -> &mut Latest {
-        match subagent {
-            Some(id) => self.subagents.entry(id.into()).or_default(),
-            None => &mut self.main,
-        }
-    }
-
-    fn is_new(&mut self, message: &Message<'_>, block: &ContentBlock<'_>) -> bool {
-        let Some(id) = &message.id else { return true };
-        let content = block.id.as_deref().or(block.text.as_deref()).unwrap_or_default();
-        self.blocks.insert(xxh3_64_with_seed(content.as_bytes(), xxh3_64(id.as_bytes())))
-    }
-}
 
 impl State {
     pub(super) fn stream_event(

@@ -1,9 +1,8 @@
 //! How turns begin and end, and requests that are made again.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::State;
+use super::state::{Retry, State};
 use crate::{
     event::{Body, TurnOutcome, Usage},
     formats::{
@@ -12,31 +11,6 @@ use crate::{
         ledger::{Ending, Ledger},
     },
 };
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Turn {
-    /// The run that an error or an interruption has ended. Its `result` will say so again.
-    ended_early: Option<u64>,
-    model: Option<String>,
-    retry: Option<Retry>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Retry {
-    id: String,
-    attempt: u64,
-    run: u64,
-}
-
-impl Turn {
-    /// Notes that a request has got through to this model.
-    pub fn hear_from(&mut self, model: Option<&str>, ledger: &mut Ledger<'_>) {
-        if let Some(Retry { id, attempt, .. }) = self.retry.take_if(|it| it.run == ledger.runs()) {
-            ledger.report(Body::RetryStarted { id: &id, attempt });
-        }
-        ledger.report_model(model);
-    }
-}
 
 impl State {
     pub(super) fn init(&mut self, line: &Value, ledger: &mut Ledger<'_>) {

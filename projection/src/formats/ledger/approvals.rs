@@ -1,13 +1,13 @@
 //! Questions to a person, and what their answers do to the calls that they are about.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{CallState, Kind, Ledger, Row, Voice};
+use super::{
+    CallState, Kind, Ledger, Row,
+    book::approvals::{Approval, ApprovalState},
+    voice::Voice,
+};
 use crate::event::{ApprovalOption, ApprovalStatus, Body, RowId};
 
 /// What a person is asked.
@@ -35,54 +35,6 @@ pub struct Question<'a> {
 impl Question<'_> {
     fn hash(&self) -> u64 {
         xxh3_64(&rmp_serde::to_vec(&(self.call_id, self.reason, self.details)).unwrap_or_default())
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub(in crate::formats) struct Approval {
-    state: ApprovalState,
-    call_id: Option<String>,
-    call: Option<RowId>,
-    /// A hash of the question.
-    question: u64,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum ApprovalState {
-    Pending,
-    /// The agent went on, so there was an answer. The log may yet say which.
-    Presumed,
-    /// The log has an answer, but one that is neither yes nor no. It may yet say which.
-    Unspecified,
-    Answered,
-}
-
-/// The approvals about one call id.
-#[derive(Default, Serialize, Deserialize)]
-struct Asked {
-    pending: BTreeSet<RowId>,
-    latest: RowId,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Approvals {
-    /// The latest with each id. It may have been removed, and then its answer shows nothing.
-    by_id: HashMap<String, RowId>,
-    by_call: HashMap<String, Asked>,
-    /// By the vocabulary that asked.
-    pending: BTreeMap<Voice, BTreeSet<RowId>>,
-}
-
-impl Approvals {
-    fn unlist(&mut self, row: RowId, voice: Voice, call_id: Option<&str>) {
-        self.pending.entry(voice).or_default().remove(&row);
-        if let Some(asked) = call_id.and_then(|id| self.by_call.get_mut(id)) {
-            asked.pending.remove(&row);
-        }
-    }
-
-    fn pending_about(&self, call_id: &str) -> Vec<RowId> {
-        self.by_call.get(call_id).into_iter().flat_map(|asked| &asked.pending).copied().collect()
     }
 }
 

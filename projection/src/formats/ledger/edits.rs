@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Ending, Kind, Ledger, Row, rows::Removal};
+use super::{Ending, Kind, Ledger, Row, book::removal::Removal};
 use crate::event::{Body, Extent, RowId, TurnOutcome};
 
 impl Ledger<'_> {

@@ -1,9 +1,11 @@
-//! The order of the model's history, which a compaction edits by position and a rewind edits back.
+//! The model's history, which a compaction edits by position and a rewind edits back.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Kind, Ledger, Row};
+use super::{
+    Kind, Ledger, Row,
+    book::history::{Covered, Place, Span},
+};
 use crate::event::{Body, Item, RowId};
 
 /// A message as the model sees it.
@@ -16,50 +18,6 @@ pub(in crate::formats) struct HistoryEntry<'a> {
     /// The prompt, reply or call that it goes with.
     pub owner: Option<RowId>,
     pub replaces: Option<Span>,
-}
-
-/// The inclusive span of the history that a message replaces, by the `seq` of its two ends.
-#[derive(Clone, Copy, Deserialize)]
-pub(in crate::formats) struct Span {
-    #[serde(alias = "startSeq")]
-    start: u64,
-    #[serde(alias = "endSeq")]
-    end: u64,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Place {
-    row: RowId,
-    seq: u64,
-    /// The `seq` of the first message that it stands for. The history is sorted by this.
-    stands_for: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(in crate::formats) struct Covered {
-    places: Vec<Place>,
-    /// Whether it is one prompt, reply or result as first logged, and so goes only with its owner.
-    pub is_owned: bool,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct History(Vec<Place>);
-
-impl History {
-    /// Where an end of the span was lost to a trim, a gap or an edit, what lies within it still goes.
-    fn find(&self, span: Span) -> std::ops::Range<usize> {
-        let exact = |seq| self.0.iter().rposition(|place| place.seq == seq);
-        let last = exact(span.end)
-            .or_else(|| self.0.iter().rposition(|place| place.stands_for <= span.end));
-        let end = last.map_or(0, |last| last + 1);
-        let start = exact(span.start).unwrap_or_else(|| {
-            self.0[..end]
-                .iter()
-                .rposition(|place| place.stands_for < span.start)
-                .map_or(0, |at| at + 1)
-        });
-        start..end
-    }
 }
 
 impl Ledger<'_> {

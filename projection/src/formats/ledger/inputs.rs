@@ -1,24 +1,9 @@
 //! Prompts and injected context, and what it means when a prompt comes again.
 
-use std::collections::BTreeSet;
-
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Fingerprint, Kind, Ledger, Tense};
+use super::{Fingerprint, Kind, Ledger, RepeatedPrompt, Tense, book::inputs::Input};
 use crate::event::{Attachment, Body, RowId, Write};
-
-/// What a prompt means when the chat already holds one with its id.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum RepeatedPrompt {
-    /// It is that prompt edited, sent again for another answer, or echoed on resuming.
-    #[default]
-    Rewind,
-    /// It is another prompt. This is for a backend that gives them all one id.
-    Append,
-}
 
 /// A person's prompt or, with a `source`, injected context.
 #[derive(Clone, Copy, Default)]
@@ -28,36 +13,6 @@ pub(in crate::formats) struct Prompt<'a> {
     pub text: &'a str,
     pub attachments: &'a [Attachment],
     pub steering: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(in crate::formats) struct Input {
-    pub injected: bool,
-    pub text: Fingerprint,
-    pub streaming: bool,
-    source: Option<String>,
-    /// A hash of its attachments.
-    files: u64,
-    /// How many runs had begun before it was written.
-    runs_before: u64,
-    /// It came while a run was answering something else, so that run is no answer to it.
-    queued: bool,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Inputs {
-    /// Counts the prompts that were logged as they were sent.
-    pub exchange: u64,
-    /// The prompts that a run of this log answers.
-    prompts: BTreeSet<RowId>,
-    streaming: BTreeSet<RowId>,
-}
-
-impl Inputs {
-    pub fn forget(&mut self, row: RowId) {
-        self.prompts.remove(&row);
-        self.streaming.remove(&row);
-    }
 }
 
 fn hash_of(attachments: &[Attachment]) -> u64 {

@@ -2,66 +2,41 @@
 //! them. A vocabulary says what happened, and the ledger decides what follows from it, so the same
 //! story gives the same nodes whoever tells it.
 //!
-//! Each file here keeps the rules for one thing. All of them add methods to [`Ledger`].
+//! The `book` is what it remembers. Each other file has the rules for one thing, as methods of [`Ledger`].
 
 mod approvals;
+mod book;
 mod calls;
 mod custom;
 mod edits;
+mod ending;
 mod fingerprint;
 mod history;
 mod inputs;
 mod replies;
 mod rows;
 mod turns;
+mod voice;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{
-    approvals::Question,
-    inputs::RepeatedPrompt,
-    turns::{Ending, Role},
-};
+pub use self::{approvals::Question, ending::Ending, turns::Role};
 pub(super) use self::{
-    calls::CallState,
+    book::{
+        Book,
+        calls::CallState,
+        history::Span,
+        rows::{Kind, Row},
+    },
     fingerprint::Fingerprint,
-    history::{HistoryEntry, Span},
+    history::HistoryEntry,
     inputs::Prompt,
-    rows::{Kind, Row},
+    voice::Voice,
 };
 use crate::{
     entry::WriterId,
     event::{Body, Event, PlanEdit, PlanItem, RowId, Sink},
 };
-
-/// A vocabulary, by its place among those registered.
-pub(super) type Voice = usize;
-
-/// All that the ledger remembers from one entry to the next.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Book {
-    rows: rows::Rows,
-    turns: turns::Turns,
-    inputs: inputs::Inputs,
-    replies: replies::Replies,
-    calls: calls::Calls,
-    approvals: approvals::Approvals,
-    history: history::History,
-    /// The length of the events that vocabularies have read.
-    pub log_bytes: u64,
-}
-
-impl Book {
-    /// An estimate of the memory that it takes.
-    pub fn bytes(&self) -> usize {
-        const BYTES_PER_ROW: usize = 450;
-        self.rows.next().0 * BYTES_PER_ROW
-    }
-
-    pub fn has_announced_run(&self) -> bool {
-        self.turns.has_announced_run()
-    }
-}
 
 /// What a [`Vocabulary`](super::Vocabulary) tells of one event.
 ///
@@ -242,4 +217,16 @@ impl<'a> Ledger<'a> {
     pub(super) fn reorder(&mut self, rows: &[RowId], opening: Option<RowId>) {
         self.out.sink.reorder(rows, opening);
     }
+}
+
+/// What a prompt means when the chat already holds one with its id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum RepeatedPrompt {
+    /// It is that prompt edited, sent again for another answer, or echoed on resuming.
+    #[default]
+    Rewind,
+    /// It is another prompt. This is for a backend that gives them all one id.
+    Append,
 }

@@ -1,76 +1,10 @@
 //! Replies: which one a piece of text joins, and how each ends.
 
-use std::collections::BTreeSet;
-
-use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
-
-use super::{Fingerprint, Kind, Ledger, Row, Tense};
+use super::{
+    Kind, Ledger, Row, Tense,
+    book::replies::{Reply, ReplyState},
+};
 use crate::event::{Attachment, Body, Delta, RowId, Timing, Usage, Write};
-
-#[derive(Serialize, Deserialize)]
-pub(in crate::formats) struct Reply {
-    state: ReplyState,
-    pub text: Fingerprint,
-    pub reasoning: Fingerprint,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum ReplyState {
-    Streaming,
-    Ended,
-}
-
-impl Reply {
-    pub fn is_streaming(&self) -> bool {
-        self.state == ReplyState::Streaming
-    }
-
-    pub fn content(&self, reasoning: bool) -> &Fingerprint {
-        if reasoning { &self.reasoning } else { &self.text }
-    }
-}
-
-/// What one agent has done in the current turn.
-#[derive(Default, Serialize, Deserialize)]
-struct Agent {
-    /// Its latest call, and the latest that it has finished writing.
-    last_call: Option<RowId>,
-    last_written: Option<RowId>,
-    /// A subagent's replies and calls.
-    rows: Vec<RowId>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Replies {
-    streaming: BTreeSet<RowId>,
-    pub last: Option<RowId>,
-    /// The replies before this row are those of writers that have been replaced.
-    pub open_from: RowId,
-    main: Agent,
-    subagents: HashMap<String, Agent>,
-}
-
-impl Replies {
-    pub fn forget(&mut self, row: RowId) {
-        self.streaming.remove(&row);
-    }
-
-    pub fn forget_subagents(&mut self) {
-        self.subagents = HashMap::default();
-    }
-
-    fn agent(&self, id: Option<&str>) -> Option<&Agent> {
-        id.map_or(Some(&self.main), |id| self.subagents.get(id))
-    }
-
-    fn agent_mut(&mut self, id: Option<&str>) -> &mut Agent {
-        match id {
-            Some(id) => self.subagents.entry(id.into()).or_default(),
-            None => &mut self.main,
-        }
-    }
-}
 
 impl Ledger<'_> {
     /// Begins a reply, as part of the message with this id.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
-use super::wire::{StreamItem, Tokens};
+use super::chunk::{StreamItem, Tokens};
 use crate::formats::json::{Str, items};
 
 /// The `data` of a message event. Older logs have here what newer ones nest under `message`.

@@ -1,5 +1,7 @@
 //! DeepSeek Harness's vocabulary, the native one. Any backend may write its events.
 
+mod chunk;
+mod decode;
 mod ending;
 mod message;
 mod packed;
@@ -46,7 +48,7 @@ impl Vocabulary for Native {
     }
 
     fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Wire<'a>>, Fault> {
-        wire::decode(name, json)
+        decode::decode(name, json)
     }
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    chunk::{Chunk, ChunkKind, StreamItem},
     message::Message,
-    wire::{Chunk, ChunkKind, StreamItem},
 };
 use crate::{
     event::{Body, Delta, RowId, Streamed, Usage, Write},

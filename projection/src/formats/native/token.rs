@@ -1,6 +1,9 @@
 //! The short cuts for a delta, and for the turn and step of any other event.
 
-use super::wire::{Chunk, ChunkKind, Kind, Wire};
+use super::{
+    chunk::{Chunk, ChunkKind},
+    wire::{Kind, Wire},
+};
 use crate::formats::scanner::Scanner;
 
 pub(super) fn scan<'a>(json: &'a str) -> Option<Wire<'a>> {

@@ -1,16 +1,17 @@
 //! DeepSeek Harness events as they are written: format 0, its older shapes, and format 4.
 
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
-use super::{message::Message, token};
+use super::{
+    chunk::{Chunk, StreamItem},
+    message::Message,
+};
 use crate::{
-    entry::Fault,
-    event::{Delta, Goal, Usage},
+    event::Goal,
     formats::{
-        json::{Millis, Payload, Str},
+        json::{Payload, Str},
         ledger::Span,
-        tagged::decode_variant,
     },
 };
 
@@ -33,145 +34,6 @@ pub(super) enum Surface {
     Unstated,
     Append,
     Replace(Span),
-}
-
-#[derive(Deserialize)]
-struct Outer<'a, D> {
-    seq: Option<u64>,
-    #[serde(default)]
-    time: Millis,
-    #[serde(borrow, rename = "surfaceOp", alias = "surface_op")]
-    surface_op: Option<&'a RawValue>,
-    data: D,
-}
-
-#[derive(Default, Deserialize)]
-struct Place {
-    turn: Option<u64>,
-    step: Option<u64>,
-}
-
-pub(super) fn decode<'a>(name: &str, text: &'a str) -> Result<Option<Wire<'a>>, Fault> {
-    #[derive(Deserialize)]
-    struct Numbered {
-        seq: Option<Value>,
-    }
-
-    let decoded = match name {
-        "assistant/chunk" => {
-            token::scan(text).map_or_else(|| decode_chunk(text), |token| Ok(Some(token)))
-        }
-        _ if !name.contains('/') && name != "heartbeat" => return Ok(None),
-        // With no `data` to read, this only asks whether the type is one of these.
-        _ if matches!(decode_variant::<Data<'_>>(name, ""), Ok(None)) => return Ok(None),
-        _ => decode_other(name, text),
-    };
-    decoded.map_err(|error| match serde_json::from_str(text) {
-        // serde's message would not say which field it was.
-        Ok(Numbered { seq: Some(seq) }) if !seq.is_u64() => Fault::BadSeq,
-        _ => error.into(),
-    })
-}
-
-/// Chunks are common enough to get a single pass.
-fn decode_chunk(text: &str) -> serde_json::Result<Option<Wire<'_>>> {
-    #[derive(Deserialize)]
-    struct ChunkData<'a> {
-        turn: Option<u64>,
-        step: Option<u64>,
-        #[serde(borrow)]
-        chunk: Chunk<'a>,
-    }
-
-    let Outer { seq, time, data: ChunkData { turn, step, chunk }, .. } =
-        serde_json::from_str(text)?;
-    let is_known = chunk.kind != ChunkKind::Unknown;
-    Ok(is_known.then_some(Wire { seq, time: time.0, turn, step, payload: Kind::Chunk(chunk) }))
-}
-
-fn decode_other<'a>(name: &str, text: &'a str) -> serde_json::Result<Option<Wire<'a>>> {
-    let Outer::<Option<&RawValue>> { data, seq, time, surface_op } = serde_json::from_str(text)?;
-    let json = data.map_or("{}", RawValue::get);
-    let Some(data) = decode_variant(name, json)?.map(Box::new) else { return Ok(None) };
-    let (turn, step) = token::scan_place(json).unwrap_or_else(|| {
-        let Place { turn, step } = serde_json::from_str(json).unwrap_or_default();
-        (turn, step)
-    });
-    let surface = match surface_op.map(RawValue::get) {
-        Some(op) if op.starts_with('{') => Surface::Replace(serde_json::from_str(op)?),
-        Some(_) => Surface::Append,
-        None => Surface::Unstated,
-    };
-    Ok(Some(Wire { seq, time: time.0, turn, step, payload: Kind::Other { data, surface } }))
-}
-
-#[derive(Deserialize)]
-pub(super) struct Chunk<'a> {
-    #[serde(rename = "type")]
-    pub kind: ChunkKind,
-    pub index: Option<u64>,
-    #[serde(borrow, alias = "argumentsDelta", alias = "arguments_delta")]
-    pub text: Option<Delta<'a>>,
-    pub id: Option<Str<'a>>,
-    pub name: Option<Str<'a>>,
-    pub block: Option<Box<Value>>,
-    pub usage: Option<Box<Tokens>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum ChunkKind {
-    TextDelta,
-    ReasoningDelta,
-    ToolCallDelta,
-    BlockStart,
-    BlockEnd,
-    Usage,
-    Finish,
-    #[serde(other)]
-    Unknown,
-}
-
-/// One item of a format 4 `stream`: a chunk, or a run of deltas.
-#[derive(Deserialize)]
-pub(super) struct StreamItem<'a> {
-    #[serde(borrow, rename = "type")]
-    pub kind: Str<'a>,
-    #[serde(default, alias = "time0")]
-    pub time: Millis,
-    pub chunk: Option<Chunk<'a>>,
-    pub index: Option<u64>,
-    #[serde(default, alias = "args")]
-    pub texts: Vec<Delta<'a>>,
-    pub id: Option<Str<'a>>,
-    pub name: Option<Str<'a>>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Tokens {
-    #[serde(alias = "input_tokens")]
-    input_tokens: Option<u64>,
-    #[serde(alias = "output_tokens")]
-    output_tokens: Option<u64>,
-    #[serde(alias = "cache_read_tokens")]
-    cache_read_tokens: Option<u64>,
-    #[serde(alias = "cache_write_tokens")]
-    cache_write_tokens: Option<u64>,
-    #[serde(alias = "reasoning_tokens")]
-    reasoning_tokens: Option<u64>,
-}
-
-impl From<Tokens> for Usage {
-    fn from(tokens: Tokens) -> Self {
-        Self {
-            input_tokens: tokens.input_tokens.unwrap_or_default(),
-            output_tokens: tokens.output_tokens.unwrap_or_default(),
-            cache_read_tokens: tokens.cache_read_tokens.unwrap_or_default(),
-            cache_write_tokens: tokens.cache_write_tokens.unwrap_or_default(),
-            reasoning_tokens: tokens.reasoning_tokens.unwrap_or_default(),
-        }
-    }
 }
 
 /// The `data` of every type but `assistant/chunk`.

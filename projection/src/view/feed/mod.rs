@@ -19,7 +19,9 @@ use self::{
 };
 use super::{diff::diff, frame::Op};
 use crate::{
-    assembler::{Edit, Lens, Path, Publication, Rendering, SlotId, Store, Subject, Watcher},
+    assembler::{
+        Edit, Lens, Listener, Path, Publication, Rendering, SlotId, Store, Subject, Watcher,
+    },
     heap,
     node::Node,
     selection::{Selection, Target},
@@ -224,17 +226,9 @@ impl Feed {
     }
 }
 
-impl Watcher for Feed {
+impl Listener for Feed {
     fn born(&mut self, slot: SlotId) {
         self.keep_image(slot, None);
-    }
-
-    fn will_change(&mut self, slot: SlotId, store: &Store) {
-        if !self.images.contains_key(&slot) {
-            self.pending.resolve(Some(slot), store);
-            self.keep_image(slot, store.share_node(slot, self.lens()));
-        }
-        self.touch(slot);
     }
 
     fn changed(&mut self, slot: SlotId, publication: Publication) {
@@ -245,23 +239,6 @@ impl Watcher for Feed {
             .entry(slot)
             .and_modify(|image| image.stale = image.stale.max(Some(publication)));
         self.touch(slot);
-    }
-
-    fn appended(&mut self, slot: SlotId, pointer: String, text: String, publication: Publication) {
-        // Until the node shows this string, only a fresh rendering can tell what changed.
-        let image = self.images.get_mut(&slot).filter(|image| image.stale.is_none());
-        let Some(image) = image.and_then(|image| image.node.as_mut()) else {
-            return self.changed(slot, publication);
-        };
-        let node = Arc::make_mut(&mut image.content);
-        let subject = Subject { slot, anchor: floor_anchor(node), publication };
-        let Some(Value::String(string)) = resolve(&mut node.data, &pointer) else {
-            return self.changed(slot, publication);
-        };
-        heap::push_text(string, &text);
-        image.bytes += text.len();
-        self.image_bytes += if image.is_borrowed { 0 } else { text.len() };
-        self.pending.append(subject, pointer.into(), &text);
     }
 
     #[inline]
@@ -283,6 +260,33 @@ impl Watcher for Feed {
 
     fn extended(&mut self, subject: Subject, path: Path, text: &str) {
         self.pending.append(subject, path, text);
+    }
+}
+
+impl Watcher for Feed {
+    fn will_change(&mut self, slot: SlotId, store: &Store) {
+        if !self.images.contains_key(&slot) {
+            self.pending.resolve(Some(slot), store);
+            self.keep_image(slot, store.share_node(slot, self.lens()));
+        }
+        self.touch(slot);
+    }
+
+    fn appended(&mut self, slot: SlotId, pointer: String, text: String, publication: Publication) {
+        // Until the node shows this string, only a fresh rendering can tell what changed.
+        let image = self.images.get_mut(&slot).filter(|image| image.stale.is_none());
+        let Some(image) = image.and_then(|image| image.node.as_mut()) else {
+            return self.changed(slot, publication);
+        };
+        let node = Arc::make_mut(&mut image.content);
+        let subject = Subject { slot, anchor: floor_anchor(node), publication };
+        let Some(Value::String(string)) = resolve(&mut node.data, &pointer) else {
+            return self.changed(slot, publication);
+        };
+        heap::push_text(string, &text);
+        image.bytes += text.len();
+        self.image_bytes += if image.is_borrowed { 0 } else { text.len() };
+        self.pending.append(subject, pointer.into(), &text);
     }
 
     fn bytes(&self) -> usize {

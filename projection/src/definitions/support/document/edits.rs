@@ -2,12 +2,10 @@
 
 use json_patch::jsonptr::Pointer;
 
-use super::{
-    VALUE_PATH,
-    transaction::{Place, Step},
-};
+use super::transaction::{Place, Step};
 use crate::assembler::Edit;
 
+pub(super) const VALUE_PATH: &str = "/data/value";
 /// Where more items than this, or than half of their array, change places, the array is sent whole.
 const MOST_SHIFTED: usize = 32;
 

@@ -9,14 +9,12 @@ use json_patch::PatchOperation;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use self::transaction::Transaction;
+use self::{edits::VALUE_PATH, transaction::Transaction};
 use crate::{
     assembler::{Edit, Editor},
     event::Event,
     heap,
 };
-
-const VALUE_PATH: &str = "/data/value";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(in crate::definitions) struct Document {
@@ -90,7 +88,9 @@ impl Document {
             )
         };
         let ops: Vec<_> = patch.iter().filter(is_known).map(parse).collect::<Option<_>>()?;
-        let steps = Transaction::run(self, &ops, editor.allowance)?;
+        let size = heap::Size { depth: self.depth, bytes: self.bytes };
+        let (steps, size) = Transaction::run(&mut self.value, size, &ops, editor.allowance)?;
+        (self.depth, self.bytes) = (size.depth, size.bytes);
         editor.all(|| edits::of(&steps));
         Some(())
     }

@@ -12,7 +12,6 @@ use json_patch::{
 };
 use serde_json::Value;
 
-use super::Document;
 use crate::{assembler::Allowance, heap, limits::Limits};
 
 /// Reading a value to learn its depth takes about this many times less time than copying it.
@@ -38,23 +37,25 @@ pub(super) enum Place {
 }
 
 pub(super) struct Transaction<'d, 'p> {
-    document: &'d mut Document,
+    value: &'d mut Arc<Value>,
+    /// The value's memory, and a bound on its depth.
+    size: heap::Size,
     allowance: &'d mut Allowance,
     steps: Vec<Step<'p>>,
 }
 
 impl<'d, 'p> Transaction<'d, 'p> {
-    /// What was done, or `None` if the document is as it was.
+    /// What was done and the value's new size, or `None` if the value is as it was.
     pub fn run(
-        document: &'d mut Document,
+        value: &'d mut Arc<Value>,
+        size: heap::Size,
         ops: &'p [PatchOperation],
         allowance: &'d mut Allowance,
-    ) -> Option<Vec<Step<'p>>> {
-        let before = (document.bytes, document.depth);
-        let mut this = Self { document, allowance, steps: Vec::new() };
+    ) -> Option<(Vec<Step<'p>>, heap::Size)> {
+        let mut this = Self { value, size, allowance, steps: Vec::new() };
         if ops.iter().try_for_each(|op| this.apply(op)).is_none() {
             this.undo();
-            (this.document.bytes, this.document.depth) = before;
+
             return None;
         }
         // Only now, or a patch that fails could have a large value read again and again.
@@ -62,10 +63,10 @@ impl<'d, 'p> Transaction<'d, 'p> {
             if let Step::Took { kept: Some(gone), .. }
             | Step::Put { place: Place::Over(gone), .. } = step
             {
-                this.document.bytes = this.document.bytes.saturating_sub(heap::bytes(gone));
+                this.size.bytes = this.size.bytes.saturating_sub(heap::bytes(gone));
             }
         }
-        Some(this.steps)
+        Some((this.steps, this.size))
     }
 
     fn apply(&mut self, op: &'p PatchOperation) -> Option<()> {
@@ -88,7 +89,7 @@ impl<'d, 'p> Transaction<'d, 'p> {
                 Some(())
             }
             PatchOperation::Copy(CopyOperation { from, path }) => {
-                let source = self.document.value.pointer(from.as_str())?;
+                let source = self.value.pointer(from.as_str())?;
                 let size = heap::size_up_to(source, self.allowance.left());
                 self.allowance.spend(size.bytes)?;
                 let value = source.clone();
@@ -114,25 +115,25 @@ impl<'d, 'p> Transaction<'d, 'p> {
     /// Counts a value in. `None` if it would nest the document deeper than clients can parse.
     fn admit(&mut self, path: &Pointer, size: heap::Size) -> Option<()> {
         let depth = path.count() + size.depth;
-        self.document.depth = self.document.depth.max(depth);
-        self.document.bytes += size.bytes;
+        self.size.depth = self.size.depth.max(depth);
+        self.size.bytes += size.bytes;
         (depth <= Limits::MAX_NESTING).then_some(())
     }
 
     /// A bound on the depth of the value at `from`. The value is read only if the bound that follows
     /// from the document's own is too high for `path`.
     fn depth_to_move(&mut self, from: &Pointer, path: &Pointer) -> Option<usize> {
-        let bound = self.document.depth.saturating_sub(from.count());
+        let bound = self.size.depth.saturating_sub(from.count());
         if path.count() + bound <= Limits::MAX_NESTING {
             return Some(bound);
         }
-        let source = self.document.value.pointer(from.as_str())?;
+        let source = self.value.pointer(from.as_str())?;
         let size = heap::size_up_to(source, self.allowance.left() * READS_PER_COPY);
         self.allowance.spend(size.bytes.div_ceil(READS_PER_COPY))?;
         // Each move to a deeper place loosens the document's bound. If the rest of the document is
         // not much more to read, tighten it, so that the next moves read nothing.
-        if self.document.bytes / 4 <= size.bytes {
-            self.document.depth = heap::size(&self.document.value).depth;
+        if self.size.bytes / 4 <= size.bytes {
+            self.size.depth = heap::size(self.value).depth;
         }
         Some(size.depth)
     }
@@ -185,7 +186,7 @@ impl<'d, 'p> Transaction<'d, 'p> {
         let before = bytes(self.at(parent)?);
         self.call(op)?;
         let after = bytes(self.at(parent)?);
-        self.document.bytes = (self.document.bytes + after).saturating_sub(before);
+        self.size.bytes = (self.size.bytes + after).saturating_sub(before);
         Some(())
     }
 
@@ -210,12 +211,11 @@ impl<'d, 'p> Transaction<'d, 'p> {
     }
 
     fn at(&mut self, path: &Pointer) -> Option<&mut Value> {
-        Arc::make_mut(&mut self.document.value).pointer_mut(path.as_str())
+        Arc::make_mut(self.value).pointer_mut(path.as_str())
     }
 
     /// A single operation that fails changes nothing, so the library need keep no record to undo it.
     fn call(&mut self, op: &PatchOperation) -> Option<()> {
-        json_patch::patch_unsafe(Arc::make_mut(&mut self.document.value), std::slice::from_ref(op))
-            .ok()
+        json_patch::patch_unsafe(Arc::make_mut(self.value), std::slice::from_ref(op)).ok()
     }
 }

@@ -179,3 +179,9 @@ fn choose<T>(held: &[T], later: usize, is_alike: impl Fn(&T) -> bool) -> Option<
         })),
     }
 }
+
+pub(super) fn last_prompt(list: &[Listed<'_>]) -> Option<usize> {
+    list.iter().rposition(|listed| {
+        listed.shape == Shape::Text(Role::User) && listed.message.subagent_run_id.is_none()
+    })
+}

@@ -9,7 +9,7 @@ mod order;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use self::matching::{Listed, Shape, match_rows};
+use self::matching::{Listed, Shape, last_prompt, match_rows};
 use super::{
     State,
     messages::{Role, settle_call},
@@ -154,12 +154,6 @@ impl State {
             }
         }
     }
-}
-
-fn last_prompt(list: &[Listed<'_>]) -> Option<usize> {
-    list.iter().rposition(|listed| {
-        listed.shape == Shape::Text(Role::User) && listed.message.subagent_run_id.is_none()
-    })
 }
 
 fn restate_input(listed: &mut Listed<'_>, role: Role, ledger: &mut Ledger<'_>) {

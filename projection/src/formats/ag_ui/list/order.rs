@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::matching::{Listed, Shape};
+use super::matching::{Listed, Shape, last_prompt};
 use crate::{event::RowId, formats::ledger::Ledger};
 
 /// Rows from `first_new` on were made by this snapshot. `parent_calls` is by subagent.
@@ -52,6 +52,6 @@ pub(super) fn arrange(
         group_of_call
             .extend(listed.message.tool_calls.iter().flatten().map(|call| (&*call.id, group)));
     }
-    let opening = super::last_prompt(list).map(|last| &list[last]);
+    let opening = last_prompt(list).map(|last| &list[last]);
     ledger.reorder(&groups.concat(), opening.and_then(|listed| listed.rows().next()));
 }

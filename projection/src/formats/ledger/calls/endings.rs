@@ -2,10 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::CallState;
 use crate::{
     event::{RowId, ToolStatus},
-    formats::ledger::Ledger,
+    formats::ledger::{Ledger, book::calls::CallState},
 };
 
 impl Ledger<'_> {

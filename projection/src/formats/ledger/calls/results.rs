@@ -2,10 +2,9 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::CallState;
 use crate::{
     event::{ApprovalStatus, Body, RowId, ToolOutput, ToolStatus},
-    formats::ledger::{Kind, Ledger, Row},
+    formats::ledger::{Kind, Ledger, Row, book::calls::CallState},
 };
 
 impl Ledger<'_> {

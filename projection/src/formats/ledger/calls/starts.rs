@@ -1,9 +1,14 @@
 //! The writing of a call: which card a start means, and its arguments.
 
-use super::{Call, CallState};
 use crate::{
     event::{Body, Delta, RowId, Write},
-    formats::ledger::{Fingerprint, Kind, Ledger, Row, turns::Wait},
+    formats::ledger::{
+        Fingerprint, Kind, Ledger, Row,
+        book::{
+            calls::{Call, CallState},
+            turns::Wait,
+        },
+    },
 };
 
 impl Ledger<'_> {

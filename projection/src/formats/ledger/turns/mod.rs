@@ -9,164 +9,15 @@ mod tails;
 mod timing;
 mod writers;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::writers::Role;
-use super::{Kind, Ledger, Row, Voice};
+use super::{
+    Kind, Ledger, Row,
+    book::turns::{Responses, Run, Tail, TurnState, Wait},
+    ending::{Ending, is_cut_short},
+};
 use crate::event::{Body, RowId, Timing, TurnFacts, TurnOutcome, Usage};
-
-/// How a turn ends.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Ending {
-    /// Why it ends. A `Completed` turn that leaves an approval pending shows as `Blocked`.
-    pub outcome: TurnOutcome,
-    /// What went wrong, for the outcome `Error`, or why the model refused, for `Blocked`.
-    pub error: Option<String>,
-    /// The producer's code for that error.
-    pub error_code: Option<String>,
-    /// Whether it stopped in good order: its replies are whole, and its unanswered calls wait for
-    /// the client to run them.
-    pub hands_over: bool,
-    /// If given, only these calls wait.
-    pub(in crate::formats) waiting_calls: Option<Vec<String>>,
-    /// Whether more of the turn may yet come, for [`Ledger::resume_turn`].
-    pub(in crate::formats) may_resume: bool,
-}
-
-impl Ending {
-    /// An ending that hands over unless the turn was cut short.
-    pub fn new(outcome: TurnOutcome) -> Self {
-        let hands_over = !is_cut_short(outcome);
-        let (error, error_code, waiting_calls) = (None, None, None);
-        Self { outcome, error, error_code, hands_over, waiting_calls, may_resume: false }
-    }
-
-    pub(in crate::formats) fn failure(error: Option<&str>, code: Option<&str>) -> Self {
-        let (error, error_code) = (error.map(Into::into), code.map(Into::into));
-        Self { error, error_code, ..Self::new(TurnOutcome::Error) }
-    }
-}
-
-fn is_cut_short(outcome: TurnOutcome) -> bool {
-    matches!(outcome, TurnOutcome::Aborted | TurnOutcome::Interrupted | TurnOutcome::Error)
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-enum TurnState {
-    #[default]
-    Idle,
-    Open,
-    /// It has ended with this outcome, but its producer may go on.
-    Paused(TurnOutcome),
-    /// It was ended by a rewind or `run/end`, of which its producer may not know yet.
-    Stopped,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Run {
-    voice: Voice,
-    /// The first row that was added after it began.
-    first_row: RowId,
-    /// Whether its producer said that it began.
-    announced: bool,
-}
-
-/// What a turn ended waiting for.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) enum Wait {
-    Person,
-    Client,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Turns {
-    state: TurnState,
-    runs: Vec<Run>,
-    /// The current turn's number or, between turns, the last one's.
-    number: u64,
-    /// Whether its producer gave that number.
-    is_numbered: bool,
-    /// Whether a run of another vocabulary that starts now is this same turn.
-    wraps: bool,
-    pub step: Option<u64>,
-    /// The number of the turn's latest step.
-    steps: u64,
-    timing: Timing,
-    /// The message that the turn writes, where it is one message.
-    pub message: Option<Box<str>>,
-    facts: TurnFacts,
-    footer: Option<RowId>,
-    /// The latest reply, call or footer.
-    pub last_output: Option<RowId>,
-    /// Set if the last turn ended waiting, and no prompt has come since. The next run therefore goes
-    /// on with the same work.
-    pub waited: Option<Wait>,
-    /// The vocabulary of a run that was rewound as it went. Its worker may write on for a while, and
-    /// that shows nothing until the worker's own ending comes, or the next run is announced.
-    pub muted: Option<Voice>,
-    /// A prompt has come since the last turn ended.
-    pub prompted: bool,
-    responses: responses::Responses,
-    tail: Option<tails::Tail>,
-    writers: writers::Writers,
-    /// The turn began with no mark, and will have none at its end.
-    is_unmarked: bool,
-    /// The first row after the latest result of a call.
-    pub after_results: RowId,
-}
-
-impl Turns {
-    /// How many runs have begun.
-    pub fn count(&self) -> u64 {
-        self.runs.len() as u64
-    }
-
-    pub fn open_run(&self) -> Option<u64> {
-        (self.state == TurnState::Open).then(|| self.count())
-    }
-
-    /// The open run, or else the next.
-    pub fn current_run(&self) -> u64 {
-        self.open_run().unwrap_or(self.count() + 1)
-    }
-
-    pub fn open_number(&self) -> Option<u64> {
-        self.open_run().map(|_| self.number)
-    }
-
-    /// The first row that was added after the latest run began.
-    pub fn first_row(&self) -> RowId {
-        self.runs.last().map_or(RowId::default(), |run| run.first_row)
-    }
-
-    pub fn has_announced_run(&self) -> bool {
-        self.runs.iter().any(|run| run.announced)
-    }
-
-    pub fn has_output(&self) -> bool {
-        self.last_output >= Some(self.first_row())
-    }
-
-    pub fn saw_prompt(&mut self) {
-        (self.waited, self.prompted) = (None, true);
-        self.forbid_resuming();
-    }
-
-    pub fn forbid_resuming(&mut self) {
-        self.tail = self.tail.map(tails::Tail::passed);
-        match self.state {
-            TurnState::Paused(_) => (self.state, self.steps) = (TurnState::Idle, 0),
-            TurnState::Stopped => self.state = TurnState::Idle,
-            TurnState::Idle | TurnState::Open => {}
-        }
-    }
-
-    fn run(&self, run: u64) -> Option<&Run> {
-        self.runs.get(usize::try_from(run.checked_sub(1)?).ok()?)
-    }
-}
 
 impl Ledger<'_> {
     /// Begins a turn. One that is open ends as `interrupted`.
@@ -193,8 +44,8 @@ impl Ledger<'_> {
         turns.number = number.unwrap_or(turns.number.saturating_add(1));
         (turns.state, turns.is_numbered, turns.wraps) = (TurnState::Open, number.is_some(), false);
         (turns.step, turns.steps, turns.muted) = (None, 0, None);
-        (turns.responses, turns.is_unmarked) = (responses::Responses::default(), false);
-        turns.tail = turns.tail.filter(|tail| tail.voice != self.voice).map(tails::Tail::passed);
+        (turns.responses, turns.is_unmarked) = (Responses::default(), false);
+        turns.tail = turns.tail.filter(|tail| tail.voice != self.voice).map(Tail::passed);
         (turns.message, turns.facts, turns.footer) = (None, TurnFacts::default(), None);
         turns.timing = Timing { requested: self.out.time, ..Timing::default() };
         self.book.replies.forget_subagents();
@@ -244,7 +95,7 @@ impl Ledger<'_> {
         turns.waited =
             waits_for_person.then_some(Wait::Person).or(waits_for_client.then_some(Wait::Client));
         let writer = std::mem::take(&mut turns.responses).writing.map(|(voice, _)| voice);
-        turns.tail = writer.map(|voice| tails::Tail { voice, is_passed: false });
+        turns.tail = writer.map(|voice| Tail { voice, is_passed: false });
         turns.prompted = false;
         if ending.may_resume {
             turns.state = TurnState::Paused(outcome);

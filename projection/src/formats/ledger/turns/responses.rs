@@ -3,22 +3,10 @@
 //! The first response begins a turn, which goes on for as long as they leave the client something to
 //! answer. A log may stop there for good, so the next prompt ends such a turn too.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Ending, TurnState};
 use crate::{
     event::{RowId, TurnOutcome},
-    formats::ledger::{Kind, Ledger, Voice},
+    formats::ledger::{Kind, Ledger, book::turns::TurnState, ending::Ending},
 };
-
-/// What the open turn has had of responses.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Responses {
-    /// The vocabulary and the first row of the response that is being written.
-    pub writing: Option<(Voice, RowId)>,
-    /// The calls that the latest response has left for the client.
-    client_calls: Vec<RowId>,
-}
 
 impl Ledger<'_> {
     /// Begins a turn that the next prompt ends, unless something else has.

@@ -1,7 +1,6 @@
 //! Runs that are ended from outside, by `run/end` or a rewind, while their worker may still write.
 
-use super::{Ending, TurnState};
-use crate::formats::ledger::{Ledger, Voice};
+use crate::formats::ledger::{Ledger, book::turns::TurnState, ending::Ending, voice::Voice};
 
 impl Ledger<'_> {
     /// Asks that the vocabulary which began the open run end it. With a `number`, only that turn ends.

@@ -3,25 +3,10 @@
 //! Its worker may write on for a while. That begins no turn, and its open blocks still grow. Anything
 //! new shows as cut off, or once the conversation has moved on, not at all.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     event::RowId,
-    formats::ledger::{Ledger, Voice},
+    formats::ledger::{Ledger, book::turns::Tail},
 };
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Tail {
-    pub voice: Voice,
-    /// A prompt, a rewind or another turn has come since.
-    pub is_passed: bool,
-}
-
-impl Tail {
-    pub fn passed(self) -> Self {
-        Self { is_passed: true, ..self }
-    }
-}
 
 impl Ledger<'_> {
     /// Says that the current vocabulary had not finished the turn which has just ended.

@@ -1,11 +1,17 @@
 //! Which writer a run belongs to. A worker that was stopped may write on for a while, and once its
 //! run has been replaced, that must not land in the next one.
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Ending, is_cut_short};
-use crate::{entry::WriterId, event::TurnOutcome, formats::ledger::Ledger};
+use crate::{
+    entry::WriterId,
+    event::TurnOutcome,
+    formats::ledger::{
+        Ledger,
+        book::writers::Standing,
+        ending::{Ending, is_cut_short},
+    },
+};
 
 /// What an event is to a run. It decides whether the event shows if its writer's run has been
 /// replaced: by another writer's, by a rewind, or by a `run/end` from outside.
@@ -23,36 +29,6 @@ pub enum Role<'a> {
     Opening,
     /// No part of any run, as a title is. It shows.
     Aside,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Standing {
-    is_replaced: bool,
-    /// It had claimed the session and was stopped, so not even a start brings it back.
-    is_called_off: bool,
-    /// The writer itself has ended its latest run.
-    has_ended: bool,
-    /// A hash of the message that its latest start named.
-    message: Option<u64>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Writers {
-    /// By id.
-    standings: Vec<Standing>,
-    /// Those whose run is the latest. There are two if one marks the turn and another fills it.
-    owners: Vec<WriterId>,
-    /// The writer that has logged `run/claim`, and not yet `run/end`.
-    claimant: Option<WriterId>,
-}
-
-impl Writers {
-    fn standing(&mut self, writer: WriterId) -> &mut Standing {
-        if self.standings.len() <= writer.0 {
-            self.standings.resize_with(writer.0 + 1, Standing::default);
-        }
-        &mut self.standings[writer.0]
-    }
 }
 
 impl Ledger<'_> {

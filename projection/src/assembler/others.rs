@@ -1,0 +1,52 @@
+//! How the store answers a definition that asks about other contexts.
+
+use std::any::{Any, TypeId};
+
+use serde_json::Value;
+
+use super::{Definition, Lens, SlotId, Store, definition::Others};
+use crate::selection::Parts;
+
+impl Others for Store {
+    fn last_data(&self, kind: &str) -> Option<Value> {
+        let mut newest_first = self.indexes[self.kinds.position(kind)?].all.iter().rev();
+        newest_first.find_map(|id| self.render(*id, Lens::whole(Parts::NONE))).map(|node| node.data)
+    }
+
+    fn last_state_of(&self, definition: TypeId) -> Option<&dyn Any> {
+        let index = &self.indexes[self.kinds.all().iter().position(|kind| kind.is(definition))?];
+        index.all.iter().rev().find_map(|id| self.state_at(*id))
+    }
+
+    fn location_data(&self, kind: &str, first: SlotId, step: Option<Option<u64>>) -> Vec<Value> {
+        let Some(position) = self.kinds.position(kind) else { return Vec::new() };
+        let all = &self.indexes[position].all;
+        let is_here = |id: &&SlotId| {
+            **id >= first && step.is_none_or(|step| self.slots[**id].location.step == step)
+        };
+        all[all.len() - all.iter().rev().take_while(is_here).count()..]
+            .iter()
+            .filter_map(|id| self.definition(*id).location_data(self.states[*id].as_ref()?))
+            .collect()
+    }
+
+    fn is_of(&self, slot: SlotId, definition: TypeId) -> bool {
+        self.kinds.all()[self.slots[slot].definition].is(definition)
+    }
+
+    fn state_at(&self, slot: SlotId) -> Option<&dyn Any> {
+        Some(self.states[slot].as_deref()?)
+    }
+}
+
+impl Store {
+    /// `None` if the context is another definition's, or has been removed.
+    pub fn state<D: Definition>(&self, slot: SlotId) -> Option<&D::State> {
+        self.state_at(slot)?.downcast_ref()
+    }
+
+    /// The state of the most recently started context of `D`.
+    pub fn last_state<D: Definition>(&self) -> Option<&D::State> {
+        self.last_state_of(TypeId::of::<D>())?.downcast_ref()
+    }
+}

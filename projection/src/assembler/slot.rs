@@ -1,0 +1,45 @@
+//! All that is known of a context apart from its state.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{event::RowId, node::Location, selection::Target};
+
+/// A context's index in the store. It never changes.
+pub(crate) type SlotId = usize;
+
+/// One context. A removed one stays as a tombstone, for viewers that still hold its node.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Slot {
+    pub definition: usize,
+    pub target: Target,
+    pub id: Box<str>,
+    /// How many earlier contexts of the definition had this id.
+    pub reuse: u32,
+    pub owner: Owner,
+    /// The `messageId` of its node.
+    pub message: Option<Box<str>>,
+    pub location: Location,
+    pub anchor: u64,
+    /// The revisions at which it began, last changed, and last changed its anchor.
+    pub born: u64,
+    pub changed: u64,
+    pub moved: u64,
+}
+
+/// What a context belongs to, and so what removes it when the conversation is edited.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Owner {
+    /// It shows this row of the ledger, which retracts it.
+    Row(RowId),
+    /// It is another chat node, such as a plan or a plugin's. It goes with its place in the chat,
+    /// with its message, or with the run that it began in.
+    Conversation { run: Option<u64> },
+    /// It is a notice about the log, or is outside the chat. It stays.
+    Session,
+}
+
+impl Owner {
+    pub fn row(self) -> Option<RowId> {
+        if let Self::Row(row) = self { Some(row) } else { None }
+    }
+}

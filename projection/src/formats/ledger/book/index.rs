@@ -1,0 +1,34 @@
+//! Finds rows by the ids that producers give them.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+use crate::event::RowId;
+
+/// Rows by an id that a producer may use more than once, oldest first.
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::formats::ledger) struct Index(HashMap<Box<str>, SmallVec<[RowId; 2]>>);
+
+impl Index {
+    pub fn get(&self, id: &str) -> &[RowId] {
+        self.0.get(id).map_or(&[], SmallVec::as_slice)
+    }
+
+    pub fn insert(&mut self, id: &str, row: RowId) {
+        match self.0.get_mut(id) {
+            Some(rows) => rows.insert(rows.partition_point(|other| *other < row), row),
+            None => _ = self.0.insert(id.into(), smallvec![row]),
+        }
+    }
+
+    pub fn remove(&mut self, id: &str, row: RowId) {
+        let Some(rows) = self.0.get_mut(id) else { return };
+        if let Ok(index) = rows.binary_search(&row) {
+            rows.remove(index);
+        }
+        if rows.is_empty() {
+            self.0.remove(id);
+        }
+    }
+}
