@@ -8,6 +8,7 @@ mod servers;
 mod summary;
 mod terminal;
 mod transcript;
+mod wait;
 
 use std::process::ExitCode;
 

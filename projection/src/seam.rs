@@ -17,17 +17,32 @@ pub enum Seam {
     Fork,
 }
 
-impl Seam {
-    /// For a `number` that its writer had used before the seam: the number from which that writer
-    /// now counts, or `None` if the entry is only a retry. `may_be_first` says that a count could
-    /// begin with it.
-    pub fn recount(self, number: u64, may_be_first: bool, has_same_content: bool) -> Option<u64> {
-        match self {
+/// What is known of an entry that comes after a [`Seam`], with a number below its writer's highest.
+#[derive(Clone, Copy, Debug)]
+pub struct EarlierNumber {
+    /// The entry's number.
+    pub number: u64,
+    /// A count could begin with it.
+    pub may_be_first: bool,
+    /// The writer had passed over it, so the entry may only be late.
+    pub is_missing: bool,
+    /// One of the last [`COMPARED`](Self::COMPARED) entries had this number and this content.
+    pub is_repeat: bool,
+}
+
+impl EarlierNumber {
+    /// How many numbered entries back an entry is compared with the first write of its number.
+    pub const COMPARED: usize = 10_000;
+
+    /// The number from which the writer now counts. `None` if its count goes on, and the entry is
+    /// only late or a retry.
+    pub fn recount(self, seam: Seam) -> Option<u64> {
+        match seam {
             // Two runs may well begin with the same event.
-            Self::Restart | Self::Trimmed if may_be_first => Some(0),
-            _ if has_same_content => None,
-            Self::Restart => Some(0),
-            Self::Trimmed | Self::Fork => Some(number),
+            Seam::Restart | Seam::Trimmed if self.may_be_first => Some(0),
+            _ if self.is_repeat || (self.is_missing && !self.may_be_first) => None,
+            Seam::Restart => Some(0),
+            Seam::Trimmed | Seam::Fork => Some(self.number),
         }
     }
 }

@@ -2,11 +2,15 @@
 
 use std::{fmt, str::FromStr};
 
+use enumset::{EnumSet, EnumSetType, enum_set};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One projection of a session.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, EnumSetType,
+)]
+#[enumset(no_super_impls, no_ops)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Target {
@@ -29,7 +33,8 @@ pub enum Target {
 }
 
 /// Content that can be kept from a viewer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumSetType)]
+#[enumset(no_super_impls, no_ops)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Part {
@@ -55,19 +60,19 @@ macro_rules! named_set {
     ($(#[$doc:meta])* $set:ident of $member:ident { $($variant:ident = $name:literal),* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub struct $set(u8);
+        pub struct $set(EnumSet<$member>);
 
         impl $set {
             const NAMES: &[($member, &str)] = &[$(($member::$variant, $name)),*];
 
             /// The empty set.
-            pub const NONE: Self = Self(0);
+            pub const NONE: Self = Self(EnumSet::empty());
             /// Every member.
-            pub const ALL: Self = Self($(1 << $member::$variant as u8)|*);
+            pub const ALL: Self = Self(enum_set!($($member::$variant)|*));
 
             /// Whether `member` is in the set.
             pub fn contains(self, member: $member) -> bool {
-                self.0 & (1 << member as u8) != 0
+                self.0.contains(member)
             }
 
             /// The members of either set.
@@ -77,13 +82,13 @@ macro_rules! named_set {
 
             /// The members that are not in `other`.
             pub fn without(self, other: Self) -> Self {
-                Self(self.0 & !other.0)
+                Self(self.0 - other.0)
             }
         }
 
         impl FromIterator<$member> for $set {
             fn from_iter<I: IntoIterator<Item = $member>>(members: I) -> Self {
-                Self(members.into_iter().fold(0, |bits, member| bits | 1 << member as u8))
+                Self(members.into_iter().collect())
             }
         }
 
@@ -141,8 +146,9 @@ impl Selection {
         Self { targets, hide }
     }
 
+    /// Cursors are sealed with it, so the order of the variants must not change.
     pub(crate) fn bits(self) -> u64 {
-        u64::from(self.targets.0) << 8 | u64::from(self.hide.0)
+        self.targets.0.as_u64() << 8 | self.hide.0.as_u64()
     }
 }
 

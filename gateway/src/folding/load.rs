@@ -10,12 +10,12 @@ use super::{
     batch::{Batch, Effort},
     checkpoints,
     memory::Charge,
-    reader::{Check, Read, Reader},
+    reader::{Read, Reader},
     workshop::{Purpose, Workshop},
 };
 use crate::{
     clock::unix_millis,
-    log::{self, Access, EntryId},
+    log::{self, EntryId},
     offload::{Bulky, LARGE, offload},
     refusal::Refusal,
     session_id::SessionId,
@@ -28,9 +28,6 @@ const QUEUE_WAIT: Duration = Duration::from_secs(2);
 const EVICTION_WAIT: Duration = Duration::from_millis(20);
 /// A second pass places every late entry that the gap buffer can hold. This bounds the odd case.
 const MOST_PASSES: usize = 4;
-
-const THOROUGH: Read = Read { access: Access::Bulk, check: Check::Trail };
-const ONWARD: Read = Read { access: Access::Bulk, check: Check::LastEntry };
 
 pub struct Loaded {
     pub work: Bulky<Work>,
@@ -163,7 +160,12 @@ impl Loader<'_> {
         let Some(fold) = earlier.work.fold.refold() else { return Ok(Some(earlier)) };
         let mut loaded = self.pass(self.work(fold), Reader::default()).await?;
         // The late entries that one pass hands to the next are only good for the same log.
-        if earlier.reader.clone().next(&*self.workshop.log, self.session, THOROUGH).await?.is_none()
+        if earlier
+            .reader
+            .clone()
+            .next(&*self.workshop.log, self.session, Read::THOROUGH)
+            .await?
+            .is_none()
         {
             loaded = None;
         } else if let Some(worse) =
@@ -185,7 +187,7 @@ impl Loader<'_> {
         mut reader: Reader,
     ) -> Result<Option<Loaded>, Refusal> {
         let (log, restored_at) = (&*self.workshop.log, work.fold.position());
-        let first = reader.next(log, self.session, THOROUGH).await?;
+        let first = reader.next(log, self.session, Read::THOROUGH).await?;
         let mut next = first.filter(|batch| batch.overlapped || restored_at == 0);
         let mut log_bytes = 0;
         while let Some(batch) = next {
@@ -201,7 +203,7 @@ impl Loader<'_> {
             }
             // The next page is on its way while this one is folded.
             let (read, folded) =
-                tokio::join!(reader.next(log, self.session, ONWARD), self.fold(work, batch));
+                tokio::join!(reader.next(log, self.session, Read::ONWARD), self.fold(work, batch));
             (next, work) = (read?, folded?);
         }
         Ok(None)

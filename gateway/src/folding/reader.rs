@@ -26,6 +26,12 @@ pub struct Read {
     pub check: Check,
 }
 
+impl Read {
+    /// The first and the further reads of a pass to the end of a log.
+    pub const THOROUGH: Self = Self { access: Access::Bulk, check: Check::Trail };
+    pub const ONWARD: Self = Self { access: Access::Bulk, check: Check::LastEntry };
+}
+
 /// How much of what was already read to compare.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Check {

@@ -23,5 +23,5 @@ pub async fn erase(
         }
         Ok::<_, log::Error>(StatusCode::NO_CONTENT)
     });
-    Ok(erasure.await.unwrap_or(Err(log::Error::Unreachable))?)
+    Ok(erasure.await.unwrap_or(Err(log::Error::Panicked))?)
 }

@@ -5,17 +5,13 @@
 use std::{
     future::poll_fn,
     io::{self, ErrorKind},
-    panic::AssertUnwindSafe,
     sync::Arc,
     time::Instant,
 };
 
 use bytes::Bytes;
 use foldgate_projection::driver::{End, EndReason, LogHealth, Ping};
-use futures_util::{
-    FutureExt,
-    future::{BoxFuture, OptionFuture},
-};
+use futures_util::future::{BoxFuture, OptionFuture};
 use tokio::{
     net::TcpStream,
     sync::OwnedSemaphorePermit,
@@ -27,7 +23,7 @@ use tracing::Instrument;
 use super::stall::Progress;
 use crate::{
     hub::Hub,
-    log,
+    log::unless_it_panics,
     outlet::{Event, Next, Outlet, PIECE, Supply, Tag, Wire},
     refusal::Refusal,
     telemetry::METRICS,
@@ -93,8 +89,7 @@ impl OpenStream {
         let outlet = self.outlet(watch);
         let opening = async move {
             // A watch with neither a supply nor an end would wait for ever.
-            let opened = AssertUnwindSafe(opening).catch_unwind().await;
-            let supply = opened.unwrap_or(Err(log::Error::Unreachable.into()));
+            let supply = unless_it_panics(opening).await;
             (watch, supply.inspect_err(|refusal| outlet.end(&refusal.to_end())).ok())
         };
         self.openings.get_or_insert_default().spawn(opening.in_current_span());

@@ -11,7 +11,6 @@ use foldgate_projection::{
     Reason,
     driver::{Heavy, LogHealth},
 };
-use futures_util::FutureExt;
 use tracing::{Instrument, Span};
 
 use super::{
@@ -23,7 +22,7 @@ use super::{
 };
 use crate::{
     folding::{Batch, Check, Effort, Loaded, Read, Reader, Work, checkpoints, load},
-    log::{self, Access, BatchedPage, EntryId, PageSize, Tail},
+    log::{self, Access, BatchedPage, EntryId, PageSize, Tail, unless_it_panics},
     offload::aside,
     refusal::Refusal,
     session_id::SessionId,
@@ -324,11 +323,4 @@ impl Resident {
             Worked::Panicked => self.schedule.broke(now, &home.rules),
         }
     }
-}
-
-/// A session that never heard back would wait for ever.
-async fn unless_it_panics<T, E: From<log::Error>>(
-    fetch: impl Future<Output = Result<T, E>>,
-) -> Result<T, E> {
-    AssertUnwindSafe(fetch).catch_unwind().await.unwrap_or(Err(log::Error::Unreachable.into()))
 }

@@ -1,5 +1,9 @@
 //! Why a log could not be read or written.
 
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -23,4 +27,24 @@ pub enum Error {
     ArchiveDamaged(String),
     #[error("the session has had an archive, which takes the setting `archive-url` to reach")]
     NeedsArchive,
+    #[error("the gateway has met a fault of its own, which its log describes")]
+    Panicked,
+}
+
+/// Makes an error of a panic in `work`, so that whoever waits for it still hears back.
+pub async fn unless_it_panics<T, E: From<Error>>(
+    work: impl Future<Output = std::result::Result<T, E>>,
+) -> std::result::Result<T, E> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| Err(Error::Panicked.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_is_not_blamed_on_redis() {
+        let outcome: Result<()> = unless_it_panics(async { panic!("on purpose") }).await;
+        assert!(matches!(outcome, Err(Error::Panicked)));
+    }
 }

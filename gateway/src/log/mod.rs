@@ -23,7 +23,7 @@ pub use self::{
     bearings::{Archived, Bearings, Head},
     digest::{Digest, Digester},
     entry::{Entry, EntryId, NewEvent},
-    error::{Error, Result},
+    error::{Error, Result, unless_it_panics},
     forms::FromFields,
     memory::MemoryLog,
     numbers::Numbers,
@@ -36,7 +36,6 @@ pub use self::{
     verbatim::Verbatim,
 };
 use crate::{
-    clock::unix_millis,
     offload::{LARGE, offload_if},
     session_id::SessionId,
 };

@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use foldgate_projection::driver::Seam;
+use foldgate_projection::driver::{EarlierNumber, Seam};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// As many entries as a fold compares a repeat with.
-const REMEMBERED: usize = 10_000;
+use super::Numbers;
 
 #[derive(Default)]
 pub struct Splice {
@@ -21,6 +20,8 @@ struct Count {
     /// One more than the highest number, before `shift` is added.
     next: u64,
     shift: u64,
+    /// The numbers that have come, before `shift` is added.
+    seen: Numbers,
     seam: Option<Seam>,
 }
 
@@ -43,16 +44,21 @@ impl Splice {
         let may_be_first = own == 0 || (own == 1 && may_count_from_one);
         if own >= count.next {
             count.seam = None;
-        } else if let Some(seam) = count.seam
-            && let Some(next) = seam.recount(own, may_be_first, self.recent.contains(&mark))
-        {
-            // A fold forgives a count from 1 its missing 0, but not in the middle of a log.
-            let next = if may_be_first { own } else { next };
-            let shift = count.shift.saturating_add(count.next - next);
-            *count = Count { next, shift, seam: None };
+        } else if let Some(seam) = count.seam {
+            let (is_missing, is_repeat) = (!count.seen.contains(own), self.recent.contains(&mark));
+            if let Some(next) =
+                (EarlierNumber { number: own, may_be_first, is_missing, is_repeat }).recount(seam)
+            {
+                // A fold forgives a count from 1 its missing 0, but not in the middle of a log.
+                let next = if may_be_first { own } else { next };
+                count.shift = count.shift.saturating_add(count.next - next);
+                (count.next, count.seam) = (next, None);
+                count.seen.forget_from(next);
+            }
         }
+        count.seen.insert(own);
         count.next = count.next.max(own.saturating_add(1));
-        self.recent.truncate(REMEMBERED - 1);
+        self.recent.truncate(EarlierNumber::COMPARED - 1);
         self.recent.push_front(mark);
         own.saturating_add(count.shift)
     }
@@ -60,5 +66,30 @@ impl Splice {
     /// How much the latest `seq` was raised by.
     pub fn seq_shift(&self) -> u64 {
         self.counts.get(&None).map_or(0, |count| count.shift)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spliced(before: &[u64], seam: Seam, after: &[u64]) -> Vec<u64> {
+        let mut splice = Splice::default();
+        before.iter().for_each(|own| _ = splice.number(Some("w"), *own, false, b"before"));
+        splice.cross(seam);
+        after.iter().map(|own| splice.number(Some("w"), *own, false, b"after")).collect()
+    }
+
+    #[test]
+    fn a_count_that_goes_back_after_a_seam_is_moved_past_the_old_one() {
+        assert_eq!(spliced(&[0, 1, 2], Seam::Restart, &[0, 1]), [3, 4]);
+        assert_eq!(spliced(&[0, 1, 2], Seam::Fork, &[2, 3]), [3, 4]);
+    }
+
+    #[test]
+    fn a_late_entry_after_a_seam_fills_its_hole_as_it_does_in_a_fold() {
+        for seam in [Seam::Restart, Seam::Trimmed, Seam::Fork] {
+            assert_eq!(spliced(&[0, 1, 3], seam, &[2, 4]), [2, 4]);
+        }
     }
 }

@@ -31,7 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 impl Job {
     pub async fn run(self, destination: Destination) -> anyhow::Result<()> {
         let progress = self.progress()?;
-        let held = retry(FIRST_PATIENCE, &progress, async || destination.digest().await).await?;
+        let held = retry(FIRST_PATIENCE, &progress, || destination.digest()).await?;
         let session = destination.session.clone();
         let patience = if self.source.follow { Duration::MAX } else { PATIENCE };
         let (sender, receiver) = mpsc::channel(BATCH_EVENTS);
@@ -85,7 +85,7 @@ async fn send(
             joins
         });
         for batch in batches {
-            retry(patience, progress, async || destination.append(batch).await)
+            retry(patience, progress, || destination.append(batch))
                 .await
                 .map_err(|error| error.context(format!("stopped after {sent} events")))?;
             sent += batch.len();

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use backon::{ExponentialBuilder, Retryable};
 use indicatif::ProgressBar;
 
 use crate::stderr::say;
@@ -14,27 +15,22 @@ pub enum Failure {
     Lasting(anyhow::Error),
 }
 
-pub async fn retry<T>(
+pub async fn retry<T, F: Future<Output = Result<T, Failure>>>(
     patience: Duration,
     progress: &ProgressBar,
-    attempt: impl AsyncFn() -> Result<T, Failure>,
+    attempt: impl FnMut() -> F,
 ) -> anyhow::Result<T> {
-    let (mut failing_since, mut pause) = (None::<Instant>, FIRST_PAUSE);
-    loop {
-        let error = match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(Failure::Lasting(error)) => return Err(error),
-            Err(Failure::Passing(error)) => error,
-        };
-        match failing_since {
-            Some(since) if since.elapsed() >= patience => return Err(error),
-            Some(_) => {}
-            None => {
-                say(progress, format_args!("warning: {error:#}; trying again"));
-                failing_since = Some(Instant::now());
-            }
-        }
-        tokio::time::sleep(pause).await;
-        pause = LONGEST_PAUSE.min(pause * 2);
-    }
+    let pauses =
+        ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE);
+    let mut failing_since = None;
+    let is_worth_another_try = |failure: &Failure| {
+        let Failure::Passing(error) = failure else { return false };
+        let since = failing_since.get_or_insert_with(|| {
+            say(progress, format_args!("warning: {error:#}; trying again"));
+            Instant::now()
+        });
+        since.elapsed() < patience
+    };
+    let outcome = attempt.retry(pauses.without_max_times()).when(is_worth_another_try).await;
+    outcome.map_err(|(Failure::Passing(error) | Failure::Lasting(error))| error)
 }

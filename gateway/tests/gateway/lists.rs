@@ -12,9 +12,14 @@ async fn with_ten(settings: &[(&str, &str)]) -> (Redis, Gateway) {
         redis.append_old(&format!("a:{number}"), number, &events);
     }
     let gateway = Gateway::on_with(&redis, &[&[INDEX], settings].concat()).await;
-    // A sweep is counted a moment before the index is complete, and until then no list grows.
+    gateway.until_metric("foldgate_index_sweeps_total", 1.0).await;
+    // A sweep is counted only once lists have all that it found.
     let token = sign(json!({ "sessions": ["a:*"] }));
-    gateway.until_list(&format!("token={token}"), |list| list.nodes.len() == 10).await;
+    let list = gateway.json(&format!("/v1/summaries/view?token={token}")).await;
+    assert!(
+        list["incomplete"].is_null() && list["nodes"].as_array().unwrap().len() == 10,
+        "{list}"
+    );
     (redis, gateway)
 }
 

@@ -13,6 +13,7 @@ mod report;
 mod row;
 mod rows;
 mod service;
+mod timing;
 mod trial;
 
 use std::process::ExitCode;
@@ -32,7 +33,7 @@ pub async fn run(options: Options, cores: Placement) -> Result<ExitCode> {
         eprintln!("This is a debug build, so its figures say little. Build with --release.");
     }
     let rows = Row::chosen(&options.only, is_local)?;
-    let mut runs = vec![Report::new(is_local.then_some(&cores))?; options.runs.into()];
+    let mut runs = vec![Report::new(is_local.then_some(&cores), &rows)?; options.runs.into()];
     let progress = terminal::progress(rows.len() * runs.len())?;
     let bench = Bench { options, cores, progress, halvings: Default::default() };
     for report in &mut runs {

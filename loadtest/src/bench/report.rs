@@ -97,16 +97,27 @@ pub struct Answers {
 
 impl Report {
     /// `cores` is `None` if the servers run elsewhere.
-    pub fn new(cores: Option<&Placement>) -> Result<Self> {
+    pub fn new(cores: Option<&Placement>, rows: &[Row]) -> Result<Self> {
         let cpus = CpuInfo::current()?;
         let model = cpus.model_name(0).unwrap_or("Unknown CPU");
-        let machine = cores
-            .map(|cores| format!("{model}, {} cores: {}", cores.all.count(), cores.describe()));
+        let machine = cores.map(|cores| {
+            format!("{model}, {} cores: {}", cores.all.count(), placement(cores, rows))
+        });
         let load = LoadAverage::current()?.one;
         let warning = (load > cpus.num_cores() as f32 / 2.0).then(|| {
             format!("The machine was busy at the start (load average {load}), so expect noise.")
         });
         Ok(Self { machine, notes: warning.into_iter().collect(), ..Self::default() })
+    }
+}
+
+/// Which cores each part of these rows runs on.
+fn placement(cores: &Placement, rows: &[Row]) -> String {
+    let unpinned: Vec<_> = rows.iter().filter(|row| !row.is_pinned()).map(Row::to_string).collect();
+    match unpinned.len() {
+        0 => cores.describe(),
+        count if count == rows.len() => "nothing is pinned".into(),
+        _ => format!("{}; nothing is pinned in {}", cores.describe(), unpinned.join(", ")),
     }
 }
 
@@ -187,4 +198,20 @@ fn bystander_cells(trial: &Bystander) -> [String; 10] {
         refused.to_string(),
         figure(bytes_read as f64 / 1024.0),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::servers::Cores;
+
+    #[test]
+    fn the_footer_names_cores_only_for_the_rows_that_are_pinned() {
+        let cores = Placement::divide(Cores::current().unwrap());
+        let pinned = cores.describe();
+        assert_eq!(placement(&cores, &[Row::FanOut]), pinned);
+        assert_eq!(placement(&cores, &[Row::ArchiveSize, Row::ArchiveOpen]), "nothing is pinned");
+        let mixed = placement(&cores, &[Row::FanOut, Row::ColdOpen]);
+        assert_eq!(mixed, format!("{pinned}; nothing is pinned in cold-open"));
+    }
 }

@@ -46,6 +46,14 @@ pub enum Row {
 }
 
 impl Row {
+    /// The others measure sizes and elapsed time, and let every process use all the cores.
+    pub fn is_pinned(self) -> bool {
+        !matches!(
+            self,
+            Self::ColdOpen | Self::ArchiveSize | Self::ArchiveOpen | Self::ArchiveMemory
+        )
+    }
+
     /// The rows to run for `--only`, in the table's order.
     pub fn chosen(only: &[Self], is_local: bool) -> Result<Vec<Self>> {
         let streams =

@@ -6,12 +6,12 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
-use tokio::time::{sleep, timeout};
 
 use super::{archive, front::Front};
 use crate::{
     client::{Client, List, Metrics},
     servers::{ArchiveAddress, Binary, Cores, Gateway, Port, Process},
+    wait,
 };
 
 const SIZE: usize = 3;
@@ -22,7 +22,6 @@ pub const INDEX_LEASE: Duration = Duration::from_millis(800);
 pub const STALL_AFTER: Duration = Duration::from_secs(2);
 /// How long the fleet may go without an indexer, or without a whole index.
 const INDEX_PATIENCE: Duration = Duration::from_secs(20);
-const POLL: Duration = Duration::from_millis(25);
 
 /// The addresses that viewers may connect to: nginx's, or those of the gateways in service.
 #[derive(Clone, Default)]
@@ -76,12 +75,8 @@ impl<'a> Fleet<'a> {
         };
         fleet.refill().await?;
         // Changes from before the first sweep need not be announced.
-        let built = async {
-            while !fleet.has_whole_index().await {
-                sleep(POLL).await;
-            }
-        };
-        timeout(INDEX_PATIENCE, built).await.context("the index was never built")?;
+        let is_built = async || Ok(fleet.has_whole_index().await);
+        wait::until(INDEX_PATIENCE, "the index was never built", is_built).await?;
         if is_behind_nginx {
             fleet.front = Some(Front::start(&upstreams).await?);
             fleet.announce();
@@ -104,15 +99,13 @@ impl<'a> Fleet<'a> {
 
     /// Waits until a gateway in service holds the index's lease, and says which.
     pub async fn indexer(&self) -> Result<usize> {
-        let found = async {
-            loop {
-                match self.metrics().await?.iter().position(Metrics::is_indexing) {
-                    Some(choice) => return Ok(choice),
-                    None => sleep(POLL).await,
-                }
-            }
+        let mut found = None;
+        let is_found = async || {
+            found = self.metrics().await?.iter().position(Metrics::is_indexing);
+            Ok(found.is_some())
         };
-        timeout(INDEX_PATIENCE, found).await.context("no gateway took the index's lease")?
+        wait::until(INDEX_PATIENCE, "no gateway took the index's lease", is_found).await?;
+        Ok(found.unwrap_or_default())
     }
 
     /// Whether the index is built, and somebody keeps it.

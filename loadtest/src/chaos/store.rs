@@ -2,12 +2,14 @@
 
 use std::{mem, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use redis::{InfoDict, aio::MultiplexedConnection, cmd};
-use tokio::time::{sleep, timeout};
 
 use super::proxy::Proxy;
-use crate::servers::{Cores, Redis};
+use crate::{
+    servers::{Cores, Redis},
+    wait,
+};
 
 pub struct Store {
     pub proxy: Proxy,
@@ -70,18 +72,12 @@ impl Store {
     /// Waits until the replica has all that has been written so far.
     async fn wait_for_replica(&self) -> Result<()> {
         let written = replication(&self.primary).await?.get::<u64>("master_repl_offset");
-        let caught_up = async {
-            loop {
-                let replica = replication(&self.replica).await?;
-                if replica.get::<String>("master_link_status").as_deref() == Some("up")
-                    && replica.get("slave_repl_offset") >= written
-                {
-                    return Ok(());
-                }
-                sleep(Duration::from_millis(10)).await;
-            }
+        let has_caught_up = async || {
+            let replica = replication(&self.replica).await?;
+            Ok(replica.get::<String>("master_link_status").as_deref() == Some("up")
+                && replica.get("slave_repl_offset") >= written)
         };
-        timeout(Duration::from_secs(20), caught_up).await.context("the replica never caught up")?
+        wait::until(Duration::from_secs(20), "the replica never caught up", has_caught_up).await
     }
 }
 

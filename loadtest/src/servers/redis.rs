@@ -3,10 +3,11 @@
 use std::{path::Path, process::Command, time::Duration};
 
 use anyhow::{Context, Result};
-use redis::{AsyncConnectionConfig, aio::MultiplexedConnection};
+use redis::{AsyncConnectionConfig, AsyncTypedCommands, aio::MultiplexedConnection};
 use tempfile::TempDir;
 
 use super::{Cores, Port, Process};
+use crate::wait;
 
 /// The gateway's default.
 pub const STREAM_KEY: &str = "agent:<session>:events";
@@ -56,6 +57,12 @@ impl Redis {
 
     pub fn url(&self) -> String {
         url_of(self.port)
+    }
+
+    /// Waits until a gateway has saved a checkpoint of the session.
+    pub async fn until_checkpoint(&mut self, session: &str) -> Result<()> {
+        let is_saved = async || Ok(self.connection.exists(checkpoint_key(session)).await?);
+        wait::until(Duration::from_secs(60), "the gateway saved no checkpoint", is_saved).await
     }
 
     /// The memory that these keys take between them.

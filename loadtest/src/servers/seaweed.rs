@@ -4,6 +4,7 @@ use std::{env, fs, process::Command, time::Duration};
 
 use anyhow::{Context, Result};
 use reqwest::Method;
+use serde::Deserialize;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -85,16 +86,29 @@ impl Seaweed {
         let mut marker = String::new();
         loop {
             let url = format!("{}?prefix={prefix}/&marker={marker}", bucket_url(self.port));
-            let page = client.text(&url).await?;
-            for size in elements(&page, "Size") {
-                sizes.push(size.parse()?);
-            }
-            if elements(&page, "IsTruncated") != ["true"] {
+            let page: Listing = quick_xml::de::from_str(&client.text(&url).await?)?;
+            sizes.extend(page.contents.iter().map(|object| object.size));
+            if !page.is_truncated {
                 return Ok(sizes);
             }
-            marker = elements(&page, "Key").pop().context("a listing has an empty page")?.into();
+            marker = page.contents.last().context("a listing has an empty page")?.key.clone();
         }
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Listing {
+    is_truncated: bool,
+    #[serde(default)]
+    contents: Vec<Object>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Object {
+    key: String,
+    size: u64,
 }
 
 /// The files that a killed server leaves, and that no flag moves into its directory.
@@ -108,9 +122,4 @@ impl Drop for Sockets {
 
 fn bucket_url(port: u16) -> String {
     format!("http://127.0.0.1:{port}/{BUCKET}")
-}
-
-/// The text of each element with this name, none of which has attributes or children.
-fn elements<'a>(xml: &'a str, name: &str) -> Vec<&'a str> {
-    xml.split(&format!("<{name}>")).skip(1).filter_map(|rest| rest.split('<').next()).collect()
 }

@@ -35,7 +35,7 @@ use crate::{
 pub use crate::{
     entry::{is_name_byte, writer_name},
     mend::mend_numbers,
-    seam::Seam,
+    seam::{EarlierNumber, Seam},
     view::{Draft, End, EndReason, Heavy, ListViewer, LogHealth, Ping, Rank, Summary},
 };
 

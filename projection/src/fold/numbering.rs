@@ -14,7 +14,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::recent::{Mark, Recent};
-use crate::{entry::WriterId, seam::Seam};
+use crate::{
+    entry::WriterId,
+    seam::{EarlierNumber, Seam},
+};
 
 /// A number further than this ahead of its count may be a mistake, such as a timestamp.
 const LEAP: u64 = 10_000;
@@ -144,20 +147,23 @@ impl Numbering {
     pub fn recount(&mut self, number: Number, content: &[u8]) {
         let (value, count) = (number.value, self.count(number.writer));
         let Some(seam) = count.seam else { return };
-        let may_be_first = value == 0 || number.may_count_from_one;
-        let is_awaited = count.missing.range(..=value).any(|(_, (to, _))| value <= *to);
         if value >= count.next {
             count.seam = None;
-        } else if may_be_first || !is_awaited {
-            let owner = count.owner;
-            let is_same = self.recent.contains(Mark::new(owner.wrapping_add(value), content));
-            if let Some(next) = seam.recount(value, may_be_first, is_same) {
-                let count = self.count(number.writer);
-                count.missing.retain(|_, (to, _)| *to < next);
-                // The hashes of the old numbers must not be taken for those of the new ones.
-                count.owner = xxh3_64(&owner.to_le_bytes());
-                (count.next, count.leap, count.seam) = (next, None, None);
-            }
+            return;
+        }
+        let owner = count.owner;
+        let earlier = EarlierNumber {
+            number: value,
+            may_be_first: value == 0 || number.may_count_from_one,
+            is_missing: count.missing.range(..=value).any(|(_, (to, _))| value <= *to),
+            is_repeat: self.recent.contains(Mark::new(owner.wrapping_add(value), content)),
+        };
+        if let Some(next) = earlier.recount(seam) {
+            let count = self.count(number.writer);
+            count.missing.retain(|_, (to, _)| *to < next);
+            // The hashes of the old numbers must not be taken for those of the new ones.
+            count.owner = xxh3_64(&owner.to_le_bytes());
+            (count.next, count.leap, count.seam) = (next, None, None);
         }
     }
 

@@ -6,8 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::ByteBuf;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// How many numbered entries back a repeat is compared with its first write.
-const COMPARED: usize = 10_000;
+use crate::seam::EarlierNumber;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Mark {
@@ -29,7 +28,7 @@ pub(super) struct Recent(VecDeque<Mark>);
 
 impl Recent {
     pub fn push(&mut self, mark: Mark) {
-        if self.0.len() == COMPARED {
+        if self.0.len() == EarlierNumber::COMPARED {
             self.0.pop_front();
         }
         self.0.push_back(mark);

@@ -2,13 +2,16 @@
 //! under way at a time, so its changes are stored in order.
 
 use std::{
-    collections::{BTreeSet, HashMap, VecDeque},
+    collections::{HashMap, VecDeque},
     time::{Duration, Instant},
 };
 
 use tokio::sync::oneshot;
 
-use super::tracker::{Cause, Tracker};
+use super::{
+    timetable::{Timetable, retry_after},
+    tracker::{Cause, Tracker},
+};
 use crate::session_id::SessionId;
 
 /// The least time between two looks at a busy session.
@@ -19,7 +22,6 @@ const LONGEST_KEPT: Duration = Duration::from_secs(10 * 60);
 const COLD_LOOKS: usize = 32;
 /// One that takes longer is of a long log, and waits for `max-cold-loads`. Short ones may then pass it.
 const SHORT_LOOK: Duration = Duration::from_millis(100);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 /// Is told whether its look reached the log.
 pub type Sweeper = oneshot::Sender<bool>;
@@ -27,7 +29,7 @@ pub type Sweeper = oneshot::Sender<bool>;
 #[derive(Default)]
 pub struct Agenda {
     items: HashMap<SessionId, Item>,
-    due: BTreeSet<(Instant, SessionId)>,
+    due: Timetable,
     /// Those that are due, and wait for one of the cold looks to end. It is served from both ends
     /// in turn, so that a live session need not wait for all of a bulk import, nor the import for ever.
     queue: VecDeque<SessionId>,
@@ -39,7 +41,6 @@ pub struct Agenda {
 struct Item {
     /// `None` while it is being looked at.
     tracker: Option<Box<Tracker>>,
-    due: Option<Instant>,
     is_queued: bool,
     /// It is due another look, even if one is under way.
     is_wanted: bool,
@@ -98,11 +99,9 @@ impl Agenda {
     /// The looks whose time has come, as far as there is room for them.
     pub fn take_due(&mut self, now: Instant) -> Vec<Look> {
         let mut looks = Vec::new();
-        while self.due.first().is_some_and(|(at, _)| *at <= now)
-            && let Some((_, session)) = self.due.pop_first()
+        while let Some((_, session)) = self.due.pop_due(now)
             && let Some(item) = self.items.get_mut(&session)
         {
-            item.due = None;
             if item.tracker.as_ref().is_some_and(|tracker| tracker.has_fold()) {
                 looks.extend(self.begin(session, now));
             } else if !std::mem::replace(&mut item.is_queued, true) {
@@ -143,8 +142,8 @@ impl Agenda {
             alarm
         } else {
             // A log that cannot be reached costs nothing to try, and is wanted as soon as it is back.
-            let doublings = if outcome == Outcome::Failed { item.failures.min(8) } else { 0 };
-            item.not_before = now + LONGEST_RETRY.min(PACE * (1 << doublings));
+            let earlier = if outcome == Outcome::Failed { item.failures } else { 0 };
+            item.not_before = now + retry_after(PACE, earlier);
             (item.signalled, item.failures) = (answering.or(item.signalled), item.failures + 1);
             // That sweep will be made again as a whole.
             Some(item.not_before)
@@ -183,8 +182,8 @@ impl Agenda {
                 tracker.drop_fold();
             }
         }
-        self.items.retain(|_, item| {
-            item.due.is_some()
+        self.items.retain(|session, item| {
+            self.due.get(session).is_some()
                 || item.is_queued
                 || item.tracker.as_ref().is_none_or(|it| it.has_fold())
         });
@@ -193,7 +192,6 @@ impl Agenda {
     fn item(&mut self, session: &SessionId, now: Instant) -> &mut Item {
         self.items.entry(session.clone()).or_insert_with(|| Item {
             tracker: Some(Box::default()),
-            due: None,
             is_queued: false,
             is_wanted: false,
             not_before: now,
@@ -206,21 +204,15 @@ impl Agenda {
 
     /// Makes it due by then. One that is being looked at is planned when that ends.
     fn plan(&mut self, session: SessionId, at: Instant) {
-        let Some(item) = self.items.get_mut(&session) else { return };
-        if item.tracker.is_some() && !item.is_queued && item.due.is_none_or(|due| at < due) {
-            if let Some(due) = item.due.replace(at) {
-                self.due.remove(&(due, session.clone()));
-            }
-            self.due.insert((at, session));
+        if self.items.get(&session).is_some_and(|item| item.tracker.is_some() && !item.is_queued) {
+            self.due.plan(session, at);
         }
     }
 
     fn begin(&mut self, session: SessionId, now: Instant) -> Option<Look> {
         let item = self.items.get_mut(&session)?;
         let tracker = item.tracker.take()?;
-        if let Some(due) = item.due.take() {
-            self.due.remove(&(due, session.clone()));
-        }
+        self.due.cancel(&session);
         (item.answering, item.is_queued, item.is_wanted) = (item.signalled.take(), false, false);
         let cause = match (item.answering, &item.sweepers[..]) {
             (Some(_), _) => Cause::Signal,

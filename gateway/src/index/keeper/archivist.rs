@@ -1,18 +1,17 @@
 //! When each log is archived. It works beside the looks, so that a long move delays no summary.
 
 use std::{
-    collections::{BTreeSet, HashMap},
-    panic::AssertUnwindSafe,
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use futures_util::FutureExt;
 use tokio::task::JoinSet;
 
+use super::timetable::{Timetable, WARN_AFTER, retry_after};
 use crate::{
     archive::{Archive, Extent},
-    log::{self, EntryId},
+    log::{self, EntryId, unless_it_panics},
     session_id::SessionId,
 };
 
@@ -21,9 +20,6 @@ const MOVES_AT_ONCE: usize = 4;
 /// How long after a change a log's size is checked.
 const SIZE_CHECK: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
-/// A log's failures are warned of once, when there have been this many in a row.
-const WARN_AFTER: u32 = 3;
 
 /// A log with entries that have yet to leave Redis.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +32,8 @@ pub struct Unarchived {
 pub struct Archivist {
     archive: Arc<Archive>,
     cases: HashMap<SessionId, Case>,
-    due: BTreeSet<(Instant, SessionId)>,
+    /// It lacks those that are being moved.
+    due: Timetable,
     moves: JoinSet<(SessionId, Extent, log::Result<()>)>,
 }
 
@@ -44,8 +41,7 @@ pub struct Archivist {
 struct Case {
     /// As of the last look.
     unarchived: Option<Unarchived>,
-    /// `None` while it is being moved.
-    due: Option<Instant>,
+
     /// It may have changed since its move began.
     has_changed: bool,
     failures: u32,
@@ -55,7 +51,7 @@ struct Case {
 
 impl Archivist {
     pub fn new(archive: Arc<Archive>) -> Self {
-        Self { archive, cases: HashMap::new(), due: BTreeSet::new(), moves: JoinSet::new() }
+        Self { archive, cases: HashMap::new(), due: Timetable::default(), moves: JoinSet::new() }
     }
 
     /// A log may outgrow Redis faster than a look can fold it, so its size is checked without one.
@@ -76,20 +72,17 @@ impl Archivist {
     /// Begins the moves whose time has come, as far as there is room for them.
     pub fn begin_due(&mut self, now: Instant) {
         while self.moves.len() < MOVES_AT_ONCE
-            && self.due.first().is_some_and(|(at, _)| *at <= now)
-            && let Some((at, session)) = self.due.pop_first()
+            && let Some((at, session)) = self.due.pop_due(now)
             && let Some(case) = self.cases.get_mut(&session)
         {
-            (case.due, case.has_changed) = (None, false);
+            case.has_changed = false;
             case.overdue_since.get_or_insert(at);
             let quiet = case.unarchived.filter(|it| it.is_quiet_at <= now);
             let extent = quiet.map_or(Extent::OldPart, |it| Extent::Whole(it.last));
             let archive = self.archive.clone();
             self.moves.spawn(async move {
-                let moved =
-                    AssertUnwindSafe(archive.take_in(&session, extent)).catch_unwind().await;
-                let panicked = |_| Err(log::Error::Refused("the archiver panicked".into()));
-                (session, extent, moved.unwrap_or_else(panicked))
+                let moved = unless_it_panics(archive.take_in(&session, extent)).await;
+                (session, extent, moved)
             });
         }
     }
@@ -115,11 +108,11 @@ impl Archivist {
                 if is_news && case.failures == WARN_AFTER {
                     tracing::warn!(%session, "cannot archive a log, and will keep trying: {error}");
                 }
-                Some(now + LONGEST_RETRY.min(FIRST_RETRY * (1 << (case.failures - 1).min(8))))
+                Some(now + retry_after(FIRST_RETRY, case.failures - 1))
             }
         };
         match next {
-            Some(next) => self.plan(session.clone(), next),
+            Some(next) => self.due.plan(session.clone(), next),
             None => _ = self.cases.remove(&session),
         }
         self.begin_due(now);
@@ -128,7 +121,11 @@ impl Archivist {
 
     /// How long the most overdue log has waited to be moved.
     pub fn lag(&self, now: Instant) -> Duration {
-        let since = self.cases.values().filter_map(|case| case.overdue_since.or(case.due)).min();
+        let since = self
+            .cases
+            .iter()
+            .filter_map(|(session, case)| case.overdue_since.or_else(|| self.due.get(session)))
+            .min();
         since.map_or(Duration::ZERO, |since| now - since)
     }
 
@@ -136,18 +133,11 @@ impl Archivist {
     fn check_by(&mut self, session: &SessionId, at: Instant) {
         let Some(case) = self.cases.get_mut(session) else {
             self.cases.insert(session.clone(), Case::default());
-            return self.plan(session.clone(), at);
+            return self.due.plan(session.clone(), at);
         };
         case.has_changed = true;
-        if case.failures == 0 && case.due.is_some_and(|due| at < due) {
-            self.plan(session.clone(), at);
+        if case.failures == 0 && self.due.get(session).is_some() {
+            self.due.plan(session.clone(), at);
         }
-    }
-
-    fn plan(&mut self, session: SessionId, at: Instant) {
-        if let Some(due) = self.cases.get_mut(&session).and_then(|case| case.due.replace(at)) {
-            self.due.remove(&(due, session.clone()));
-        }
-        self.due.insert((at, session));
     }
 }

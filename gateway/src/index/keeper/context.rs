@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
 use tokio::sync::Semaphore;
@@ -28,6 +28,8 @@ pub struct Context {
     /// A fingerprint of what the workshop's folds depend on, which does not change within a term.
     pub definitions: u64,
     pub is_built: AtomicBool,
+    /// Those whose findings may not have been committed yet.
+    pub finished_sweeps: AtomicU64,
     pub swept_loads: Semaphore,
     since: u64,
 }
@@ -52,6 +54,7 @@ impl Context {
             ),
             store,
             is_built: is_built.into(),
+            finished_sweeps: 0.into(),
             swept_loads: Semaphore::new(SWEPT_LOADS),
             since,
         }

@@ -6,10 +6,8 @@ use foldgate_projection::{Fold, Reason, driver::Heavy};
 
 use crate::{
     clock::unix_millis,
-    folding::{
-        Batch, Check, Effort, Loaded, Read, Reader, Saving, Work, Workshop, checkpoints, load,
-    },
-    log::{Access, Page},
+    folding::{Batch, Effort, Loaded, Read, Reader, Saving, Work, Workshop, checkpoints, load},
+    log::Page,
     offload::{Bulky, offload},
     refusal::Refusal,
     session_id::SessionId,
@@ -48,10 +46,7 @@ impl Kept {
             .and_then(|page| self.reader.accept(page))
             .filter(|batch| !batch.unfolded().is_empty());
         if next.is_none() {
-            next = self
-                .reader
-                .next(log, session, Read { access: Access::Bulk, check: Check::Trail })
-                .await?;
+            next = self.reader.next(log, session, Read::THOROUGH).await?;
         }
         while let Some(batch) = next {
             let more = batch.more;
@@ -59,10 +54,7 @@ impl Kept {
             if !more {
                 return self.repair(workshop, session).await;
             }
-            next = self
-                .reader
-                .next(log, session, Read { access: Access::Bulk, check: Check::LastEntry })
-                .await?;
+            next = self.reader.next(log, session, Read::ONWARD).await?;
         }
         drop(self);
         Self::load(workshop, session).await

@@ -10,6 +10,7 @@ mod context;
 mod kept;
 mod sweep;
 mod term;
+mod timetable;
 mod tracker;
 
 use std::{sync::Arc, time::Duration};

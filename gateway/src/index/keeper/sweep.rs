@@ -18,7 +18,6 @@ use crate::{
     index::{order, store::End},
     log,
     session_id::SessionId,
-    telemetry::METRICS,
 };
 
 const PAGE: usize = 1000;
@@ -58,8 +57,7 @@ impl Sweeps {
             self.archived()
         );
         in_redis.and(archived)?;
-        self.context.is_built.store(true, Relaxed);
-        METRICS.index_sweeps.increment(1);
+        self.context.finished_sweeps.fetch_add(1, Relaxed);
         Ok(())
     }
 

@@ -1,12 +1,11 @@
 //! One spell as the keeper: it hears of changes, has sessions looked at, and commits what they find.
 
 use std::{
-    panic::AssertUnwindSafe,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
-use futures_util::{FutureExt, StreamExt};
+use futures_util::StreamExt;
 use tokio::{
     sync::{mpsc, watch},
     task::JoinSet,
@@ -19,12 +18,13 @@ use super::{
     archivist::Archivist,
     context::Context,
     sweep::Sweeps,
+    timetable::WARN_AFTER,
     tracker::Cause,
 };
 use crate::{
     hub::Hub,
     index::store::Changes,
-    log::{self, Batcher, Page, Signal},
+    log::{self, Batcher, Page, Signal, unless_it_panics},
     refusal::Refusal,
     session_id::SessionId,
     telemetry::METRICS,
@@ -38,8 +38,6 @@ const LARGEST_COMMIT: usize = 1000;
 const LARGEST_BATCH: usize = 32;
 /// The lease is not renewed meanwhile. Logs whose batch takes longer are read by themselves.
 const BATCH_PATIENCE: Duration = Duration::from_millis(250);
-/// A log's failures are warned of once, when there have been this many in a row.
-const WARN_AFTER: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Ending {
@@ -66,8 +64,7 @@ pub struct Term {
     uncommitted: Changes,
     name: u64,
     commits: u64,
-    /// The store knows that the index is built.
-    is_built: bool,
+
     renew_every: Duration,
     committed_at: Instant,
     tidied_at: Instant,
@@ -76,7 +73,6 @@ pub struct Term {
 impl Term {
     pub fn new(hub: Arc<Hub>, context: Context, name: u64, renew_every: Duration) -> Self {
         Self {
-            is_built: context.is_built.load(Relaxed),
             archivist: context.archive.clone().map(Archivist::new),
             context: Arc::new(context),
             agenda: Agenda::default(),
@@ -132,10 +128,13 @@ impl Term {
     }
 
     async fn tick(&mut self) -> Result<(), Ending> {
-        self.uncommitted.is_built = !self.is_built && self.context.is_built.load(Relaxed);
+        let sweeps = self.context.finished_sweeps.swap(0, Relaxed);
+        self.uncommitted.is_built = sweeps > 0 && !self.context.is_built.swap(true, Relaxed);
         if self.uncommitted.size() > 0 || self.committed_at.elapsed() >= self.renew_every {
             self.commit().await?;
         }
+        // Only now does every list have what they found.
+        METRICS.index_sweeps.increment(sweeps);
         let (now, memory) = (Instant::now(), &self.context.workshop.memory);
         let excess = memory.excess();
         if excess > 0 || now - self.tidied_at >= TIDY_EVERY {
@@ -186,9 +185,8 @@ impl Term {
         self.looks.spawn(async move {
             let found = look.tracker.look(&context, &look.session, look.cause, page);
             // One log must not stop the index of all the others.
-            let found = AssertUnwindSafe(found).catch_unwind().await;
-            let panicked = || log::Error::Refused("its fold panicked".into()).into();
-            (look, found.unwrap_or_else(|_| Err(panicked())))
+            let found = unless_it_panics(found).await;
+            (look, found)
         });
     }
 
@@ -226,7 +224,7 @@ impl Term {
         let changes = std::mem::take(&mut self.uncommitted);
         let [old, new] = [self.commits, self.commits + 1].map(|commits| stamp(self.name, commits));
         (self.commits, self.committed_at) = (self.commits + 1, Instant::now());
-        self.is_built |= changes.is_built;
+
         let is_written = self.context.store.commit(&old, &new, &changes).await?;
         if is_written { Ok(()) } else { Err(Ending::Overtaken) }
     }

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::future::try_join_all;
 use parking_lot::RwLock;
 use redis::{ErrorKind, PushInfo, PushKind, RedisError, RedisResult, Value};
@@ -21,6 +22,12 @@ use crate::{
 };
 
 const HEALTH_CHECK_EVERY: Duration = Duration::from_secs(1);
+/// The jitter makes each pause up to twice as long, so that replicas do not all come back at once.
+const RECONNECTION: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(35))
+    .with_max_delay(Duration::from_millis(700))
+    .with_jitter()
+    .without_max_times();
 
 pub(super) struct Link {
     current: RwLock<Option<Arc<Connections>>>,
@@ -120,13 +127,12 @@ impl Link {
                 tracing::warn!(%error, "lost Redis; open streams stay open and will catch up");
                 self.replace(None);
             }
-            let (mut pause, mut last_cause) = (Duration::from_millis(50), String::new());
+            let (mut pauses, mut last_cause) = (RECONNECTION.build(), String::new());
             while let Err(error) = self.connect(&mut address).await {
                 if std::mem::replace(&mut last_cause, error.to_string()) != last_cause {
                     tracing::warn!(%error, "cannot connect to Redis; will keep trying");
                 }
-                tokio::time::sleep(pause.mul_f32(0.5 + fastrand::f32())).await;
-                pause = HEALTH_CHECK_EVERY.min(pause * 2);
+                tokio::time::sleep(pauses.next().unwrap_or(HEALTH_CHECK_EVERY)).await;
             }
         }
     }

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanCount;
-use redis::{AsyncTypedCommands, Value};
-use tokio::time::{sleep, timeout};
+use redis::Value;
 
 use crate::{
     bench::{
@@ -16,9 +15,10 @@ use crate::{
         publisher::Publisher,
         report::Report,
         row::Row,
+        timing::{median_ms, time_to_snapshot},
     },
-    client::{Client, Stream, View, text_of},
-    servers::{Gateway, Redis, STREAM_KEY, checkpoint_key, stream_key},
+    client::{Stream, text_of},
+    servers::{Gateway, Redis, STREAM_KEY, stream_key},
     transcript::{LONG_REPLY_TOKENS, Transcript},
 };
 
@@ -26,7 +26,6 @@ const SESSION: &str = "long";
 /// The page size at which the redis crate reads fastest.
 const PAGE: usize = 1000;
 const ROUNDS: usize = 5;
-const PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let events = bench.scaled(280_000);
@@ -53,13 +52,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
 
     let checkpoint_every = bench.scaled(10_000);
     let writer = open(checkpoint_every).await?;
-    let saved = async {
-        while !redis.connection.exists(checkpoint_key(SESSION)).await? {
-            sleep(Duration::from_millis(50)).await;
-        }
-        anyhow::Ok(())
-    };
-    timeout(PATIENCE / 3, saved).await.context("the gateway saved no checkpoint")??;
+    redis.until_checkpoint(SESSION).await?;
     drop(writer);
     let mut loads = Vec::new();
     for _ in 0..ROUNDS {
@@ -86,18 +79,8 @@ async fn open(
     let settings = [("CHECKPOINT_EVERY", &*checkpoint_every.to_string())];
     let gateway =
         Gateway::start(&bench.options.binary, redis_url, &settings, &bench.cores.all).await?;
-    let (client, url) =
-        (Client::new(None)?, format!("{}/v1/sessions/{SESSION}/stream", gateway.url));
-    let start = Instant::now();
-    let first_frame = async {
-        let mut stream = client.open(&url, None).await?;
-        anyhow::Ok((stream.next().await?, stream))
-    };
-    let (frame, stream) = timeout(PATIENCE, first_frame).await.context("no snapshot came")??;
-    let time = start.elapsed();
-
-    let mut view = View::default();
-    view.apply(frame)?;
+    let (time, view, stream) =
+        time_to_snapshot(&format!("{}/v1/sessions/{SESSION}/stream", gateway.url)).await?;
     let text = text_of(view.nodes());
     ensure!(
         view.position == transcript.events().len()
@@ -122,9 +105,4 @@ fn read_log(url: &str, key: &str, events: usize) -> Result<Duration> {
         (from, read) = (format!("({id}"), read + entries.len());
     }
     Ok(start.elapsed())
-}
-
-fn median_ms(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1000.0
 }

@@ -7,18 +7,18 @@ use std::{process::Stdio, time::Duration};
 use anyhow::{Context, Result, ensure};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
-    time::{sleep, timeout},
+    time::timeout,
 };
 
 use crate::{
     bench::options::Bench,
     servers::{ArchiveAddress, Gateway, Port, Redis, Seaweed},
+    wait,
 };
 
 const PREFIX: &str = "archive";
 /// For any one log.
 const PATIENCE: Duration = Duration::from_secs(600);
-const POLL: Duration = Duration::from_millis(100);
 
 pub struct Archiver<'a> {
     pub redis: Redis,
@@ -43,16 +43,11 @@ impl<'a> Archiver<'a> {
         let mut gateway = self.gateway(&[]).await?;
         let mut redis = self.redis.connection.clone();
         for key in keys {
-            let trimmed = async {
-                while redis::cmd("XLEN").arg(key).query_async::<usize>(&mut redis).await? > 1 {
-                    gateway.process.ensure_running()?;
-                    sleep(POLL).await;
-                }
-                anyhow::Ok(())
-            };
-            timeout(PATIENCE, trimmed)
-                .await
-                .with_context(|| format!("{key} was not archived"))??;
+            wait::until(PATIENCE, &format!("{key} was not archived"), async || {
+                gateway.process.ensure_running()?;
+                Ok(redis::cmd("XLEN").arg(key).query_async::<usize>(&mut redis).await? <= 1)
+            })
+            .await?;
         }
         Ok(gateway)
     }

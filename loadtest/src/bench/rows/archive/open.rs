@@ -3,12 +3,10 @@
 //! Archiving removes a checkpoint, so the target compares two folds from the start. A third gateway
 //! shows what a session that had a checkpoint gives up.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::HumanCount;
-use redis::AsyncTypedCommands;
-use tokio::time::{sleep, timeout};
 
 use super::{
     archiver::Archiver,
@@ -21,14 +19,15 @@ use crate::{
         options::Bench,
         report::Report,
         row::Row,
+        timing::{median_ms, time_to_snapshot},
     },
-    client::{Client, Metrics, Stream, View, text_of},
-    servers::{Gateway, Redis, checkpoint_key},
+    client::{Client, Metrics, Stream, text_of},
+    servers::{Gateway, Redis},
+    wait,
 };
 
 const NO_CHECKPOINTS: &[(&str, &str)] = &[("CHECKPOINT_EVERY", "0")];
 const PATIENCE: Duration = Duration::from_secs(60);
-const POLL: Duration = Duration::from_millis(10);
 
 pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let sessions = bench.scaled(100);
@@ -69,10 +68,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         let used = Metrics::fetch(&Client::new(None)?, &gateway.url).await?.checkpoints_used();
         ensure!(used == owed, "a gateway used {used} checkpoints, and not {owed}");
     }
-    let [archived, folded, checkpointed] = times.map(|mut times| {
-        times.sort();
-        times[times.len() / 2].as_secs_f64() * 1000.0
-    });
+    let [archived, folded, checkpointed] = times.map(median_ms);
     let finding = |against, baseline| {
         Finding::new(Row::ArchiveOpen, &work, "ms", archived, against, baseline)
     };
@@ -86,13 +82,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
 async fn save_checkpoints(gateway: Gateway, redis: &mut Redis, chats: &[Chat]) -> Result<()> {
     for chat in chats {
         let _viewer = open(&gateway, chat).await?;
-        let saved = async {
-            while !redis.connection.exists(checkpoint_key(&chat.session)).await? {
-                sleep(POLL).await;
-            }
-            anyhow::Ok(())
-        };
-        timeout(PATIENCE, saved).await.context("the gateway saved no checkpoint")??;
+        redis.until_checkpoint(&chat.session).await?;
     }
     Ok(())
 }
@@ -100,28 +90,13 @@ async fn save_checkpoints(gateway: Gateway, redis: &mut Redis, chats: &[Chat]) -
 /// A new keeper looks at every log first, which is no part of an open.
 async fn wait_for_sweep(gateway: &Gateway) -> Result<()> {
     let client = Client::keeping_connections()?;
-    let swept = async {
-        while Metrics::fetch(&client, &gateway.url).await?.sweeps_finished() == 0 {
-            sleep(POLL).await;
-        }
-        Ok(())
-    };
-    timeout(PATIENCE, swept).await.context("the sweep did not end")?
+    let has_swept = async || Ok(Metrics::fetch(&client, &gateway.url).await?.sweeps_finished() > 0);
+    wait::until(PATIENCE, "the sweep did not end", has_swept).await
 }
 
 async fn open(gateway: &Gateway, chat: &Chat) -> Result<(Duration, Stream)> {
-    let client = Client::new(None)?;
     let url = format!("{}/v1/sessions/{}/stream?window=all", gateway.url, chat.session);
-    let start = Instant::now();
-    let first_frame = async {
-        let mut stream = client.open(&url, None).await?;
-        anyhow::Ok((stream.next().await?, stream))
-    };
-    let (frame, stream) = timeout(PATIENCE, first_frame).await.context("no snapshot came")??;
-    let time = start.elapsed();
-
-    let mut view = View::default();
-    view.apply(frame)?;
+    let (time, view, stream) = time_to_snapshot(&url).await?;
     ensure!(text_of(view.nodes()) == chat.text, "the snapshot does not show the whole log");
     Ok((time, stream))
 }

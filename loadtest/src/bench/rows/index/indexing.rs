@@ -10,7 +10,7 @@ use foldgate_projection::{Entry, Fold, Limits, Origin, Registry};
 use serde_json::json;
 use tokio::{
     task::JoinSet,
-    time::{Instant, sleep, sleep_until, timeout},
+    time::{Instant, sleep_until},
 };
 
 use crate::{
@@ -27,6 +27,7 @@ use crate::{
     client::List,
     summary,
     terminal::figure,
+    wait,
 };
 
 const PACE: Pace = Pace::BURSTY;
@@ -162,13 +163,9 @@ async fn list(service: &Service) -> Result<List> {
 }
 
 async fn wait_until_listed(service: &Service, sessions: usize) -> Result<()> {
-    let listed = async {
-        while !list(service).await.map(|list| !list.incomplete && list.nodes.len() == sessions)? {
-            sleep(Duration::from_millis(50)).await;
-        }
-        Ok(())
-    };
-    timeout(PATIENCE, listed).await.context("the sessions were never listed")?
+    let is_listed =
+        async || list(service).await.map(|list| !list.incomplete && list.nodes.len() == sessions);
+    wait::until(PATIENCE, "the sessions were never listed", is_listed).await
 }
 
 async fn check_summaries(service: &Service, scripts: &[Arc<Script>]) -> Result<()> {

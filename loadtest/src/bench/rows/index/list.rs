@@ -15,6 +15,7 @@ use crate::{
         options::Bench,
         report::Report,
         row::Row,
+        timing::median_ms,
     },
     client::{Client, List},
     servers::Redis,
@@ -46,7 +47,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         }
     }
 
-    let [small, large] = sides.map(Side::median_micros);
+    let [small, large] = sides.map(|side| median_ms(side.times) * 1000.0);
     let count = |count: usize| HumanCount(count as u64);
     let work = format!(
         "{WINDOW} rows of {} sessions, {} other keys",
@@ -95,10 +96,5 @@ impl Side {
             "a list does not give alice's newest sessions"
         );
         Ok(time)
-    }
-
-    fn median_micros(mut self) -> f64 {
-        self.times.sort();
-        self.times[self.times.len() / 2].as_secs_f64() * 1e6
     }
 }

@@ -2,18 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use tokio::time::{sleep, timeout};
+use anyhow::Result;
 
 use crate::{
     bench::options::Bench,
-    client::{Client, List, Metrics},
+    client::{Client, Metrics},
     servers::{Gateway, Redis},
+    wait,
 };
 
 const SETTINGS: &[(&str, &str)] = &[("THREADS", "1"), ("INDEX", "true")];
 const PATIENCE: Duration = Duration::from_secs(600);
-const POLL: Duration = Duration::from_millis(25);
 
 pub struct Replica {
     pub gateway: Gateway,
@@ -32,24 +31,17 @@ impl Replica {
     /// replica's lease to lapse is no part of it.
     pub async fn swept(&self) -> Result<Duration> {
         let (client, url) = (Client::keeping_connections()?, &self.gateway.url);
-        let swept = async {
-            let mut began = self.started;
-            loop {
-                let asked = Instant::now();
-                let metrics = Metrics::fetch(&client, url).await?;
-                if metrics.sweeps_finished() > 0 {
-                    break;
-                } else if !metrics.is_indexing() {
-                    began = asked;
-                }
-                sleep(POLL).await;
+        let mut began = self.started;
+        let has_swept = async || {
+            let asked = Instant::now();
+            let metrics = Metrics::fetch(&client, url).await?;
+            if !metrics.is_indexing() {
+                began = asked;
             }
-            while List::fetch(&client, url, "window=1").await?.incomplete {
-                sleep(POLL).await;
-            }
-            Ok(began.elapsed())
+            Ok(metrics.sweeps_finished() > 0)
         };
-        timeout(PATIENCE, swept).await.context("the sweep did not end")?
+        wait::until(PATIENCE, "the sweep did not end", has_swept).await?;
+        Ok(began.elapsed())
     }
 
     /// As in a deployment, so that it can give up its lease.
