@@ -18,25 +18,30 @@ impl Archive {
         self.bucket.prepare().await?;
         self.bucket.check_present().await?;
         let folder = self.folder(session);
-        let (mut first, _) = self.entomb(session, &folder).await?;
+        let (mut first, _) = self.commit_tombstone(session, &folder).await?;
         for _ in 0..TRIES {
             self.redis.erase_live(session).await?;
-            let (second, newest_segment) = self.entomb(session, &folder).await?;
+            let (second, newest_segment) = self.commit_tombstone(session, &folder).await?;
             if newest_segment <= first.version {
                 folder.tidy(&second).await?;
                 folder.delete_unfinished().await?;
                 // A reader may have held the old archive until now, and saved what it showed.
                 return self.redis.drop_checkpoint(session).await;
             }
-            // That may have buried the start of a stream that has been written since.
+            // A segment came between the two tombstones. It may hold the start of a stream that has been
+            // written since, whose rest must then go too.
             first = second;
         }
         Err(Error::Changing)
     }
 
-    /// With the highest version that a segment under it was written for. It reads no manifest, so
-    /// that a damaged archive can be erased too.
-    async fn entomb(&self, session: &SessionId, folder: &Folder<'_>) -> Result<(Manifest, u64)> {
+    /// Commits an empty manifest, and gives it with the highest version that any segment was written for.
+    /// It reads no manifest, so that a damaged archive can be erased too.
+    async fn commit_tombstone(
+        &self,
+        session: &SessionId,
+        folder: &Folder<'_>,
+    ) -> Result<(Manifest, u64)> {
         for _ in 0..TRIES {
             let (listed, objects) = (self.redis.listed(session).await?, folder.objects().await?);
             let segments = objects.iter().filter_map(|(_, object)| match object {

@@ -48,7 +48,7 @@ pub struct OpenStream {
     ending: Option<(Instant, EndReason)>,
     /// Where in the grace period this stream ends, so that viewers do not all move at once.
     drain_share: f32,
-    /// It has a response. Until then, its going closes no stream.
+    /// It has a response. Until then, dropping it does not count as closing a stream.
     is_begun: bool,
     progress: Progress,
 }
@@ -99,7 +99,7 @@ impl OpenStream {
         self.is_begun = true;
     }
 
-    /// Takes its word on whether the stream has stalled.
+    /// From now on, `progress` says whether the stream has stalled.
     pub fn heed(&mut self, progress: Progress) {
         self.progress = progress;
     }

@@ -12,7 +12,7 @@ use foldgate_projection::{
 use serde_json::{Map, Value};
 
 use super::problem::Problem;
-use crate::{auth::Grant, hub::Wish, index::ListWish, session_id::SessionId};
+use crate::{auth::Grant, hub::ViewQuery, index::ListQuery, session_id::SessionId};
 
 /// A cadence is rounded up to one of these, so that viewers share lanes and frames.
 const CADENCES: [u64; 10] = [0, 8, 16, 33, 50, 100, 200, 250, 500, 1000];
@@ -119,13 +119,13 @@ impl Caller {
         self.grant.sessions.covers(&session).then_some(session).ok_or_else(refusal)
     }
 
-    pub fn wish(&self) -> Result<Wish, Problem> {
+    pub fn view_query(&self) -> Result<ViewQuery, Problem> {
         let window = self.window()?;
         let cadence = self.parameter("cadence")?.unwrap_or(DEFAULT_CADENCE);
         let cadence = CADENCES.into_iter().find(|step| *step >= cadence);
         let cadence = cadence
             .ok_or_else(|| Problem::bad_request("parameter `cadence` must be from 0 to 1000"))?;
-        Ok(Wish {
+        Ok(ViewQuery {
             cursor: self.cursor()?,
             selection: self.selection(Selection::default().targets)?,
             window,
@@ -134,7 +134,7 @@ impl Caller {
     }
 
     /// For the sessions with this prefix, of those that the grant covers.
-    pub fn list_wish(&self, prefix: &str) -> Result<ListWish, Problem> {
+    pub fn list_query(&self, prefix: &str) -> Result<ListQuery, Problem> {
         if !prefix.is_empty() && (!prefix.ends_with(':') || prefix.parse::<SessionId>().is_err()) {
             return Err(Problem::bad_request(
                 "a prefix is the start of a session id, and ends in `:`",
@@ -151,7 +151,7 @@ impl Caller {
         if scope.is_empty() && !prefix.is_empty() {
             return Err(Problem::forbidden("the token allows no session with this prefix"));
         }
-        Ok(ListWish { scope, states, window, cursor })
+        Ok(ListQuery { scope, states, window, cursor })
     }
 
     fn states(&self) -> Result<Option<Vec<RunState>>, Problem> {

@@ -39,7 +39,7 @@ pub async fn session(
     connection: Connection,
     request: SessionRequest,
 ) -> Result<Response, Problem> {
-    let watch = Watch::Session(request.session, request.caller.wish()?);
+    let watch = Watch::Session(request.session, request.caller.view_query()?);
     Ok(connection.follow(&hub, &request.caller.grant, watch).await)
 }
 
@@ -49,7 +49,7 @@ pub async fn summaries(
     caller: Caller,
 ) -> Result<Response, Problem> {
     let prefix: String = caller.parameter("prefix")?.unwrap_or_default();
-    let watch = Watch::List(services.lists()?, caller.list_wish(&prefix)?);
+    let watch = Watch::List(services.lists()?, caller.list_query(&prefix)?);
     Ok(connection.follow(&services.hub, &caller.grant, watch).await)
 }
 

@@ -23,12 +23,12 @@ pub async fn view(
     State(hub): State<Arc<Hub>>,
     request: SessionRequest,
 ) -> Result<Response, Problem> {
-    let wish = request.caller.wish()?;
-    let visit = hub.visit(&request.session, wish.cursor.as_deref()).await?;
+    let query = request.caller.view_query()?;
+    let visit = hub.visit(&request.session, query.cursor.as_deref()).await?;
     let wrap = |snapshot: &Frame, unclaimed| {
         view_json(snapshot, (unclaimed > 0).then(|| format!(r#""unclaimed":{unclaimed},"#)))
     };
-    Ok(json_body(visit.view(&wish, wrap).await?))
+    Ok(json_body(visit.view(&query, wrap).await?))
 }
 
 pub async fn summaries(
@@ -36,7 +36,7 @@ pub async fn summaries(
     caller: Caller,
 ) -> Result<Response, Problem> {
     let prefix: String = caller.parameter("prefix")?.unwrap_or_default();
-    let (snapshot, is_complete) = services.lists()?.view(caller.list_wish(&prefix)?).await?;
+    let (snapshot, is_complete) = services.lists()?.view(caller.list_query(&prefix)?).await?;
     let json = view_json(&snapshot, (!is_complete).then(|| r#""incomplete":true,"#.into()));
     Ok(json_body(services.hub.body(json)?))
 }

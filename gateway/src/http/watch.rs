@@ -9,8 +9,8 @@ use tokio::sync::Semaphore;
 use super::{open_stream::Opening, problem::Problem, request::Caller, services::Services};
 use crate::{
     auth::Grant,
-    hub::{Hub, Wish},
-    index::{ListWish, Lists},
+    hub::{Hub, ViewQuery},
+    index::{ListQuery, Lists},
     outlet::{Outlet, Supply},
     refusal::Refusal,
     session_id::SessionId,
@@ -18,8 +18,8 @@ use crate::{
 
 #[derive(Clone)]
 pub enum Watch {
-    Session(SessionId, Wish),
-    List(Arc<Lists>, ListWish),
+    Session(SessionId, ViewQuery),
+    List(Arc<Lists>, ListQuery),
 }
 
 impl Watch {
@@ -33,10 +33,10 @@ impl Watch {
         let given = |name| members.get(name).filter(|value| !value.is_null());
         match (given("session"), given("summaries")) {
             (Some(Value::String(id)), None) => {
-                Ok(Self::Session(caller.session(id)?, caller.wish()?))
+                Ok(Self::Session(caller.session(id)?, caller.view_query()?))
             }
             (None, Some(Value::String(prefix))) => {
-                Ok(Self::List(services.lists()?, caller.list_wish(prefix)?))
+                Ok(Self::List(services.lists()?, caller.list_query(prefix)?))
             }
             _ => Err(Problem::bad_request(
                 "a watch needs either `session` or `summaries`, as a string",
@@ -67,10 +67,10 @@ impl Watch {
     pub fn open(self, hub: Arc<Hub>, outlet: Outlet) -> Opening {
         async move {
             match self {
-                Self::Session(id, wish) => {
-                    Ok(Box::new(hub.seat(&id, wish, outlet).await?) as Box<dyn Supply>)
+                Self::Session(id, query) => {
+                    Ok(Box::new(hub.watch(&id, query, outlet).await?) as Box<dyn Supply>)
                 }
-                Self::List(lists, wish) => lists.seat(wish, outlet).await,
+                Self::List(lists, query) => lists.watch(query, outlet).await,
             }
         }
         .boxed()

@@ -21,9 +21,9 @@ use crate::{
 };
 
 /// Writing to more sockets than this takes about a millisecond.
-const CROWD: usize = 128;
+const MOST_LIGHT_WRITES: usize = 128;
 /// Writing to this many is worth a thread of its own.
-const THRONG: usize = 1024;
+const WRITES_FOR_A_THREAD: usize = 1024;
 /// An entry logged longer ago than this is history that somebody has copied, not a late one.
 const PLAUSIBLE_LAG_MILLIS: u64 = 10 * 60 * 1000;
 
@@ -148,7 +148,7 @@ impl Audience {
     /// Sends what is owed to those who have room for it.
     pub fn serve(&mut self, source: &mut Source, now: Instant) -> Result<(), Heavy> {
         let owed = self.lanes.iter().map(|lane| lane.owed.len()).sum();
-        source.effort.allow(owed > CROWD)?;
+        source.effort.allow(owed > MOST_LIGHT_WRITES)?;
         let mut deliveries = Vec::with_capacity(owed);
         let served = self.lanes.iter_mut().try_for_each(|lane| lane.serve(source, &mut deliveries));
         self.lanes.retain(|lane| lane.len() > 0);
@@ -249,12 +249,12 @@ impl Member {
 fn deliver(deliveries: &[Delivery], threads: usize, now: Instant) {
     let send =
         |share: &[Delivery]| share.iter().for_each(|(outlet, event)| outlet.send(event, now));
-    if deliveries.len() <= THRONG || threads == 1 {
+    if deliveries.len() <= WRITES_FOR_A_THREAD || threads == 1 {
         return send(deliveries);
     }
     let mut rest = deliveries;
     std::thread::scope(|scope| {
-        let each = deliveries.len().div_ceil(threads).max(THRONG);
+        let each = deliveries.len().div_ceil(threads).max(WRITES_FOR_A_THREAD);
         while rest.len() > each {
             // A viewer's frame and ping must keep their order.
             let keeps_pair = usize::from(rest[each - 1].0 == rest[each].0);

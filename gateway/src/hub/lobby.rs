@@ -11,7 +11,7 @@ use crate::{clock::unix_millis, settings::Settings};
 
 pub(super) struct Lobby {
     pub status: Mutex<Status>,
-    pub seats: Arc<Semaphore>,
+    pub viewers: Arc<Semaphore>,
     /// Viewers who have left since the session last looked.
     pub gone: AtomicUsize,
     /// The session's share of the replica's renderings, so that its visitors queue behind each other.
@@ -34,7 +34,7 @@ impl Lobby {
             Status { health: LogHealth::Ok, last_entry: None, unclaimed: 0, large_bytes: None };
         Arc::new(Self {
             status: Mutex::new(status),
-            seats: Arc::new(permits(settings.max_viewers_per_session)),
+            viewers: Arc::new(permits(settings.max_viewers_per_session)),
             gone: AtomicUsize::new(0),
             renderings: Arc::new(Semaphore::new(RENDERING_KIB)),
         })

@@ -10,10 +10,10 @@ mod lobby;
 mod message;
 mod resident;
 mod schedule;
-mod seat;
 mod session;
 mod shard;
 mod visit;
+mod watch;
 
 use std::{
     panic::AssertUnwindSafe,
@@ -33,11 +33,11 @@ use self::{
     limits::Limits,
     message::{Inbox, Message, News},
     shard::Shard,
-    visit::Caller,
+    visit::Visitor,
 };
 pub use self::{
-    seat::{Pass, Seat},
-    visit::{Visit, Wish},
+    visit::{ViewQuery, Visit},
+    watch::{SessionWatch, ViewerPermit},
 };
 use crate::{
     folding::{Charge, Purpose, Workshop},
@@ -111,21 +111,30 @@ impl Hub {
     /// The session, folded up to the end of its log as of this call. A `cursor` that is already past
     /// a hole ends the wait for it.
     pub async fn visit(&self, id: &SessionId, cursor: Option<&str>) -> Result<Visit, Refusal> {
-        let caller =
-            Caller { id: id.clone(), shard: self.shards.of(id).clone(), _admission: self.admit()? };
-        Visit::begin(self.common.clone(), caller, cursor).await
+        let visitor = Visitor {
+            id: id.clone(),
+            shard: self.shards.of(id).clone(),
+            _admission: self.admit()?,
+        };
+        Visit::begin(self.common.clone(), visitor, cursor).await
     }
 
     /// Gives `outlet` its first frame, and from then on the session's changes.
-    pub async fn seat(&self, id: &SessionId, wish: Wish, outlet: Outlet) -> Result<Seat, Refusal> {
-        let pass = self.pass()?;
-        Seat::take(self.visit(id, wish.cursor.as_deref()).await?, pass, wish, outlet).await
+    pub async fn watch(
+        &self,
+        id: &SessionId,
+        query: ViewQuery,
+        outlet: Outlet,
+    ) -> Result<SessionWatch, Refusal> {
+        let permit = self.viewer_permit()?;
+        SessionWatch::take(self.visit(id, query.cursor.as_deref()).await?, permit, query, outlet)
+            .await
     }
 
     /// Room for one more viewer.
-    pub fn pass(&self) -> Result<Pass, Refusal> {
+    pub fn viewer_permit(&self) -> Result<ViewerPermit, Refusal> {
         let permit = self.common.limits.viewers.clone().try_acquire_owned();
-        permit.map(Pass::new).map_err(|_| Refusal::Limit("max-viewers"))
+        permit.map(ViewerPermit::new).map_err(|_| Refusal::Limit("max-viewers"))
     }
 
     /// A share of `max-session-memory`, for what is not a session.

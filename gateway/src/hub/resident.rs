@@ -318,7 +318,7 @@ impl Resident {
         match worked {
             Worked::Published(standing) => self.schedule.published(now, standing, &home.rules),
             Worked::Saved { took, is_saved } => self.schedule.saved(now, took, is_saved),
-            // They may have seated a viewer.
+            // They may have added a viewer.
             Worked::RanErrands => self.schedule.nudge(),
             Worked::Panicked => self.schedule.broke(now, &home.rules),
         }

@@ -18,7 +18,7 @@ use crate::{log, offload::offload_if, refusal::Refusal, session_id::SessionId};
 
 /// What a viewer asks to see.
 #[derive(Clone)]
-pub struct Wish {
+pub struct ViewQuery {
     pub selection: Selection,
     pub window: Window,
     pub cadence: Duration,
@@ -29,19 +29,19 @@ pub struct Wish {
 pub struct Visit {
     pub(super) lobby: Arc<Lobby>,
     common: Arc<Common>,
-    caller: Arrived,
+    visitor: Arrived,
 }
 
-pub(super) struct Caller {
+pub(super) struct Visitor {
     pub id: SessionId,
     pub shard: Inbox,
     pub _admission: TaskTrackerToken,
 }
 
 /// Leaves when it is dropped, even if that is before the shard has answered.
-struct Arrived(Caller);
+struct Arrived(Visitor);
 
-/// Leave to render a view. A small session's holds no permits.
+/// The right to render a view. For a small session it is free, and holds no permits.
 struct Turn(Arc<[OwnedSemaphorePermit]>);
 
 /// A viewer's first frame, and the fold that it is from.
@@ -55,26 +55,26 @@ pub(super) struct Opened {
 impl Visit {
     pub(super) async fn begin(
         common: Arc<Common>,
-        caller: Caller,
+        visitor: Visitor,
         cursor: Option<&str>,
     ) -> Result<Self, Refusal> {
         let (reply, replied) = oneshot::channel();
         let request =
             Request { cursor: cursor.map(Into::into), span: tracing::Span::current(), reply };
-        let _ = caller.shard.send(Message::Arrive(caller.id.clone(), request));
-        let caller = Arrived(caller);
+        let _ = visitor.shard.send(Message::Arrive(visitor.id.clone(), request));
+        let visitor = Arrived(visitor);
         let lobby = replied.await.map_err(|_| log::Error::Unreachable)??;
-        Ok(Self { lobby, common, caller })
+        Ok(Self { lobby, common, visitor })
     }
 
     /// A snapshot as a body. `wrap` is given it, and the count of unclaimed events.
     pub async fn view(
         &self,
-        wish: &Wish,
+        query: &ViewQuery,
         wrap: fn(&Frame, u64) -> Vec<u8>,
     ) -> Result<Bytes, Refusal> {
-        let wish = Wish { cursor: None, ..wish.clone() };
-        self.open(&wish, move |opened, limits| limits.body(wrap(&opened.frame, opened.unclaimed)))
+        let query = ViewQuery { cursor: None, ..query.clone() };
+        self.open(&query, move |opened, limits| limits.body(wrap(&opened.frame, opened.unclaimed)))
             .await
     }
 
@@ -93,17 +93,17 @@ impl Visit {
     /// Builds a first frame a step at a time, so that the session's tokens pass between the steps.
     pub(super) async fn open<T: Send + 'static>(
         &self,
-        wish: &Wish,
+        query: &ViewQuery,
         finish: impl FnOnce(Opened, &Limits) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (turn, common) = (self.turn().await, self.common.clone());
         let mut begun: Option<(u64, Draft)> = None;
         loop {
-            let wish = wish.clone();
+            let query = query.clone();
             let advance = move |fold: &mut Fold, generation| {
                 let mut draft = match begun {
                     Some((of, draft)) if of == generation => draft,
-                    _ => Draft::new(wish.selection, wish.window, wish.cursor.as_deref()),
+                    _ => Draft::new(query.selection, query.window, query.cursor.as_deref()),
                 };
                 (draft.advance(fold), draft, generation, fold.unclaimed())
             };
@@ -160,7 +160,7 @@ impl Visit {
     }
 
     pub(super) fn tell(&self, news: News) {
-        self.caller.tell(news);
+        self.visitor.tell(news);
     }
 }
 

@@ -13,7 +13,7 @@ use crate::telemetry::METRICS;
 
 pub struct Wire {
     is_chunked: bool,
-    /// When the viewer's token does. The connection's task may be stuck in a write just then.
+    /// When the viewer's token expires. The connection's task may be stuck in a write just then.
     expires: Option<Instant>,
     state: Mutex<State>,
     filled: Notify,

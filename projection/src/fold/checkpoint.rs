@@ -27,7 +27,7 @@ pub struct UnusableCheckpoint;
 /// In a checkpoint, the newest digests follow this.
 #[derive(Serialize, Deserialize)]
 struct Contents<P> {
-    progress: P,
+    bookkeeping: P,
     position: u64,
     translator: formats::Saved,
     assembler: assembler::Saved,
@@ -39,18 +39,18 @@ impl Fold {
     /// It keeps as many revisions as suit its size: one for each 32 bytes, and at least 256. A fold
     /// that is restored from it answers an older cursor with a snapshot.
     pub fn checkpoint(&self) -> Option<Vec<u8>> {
-        let Intake { progress, translator, stage, .. } = &self.intake;
-        if !progress.window.is_settled() {
+        let Intake { bookkeeping, translator, stage, .. } = &self.intake;
+        if !bookkeeping.gap_buffer.is_settled() {
             return None;
         }
         let contents = Contents {
-            progress,
+            bookkeeping,
             position: stage.position,
             translator: translator.save()?,
             assembler: stage.assembler.save()?,
         };
         let mut body = rmp_serde::to_vec_named(&contents).ok()?;
-        let content_bytes = body.len().saturating_sub(progress.numbering.saved_hash_bytes());
+        let content_bytes = body.len().saturating_sub(bookkeeping.numbering.saved_hash_bytes());
         let kept = (content_bytes / DIGEST_SHARE / size_of::<u64>()).max(FEWEST_DIGESTS);
         let newest = stage.digests.range(stage.digests.len().saturating_sub(kept)..);
         let digests: Vec<u8> = newest.flat_map(|digest| digest.to_le_bytes()).collect();
@@ -67,10 +67,10 @@ impl Fold {
         let contents =
             Contents::<Bookkeeping>::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
         let digests = ByteBuf::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
-        let Intake { progress, translator, stage, .. } = &mut self.intake;
+        let Intake { bookkeeping, translator, stage, .. } = &mut self.intake;
         translator.restore(&contents.translator).ok_or(UnusableCheckpoint)?;
         stage.assembler.restore(contents.assembler).ok_or(UnusableCheckpoint)?;
-        (*progress, stage.position) = (contents.progress, contents.position);
+        (*bookkeeping, stage.position) = (contents.bookkeeping, contents.position);
         stage.digests = digests.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         Ok(self)
     }

@@ -65,7 +65,7 @@ impl Fold {
     /// Drops the entries that came after their hole was skipped, where a [`refold`](Self::refold)
     /// would lose more than it repairs. The notice of the gap stays.
     pub fn give_up_late_entries(&mut self) {
-        self.intake.progress.window.give_up_late();
+        self.intake.bookkeeping.gap_buffer.give_up_late();
     }
 
     /// How urgent the changes after `revision` are to viewers of `selection`, if there are any.
@@ -101,9 +101,9 @@ impl Fold {
         let digests = intake.stage.digests.capacity() * size_of::<u64>();
         intake.stage.assembler.measure()
             + intake.translator.bytes()
-            + intake.progress.window.bytes()
-            + intake.progress.numbering.bytes()
-            + intake.progress.origins.bytes()
+            + intake.bookkeeping.gap_buffer.bytes()
+            + intake.bookkeeping.numbering.bytes()
+            + intake.bookkeeping.origins.bytes()
             + digests
     }
 }

@@ -1,12 +1,12 @@
-//! An entry's way in: it is read, is given its place, waits its turn in the window, and is translated
+//! An entry's way in: it is read, is given its place, waits its turn in the gap buffer, and is translated
 //! onto the stage.
 
 use super::{
+    gap_buffer::{Capacity, Content, Held, Ticket, Verdict},
     intake::Intake,
     light::LIGHT_ENTRY_BYTES,
     numbering::{Arrival, Number, Slot},
     weight::{Scale, Seen},
-    window::{Capacity, Content, Held, Ticket, Verdict},
 };
 use crate::{
     entry::{Entry, Fault, Origin, WriterId},
@@ -21,7 +21,7 @@ type Field<'a> = Result<Option<(Option<&'a str>, u64)>, Fault>;
 impl Intake {
     pub fn push(&mut self, entry: Entry<'_>, reader: &Reader) -> Option<Fault> {
         if let Some(seam) = entry.seam {
-            self.progress.numbering.cross(seam);
+            self.bookkeeping.numbering.cross(seam);
             self.queue(entry, Content::Seam(seam));
             self.fold_ready();
         }
@@ -34,7 +34,7 @@ impl Intake {
 
     pub fn try_push(&mut self, entry: Entry<'_>, reader: &Reader) -> Result<Option<Fault>, Heavy> {
         let is_large = entry.event.is_some_and(|event| event.len() > LIGHT_ENTRY_BYTES);
-        if is_large || entry.seam.is_some() || self.progress.window.holds_entries() {
+        if is_large || entry.seam.is_some() || self.bookkeeping.gap_buffer.holds_entries() {
             return Err(Heavy);
         }
         let (field, limits, mut outcome) = (entry.number(), self.limits, Err(Heavy));
@@ -72,7 +72,7 @@ impl Intake {
         };
         let field = field.as_ref().ok().copied().flatten();
         let mut number = if let Some((Some(name), value)) = field {
-            let writer = Some(self.progress.numbering.writer(name));
+            let writer = Some(self.bookkeeping.numbering.writer(name));
             Some(Number { writer, value, may_count_from_one: false })
         } else {
             let envelope = self.judge_envelope(reading, reader, has_field);
@@ -84,9 +84,9 @@ impl Intake {
             field.map(|(_, value)| value).or(envelope).map(number)
         };
         if let Some(number) = &mut number {
-            self.progress.numbering.recount(*number, entry.event.unwrap_or_default());
+            self.bookkeeping.numbering.recount(*number, entry.event.unwrap_or_default());
             number.may_count_from_one =
-                number.may_count_from_one && !self.progress.numbering.has_seq_zero();
+                number.may_count_from_one && !self.bookkeeping.numbering.has_seq_zero();
         }
         let reading = unusable.as_ref().map_or(reading, Reading::Bad);
         self.admit(*entry, number, reading);
@@ -100,7 +100,7 @@ impl Intake {
         reader: &Reader,
         has_field: bool,
     ) -> Option<u64> {
-        let envelopes = &mut self.progress.envelopes;
+        let envelopes = &mut self.bookkeeping.envelopes;
         let (seq, is_known) = match reading {
             Reading::Members(_) => (None, false),
             Reading::Event(line) => {
@@ -111,8 +111,8 @@ impl Intake {
         let was_wrong = envelopes.was_wrong();
         let number = envelopes.judge(seq, is_known, has_field);
         if envelopes.was_wrong() != was_wrong {
-            self.progress.numbering.forget_seqs();
-            self.progress.window.start_over().for_each(|held| self.fold_held(held));
+            self.bookkeeping.numbering.forget_seqs();
+            self.bookkeeping.gap_buffer.start_over().for_each(|held| self.fold_held(held));
         }
         number
     }
@@ -128,13 +128,13 @@ impl Intake {
             },
         };
         let capacity = self.capacity();
-        match self.progress.window.judge(&ticket) {
+        match self.bookkeeping.gap_buffer.judge(&ticket) {
             Verdict::Fold => {
-                self.counts.holes_filled += u64::from(self.progress.window.has_ready());
+                self.counts.holes_filled += u64::from(self.bookkeeping.gap_buffer.has_ready());
                 self.fold(entry.origin, number, reading);
             }
-            Verdict::Hold => self.progress.window.hold(held()),
-            Verdict::Late => self.progress.window.keep_late(held(), capacity),
+            Verdict::Hold => self.bookkeeping.gap_buffer.hold(held()),
+            Verdict::Late => self.bookkeeping.gap_buffer.keep_late(held(), capacity),
             Verdict::Foreseen => {}
         }
         self.fold_ready();
@@ -147,14 +147,14 @@ impl Intake {
         number: Option<Number>,
         reading: Reading<'_>,
     ) -> Option<Slot> {
-        let Some(number) = number else { return Some(self.progress.numbering.next_slot()) };
+        let Some(number) = number else { return Some(self.bookkeeping.numbering.next_slot()) };
         if number.value == 0 && number.writer.is_none() {
-            self.progress.flaws.trim_unannounced = false;
+            self.bookkeeping.flaws.trim_unannounced = false;
         }
-        if let Some(leap) = self.progress.numbering.undo_leap(number) {
+        if let Some(leap) = self.bookkeeping.numbering.undo_leap(number) {
             self.queue(entry, Content::Stray { number, leap });
         }
-        match self.progress.numbering.place(number, entry.event.unwrap_or_default()) {
+        match self.bookkeeping.numbering.place(number, entry.event.unwrap_or_default()) {
             Arrival::New(slot) => return Some(slot),
             Arrival::Repeat => {}
             Arrival::Conflict => {
@@ -168,9 +168,9 @@ impl Intake {
 
     /// News of an entry waits behind a hole as the entry would, so that its notice has one place.
     fn queue(&mut self, Entry { origin, received, .. }: Entry<'_>, content: Content) {
-        let slot = self.progress.numbering.next_slot();
+        let slot = self.bookkeeping.numbering.next_slot();
         let ticket = Ticket { origin, slot, number: None, received };
-        self.progress.window.hold(Held { ticket, content });
+        self.bookkeeping.gap_buffer.hold(Held { ticket, content });
     }
 
     fn capacity(&self) -> Capacity {
@@ -179,7 +179,7 @@ impl Intake {
 
     pub fn skip_holes(&mut self, deadline: u64) {
         self.announce_trim();
-        while self.progress.window.first_hole().is_some_and(|(next, hole)| {
+        while self.bookkeeping.gap_buffer.first_hole().is_some_and(|(next, hole)| {
             next.received <= deadline || self.is_trimmed_away(next.writer(), &hole)
         }) {
             self.skip_hole();
@@ -193,8 +193,8 @@ impl Intake {
 
     fn give_up_hole(&mut self) {
         self.announce_trim();
-        let Some((next, hole)) = self.progress.window.first_hole() else { return };
-        self.progress.window.skip_hole();
+        let Some((next, hole)) = self.bookkeeping.gap_buffer.first_hole() else { return };
+        self.bookkeeping.gap_buffer.skip_hole();
         if !self.is_trimmed_away(next.writer(), &hole) {
             self.announce_gap(next.writer(), hole);
         }
@@ -203,12 +203,12 @@ impl Intake {
     /// Folds what need not wait.
     fn fold_ready(&mut self) {
         loop {
-            while let Some(held) = self.progress.window.pop_ready() {
+            while let Some(held) = self.bookkeeping.gap_buffer.pop_ready() {
                 self.fold_held(held);
             }
-            let window = &self.progress.window;
-            match window.first_hole() {
-                Some((next, _)) if next.slot.is_leap() || window.overflows(self.capacity()) => {
+            let gap_buffer = &self.bookkeeping.gap_buffer;
+            match gap_buffer.first_hole() {
+                Some((next, _)) if next.slot.is_leap() || gap_buffer.overflows(self.capacity()) => {
                     self.give_up_hole()
                 }
                 _ => return,
@@ -264,7 +264,7 @@ impl Intake {
                 self.announce_bad(origin, bad);
             }
         }
-        self.progress.origins.begin(origin);
+        self.bookkeeping.origins.begin(origin);
         self.stage.position += 1;
         self.counts.events += 1;
     }
@@ -280,10 +280,10 @@ impl Intake {
         let has_extensions = assembler.store.kinds.has_extensions();
         let mut scale = Scale { sink: assembler, seen: Seen::Nothing, has_prompt: false };
         let translated = self.translator.translate(line, seq, writer, *position, &mut scale);
-        self.progress.weight.add(line.text, scale.seen);
+        self.bookkeeping.weight.add(line.text, scale.seen);
         // The first token of a prompt that streams is all that is seen of its start.
         if scale.seen >= Seen::Other || scale.has_prompt {
-            self.progress.origins.follow(&assembler.store, *position, origin);
+            self.bookkeeping.origins.follow(&assembler.store, *position, origin);
         }
         let Some(Translated { time, is_known }) = translated? else { return Ok(()) };
         let is_claimed = has_extensions
@@ -294,11 +294,11 @@ impl Intake {
                 assembler,
             );
         if is_claimed {
-            self.progress.weight.add(line.text, Seen::Other);
+            self.bookkeeping.weight.add(line.text, Seen::Other);
         }
         if !is_known && !is_claimed {
             self.counts.unclaimed += 1;
-            self.progress.unclaimed += 1;
+            self.bookkeeping.unclaimed += 1;
         }
         Ok(())
     }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    envelopes::Envelopes, flaws::Flaws, numbering::Numbering, origins::Origins, registry::Registry,
-    weight::Weight, window::Window,
+    envelopes::Envelopes, flaws::Flaws, gap_buffer::GapBuffer, numbering::Numbering,
+    origins::Origins, registry::Registry, weight::Weight,
 };
 use crate::{formats::Translator, limits::Limits, view::Stage};
 
@@ -34,7 +34,7 @@ pub struct Counts {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Bookkeeping {
     pub numbering: Numbering,
-    pub window: Window,
+    pub gap_buffer: GapBuffer,
     pub envelopes: Envelopes,
     pub unclaimed: u64,
     pub flaws: Flaws,
@@ -43,7 +43,7 @@ pub(super) struct Bookkeeping {
 }
 
 pub(super) struct Intake {
-    pub progress: Bookkeeping,
+    pub bookkeeping: Bookkeeping,
     pub translator: Translator,
     pub stage: Stage,
     pub limits: Limits,
@@ -53,7 +53,7 @@ pub(super) struct Intake {
 impl Intake {
     pub fn new(scope: u64, registry: &Registry, limits: Limits) -> Self {
         Self {
-            progress: Bookkeeping::default(),
+            bookkeeping: Bookkeeping::default(),
             translator: Translator::new(registry.reader.clone(), registry.repeated_prompt),
             stage: Stage::new(scope, registry.kinds.clone()),
             limits,

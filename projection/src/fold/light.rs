@@ -18,7 +18,7 @@ impl Intake {
     }
 
     fn weight(&self) -> usize {
-        self.progress.weight.0 + self.stage.assembler.store.slots.len() * PER_NODE
+        self.bookkeeping.weight.0 + self.stage.assembler.store.slots.len() * PER_NODE
     }
 
     /// Whether a small entry is light, when nothing is held. `number` is the one in its fields.
@@ -31,17 +31,19 @@ impl Intake {
         let feeds = self.stage.assembler.watchers.all.len().max(1);
         let is_small = self.weight().saturating_mul(feeds) < SHORT;
         // A hole may be filled at once with late entries. The notice of one changes the shared state.
-        if (!is_small || self.progress.window.has_hindsight()) && self.may_skip(number, reading) {
+        if (!is_small || self.bookkeeping.gap_buffer.has_hindsight())
+            && self.may_skip(number, reading)
+        {
             return false;
         }
-        if !is_small && self.progress.flaws.trim_unannounced {
+        if !is_small && self.bookkeeping.flaws.trim_unannounced {
             return false;
         }
         match reading {
             Reading::Event(line) if is_small => line.has_streaming_type() || !may_copy(line.text),
             Reading::Event(line) => line.is_token() || self.is_ignored(line),
             Reading::Members(members) => {
-                members.len() <= LIGHT_MEMBERS && !self.progress.window.has_hindsight()
+                members.len() <= LIGHT_MEMBERS && !self.bookkeeping.gap_buffer.has_hindsight()
             }
             Reading::Bad(_) => is_small,
         }
@@ -51,14 +53,14 @@ impl Intake {
     fn may_skip(&self, number: Option<(Option<&str>, u64)>, reading: Reading<'_>) -> bool {
         let in_envelope = || match reading {
             Reading::Event(line) => line.seq.or_else(|| {
-                self.progress.envelopes.admit(|| self.translator.reader.spare_seq(line))
+                self.bookkeeping.envelopes.admit(|| self.translator.reader.spare_seq(line))
             }),
             Reading::Members(_) => None,
             Reading::Bad(bad) => bad.seq,
         };
         number
             .or_else(|| Some((None, in_envelope()?)))
-            .is_some_and(|(writer, value)| value > self.progress.numbering.next_of(writer))
+            .is_some_and(|(writer, value)| value > self.bookkeeping.numbering.next_of(writer))
     }
 
     fn is_ignored(&self, line: &Line<'_>) -> bool {

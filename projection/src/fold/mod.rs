@@ -5,6 +5,7 @@ pub mod driver;
 mod entries;
 mod envelopes;
 mod flaws;
+mod gap_buffer;
 mod intake;
 mod light;
 mod notices;
@@ -15,7 +16,6 @@ mod recent;
 mod registry;
 mod viewer;
 mod weight;
-mod window;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -49,8 +49,8 @@ impl Fold {
 
     /// Says that entries are missing from the start of the log. Call it before the first push.
     pub fn head_was_trimmed(&mut self) {
-        self.intake.progress.flaws.trimmed = true;
-        self.intake.progress.flaws.trim_unannounced = true;
+        self.intake.bookkeeping.flaws.trimmed = true;
+        self.intake.bookkeeping.flaws.trim_unannounced = true;
     }
 
     /// Takes the log's next entry. If it is bad, the fold shows a notice and goes on.
@@ -60,7 +60,7 @@ impl Fold {
 
     /// When the entry just past the first open hole was received.
     pub fn waiting_since(&self) -> Option<u64> {
-        self.intake.progress.window.first_hole().map(|(next, _)| next.received)
+        self.intake.bookkeeping.gap_buffer.first_hole().map(|(next, _)| next.received)
     }
 
     /// Stops waiting for each hole whose next entry was received at or before `deadline`. Call it
@@ -75,15 +75,15 @@ impl Fold {
         self.has_late_entries().then(|| {
             let mut intake =
                 Intake::new(self.intake.stage.scope, &self.registry, self.intake.limits);
-            intake.progress.window = self.intake.progress.window.with_hindsight();
-            intake.progress.envelopes = self.intake.progress.envelopes.with_hindsight();
+            intake.bookkeeping.gap_buffer = self.intake.bookkeeping.gap_buffer.with_hindsight();
+            intake.bookkeeping.envelopes = self.intake.bookkeeping.envelopes.with_hindsight();
             Self { registry: self.registry.clone(), intake }
         })
     }
 
     /// Whether [`refold`](Self::refold) would give a more complete view.
     pub fn has_late_entries(&self) -> bool {
-        self.intake.progress.window.found_late()
+        self.intake.bookkeeping.gap_buffer.found_late()
     }
 
     /// The count of events folded.
@@ -93,7 +93,7 @@ impl Fold {
 
     /// How many of them were of a type that no vocabulary or definition knows.
     pub fn unclaimed(&self) -> u64 {
-        self.intake.progress.unclaimed
+        self.intake.bookkeeping.unclaimed
     }
 
     /// Every selected node, uncut and in order.

@@ -17,7 +17,7 @@ use crate::{
 
 impl Intake {
     pub(super) fn announce_trim(&mut self) {
-        if std::mem::take(&mut self.progress.flaws.trim_unannounced) {
+        if std::mem::take(&mut self.bookkeeping.flaws.trim_unannounced) {
             self.stage.advance(b"trimmed", 0);
             announce(Body::HistoryTrimmed, &mut self.translator, &mut self.stage);
         }
@@ -36,33 +36,34 @@ impl Intake {
     /// Whether the notice of a trim covers this hole. A writer that first shows after a run has been
     /// announced is too new for that, and has lost its first entries in some other way.
     pub(super) fn is_trimmed_away(&self, writer: Option<WriterId>, hole: &Range<u64>) -> bool {
-        self.progress.flaws.trimmed
+        self.bookkeeping.flaws.trimmed
             && hole.start == 0
             && (writer.is_none() || !self.translator.has_announced_run())
     }
 
     pub(super) fn announce_gap(&mut self, writer: Option<WriterId>, hole: Range<u64>) {
-        let (writer, from, to) = (self.progress.numbering.name(writer), hole.start, hole.end - 1);
+        let (writer, from, to) =
+            (self.bookkeeping.numbering.name(writer), hole.start, hole.end - 1);
         self.counts.holes_skipped += 1;
         self.stage.advance(format!("gap {from} {to} {writer:?}").as_bytes(), 0);
         announce(Body::Gap { from, to, writer }, &mut self.translator, &mut self.stage);
     }
 
     pub(super) fn announce_stray(&mut self, writer: Option<WriterId>, Leap { from, to }: Leap) {
-        let writer = self.progress.numbering.name(writer);
+        let writer = self.bookkeeping.numbering.name(writer);
         self.stage.advance(format!("stray {from} {writer:?}").as_bytes(), 0);
         announce(Body::Stray { from, number: to, writer }, &mut self.translator, &mut self.stage);
     }
 
     pub(super) fn announce_conflict(&mut self, origin: Origin, of: Number, may_change_state: bool) {
         let (position, number) = (self.stage.position, of.value);
-        let earlier = self.progress.flaws.conflict_run;
+        let earlier = self.bookkeeping.flaws.conflict_run;
         let earlier =
             earlier.filter(|run| run.position == position || run.next == (of.writer, number));
         let run = earlier.map_or(position, |run| run.began);
-        self.progress.flaws.conflict_run =
+        self.bookkeeping.flaws.conflict_run =
             Some(ConflictRun { began: run, position, next: (of.writer, number + 1) });
-        let writer = self.progress.numbering.name(of.writer);
+        let writer = self.bookkeeping.numbering.name(of.writer);
         self.counts.conflicts += 1;
         self.stage
             .advance(format!("conflict {origin} {writer:?} {may_change_state}").as_bytes(), number);
@@ -72,11 +73,11 @@ impl Intake {
 
     pub(super) fn announce_bad(&mut self, origin: Origin, bad: &Bad) {
         let position = self.stage.position;
-        let run = match self.progress.flaws.bad_run {
+        let run = match self.bookkeeping.flaws.bad_run {
             Some((run, next)) if next == position => run,
             _ => position,
         };
-        self.progress.flaws.bad_run = Some((run, position + 1));
+        self.bookkeeping.flaws.bad_run = Some((run, position + 1));
         self.counts.bad += 1;
         let Bad { ref fault, may_change_state, .. } = *bad;
         let bad = Body::BadEvent { origin, fault, run, may_change_state };

@@ -4,7 +4,7 @@
 //! takes the next *slot*, and keeps room there for the numbers that it passed over. When writer `a`
 //! logs 0 and 3, `b` logs 0, and `a` then logs 1, the slots are `[a0]`, `[a1 _ a3]` and `[b0]`.
 //!
-//! All of this follows from the stream alone. Time only comes in with the window, which decides how
+//! All of this follows from the stream alone. Time only comes in with the gap buffer, which decides how
 //! long to wait for an empty place.
 
 use std::collections::BTreeMap;

@@ -59,7 +59,7 @@ impl Fold {
             state: run.map(|run| run.state()).unwrap_or_default(),
             turn: run.and_then(|run| run.turn()),
             pending_approvals: run.map_or(0, |run| run.pending_approvals()),
-            updated: self.intake.progress.origins.updated,
+            updated: self.intake.bookkeeping.origins.updated,
         }
     }
 
@@ -67,7 +67,7 @@ impl Fold {
     pub fn milestones(&self) -> impl Iterator<Item = Milestone> {
         let run = self.intake.stage.assembler.store.last_state::<Run>();
         let halts = run.into_iter().flat_map(|run| &run.halts);
-        halts.zip(&self.intake.progress.origins.halts).map(|(halt, origin)| Milestone {
+        halts.zip(&self.intake.bookkeeping.origins.halts).map(|(halt, origin)| Milestone {
             state: halt.state,
             outcome: halt.outcome,
             turn: halt.turn,

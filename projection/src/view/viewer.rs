@@ -93,7 +93,7 @@ impl Viewer {
 
         match Excerpt::of(feed, from, floor, position, effort)? {
             Excerpt::Whole { data, lowest } => {
-                // The feed and this viewer hold one each.
+                // Only worth keeping if there is another viewer: the feed and this one hold a reference each.
                 if Arc::strong_count(&self.interest) > 2 {
                     feed.shared.push(Shared { from, floor: lowest, data: data.clone() });
                 }

@@ -43,7 +43,7 @@ pub enum Intent {
     Writing,
 }
 
-/// Its names are relative to the `archive-url`.
+/// The store. The names of its objects are relative to the `archive-url`.
 pub struct Bucket {
     store: Arc<dyn ObjectStore>,
     prefix: Path,

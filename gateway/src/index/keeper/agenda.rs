@@ -23,7 +23,7 @@ const COLD_LOOKS: usize = 32;
 /// One that takes longer is of a long log, and waits for `max-cold-loads`. Short ones may then pass it.
 const SHORT_LOOK: Duration = Duration::from_millis(100);
 
-/// Is told whether its look reached the log.
+/// How a sweep hears whether the look that it asked for reached the log.
 pub type Sweeper = oneshot::Sender<bool>;
 
 #[derive(Default)]

@@ -41,7 +41,7 @@ pub struct Sweeps {
 }
 
 impl Sweeps {
-    /// The first doubt comes when signals begin. It never returns.
+    /// Sweeps whenever a signal may have been missed, which is first when signals begin. Never returns.
     pub async fn run(self, doubts: watch::Receiver<()>) {
         // What was missed is most likely among the newest sessions, which must not wait for a long sweep.
         tokio::join!(

@@ -10,7 +10,7 @@ use foldgate_projection::{
 
 use super::{
     query::{Descent, Filter, PAGE},
-    shelf::Shelf,
+    throttled::ThrottledStore,
 };
 use crate::{
     clock::unix_millis, folding::Charge, offload::offload_if, refusal::Refusal, scope::Scope,
@@ -24,7 +24,7 @@ const MOST_ROWS: usize = 10_000;
 
 /// What the viewer of a list asks to see.
 #[derive(Clone)]
-pub struct ListWish {
+pub struct ListQuery {
     pub scope: Scope,
     /// `None` for all.
     pub states: Option<Vec<RunState>>,
@@ -33,7 +33,7 @@ pub struct ListWish {
 }
 
 pub struct List {
-    shelf: Arc<Shelf>,
+    store: Arc<ThrottledStore>,
     filter: Filter,
     window: usize,
     floor: Rank,
@@ -41,21 +41,21 @@ pub struct List {
     earlier: Option<String>,
     viewer: ListViewer,
     charge: Charge,
-    /// Until it is, it may be refused for lack of memory.
+    /// It has its first rows. Until then, it may be refused for lack of memory.
     is_open: bool,
 }
 
 impl List {
     /// With its first frame.
     pub async fn open(
-        shelf: Arc<Shelf>,
+        store: Arc<ThrottledStore>,
         charge: Charge,
-        wish: ListWish,
+        query: ListQuery,
     ) -> Result<(Self, Frame), Refusal> {
-        let ListWish { scope, states, window, cursor } = wish;
+        let ListQuery { scope, states, window, cursor } = query;
         let above_all = (u64::MAX, String::new());
         let mut list = Self {
-            shelf,
+            store,
             filter: Filter { scope, states },
             window: if let Window::Newest(count) = window {
                 count.min(MOST_ROWS)
@@ -103,7 +103,7 @@ impl List {
     pub async fn update(&mut self, sessions: &[SessionId]) -> Result<(), Refusal> {
         let mut may_have_no_earlier = false;
         for (session, summary) in
-            sessions.iter().zip(self.filter.summaries(&self.shelf, sessions).await?)
+            sessions.iter().zip(self.filter.summaries(&self.store, sessions).await?)
         {
             let (id, floor) = (session.as_str(), (self.floor.0, self.floor.1.as_str()));
             let is_below = summary.as_ref().is_some_and(|it| (it.updated_at, id) < floor);
@@ -138,7 +138,7 @@ impl List {
         before: Option<Rank>,
         held: usize,
     ) -> Result<HashSet<String>, Refusal> {
-        let mut descent = Descent::new(&self.shelf, &self.filter, before, MOST_ROWS + 1).await?;
+        let mut descent = Descent::new(&self.store, &self.filter, before, MOST_ROWS + 1).await?;
         let (mut taken, mut least) = (HashSet::new(), 1);
         loop {
             let rows = held + taken.len();
@@ -157,7 +157,7 @@ impl List {
             }
             // Each may have changed since it was ranked. A live list hears of that too.
             for (session, summary) in
-                sessions.iter().zip(self.filter.summaries(&self.shelf, &sessions).await?)
+                sessions.iter().zip(self.filter.summaries(&self.store, &sessions).await?)
             {
                 taken.extend(summary.is_some().then(|| session.to_string()));
                 self.viewer.set(session.as_str(), summary);

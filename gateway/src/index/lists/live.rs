@@ -13,24 +13,24 @@ use tokio::time::sleep;
 use tokio_util::task::{AbortOnDropHandle, task_tracker::TaskTrackerToken};
 
 use super::{
-    list::{List, ListWish},
+    list::{List, ListQuery},
     post::{Health, Mail, Mailbox, Post, Subscription},
-    shelf::Shelf,
+    throttled::ThrottledStore,
 };
 use crate::{
-    hub::{Hub, Pass},
+    hub::{Hub, ViewerPermit},
     outlet::{Event, Outlet, Room, Supply},
     refusal::Refusal,
 };
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
-pub struct Live {
+pub struct ListWatch {
     subscription: Subscription,
     /// As the viewer was last told.
     health: Arc<Mutex<Health>>,
     _task: AbortOnDropHandle<()>,
-    _permits: (Pass, TaskTrackerToken),
+    _permits: (ViewerPermit, TaskTrackerToken),
 }
 
 struct Follower {
@@ -41,20 +41,20 @@ struct Follower {
     outlet: Outlet,
 }
 
-impl Live {
+impl ListWatch {
     pub async fn open(
         hub: &Arc<Hub>,
-        shelf: &Arc<Shelf>,
+        store: &Arc<ThrottledStore>,
         post: &Arc<Post>,
-        wish: ListWish,
+        query: ListQuery,
         outlet: Outlet,
     ) -> Result<Self, Refusal> {
-        let (pass, admission) = (hub.pass()?, hub.admit()?);
+        let (permit, admission) = (hub.viewer_permit()?, hub.admit()?);
         // Before the rows are read, so that no change can fall between the two.
-        let subscription = post.subscribe(wish.scope.clone());
-        let health = Health::of(shelf.is_complete().await?);
-        let (list, first) = List::open(shelf.clone(), hub.charge(), wish).await?;
-        let (first, _permits) = (hub.event(&first)?, (pass.used(), admission));
+        let subscription = post.subscribe(query.scope.clone());
+        let health = Health::of(store.is_complete().await?);
+        let (list, first) = List::open(store.clone(), hub.charge(), query).await?;
+        let (first, _permits) = (hub.event(&first)?, (permit.used(), admission));
         [first, Event::ping(health.ping())]
             .iter()
             .for_each(|event| outlet.send(event, Instant::now()));
@@ -70,7 +70,7 @@ impl Live {
     }
 }
 
-impl Supply for Live {
+impl Supply for ListWatch {
     fn ping(&self) -> Ping {
         self.health.lock().ping()
     }

@@ -4,7 +4,7 @@ mod list;
 mod live;
 mod post;
 mod query;
-mod shelf;
+mod throttled;
 
 use std::{slice, sync::Arc, time::Duration};
 
@@ -12,8 +12,8 @@ use foldgate_projection::Frame;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::list::ListWish;
-use self::{list::List, live::Live, post::Post, shelf::Shelf};
+pub use self::list::ListQuery;
+use self::{list::List, live::ListWatch, post::Post, throttled::ThrottledStore};
 use super::store::Store;
 use crate::{
     hub::Hub,
@@ -33,7 +33,7 @@ const UNLISTING_POLL: Duration = Duration::from_millis(25);
 
 pub struct Lists {
     hub: Arc<Hub>,
-    shelf: Arc<Shelf>,
+    store: Arc<ThrottledStore>,
     post: Arc<Post>,
     _delivery: AbortOnDropHandle<()>,
 }
@@ -44,31 +44,35 @@ impl Lists {
         let delivery = tokio::spawn(post.clone().deliver(store.clone()));
         Arc::new(Self {
             hub,
-            shelf: Arc::new(Shelf::new(store)),
+            store: Arc::new(ThrottledStore::new(store)),
             post,
             _delivery: AbortOnDropHandle::new(delivery),
         })
     }
 
     /// A snapshot, and whether the index was complete when it was taken.
-    pub async fn view(&self, wish: ListWish) -> Result<(Frame, bool), Refusal> {
+    pub async fn view(&self, query: ListQuery) -> Result<(Frame, bool), Refusal> {
         let _admission = self.hub.admit()?;
-        let is_complete = self.shelf.is_complete().await?;
+        let is_complete = self.store.is_complete().await?;
         let (_, snapshot) =
-            List::open(self.shelf.clone(), self.hub.charge(), ListWish { cursor: None, ..wish })
+            List::open(self.store.clone(), self.hub.charge(), ListQuery { cursor: None, ..query })
                 .await?;
         Ok((snapshot, is_complete))
     }
 
     /// Gives `outlet` its first frame, and from then on the list's changes.
-    pub async fn seat(&self, wish: ListWish, outlet: Outlet) -> Result<Box<dyn Supply>, Refusal> {
-        Ok(Box::new(Live::open(&self.hub, &self.shelf, &self.post, wish, outlet).await?))
+    pub async fn watch(
+        &self,
+        query: ListQuery,
+        outlet: Outlet,
+    ) -> Result<Box<dyn Supply>, Refusal> {
+        Ok(Box::new(ListWatch::open(&self.hub, &self.store, &self.post, query, outlet).await?))
     }
 
     /// Gives the keeper time to drop the summary of a session whose log has just gone.
     pub async fn until_unlisted(&self, session: &SessionId) {
         let unlisted = async {
-            while let Ok([Some(_)]) = self.shelf.records(slice::from_ref(session)).await.as_deref()
+            while let Ok([Some(_)]) = self.store.records(slice::from_ref(session)).await.as_deref()
             {
                 sleep(UNLISTING_POLL).await;
             }
@@ -85,10 +89,10 @@ impl Lists {
     ) -> log::Result<Option<Listing>> {
         let after: Option<SessionId> = match page.map(|page| page.strip_prefix(PAGE_MARK)) {
             Some(Some(id)) => Some(id.parse().map_err(|_| log::Error::BadPage)?),
-            None if self.shelf.is_complete().await? => None,
+            None if self.store.is_complete().await? => None,
             _ => return Ok(None),
         };
-        let mut sessions = query::ids(&self.shelf, scope, after.as_ref(), IDS_PER_PAGE + 1).await?;
+        let mut sessions = query::ids(&self.store, scope, after.as_ref(), IDS_PER_PAGE + 1).await?;
         let has_more = sessions.len() > IDS_PER_PAGE;
         sessions.truncate(IDS_PER_PAGE);
         let next = sessions.last().filter(|_| has_more).map(|last| format!("{PAGE_MARK}{last}"));

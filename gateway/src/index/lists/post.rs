@@ -49,7 +49,7 @@ pub struct Mail {
     pub changed: HashSet<SessionId>,
     /// Any session may have changed.
     pub is_doubtful: bool,
-    /// `None` until the post has been.
+    /// `None` until the bulletins have been read for the first time.
     pub health: Option<Health>,
 }
 

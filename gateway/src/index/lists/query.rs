@@ -5,7 +5,7 @@ use foldgate_projection::{
     event::RunState,
 };
 
-use super::shelf::Shelf;
+use super::throttled::ThrottledStore;
 use crate::{
     index::{order, store::End},
     log::Result,
@@ -32,12 +32,12 @@ impl Filter {
     /// The summary of each session, or `None` if it is not in the list.
     pub async fn summaries(
         &self,
-        shelf: &Shelf,
+        store: &ThrottledStore,
         sessions: &[SessionId],
     ) -> Result<Vec<Option<Summary>>> {
         let mut summaries = Vec::with_capacity(sessions.len());
         for page in sessions.chunks(PAGE) {
-            let records = shelf.records(page).await?.into_iter();
+            let records = store.records(page).await?.into_iter();
             summaries.extend(
                 records.map(|record| Some(record?.summary).filter(|it| self.admits(it.state))),
             );
@@ -48,16 +48,16 @@ impl Filter {
 
 /// Up to `count` of the scope's ids in order, beginning after `after`.
 pub async fn ids(
-    shelf: &Shelf,
+    store: &ThrottledStore,
     scope: &Scope,
     after: Option<&SessionId>,
     count: usize,
 ) -> Result<Vec<SessionId>> {
     let ranges: Vec<_> =
         scope.prefixes().iter().map(|prefix| order::by_id(prefix, after)).collect();
-    let members = shelf.members(&ranges, End::Low, count).await?;
+    let members = store.members(&ranges, End::Low, count).await?;
     let named: Vec<_> = scope.ids().iter().filter(|id| Some(*id) > after).cloned().collect();
-    let found = shelf
+    let found = store
         .records(&named)
         .await?
         .into_iter()
@@ -72,7 +72,7 @@ pub async fn ids(
 
 /// Goes through a list from newer to older.
 pub struct Descent<'a> {
-    shelf: &'a Shelf,
+    store: &'a ThrottledStore,
     filter: &'a Filter,
     before: Option<Rank>,
     /// The sessions that the store does not keep in order of time for this scope, newest first:
@@ -83,17 +83,17 @@ pub struct Descent<'a> {
 impl<'a> Descent<'a> {
     /// It begins just below `before`, and will be asked for `most` sessions at most.
     pub async fn new(
-        shelf: &'a Shelf,
+        store: &'a ThrottledStore,
         filter: &'a Filter,
         before: Option<Rank>,
         most: usize,
     ) -> Result<Self> {
-        let mut descent = Self { shelf, filter, before, unlisted: Vec::new() };
+        let mut descent = Self { store, filter, before, unlisted: Vec::new() };
         descent.add_unlisted(filter.scope.ids(), most).await?;
         for prefix in filter.scope.prefixes().iter().filter(|prefix| !order::has_list(prefix)) {
             let (scope, mut page) = (Scope::of([format!("{prefix}*")]), Vec::new());
             loop {
-                page = ids(shelf, &scope, page.last(), PAGE).await?;
+                page = ids(store, &scope, page.last(), PAGE).await?;
                 descent.add_unlisted(&page, most).await?;
                 if page.len() < PAGE {
                     break;
@@ -104,7 +104,7 @@ impl<'a> Descent<'a> {
     }
 
     async fn add_unlisted(&mut self, sessions: &[SessionId], most: usize) -> Result<()> {
-        let summaries = self.filter.summaries(self.shelf, sessions).await?;
+        let summaries = self.filter.summaries(self.store, sessions).await?;
         let ranks = sessions
             .iter()
             .zip(summaries)
@@ -124,7 +124,7 @@ impl<'a> Descent<'a> {
             let states = order::STATES.into_iter().filter(|state| self.filter.admits(*state));
             ranges.extend(states.map(|state| order::by_time(prefix, state, before)));
         }
-        let members = self.shelf.members(&ranges, End::High, count).await?;
+        let members = self.store.members(&ranges, End::High, count).await?;
         let unlisted =
             self.unlisted.iter().filter(|rank| before.is_none_or(|before| *rank < before));
         let mut ranks: Vec<_> = members

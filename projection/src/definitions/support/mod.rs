@@ -31,7 +31,7 @@ pub(super) fn fill(field: &mut Option<String>, text: Option<&str>) {
 pub(super) struct InputText {
     pub text: Streamed,
     pub name: Option<String>,
-    /// While it is, its node counts as unfinished.
+    /// More of the text is to come, so its node counts as unfinished.
     pub is_streaming: bool,
 }
 

@@ -18,12 +18,12 @@ use crate::{
 /// must not wait behind them all.
 const COMMANDS_AT_ONCE: usize = 16;
 
-pub struct Shelf {
+pub struct ThrottledStore {
     store: Arc<dyn Store>,
     turns: Semaphore,
 }
 
-impl Shelf {
+impl ThrottledStore {
     pub fn new(store: Arc<dyn Store>) -> Self {
         Self { store, turns: Semaphore::new(COMMANDS_AT_ONCE) }
     }

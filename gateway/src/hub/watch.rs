@@ -9,7 +9,7 @@ use super::{
     audience::Member,
     limits::Limits,
     message::News,
-    visit::{Opened, Visit, Wish},
+    visit::{Opened, ViewQuery, Visit},
 };
 use crate::{
     outlet::{Event, Outlet, Supply},
@@ -18,12 +18,12 @@ use crate::{
 };
 
 /// One of a replica's `max-viewers`.
-pub struct Pass {
+pub struct ViewerPermit {
     _permit: OwnedSemaphorePermit,
     is_used: bool,
 }
 
-impl Pass {
+impl ViewerPermit {
     pub(super) fn new(permit: OwnedSemaphorePermit) -> Self {
         Self { _permit: permit, is_used: false }
     }
@@ -36,48 +36,49 @@ impl Pass {
     }
 }
 
-impl Drop for Pass {
+impl Drop for ViewerPermit {
     fn drop(&mut self) {
         METRICS.viewers.decrement(u8::from(self.is_used));
     }
 }
 
 /// The session forgets it once it has been dropped and its outlet is closed.
-pub struct Seat {
-    _permits: (Pass, OwnedSemaphorePermit),
+pub struct SessionWatch {
+    _permits: (ViewerPermit, OwnedSemaphorePermit),
     visit: Visit,
 }
 
-impl Seat {
+impl SessionWatch {
     pub(super) async fn take(
         visit: Visit,
-        pass: Pass,
-        wish: Wish,
+        permit: ViewerPermit,
+        query: ViewQuery,
         outlet: Outlet,
     ) -> Result<Self, Refusal> {
-        let in_session = visit.lobby.seats.clone().try_acquire_owned();
+        let in_session = visit.lobby.viewers.clone().try_acquire_owned();
         let in_session = in_session.map_err(|_| Refusal::Limit("max-viewers-per-session"))?;
         let encode = |opened: Opened, limits: &Limits| {
             Ok((limits.event(&opened.frame)?, opened.viewer, opened.generation))
         };
-        let (first, viewer, generation) = visit.open(&wish, encode).await?;
-        let seat = Self { _permits: (pass.used(), in_session), visit };
-        let ping = seat.ping();
+        let (first, viewer, generation) = visit.open(&query, encode).await?;
+        let watch = Self { _permits: (permit.used(), in_session), visit };
+        let ping = watch.ping();
         [first, Event::ping(ping)].iter().for_each(|event| outlet.send(event, Instant::now()));
 
         let member = Member { viewer, generation, health: ping.log, outlet };
-        seat.visit
+        watch
+            .visit
             .ask(false, move |session| {
                 let revision = session.fold.as_ref()?.revision();
-                session.audience.join(wish.selection, wish.cadence, revision, member);
+                session.audience.join(query.selection, query.cadence, revision, member);
                 Some(())
             })
             .await?;
-        Ok(seat)
+        Ok(watch)
     }
 }
 
-impl Supply for Seat {
+impl Supply for SessionWatch {
     fn ping(&self) -> Ping {
         self.visit.lobby.ping()
     }
@@ -87,7 +88,7 @@ impl Supply for Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for SessionWatch {
     fn drop(&mut self) {
         self.visit.lobby.gone.fetch_add(1, Relaxed);
     }

@@ -1,4 +1,4 @@
-//! The event window: holds entries until every place before theirs is filled or given up on.
+//! The gap buffer: holds entries until every place before theirs is filled or given up on.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -90,7 +90,7 @@ struct Late {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Window {
+pub(super) struct GapBuffer {
     /// Every place before this one has been folded or given up on.
     reached: Place,
     #[serde(skip)]
@@ -109,8 +109,8 @@ pub(super) struct Window {
     extra: Capacity,
 }
 
-impl Window {
-    /// A window for another pass over the same log, which will not miss what this one did.
+impl GapBuffer {
+    /// A buffer for another pass over the same log, which will not miss what this one did.
     pub fn with_hindsight(&self) -> Self {
         let extra = Capacity { entries: self.late.entries.len(), bytes: self.late.bytes };
         Self { late: self.late.clone(), extra, ..Self::default() }
