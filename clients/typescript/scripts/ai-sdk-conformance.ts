@@ -65,7 +65,6 @@ const DIFFERENCES: Record<string, Difference> = {
   "a string that holds JSON is read as that value": (theirs, { output }) =>
     typeof theirs.output === "string" &&
     typeof output !== "string" && { ...theirs, output: JSON.parse(theirs.output) as unknown },
-  "the view has no title for the SDK's calls": ({ title, ...theirs }, ours) => !!title && !ours.title && theirs,
 };
 
 function rowsOf(messages: UIMessage[]): Row[] {

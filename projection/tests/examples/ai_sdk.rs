@@ -167,3 +167,21 @@ fn a_data_part_may_have_a_slash_in_its_name() {
     "#]],
     );
 }
+
+#[test]
+fn a_call_has_the_title_of_its_start_or_of_its_input() {
+    let log = r#"
+        {"type":"tool-input-start","toolCallId":"c1","toolName":"ls","title":"List files"}
+        {"type":"tool-input-available","toolCallId":"c1","toolName":"ls","input":{}}
+        {"type":"tool-input-available","toolCallId":"c2","toolName":"ls","input":{},"title":"List more"}
+        {"type":"tool-input-available","toolCallId":"c3","toolName":"ls","input":{},"title":{}}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        tool {"callId":"c1","name":"ls","title":"List files","arguments":"{}","status":"running","subCalls":[]}
+        tool {"callId":"c2","name":"ls","title":"List more","arguments":"{}","status":"running","subCalls":[]}
+        tool {"callId":"c3","name":"ls","arguments":"{}","status":"running","subCalls":[]}
+    "#]],
+    );
+}

@@ -246,3 +246,27 @@ fn a_like_call_after_a_wait_for_the_client_is_another() {
     "#]],
     );
 }
+
+#[test]
+fn the_first_yes_or_no_stands() {
+    let log = r#"
+        {"type":"approval/asked","data":{"id":"q1","callId":"c1"}}
+        {"type":"approval/decided","data":{"id":"q1","outcome":"approved"}}
+        {"type":"approval/decided","data":{"id":"q1","outcome":"denied"}}
+        {"type":"approval/decided","data":{"callId":"c1","outcome":"cancelled"}}
+        {"type":"approval/asked","data":{"id":"q2"}}
+        {"type":"approval/decided","data":{"id":"q2","outcome":"resolved"}}
+        {"type":"approval/decided","data":{"id":"q2","outcome":"denied"}}
+        {"type":"approval/decided","data":{"id":"q2","outcome":"approved"}}
+        {"type":"approval/asked","data":{"id":"q2"}}
+        {"type":"approval/decided","data":{"id":"q2","outcome":"approved"}}
+    "#;
+    check_rows(
+        log,
+        expect![[r#"
+        approval {"status":"approved","callId":"c1"}
+        approval {"status":"denied"}
+        approval {"status":"approved"}
+    "#]],
+    );
+}

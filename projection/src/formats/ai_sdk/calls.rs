@@ -6,14 +6,18 @@ use super::{
 };
 use crate::{
     event::{ApprovalStatus, ToolOutput, ToolStatus, Write},
-    formats::ledger::{Ledger, Question},
+    formats::{
+        json::filled,
+        ledger::{Ledger, Question},
+    },
 };
 
 impl State {
     pub(super) fn tool(&mut self, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
         match chunk {
             Chunk::ToolInputStart(call) => {
-                self.start_call(&call.tool_call_id, or_empty(&call.tool_name), ledger)
+                self.start_call(&call.tool_call_id, or_empty(&call.tool_name), ledger);
+                set_title(call, ledger);
             }
             Chunk::ToolInputDelta { tool_call_id: id, input_text_delta } => {
                 let goes_on = |row| {
@@ -110,5 +114,14 @@ impl State {
         let (row, arguments) =
             (ledger.call_or_new(id), call.input.as_ref().map_or("null", |input| &input.text));
         ledger.write_arguments(row, call.tool_name.as_deref(), Write::Replace(arguments));
+        set_title(call, ledger);
+    }
+}
+
+fn set_title(call: &Call<'_>, ledger: &mut Ledger<'_>) {
+    if let Some(title) = call.title.as_deref().and_then(filled)
+        && let Some(row) = ledger.find_call(&call.tool_call_id)
+    {
+        ledger.set_title(row, title);
     }
 }

@@ -159,6 +159,7 @@ pub(in crate::formats) struct Call<'a> {
     pub(super) tool_call_id: Str<'a>,
     #[serde(alias = "tool_name")]
     pub(super) tool_name: Option<Str<'a>>,
+    pub(super) title: Option<Box<Value>>,
     pub(super) input: Option<Payload>,
     #[serde(alias = "error_text")]
     pub(super) error_text: Option<Str<'a>>,

@@ -88,6 +88,7 @@ impl Ledger<'_> {
     }
 
     /// Gives an answer. `id` may also be the call's, which is all that some backends know.
+    /// The first yes or no stands.
     pub fn decide(&mut self, id: &str, status: ApprovalStatus) {
         let approvals = &self.book.approvals;
         let (own, about_call) = (approvals.by_id.get(id).copied(), approvals.pending_about(id));
@@ -107,7 +108,11 @@ impl Ledger<'_> {
                 ]
             }
         };
-        rows.into_iter().for_each(|row| self.answer(row, status, ApprovalState::Answered));
+        for row in rows {
+            if self.approval(row).is_some_and(|it| it.state != ApprovalState::Decided) {
+                self.answer(row, status, ApprovalState::after(status));
+            }
+        }
     }
 
     /// Gives an answer only if this approval is pending. A request may carry old answers along.
@@ -119,7 +124,7 @@ impl Ledger<'_> {
             self.answer(
                 row,
                 status,
-                if is_known { ApprovalState::Answered } else { ApprovalState::Unspecified },
+                if is_known { ApprovalState::after(status) } else { ApprovalState::Unspecified },
             );
         }
     }

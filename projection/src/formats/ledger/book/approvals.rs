@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{event::RowId, formats::ledger::voice::Voice};
+use crate::{
+    event::{ApprovalStatus, RowId},
+    formats::ledger::voice::Voice,
+};
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::formats) struct Approval {
@@ -23,7 +26,20 @@ pub(in crate::formats::ledger) enum ApprovalState {
     Presumed,
     /// The log has an answer, but one that is neither yes nor no. It may yet say which.
     Unspecified,
+    /// It was withdrawn, or its call has shown the answer, or the answer was no more than "resolved".
     Answered,
+    /// The log has said yes or no. That stands, whatever a second tab or a retry says later.
+    Decided,
+}
+
+impl ApprovalState {
+    /// Once the log has given this answer.
+    pub fn after(status: ApprovalStatus) -> Self {
+        match status {
+            ApprovalStatus::Approved | ApprovalStatus::Denied => Self::Decided,
+            _ => Self::Answered,
+        }
+    }
 }
 
 /// The approvals about one call id.
