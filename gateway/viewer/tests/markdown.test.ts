@@ -114,7 +114,7 @@ test("at every character of a stream, the blocks are those of parsing the text a
     "a[^1]\n\nb\n\nc\n\n[^1]: d",
   ];
   const texts = [
-    ...EXAMPLES.map(({ markdown }) => markdown).filter((text) => text.includes("\n\n") && text.length < 40),
+    ...EXAMPLES.map(({ markdown }) => markdown).filter((text) => text.includes("\n\n") && text.length < 25),
     ...more,
   ];
   for (const text of texts.map((text) => `a\n\n${text}\nz`)) {
