@@ -2,7 +2,8 @@
 import { DefaultChatTransport } from "ai";
 import { createElement } from "react";
 import { renderToString } from "react-dom/server";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { createChat } from "../src/ai-sdk/chat.js";
 import { useChat } from "../src/ai-sdk/index.js";
 import { loadMessages } from "../src/ai-sdk/server.js";
 import { isToolPart } from "../src/ai-sdk/tool-part.js";
@@ -128,6 +129,50 @@ test("a stop waits for its prompt to be logged, and works from another tab too",
   expect(tab.state().status).toBe("ready");
 });
 
+test("a stop does not wait for a prompt that is queued behind the run", async () => {
+  const world = await startWorld();
+  const tab = await world.open();
+  world.intercept = () => 200;
+  await world.gateway.append("s", ...native.startTurn("Go"), native.delta("Going"));
+  await tab.until("streaming: > Go | Going");
+  await tab.sendMessage({ id: "u2", text: "Next" });
+  void tab.stop();
+  await world.gateway.append("s", { type: "agent/inbox/spliced", data: { inserted: [{ id: "u2", content: "Next" }] } });
+  await expect.poll(() => tab.state().messages[1]?.metadata.foldgate.outcome).toBe("aborted");
+});
+
+test("a stop that fails is an error even before the agent begins, and is what a retry sends", async () => {
+  const world = await startWorld();
+  const routes: string[] = [];
+  const tab = await world.open({
+    api: "/chat",
+    fetch(url) {
+      routes.push(url);
+      return Promise.resolve(new Response("Too busy", { status: routes.length === 2 ? 503 : 200 }));
+    },
+  });
+  await tab.sendMessage({ id: "u1", text: "Go" });
+  await world.gateway.append("s", { type: "user/message", data: { id: "u1", content: "Go" } });
+  await tab.stop();
+  expect([tab.story(), tab.state().error?.message]).toEqual(["submitted: > Go", "Too busy"]);
+  await world.gateway.append("s", { type: "start" }, { type: "text-delta", id: "0", delta: "Going" });
+  await tab.until("streaming: > Go | Going");
+  await tab.regenerate();
+  expect([routes, tab.state().error]).toEqual([["/chat", "/chat/stop", "/chat/stop"], undefined]);
+});
+
+test("a request that nothing comes of fails even if the chat was out of sight when its time ran out", async () => {
+  const { gateway } = await startWorld();
+  const session = follow(gateway.url);
+  const chat = createChat(session, "s");
+  chat.configure({ session, id: "s", timeoutMs: 1, fetch: () => Promise.resolve(new Response()) });
+  await chat.actions.sendMessage({ text: "Hi" });
+  // Timers of one length fire in order, so the request's is over after this one.
+  await new Promise((resolve) => setTimeout(resolve, 1));
+  onTestFinished(chat.subscribe(() => {}));
+  await expect.poll(() => chat.getState().error?.message).toMatch(/did not begin/);
+});
+
 test("approvals are posted together, and a result that the view cut is not logged again", async () => {
   const world = await startWorld(calls(["c0", "read"], ["c1", "remove"], ["c2", "remove"]), says("Done"));
   const tab = await world.open();
@@ -200,6 +245,22 @@ test("an agent that asks in the middle of its turn is answered, and goes on", as
   expect([tab.story(), world.requests.length]).toEqual(["submitted: > Go | approval-responded", 1]);
   await world.gateway.append("s", { type: "approval/decided", data: { id: "a1", outcome: "approved" } });
   await tab.until("streaming: > Go | approval-responded");
+});
+
+test("a question that the open turn waits for can be answered after a steering prompt", async () => {
+  const world = await startWorld();
+  const tab = await world.open();
+  world.intercept = () => 200;
+  await world.gateway.append("s", ...native.startTurn("Go"), native.toolCall("shell", "{}"), native.askApproval("OK?"));
+  await tab.until("ready: > Go | approval-requested");
+  await tab.sendMessage({ id: "u2", text: "Gently" });
+  await world.gateway.append("s", { type: "steering/message", data: { id: "u2", content: "Gently" } });
+  await expect.poll(tab.story).toMatch(/> Gently$/);
+  await tab.addToolApprovalResponse({ id: "a1", approved: true });
+  expect(world.requests[1]?.body.messages.at(-1)?.parts.at(-1)).toMatchObject({ state: "approval-responded" });
+  await world.gateway.append("s", { type: "approval/decided", data: { id: "a1", outcome: "approved" } });
+  await world.gateway.append("s", native.delta("Done"));
+  await tab.until("streaming: > Go | approval-responded | > Gently | Done");
 });
 
 test("a run that fails is an error in every tab, until it is cleared or answered again", async () => {

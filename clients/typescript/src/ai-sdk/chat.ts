@@ -1,11 +1,10 @@
 // A session's messages, with this tab's requests laid over them until the log shows those too.
 import type { ChatStatus } from "ai";
 import type { Session, Snapshot } from "../api.js";
-import type { NodeData } from "../schema.js";
 import { type Answers, isAnswered, waitingKey, withAnswers } from "./answers.js";
 import type { ChatActions, ChatOptions } from "./api.js";
 import { post, type RequestOptions } from "./backend.js";
-import { createReader, haveSameItems } from "./messages.js";
+import { createReader, failureOf, haveSameItems } from "./messages.js";
 import { partsOf, randomId, readFiles } from "./prompt.js";
 import {
   type ChatRequest,
@@ -63,16 +62,17 @@ export function createChat(session: Session, id: string): Chat {
     const answered = withAnswers(logged, answers);
     if (answered.every((message, index) => message === logged[index])) answers = new Map();
     const messages = pending.reduce((all, request) => withRequest(all, request, logged), answered);
-    const next = { messages, ...statusOf(isAtWork(logged, nodes)) };
+    const next = { messages, ...statusOf(isAtWork(nodes)) };
     if (haveSameItems(messages, state.messages)) next.messages = state.messages;
     if (!haveSameItems(Object.values(next), Object.values(state))) state = next;
     return state;
   }
 
   function statusOf(isRunning: boolean): Omit<State, "messages"> {
-    if (!isRunning) stopFailure = undefined;
+    const isSubmitted = pending.some(({ failure }) => !failure);
+    if (!isRunning && !isSubmitted) stopFailure = undefined;
     const error = pending.find(({ failure }) => failure)?.failure ?? stopFailure;
-    if (pending.some(({ failure }) => !failure)) return { status: "submitted", error };
+    if (isSubmitted) return { status: "submitted", error };
     // A run can still be stopped after a request has failed, so the status goes on telling of it.
     if (isRunning) return { status: logged.at(-1)?.role === "assistant" ? "streaming" : "submitted", error };
     const failure = error ?? failureOfRun();
@@ -80,14 +80,10 @@ export function createChat(session: Session, id: string): Chat {
   }
 
   function failureOfRun(): Error | undefined {
-    const { nodes = [], outcome } = logged.at(-1)?.metadata.foldgate ?? {};
-    const key = nodes.findLast(({ kind }) => kind === "turn")?.key;
-    if (outcome !== "error" || !key) return undefined;
-    if (runFailure?.key !== key) {
-      const notices = nodes.filter(({ kind }) => kind === "notice").map(({ data }) => data as NodeData["notice"]);
-      const notice = notices.findLast(({ code }) => code === "error");
-      runFailure = { key, error: new Error(notice?.text ?? "The run failed.", { cause: notice }) };
-    }
+    const last = logged.at(-1);
+    const key = last?.metadata.foldgate.nodes.findLast(({ kind }) => kind === "turn")?.key;
+    if (last?.metadata.foldgate.outcome !== "error" || !key) return undefined;
+    if (runFailure?.key !== key) runFailure = { key, error: failureOf(last) };
     return runFailure.error;
   }
 
@@ -97,7 +93,8 @@ export function createChat(session: Session, id: string): Chat {
   }
 
   function subscribe(listener: () => void): () => void {
-    listeners.add(listener);
+    // A request's watch ends if nobody listens, as while React hides the chat.
+    if (listeners.add(listener).size === 1) pending.forEach(watch);
     const unsubscribe = session.subscribe(() => {
       listener();
       void sendAnswersIfDue();
@@ -148,7 +145,8 @@ export function createChat(session: Session, id: string): Chat {
   }
 
   function isOnItsWay(request: Pending): boolean {
-    return isPending(request) && !hasPrompt(request, logged) && !(request.isAccepted && isBehind());
+    if (!isPending(request) || hasPrompt(request, logged)) return false;
+    return !isQueued(request, session.getSnapshot().nodes) && !(request.isAccepted && isBehind());
   }
 
   function fail(request: Pending, cause: unknown): void {
@@ -185,7 +183,7 @@ export function createChat(session: Session, id: string): Chat {
     if (!due) return;
     const messages = upToLastAnswer();
     // A request begins a new run, which would cut off one that is still at work.
-    if (!answers.size || isAtWork(logged, session.getSnapshot().nodes)) return;
+    if (!answers.size || isAtWork(session.getSnapshot().nodes)) return;
     const { sendAutomaticallyWhen } = options;
     const isDue = sendAutomaticallyWhen ? await sendAutomaticallyWhen({ messages }) : isAnswered(messages.at(-1)!);
     if (isDue && unsent === due) await send(resumeRequest(messages), due.options);
@@ -220,6 +218,7 @@ export function createChat(session: Session, id: string): Chat {
     async regenerate({ messageId, ...extra } = {}) {
       const messages = withoutFailures();
       const failed = pending.findLast((sent) => sent.failure && (!messageId || messageId === sent.prompt?.id));
+      if (!failed && !messageId && stopFailure) return actions.stop();
       if (!failed) return send(regenerateRequest(messages, messageId), extra);
       const { body, prompt, replaced } = failed;
       return send({ body, prompt, replaced }, { ...failed.options, ...extra });

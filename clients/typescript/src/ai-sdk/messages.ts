@@ -1,6 +1,6 @@
 // Which nodes make which message.
 import type { UIMessage } from "ai";
-import type { Node as ViewNode, TurnData } from "../schema.js";
+import type { Node as ViewNode, NodeData, TurnData } from "../schema.js";
 import { answerParts, type PartCache, promptParts } from "./parts.js";
 import type { ChatMessage, Message } from "./types.js";
 
@@ -33,6 +33,15 @@ export function createReader(): (nodes: Iterable<ViewNode>) => Message[] {
 /** The id by which the log knows a message's start, if it has one. */
 export function producersId(nodes: readonly ViewNode[]): string | undefined {
   return nodes.find(({ messageId, location }) => messageId && !location.subagent)?.messageId ?? undefined;
+}
+
+/** Why an answer's run failed, if it did. Its `cause` is the notice that says so. */
+export function failureOf({ metadata }: Message): Error | undefined {
+  const { nodes, outcome } = metadata.foldgate;
+  if (outcome !== "error") return undefined;
+  const notices = nodes.filter(({ kind }) => kind === "notice").map(({ data }) => data as NodeData["notice"]);
+  const notice = notices.findLast(({ code }) => code === "error");
+  return new Error(notice?.text ?? "The run failed.", { cause: notice });
 }
 
 export function haveSameItems(one: readonly unknown[], other: readonly unknown[]): boolean {

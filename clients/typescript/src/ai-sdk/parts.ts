@@ -69,7 +69,7 @@ function approvalsByCard(nodes: readonly ViewNode[]): Map<ViewNode, ViewNode> {
   return approvals;
 }
 
-function isPending({ kind, data }: ViewNode): boolean {
+export function isPending({ kind, data }: ViewNode): boolean {
   return kind === "approval" && (data as NodeData["approval"]).status === "pending";
 }
 

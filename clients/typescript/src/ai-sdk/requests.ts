@@ -4,8 +4,8 @@ import type { Snapshot } from "../api.js";
 import type { ComposerData, Node as ViewNode, RunData } from "../schema.js";
 import type { RequestOptions } from "./backend.js";
 import { producersId } from "./messages.js";
+import { isPending } from "./parts.js";
 import { isWhole } from "./prompt.js";
-import { isToolPart } from "./tool-part.js";
 import type { Message } from "./types.js";
 
 type Nodes = Snapshot["nodes"];
@@ -98,17 +98,17 @@ function runOf(nodes: Nodes): RunData | undefined {
   for (const { kind, data } of nodes.values()) if (kind === "run") return data as RunData;
 }
 
-/** A run is `waiting` even while it works, if a question from an earlier answer is still open. */
-export function isAtWork(logged: readonly Message[], nodes: Nodes): boolean {
+/** A run is `waiting` even while it works, if a question from an earlier turn is still open. */
+export function isAtWork(nodes: Nodes): boolean {
   const run = runOf(nodes);
   if (run?.state !== "waiting" || run.turn == null) return run?.state === "running";
-  return !logged.at(-1)?.parts.some((part) => isToolPart(part) && part.state === "approval-requested");
+  return ![...nodes.values()].some((node) => isPending(node) && node.location.turn === run.turn);
 }
 
 /** Whether the agent has taken the prompt, to answer it after its present run. */
 export function isQueued({ prompt }: Pending, nodes: Nodes): boolean {
   const composer = [...nodes.values()].find(({ kind }) => kind === "composer")?.data as ComposerData | undefined;
-  return !!composer?.queued.some(({ id }) => id === prompt?.id);
+  return !!prompt && !!composer?.queued.some(({ id }) => id === prompt.id);
 }
 
 /** Whether the log has the prompt as this request gave it, and not just the one that it replaces. */
@@ -121,7 +121,8 @@ export function hasPrompt({ prompt, before }: Pending, logged: readonly Message[
 export function hasBegun(request: Pending, logged: readonly Message[], nodes: Nodes): boolean {
   const { prompt, before, body } = request;
   if (prompt && body.trigger === "submit-message") {
-    return hasPrompt(request, logged) && (isAtWork(logged, nodes) || logged.at(-1)?.id !== prompt.id);
+    const isInTurn = isAtWork(nodes) || runOf(nodes)?.turn != null;
+    return hasPrompt(request, logged) && (isInTurn || logged.at(-1)?.id !== prompt.id);
   }
   if (lastTurn(nodes) > lastTurn(before)) return true;
   // An agent that asks in the middle of a turn goes on in that turn.

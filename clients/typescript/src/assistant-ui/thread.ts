@@ -5,9 +5,9 @@ import {
   type ThreadMessage,
   type ThreadMessageLike,
 } from "@assistant-ui/react";
+import { failureOf } from "../ai-sdk/messages.js";
 import { isToolPart } from "../ai-sdk/tool-part.js";
 import type { Message } from "../ai-sdk/types.js";
-import type { NodeData } from "../schema.js";
 import { attachmentsOf, contentOf } from "./content.js";
 
 /** The id of the empty answer that shows why a request failed, since only an answer can show an error. */
@@ -19,7 +19,7 @@ const converted = new WeakMap<Message, { isRunning: boolean; message: ThreadMess
 export function threadOf(messages: readonly Message[], isRunning: boolean, error?: string): ExportedMessageRepository {
   const last = messages.at(-1);
   const thread = messages.map((message) => convert(message, isRunning && message === last));
-  if (error && !(last?.metadata.foldgate.outcome === "error" && failureOf(last) === error)) {
+  if (error && error !== (last && failureOf(last)?.message)) {
     const status = { type: "incomplete", reason: "error", error } as const;
     thread.push(complete({ id: FAILED_REQUEST, role: "assistant", content: [], status }));
   }
@@ -61,7 +61,7 @@ function statusOf(message: Message): MessageStatus {
     case "completed":
       return { type: "complete", reason: "stop" };
     case "error":
-      return { type: "incomplete", reason: "error", error: failureOf(message) };
+      return { type: "incomplete", reason: "error", error: failureOf(message)?.message };
     case "max-tokens":
       return { type: "incomplete", reason: "length" };
     case "aborted":
@@ -70,11 +70,4 @@ function statusOf(message: Message): MessageStatus {
     default:
       return { type: "complete", reason: "unknown" };
   }
-}
-
-function failureOf({ metadata }: Message): string {
-  const notices = metadata.foldgate.nodes
-    .filter(({ kind }) => kind === "notice")
-    .map(({ data }) => data as NodeData["notice"]);
-  return notices.findLast(({ code }) => code === "error")?.text ?? "The run failed.";
 }
