@@ -16,10 +16,15 @@ export function aiSdkRequest(body: { messages: readonly object[]; trigger?: stri
   return parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1).flatMap(answerIn);
 }
 
-/** A person who writes a prompt in place of an answer has moved on, so those questions no longer wait. */
+/**
+ * A person who writes a prompt in place of an answer has moved on, so those questions no longer wait. That
+ * includes one whose answer the client held back for the others. An answer that the log has still stands.
+ */
 function passedOver(message?: Fields): object[] {
   return records(message?.parts).flatMap(({ state, approval }) =>
-    state === "approval-requested" && isRecord(approval) ? [decided(approval.id, "cancelled")] : [],
+    (state === "approval-requested" || state === "approval-responded") && isRecord(approval)
+      ? [decided(approval.id, "cancelled")]
+      : [],
   );
 }
 

@@ -26,11 +26,16 @@ def ai_sdk_request(body: Event) -> list[Fields]:
 
 
 def passed_over(message: Fields) -> list[Fields]:
-    """A person who writes a prompt in place of an answer has moved on, so its questions go."""
+    """A person who writes a prompt in place of an answer has moved on, so its questions go.
+
+    That includes one whose answer the client held back for the others. An answer that the log has
+    still stands.
+    """
     return [
         decided(part["approval"].get("id"), "cancelled")
         for part in records(message.get("parts"))
-        if part.get("state") == "approval-requested" and isinstance(part.get("approval"), dict)
+        if part.get("state") in ("approval-requested", "approval-responded")
+        and isinstance(part.get("approval"), dict)
     ]
 
 
