@@ -53,8 +53,7 @@ public struct FoldgateClient: Sendable {
   ///   - window: How many of the newest chat nodes to start with.
   ///   - cadence: The least time between frames of streamed text, up to a second. The gateway's default is 33 ms.
   ///   - hide: Parts for the gateway to leave out.
-  ///   - stallAfter: How long a running agent may write nothing before it counts as stalled. Only pings tell of
-  ///     heartbeats, so keep it over the time between those plus the gateway's `ping-interval`.
+  ///   - stallAfter: How long a running agent may write nothing before it counts as stalled.
   public func session(
     _ id: String, targets: [ViewNode.Target] = [], window: Window = 50, cadence: Duration? = nil, hide: [Part] = [],
     stallAfter: Duration = .seconds(60)

@@ -74,16 +74,20 @@ import Testing
     first.send(frame("ping", #"{"log":"ok","quietMs":53000,"unclaimed":1}"#))
     #expect(try await !watch.until { $0.unclaimed == 1 }.isStalled)
     try await rig.timers.fire { $0 == .seconds(7) }
+    let beating = try await rig.server.next().stream(patch(position: 1))
+    beating.send(frame("ping", #"{"log":"ok","quietMs":51000,"unclaimed":2}"#))
+    #expect(try await !watch.until { $0.unclaimed == 2 }.isStalled)
+    try await rig.timers.fire { $0 == .seconds(9) }
+    let silent = try await rig.server.next().stream(patch(position: 1))
+    silent.send(frame("ping", #"{"log":"ok","quietMs":60000}"#))
     try await watch.until(\.isStalled)
 
-    first.hangUp()
+    silent.hangUp()
     #expect(try await watch.failure()?.reason == .network)
     let second = try await rig.retried().stream(patch(position: 1))
     #expect(try await watch.until { $0.connection == .live }.isStalled)
     second.send(patch(append("a", "!")))
     #expect(try await !watch.until { $0.position == 2 }.isStalled)
-    try await rig.timers.fire { $0 == .seconds(60) }
-    try await watch.until(\.isStalled)
   }
 
   @Test(arguments: [

@@ -49,6 +49,13 @@ import Testing
     try await watch.until { $0.connection == .live }
   }
 
+  @Test(arguments: ["", ".", ".."]) func anIdThatWouldNameAnotherRouteIsRefused(id: String) async throws {
+    let rig = try Rig()
+    let ended = try await Watch(rig.client.session(id)).until { $0.connection != .connecting }
+    guard case .refused(let refusal) = ended.connection else { throw CancellationError() }
+    #expect(refusal.detail?.contains("another route") == true)
+  }
+
   @Test(arguments: [400, 401, 403, 404]) func aRefusalGivesItsCause(status: Int) async throws {
     let rig = try Rig()
     let watch = Watch(rig.client.list())

@@ -149,14 +149,13 @@ actor Follower {
     timer = after(timeout) { $0.retry(Failure(reason: .timeout, detail: "Nothing came for \(timeout).")) }
   }
 
-  /// Pings are 15 s apart, so a timer tells of a stall that begins between two.
+  /// A heartbeat causes no frame, so silence proves nothing. When a stall is due, reconnecting gets a ping at once.
   private func noteQuiet(for quiet: Duration?) {
     stallTimer = nil
     snapshot.isQuiet = quiet.map { $0 >= stallAfter } ?? false
     guard let quiet, !snapshot.isQuiet else { return }
     stallTimer = after(stallAfter - quiet) {
-      $0.snapshot.isQuiet = true
-      if $0.snapshot.isStalled { $0.publish() }
+      if $0.snapshot.log == .ok, $0.snapshot.nodes.run?.state == .running { $0.connect() }
     }
   }
 

@@ -62,6 +62,9 @@ struct Gateway: Sendable {
   }
 
   private func url(of route: Route) throws -> URL {
+    if let name = route.path.first(where: ["", ".", ".."].contains) {
+      throw Refusal(status: 400, detail: "\"\(name)\" can't be part of an address, where it would name another route.")
+    }
     let query = route.query.compactMap { name, value in value.map { "\(name)=\(escape($0))" } }.sorted()
     var parts = URLComponents(url: address, resolvingAgainstBaseURL: true) ?? URLComponents()
     let base = parts.percentEncodedPath.split(separator: "/").map(String.init)
