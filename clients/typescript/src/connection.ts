@@ -78,7 +78,8 @@ export function keepConnected(
       if (!refusal || signal.aborted) return retry("network");
       const { status, detail = `HTTP ${status}` } = refusal;
       if (status === 401 && options.token && !refreshToken) refreshToken = true;
-      else if (status < 500 && status !== 429) return stop("refused", { refusal, failure: undefined });
+      else if (status < 500 && status !== 408 && status !== 429)
+        return stop("refused", { refusal, failure: undefined });
       retry("http", detail);
     }
 

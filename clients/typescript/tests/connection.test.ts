@@ -106,6 +106,14 @@ test.each([400, 401, 403])("a %i without a token callback is a refusal", async (
   expect((await until(session, { connection: "refused" })).refusal).toEqual({ status, detail: "no" });
 });
 
+test.each([408, 429, 503])("a %i is tried again", async (status) => {
+  const server = await startScriptedServer();
+  const session = follow(server.url);
+  (await server.next()).refuse(status, "not now");
+  await server.next();
+  expect(session.getSnapshot().failure).toEqual({ reason: "http", detail: "not now" });
+});
+
 test("a token callback that fails is tried again", async () => {
   const server = await startScriptedServer();
   follow(server.url, {

@@ -49,6 +49,18 @@ test("a token in an HttpOnly cookie that lacks some targets shows the rest", asy
   expect(await page.locator("[data-run], [role=alert]").count()).toBe(0);
 });
 
+test("if asking which targets a token has fails, trying again asks again", async () => {
+  const gateway = await startGuardedGateway();
+  const page = await newPage();
+  await page.route("**/view?*", (route) => route.abort());
+  await page.goto(`${gateway.url}/?session=s#token=${sign({ targets: ["chat"] })}`);
+  const again = page.getByRole("main").getByRole("button", { name: "Try again" });
+  await again.waitFor();
+  await page.unroute("**/view?*");
+  await again.click();
+  await expect.poll(() => rows(page, "user")).toEqual(["Private"]);
+});
+
 test("a token without the chat says so, and shows the run's state", async () => {
   const gateway = await startGuardedGateway();
   const page = await openSession(await newPage(), gateway.url, `session=s#token=${sign({ targets: ["status"] })}`);

@@ -11,8 +11,8 @@ const REFETCH_MS = 1000;
 export const WholeValueContext = createContext<(pointer: string) => Promise<unknown> | undefined>(() => undefined);
 
 interface Loading {
-  /** The sizes of the cut values at the latest request. */
-  sizes?: string;
+  /** The size and the preview of each cut value at the latest request. */
+  cuts?: string;
   state: "unasked" | "fetching" | "resting" | "fetched" | "failed";
   whole?: ViewNode;
   problem?: string;
@@ -24,17 +24,17 @@ export function WholeValue({ node, children }: { node: ViewNode; children: (node
   const [loading, setLoading] = useState<Loading>({ state: "unasked" });
   const { state, whole, problem } = loading;
   const { key, truncated = {} } = node;
-  const sizes = JSON.stringify(truncated);
+  const cuts = JSON.stringify([truncated, Object.keys(truncated).map((pointer) => valueAt(node, pointer))]);
   const bytes = Object.values(truncated).reduce((sum, size) => sum + size, 0);
 
   const load = useCallback(async () => {
     setLoading(({ whole }) => ({ state: "fetching", whole }));
     try {
-      setLoading({ state: "resting", sizes, whole: await fetchWholeNode(sessionId, key) });
+      setLoading({ state: "resting", cuts, whole: await fetchWholeNode(sessionId, key) });
     } catch (error) {
       setLoading({ state: "failed", problem: (error as Error).message });
     }
-  }, [sessionId, key, sizes]);
+  }, [sessionId, key, cuts]);
 
   useEffect(() => {
     if (state !== "resting") return;
@@ -42,7 +42,7 @@ export function WholeValue({ node, children }: { node: ViewNode; children: (node
     return () => clearTimeout(timer);
   }, [state]);
 
-  const isOutdated = state === "fetched" && bytes > 0 && loading.sizes !== sizes;
+  const isOutdated = state === "fetched" && bytes > 0 && loading.cuts !== cuts;
   useEffect(() => {
     if (isOutdated) queueMicrotask(() => void load());
   }, [isOutdated, load]);

@@ -38,6 +38,12 @@ export function SessionPage({ client, sessionId, listedTitle, onFrame, before, a
     if (narrowing) void readableTargets(sessionId, TARGETS).then(setReadable);
   }, [narrowing, sessionId]);
 
+  function retry(): void {
+    // A request that failed on the way counted its target as readable, so they are all asked for again.
+    setReadable(undefined);
+    session.reconnect();
+  }
+
   const trouble = useSelector(session, troubleOf);
   const isBehind = trouble !== undefined || refusal !== undefined;
   const hasNodes = useSelector(session, ({ nodes }) => nodes.size > 0);
@@ -57,7 +63,7 @@ export function SessionPage({ client, sessionId, listedTitle, onFrame, before, a
           {trouble} {hasNodes ? "This is the last known state." : "The viewer keeps trying."}
         </p>
       )}
-      {refusal && !narrowing && <Refused refusal={refusal} retry={session.reconnect} />}
+      {refusal && !narrowing && <Refused refusal={refusal} retry={retry} />}
       {refusal?.status !== 403 && (
         <MotionContext.Provider value={isMoving}>
           {targets.includes("chat") ? (
