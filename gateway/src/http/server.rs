@@ -3,7 +3,7 @@
 use std::{
     future::poll_fn,
     io,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{Ipv4Addr, SocketAddr},
     sync::Arc,
     task::Poll,
     time::Duration,
@@ -106,10 +106,11 @@ fn socket_for(address: SocketAddr) -> io::Result<(TcpSocket, SocketAddr)> {
 
 /// Where a client on this machine finds a server that listens on `address`.
 pub fn reachable(address: SocketAddr) -> SocketAddr {
-    match address {
-        _ if !address.ip().is_unspecified() => address,
-        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
-        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+    // A socket on `[::]` takes IPv4 too, and a container with IPv6 off has no `::1`.
+    if address.ip().is_unspecified() {
+        (Ipv4Addr::LOCALHOST, address.port()).into()
+    } else {
+        address
     }
 }
 

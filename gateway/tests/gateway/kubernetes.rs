@@ -49,6 +49,15 @@ fn a_number_keeps_its_digits_where_text_is_wanted() {
     }
 }
 
+#[test]
+fn the_values_that_the_first_chart_lacked_may_be_absent() {
+    // A null takes a default away, as `helm upgrade --reuse-values` does.
+    assert_eq!(
+        render("{ archive: null, serviceAccount: null, podLabels: null }", &[]),
+        render("", &[])
+    );
+}
+
 #[tokio::test]
 async fn a_pod_is_probed_and_scraped_over_ipv4_and_ipv6() {
     let (manifests, config) = (render("", &[]), NamedTempFile::new().unwrap());

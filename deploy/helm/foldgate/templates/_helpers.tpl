@@ -3,7 +3,8 @@
 {{- end }}
 
 {{- define "foldgate.serviceAccount" -}}
-{{- .Values.serviceAccount.name | default (ternary (include "foldgate.name" .) "default" .Values.serviceAccount.create) }}
+{{- /* `helm upgrade --reuse-values` keeps an older chart's values, so any that came later may be absent. */}}
+{{- (.Values.serviceAccount).name | default (ternary "default" (include "foldgate.name" .) (not (.Values.serviceAccount).create)) }}
 {{- end }}
 
 {{- define "foldgate.selector" -}}

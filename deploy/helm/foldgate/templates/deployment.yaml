@@ -63,14 +63,14 @@ spec:
               valueFrom:
                 secretKeyRef: { name: {{ quote .Values.existingSecret }}, key: auth-secret, optional: true }
             {{- range $key := list "url" "after" "size" }}
-            {{- with get $.Values.archive $key }}
+            {{- with get ($.Values.archive | default dict) $key }}
             - { name: FOLDGATE_ARCHIVE_{{ upper $key }}, value: {{ include "foldgate.text" . | quote }} }
             {{- end }}
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
-          {{- with .Values.archive.existingSecret }}
+          {{- with (.Values.archive).existingSecret }}
           envFrom:
             - secretRef: { name: {{ quote . }} }
           {{- end }}

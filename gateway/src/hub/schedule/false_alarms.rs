@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 /// A trim or an `EXPIRE` is signalled too, so a few in a row are no cause to wait.
 const HARMLESS: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(20);
-/// False alarms that are further apart than this cost too little to delay a token for.
-const FORGOTTEN_AFTER: Duration = Duration::from_secs(30);
+/// False alarms that are further apart than this, as when an app keeps renewing an `EXPIRE`, cost
+/// too little to delay a token for.
+const FORGOTTEN_AFTER: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct FalseAlarms {

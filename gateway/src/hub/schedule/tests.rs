@@ -318,6 +318,17 @@ fn false_alarms_delay_no_doubt_and_no_signal_that_comes_long_after() {
 }
 
 #[test]
+fn an_expiry_that_is_renewed_every_few_seconds_delays_no_token() {
+    let mut session = Simulation::open(CADENCE);
+    for time in 1..=20 {
+        session.append(&[]);
+        session.until(time * 5000);
+    }
+    session.append(&[100]);
+    assert_eq!(only(session.until(100_000), "frame"), ["100000 frame"]);
+}
+
+#[test]
 fn a_checkpoint_is_due_by_events_or_by_bytes_and_takes_a_hundredth_of_the_time() {
     for entries in [&[10; 1000][..], &[600_000]] {
         let mut session = Simulation::open(CADENCE);
