@@ -40,6 +40,7 @@ test("the plain entry follows a session, with none of the peers installed", asyn
   const app = newApp();
   app.install(tarball);
   expect(app.run("npm", "ls", "--all", "--parseable")).not.toMatch(/node_modules.(react|ai|@assistant-ui)/);
+  expect(app.run("ls", "node_modules/@foldgate/client/vectors")).toContain("streaming.jsonl");
   const program = `
     import { createClient, createSession, type NodeData } from "@foldgate/client";
     for (const session of [createSession({ gateway, id }), createClient({ gateway }).session({ id })]) {
