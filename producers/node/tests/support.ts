@@ -2,7 +2,12 @@
 import { Redis as IoRedis } from "ioredis";
 import { createClient } from "redis";
 import { onTestFinished } from "vitest";
-import { type Gateway, type Redis, startGateway, startRedis } from "../../../clients/typescript/tests/support/servers.js";
+import {
+  type Gateway,
+  type Redis,
+  startGateway,
+  startRedis,
+} from "../../../clients/typescript/tests/support/servers.js";
 import { createProducer, type Producer, type ProducerOptions, type Run } from "../src/index.js";
 
 export const WAYS = ["node-redis", "ioredis", "gateway"] as const;
