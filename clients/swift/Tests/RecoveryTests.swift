@@ -63,8 +63,8 @@ import Testing
   }
 
   @Test func aGatewayThatIsDownIsANetworkFailure() async throws {
-    rig.server.stop()
-    let failure = try await Watch(rig.client.session("s")).failure()
+    let client = FoldgateClient(gateway: try Server.down())
+    let failure = try await Watch(client.session("s")).failure()
     #expect(failure?.reason == .network)
     #expect(failure?.detail?.isEmpty == false)
   }

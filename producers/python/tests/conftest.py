@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -20,11 +21,15 @@ from foldgate import Producer
 ROOT = Path(__file__).parents[3]
 FOLDGATE_BIN = ROOT / os.environ.get("FOLDGATE_BIN", "target/debug/foldgate")
 PATIENCE = 60
+# Below the ports that the system hands out, so that none is taken while its server is down.
+PORTS = iter(range(random.randrange(20_000, 30_000), 32_768))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    for port in PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no loopback port is free")
 
 
 def brief(node):

@@ -1,43 +1,63 @@
 import Foundation
+import Testing
+
+/// A socket on a loopback port of its own. It is never shut, since the system would give the port to a test that runs
+/// beside this one, and each would get the other's requests.
+private struct Port {
+  let socket: Int32
+  let address: URL
+  private var local = sockaddr()
+
+  init() throws {
+    #if canImport(Darwin)
+      socket = Darwin.socket(AF_INET, SOCK_STREAM, 0)
+    #else
+      socket = Glibc.socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0)
+    #endif
+    var any = sockaddr_in()
+    any.sin_family = sa_family_t(AF_INET)
+    any.sin_addr.s_addr = inet_addr("127.0.0.1")
+    local = unsafeBitCast(any, to: sockaddr.self)
+    var size = socklen_t(MemoryLayout<sockaddr>.size)
+    try #require(bind(socket, &local, size) == 0 && getsockname(socket, &local, &size) == 0)
+    let number = unsafeBitCast(local, to: sockaddr_in.self).sin_port.bigEndian
+    address = try #require(URL(string: "http://127.0.0.1:\(number)"))
+  }
+
+  static func listening() throws -> Port {
+    let port = try Port()
+    try #require(listen(port.socket, 64) == 0)
+    return port
+  }
+
+  /// The near end of a connection. macOS ignores, and does not refuse, a call to a port that is only bound.
+  static func refusing() throws -> Port {
+    let port = try Port()
+    var far = try listening().local
+    try #require(connect(port.socket, &far, socklen_t(MemoryLayout<sockaddr>.size)) == 0)
+    return port
+  }
+}
 
 /// Stands in for a gateway on a real loopback socket. The test writes each answer by hand.
 final class Server: Sendable {
   let address: URL
-  private let listener: Int32
   private let requests: AsyncStream<Request>
 
   init() throws {
-    #if canImport(Darwin)
-      let listener = socket(AF_INET, SOCK_STREAM, 0)
-    #else
-      let listener = socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0)
-    #endif
     signal(SIGPIPE, SIG_IGN)
-    var local = sockaddr_in()
-    local.sin_family = sa_family_t(AF_INET)
-    local.sin_addr.s_addr = inet_addr("127.0.0.1")
-    var size = socklen_t(MemoryLayout<sockaddr_in>.size)
-    let isListening = withUnsafeMutablePointer(to: &local) {
-      $0.withMemoryRebound(to: sockaddr.self, capacity: 1) {
-        bind(listener, $0, size) == 0 && listen(listener, 64) == 0 && getsockname(listener, $0, &size) == 0
-      }
-    }
-    guard isListening, let address = URL(string: "http://127.0.0.1:\(local.sin_port.bigEndian)") else {
-      throw POSIXError(.EADDRNOTAVAIL)
-    }
+    let port = try Port.listening()
     let (requests, arrivals) = AsyncStream.makeStream(of: Request.self)
-    (self.address, self.listener, self.requests) = (address, listener, requests)
+    (self.address, self.requests) = (port.address, requests)
     Thread.detachNewThread {
-      while case let socket = accept(listener, nil, nil), socket >= 0 || errno == EINTR {
+      while case let socket = accept(port.socket, nil, nil), socket >= 0 || errno == EINTR {
         if socket >= 0, let request = Request(socket: socket) { arrivals.yield(request) }
       }
     }
   }
 
-  deinit { stop() }
-
-  /// Refuses connections from now on. The socket is left open, so that no other test is given its number.
-  func stop() { shutdown(listener, Int32(SHUT_RDWR)) }
+  /// An address that refuses every connection.
+  static func down() throws -> URL { try Port.refusing().address }
 
   func next() async throws -> Request {
     for await request in requests { return request }
