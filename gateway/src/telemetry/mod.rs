@@ -5,6 +5,7 @@ mod logs;
 mod metrics;
 mod request;
 mod traces;
+mod variables;
 
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use tracing_subscriber::{layer::SubscriberExt, util::SubscriberInitExt};

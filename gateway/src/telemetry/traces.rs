@@ -1,18 +1,23 @@
 //! Spans, set by the standard `OTEL_*` variables.
 
 use opentelemetry::{Key, KeyValue, trace::TracerProvider};
-use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
+use opentelemetry_sdk::{
+    Resource,
+    trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider},
+};
 use tracing::{Level, Subscriber};
 use tracing_subscriber::{Layer, filter::filter_fn, registry::LookupSpan};
 
-use super::{exporter, logs::is_ours};
+use super::{exporter, logs::is_ours, variables};
 
 /// `None` if traces are off. Variables that cannot be used turn them off, and stop nothing else.
 pub fn provider() -> Option<SdkTracerProvider> {
     let exporter = exporter::from_variables()
         .inspect_err(|error| tracing::warn!("traces are off: {error:#}"))
         .ok()??;
-    let provider = SdkTracerProvider::builder().with_batch_exporter(exporter);
+    let batching = BatchConfigBuilder::default().with_max_queue_size(variables::queue_size());
+    let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batching.build());
+    let provider = SdkTracerProvider::builder().with_span_processor(processor.build());
     Some(provider.with_resource(resource()).build())
 }
 

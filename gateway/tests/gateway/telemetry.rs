@@ -3,12 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    Certificates, Gateway, PATIENCE, Redis, Stream, View, WebServer, events::*, eventually,
-    free_port, http, tokens::*,
+    Certificates, Gateway, GrpcCollector, PATIENCE, Redis, Stream, View, WebServer, events::*,
+    eventually, free_port, http, tokens::*,
 };
 
 const TRACE: &str = "5c1f0e7a9b3d4c2e8f6a1b0c9d8e7f60";
 const CALLER: &str = "1a2b3c4d5e6f7081";
+const VIEW_SPAN: &str = "GET /v1/sessions/{id}/view";
 
 fn exporting(collector: &WebServer) -> Vec<(&str, &str)> {
     vec![
@@ -98,7 +99,7 @@ async fn the_last_spans_are_sent_on_exit_as_the_standard_variables_say() {
     assert_eq!(export.headers()["content-type"], "application/x-protobuf");
     assert_eq!(export.headers()["x-team"], "agents");
     let body = exported(&collector);
-    assert!(body.contains("GET /v1/sessions/{id}/view") && body.contains("edge-gateway"));
+    assert!(body.contains(VIEW_SPAN) && body.contains("edge-gateway"));
 }
 
 /// Serves one request with these variables and exits. Gives what the gateway logged.
@@ -117,7 +118,7 @@ async fn a_choice_is_read_in_any_case_and_one_that_is_not_supported_is_warned_of
         ("PROTOCOL", "HTTP/JSON", "content-type", "application/json", false),
         ("TRACES_PROTOCOL", "Http/Json", "content-type", "application/json", false),
         ("PROTOCOL", "HTTP/PROTOBUF", "content-type", PROTOBUF, false),
-        ("PROTOCOL", "grpc", "content-type", PROTOBUF, true),
+        ("PROTOCOL", "thrift", "content-type", PROTOBUF, true),
         ("COMPRESSION", "GZIP", "content-encoding", "gzip", false),
         ("COMPRESSION", "brotli", "content-type", PROTOBUF, true),
         ("TIMEOUT", "0", "content-type", PROTOBUF, false),
@@ -133,12 +134,51 @@ async fn a_choice_is_read_in_any_case_and_one_that_is_not_supported_is_warned_of
 }
 
 #[tokio::test]
+async fn spans_go_over_grpc_with_their_headers_and_compression() {
+    let collector = GrpcCollector::start().await;
+    let logs = serve_once(&[
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "GRPC"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "x-team=agents"),
+        ("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"),
+        ("OTEL_BSP_SCHEDULE_DELAY", "3600000"),
+    ])
+    .await;
+    assert!(collector.span_names().contains(&VIEW_SPAN.into()), "{logs}");
+    assert_eq!(["x-team", "grpc-encoding"].map(|name| collector.header(name)), ["agents", "gzip"]);
+}
+
+#[tokio::test]
+async fn a_queue_size_that_cannot_be_used_is_warned_of() {
+    for size in ["0", "99999999999999", "many"] {
+        let collector = WebServer::start().await;
+        let variables = [&exporting(&collector)[..], &[("OTEL_BSP_MAX_QUEUE_SIZE", size)]].concat();
+        let logs = serve_once(&variables).await;
+        assert!(logs.contains("ignoring OTEL_BSP_MAX_QUEUE_SIZE"), "{size}: {logs}");
+        assert!(exported(&collector).contains(VIEW_SPAN), "{size}");
+    }
+}
+
+#[tokio::test]
 async fn a_collector_is_trusted_and_shown_a_certificate_as_the_variables_say() {
-    let (ours, strangers) = (Certificates::new(), Certificates::new());
+    let ours = Certificates::new();
     let collector = WebServer::with_mutual_tls(&ours).await;
+    check_mutual_tls(&ours, &collector.url, "http/protobuf", || exported(&collector)).await;
+    let collector = GrpcCollector::with_mutual_tls(&ours).await;
+    check_mutual_tls(&ours, &collector.url, "grpc", || collector.span_names().concat()).await;
+}
+
+async fn check_mutual_tls(
+    ours: &Certificates,
+    url: &str,
+    protocol: &str,
+    got: impl Fn() -> String,
+) {
+    let strangers = Certificates::new();
     let [ca, certificate, key] = ["ca.crt", "client.crt", "client.key"].map(|it| ours.path(it));
     let variables = [
-        ("OTEL_EXPORTER_OTLP_ENDPOINT", &*collector.url),
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", url),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", protocol),
         ("OTEL_EXPORTER_OTLP_CERTIFICATE", &ca),
         ("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", &certificate),
         ("OTEL_EXPORTER_OTLP_CLIENT_KEY", &key),
@@ -155,16 +195,21 @@ async fn a_collector_is_trusted_and_shown_a_certificate_as_the_variables_say() {
         let logs = serve_once(&[&variables[..], &[(&name, value)]].concat()).await;
         assert!(logs.contains(cause), "{cause}: {logs}");
     }
-    assert!(collector.requests().is_empty());
-    serve_once(&variables).await;
-    assert!(exported(&collector).contains("GET /v1/sessions/{id}/view"));
+    assert_eq!(got(), "");
+    let logs = serve_once(&variables).await;
+    assert!(got().contains(VIEW_SPAN), "{protocol}: {logs}");
 }
 
 #[tokio::test]
 async fn a_collector_that_never_answers_holds_up_no_request_and_no_exit() {
+    tokio::join!(check_silent_collector("http/protobuf"), check_silent_collector("grpc"));
+}
+
+async fn check_silent_collector(protocol: &str) {
     let collector = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let mut gateway = Gateway::start(&[
         ("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("http://{}", collector.local_addr().unwrap())),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", protocol),
         ("OTEL_EXPORTER_OTLP_TIMEOUT", "3600000"),
         ("OTEL_BSP_SCHEDULE_DELAY", "10"),
         ("OTEL_BSP_MAX_QUEUE_SIZE", "4"),

@@ -4,7 +4,9 @@ mod certificates;
 mod client;
 pub mod events;
 mod gateway;
+mod grpc_collector;
 pub mod index;
+mod listener;
 mod proxy;
 pub mod saved;
 mod servers;
@@ -18,6 +20,7 @@ pub use self::{
     certificates::Certificates,
     client::{Frame, Stream, View, parse_frames},
     gateway::{Gateway, foldgate, http},
+    grpc_collector::GrpcCollector,
     proxy::Proxy,
     servers::{PATIENCE, Process, Redis, S3, eventually, free_port, pause},
     watches::Watches,
