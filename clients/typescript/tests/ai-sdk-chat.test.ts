@@ -110,6 +110,32 @@ test("a request that nothing comes of fails, and recovers if it shows after all"
   await tab.until("ready: > Hi | Late");
 });
 
+test("a prompt is found, and has not failed, when its long answer has filled the window of a tab that was away", async () => {
+  const paths = Array.from({ length: 8 }, (_, index): [string, string] => [`call-${index}`, "stat"]);
+  const world = await startWorld(says("Old"), says("Recent"), calls(...paths), says("Done"));
+  const stayed = await world.open();
+  await stayed.sendMessage({ text: "One" });
+  await stayed.until("ready: > One | Old");
+  await stayed.sendMessage({ text: "Two" });
+  await stayed.until("ready: > One | Old | > Two | Recent");
+
+  // This tab comes back with no cursor, as it does once its own is of no more use.
+  let away: Promise<unknown> | undefined;
+  const fetchOnReturn = async (address: string, init: RequestInit): Promise<Response> => {
+    const url = new URL(address);
+    if (away) url.searchParams.delete("cursor");
+    await away;
+    return fetch(url, init);
+  };
+  const tab = await world.open({}, { window: 2, fetch: fetchOnReturn });
+  away = expect.poll(stayed.story).toMatch(/^ready.*Done$/);
+  tab.reconnect();
+  await tab.sendMessage({ text: "Three" });
+  await away;
+  await expect.poll(tab.story).toMatch(/^ready: .*> Three \| (output-available, ){8}Done$/);
+  expect(tab.story()).not.toContain("One");
+});
+
 test("a stop waits for its prompt to be logged, and works from another tab too", async () => {
   const world = await startWorld(words("Once upon"), words("Once upon"));
   const [tab, other] = [await world.open(), await world.open()];

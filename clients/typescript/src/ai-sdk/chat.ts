@@ -12,6 +12,7 @@ import {
   hasPrompt,
   isAtWork,
   isQueued,
+  mayBeEarlier,
   type Pending,
   promptRequest,
   regenerateRequest,
@@ -97,6 +98,7 @@ export function createChat(session: Session, id: string): Chat {
     if (listeners.add(listener).size === 1) pending.forEach(watch);
     const unsubscribe = session.subscribe(() => {
       listener();
+      lookForPrompts();
       void sendAnswersIfDue();
     });
     return () => {
@@ -105,13 +107,24 @@ export function createChat(session: Session, id: string): Chat {
     };
   }
 
+  /** A prompt that is only out of the window would show as failed, and be sent again. */
+  function lookForPrompts(): void {
+    const { nodes, hasEarlier, connection } = session.getSnapshot();
+    if (!pending.length || !hasEarlier || connection !== "live") return;
+    getState();
+    const isMissing = pending.some((request) => !hasPrompt(request, logged) && mayBeEarlier(request, nodes));
+    if (isMissing) session.loadEarlier(nodes.size);
+  }
+
   function isPending(request: Pending): boolean {
     getState();
     return pending.includes(request) && !request.failure;
   }
 
   async function send(request: ChatRequest, extra = request.options): Promise<void> {
-    const sent: Pending = { ...withDelivery(request, "sending"), options: extra, before: session.getSnapshot().nodes };
+    const { nodes: before, position } = session.getSnapshot();
+    const wasLoaded = position !== undefined;
+    const sent: Pending = { ...withDelivery(request, "sending"), options: extra, before, wasLoaded };
     // What this replaces will never show now. An edit of a prompt that is on its way is one such case.
     const isReplaced = ({ prompt }: Pending): boolean =>
       !prompt || [sent.prompt, ...sent.replaced].some((message) => message?.id === prompt.id);

@@ -24,6 +24,8 @@ export interface ChatRequest {
 export interface Pending extends ChatRequest {
   /** The view at that moment. */
   before: Nodes;
+  /** Whether that view had had its first frame. */
+  wasLoaded: boolean;
   isAccepted?: boolean;
   failure?: Error;
 }
@@ -115,6 +117,11 @@ export function isQueued({ prompt }: Pending, nodes: Nodes): boolean {
 export function hasPrompt({ prompt, before }: Pending, logged: readonly Message[]): boolean {
   const node = logged.find(({ id }) => id === prompt?.id)?.metadata.foldgate.nodes[0];
   return !!node && node !== before.get(node.key);
+}
+
+/** Whether the window has moved past all that the tab held at the request, so that its prompt may lie between. */
+export function mayBeEarlier({ prompt, before, wasLoaded }: Pending, nodes: Nodes): boolean {
+  return !!prompt && wasLoaded && ![...nodes.values()].some(({ key, target }) => target === "chat" && before.has(key));
 }
 
 /** Whether the agent has begun on the request, so that the log now tells the whole story. */

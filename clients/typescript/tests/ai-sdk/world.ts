@@ -31,6 +31,7 @@ export interface Tab extends ChatActions {
   /** Every story that a subscriber has seen, in order. */
   stories: string[];
   until: (story: string) => Promise<void>;
+  reconnect: () => void;
 }
 
 export interface World {
@@ -104,7 +105,7 @@ export async function startWorld(...steps: Step[]): Promise<World> {
     onTestFinished(chat.subscribe(() => stories.at(-1) === story() || stories.push(story())));
     await expect.poll(() => session.getSnapshot().connection).toBe("live");
     const until = (expected: string): Promise<void> => expect.poll(story).toBe(expected);
-    return { ...chat.actions, state: chat.getState, story, stories, until };
+    return { ...chat.actions, state: chat.getState, story, stories, until, reconnect: session.reconnect };
   }
 
   const world: World = { gateway, api, model, requests: [], open };
