@@ -120,10 +120,10 @@ test("a prompt is found, and has not failed, when its long answer has filled the
   await stayed.until("ready: > One | Old | > Two | Recent");
 
   // This tab comes back with no cursor, as it does once its own is of no more use.
-  let away: Promise<unknown> | undefined;
+  let away: Promise<unknown> = Promise.resolve();
   const fetchOnReturn = async (address: string, init: RequestInit): Promise<Response> => {
     const url = new URL(address);
-    if (away) url.searchParams.delete("cursor");
+    url.searchParams.delete("cursor");
     await away;
     return fetch(url, init);
   };

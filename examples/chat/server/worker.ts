@@ -10,9 +10,10 @@ import { owned, signIn, viewerToken } from "./access.js";
 import { begin, erase, stop } from "./conversations.js";
 import { settings } from "./settings.js";
 
+const part = z.looseObject({ type: z.string() });
 const stopBody = z.object({ id: z.string() });
 const chatBody = stopBody.extend({
-  messages: z.array(z.looseObject({ id: z.string(), role: z.string(), parts: z.array(z.looseObject({})) })).min(1),
+  messages: z.array(z.looseObject({ id: z.string(), role: z.string(), parts: z.array(part) })).min(1),
   trigger: z.string().optional(),
   messageId: z.string().optional(),
 });
@@ -30,7 +31,7 @@ const api = new Hono()
   .get("/token", async (c) => c.text(await viewerToken(c.var.user), 200, { "cache-control": "no-store" }))
   .post("/chat", async (c) => {
     const body = await read(c, chatBody);
-    begin(owned(c.var.user, body.id), body);
+    await begin(owned(c.var.user, body.id), body);
     return c.body(null, 202);
   })
   .post("/chat/stop", async (c) => {

@@ -1,5 +1,5 @@
 // The whole product, in Chromium.
-import type { Browser, BrowserContext, Locator, Page } from "playwright-core";
+import type { Browser, BrowserContext, Locator, Page, Route } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { launchChromium } from "../../../clients/typescript/tests/support/browser.js";
 import { freePort } from "../../../clients/typescript/tests/support/ports.js";
@@ -137,6 +137,31 @@ test("two tabs on one connection stay in step through a stop, approvals, a regen
   await one.close();
   await two.getByRole("link", { name: "Count to 9000" }).click();
   await answered(two, "“Hello”");
+});
+
+test.each([
+  ["with Redis", deploy],
+  ["without", () => plain],
+])("an approval that two tabs give at once, or that comes again late, is acted on once, %s", async (_, start) => {
+  const [app, user] = [await start(), await newUser()];
+  const one = await open(user, app.url);
+  await send(one, "Email the team");
+  await answered(one, "Needs approval");
+  const [two, id] = [await open(user, one.url()), await idOf(one)];
+  const held: Route[] = [];
+  await user.route("**/api/chat", (route) => void held.push(route));
+  for (const page of [one, two]) await button(page, "Approve").click();
+  await expect.poll(() => held.length).toBe(2);
+  await Promise.all(held.map((route) => route.continue()));
+  for (const page of [one, two]) await answered(page, /Done.*sentTo.*on its way/s);
+
+  const late = await user.request.post(`${app.url}/api/chat`, { data: held[0]!.request().postDataJSON() as object });
+  expect(late.status()).toBe(202);
+  await user.unrouteAll();
+  await send(one, "Thanks");
+  await answered(one, "“Thanks”");
+  // One run for each prompt, and one for the approval.
+  expect(app.output().split(`is answering ${id}`).length - 1).toBe(3);
 });
 
 test("an answer outlives both gateways, and a killed worker's is noticed and asked for again", async () => {
