@@ -161,13 +161,11 @@ async fn a_long_cold_load_holds_up_neither_live_sessions_nor_short_ones() {
     assert!(long.bytes.len() < 50_000, "{} bytes", long.bytes.len());
 }
 
-#[tokio::test]
-async fn unread_bodies_are_shared_and_then_refused_until_their_readers_stall() {
-    const HELD: &str = "foldgate_response_memory_bytes";
-    let gateway =
-        Gateway::start(&[("max-response-memory", "14MiB"), ("stall-timeout", "15s")]).await;
+const HELD: &str = "foldgate_response_memory_bytes";
+
+/// Asks each route three times for a view of 2 MiB, and reads none of the bodies.
+async fn leave_unread(gateway: &Gateway) -> Vec<tokio::net::TcpStream> {
     gateway.append("s", &[prompt(&"x".repeat(2 << 20))]).await;
-    gateway.append("usual", &[prompt(&"x".repeat(100 << 10))]).await;
     let key = gateway.view("s", "targets=chat").await.nodes.into_keys().next().unwrap();
     let mut unread = Vec::new();
     for route in ["stream", "view", &format!("nodes/{key}")] {
@@ -177,6 +175,22 @@ async fn unread_bodies_are_shared_and_then_refused_until_their_readers_stall() {
             unread.push(socket);
         }
     }
+    unread
+}
+
+#[tokio::test]
+async fn unread_bodies_are_freed_when_their_readers_stall() {
+    let gateway = Gateway::start(&[("stall-timeout", "2s")]).await;
+    let _unread = leave_unread(&gateway).await;
+    gateway.until_metric(HELD, 0.0).await;
+}
+
+#[tokio::test]
+async fn unread_bodies_are_shared_and_then_refused_until_their_readers_leave() {
+    let gateway =
+        Gateway::start(&[("max-response-memory", "14MiB"), ("stall-timeout", "10m")]).await;
+    gateway.append("usual", &[prompt(&"x".repeat(100 << 10))]).await;
+    let mut unread = leave_unread(&gateway).await;
     assert_eq!(gateway.metric(HELD).await as usize >> 20, 6, "one body for each route");
 
     gateway.append("s", &[prompt("This makes every view a new one")]).await;
@@ -185,6 +199,7 @@ async fn unread_bodies_are_shared_and_then_refused_until_their_readers_stall() {
     assert_eq!(gateway.get("/v1/sessions/s/view?targets=chat").await.status(), 503);
     assert_eq!(gateway.view("usual", "").await.position, 1);
 
+    drop(unread);
     gateway.until_metric(HELD, 0.0).await;
     assert_eq!(gateway.view("s", "").await.position, 2);
 }
