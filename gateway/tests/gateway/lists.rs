@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Gateway, Redis, View, events::*, eventually, index::*, tokens::*};
+use crate::support::{Gateway, Redis, View, events::*, index::*, tokens::*};
 
 /// `a:0` is the oldest and `a:9` the newest. The odd ones wait.
 async fn with_ten(settings: &[(&str, &str)]) -> (Redis, Gateway) {
@@ -85,20 +85,16 @@ async fn many_sessions_of_one_instant_are_listed_and_paged_without_a_scan() {
     assert_eq!(gateway.until_list("window=all", |_| true).await.ids(), ids);
     early.until(|list| list.ids() == ids[1195..]).await;
 
-    // The index's own sweep may scan at any moment, but not at every one.
-    eventually("two pages with no scan", async || {
-        redis.run::<()>(&["CONFIG", "RESETSTAT"]);
-        let first = gateway.json("/v1/sessions").await;
-        let page = [("page", first["next"].as_str().unwrap())];
-        let second = gateway.request("/v1/sessions").query(&page).send().await.unwrap();
-        assert_eq!(first["sessions"], json!(ids[..1000]));
-        assert_eq!(
-            second.json::<serde_json::Value>().await.unwrap(),
-            json!({ "sessions": ids[1000..] })
-        );
-        (!redis.run::<String>(&["INFO", "commandstats"]).contains("scan")).then_some(())
-    })
-    .await;
+    redis.run::<()>(&["CONFIG", "RESETSTAT"]);
+    let first = gateway.json("/v1/sessions").await;
+    let page = [("page", first["next"].as_str().unwrap())];
+    let second = gateway.request("/v1/sessions").query(&page).send().await.unwrap();
+    assert_eq!(first["sessions"], json!(ids[..1000]));
+    assert_eq!(
+        second.json::<serde_json::Value>().await.unwrap(),
+        json!({ "sessions": ids[1000..] })
+    );
+    assert!(!redis.run::<String>(&["INFO", "commandstats"]).contains("scan"));
 
     let small = Gateway::on_with(&redis, &[INDEX, ("max-session-memory", "100 KiB")]).await;
     assert_refused(small.request("/v1/summaries/view?window=all"), 503, "max-session-memory").await;
