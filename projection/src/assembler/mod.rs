@@ -2,22 +2,21 @@
 
 mod allowance;
 mod change;
-mod editor;
-mod erased;
-mod keys;
-mod lens;
-mod others;
-mod slot;
-
 mod definition;
 mod edit;
+mod editor;
+mod erased;
 mod incremental;
+mod keys;
 mod kinds;
+mod lens;
 mod measure;
 mod order;
+mod others;
 mod persist;
 mod renderings;
 mod sink;
+mod slot;
 mod store;
 mod watcher;
 

@@ -58,7 +58,7 @@ impl State {
             _ if told == Told::Permission => return,
             (_, CallState::Over(status)) => (status, ApprovalStatus::Resolved),
             // Some agents report progress before they ask, so this is only a guide where no answer is logged.
-            (_, CallState::AwaitingApproval) if begins && !self.requests.has_client() => {
+            (_, CallState::AwaitingApproval) if begins && !self.requests.has_client => {
                 (ToolStatus::Running, ApprovalStatus::Resolved)
             }
             (_, CallState::Running | CallState::Writing)

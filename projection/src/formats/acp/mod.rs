@@ -49,7 +49,7 @@ impl Vocabulary for Acp {
     fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
         state.end_turn(ending, ledger);
         // With no prompt in the log, nothing would tell the next turn from the rest of this one.
-        if state.requests.has_prompts() {
+        if state.requests.has_prompts {
             ledger.expect_tail();
         }
     }

@@ -42,14 +42,6 @@ impl Requests {
         matches!(self.load, Some((_, true)))
     }
 
-    pub fn has_prompts(&self) -> bool {
-        self.has_prompts
-    }
-
-    pub fn has_client(&self) -> bool {
-        self.has_client
-    }
-
     /// Says whether a response with this id may end the open turn, and forgets its prompt.
     pub fn answer_prompt(&mut self, id: &str) -> bool {
         match self.prompts.iter().position(|prompt| prompt == id) {
