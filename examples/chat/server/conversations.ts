@@ -21,16 +21,19 @@ export async function begin(id: string, body: Body): Promise<void> {
   if (await isAnsweredAlready(id, body)) return;
   console.log(`Worker ${process.pid} is answering ${id}`);
   // The request is in the log before this is called, so the history ends with it.
-  const agent = async ({ signal }: Run) =>
-    answer(await loadMessages({ gateway, id, token: await workerToken(id), signal }), signal);
+  const agent = async ({ signal }: Run) => answer(await history(id, signal), signal);
   foldgate.run(id, agent, { request: aiSdkRequest(body) }).catch(console.error);
+}
+
+async function history(id: string, signal?: AbortSignal): Promise<UIMessage[]> {
+  return loadMessages({ gateway, id, token: await workerToken(id), signal });
 }
 
 /** Two tabs may answer one approval, and its tool must run once. The tab that loses sees the other's run. */
 async function isAnsweredAlready(id: string, { messages }: Body): Promise<boolean> {
   const answered = approvals(messages.slice(-1) as UIMessage[], "approval-responded");
   if (!answered.length) return false;
-  const waiting = approvals(await loadMessages({ gateway, id, token: await workerToken(id) }), "approval-requested");
+  const waiting = approvals(await history(id), "approval-requested");
   const approval = waiting.find((each) => answered.includes(each));
   // The log tells of an answer that came earlier, and the name of one that is on its way to the log.
   return !approval || !(await take(`chat:answering:${id}:${approval}`));
