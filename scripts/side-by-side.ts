@@ -2,17 +2,22 @@
 //   tsx scripts/side-by-side.ts OLD_BINARY NEW_BINARY OLD_SETTINGS_FILE
 // scripts/check-release builds the binaries, and runs this.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { createClient, createSession, type SessionOptions, type ViewNode } from "../clients/typescript/src/index.js";
 import { delta, endTurn, message, startTurn } from "../clients/typescript/tests/support/events.js";
 import { createApp } from "../clients/typescript/tests/support/outside.js";
-import { eventually, type Gateway, launchGateway, launchRedis } from "../clients/typescript/tests/support/processes.js";
+import {
+  eventually,
+  type Gateway,
+  launchGateway,
+  launchRedis,
+  mintToken,
+} from "../clients/typescript/tests/support/processes.js";
 import { installReleasedClient } from "../clients/typescript/tests/support/released.js";
 
 const [oldBinary, newBinary, settings] = process.argv.slice(2) as [string, string, string];
 const env = { FOLDGATE_AUTH_SECRET: randomUUID(), FOLDGATE_CHECKPOINT_EVERY: "5" };
-const token = execFileSync(oldBinary, ["token", "--session", "*", "--publish"], { env }).toString().trim();
+const token = mintToken(["--session", "*", "--publish"], env, oldBinary);
 const cleanups: (() => unknown)[] = [];
 
 function replyOf(nodes: Iterable<ViewNode>): string | undefined {

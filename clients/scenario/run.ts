@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { listen } from "../typescript/tests/support/ports.js";
 import { beginStory, type Story } from "./story.js";
 
 const [command, ...args] = process.argv.slice(2);
@@ -30,8 +30,8 @@ const server = createServer((request, response) => {
     },
   );
 });
-await once(server.listen(0, "127.0.0.1"), "listening");
-const env = { ...process.env, FOLDGATE_SCENARIO: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
+const address = await listen(server);
+const env = { ...process.env, FOLDGATE_SCENARIO: address };
 const tests = spawn(command, args, { env, stdio: "inherit" });
 for (const signal of ["SIGINT", "SIGTERM"] as const) process.on(signal, () => tests.kill(signal));
 try {

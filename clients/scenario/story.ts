@@ -1,9 +1,8 @@
 // What happens to one session while a client follows it, on a real gateway and Redis.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import type { NodeData, ViewNode } from "../typescript/src/index.js";
-import { eventually, FOLDGATE_BIN, launchGateway, launchRedis } from "../typescript/tests/support/processes.js";
+import { eventually, launchGateway, launchRedis, mintToken } from "../typescript/tests/support/processes.js";
 
 /** What to follow. */
 export interface Start {
@@ -55,8 +54,7 @@ export async function beginStory(): Promise<Story> {
     FOLDGATE_INDEX_LEASE: "2s",
     FOLDGATE_STALL_AFTER: "1h",
   };
-  const mint = (ttl: string): string =>
-    execFileSync(FOLDGATE_BIN, ["token", "--session", `${PREFIX}*`, "--ttl", ttl], { env, encoding: "utf8" }).trim();
+  const mint = (ttl: string): string => mintToken(["--session", `${PREFIX}*`, "--ttl", ttl], env);
   const lasting = mint("1h");
   let firstToken: string | undefined;
   let refreshed = false;

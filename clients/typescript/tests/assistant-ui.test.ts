@@ -1,13 +1,12 @@
 // assistant-ui in Chromium, on a real gateway and a backend with the AI SDK.
-import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
-import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { calls, says, words } from "./ai-sdk/model.js";
 import { startWorld, type World } from "./ai-sdk/world.js";
 import { shareBrowser } from "./support/browser.js";
+import { listen } from "./support/ports.js";
 import { bundle } from "./support/site.js";
 
 const newPage = shareBrowser();
@@ -29,10 +28,10 @@ async function open({ gateway, api }: World, query = ""): Promise<Page> {
       () => {},
     );
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const address = await listen(server);
   onTestFinished(() => server.close().closeAllConnections());
   const page = await newPage();
-  await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/${query}`);
+  await page.goto(`${address}/${query}`);
   return page;
 }
 

@@ -1,10 +1,9 @@
 // The life of a page: the back/forward cache, hidden tabs, and tabs that share a connection.
-import { execFileSync } from "node:child_process";
 import type { Browser, BrowserContext, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { launchChromium } from "./support/browser.js";
 import { delta, prompt, startTurn } from "./support/events.js";
-import { FOLDGATE_BIN, type Gateway, startGateway, startRedis } from "./support/servers.js";
+import { type Gateway, mintToken, startGateway, startRedis } from "./support/servers.js";
 import { bundle, type Site, startSite } from "./support/site.js";
 
 const script = bundle("following-app.ts");
@@ -131,8 +130,7 @@ test("tabs come back together after the gateway is killed", async () => {
 });
 
 const env = { FOLDGATE_AUTH_SECRET: "a secret of at least thirty-two bytes", FOLDGATE_NO_AUTH_ALL_ROUTES: "false" };
-const mint = (...flags: string[]): string =>
-  execFileSync(FOLDGATE_BIN, ["token", ...flags], { env, encoding: "utf8" }).trim();
+const mint = (...flags: string[]): string => mintToken(flags, env);
 
 test("a tab never reads with another tab's token", async () => {
   const ann = mint("--session", "ann:*", "--publish");

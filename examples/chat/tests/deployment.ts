@@ -2,12 +2,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { onTestFinished } from "vitest";
-import { freePort } from "../../../clients/typescript/tests/support/ports.js";
+import { freePort, listen } from "../../../clients/typescript/tests/support/ports.js";
 import { type Redis, startGateway, startRedis } from "../../../clients/typescript/tests/support/servers.js";
 import { STALL_AFTER_MS } from "../timing.js";
 
@@ -94,7 +94,7 @@ async function startBalancer(ports: number[]): Promise<{ url: string; streams: (
     near.on("data", (chunk: Buffer) => /^(POST|GET) \S*\/stream/.test(chunk.toString()) && streams.add(near));
     near.pipe(far).pipe(near);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const address = await listen(server);
   onTestFinished(() => (server.close(), sockets.forEach((socket) => socket.destroy())));
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, streams: () => streams.size };
+  return { url: address, streams: () => streams.size };
 }

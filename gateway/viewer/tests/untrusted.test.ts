@@ -1,7 +1,6 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { listen } from "../../../clients/typescript/tests/support/ports.js";
 import { startScriptedServer } from "../../../clients/typescript/tests/support/scripted-server.js";
 import { node } from "../../../clients/typescript/tests/support/sessions.js";
 import { buildViewer } from "../build.js";
@@ -27,9 +26,9 @@ async function startBystander(): Promise<{ url: string; requests: unknown[] }> {
     requests.push(request.url);
     response.end();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const address = await listen(server);
   onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests };
+  return { url: address, requests };
 }
 
 // The policy is off here, so that it can't cover for a renderer's mistake.

@@ -1,14 +1,12 @@
 // How a run is written and ended, by each way of reaching the log.
-import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { freePort } from "../../../clients/typescript/tests/support/ports.js";
-import { FOLDGATE_BIN, startGateway, startRedis } from "../../../clients/typescript/tests/support/servers.js";
+import { listen } from "../../../clients/typescript/tests/support/ports.js";
+import { mintToken, startGateway, startRedis } from "../../../clients/typescript/tests/support/servers.js";
 import { aiSdkRequest, createProducer, WriteError } from "../src/index.js";
 import { delta, openRun, START, startWorld, WAYS } from "./support.js";
 
@@ -143,10 +141,9 @@ test("a first entry whose reply is lost is not logged again, and a stop after it
       response.destroy();
     })();
   });
-  const port = await freePort();
-  await once(lossy.listen(port, "127.0.0.1"), "listening");
+  const address = await listen(lossy);
   onTestFinished(() => void lossy.close());
-  const run = createProducer({ url: `http://127.0.0.1:${port}` }).run("s", () => expect.unreachable());
+  const run = createProducer({ url: address }).run("s", () => expect.unreachable());
   expect(await run).toBe("aborted");
   expect((await logged()).map(({ type }) => type)).toEqual(["run/claim", "run/end", "run/end"]);
 });
@@ -236,5 +233,5 @@ test("a gateway is sent the token, and its refusal is not retried", async () => 
   const stop = (token?: () => string) => createProducer({ url, token, retryMs: Infinity }).stop("s");
   await expect(stop()).rejects.toThrow(/answered 401/);
   const env = { FOLDGATE_AUTH_SECRET: "s".repeat(32) };
-  await stop(() => execFileSync(FOLDGATE_BIN, ["token", "--session", "s", "--publish"], { env }).toString().trim());
+  await stop(() => mintToken(["--session", "s", "--publish"], env));
 });

@@ -1,7 +1,5 @@
 // A gateway, a backend with no message store, and chats that talk to both.
-import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { convertToModelMessages, generateId, stepCountIs, streamText, type UIMessage } from "ai";
 import type { MockLanguageModelV3 } from "ai/test";
@@ -14,6 +12,7 @@ import { loadMessages } from "../../src/ai-sdk/server.js";
 import { isToolPart } from "../../src/ai-sdk/tool-part.js";
 import type { Message } from "../../src/ai-sdk/types.js";
 import { createSession, type SessionOptions } from "../../src/index.js";
+import { listen } from "../support/ports.js";
 import { type Gateway, startGateway } from "../support/servers.js";
 import { modelOf, type Step, tools } from "./model.js";
 
@@ -88,13 +87,13 @@ export async function startWorld(...steps: Step[]): Promise<World> {
       response.end(response.statusCode === 200 ? "" : "Too busy");
     });
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const address = await listen(server);
   onTestFinished(async () => {
     server.close().closeAllConnections();
     ending.abort();
     await Promise.all(runs);
   });
-  const api = `http://127.0.0.1:${(server.address() as AddressInfo).port}/chat`;
+  const api = `${address}/chat`;
 
   async function open(options?: Partial<ChatOptions>, view?: Partial<SessionOptions>): Promise<Tab> {
     const session = createSession({ id: "s", gateway: gateway.url, ...view });

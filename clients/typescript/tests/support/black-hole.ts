@@ -1,6 +1,6 @@
-import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
+import { listen } from "./ports.js";
 
 export interface BlackHoleProxy {
   url: string;
@@ -15,13 +15,13 @@ export async function startBlackHoleProxy(upstreamPort: number): Promise<BlackHo
     for (const socket of [client, upstream]) sockets.push(socket.on("error", () => socket.destroy()));
     client.pipe(upstream).pipe(client);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const address = await listen(server);
   onTestFinished(() => {
     server.close();
     sockets.forEach((socket) => socket.destroy());
   });
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: address,
     swallow: () => sockets.forEach((socket) => socket.unpipe()),
   };
 }

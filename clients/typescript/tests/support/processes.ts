@@ -18,6 +18,11 @@ export interface Process {
 export const eventually = <T>(check: () => T | Promise<T>): Promise<T> =>
   pRetry(check, { retries: Infinity, factor: 1, minTimeout: 50, maxRetryTime: 60_000 });
 
+/** Runs `foldgate token`. `env` has the secret. */
+export function mintToken(flags: string[], env: Record<string, string>, bin = FOLDGATE_BIN): string {
+  return execFileSync(bin, ["token", ...flags], { env, encoding: "utf8" }).trim();
+}
+
 async function launch(
   command: string,
   args: string[],

@@ -1,7 +1,6 @@
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { expect, onTestFinished } from "vitest";
+import { listen } from "./ports.js";
 
 /** One request for a stream, which the test answers frame by frame. */
 export class ScriptedStream {
@@ -69,12 +68,12 @@ export async function startScriptedServer(files: Record<string, string> = {}): P
     });
     response.end(files[path]);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const address = await listen(server);
   onTestFinished(() => server.close().closeAllConnections());
 
   let taken = 0;
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: address,
     streams,
     async next() {
       await expect.poll(() => streams.length).toBeGreaterThan(taken);

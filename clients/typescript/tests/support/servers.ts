@@ -2,7 +2,7 @@
 import { onTestFinished } from "vitest";
 import { launchGateway, launchRedis, type Process } from "./processes.js";
 
-export { FOLDGATE_BIN, type Gateway, type GatewayOptions, type Redis } from "./processes.js";
+export { FOLDGATE_BIN, type Gateway, type GatewayOptions, mintToken, type Redis } from "./processes.js";
 
 function killAfterTest<T extends Process>(process: T): T {
   onTestFinished(process.kill);
