@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Gateway, Redis, View, events::*, index::*, tokens::*};
+use crate::support::{Gateway, Redis, View, events::*, index::*, tokens::*, users::*};
 
 /// `a:0` is the oldest and `a:9` the newest. The odd ones wait.
 async fn with_ten(settings: &[(&str, &str)]) -> (Redis, Gateway) {
@@ -76,7 +76,7 @@ async fn a_token_may_name_sessions_singly_or_by_any_prefix() {
 
 #[tokio::test]
 async fn many_sessions_of_one_instant_are_listed_and_paged_without_a_scan() {
-    let redis = Redis::start().await;
+    let redis = Redis::start_with(&[&format!("{} -scan", documented_user(1))]).await;
     let mut ids: Vec<_> = (0..1200).map(|number| format!("u|{}:{number}", number % 3)).collect();
     redis.atomically(ids.iter().map(|id| Redis::xadd(id, "1577836800000-0", None, &prompt("Hi"))));
     ids.sort();
@@ -85,18 +85,19 @@ async fn many_sessions_of_one_instant_are_listed_and_paged_without_a_scan() {
     assert_eq!(gateway.until_list("window=all", |_| true).await.ids(), ids);
     early.until(|list| list.ids() == ids[1195..]).await;
 
-    redis.run::<()>(&["CONFIG", "RESETSTAT"]);
-    let first = gateway.json("/v1/sessions").await;
+    // The keeper may sweep at any moment, so another replica pages, as a user that may not scan.
+    let url = format!("redis://{LOGIN}@127.0.0.1:{}", redis.port);
+    let small =
+        Gateway::start(&[("redis-url", &url), INDEX, ("max-session-memory", "100 KiB")]).await;
+    let first = small.json("/v1/sessions").await;
     let page = [("page", first["next"].as_str().unwrap())];
-    let second = gateway.request("/v1/sessions").query(&page).send().await.unwrap();
+    let second = small.request("/v1/sessions").query(&page).send().await.unwrap();
     assert_eq!(first["sessions"], json!(ids[..1000]));
     assert_eq!(
         second.json::<serde_json::Value>().await.unwrap(),
         json!({ "sessions": ids[1000..] })
     );
-    assert!(!redis.run::<String>(&["INFO", "commandstats"]).contains("scan"));
 
-    let small = Gateway::on_with(&redis, &[INDEX, ("max-session-memory", "100 KiB")]).await;
     assert_refused(small.request("/v1/summaries/view?window=all"), 503, "max-session-memory").await;
     assert_eq!(small.list("").await.ids(), ids[1150..]);
 }
