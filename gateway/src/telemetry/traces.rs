@@ -3,7 +3,7 @@
 use opentelemetry::{Key, KeyValue, trace::TracerProvider};
 use opentelemetry_sdk::{
     Resource,
-    trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider},
+    trace::{BatchSpanProcessor, SdkTracerProvider},
 };
 use tracing::{Level, Subscriber};
 use tracing_subscriber::{Layer, filter::filter_fn, registry::LookupSpan};
@@ -15,8 +15,7 @@ pub fn provider() -> Option<SdkTracerProvider> {
     let exporter = exporter::from_variables()
         .inspect_err(|error| tracing::warn!("traces are off: {error:#}"))
         .ok()??;
-    let batching = BatchConfigBuilder::default().with_max_queue_size(variables::queue_size());
-    let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batching.build());
+    let processor = BatchSpanProcessor::builder(exporter).with_batch_config(variables::batching());
     let provider = SdkTracerProvider::builder().with_span_processor(processor.build());
     Some(provider.with_resource(resource()).build())
 }

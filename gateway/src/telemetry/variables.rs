@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use opentelemetry_otlp::{OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, Protocol};
-use opentelemetry_sdk::trace::{OTEL_BSP_MAX_QUEUE_SIZE, OTEL_BSP_MAX_QUEUE_SIZE_DEFAULT};
+use opentelemetry_sdk::trace::{
+    BatchConfig, BatchConfigBuilder, OTEL_BSP_MAX_EXPORT_BATCH_SIZE,
+    OTEL_BSP_MAX_EXPORT_BATCH_SIZE_DEFAULT, OTEL_BSP_MAX_QUEUE_SIZE,
+    OTEL_BSP_MAX_QUEUE_SIZE_DEFAULT,
+};
 use reqwest::{Certificate, Identity};
 use url::Url;
 
@@ -49,13 +53,19 @@ pub fn timeout() -> Duration {
     }
 }
 
-pub fn queue_size() -> usize {
-    let Some(value) = variable(OTEL_BSP_MAX_QUEUE_SIZE) else {
-        return OTEL_BSP_MAX_QUEUE_SIZE_DEFAULT;
-    };
+/// The library cuts a batch down to the queue that it has read, so both sizes are set again.
+pub fn batching() -> BatchConfig {
+    let queue = span_count(OTEL_BSP_MAX_QUEUE_SIZE, OTEL_BSP_MAX_QUEUE_SIZE_DEFAULT);
+    let batch = span_count(OTEL_BSP_MAX_EXPORT_BATCH_SIZE, OTEL_BSP_MAX_EXPORT_BATCH_SIZE_DEFAULT);
+    let batching = BatchConfigBuilder::default();
+    batching.with_max_queue_size(queue).with_max_export_batch_size(batch).build()
+}
+
+fn span_count(name: &str, default: usize) -> usize {
+    let Some(value) = variable(name) else { return default };
     value.parse().ok().filter(|size| (1..=LONGEST_QUEUE).contains(size)).unwrap_or_else(|| {
-        tracing::warn!("ignoring {OTEL_BSP_MAX_QUEUE_SIZE}: it must be from 1 to {LONGEST_QUEUE}");
-        OTEL_BSP_MAX_QUEUE_SIZE_DEFAULT
+        tracing::warn!("ignoring {name}: it must be from 1 to {LONGEST_QUEUE}");
+        default
     })
 }
 

@@ -149,13 +149,20 @@ async fn spans_go_over_grpc_with_their_headers_and_compression() {
 }
 
 #[tokio::test]
-async fn a_queue_size_that_cannot_be_used_is_warned_of() {
-    for size in ["0", "99999999999999", "many"] {
+async fn a_size_that_cannot_be_used_is_warned_of_and_spans_still_go_together() {
+    for (name, size) in [
+        ("OTEL_BSP_MAX_QUEUE_SIZE", "0"),
+        ("OTEL_BSP_MAX_QUEUE_SIZE", "99999999999999"),
+        ("OTEL_BSP_MAX_QUEUE_SIZE", "many"),
+        ("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "0"),
+    ] {
         let collector = WebServer::start().await;
-        let variables = [&exporting(&collector)[..], &[("OTEL_BSP_MAX_QUEUE_SIZE", size)]].concat();
-        let logs = serve_once(&variables).await;
-        assert!(logs.contains("ignoring OTEL_BSP_MAX_QUEUE_SIZE"), "{size}: {logs}");
-        assert!(exported(&collector).contains(VIEW_SPAN), "{size}");
+        let sized = [(name, size), ("OTEL_BSP_SCHEDULE_DELAY", "3600000")];
+        let logs = serve_once(&[&exporting(&collector)[..], &sized].concat()).await;
+        assert!(logs.contains(&format!("ignoring {name}")), "{name}={size}: {logs}");
+        assert!(exported(&collector).contains(VIEW_SPAN), "{name}={size}");
+        assert!(spans(&collector).len() > 1, "{name}={size}");
+        assert_eq!(collector.requests().len(), 1, "{name}={size}");
     }
 }
 
