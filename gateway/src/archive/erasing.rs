@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     log::{
-        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Log, Removal, Result,
+        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Log, Mark, Removal, Result,
         Streams, Verbatim, erase_live,
     },
     offload::offload,
@@ -198,45 +198,50 @@ impl Archive {
             let page = self.redis.read_stored::<Verbatim>(session, from, 1, Access::Bulk).await?;
             Ok::<_, Error>(page.entries.into_iter().next())
         };
-        let (mut new, mut removal) = (stored.clone(), None);
-        if let Some(first) = entry_from(EntryId::START).await?.filter(|it| !manifest.ends_with(it))
-        {
-            let first = Entry::from_verbatim(first, &self.settings.event_field);
-            let is_trimmed = self.redis.head(session, Access::Bulk).await?.removed > 0;
-            let is_erased = record.is_none_or(|record| record.at < stored.at)
-                && stored.is_of_stream(&first, is_trimmed);
-            let after_erased = is_erased.then(|| stored.last_erased(first.id).successor());
-            // What came before the new log's first entry was late.
-            let new_log = stored.first.filter(|it| it.time().and(first.id.time()).is_some());
-            if let Some(from) = after_erased.max(new_log).filter(|from| first.id < *from) {
-                new.first = entry_from(from).await?.map(|entry| entry.id);
-                removal = Some(match new.first {
-                    Some(_) => Removal::Entries { before: new.first, ids: Vec::new() },
-                    None => Removal::Stream { last: Some(from), takes_unnamed: false },
-                });
+        let parse = |entry| Entry::from_verbatim(entry, &self.settings.event_field);
+        let (mut ids, mut seen) = (Vec::new(), None);
+        for mark in &stored.dropped {
+            if let Some(entry) = entry_from(mark.0).await?.map(parse)
+                && Mark::of(&entry) == *mark
+            {
+                ids.push(entry.id);
+                seen = entry.event.map(|event| (entry.id, event));
             }
         }
-        let mut dropped = Vec::new();
-        for id in stored.dropped_ids() {
-            let entry = entry_from(id).await?;
-            let entry = entry.map(|it| Entry::from_verbatim(it, &self.settings.event_field));
-            dropped.extend(entry.filter(|it| it.id == id && stored.has_dropped(it)).map(|_| id));
-        }
-        if !dropped.is_empty()
-            && let Removal::Entries { ids, .. } =
-                removal.get_or_insert(Removal::Entries { before: None, ids: Vec::new() })
+        ids.sort();
+        let head = self.redis.head(session, Access::Bulk).await?;
+        let mut is_whole = record.map_or(head.removed == 0, |record| record.vouches_for(head));
+        let mut bound = None;
+        if let Some(first) = entry_from(EntryId::START).await?.filter(|it| !manifest.ends_with(it))
         {
-            *ids = dropped;
+            let first = parse(first);
+            let is_erased = record.is_none_or(|record| record.at < stored.at)
+                && stored.is_of_stream(&first, head.removed > 0);
+            let erased = is_erased.then(|| stored.last_erased(first.id));
+            // What came before the new log's first entry was late, however much it was.
+            let new_log = stored.reopened_by.filter(|it| it.time().and(first.id.time()).is_some());
+            let before = erased.map(EntryId::successor).max(new_log);
+            bound = before.filter(|before| first.id < *before).zip(erased.max(new_log));
+            is_whole |= bound.is_some();
         }
+        let removes_any = bound.is_some() || !ids.is_empty();
+        let removal = match bound {
+            Some((before, last)) if entry_from(before).await?.is_none() => {
+                Removal::Stream { last: Some(last), takes_unnamed: false }
+            }
+            _ => Removal::Entries { before: bound.map(|(before, _)| before), ids },
+        };
         if self.intent == Intent::Reading {
             let cause =
                 "it has gone back to before the session's erasure, and no gateway has seen to that";
-            return removal.map_or(Ok(()), |_| Err(Error::Refused(cause.into())));
+            return if removes_any { Err(Error::Refused(cause.into())) } else { Ok(()) };
         }
-        self.redis.drop_checkpoint(session).await?;
+        let mut new = stored.clone();
         new.version = new.version.max(1);
-        let removal = removal.unwrap_or(Removal::Entries { before: None, ids: Vec::new() });
-        self.amend(session, Amendment { old: record, new: &new, removal }).await?;
+        // That is about the stream in Redis, which may not be the one that the store knows of.
+        new.first = if is_whole && removes_any { None } else { record.unwrap_or(stored).first };
+        self.redis.drop_checkpoint(session).await?;
+        self.amend(session, Amendment { old: record, new: &new, seen, removal }).await?;
         Err(Error::Changing)
     }
 }

@@ -1,18 +1,15 @@
 //! The record of an erasure. It holds no text. Redis and the archive store it, so this is a stored format.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::RangeInclusive,
-    time::Duration,
-};
+use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
-use foldgate_projection::driver::{Seam, unpack};
+use bytes::Bytes;
+use foldgate_projection::driver::{LEAP, Seam, unpack};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     clock::unix_millis,
-    log::{Entry, EntryId},
+    log::{Entry, EntryId, Head},
 };
 
 /// For this long after an erasure, an entry may be late.
@@ -21,8 +18,6 @@ const DAY: u64 = 24 * 60 * 60 * 1000;
 const MOST_WRITERS: usize = 256;
 const MOST_STARTS: usize = 64;
 const MOST_DROPPED: usize = 256;
-/// One number that is this far ahead of its count is a stray.
-const LEAP: u64 = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -35,20 +30,37 @@ pub struct Erasure {
     pub version: u64,
     /// The highest id that an erased log of this session had.
     end: EntryId,
-    /// The entries that its streams began with. The hash is too short to confirm a guess at the text.
-    starts: Vec<(EntryId, u16)>,
-    /// The late entries that have waited, or that a stream began with. Once a new log has begun, nothing else
-    /// would tell them from its own, in a Redis that has gone back.
-    dropped: BTreeSet<(EntryId, u16)>,
+    /// The entries that its streams began with, the latest first.
+    starts: Vec<Mark>,
+    /// The late entries that have been removed, the latest first. A Redis that goes back may have them
+    /// again, when their counts have been forgotten.
+    pub dropped: Vec<Mark>,
     /// Its writers, each with the id of its last entry. The producer libraries look for their own name.
     writers: BTreeMap<String, EntryId>,
     seq: Option<Seq>,
-    /// A new log has begun.
-    pub is_reopened: bool,
+    /// The entry that a new log has begun with.
+    pub reopened_by: Option<EntryId>,
     /// A copy has been published, and it may be of the erased log, with its writers and numbers.
     is_copied: bool,
-    /// Only erased and late entries were removed from a stream that begins with this one.
+    /// Only erased and late entries were removed from a stream that begins with this one. With none, that
+    /// goes for whichever stream comes next.
     pub first: Option<EntryId>,
+}
+
+/// Knows an entry again, by its id and short hashes of its numbers and its event. The second is too short
+/// to confirm a guess at the text.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark(pub EntryId, u16, u16);
+
+impl Mark {
+    pub fn of(entry: &Entry) -> Self {
+        let numbers = numbers(entry).map(|(writer, numbers)| {
+            xxh3_64(writer.unwrap_or_default().as_bytes()).wrapping_add(*numbers.start())
+        });
+        let event = entry.event.as_deref().map(xxh3_64);
+        let short = |hash: Option<u64>| hash.unwrap_or_default() as u16;
+        Self(entry.id.without_era(), short(numbers), short(event))
+    }
 }
 
 /// The erased log's count of `seq`.
@@ -70,6 +82,8 @@ pub struct Amendment<'a> {
     /// Nothing is done unless this is still the record.
     pub old: Option<&'a Erasure>,
     pub new: &'a Erasure,
+    /// Nor unless the stream still has an entry with this id and event. Another stream may have the same ids.
+    pub seen: Option<(EntryId, Bytes)>,
     pub removal: Removal,
 }
 
@@ -97,7 +111,7 @@ impl Erasure {
         // A stream that forks from the archive, or begins with its last entry, goes on with its count.
         let is_new_stream = is_start && id != self.end && entry.seam != Some(Seam::Fork);
         if is_start {
-            self.starts.push((id, short_hash(entry)));
+            remember(&mut self.starts, [Mark::of(entry)], MOST_STARTS);
         }
         self.end = self.end.max(id);
         match numbers(entry) {
@@ -128,8 +142,9 @@ impl Erasure {
         self.at = self.at.max(unix_millis());
         if let Some(earlier) = earlier {
             (self.at, self.end) = (self.at.max(earlier.at + 1), self.end.max(earlier.end));
-            // A stream may have begun with a late entry, which was removed before this erasure.
-            self.starts.extend(earlier.starts.iter().chain(&earlier.dropped));
+            let own = std::mem::replace(&mut self.starts, earlier.starts.clone());
+            remember(&mut self.starts, own.into_iter().rev(), MOST_STARTS);
+            self.dropped.clone_from(&earlier.dropped);
             if !earlier.time_left().is_zero() {
                 for (writer, last) in &earlier.writers {
                     self.writers.entry(writer.clone()).or_insert(*last);
@@ -138,9 +153,6 @@ impl Erasure {
             }
         }
         self.seq = self.seq.map(|it| Seq { next: it.next, ..Seq::default() });
-        self.starts.sort_by(|a, b| b.cmp(a));
-        self.starts.dedup();
-        self.starts.truncate(MOST_STARTS);
         self.forget_writers_past(MOST_WRITERS);
     }
 
@@ -154,8 +166,12 @@ impl Erasure {
 
     /// Whether it knows of something that `other` does not.
     pub fn is_ahead_of(&self, other: Option<&Self>) -> bool {
-        let progress = |it: &Self| (it.at, it.is_reopened, it.step);
+        let progress = |it: &Self| (it.at, it.is_reopened(), it.step);
         Some(progress(self)) > other.map(progress)
+    }
+
+    pub fn is_reopened(&self) -> bool {
+        self.reopened_by.is_some()
     }
 
     pub fn names(&self, writer: &str) -> bool {
@@ -164,11 +180,17 @@ impl Erasure {
 
     /// Whether a stream is one that was erased, in a Redis that lacks this record and so may have gone back.
     pub fn is_of_stream(&self, first: &Entry, is_trimmed: bool) -> bool {
-        let start = (first.id, short_hash(first));
+        // A stream may have begun with a late entry, which was removed before this erasure.
+        let known = Vec::from_iter(self.starts.iter().chain(&self.dropped));
         // Redis gives out a time only once, but a producer may choose ids again for a new log.
-        let is_new = first.id.time().is_none() || self.starts.iter().any(|(id, _)| *id == first.id);
+        let is_new = first.id.time().is_none() || known.iter().any(|mark| mark.0 == first.id);
         first.id <= self.last_erased(first.id)
-            && (is_trimmed || self.starts.contains(&start) || !is_new)
+            && (is_trimmed || known.contains(&&Mark::of(first)) || !is_new)
+    }
+
+    /// Whether a stream with this head has lost nothing but erased and late entries.
+    pub fn vouches_for(&self, head: Head) -> bool {
+        head.removed == 0 || self.first.is_none() || self.first == head.first
     }
 
     /// Where the erased part ends, in a stream that begins with `first`. Going back may have restored
@@ -190,35 +212,22 @@ impl Erasure {
         }
     }
 
-    /// Whether it can still make any entry late.
+    /// Whether it can still make any entry late, or has yet to learn where a stream begins.
     pub fn is_active(&self) -> bool {
-        !self.is_reopened || !self.writers.is_empty() || self.seq.is_some()
+        !self.is_reopened()
+            || self.first.is_none()
+            || !self.writers.is_empty()
+            || self.seq.is_some()
     }
 
     /// Whether it is needed after its day: to show that Redis has not gone back behind a tombstone, or
     /// that a stream has lost nothing.
     pub fn is_lasting(&self) -> bool {
-        self.version > 0 || self.is_reopened
+        self.version > 0 || self.is_reopened()
     }
 
-    /// The entry counts as dropped, unless it is then [kept](Self::keep).
-    pub fn note_dropped(&mut self, entry: &Entry) {
-        if self.dropped.len() < MOST_DROPPED {
-            self.dropped.insert((entry.id, short_hash(entry)));
-        }
-    }
-
-    pub fn keep(&mut self, id: EntryId) {
-        self.dropped.retain(|(other, _)| *other != id);
-    }
-
-    /// In order.
-    pub fn dropped_ids(&self) -> impl Iterator<Item = EntryId> {
-        self.dropped.iter().map(|(id, _)| *id)
-    }
-
-    pub fn has_dropped(&self, entry: &Entry) -> bool {
-        self.dropped.contains(&(entry.id, short_hash(entry)))
+    pub fn note_dropped(&mut self, marks: impl IntoIterator<Item = Mark>) {
+        remember(&mut self.dropped, marks, MOST_DROPPED);
     }
 
     pub fn forget_counts(&mut self) {
@@ -265,7 +274,11 @@ pub fn numbers(entry: &Entry) -> Option<Numbers<'_>> {
     Some((None, rows.first()?.seq.unwrap_or(last)..=last))
 }
 
-fn short_hash(entry: &Entry) -> u16 {
-    let fields = [&entry.writer, &entry.event].into_iter().flatten();
-    fields.fold(0, |hash, field| xxh3_64_with_seed(field, hash)) as u16
+/// Puts each mark in turn at the front, and keeps the `most` latest.
+fn remember(known: &mut Vec<Mark>, marks: impl IntoIterator<Item = Mark>, most: usize) {
+    for mark in marks {
+        known.retain(|other| *other != mark);
+        known.insert(0, mark);
+        known.truncate(most);
+    }
 }

@@ -75,7 +75,8 @@ impl Streams for MemoryLog {
     }
 
     async fn amend(&self, session: &SessionId, amendment: Amendment<'_>) -> Result<bool> {
-        let Amendment { old, new, removal } = amendment;
+        // Ids never repeat here, so an entry that was seen cannot have become another.
+        let Amendment { old, new, seen: _, removal } = amendment;
         let mut logs = self.logs.lock();
         let Logs { by_session, erasures, free_bytes } = &mut *logs;
         let log = by_session.get(session).map_or(&[][..], Vec::as_slice);

@@ -27,7 +27,7 @@ pub use self::{
     bearings::{Archived, Bearings},
     digest::{Digest, Digester},
     entry::{Entry, EntryId, NewEvent, as_time},
-    erasure::{Amendment, Erasure, Removal},
+    erasure::{Amendment, Erasure, Mark, Removal},
     error::{Error, Result, unless_it_panics},
     forms::FromFields,
     late::{Sifting, erase_live, remove_late, start_cleaner},
@@ -138,7 +138,7 @@ impl Listing {
     /// Leaves out the sessions that were erased, and have had only late entries since.
     pub async fn without_erased(self, log: &dyn Log) -> Result<Self> {
         let check = async |session: SessionId| {
-            if log.erasure(&session).await?.is_none_or(|erasure| erasure.is_reopened) {
+            if log.erasure(&session).await?.is_none_or(|erasure| erasure.is_reopened()) {
                 return Ok(Some(session));
             }
             let mut bearings = Bearings::default();

@@ -13,8 +13,8 @@ use crate::{
     wait,
 };
 
-/// Half of them together are far more than Redis's buffers grow or shrink by.
-const ENTRIES: usize = 32;
+/// Half of them together are more than Redis's buffers grow by, even when every gateway connects anew.
+const ENTRIES: usize = 128;
 const ENTRY_BYTES: usize = 16 << 10;
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -38,11 +38,13 @@ pub async fn inject(world: &mut World<'_>, index: usize) -> Result<()> {
     world.store.proxy.freeze(false);
 
     if let Some(archive) = &world.archive {
-        let is_freed = async || {
+        let has_moved = async || {
             let length: usize = redis::cmd("XLEN").arg(&key).query_async(&mut redis).await?;
-            Ok(length < ENTRIES / 2 && !world.store.is_full().await?)
+            Ok(length < ENTRIES / 8)
         };
-        wait::until(PATIENCE, "no move freed the full Redis", is_freed).await?;
+        wait::until(PATIENCE, "no log moved out of the full Redis", has_moved).await?;
+        let has_room = async || Ok(!world.store.is_full().await?);
+        wait::until(PATIENCE, "Redis is still full after a move", has_room).await?;
         world.sightings.add(Sighting::FreedByMove, 1);
         let log = archive.export(&world.store, &session).await?;
         if !log.iter().map(|(_, entry)| entry).eq(&entries) {

@@ -24,6 +24,7 @@ use super::Fold;
 pub use super::{
     envelopes::{Envelopes, Row, unpack},
     intake::Counts,
+    numbering::LEAP,
     outline::{Milestone, Outline},
 };
 use crate::{

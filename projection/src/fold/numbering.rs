@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A number further than this ahead of its count may be a mistake, such as a timestamp.
-const LEAP: u64 = 10_000;
+pub const LEAP: u64 = 10_000;
 /// It was one, if the next number is within this many of where the count stood.
 const NEAR: u64 = 100;
 

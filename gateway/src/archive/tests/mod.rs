@@ -25,6 +25,7 @@ on_both_stores! {
     steps::a_stream_that_is_replaced_is_not_trimmed_for_the_old_ones_sake,
     steps::nothing_comes_back_after_an_erasure,
     steps::a_log_that_is_erased_and_written_again_is_not_trimmed,
+    steps::a_stream_that_is_replaced_loses_nothing_for_the_old_ones_late_entries,
     steps::an_erasure_that_is_held_up_is_still_whole,
     steps::a_reader_that_is_overtaken_gets_the_whole_log,
     flaky::a_store_that_fails_at_any_request_loses_nothing,

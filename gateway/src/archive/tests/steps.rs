@@ -5,7 +5,7 @@ use std::pin::pin;
 use foldgate_projection::driver::Seam;
 
 use super::rig::{Known, Rig, entry, read, run_for};
-use crate::log::{FromFields, Log, Streams, Verbatim};
+use crate::log::{FromFields, Log, Streams, Verbatim, remove_late};
 
 /// Has `meanwhile` happen after each number of an archiver's steps in turn, and then lets it go on.
 /// It does that for a log's first move and for a later one.
@@ -127,6 +127,28 @@ pub async fn a_log_that_is_erased_and_written_again_is_not_trimmed(rig: &Rig) {
         rig.replace_stream(known, &known.entries);
     };
     at_every_step(rig, "replayed", replay, async |known| rig.check_to_the_end(&known).await).await;
+}
+
+pub async fn a_stream_that_is_replaced_loses_nothing_for_the_old_ones_late_entries(rig: &Rig) {
+    for steps in 0.. {
+        let mut known = rig.log(format!("cleaner:{steps}"), false).await;
+        let session = known.session.clone();
+        rig.archive.erase(&session).await.unwrap();
+        let mut late = entry(0, "late");
+        late.fields[1] = r#"{"type":"session/title","data":{"title":"late"}}"#.into();
+        rig.replace_stream(&known, &[late, entry(1, "new")]);
+        let mut cleaner = pin!(remove_late(&rig.archive, &session, |_| true));
+        let has_ended = run_for(steps, cleaner.as_mut()).await.is_some();
+        known.entries = vec![entry(0, "newer"), entry(1, "newer")];
+        rig.replace_stream(&known, &known.entries);
+        if !has_ended {
+            let _ = cleaner.await;
+        }
+        rig.check_to_the_end(&known).await;
+        if has_ended {
+            return;
+        }
+    }
 }
 
 pub async fn an_erasure_that_is_held_up_is_still_whole(rig: &Rig) {

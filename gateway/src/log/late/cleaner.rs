@@ -18,7 +18,7 @@ use tokio::{
 
 use super::sieve::Sieve;
 use crate::{
-    log::{Amendment, EntryId, Erasure, Error, Result, Streams},
+    log::{EntryId, Erasure, Error, Result, Streams},
     session_id::SessionId,
 };
 
@@ -59,10 +59,12 @@ async fn look_after(log: Arc<dyn Streams>, session: SessionId, reminder: Arc<Not
             (pause, is_finished) = (PACE, false);
         }
         sleep(PACE).await;
-        is_finished = is_finished || log.finish_erasure(&session).await.is_ok();
+        // Entries may wait only because Redis has gone back to before their log began.
+        is_finished =
+            (is_finished && waiting.is_none()) || log.finish_erasure(&session).await.is_ok();
         let has_had_its_time = |last| {
             waiting.take_if(|(known, _)| *known != last);
-            waiting.get_or_insert((last, Instant::now())).1.elapsed() >= GRACE
+            waiting.get_or_insert((last, Instant::now())).1.elapsed() >= GRACE && is_finished
         };
         let most = match Box::pin(remove_late(&*log, &session, has_had_its_time)).await {
             Ok(erasure) if is_finished => {
@@ -99,8 +101,5 @@ pub async fn remove_late(
     } else if !sieve.last_waiting().is_none_or(may_go) {
         return Err(Error::Changing);
     }
-    let mut new = sieve.erasure.clone();
-    new.step += 1;
-    let amendment = Amendment { old: Some(&sieve.stored), new: &new, removal: sieve.removal() };
-    if log.amend(session, amendment).await? { Ok(Some(new)) } else { Err(Error::Changing) }
+    sieve.remove(log, session).await?.ok_or(Error::Changing).map(Some)
 }

@@ -33,7 +33,7 @@ pub async fn erase_live(
         let (new, last) = &mut read;
         new.follow(old.as_ref());
         let removal = Removal::Stream { last: *last, takes_unnamed: true };
-        if log.amend(session, Amendment { old: old.as_ref(), new, removal }).await? {
+        if log.amend(session, Amendment { old: old.as_ref(), new, seen: None, removal }).await? {
             log.reminders().send(session);
             return Ok(read.0);
         }

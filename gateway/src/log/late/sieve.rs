@@ -10,14 +10,15 @@
 //! new log. That writer's own entries then show, and the rest that waited are late. The outcome follows
 //! from the record and the stream alone, so every replica hides the same entries.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
+use bytes::Bytes;
 use foldgate_projection::Registry;
 
 use crate::{
     log::{
-        Access, Entry, EntryId, Erasure, Error, FromFields, Head, Page, Removal, Result, Streams,
-        erasure::numbers, read_to_end,
+        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Head, Mark, Page, Removal,
+        Result, Streams, erasure::numbers, read_to_end,
     },
     session_id::SessionId,
 };
@@ -27,15 +28,19 @@ const TRIES: usize = 8;
 
 #[derive(Clone)]
 pub(super) struct Sieve {
-    /// The record as it is stored, and as it will be once the late entries have been removed.
+    /// The record as it is stored, and as the judged entries leave it.
     pub stored: Erasure,
-    pub erasure: Erasure,
+    erasure: Erasure,
     registry: Registry,
-    /// The last entry that has been judged.
+    /// The first and the last entry that have been judged.
+    start: Option<EntryId>,
     last: Option<EntryId>,
     /// The first that shows. None before it does.
     first: Option<EntryId>,
-    late: BTreeSet<EntryId>,
+    /// The late entries, and those that wait.
+    hidden: BTreeMap<EntryId, Mark>,
+    /// The id and event of the last one to be hidden.
+    seen: Option<(EntryId, Bytes)>,
     /// Each with its count, if it has one: a writer's, or that of `seq`.
     waiting: Vec<(EntryId, Option<Option<String>>)>,
 }
@@ -44,17 +49,20 @@ impl Sieve {
     /// Judges the whole stream.
     pub async fn of(log: &dyn Streams, session: &SessionId, stored: Erasure) -> Result<Self> {
         let (erasure, registry) = (stored.clone(), log.reminders().registry());
-        let (late, waiting) = Default::default();
-        let sieve = Self { stored, erasure, registry, last: None, first: None, late, waiting };
+        let (start, last, first, hidden, seen, waiting) = Default::default();
+        let sieve = Self { stored, erasure, registry, start, last, first, hidden, seen, waiting };
         if !sieve.stored.is_active() {
             return Ok(sieve);
         }
-        let head = log.head(session, Access::Bulk).await?;
         let mut sieve = sieve.read_on(log, session).await?;
-        if head.first < sieve.first && (head.removed == 0 || head.first == sieve.stored.first) {
-            sieve.erasure.first = sieve.first;
+        if sieve.start.is_some() && sieve.first != sieve.stored.first {
+            // The head comes last, and must be that of the stream that was judged.
+            let head = log.head(session, Access::Bulk).await?;
+            if head.first == sieve.start && sieve.stored.vouches_for(head) {
+                sieve.erasure.first = sieve.first;
+            }
         }
-        if sieve.erasure.is_reopened && sieve.erasure.time_left().is_zero() {
+        if sieve.erasure.is_reopened() && sieve.erasure.time_left().is_zero() {
             sieve.erasure.forget_counts();
         }
         Ok(sieve)
@@ -66,39 +74,39 @@ impl Sieve {
     }
 
     fn judge(&mut self, entry: Entry) {
-        let is_first = self.last.replace(entry.id).is_none();
+        self.start.get_or_insert(entry.id);
+        self.last = Some(entry.id);
         let (numbers, is_in_day) = (numbers(&entry), self.erasure.is_in_its_day(entry.id));
         if is_in_day && self.erasure.is_continued_by(&entry, numbers.as_ref()) {
-            if is_first {
-                self.erasure.note_dropped(&entry);
-            }
-            self.late.insert(entry.id);
-            return;
-        } else if self.erasure.is_reopened {
+            return self.hide(&entry);
+        } else if self.erasure.is_reopened() {
             self.first.get_or_insert(entry.id);
             return;
         }
         let count = numbers.map(|(writer, _)| writer.map(String::from));
         let begins_run = |event: &[u8]| self.registry.begins_run(event);
         if is_in_day && !entry.opens && !entry.event.as_deref().is_some_and(begins_run) {
-            self.erasure.note_dropped(&entry);
-            return self.waiting.push((entry.id, count));
+            self.waiting.push((entry.id, count));
+            return self.hide(&entry);
         }
         for (id, other) in std::mem::take(&mut self.waiting) {
             // With no count, nothing says that two entries have one writer.
             if count.is_some() && other == count {
                 self.first.get_or_insert(id);
-                self.erasure.keep(id);
-            } else {
-                self.late.insert(id);
+                self.hidden.remove(&id);
             }
         }
-        self.erasure.is_reopened = true;
-        self.erasure.first = Some(*self.first.get_or_insert(entry.id));
+        self.erasure.reopened_by = Some(*self.first.get_or_insert(entry.id));
+    }
+
+    fn hide(&mut self, entry: &Entry) {
+        self.hidden.insert(entry.id, Mark::of(entry));
+        // A copy, since the event may be a slice of its whole page.
+        self.seen = entry.event.as_deref().map(|event| (entry.id, Bytes::copy_from_slice(event)));
     }
 
     fn shows(&self, id: EntryId) -> bool {
-        self.first.is_some_and(|first| first <= id) && !self.late.contains(&id)
+        self.first.is_some_and(|first| first <= id) && !self.hidden.contains_key(&id)
     }
 
     /// The last entry that a new log may yet turn out to begin with.
@@ -108,18 +116,23 @@ impl Sieve {
 
     /// Whether there is nothing to remove or to record.
     pub fn is_clean(&self) -> bool {
-        self.late.is_empty() && self.waiting.is_empty() && self.erasure == self.stored
+        self.hidden.is_empty() && self.erasure == self.stored
     }
 
-    /// What takes away every entry that does not show.
-    pub fn removal(&self) -> Removal {
-        match self.first {
-            None => Removal::Stream { last: self.last, takes_unnamed: false },
+    /// Removes every entry that does not show, and gives the new record. `None` if something came between.
+    pub async fn remove(self, log: &dyn Streams, session: &SessionId) -> Result<Option<Erasure>> {
+        let Self { stored, erasure: mut new, last, first, hidden, seen, .. } = self;
+        let removal = match first {
+            None => Removal::Stream { last, takes_unnamed: false },
             Some(first) => Removal::Entries {
-                before: self.late.range(..first).next().map(|_| first),
-                ids: self.late.range(first..).copied().collect(),
+                before: hidden.range(..first).next().map(|_| first),
+                ids: hidden.range(first..).map(|(id, _)| *id).collect(),
             },
-        }
+        };
+        new.note_dropped(hidden.into_values());
+        new.step += 1;
+        let amendment = Amendment { old: Some(&stored), new: &new, seen, removal };
+        Ok(log.amend(session, amendment).await?.then_some(new))
     }
 }
 
@@ -226,8 +239,7 @@ impl Sifting {
         if sieve.stored.is_active() {
             head.first = head.first.zip(sieve.first).map(|(stored, shown)| stored.max(shown));
         }
-        if !sieve.erasure.is_reopened || (head.first.is_some() && head.first == sieve.erasure.first)
-        {
+        if sieve.erasure.vouches_for(head) {
             head.removed = 0;
         }
         head

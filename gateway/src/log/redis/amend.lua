@@ -1,21 +1,30 @@
 -- Replaces the record of a session's erasure and removes entries, or gives 0 and does nothing.
 local stream, record, permit, note = unpack(KEYS)
-local old, new, lasts_ms, removal, bound = unpack(ARGV, 1, 5)
+local old, new, lasts_ms, seen, seen_event, removal, bound = unpack(ARGV, 1, 7)
 local stored = redis.call('GET', record)
 stored = stored and cjson.decode(stored)
 if (stored and string.format('%.0f-%.0f', stored.at or 0, stored.step or 0) or '') ~= old then
   return 0
 end
+if seen ~= '' then
+  local entry, is_there = redis.call('XRANGE', stream, seen, seen)[1], false
+  for _, value in ipairs(entry and entry[2] or {}) do
+    is_there = is_there or value == seen_event
+  end
+  if not is_there then
+    return 0
+  end
+end
 
 if removal == 'entries' then
   -- A script that fails keeps what it has written, so a right that is lacking is met first.
-  if ARGV[6] then
+  if ARGV[8] then
     redis.call('XDEL', stream, '0-0')
   end
   if bound ~= '' then
     redis.call('XTRIM', stream, 'MINID', bound)
   end
-  for at = 6, #ARGV do
+  for at = 8, #ARGV do
     redis.call('XDEL', stream, ARGV[at])
   end
 else

@@ -39,7 +39,7 @@ impl RedisLog {
     pub(super) async fn write_record(
         &self,
         session: &SessionId,
-        Amendment { old, new, removal }: Amendment<'_>,
+        Amendment { old, new, seen, removal }: Amendment<'_>,
     ) -> Result<bool> {
         let text = |id: Option<EntryId>| id.map(|id| id.to_string()).unwrap_or_default();
         let mut script = self.script(AMEND, session);
@@ -50,6 +50,8 @@ impl RedisLog {
         } else {
             RECORD_LASTS.as_millis().to_string()
         });
+        let (id, event) = seen.unzip();
+        script.arg(text(id)).arg(event.as_deref().unwrap_or_default());
         match removal {
             Removal::Stream { last, takes_unnamed } => {
                 script.arg(if takes_unnamed { "unnamed" } else { "named" }).arg(text(last))

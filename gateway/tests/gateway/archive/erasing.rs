@@ -96,8 +96,11 @@ async fn late_entries_reach_no_archive_and_leave_no_notice() {
     write("", &[event("heartbeat", serde_json::json!({}))]).await;
     site.until_archived("s").await;
     assert_eq!(status(gateway.erasing("s")).await, 204);
-    for (round, text) in ["one ", "one one "].into_iter().enumerate() {
-        write(&format!("writer=old&index={}", 2 + 2 * round), &[prompt("secret")]).await;
+    for (round, text) in ["one ", "one one ", "one one one "].into_iter().enumerate() {
+        // The last stream begins with an entry that stays.
+        if round < 2 {
+            write(&format!("writer=old&index={}", 2 + 2 * round), &[prompt("secret")]).await;
+        }
         write(&format!("writer=new{round}&index=0"), &turn("Again", &["one "])).await;
         write(&format!("writer=old&index={}", 3 + 2 * round), &[token("secret")]).await;
         site.until_archived("s").await;
@@ -106,6 +109,70 @@ async fn late_entries_reach_no_archive_and_leave_no_notice() {
         assert!(!site.holds("secret").await);
         site.redis.run::<()>(&["DEL", &Redis::key("s")]);
     }
+}
+
+#[tokio::test]
+async fn a_stream_that_was_emptied_of_late_entries_for_a_group_has_lost_no_history() {
+    let store = Store::directory();
+    let site = store.site().await;
+    let (gateway, key) = (site.gateway(&[]).await, Redis::key("s"));
+    gateway.post("s", "writer=old&index=0", lines(&[prompt("secret")])).await;
+    assert_eq!(status(gateway.erasing("s")).await, 204);
+    site.redis.append("s", &turn("Again", &["one "]));
+    site.until_archived("s").await;
+    site.redis.run::<()>(&["DEL", &key]);
+    site.redis.run::<()>(&["XGROUP", "CREATE", &key, "readers", "$", "MKSTREAM"]);
+    gateway.post("s", "writer=old&index=1", lines(&[token("secret")])).await;
+    until_gone(&site, "secret").await;
+    site.redis.append("s", &turn("Again", &["two"]));
+    let view = site.gateway(&[]).await.view("s", "").await;
+    assert_eq!((view.text(), view.notices()), ("one two".into(), vec![]));
+}
+
+#[tokio::test]
+async fn a_late_seq_that_comes_back_stays_late_when_the_new_count_has_passed_it() {
+    let store = Store::directory();
+    let mut site = store.site().await;
+    let eraser = site.gateway(&[]).await;
+    eraser.post("s", "seq=0", lines(&vec![token("secret"); 4])).await;
+    assert_eq!(status(eraser.erasing("s")).await, 204);
+    drop(eraser);
+    let write = |seq, event| Redis::xadd("s", "*", Some(seq), &event);
+    site.redis.atomically(vec![write(0, prompt("Hi")), write(4, token("secret"))]);
+    site.redis.run::<()>(&["SAVE"]);
+    site.redis.atomically(Vec::from_iter((1..6).map(|seq| write(seq, token("a")))));
+    let mover = site.gateway(&[]).await;
+    site.until_archived("s").await;
+    drop(mover);
+
+    site.redis.restart().await;
+    let view = view(&site.gateway(&[]).await, "s").await;
+    assert_eq!((view.text(), view.notices()), ("aaaaa".into(), vec![]));
+    until_gone(&site, "secret").await;
+}
+
+#[tokio::test]
+async fn an_earlier_stream_of_the_new_log_that_comes_back_is_not_taken_for_late_entries() {
+    let store = Store::directory();
+    let mut site = store.site().await;
+    let eraser = site.gateway(&[("archive-after", "1h")]).await;
+    eraser.post("s", "writer=old&index=0", lines(&[prompt("secret")])).await;
+    assert_eq!(status(eraser.erasing("s")).await, 204);
+    for (index, text) in [(1, "one "), (2, "two ")] {
+        site.redis.run::<()>(&["SAVE"]);
+        site.redis.run::<()>(&["DEL", &Redis::key("s")]);
+        eraser.post("s", &format!("writer=old&index={index}"), lines(&[token("secret")])).await;
+        site.redis.append("s", &turn("Again", &[text]));
+        until_gone(&site, "secret").await;
+    }
+    drop(eraser);
+    let mover = site.gateway(&[]).await;
+    site.until_archived("s").await;
+    drop(mover);
+
+    site.redis.restart().await;
+    let view = view(&site.gateway(&[]).await, "s").await;
+    assert_eq!((view.text(), view.notices()), ("two one ".into(), vec![]));
 }
 
 #[tokio::test]
