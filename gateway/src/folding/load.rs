@@ -6,7 +6,7 @@
 
 use std::{
     future::pending,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -20,6 +20,7 @@ use super::{
     checkpoints,
     memory::Charge,
     reader::{Read, Reader},
+    storm::HeavyLoad,
     workshop::Workshop,
 };
 use crate::{
@@ -65,6 +66,7 @@ struct Loader<'a> {
     memory: &'a Arc<Joint>,
     short_turn: &'a Mutex<Option<Turn>>,
     long_turn: Option<Turn>,
+    heavy: OnceLock<HeavyLoad>,
 }
 
 /// `current` is the reader of the fold that is to be replaced. `None` if that fold should stay: it has
@@ -84,7 +86,8 @@ pub async fn load(
     let short_turn = &Mutex::new(Some(workshop.short_loads.take(memory.payer(), 1).await));
     // Boxed, or every load that waits would carry the room for its work.
     Box::pin(async move {
-        let loader = Loader { workshop, session, may_refuse, memory, short_turn, long_turn: None };
+        let (long_turn, heavy) = Default::default();
+        let loader = Loader { workshop, session, may_refuse, memory, short_turn, long_turn, heavy };
         let lapse = async {
             sleep(SHORT_TURN).await;
             short_turn.lock().take();
@@ -292,6 +295,7 @@ impl Loader<'_> {
         bytes: usize,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Refusal> {
+        self.heavy.get_or_init(HeavyLoad::begin);
         let _turn = self.workshop.foldings.take(self.memory.payer(), 1).await;
         // Most JSON grows far less, so up to half of the limit, anything may be tried.
         let growth = bytes.saturating_sub(HARMLESS_BYTES).saturating_mul(GROWTH);
@@ -305,6 +309,7 @@ impl Loader<'_> {
             // What it has read so far stays in memory while it waits.
             self.check_memory(0)?;
             self.short_turn.lock().take();
+            self.heavy.get_or_init(HeavyLoad::begin);
             let user = self.memory.payer();
             self.long_turn = Some(match self.may_refuse {
                 true => self.workshop.long_turn(user).await?,

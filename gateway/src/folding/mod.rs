@@ -8,6 +8,7 @@ mod load;
 mod memory;
 mod reader;
 mod saving;
+mod storm;
 mod workshop;
 
 pub use self::{
