@@ -34,6 +34,9 @@ use crate::{
 const LAST_CHUNK: &[u8] = b"0\r\n\r\n";
 /// A watch that has not opened by then is waiting for something, and its turn goes to the next.
 const OPENING_TURN: Duration = Duration::from_millis(20);
+/// For a connection, in one `ping-interval`. Its watches fall due together, and a crowd of such
+/// connections would keep the thread to themselves if their pings were not spread out.
+const MOST_PINGS: u32 = 1000;
 
 /// What a watch comes to, once its session is loaded.
 pub type Opening = BoxFuture<'static, Result<Box<dyn Supply>, Refusal>>;
@@ -139,7 +142,7 @@ impl OpenStream {
             while self.openings.as_mut().and_then(|it| it.try_join_next()).is_some() {}
             self.openings.take_if(|openings| openings.is_empty());
             if self.ping_due <= now {
-                self.ping_due = self.send_pings(now);
+                self.ping_due = self.send_ping(now);
             }
             match self.wire.next() {
                 Next::Write(piece) => return Some(piece),
@@ -160,18 +163,15 @@ impl OpenStream {
         }
     }
 
-    /// Pings the watches that have long been quiet, and says when the next will have been.
-    fn send_pings(&self, now: Instant) -> Instant {
+    /// Pings a watch that has long been quiet, and says when the next is due.
+    fn send_ping(&self, now: Instant) -> Instant {
         let interval = self.hub.settings.ping_interval;
-        let loading = Ping::new(None, LogHealth::Ok);
-        while let Some((last_sent, watch)) = self.wire.quietest() {
-            if now < last_sent + interval {
-                return last_sent + interval;
-            }
-            let ping = self.wire.ping(watch).unwrap_or(loading);
+        let due = || self.wire.quietest().map(|(last_sent, watch)| (last_sent + interval, watch));
+        if let Some((_, watch)) = due().filter(|(due, _)| *due <= now) {
+            let ping = self.wire.ping(watch).unwrap_or(Ping::new(None, LogHealth::Ok));
             self.wire.send(watch, &Event::ping(ping), now);
         }
-        now + interval
+        due().map_or(now + interval, |(due, _)| due.max(now + interval / MOST_PINGS))
     }
 
     fn plan_for_drain(&mut self) -> bool {

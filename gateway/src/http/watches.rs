@@ -15,6 +15,8 @@ use crate::{outlet::Tag, refusal::Refusal};
 
 const MOST_WATCHES: usize = 200;
 const LARGEST_BODY_KIB: usize = 256;
+/// To read this much of a request is about as much work as to open a watch.
+const BYTES_FOR_A_TURN: usize = 512;
 
 #[derive(Deserialize)]
 struct Request {
@@ -32,7 +34,8 @@ pub async fn stream(
     let (body, _memory) =
         receive(body, LARGEST_BODY_KIB << 10, limit, hub, caller.grant.user).await?;
     // With this, a burst of one user's requests waits in their own queue, and not in the thread's.
-    let _turn = hub.limits().openings.take(caller.grant.user, 1).await;
+    let _turn =
+        hub.limits().openings.take(caller.grant.user, 1 + body.len() / BYTES_FOR_A_TURN).await;
     tokio::task::yield_now().await;
     let watches = parse(&body)?;
     let (tags, retries) = (tags(&watches)?, Arc::new(Semaphore::new(1)));

@@ -14,7 +14,7 @@ pub(super) const RENDERING_KIB: usize = 16 << 10;
 /// There is room for this many requests of the `max-request-size` at once, or else for this many bytes.
 const LARGEST_REQUESTS: usize = 4;
 const LEAST_REQUEST_MEMORY: usize = 16 << 20;
-const OPENINGS_PER_THREAD: usize = 16;
+const OPENINGS_PER_THREAD: usize = 8;
 
 pub struct Limits {
     pub(super) threads: usize,

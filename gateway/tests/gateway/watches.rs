@@ -262,3 +262,16 @@ async fn a_small_frame_waits_for_one_large_snapshot_and_not_for_all() {
     // Its first frame may wait for one, and then its patch for another.
     assert!(order[..3].contains(&true), "{order:?}");
 }
+
+#[tokio::test]
+async fn every_quiet_watch_of_a_full_connection_keeps_getting_pings() {
+    let gateway = Gateway::start(&[("ping-interval", "200ms")]).await;
+    let mut watches = Watches::open(gateway.watching(&one_each(200))).await;
+    let mut pings = [0; 200];
+    while pings.iter().any(|count| *count < 3) {
+        let frame = watches.next().await.unwrap();
+        let watch: usize = frame.data["tag"].as_str().unwrap()[1..].parse().unwrap();
+        pings[watch] += usize::from(frame.event == "ping");
+        assert!(pings[watch] < 100, "some watches are passed over: {pings:?}");
+    }
+}

@@ -23,7 +23,8 @@ const ROW_BYTES: usize = 320;
 /// Past this, the oldest rows go, and the list says that it has earlier ones.
 const MOST_ROWS: usize = 10_000;
 const SHORT_ROWS: usize = 100;
-const LONG_WEIGHT: usize = 4;
+/// Over half of the readers' turns, so that long lists are read one at a time.
+const LONG_WEIGHT: usize = 5;
 
 /// What the viewer of a list asks to see.
 #[derive(Clone)]
