@@ -52,7 +52,7 @@ impl Archive {
                 erasure = offload(move || {
                     for entry in entries.into_iter().flatten() {
                         let is_start = entry.seam.is_some() || entry.id == start;
-                        erasure.add(&Entry::from_verbatim(entry, &field), is_start);
+                        erasure.add(&Entry::from_verbatim(entry, &field), is_start, None);
                     }
                     erasure
                 })

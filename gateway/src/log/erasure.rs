@@ -106,7 +106,8 @@ impl Removal {
 
 impl Erasure {
     /// Takes in the next entry of the log that is to be erased. `is_start` says that a stream began with it.
-    pub fn add(&mut self, entry: &Entry, is_start: bool) {
+    /// `earlier` is the session's last erasure, whose late entries may still be among the log's own.
+    pub fn add(&mut self, entry: &Entry, is_start: bool, earlier: Option<&mut Self>) {
         let id = entry.id.without_era();
         // A stream that forks from the archive, or begins with its last entry, goes on with its count.
         let is_new_stream = is_start && id != self.end && entry.seam != Some(Seam::Fork);
@@ -114,7 +115,11 @@ impl Erasure {
             remember(&mut self.starts, [Mark::of(entry)], MOST_STARTS);
         }
         self.end = self.end.max(id);
-        match numbers(entry) {
+        let numbers = numbers(entry);
+        if earlier.is_some_and(|earlier| earlier.is_continued_by(entry, numbers.as_ref())) {
+            return;
+        }
+        match numbers {
             Some((Some(writer), _)) => match self.writers.get_mut(writer) {
                 Some(last) => *last = id,
                 None => {
@@ -234,8 +239,11 @@ impl Erasure {
         (self.writers, self.seq) = Default::default();
     }
 
-    /// Whether the next entry, which has these numbers, goes on with a count of the erased log.
+    /// Whether the next entry, which has these numbers, goes on with a count of the erased log within its day.
     pub fn is_continued_by(&mut self, entry: &Entry, numbers: Option<&Numbers>) -> bool {
+        if !self.is_in_its_day(entry.id) {
+            return false;
+        }
         self.is_copied |= entry.opens && entry.imported.is_some();
         let opens = entry.opens || (self.is_copied && entry.imported.is_some());
         let Some((writer, numbers)) = numbers else { return false };

@@ -194,6 +194,20 @@ async fn a_short_count_of_seq_goes_on_from_its_end_and_not_from_a_stray() {
 }
 
 #[tokio::test]
+async fn a_late_seq_is_no_part_of_the_count_that_a_second_erasure_ends() {
+    let gateway = Gateway::start(&[]).await;
+    for (length, last) in [(60, "seq=60"), (10, "seq=61")] {
+        write(&gateway, "seq=0", &[prompt("secret")]).await;
+        write(&gateway, "seq=1", &tokens("secret", 1..length).0).await;
+        write(&gateway, last, &[token("secret")]).await;
+        assert_eq!(status(gateway.erasing("s")).await, 204);
+    }
+    write(&gateway, "seq=0", &[prompt("Again"), token("new")]).await;
+    write(&gateway, "seq=10", &[token("secret")]).await;
+    assert_eq!(gateway.json("/v1/sessions/s/digest").await["events"], 2);
+}
+
+#[tokio::test]
 async fn a_trimmed_export_can_be_published_to_its_own_erased_id() {
     let redis = Redis::start().await;
     let gateway = Gateway::on(&redis).await;

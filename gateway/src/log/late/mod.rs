@@ -22,15 +22,16 @@ pub async fn erase_live(
     session: &SessionId,
     erasure: Erasure,
 ) -> Result<Erasure> {
-    let mut read = (erasure, None::<EntryId>);
+    let mut read = (erasure, None::<EntryId>, None);
     for _ in 0..TRIES {
         let (old, from) = (log.erasure(session).await?, read.1.map(EntryId::successor));
+        read.2 = old.clone();
         read =
-            read_to_end(log, session, from.unwrap_or_default(), read, |(erasure, last), entry| {
-                erasure.add(&entry, last.replace(entry.id).is_none());
+            read_to_end(log, session, from.unwrap_or_default(), read, |(new, last, old), entry| {
+                new.add(&entry, last.replace(entry.id).is_none(), old.as_mut());
             })
             .await?;
-        let (new, last) = &mut read;
+        let (new, last, _) = &mut read;
         new.follow(old.as_ref());
         let removal = Removal::Stream { last: *last, takes_unnamed: true };
         if log.amend(session, Amendment { old: old.as_ref(), new, seen: None, removal }).await? {

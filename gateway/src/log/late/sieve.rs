@@ -77,7 +77,7 @@ impl Sieve {
         self.start.get_or_insert(entry.id);
         self.last = Some(entry.id);
         let (numbers, is_in_day) = (numbers(&entry), self.erasure.is_in_its_day(entry.id));
-        if is_in_day && self.erasure.is_continued_by(&entry, numbers.as_ref()) {
+        if self.erasure.is_continued_by(&entry, numbers.as_ref()) {
             return self.hide(&entry);
         } else if self.erasure.is_reopened() {
             self.first.get_or_insert(entry.id);
