@@ -208,6 +208,32 @@ async fn a_late_seq_is_no_part_of_the_count_that_a_second_erasure_ends() {
 }
 
 #[tokio::test]
+async fn the_id_of_a_late_entry_is_judged_anew_when_redis_goes_back() {
+    let redis = Redis::start().await;
+    let (gateway, key) = (Gateway::on(&redis).await, Redis::key("s"));
+    let add = |id: &str, writer: &str, index: &str, event: Value| {
+        let fields = ["writer", writer, "index", index, "event", &event.to_string()];
+        redis.run::<String>(&[&["XADD", &key, id], &fields[..]].concat());
+    };
+    add("2-0", "old", "0", prompt("secret"));
+    assert_eq!(status(gateway.erasing("s")).await, 204);
+    add("2-0", "new", "0", prompt("Again"));
+    let mut stream = gateway.stream("s", "").await;
+    stream.until(|view| view.prompts() == ["Again"]).await;
+    redis.run::<()>(&["COPY", &key, "backup"]);
+    add("2-2", "old", "1", token("secret"));
+    eventually("its removal", async || (redis.run::<usize>(&["XLEN", &key]) == 1).then_some(()))
+        .await;
+
+    redis.run::<()>(&["COPY", "backup", &key, "REPLACE"]);
+    add("2-1", "old", "1", token("secret"));
+    add("2-2", "new", "1", token("Anew"));
+    add("2-3", "new", "2", token("!"));
+    stream.until(|view| view.text().ends_with('!')).await;
+    assert_eq!(stream.view.text(), "Anew!");
+}
+
+#[tokio::test]
 async fn a_trimmed_export_can_be_published_to_its_own_erased_id() {
     let redis = Redis::start().await;
     let gateway = Gateway::on(&redis).await;

@@ -37,6 +37,7 @@ pub(super) struct Sieve {
     last: Option<EntryId>,
     /// The first that shows. None before it does.
     first: Option<EntryId>,
+    last_shown: Option<Mark>,
     /// The late entries, and those that wait.
     hidden: BTreeMap<EntryId, Mark>,
     /// The id and event of the last one to be hidden.
@@ -49,8 +50,19 @@ impl Sieve {
     /// Judges the whole stream.
     pub async fn of(log: &dyn Streams, session: &SessionId, stored: Erasure) -> Result<Self> {
         let (erasure, registry) = (stored.clone(), log.reminders().registry());
-        let (start, last, first, hidden, seen, waiting) = Default::default();
-        let sieve = Self { stored, erasure, registry, start, last, first, hidden, seen, waiting };
+        let (start, last, first, last_shown, hidden, seen, waiting) = Default::default();
+        let sieve = Self {
+            stored,
+            erasure,
+            registry,
+            start,
+            last,
+            first,
+            last_shown,
+            hidden,
+            seen,
+            waiting,
+        };
         if !sieve.stored.is_active() {
             return Ok(sieve);
         }
@@ -73,6 +85,20 @@ impl Sieve {
         read_to_end(log, session, from, self, Self::judge).await
     }
 
+    /// Judges anew what follows the last entry that shows. No reader would notice if Redis went back and
+    /// gave those ids to other entries. `None` if that entry is gone too, or there is none.
+    async fn resumed(&self, log: &dyn Streams, session: &SessionId) -> Result<Option<Self>> {
+        let Some(shown) = self.last_shown else { return Ok(None) };
+        let id = shown.0;
+        let page = log.read_live(session, id, 1, Access::Bulk).await?;
+        if page.entries.first().map(Mark::of) != Some(shown) {
+            return Ok(None);
+        }
+        let mut sieve = Self { last: Some(id), ..self.clone() };
+        sieve.hidden.retain(|hidden, _| *hidden < id);
+        sieve.read_on(log, session).await.map(Some)
+    }
+
     fn judge(&mut self, entry: Entry) {
         self.start.get_or_insert(entry.id);
         self.last = Some(entry.id);
@@ -81,6 +107,7 @@ impl Sieve {
             return self.hide(&entry);
         } else if self.erasure.is_reopened() {
             self.first.get_or_insert(entry.id);
+            self.last_shown = Some(Mark::of(&entry));
             return;
         }
         let count = numbers.map(|(writer, _)| writer.map(String::from));
@@ -97,6 +124,7 @@ impl Sieve {
             }
         }
         self.erasure.reopened_by = Some(*self.first.get_or_insert(entry.id));
+        self.last_shown = Some(Mark::of(&entry));
     }
 
     fn hide(&mut self, entry: &Entry) {
@@ -206,12 +234,11 @@ impl Sifting {
         from: EntryId,
         read: &impl Fn(EntryId) -> F,
     ) -> Result<Page<E>> {
-        // Until something shows, the cleaner may delete the stream, and its ids may be used again.
         let mut may_go_on = self.is_known;
         if let Some(sieve) = self.sieve.as_mut().filter(|sieve| sieve.stored.is_active()) {
-            may_go_on &= sieve.first.is_some();
-            if may_go_on {
-                *sieve = Arc::new(Sieve::clone(sieve).read_on(log, session).await?);
+            match sieve.resumed(log, session).await? {
+                Some(resumed) => *sieve = Arc::new(resumed),
+                None => may_go_on = false,
             }
         }
         let mut page = read(from).await?;
