@@ -218,15 +218,14 @@ async fn the_id_of_a_late_entry_is_judged_anew_when_redis_goes_back() {
     add("2-0", "old", "0", prompt("secret"));
     assert_eq!(status(gateway.erasing("s")).await, 204);
     add("2-0", "new", "0", prompt("Again"));
-    let mut stream = gateway.stream("s", "").await;
-    stream.until(|view| view.prompts() == ["Again"]).await;
     redis.run::<()>(&["COPY", &key, "backup"]);
     add("2-2", "old", "1", token("secret"));
+    let mut stream = gateway.stream("s", "").await;
+    stream.until(|view| view.prompts() == ["Again"]).await;
     eventually("its removal", async || (redis.run::<usize>(&["XLEN", &key]) == 1).then_some(()))
         .await;
 
     redis.run::<()>(&["COPY", "backup", &key, "REPLACE"]);
-    add("2-1", "old", "1", token("secret"));
     add("2-2", "new", "1", token("Anew"));
     add("2-3", "new", "2", token("!"));
     stream.until(|view| view.text().ends_with('!')).await;
