@@ -59,6 +59,12 @@ impl Archive {
         }
     }
 
+    /// For a gateway: follows whose store it is, and has open sessions told of moves.
+    pub async fn start_watching(&self) {
+        tokio::spawn(self.redis.clone().signal_moves(self.ownership.check_every));
+        self.ownership.start_watching().await;
+    }
+
     fn new(bucket: Bucket, intent: Intent, redis: Arc<RedisLog>, settings: &Settings) -> Self {
         let bucket = Arc::new(bucket);
         let ownership = Arc::new(Ownership::new(redis.clone(), bucket.clone(), intent, settings));

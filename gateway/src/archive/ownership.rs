@@ -66,7 +66,7 @@ pub struct Ownership {
     bucket: Arc<Bucket>,
     intent: Intent,
     stream_key: KeyPattern,
-    check_every: Duration,
+    pub(super) check_every: Duration,
     standing: Mutex<Standing>,
     /// One check is made at a time.
     history: tokio::sync::Mutex<History>,
@@ -140,7 +140,7 @@ impl Ownership {
     }
 
     /// Keeps the standing up to date, and puts back what Redis loses of it.
-    pub async fn start_watching(self: &Arc<Self>) {
+    pub(super) async fn start_watching(self: &Arc<Self>) {
         let _ = self.watch().await;
         let ownership = self.clone();
         tokio::spawn(async move {

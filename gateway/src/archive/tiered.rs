@@ -1,7 +1,7 @@
 //! The archive as a [`Log`]. All but reading and erasing is Redis's business alone.
 
 use async_trait::async_trait;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
 
 use super::Archive;
 use crate::{
@@ -108,6 +108,7 @@ impl Log for Archive {
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {
-        self.redis.all_signals()
+        let moves = self.redis.clone().moves(self.ownership.check_every);
+        Box::pin(stream::select(self.redis.all_signals(), moves))
     }
 }

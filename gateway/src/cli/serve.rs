@@ -187,7 +187,7 @@ async fn open_stores(settings: &Arc<Settings>) -> anyhow::Result<Stores> {
         return Ok(Stores { index: index(None), log: redis, archive: None });
     };
     let archive = Arc::new(Archive::open(url, Intent::Writing, redis.clone(), settings).await?);
-    archive.ownership.start_watching().await;
+    archive.start_watching().await;
     Ok(Stores { log: archive.clone(), index: index(Some(archive.clone())), archive: Some(archive) })
 }
 

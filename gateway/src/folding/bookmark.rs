@@ -32,6 +32,9 @@ pub struct Bookmark {
     version: u64,
     /// The archive has the last of the entries.
     pub is_archived: bool,
+    /// A seam lies between the archive and the last entry. A move may yet put entries before it.
+    #[serde(default)]
+    follows_seam: bool,
 }
 
 impl Bookmark {
@@ -42,7 +45,9 @@ impl Bookmark {
         let archived = trail.partition_point(|seen| bearings.is_archived(seen.id));
         let marked = &trail[trail.len().saturating_sub(Self::ENTRIES).max(archived.max(1) - 1)..];
         let (from, version) = (marked.first()?.id, bearings.version);
-        Some(Self { from, hash: hash_of(marked), version, is_archived: archived == trail.len() })
+        let (hash, is_archived) = (hash_of(marked), archived == trail.len());
+        let follows_seam = bearings.seam_before(marked.last()?.id).is_some();
+        Some(Self { from, hash, version, is_archived, follows_seam })
     }
 
     /// The bookmark as it now stands, if the log still ends with those entries.
@@ -58,6 +63,8 @@ impl Bookmark {
             } else if self.version == 0 {
                 return Ok(None);
             }
+        } else if self.follows_seam {
+            return Ok(None);
         }
         let (mut seen, mut bearings) = (Vec::<Seen>::new(), Bearings::default());
         while seen.len() < count {

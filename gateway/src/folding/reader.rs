@@ -54,6 +54,8 @@ pub struct Reader {
     /// What the last entry read has as [`Entry::imported`].
     #[serde(default)]
     pub last_imported: Option<u64>,
+    /// The entry before a seam that it has passed, until the archive has that seam too.
+    before_seam: Option<EntryId>,
     #[serde(skip)]
     page_size: PageSize,
     /// The log's length when its last entry, a large one, was last compared.
@@ -139,7 +141,9 @@ impl Reader {
                 // The entries may be far larger than those before, and too many to come in time.
                 .inspect_err(|_| self.page_size.shrink())?;
             // A replica that knew of no archive may have saved the checkpoint that this is from.
-            if self.bearings.archived.is_some_and(|it| it.head.removed < self.missed) {
+            if self.bearings.archived.is_some_and(|it| it.head.removed < self.missed)
+                || self.has_seam_moved(log, session).await?
+            {
                 return Ok(None);
             }
             let known = page.entries.partition_point(|entry| Some(entry.id) <= self.last_id());
@@ -190,6 +194,19 @@ impl Reader {
         batch
     }
 
+    /// A move that was under way when the old stream went puts its entries before the seam, where
+    /// neither ids nor the trail need show them.
+    async fn has_seam_moved(&mut self, log: &dyn Log, session: &SessionId) -> log::Result<bool> {
+        let end = self.bearings.archived.map(|archived| archived.last);
+        let Some(before) = self.before_seam.filter(|before| Some(*before) != end) else {
+            return Ok(false);
+        };
+        let page = log.read(session, before, 2, Access::Bulk, &mut self.bearings.clone()).await?;
+        let is_in_place = matches!(&page.entries[..], [it, next, ..] if it.id == before && next.id.era > before.era);
+        self.before_seam.take_if(|_| is_in_place);
+        Ok(!is_in_place)
+    }
+
     /// For a page with nothing known in it: how many entries came before it, all of them now gone.
     fn removed_before(&self, page: &[Entry], head: log::Head) -> Removed {
         if head.first.is_some() && head.first <= self.last_id() {
@@ -231,6 +248,7 @@ impl Reader {
             }
             self.trail.push_back(Seen::of(entry));
         }
+        self.before_seam = self.last_id().and_then(|last| self.bearings.seam_before(last));
         // Archived entries cannot change, and comparing them again would take the store.
         while self.trail.get(1).is_some_and(|second| self.bearings.is_archived(second.id))
             && let Some(oldest) = self.trail.pop_front()

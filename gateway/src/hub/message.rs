@@ -34,6 +34,7 @@ pub(super) enum News {
     Room,
     Errand(Errand),
     Changed,
+    Moved,
     Doubt,
     Redefined,
     /// Nobody holds the session, and its memory is needed.

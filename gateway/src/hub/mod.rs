@@ -74,6 +74,8 @@ impl Shards {
     fn signal(&self, signal: Signal) {
         match signal {
             Signal::Changed(id) => _ = self.of(&id).send(Message::One(id, News::Changed)),
+            Signal::Moved(Some(id)) => _ = self.of(&id).send(Message::One(id, News::Moved)),
+            Signal::Moved(None) => self.tell_all(|| News::Moved),
             Signal::Doubt => self.tell_all(|| News::Doubt),
         }
     }

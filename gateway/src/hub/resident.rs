@@ -116,6 +116,7 @@ impl Resident {
             News::Room => self.schedule.nudge(),
             News::Errand(errand) => self.errands.push(errand),
             News::Changed => self.schedule.signal(),
+            News::Moved => self.schedule.moved(),
             News::Doubt => self.schedule.doubt(),
             News::Redefined => self.schedule.redefine(),
             News::StopLingering => self.schedule.stop_lingering(),

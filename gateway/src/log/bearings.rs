@@ -28,6 +28,11 @@ impl Bearings {
     pub fn is_archived(&self, id: EntryId) -> bool {
         self.archived.is_some_and(|archived| id <= archived.last)
     }
+
+    /// The archive's last entry, if a seam lies between that and this one.
+    pub fn seam_before(&self, id: EntryId) -> Option<EntryId> {
+        self.archived.map(|archived| archived.last).filter(|last| last.era < id.era)
+    }
 }
 
 /// The part of a log that is in an archive, and so can no longer change.

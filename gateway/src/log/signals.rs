@@ -11,6 +11,8 @@ use crate::session_id::SessionId;
 
 pub enum Signal {
     Changed(SessionId),
+    /// The archive of this session has changed, or with `None`, any may have.
+    Moved(Option<SessionId>),
     /// Any log may have been replaced: the server is gone, new or flushed.
     Doubt,
 }

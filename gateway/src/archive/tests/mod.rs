@@ -23,6 +23,7 @@ on_both_stores! {
     steps::nor_does_one_that_wakes_after_another_has_done_its_work,
     steps::a_failover_that_rewrites_the_tail_loses_only_what_was_not_archived,
     steps::a_stream_that_is_replaced_is_not_trimmed_for_the_old_ones_sake,
+    steps::whoever_has_read_a_new_stream_notices_a_move_of_the_old_one,
     steps::nothing_comes_back_after_an_erasure,
     steps::a_log_that_is_erased_and_written_again_is_not_trimmed,
     steps::a_stream_that_is_replaced_loses_nothing_for_the_old_ones_late_entries,

@@ -1,11 +1,15 @@
 //! What may happen between two steps of an archiver, an eraser or a reader.
 
-use std::pin::pin;
+use std::{cell::RefCell, pin::pin};
 
 use foldgate_projection::driver::Seam;
 
 use super::rig::{Known, Rig, entry, read, run_for};
-use crate::log::{FromFields, Log, Streams, Verbatim, remove_late};
+use crate::{
+    archive::Extent,
+    folding::{Read, Reader},
+    log::{FromFields, Log, Streams, Verbatim, remove_late},
+};
 
 /// Has `meanwhile` happen after each number of an archiver's steps in turn, and then lets it go on.
 /// It does that for a log's first move and for a later one.
@@ -103,6 +107,46 @@ pub async fn a_stream_that_is_replaced_is_not_trimmed_for_the_old_ones_sake(rig:
         assert!(known.entries.starts_with(old));
     };
     at_every_step(rig, "replaced", replace, check).await;
+}
+
+pub async fn whoever_has_read_a_new_stream_notices_a_move_of_the_old_one(rig: &Rig) {
+    // More than a reader compares.
+    let new = Vec::from_iter((100..200).map(|number| entry(number, "other")));
+    let held = RefCell::new((Reader::default(), 0));
+    let replace = async |known: &mut Known| {
+        rig.replace_stream(known, &new);
+        // The archiver's last request may still be on its way, and change the log during a read.
+        'afresh: loop {
+            let (mut reader, mut count) = (Reader::default(), 0);
+            while let Ok(Some(batch)) =
+                reader.next(&rig.archive, &known.session, Read::ONWARD).await
+            {
+                count += batch.unfolded().len();
+                if !batch.more {
+                    held.replace((reader, count));
+                    break 'afresh;
+                }
+            }
+        }
+    };
+    let check = async |known: Known| {
+        let ((reader, count), Known { session, .. }) = (held.take(), known);
+        let is_whole = read(&rig.archive, &session).await.unwrap().len() == count;
+        for is_new_moved in [false, true] {
+            if is_new_moved {
+                rig.archive.take_in(&session, Extent::Expiring).await.unwrap();
+            }
+            // As a checkpoint has it.
+            let restored: Reader = serde_json::from_value(serde_json::json!(reader)).unwrap();
+            for mut reader in [reader.clone(), restored] {
+                let next = reader.next(&rig.archive, &session, Read::THOROUGH).await.unwrap();
+                assert_eq!(next.is_some(), is_whole, "{session}");
+            }
+            let confirmed = reader.bookmark().unwrap().confirm(&rig.archive, &session).await;
+            assert!(is_whole || confirmed.unwrap().is_none(), "{session}");
+        }
+    };
+    at_every_step(rig, "overtaken", replace, check).await;
 }
 
 pub async fn nothing_comes_back_after_an_erasure(rig: &Rig) {

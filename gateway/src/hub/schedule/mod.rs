@@ -145,6 +145,11 @@ impl Schedule {
         self.pace.doubt();
     }
 
+    /// The log's archive may have changed.
+    pub fn moved(&mut self) {
+        self.pace.moved();
+    }
+
     pub fn redefine(&mut self) {
         self.is_redefined = true;
     }

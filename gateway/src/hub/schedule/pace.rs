@@ -38,7 +38,9 @@ pub(super) struct Pace {
     answers_signal: bool,
     false_alarms: FalseAlarms,
     is_doubted: bool,
-    has_failed: bool,
+    is_moved: bool,
+    /// The round makes a thorough read, for a move or after a failure.
+    is_thorough: bool,
     next_read: Option<Instant>,
     /// The time that the latest read counts as having begun.
     pub beat: Instant,
@@ -55,7 +57,8 @@ impl Pace {
             answers_signal: false,
             false_alarms: FalseAlarms::default(),
             is_doubted: false,
-            has_failed: false,
+            is_moved: false,
+            is_thorough: false,
             next_read: None,
             beat: now,
         }
@@ -69,12 +72,19 @@ impl Pace {
         (self.is_signalled, self.is_doubted) = (true, true);
     }
 
+    pub fn moved(&mut self) {
+        self.is_moved = true;
+    }
+
     pub fn is_busy(&self) -> bool {
         self.empty_reads_left > 0
     }
 
     pub fn next_read(&mut self, now: Instant, rules: &Rules) -> Option<Instant> {
-        if self.is_signalled && !self.is_busy() {
+        // After a failure, the retry is soon enough.
+        if self.is_moved && !self.is_thorough {
+            return Some(now);
+        } else if self.is_signalled && !self.is_busy() {
             let wait = self.false_alarms.signal(now, rules.slowest_poll);
             if wait.is_zero() || self.is_doubted {
                 return Some(now);
@@ -102,6 +112,7 @@ impl Pace {
         let is_on_time = |due: &Instant| *due <= now && now - *due < self.interval / GROUPS;
         self.beat = self.next_read.take().filter(is_on_time).unwrap_or(now);
         self.answers_signal = self.is_signalled && !self.is_busy() && !self.is_doubted;
+        self.is_thorough |= std::mem::take(&mut self.is_moved);
         self.check(now)
     }
 
@@ -111,7 +122,7 @@ impl Pace {
         let quiet = now - self.last_entry;
         let comes_to_rest =
             quiet >= AT_REST && !std::mem::replace(&mut self.is_checked_at_rest, true);
-        if std::mem::take(&mut self.is_doubted) || self.has_failed || comes_to_rest {
+        if std::mem::take(&mut self.is_doubted) || self.is_thorough || comes_to_rest {
             return Check::Trail;
         }
         match (quiet > QUIET, is_signalled) {
@@ -123,9 +134,10 @@ impl Pace {
         }
     }
 
-    /// Where a round's first read goes. One that failed may have been too long for a shared connection.
+    /// Where a round's first read goes. One that failed may have been too long for a shared connection,
+    /// and only a bulk read asks whether the archive has changed.
     pub fn access(&self) -> Access {
-        match (self.has_failed, self.is_busy()) {
+        match (self.is_thorough, self.is_busy()) {
             (true, _) => Access::Bulk,
             (_, true) => Access::Poll,
             _ => Access::Watch,
@@ -161,7 +173,7 @@ impl Pace {
         };
         let at_rest = (!self.is_checked_at_rest).then(|| self.last_entry + AT_REST);
         self.next_read = [deadline, at_rest, poll].into_iter().flatten().min();
-        self.has_failed = false;
+        self.is_thorough = false;
     }
 
     fn next_beat(&self, epoch: Instant) -> Instant {
@@ -171,7 +183,7 @@ impl Pace {
     }
 
     pub fn failed(&mut self, now: Instant) {
-        (self.has_failed, self.empty_reads_left, self.next_read) =
+        (self.is_thorough, self.empty_reads_left, self.next_read) =
             (true, 0, Some(now + RETRY_AFTER));
     }
 }

@@ -103,7 +103,8 @@ impl Archivist {
         {
             let has_changed = std::mem::take(&mut case.has_changed);
             case.idle_checks = if has_changed { 0 } else { case.idle_checks + 1 };
-            let may_be_large = has_changed || case.gauge.is_large || case.failures > 0;
+            let has_failed = case.failures > 0;
+            let may_be_large = has_changed || case.gauge.is_large || has_failed;
             case.overdue_since.get_or_insert(at);
             let quiet = case.unarchived.filter(|it| it.is_quiet_at <= now);
             let (archive, mut gauge) = (self.archive.clone(), case.gauge);
@@ -122,6 +123,10 @@ impl Archivist {
                         _ if is_expiring => Extent::Expiring,
                         Some(quiet) => Extent::Whole(quiet.last),
                         None if gauge.is_large => Extent::OldPart,
+                        // The store may have taken a commit whose answer was lost.
+                        None if has_failed => {
+                            return archive.tidy(&session).await.map(|()| (None, None));
+                        }
                         None => return Ok((None, None)),
                     };
                     Ok((Some(extent), archive.take_in(&session, extent).await?))
@@ -219,5 +224,12 @@ impl Archivist {
                 case
             }
         }
+    }
+}
+
+/// A move that was cut off after its commit would leave the catalog behind, and readers untold.
+impl Drop for Archivist {
+    fn drop(&mut self) {
+        self.moves.detach_all();
     }
 }

@@ -104,7 +104,8 @@ impl Term {
                             self.archivist.iter_mut().for_each(|it| it.signal(&session, now));
                             self.agenda.signal(session, now);
                         }
-                        Signal::Doubt => doubt.send_replace(()),
+                        Signal::Moved(Some(session)) => self.agenda.look_again(session, Instant::now()),
+                        Signal::Moved(None) | Signal::Doubt => doubt.send_replace(()),
                     }
                     Ok(())
                 }

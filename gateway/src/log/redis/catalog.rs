@@ -17,11 +17,13 @@ const BEGUN: &str = "!begun";
 const COMPLETE: &str = "!complete";
 const STORE: &str = "!store";
 
-/// Gives the names whose versions were lower.
-const RAISE: &str = "local raised = {} \
+/// Gives the names whose versions were lower, and adds them to the stream of moves.
+const RAISE: &str = "#!lua flags=allow-oom\n\
+    local raised = {} \
     for at = 1, #ARGV, 2 do \
       if tonumber(redis.call('HMGET', KEYS[1], ARGV[at])[1] or 0) < tonumber(ARGV[at + 1]) then \
         redis.call('HSET', KEYS[1], ARGV[at], ARGV[at + 1]) \
+        redis.call('XADD', KEYS[2], 'MAXLEN', '~', 4096, '*', 'session', ARGV[at]) \
         raised[#raised + 1] = ARGV[at] \
       end \
     end \
@@ -70,7 +72,8 @@ impl RedisLog {
 
     /// Gives the sessions that were listed at a lower version, or not at all.
     pub async fn list(&self, versions: &[(SessionId, u64)]) -> Result<Vec<SessionId>> {
-        let mut script = self.catalog_script(RAISE);
+        let mut script = redis::cmd("EVAL");
+        script.arg(RAISE).arg(2).arg(&self.catalog_key).arg(self.moves_key());
         versions
             .iter()
             .for_each(|(session, version)| _ = script.arg(session.as_str()).arg(version));

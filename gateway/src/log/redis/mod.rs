@@ -11,6 +11,7 @@ mod connections;
 mod dial;
 mod erasing;
 mod link;
+mod moves;
 mod node;
 mod pages;
 mod polled;

@@ -3,6 +3,7 @@
 mod erasing;
 mod faults;
 mod format;
+mod late_moves;
 mod moving;
 mod ownership;
 mod reading;

@@ -65,7 +65,7 @@ pub struct Site<'a> {
     /// Of two with one name, the later counts.
     pub variables: Vec<(&'static str, String)>,
     pub objects: Arc<dyn ObjectStore>,
-    proxy: Option<Proxy>,
+    pub proxy: Option<Proxy>,
 }
 
 impl Site<'_> {

@@ -1,4 +1,4 @@
-//! A loopback TCP proxy that can carry replies slowly, or stop without closing anything.
+//! A loopback TCP proxy that can carry replies slowly, hold a request back, or stop without closing anything.
 
 use std::time::Duration;
 
@@ -12,6 +12,15 @@ use tokio::{
 pub struct Proxy {
     pub port: u16,
     black_hole: watch::Sender<bool>,
+    gate: watch::Sender<Gate>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Gate {
+    Open,
+    /// It will hold the next request whose first line has all of these.
+    Awaiting(&'static [&'static str]),
+    Holding,
 }
 
 impl Proxy {
@@ -24,12 +33,14 @@ impl Proxy {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (port, (black_hole, state)) =
             (listener.local_addr().unwrap().port(), watch::channel(false));
+        let gate = watch::Sender::new(Gate::Open);
+        let proxy = Self { port, black_hole, gate: gate.clone() };
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(carry(client, upstream, rate, state.clone()));
+                tokio::spawn(carry(client, upstream, rate, state.clone(), gate.clone()));
             }
         });
-        Self { port, black_hole }
+        proxy
     }
 
     pub fn url(&self) -> String {
@@ -40,6 +51,19 @@ impl Proxy {
     pub fn set_black_hole(&self, on: bool) {
         self.black_hole.send_replace(on);
     }
+
+    /// Returns once `cause` has led to a request whose first line has all of `parts`. That request
+    /// waits for `release`.
+    pub async fn hold(&self, parts: &'static [&'static str], cause: impl FnOnce()) {
+        self.gate.send_replace(Gate::Awaiting(parts));
+        cause();
+        let is_held = async || (*self.gate.borrow() == Gate::Holding).then_some(());
+        super::eventually("a request to hold", is_held).await;
+    }
+
+    pub fn release(&self) {
+        self.gate.send_replace(Gate::Open);
+    }
 }
 
 async fn carry(
@@ -47,10 +71,27 @@ async fn carry(
     upstream: u16,
     rate: u32,
     mut black_hole: watch::Receiver<bool>,
+    gate: watch::Sender<Gate>,
 ) {
     let Ok(mut server) = TcpStream::connect(("127.0.0.1", upstream)).await else { return };
     let ((mut requests, mut to_client), (mut replies, mut to_server)) =
         (client.split(), server.split());
+    let ask = async {
+        let mut chunk = vec![0; 64 << 10];
+        while let Ok(length @ 1..) = requests.read(&mut chunk).await {
+            let is_awaited = |parts: &[&str]| {
+                let text = String::from_utf8_lossy(&chunk[..length]);
+                text.lines().next().is_some_and(|line| parts.iter().all(|it| line.contains(it)))
+            };
+            if matches!(*gate.borrow(), Gate::Awaiting(parts) if is_awaited(parts)) {
+                gate.send_replace(Gate::Holding);
+                let _ = gate.subscribe().wait_for(|gate| *gate == Gate::Open).await;
+            }
+            if to_server.write_all(&chunk[..length]).await.is_err() {
+                break;
+            }
+        }
+    };
     let answer = async {
         let mut chunk = vec![0; 64 << 10];
         while let Ok(length @ 1..) = replies.read(&mut chunk).await
@@ -62,7 +103,7 @@ async fn carry(
     tokio::select! {
         biased;
         _ = async { black_hole.wait_for(|on| *on).await.is_ok() } => std::future::pending().await,
-        _ = tokio::io::copy(&mut requests, &mut to_server) => {}
+        () = ask => {}
         () = answer => {}
     }
 }
