@@ -37,6 +37,7 @@ pub enum Fault {
     ExpireLog,
     CutStore,
     PauseStore,
+    OvertakeMove,
 }
 
 impl fmt::Display for Fault {
@@ -66,6 +67,7 @@ impl fmt::Display for Fault {
             Self::ExpireLog => "expire a quiet log",
             Self::CutStore => "cut off the store",
             Self::PauseStore => "pause the store",
+            Self::OvertakeMove => "lose a stream during its move",
         })
     }
 }
@@ -101,7 +103,7 @@ impl Fault {
             deck.extend([Self::DeleteCatalog, Self::ExpireLog]);
         }
         if archive == Some(Kind::S3) {
-            deck.extend([Self::CutStore, Self::PauseStore]);
+            deck.extend([Self::CutStore, Self::PauseStore, Self::OvertakeMove]);
         }
         deck
     }
@@ -165,6 +167,7 @@ impl Fault {
             Self::ExpireLog => archive_faults::expire_log(world, session).await?,
             Self::CutStore => archive_faults::interrupt_store(world, Outage::cut_off),
             Self::PauseStore => archive_faults::interrupt_store(world, Outage::pause),
+            Self::OvertakeMove => archive_faults::overtake_move(world, session).await?,
         }
         Ok(())
     }

@@ -28,8 +28,9 @@ use crate::servers::Binary;
 /// outlive a restore.
 ///
 /// With --archive, logs move to a store every few seconds, and moves must free a full Redis. The
-/// store is cut off and paused, and keys expire. Each session's export must then equal its agent's
-/// own record of what it wrote, less entries that Redis lost before they were archived.
+/// store is cut off and paused, keys expire, and streams are lost while they are being moved. Each
+/// session's export must then equal its agent's own record of what it wrote, less entries that
+/// Redis lost before they were archived.
 ///
 /// Sessions retire and new ones begin, so a long run keeps its pace. Most of a round is waiting, so
 /// a long run also shares its faults among several deployments that run side by side.

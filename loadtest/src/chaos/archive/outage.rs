@@ -7,7 +7,7 @@ use tokio::{task::JoinSet, time::sleep};
 use crate::chaos::proxy::Proxy;
 
 pub struct Outage {
-    proxy: Arc<Proxy>,
+    pub proxy: Arc<Proxy>,
     upstream: u16,
     /// They run on the clock, since a fault may wait for something that needs the store.
     endings: JoinSet<()>,
