@@ -247,6 +247,19 @@ fn a_failed_read_is_tried_each_second_and_then_checks_the_whole_trail() {
 }
 
 #[test]
+fn a_move_takes_one_thorough_read_and_does_not_hurry_a_retry() {
+    let mut session = Simulation::open(CADENCE);
+    session.schedule.moved();
+    assert_eq!(session.until(0), ["0 Bulk Trail", "0 Watch Trail"]);
+    session.is_down = true;
+    session.schedule.moved();
+    assert_eq!(session.until(500), ["0 fail"]);
+    session.schedule.moved();
+    session.is_down = false;
+    assert_eq!(session.until(9000), ["1000 Bulk Trail", "1000 Watch Trail"]);
+}
+
+#[test]
 fn a_hole_is_given_up_on_after_a_last_read_and_repairs_rest_in_between() {
     let mut session = Simulation::open(Duration::ZERO);
     session.standing.hole_ends = Some(session.now + millis(500));

@@ -113,6 +113,10 @@ impl Archivist {
             self.moves.spawn(async move {
                 let moved = unless_it_panics(async {
                     archive.measure_life(&session, &mut gauge).await?;
+                    if has_failed {
+                        // The store may have taken a commit whose answer was lost, and this lists it.
+                        archive.tidy(&session).await?;
+                    }
                     if may_be_large {
                         archive.measure_size(&session, &mut gauge).await?;
                     }
@@ -123,10 +127,6 @@ impl Archivist {
                         _ if is_expiring => Extent::Expiring,
                         Some(quiet) => Extent::Whole(quiet.last),
                         None if gauge.is_large => Extent::OldPart,
-                        // The store may have taken a commit whose answer was lost.
-                        None if has_failed => {
-                            return archive.tidy(&session).await.map(|()| (None, None));
-                        }
                         None => return Ok((None, None)),
                     };
                     Ok((Some(extent), archive.take_in(&session, extent).await?))

@@ -10,7 +10,7 @@ pub use self::{
     cleaner::{remove_late, start_cleaner},
     sieve::Sifting,
 };
-use super::{Amendment, EntryId, Erasure, Error, Removal, Result, Streams, read_to_end};
+use super::{Amendment, Entry, EntryId, Erasure, Error, Removal, Result, Streams, read_to_end};
 use crate::session_id::SessionId;
 
 /// Each try takes in the writers that began during the one before.
@@ -22,22 +22,33 @@ pub async fn erase_live(
     session: &SessionId,
     erasure: Erasure,
 ) -> Result<Erasure> {
-    let mut read = (erasure, None::<EntryId>, None);
+    let mut tally = Tally { new: erasure, old: None, last: None };
     for _ in 0..TRIES {
-        let (old, from) = (log.erasure(session).await?, read.1.map(EntryId::successor));
-        read.2 = old.clone();
-        read =
-            read_to_end(log, session, from.unwrap_or_default(), read, |(new, last, old), entry| {
-                new.add(&entry, last.replace(entry.id).is_none(), old.as_mut());
-            })
-            .await?;
-        let (new, last, _) = &mut read;
-        new.follow(old.as_ref());
-        let removal = Removal::Stream { last: *last, takes_unnamed: true };
-        if log.amend(session, Amendment { old: old.as_ref(), new, seen: None, removal }).await? {
+        let (old, from) = (log.erasure(session).await?, tally.last.map(EntryId::successor));
+        tally.old = old.clone();
+        tally = read_to_end(log, session, from.unwrap_or_default(), tally, Tally::add).await?;
+        tally.new.follow(old.as_ref());
+        let removal = Removal::Stream { last: tally.last, takes_unnamed: true };
+        let amendment = Amendment { old: old.as_ref(), new: &tally.new, seen: None, removal };
+        if log.amend(session, amendment).await? {
             log.reminders().send(session);
-            return Ok(read.0);
+            return Ok(tally.new);
         }
     }
     Err(Error::Changing)
+}
+
+/// The record that is being made of the entries so far.
+struct Tally {
+    new: Erasure,
+    /// That of an earlier erasure, which tells its late entries from this log's own.
+    old: Option<Erasure>,
+    last: Option<EntryId>,
+}
+
+impl Tally {
+    fn add(&mut self, entry: Entry) {
+        let is_first = self.last.replace(entry.id).is_none();
+        self.new.add(&entry, is_first, self.old.as_mut());
+    }
 }

@@ -66,7 +66,7 @@ impl Sieve {
         if !sieve.stored.is_active() {
             return Ok(sieve);
         }
-        let mut sieve = sieve.read_on(log, session).await?;
+        let mut sieve = read_to_end(log, session, EntryId::START, sieve, Self::judge).await?;
         if sieve.start.is_some() && sieve.first != sieve.stored.first {
             // The head comes last, and must be that of the stream that was judged.
             let head = log.head(session, Access::Bulk).await?;
@@ -80,23 +80,19 @@ impl Sieve {
         Ok(sieve)
     }
 
-    async fn read_on(self, log: &dyn Streams, session: &SessionId) -> Result<Self> {
-        let from = self.last.map_or(EntryId::START, EntryId::successor);
-        read_to_end(log, session, from, self, Self::judge).await
-    }
-
     /// Judges anew what follows the last entry that shows. No reader would notice if Redis went back and
     /// gave those ids to other entries. `None` if that entry is gone too, or there is none.
     async fn resumed(&self, log: &dyn Streams, session: &SessionId) -> Result<Option<Self>> {
-        let Some(shown) = self.last_shown else { return Ok(None) };
-        let id = shown.0;
-        let page = log.read_live(session, id, 1, Access::Bulk).await?;
-        if page.entries.first().map(Mark::of) != Some(shown) {
-            return Ok(None);
-        }
+        let Some(id) = self.last_shown.map(|mark| mark.0) else { return Ok(None) };
         let mut sieve = Self { last: Some(id), ..self.clone() };
         sieve.hidden.retain(|hidden, _| *hidden < id);
-        sieve.read_on(log, session).await.map(Some)
+        let judge = |(sieve, is_there): &mut (Self, Option<bool>), entry| match is_there {
+            None => *is_there = Some(sieve.last_shown == Some(Mark::of(&entry))),
+            Some(true) => sieve.judge(entry),
+            Some(false) => {}
+        };
+        let (sieve, is_there) = read_to_end(log, session, id, (sieve, None), judge).await?;
+        Ok((is_there == Some(true)).then_some(sieve))
     }
 
     fn judge(&mut self, entry: Entry) {
@@ -105,25 +101,23 @@ impl Sieve {
         let (numbers, is_in_day) = (numbers(&entry), self.erasure.is_in_its_day(entry.id));
         if self.erasure.is_continued_by(&entry, numbers.as_ref()) {
             return self.hide(&entry);
-        } else if self.erasure.is_reopened() {
-            self.first.get_or_insert(entry.id);
-            self.last_shown = Some(Mark::of(&entry));
-            return;
-        }
-        let count = numbers.map(|(writer, _)| writer.map(String::from));
-        let begins_run = |event: &[u8]| self.registry.begins_run(event);
-        if is_in_day && !entry.opens && !entry.event.as_deref().is_some_and(begins_run) {
-            self.waiting.push((entry.id, count));
-            return self.hide(&entry);
-        }
-        for (id, other) in std::mem::take(&mut self.waiting) {
-            // With no count, nothing says that two entries have one writer.
-            if count.is_some() && other == count {
-                self.first.get_or_insert(id);
-                self.hidden.remove(&id);
+        } else if !self.erasure.is_reopened() {
+            let count = numbers.map(|(writer, _)| writer.map(String::from));
+            let begins_run = |event: &[u8]| self.registry.begins_run(event);
+            if is_in_day && !entry.opens && !entry.event.as_deref().is_some_and(begins_run) {
+                self.waiting.push((entry.id, count));
+                return self.hide(&entry);
             }
+            for (id, other) in std::mem::take(&mut self.waiting) {
+                // With no count, nothing says that two entries have one writer.
+                if count.is_some() && other == count {
+                    self.first.get_or_insert(id);
+                    self.hidden.remove(&id);
+                }
+            }
+            self.erasure.reopened_by = self.first.or(Some(entry.id));
         }
-        self.erasure.reopened_by = Some(*self.first.get_or_insert(entry.id));
+        self.first.get_or_insert(entry.id);
         self.last_shown = Some(Mark::of(&entry));
     }
 

@@ -1,18 +1,28 @@
 //! A move whose commit reaches the store after its stream has gone.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::site::Store;
 use crate::support::{Redis, events::*};
 
-/// A title and a turn are on their way to the store when a stream with `sequel` replaces theirs.
-async fn check_open_views_get_them(is_archived: bool, sequel: &[Value], reply: &str) {
+#[derive(Default)]
+struct Case {
+    is_first_move: bool,
+    loses_answer: bool,
+    /// How many the new stream's turn has. With none, there is no new stream.
+    tokens: usize,
+}
+
+/// A title and a turn are on their way to the store when their stream is replaced.
+async fn check_open_views_get_them(Case { is_first_move, loses_answer, tokens }: Case) {
+    let sequel = if tokens > 0 { turn("Q3", &vec!["x"; tokens]) } else { Vec::new() };
+    let reply = "x".repeat(tokens);
     let store = Store::s3().await;
     let mut site = store.site().await;
     site.prepare_outage().await;
     let (gateway, key) = (site.gateway(&[]).await, Redis::key("s"));
     let (mut earlier, mut commit) = ("", &["PUT", "00000002.json"]);
-    if is_archived {
+    if !is_first_move {
         site.redis.append("s", &turn("Q1", &["one "]));
         site.until_archived("s").await;
         (earlier, commit) = ("one ", &["PUT", "00000003.json"]);
@@ -31,7 +41,7 @@ async fn check_open_views_get_them(is_archived: bool, sequel: &[Value], reply: &
     stream.until_text(&format!("{earlier}{reply}")).await;
     gateway.until_list("", |list| list.summary("s")["title"] != "Late").await;
 
-    proxy.release();
+    proxy.release(loses_answer);
     stream.until_text(&format!("{earlier}two {reply}")).await;
     gateway.until_list("", |list| list.summary("s")["title"] == "Late").await;
     assert_eq!(site.gateway(&[]).await.view("s", "").await.nodes, stream.view.nodes);
@@ -40,16 +50,20 @@ async fn check_open_views_get_them(is_archived: bool, sequel: &[Value], reply: &
 #[tokio::test]
 async fn its_entries_show_before_a_new_stream() {
     // More than a reader compares, so that only the seam itself can tell.
-    let pieces = ["x"; 100];
-    check_open_views_get_them(true, &turn("Q3", &pieces), &pieces.concat()).await;
+    check_open_views_get_them(Case { tokens: 100, ..Case::default() }).await;
 }
 
 #[tokio::test]
 async fn they_do_if_it_is_the_first_move() {
-    check_open_views_get_them(false, &turn("Q3", &["three"]), "three").await;
+    check_open_views_get_them(Case { is_first_move: true, tokens: 1, ..Case::default() }).await;
 }
 
 #[tokio::test]
 async fn and_if_no_stream_follows() {
-    check_open_views_get_them(true, &[], "").await;
+    check_open_views_get_them(Case::default()).await;
+}
+
+#[tokio::test]
+async fn and_if_the_stores_answer_is_lost() {
+    check_open_views_get_them(Case { loses_answer: true, tokens: 1, ..Case::default() }).await;
 }

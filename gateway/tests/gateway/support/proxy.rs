@@ -1,6 +1,9 @@
 //! A loopback TCP proxy that can carry replies slowly, hold a request back, or stop without closing anything.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering::SeqCst},
+    time::Duration,
+};
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -21,6 +24,8 @@ enum Gate {
     /// It will hold the next request whose first line has all of these.
     Awaiting(&'static [&'static str]),
     Holding,
+    /// The held request has gone on, and its connection is cut when the reply comes.
+    LosingReply,
 }
 
 impl Proxy {
@@ -61,8 +66,8 @@ impl Proxy {
         super::eventually("a request to hold", is_held).await;
     }
 
-    pub fn release(&self) {
-        self.gate.send_replace(Gate::Open);
+    pub fn release(&self, loses_reply: bool) {
+        self.gate.send_replace(if loses_reply { Gate::LosingReply } else { Gate::Open });
     }
 }
 
@@ -76,6 +81,7 @@ async fn carry(
     let Ok(mut server) = TcpStream::connect(("127.0.0.1", upstream)).await else { return };
     let ((mut requests, mut to_client), (mut replies, mut to_server)) =
         (client.split(), server.split());
+    let was_held = AtomicBool::new(false);
     let ask = async {
         let mut chunk = vec![0; 64 << 10];
         while let Ok(length @ 1..) = requests.read(&mut chunk).await {
@@ -85,7 +91,8 @@ async fn carry(
             };
             if matches!(*gate.borrow(), Gate::Awaiting(parts) if is_awaited(parts)) {
                 gate.send_replace(Gate::Holding);
-                let _ = gate.subscribe().wait_for(|gate| *gate == Gate::Open).await;
+                let _ = gate.subscribe().wait_for(|gate| *gate != Gate::Holding).await;
+                was_held.store(true, SeqCst);
             }
             if to_server.write_all(&chunk[..length]).await.is_err() {
                 break;
@@ -95,6 +102,7 @@ async fn carry(
     let answer = async {
         let mut chunk = vec![0; 64 << 10];
         while let Ok(length @ 1..) = replies.read(&mut chunk).await
+            && !(was_held.load(SeqCst) && *gate.borrow() == Gate::LosingReply)
             && to_client.write_all(&chunk[..length]).await.is_ok()
         {
             sleep(Duration::from_secs(length as u64) / rate).await;
