@@ -5,6 +5,9 @@ use serde_json::json;
 use super::site::Store;
 use crate::support::{Redis, events::*};
 
+/// More than a reader compares, so that no check of its own comes upon the seam.
+const MANY: usize = 100;
+
 #[derive(Default)]
 struct Case {
     is_first_move: bool,
@@ -49,8 +52,7 @@ async fn check_open_views_get_them(Case { is_first_move, loses_answer, tokens }:
 
 #[tokio::test]
 async fn its_entries_show_before_a_new_stream() {
-    // More than a reader compares, so that only the seam itself can tell.
-    check_open_views_get_them(Case { tokens: 100, ..Case::default() }).await;
+    check_open_views_get_them(Case { tokens: MANY, ..Case::default() }).await;
 }
 
 #[tokio::test]
@@ -65,5 +67,5 @@ async fn and_if_no_stream_follows() {
 
 #[tokio::test]
 async fn and_if_the_stores_answer_is_lost() {
-    check_open_views_get_them(Case { loses_answer: true, tokens: 1, ..Case::default() }).await;
+    check_open_views_get_them(Case { loses_answer: true, tokens: MANY, ..Case::default() }).await;
 }
