@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, time::Instant};
 
 use anyhow::{Context, Result};
+use redis::AsyncTypedCommands;
 
 use super::{
     erasing,
@@ -37,6 +38,12 @@ pub async fn restore(world: &mut World<'_>, index: usize) -> Result<()> {
     world.store.restart(&dump).await?;
 
     let mut redis = world.store.connection();
+    for agent in world.agents.iter().chain(&world.retired) {
+        if erased.contains(&agent.session) && agent.has_unseen_entries(&mut redis).await? {
+            redis.del(&agent.key).await?;
+            world.sightings.add(Sighting::UnseenEntriesRestored, 1);
+        }
+    }
     for session in &erased {
         let is_back = world.store.has_stream(session).await?;
         world.sightings.add(Sighting::ErasedLogRestored, is_back.into());

@@ -14,6 +14,7 @@ pub enum Sighting {
     LateEntryInNewLog,
     ErasedLogRestored,
     ErasedTitleListed,
+    UnseenEntriesRestored,
     MoveUndone,
     FreedByMove,
     AnswerSearched,
@@ -24,7 +25,7 @@ pub enum Sighting {
 
 impl Sighting {
     /// Each with its line in the summary.
-    const ALL: [(Self, &str); 13] = [
+    const ALL: [(Self, &str); 14] = [
         (Self::Erasure, "sessions erased"),
         (Self::ErasureWithPausedWorker, "  with a paused worker"),
         (Self::ErasureWhileFull, "  while Redis was full"),
@@ -32,6 +33,7 @@ impl Sighting {
         (Self::LateEntryInNewLog, "  among a new log's"),
         (Self::ErasedLogRestored, "erased logs restored"),
         (Self::ErasedTitleListed, "  listed for a moment"),
+        (Self::UnseenEntriesRestored, "lost streams left out"),
         (Self::MoveUndone, "moved logs restored"),
         (Self::FreedByMove, "full Redis freed by move"),
         (Self::AnswerSearched, "answers searched"),
@@ -42,7 +44,12 @@ impl Sighting {
 
     fn needs_archive(self) -> bool {
         use Sighting::*;
-        matches!(self, ErasedTitleListed | MoveUndone | FreedByMove | ObjectSearched)
+        self.is_rare() || matches!(self, MoveUndone | FreedByMove | ObjectSearched)
+    }
+
+    /// A run may well have none.
+    fn is_rare(self) -> bool {
+        matches!(self, Self::ErasedTitleListed | Self::UnseenEntriesRestored)
     }
 }
 
@@ -68,7 +75,7 @@ impl Sightings {
     /// A run in which the faults met nothing, or the search could read nothing, must not pass.
     pub fn complaint(&self, faults: usize, has_archive: bool) -> Option<String> {
         let (_, name) = Self::possible(has_archive)
-            .filter(|(sighting, _)| *sighting != Sighting::ErasedTitleListed)
+            .filter(|(sighting, _)| !sighting.is_rare())
             .find(|(sighting, _)| faults >= FAULTS_THAT_MUST_MEET && self.count(*sighting) == 0)?;
         Some(format!("The run shows too little, since \"{}\" is 0", name.trim()))
     }

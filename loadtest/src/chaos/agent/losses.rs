@@ -56,6 +56,7 @@ impl Agent {
 
     /// The next event starts another conversation, and the log may hold nothing older.
     pub fn forget_erased_log(&mut self, mark: Mark) {
+        self.unseen.extend(self.journal.iter().flat_map(Journal::lost).cloned());
         self.erased.extend(self.entries.iter().cloned());
         self.erased.extend(self.journal.iter_mut().flat_map(|it| mem::take(it).into_entries()));
         self.history.note_replacement();
@@ -128,6 +129,13 @@ impl Agent {
         (self.mark, self.id_base) = (saved.mark, saved.id_base);
         (self.script, self.entries) = (saved.script, saved.entries);
         self.furthest = self.furthest.max(self.entries.len());
+    }
+
+    /// Whether a restore has brought back entries that no erasure saw, with ids that tell no time. They
+    /// are just what a new log might have written since, so no gateway may remove them.
+    pub async fn has_unseen_entries(&self, redis: &mut MultiplexedConnection) -> Result<bool> {
+        let held = self.read_stream(redis).await?;
+        Ok(self.id_base.is_some() && held.iter().any(|entry| self.unseen.contains(entry)))
     }
 
     /// Fills the holes in what survived, and replaces the lost tail with other text.

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use redis::Pipeline;
 
 use super::{
-    entry::LogEntry,
+    entry::{LogEntry, StreamId},
     history::History,
     journal::Journal,
     marks::Mark,
@@ -55,6 +55,8 @@ pub struct Agent {
     furthest: usize,
     /// Entries that were erased or came late. They may be in the stream, and are not of the log.
     erased: HashSet<LogEntry>,
+    /// Those of them that Redis had lost before the erasure, which therefore never saw them.
+    unseen: Vec<(StreamId, LogEntry)>,
     paused: Vec<PausedWorker>,
     /// How many entries it has made, counting those that were lost or deleted.
     pub made: usize,
@@ -93,6 +95,7 @@ impl Agent {
             entries: Vec::new(),
             furthest: 0,
             erased: HashSet::new(),
+            unseen: Vec::new(),
             paused: Vec::new(),
             made: 0,
             last_write: Instant::now(),

@@ -129,6 +129,14 @@ impl Journal {
         shared < earlier.len()
     }
 
+    /// The entries that Redis has lost, and that the archive may not have.
+    pub fn lost(&self) -> impl Iterator<Item = &Written> {
+        let is_lost = |(nth, write): &(usize, &Write)| {
+            !write.was_trimmed && self.stream.binary_search(nth).is_err()
+        };
+        self.writes.iter().enumerate().filter(is_lost).map(|(_, write)| &write.entry)
+    }
+
     /// Every entry, with those that Redis has lost.
     pub fn into_entries(self) -> impl Iterator<Item = LogEntry> {
         self.writes.into_iter().map(|write| write.entry.1)
