@@ -92,7 +92,7 @@ impl<'a> Archive<'a> {
                 return str::from_utf8(&output.stdout)?.lines().map(export::parse).collect();
             }
             // It only reads, and so refuses until a gateway has removed what a restore brought back.
-            let may_pass = complaint.contains("erased") && Instant::now() < deadline;
+            let may_pass = complaint.contains("gone back") && Instant::now() < deadline;
             ensure!(may_pass, "cannot export {session}: {}", complaint.trim());
             sleep(Duration::from_millis(200)).await;
         }
