@@ -1,24 +1,25 @@
-//! Who still needs a stream's entries to be in Redis: a consumer group, or a run that is going on.
+//! Who still needs a stream's entries to be in Redis: a consumer group, a run that is going on, or a
+//! worker that may yet look back for a claim with its key.
 
 use std::collections::HashMap;
-
-use bytes::Bytes;
-use serde::Deserialize;
 
 use super::Archive;
 use crate::{
     clock::unix_millis,
-    log::{Entry, EntryId, Result, read_to_end},
+    log::{Entry, EntryId, KeyedClaim, Result, RunEvent, read_to_end},
     session_id::SessionId,
 };
 
 /// A library reads its own entries back four times a second, from the last one that it had checked.
 const CHECKED_MILLIS: u64 = 2000;
+/// A worker looks back some time after it has claimed, and Redis's clock may be behind this one.
+const KEY_MILLIS: u64 = KeyedClaim::WINDOW + 60_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Holder {
     ConsumerGroup,
     Run,
+    Key,
 }
 
 /// The entries from this one on must stay in the stream.
@@ -28,7 +29,17 @@ pub(super) struct Need {
     pub holder: Holder,
 }
 
-/// A writer that has logged something lately.
+/// What the newest entries say of who needs them.
+struct Recent {
+    now: u64,
+    /// A run that has been silent since before this counts as dead.
+    runs_since: u64,
+    writers: HashMap<String, Writer>,
+    /// The first claim whose key is still taken.
+    keyed_claim: Option<EntryId>,
+}
+
+/// A writer that has logged something lately. Each run and each lane has its own.
 struct Writer {
     /// An entry that is at least `CHECKED_MILLIS` older than its last, and the next one to be so.
     marks: [EntryId; 2],
@@ -40,41 +51,47 @@ struct Writer {
 impl Archive {
     pub(super) async fn need(&self, session: &SessionId) -> Result<Option<Need>> {
         let groups = self.redis.needed_by_groups(session).await?;
-        // A run that has been silent for longer than this counts as dead.
         let now = unix_millis();
-        let since =
-            EntryId::new(now.saturating_sub(self.settings.stall_after.as_millis() as u64), 0);
-        let writers = read_to_end(self, session, since, HashMap::new(), follow_writer).await?;
+        let runs_since = now.saturating_sub(self.settings.stall_after.as_millis() as u64);
+        let from = EntryId::new(runs_since.min(now.saturating_sub(KEY_MILLIS)), 0);
+        let recent = Recent { now, runs_since, writers: HashMap::new(), keyed_claim: None };
+        let recent = read_to_end(self, session, from, recent, Recent::add).await?;
         let is_live = |writer: &Writer| {
             !writer.is_job && writer.ended_at.is_none_or(|ended| now < ended + CHECKED_MILLIS)
         };
-        let runs = writers.into_values().filter(is_live).map(|writer| writer.marks[0]);
-        let runs = runs.map(|from| Need { from, holder: Holder::Run });
-        Ok(runs.chain(groups.map(|from| Need { from, holder: Holder::ConsumerGroup })).min())
+        let run = recent.writers.into_values().filter(is_live).map(|writer| writer.marks[0]).min();
+        let needs = [
+            (groups, Holder::ConsumerGroup),
+            (run, Holder::Run),
+            (recent.keyed_claim, Holder::Key),
+        ];
+        Ok(needs.into_iter().filter_map(|(from, holder)| Some(Need { from: from?, holder })).min())
     }
 }
 
-fn follow_writer(writers: &mut HashMap<Bytes, Writer>, entry: Entry) {
-    let (Some(name), Some(time)) = (&entry.writer, entry.id.time()) else { return };
-    if !writers.contains_key(name) {
-        let is_job = entry.index.as_deref() == Some(b"0") && !is_of_type(&entry, "run/claim");
-        // A copy, since the name would keep its whole page in memory.
-        let writer = Writer { marks: [entry.id; 2], is_job, ended_at: None };
-        writers.insert(Bytes::copy_from_slice(name), writer);
+impl Recent {
+    fn add(&mut self, entry: Entry) {
+        let Some(time) = entry.id.time() else { return };
+        let event = RunEvent::of(&entry);
+        if let Some(RunEvent::Claim(claim)) = &event
+            && let Some(key) = &claim.key
+            && self.now.saturating_sub(KeyedClaim::new(&entry, key).time) <= KEY_MILLIS
+        {
+            self.keyed_claim.get_or_insert(entry.id);
+        }
+        let Some((name, index)) = entry.writer_and_index().filter(|_| time >= self.runs_since)
+        else {
+            return;
+        };
+        let writer = self.writers.entry(name.into()).or_insert_with(|| Writer {
+            marks: [entry.id; 2],
+            is_job: index == 0 && !matches!(event, Some(RunEvent::Claim(_))),
+            ended_at: None,
+        });
+        if time >= writer.marks[1].millis + CHECKED_MILLIS {
+            writer.marks = [writer.marks[1], entry.id];
+        }
+        let has_ended = matches!(event, Some(RunEvent::End(end)) if end.is_for(name));
+        writer.ended_at = has_ended.then_some(time);
     }
-    let Some(writer) = writers.get_mut(name) else { return };
-    if time >= writer.marks[1].millis + CHECKED_MILLIS {
-        writer.marks = [writer.marks[1], entry.id];
-    }
-    writer.ended_at = is_of_type(&entry, "run/end").then_some(time);
-}
-
-fn is_of_type(entry: &Entry, name: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Typed {
-        r#type: String,
-    }
-    let may_be = |event: &&[u8]| memchr::memmem::find(event, b"run").is_some();
-    let typed = entry.event.as_deref().filter(may_be).map(serde_json::from_slice::<Typed>);
-    typed.is_some_and(|typed| typed.is_ok_and(|typed| typed.r#type == name))
 }

@@ -106,6 +106,12 @@ impl Entry {
         self.event.as_ref().map_or(0, Bytes::len)
     }
 
+    /// If it has both, and both are well formed.
+    pub fn writer_and_index(&self) -> Option<(&str, u64)> {
+        let (writer, index) = self.for_fold().number().ok()??;
+        Some((writer?, index))
+    }
+
     pub fn for_fold(&self) -> projection::Entry<'_> {
         let origin = match (self.id, self.imported) {
             (EntryId::START, _) => Origin::Key,

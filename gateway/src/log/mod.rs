@@ -6,6 +6,7 @@ mod entry;
 mod erasure;
 mod error;
 mod forms;
+mod keyed_claim;
 mod late;
 mod lines;
 mod memory;
@@ -14,6 +15,7 @@ mod page;
 mod pager;
 mod progress;
 mod redis;
+mod run_event;
 mod signals;
 mod splice;
 mod streams;
@@ -30,6 +32,7 @@ pub use self::{
     erasure::{Amendment, Erasure, Mark, Removal},
     error::{Error, Result, unless_it_panics},
     forms::FromFields,
+    keyed_claim::KeyedClaim,
     late::{Sifting, erase_live, remove_late, start_cleaner},
     lines::Lines,
     memory::MemoryLog,
@@ -38,6 +41,7 @@ pub use self::{
     pager::Pager,
     progress::Progress,
     redis::{Listed, RedisLog, Trim},
+    run_event::RunEvent,
     signals::{Coverage, Signal, Signals},
     splice::Splice,
     streams::{Reminders, Streams, read_to_end},

@@ -63,25 +63,44 @@ impl Reminders {
     }
 }
 
+/// A session's live entries as they are stored, a page at a time.
+pub(super) struct LivePages<'a> {
+    log: &'a dyn Streams,
+    session: &'a SessionId,
+    /// `None` after the last page.
+    from: Option<EntryId>,
+    size: PageSize,
+}
+
+impl<'a> LivePages<'a> {
+    pub fn new(log: &'a dyn Streams, session: &'a SessionId, from: EntryId) -> Self {
+        Self { log, session, from: Some(from), size: PageSize::default() }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Vec<Entry>>> {
+        let Some(from) = self.from else { return Ok(None) };
+        let Page { entries, more } =
+            self.log.read_live(self.session, from, self.size.get(), Access::Bulk).await?;
+        self.size.follow(&entries);
+        let last = entries.last().map(|last| last.id);
+        self.from = last.filter(|last| more && *last != EntryId::LAST).map(EntryId::successor);
+        Ok(Some(entries))
+    }
+}
+
 /// Gives `take` each live entry from `from` on, as it is stored, to add to `sum`.
 pub async fn read_to_end<T: Send + 'static>(
     log: &dyn Streams,
     session: &SessionId,
-    mut from: EntryId,
+    from: EntryId,
     mut sum: T,
     take: fn(&mut T, Entry),
 ) -> Result<T> {
-    let mut size = PageSize::default();
-    loop {
-        let Page { entries, more } = log.read_live(session, from, size.get(), Access::Bulk).await?;
-        size.follow(&entries);
-        let last = entries.last().map(|last| last.id);
-        sum = sum_up(entries, sum, take).await?;
-        match last.filter(|last| more && *last != EntryId::LAST) {
-            Some(last) => from = last.successor(),
-            None => return Ok(sum),
-        }
+    let mut pages = LivePages::new(log, session, from);
+    while let Some(page) = pages.next().await? {
+        sum = sum_up(page, sum, take).await?;
     }
+    Ok(sum)
 }
 
 /// Gives `take` each of a page's entries, to add to `sum`.

@@ -19,6 +19,7 @@ mod managed;
 mod on_memory;
 mod plugins;
 mod privacy;
+mod progress;
 mod publish;
 mod redis_load;
 mod redis_replies;

@@ -64,11 +64,14 @@ async fn progress_tells_a_writer_what_is_missing_and_of_a_stop_that_is_for_it() 
         post(&gateway, "writer=b&index=0", &end(json!({ "reason": "aborted", "own": true }))).await;
         post(&gateway, "writer=c&index=3", &end(json!({ "reason": "aborted" }))).await;
         let from_start = gateway.json("/v1/sessions/s/progress?writer=a&index=0&from=0-1").await;
-        assert_eq!(from_start, json!({ "next": 3, "stopped": false, "erased": false }));
+        assert_eq!(
+            from_start,
+            json!({ "next": 3, "stopped": false, "erased": false, "duplicate": false })
+        );
         post(&gateway, "", &end(json!({ "reason": "error", "turn": 1 }))).await;
         assert_eq!(
             gateway.json(&path).await,
-            json!({ "next": 3, "stopped": false, "erased": false })
+            json!({ "next": 3, "stopped": false, "erased": false, "duplicate": false })
         );
         post(&gateway, "", &end(json!({ "reason": "aborted" }))).await;
         assert_eq!(gateway.json(&path).await["stopped"], true);

@@ -83,6 +83,59 @@ async fn a_live_run_still_finds_its_own_entries_and_a_stop() {
 }
 
 #[tokio::test]
+async fn a_claim_stays_in_redis_while_its_key_is_taken() {
+    let store = Store::directory();
+    let site = store.site().await;
+    let claim = event("run/claim", json!({ "key": "k" }));
+    for (session, minutes) in [("taken", 9), ("free", 12)] {
+        let events = [prompt("Before"), prompt("Hi"), claim.clone(), token("One"), token("Two")];
+        let id = |nth| format!("{}-{nth}", minutes_ago(minutes));
+        let entry = |(nth, event)| Redis::xadd(session, &id(nth), None, event);
+        site.redis.atomically(events.iter().enumerate().map(entry));
+    }
+    let gateway = site.gateway(&[("stall-after", "1s")]).await;
+    site.until_archived("free").await;
+    eventually("a trim", async || (site.length("taken") < 5).then_some(())).await;
+    assert_eq!(site.length("taken"), 3);
+
+    for (session, is_duplicate) in [("taken", true), ("free", false)] {
+        let reply = gateway.post(session, "writer=w&index=0", claim.to_string()).await;
+        let from = reply.headers()["foldgate-last-entry"].to_str().unwrap();
+        let path = format!("/v1/sessions/{session}/progress?writer=w&index=0&from={from}");
+        assert_eq!(gateway.json(&path).await["duplicate"], is_duplicate);
+    }
+}
+
+#[tokio::test]
+async fn each_of_several_runs_and_lanes_keeps_its_entries_until_it_ends() {
+    let store = Store::directory();
+    let site = store.site().await;
+    let gateway = site.gateway(&[]).await;
+    let write = async |writer: &str, index: u64, event: serde_json::Value| {
+        let query = format!("writer={writer}&index={index}");
+        gateway.post("s", &query, event.to_string()).await.error_for_status().unwrap();
+    };
+    let until_length = async |length| {
+        eventually("a trim", async || (site.length("s") <= length).then_some(())).await;
+        assert_eq!(site.length("s"), length);
+    };
+    let own_end = || event("run/end", json!({ "reason": "completed", "own": true }));
+    site.redis.append("s", &tokens("old", 0..10).0);
+    write("a", 0, event("run/claim", json!({}))).await;
+    write("b", 0, event("run/claim", json!({ "beside": true }))).await;
+    write("lane", 0, event("run/claim", json!({ "within": "b" }))).await;
+    until_length(3).await;
+
+    // Ending another's run does not end one's own.
+    write("b", 1, event("run/end", json!({ "reason": "aborted", "writer": "a" }))).await;
+    write("a", 1, own_end()).await;
+    until_length(4).await;
+    write("lane", 1, own_end()).await;
+    write("b", 2, own_end()).await;
+    site.until_archived("s").await;
+}
+
+#[tokio::test]
 async fn a_new_stream_that_begins_as_the_old_one_did_loses_nothing() {
     let store = Store::directory();
     let site = store.site().await;

@@ -38,3 +38,8 @@ pub fn turn(question: &str, pieces: &[&str]) -> Vec<Value> {
     ];
     start.into_iter().chain(pieces.iter().map(|piece| token(piece))).chain(end).collect()
 }
+
+/// In Unix milliseconds.
+pub fn minutes_ago(minutes: u64) -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64 - minutes * 60_000
+}
