@@ -38,7 +38,7 @@ export function createClient(options: ClientOptions = {}): Client {
 
     function leaveSingle(): void {
       single.close();
-      // The refusal may have been of one token, or by a gateway that has been upgraded since.
+      // The refusal may have been of one token, or under a setting that has changed since.
       if (alone.delete(member) && !alone.size) isOffered = true;
     }
 
