@@ -1,6 +1,11 @@
 // What is logged of an event, and which events are pieces of streamed text.
+import { Buffer } from "node:buffer";
+import { WriteError } from "./log.js";
 
 export type Fields = Record<string, unknown>;
+
+/** Where the request helpers put the run's key. It is for `run` alone, and is not logged. */
+export const KEY_FIELD = "foldgateKey";
 
 export function isRecord(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
@@ -14,8 +19,14 @@ export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
   if (event.type === "RAW" && !keepsRaw) return undefined;
   // LangGraph gives an interrupt's id only in its raw event.
   const rawEvent = keepsRaw || event.name === "on_interrupt" ? event.rawEvent : undefined;
-  // A gateway that doesn't know writers would order the log by `seq`.
-  return JSON.parse(JSON.stringify({ ...event, rawEvent, seq: undefined })) as Fields;
+  return JSON.parse(JSON.stringify({ ...event, rawEvent, [KEY_FIELD]: undefined })) as Fields;
+}
+
+/** The event as JSON, within the limit on size. */
+export function encode(event: Fields, maxEventBytes: number): string {
+  const json = JSON.stringify(event);
+  if (Buffer.byteLength(json) <= maxEventBytes) return json;
+  throw new WriteError(`An event is over the \`maxEventBytes\` of ${maxEventBytes}.`);
 }
 
 const ANTHROPIC = ["delta.text", "delta.thinking", "delta.partial_json"];
@@ -44,7 +55,7 @@ const TEXT_PATHS = new Map<unknown, string[]>([
 ]);
 
 /** These differ from one token to the next, and no view depends on any but the first token's. */
-const INCIDENTAL = new Set(["time", "timestamp", "created", "uuid", "sequence_number", "obfuscation"]);
+const INCIDENTAL = new Set(["time", "timestamp", "created", "uuid", "seq", "sequence_number", "obfuscation"]);
 
 export interface Delta {
   event: Fields;

@@ -35,7 +35,7 @@ export function gatewayLogs({ url, token }: GatewayOptions): OpenLog {
       async append(index, events) {
         const [, headers] = await request("events", { index: `${index}` }, events.join("\n"));
         const id = headers.get("foldgate-last-entry");
-        if (!id) throw new Refusal("the server is not a gateway that knows writers");
+        if (!id) throw new Refusal("the answer has no `Foldgate-Last-Entry` header");
         return id;
       },
       async progress({ id, index }) {
@@ -45,6 +45,11 @@ export function gatewayLogs({ url, token }: GatewayOptions): OpenLog {
       async length() {
         const [text] = await request("digest", {});
         return (JSON.parse(text) as { events: number }).events;
+      },
+      async lengthOf(other) {
+        // A gateway counts on from a known index, and the only one known of another writer is its first.
+        const [text] = await request("progress", { writer: other, from: "0-0", index: "0" });
+        return (JSON.parse(text) as Progress).next;
       },
     };
   };

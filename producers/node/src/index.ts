@@ -2,4 +2,5 @@ export { WriteError } from "./log.js";
 export { createProducer } from "./producer.js";
 export type { Producer, ProducerOptions } from "./producer.js";
 export { agUiRequest, aiSdkRequest } from "./requests.js";
-export type { Agent, Events, Run, RunOptions } from "./run.js";
+export type { Agent, Run, RunOptions } from "./run.js";
+export type { Events } from "./track.js";

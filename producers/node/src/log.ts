@@ -19,6 +19,8 @@ export interface Progress {
   next: number;
   /** Somebody else has stopped the run, or claimed the session. */
   stopped: boolean;
+  /** The writer's claim was among the entries read, and has lost to an earlier one with its key. */
+  duplicate: boolean;
   /** The log that the writer wrote to has been erased. */
   erased: boolean;
 }
@@ -29,11 +31,13 @@ export interface Log {
   append(index: number, events: string[]): Promise<string>;
   /**
    * Reads to the end of the log. `written` is how many entries the writer has appended in all. Unless this
-   * `isLast`, news may be left for a later call.
+   * `isThorough`, news may be left for a later call.
    */
-  progress(from: Mark, written: number, isLast: boolean): Promise<Progress>;
+  progress(from: Mark, written: number, isThorough: boolean): Promise<Progress>;
   /** A count that changes whenever anybody appends. */
   length(): Promise<number>;
+  /** A count that changes whenever that writer appends after the entry `since`. */
+  lengthOf(writer: string, since: string): Promise<number>;
 }
 
 export type OpenLog = (session: string, writer: string) => Log;

@@ -1,10 +1,11 @@
 // The library's front: a producer, and the three things that it does to a session.
 import { randomBytes } from "node:crypto";
-import { prepare } from "./events.js";
+import { encode, prepare } from "./events.js";
 import { gatewayLogs, type GatewayOptions } from "./gateway-log.js";
 import type { OpenLog } from "./log.js";
 import { redisLogs, type RedisOptions } from "./redis-log.js";
-import { type Agent, encode, type Events, OpenRun, type RunOptions, type RunSettings } from "./run.js";
+import { type Agent, OpenRun, type Outcome, type RunOptions } from "./run.js";
+import type { Events, RunSettings } from "./track.js";
 import { Writer, type WriterLimits } from "./writer.js";
 
 export type ProducerOptions = (RedisOptions | GatewayOptions) & Partial<RunSettings & WriterLimits>;
@@ -14,41 +15,51 @@ export interface Producer {
    * Logs a run, and ends it however the agent does. It rejects with what the agent threw, or with a
    * `WriteError` if events were lost.
    */
-  run: (session: string, agent: Agent | Events, options?: RunOptions) => Promise<"completed" | "aborted">;
+  run: (session: string, agent: Agent | Events, options?: RunOptions) => Promise<Outcome>;
   /** Logs events that are no run of their own, such as a title or a delete. */
   append: (session: string, ...events: object[]) => Promise<void>;
   /**
-   * Ends the session's open run for its viewers, and aborts it on whichever worker has it. With `wait`, it
-   * resolves only once the log has been quiet for a second, by when a live worker has written its ending.
+   * Ends the session's open runs for their viewers, and aborts them on whichever workers have them. With `writer`,
+   * it ends only that writer's. With `wait`, it resolves only once the log, or that writer, has been quiet for a
+   * second, by when a live worker has written its ending.
    */
-  stop: (session: string, options?: { wait?: boolean }) => Promise<void>;
+  stop: (session: string, options?: { writer?: string; wait?: boolean }) => Promise<void>;
 }
 
 export function createProducer(options: ProducerOptions): Producer {
   const settings = settingsOf(options);
   const openLog = logsOf(options);
 
-  function openWriter(session: string): Writer {
+  function openWriter(session: string, run?: Writer): Writer {
     if (typeof session !== "string" || !/^[\w.:@|-]{1,200}$/.test(session)) {
       throw new TypeError("A session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -");
     }
     // The name is in every entry, so it is no longer than it takes to be new.
-    return new Writer(openLog(session, randomBytes(8).toString("base64url")), settings);
+    const name = randomBytes(8).toString("base64url");
+    return new Writer(name, openLog(session, name), settings, run);
   }
 
-  async function append(session: string, ...events: object[]): Promise<void> {
-    const writer = openWriter(session);
+  async function append(writer: Writer, events: object[]): Promise<void> {
     const prepared = events.map((event) => prepare(event, settings.rawEvents)).filter((event) => event !== undefined);
-    for (const json of prepared.map((event) => encode(event, settings))) writer.push(json);
-    await writer.finish();
+    for (const json of prepared.map((event) => encode(event, settings.maxEventBytes))) writer.push(json);
+    await writer.drain();
+    if (writer.error) throw writer.error;
   }
 
   return {
-    run: async (session, agent, options = {}) => new OpenRun(openWriter(session), settings).perform(agent, options),
-    append,
-    async stop(session, { wait } = {}) {
-      await append(session, { type: "run/end", data: { reason: "aborted" } });
-      if (wait) await openWriter(session).waitForQuiet();
+    run: async (session, agent, options = {}) =>
+      new OpenRun((run) => openWriter(session, run), settings).perform(agent, options),
+    append: async (session, ...events) => append(openWriter(session), events),
+    async stop(session, options = {}) {
+      // A writer's name in place of the options would otherwise stop every run.
+      if (typeof options !== "object") throw new TypeError("A writer's name goes in an object: `{ writer }`");
+      const { writer, wait } = options;
+      if (writer !== undefined && (typeof writer !== "string" || !/^[\w.:@|-]{1,64}$/.test(writer))) {
+        throw new TypeError("`writer` must be 1 to 64 characters of A-Z a-z 0-9 . _ : @ | -");
+      }
+      const stopper = openWriter(session);
+      await append(stopper, [{ type: "run/end", data: { reason: "aborted", writer } }]);
+      if (wait) await stopper.waitForQuiet(writer);
     },
   };
 }

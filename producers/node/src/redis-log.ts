@@ -1,7 +1,9 @@
 // A log in Redis, through the application's own client.
+import { Duplicates, type Verdict } from "./duplicates.js";
 import { erasureKey, namesWriter } from "./erasure.js";
 import { Failover } from "./failover.js";
 import { type Log, type Mark, type OpenLog, type Progress, Refusal } from "./log.js";
+import { claimIn, endsRunOf, type Entry } from "./stops.js";
 
 type Fields = Record<string, string | undefined>;
 
@@ -68,6 +70,7 @@ class RedisLog implements Log {
   /** From here on, only the log's length says that nobody else has written. */
   private unread?: Mark;
   private renewedAt = -Infinity;
+  private readonly duplicates = new Duplicates((start, end) => this.pages(start, end));
 
   constructor(
     private readonly redis: NodeRedis,
@@ -97,12 +100,12 @@ class RedisLog implements Log {
    * also adds up if a trim or an erasure took as many entries as others added. Either changes the first entry, so
    * that is compared too, though less often.
    */
-  async progress(from: Mark, written: number, isLast: boolean): Promise<Progress> {
+  async progress(from: Mark, written: number, isThorough: boolean): Promise<Progress> {
     this.checkConnection();
     const now = performance.now();
-    const comparesFirst = isLast || now - this.firstComparedAt >= COMPARE_FIRST_MS;
+    const comparesFirst = isThorough || now - this.firstComparedAt >= COMPARE_FIRST_MS;
     const [first, length] = await Promise.all([comparesFirst ? this.firstId() : this.first, this.length()]);
-    let progress = { next: written, stopped: false, erased: false };
+    let progress = { next: written, stopped: false, duplicate: false, erased: false };
     if (written === 0 || length - written !== this.others || first !== this.first) {
       progress = await this.read(this.unread ?? from, from.index, written);
       // The caller may have given up on this call, so the next one must find the same news.
@@ -120,6 +123,13 @@ class RedisLog implements Log {
     return this.answer(this.redis.xLen(this.key));
   }
 
+  async lengthOf(writer: string, since: string): Promise<number> {
+    this.checkConnection();
+    let count = 0;
+    for await (const page of this.pages(since, "+")) count += page.filter((entry) => entry.writer === writer).length;
+    return count;
+  }
+
   /** A client would queue the command, and might send it long after its run had given up. */
   private checkConnection(): void {
     if (this.redis.isReady !== false || !this.redis.isOpen) return;
@@ -133,24 +143,49 @@ class RedisLog implements Log {
 
   /** Looks for a stop from `from` on, and for this writer's entries from the index `next` on. */
   private async read(from: Mark, next: number, written: number): Promise<Progress> {
-    let stopped = false;
-    let firstFound = Infinity;
-    for (let start = from.id, isFull = true; isFull;) {
-      const page = (await this.answer(this.redis.xRange(this.key, start, "+", { COUNT: ENTRIES_PER_READ }))) ?? [];
-      for (const { id, message } of page) {
-        if (message.writer === this.writer) {
-          firstFound = Math.min(firstFound, Number(message.index));
-          next += Number(Number(message.index) === next);
+    let [stopped, duplicate, firstFound] = [false, false, Infinity];
+    for await (const page of this.pages(from.id, "+")) {
+      for (const entry of page) {
+        if (entry.writer === this.writer) {
+          if (entry.index === 0 && firstFound > 0) duplicate = (await this.judge(entry)) === "duplicate";
+          firstFound = Math.min(firstFound, entry.index);
+          next += Number(entry.index === next);
         } else if (from.index > 0 || firstFound < Infinity) {
           // What came before this writer's first entry was meant for another.
-          stopped ||= isStop(message, message[this.options.eventField ?? "event"]);
+          stopped ||= duplicate || (await this.isStop(entry));
         }
-        start = `(${id}`;
       }
-      isFull = page.length === ENTRIES_PER_READ;
     }
     const isMissing = firstFound > from.index || next < written;
-    return { next, stopped, erased: isMissing && (await this.isErased()) };
+    return { next, stopped: stopped || duplicate, duplicate, erased: isMissing && (await this.isErased()) };
+  }
+
+  private async isStop(entry: Entry): Promise<boolean> {
+    // A writer with earlier entries may be a replaced worker that is ending its own run.
+    if (entry.index > 0) return false;
+    const claim = claimIn(entry);
+    if (!claim) return endsRunOf(this.writer, entry);
+    return !claim.beside && !claim.within && (await this.judge(entry)) === "winner";
+  }
+
+  private async judge(entry: Entry): Promise<Verdict> {
+    const key = claimIn(entry)?.key;
+    return key ? this.duplicates.judge(entry, key) : "winner";
+  }
+
+  private async *pages(start: string, end: string): AsyncGenerator<Entry[]> {
+    const { eventField = "event" } = this.options;
+    for (;;) {
+      const page = (await this.answer(this.redis.xRange(this.key, start, end, { COUNT: ENTRIES_PER_READ }))) ?? [];
+      yield page.map(({ id, message: { writer, index, imported, [eventField]: event = "" } }) =>
+        writer && /^\d+$/.test(index ?? "")
+          ? { id, writer, index: Number(index), imported, event }
+          : { id, index: 0, imported, event },
+      );
+      const last = page[ENTRIES_PER_READ - 1];
+      if (!last) return;
+      start = `(${last.id}`;
+    }
   }
 
   private async isErased(): Promise<boolean> {
@@ -171,19 +206,6 @@ class RedisLog implements Log {
       const isLasting = error instanceof Error && (LASTING.test(error.message) || this.redis.isOpen === false);
       throw isLasting ? new Refusal(`Redis refused: ${error.message}`, { cause: error }) : error;
     }
-  }
-}
-
-/** Whether the entry ends whichever run is open. One for a `turn`, or its writer's `own`, may not. */
-function isStop({ writer, index }: Fields, json = ""): boolean {
-  // A writer with earlier entries may be a replaced worker that is ending its own run.
-  if (writer && Number(index) > 0) return false;
-  try {
-    const { type, data = {} } = JSON.parse(json) as { type?: unknown; data?: Record<string, unknown> };
-    if (type !== "run/end") return type === "run/claim";
-    return ["aborted", "interrupted", "error"].includes(data.reason as string) && data.turn == null && !data.own;
-  } catch {
-    return false;
   }
 }
 

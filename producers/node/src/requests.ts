@@ -1,5 +1,6 @@
 // What a chat library's request says of the person's side: a prompt, an edit, a regenerate, an answer.
 import { type Fields, isRecord } from "./events.js";
+import { type Subject, withKey } from "./request-key.js";
 
 /** The events for the body that the AI SDK's `useChat` posts. */
 export function aiSdkRequest(body: { messages: readonly object[]; trigger?: string; messageId?: string }): object[] {
@@ -13,7 +14,15 @@ export function aiSdkRequest(body: { messages: readonly object[]; trigger?: stri
   }
   if (body.trigger === "regenerate-message") return rewind(body.messageId);
   // Earlier steps were complete before the model was last asked.
-  return parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1).flatMap(answerIn);
+  const step = parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1);
+  const history = idsIn(messages, last, (message) => records(message.parts).flatMap((part) => part.toolCallId ?? []));
+  return withKey(step.flatMap(answerIn), [["message", last.id], ...step.flatMap(subjectOf)], history);
+}
+
+/** A result counts even if it is not logged again, since tabs differ in which of them they read from the log. */
+function subjectOf({ state, approval, toolCallId }: Fields): Subject[] {
+  if (state === "approval-responded" && isRecord(approval)) return [["approval", approval.id, toolCallId]];
+  return state === "output-available" || state === "output-error" ? [["result", toolCallId]] : [];
 }
 
 /**
@@ -59,13 +68,41 @@ export function agUiRequest(input: {
     const outcome = typeof approved === "boolean" ? (approved ? "approved" : "denied") : "resolved";
     return decided(interruptId, status === "cancelled" ? status : outcome);
   });
-  const last = messages.at(-1);
-  if (last?.role !== "user") return [...answers, ...clientResults(messages, input.tools)];
-  // A request that answers an interrupt may end with the old prompt, and doesn't ask for it again.
   const command = isRecord(input.forwardedProps) && input.forwardedProps.command;
   const resumes = answers.length > 0 || (isRecord(command) && command.resume != null);
-  const results = clientResults(messages.slice(0, -1), input.tools);
-  return [...answers, ...(resumes ? [] : rewind(last.id)), ...results, prompt(last.id, last.content)];
+  const last = messages.at(-1);
+  const hasPrompt = last?.role === "user";
+  const results = clientResults(hasPrompt ? messages.slice(0, -1) : messages, input.tools);
+  // A request that answers an interrupt may end with the old prompt, and doesn't ask for it again.
+  const events = hasPrompt
+    ? [...answers, ...(resumes ? [] : rewind(last.id)), ...results, prompt(last.id, last.content)]
+    : [...answers, ...results];
+  // The same messages come again when a prompt is edited, or when `command.resume` answers the next interrupt.
+  if (!answers.length && (hasPrompt || resumes)) return events;
+  return withAgUiKey(events, messages, records(input.resume));
+}
+
+function withAgUiKey(events: object[], messages: Fields[], answers: Fields[]): object[] {
+  // Each tab makes up its own ids for results, so the message that counts is the one before them.
+  const message = messages.findLast(({ role }) => role === "user" || role === "assistant") ?? messages.at(-1) ?? {};
+  const callsOf = ({ toolCalls }: Fields): unknown[] => records(toolCalls).map(({ id }) => id);
+  const subjects: Subject[] = [
+    ["message", message.id, ...callsOf(message)],
+    ...answers.map(({ interruptId }): Subject => ["approval", interruptId]),
+    ...trailingResults(messages).map(({ toolCallId }): Subject => ["result", toolCallId]),
+  ];
+  return withKey(events, subjects, idsIn(messages, message, callsOf));
+}
+
+/**
+ * The request of a run that goes beside others. A rewind from its own prompt would end them, and remove their
+ * answers. The prompt alone does nothing if it shows already, and is an edit if it has changed.
+ */
+export function withoutOwnRewind(request: object[]): object[] {
+  const field = (event: unknown, type: string, name: string): unknown =>
+    isRecord(event) && event.type === type && isRecord(event.data) ? event.data[name] : undefined;
+  const prompts = request.flatMap((event) => field(event, "user/message", "id") ?? []);
+  return request.filter((event) => !prompts.some((id) => id === field(event, "chat/rewind", "from")));
 }
 
 /** The results that end the list, less those of the server's tools, which the log has in more detail. */
@@ -73,13 +110,21 @@ function clientResults(messages: Fields[], tools: unknown): object[] {
   const names = records(tools).map(({ name }) => name);
   const calls = messages.flatMap(({ toolCalls }) => records(toolCalls));
   const servers = calls.filter((call) => !isRecord(call.function) || !names.includes(call.function.name));
-  return messages
-    .slice(messages.findLastIndex(({ role }) => role !== "tool") + 1)
+  return trailingResults(messages)
     .filter(({ toolCallId }) => !servers.some(({ id }) => id === toolCallId))
     .map(({ id, toolCallId, content, error }) => ({
       type: "tool/result",
       data: { id, callId: toolCallId, content, ...(error ? { isError: true, error } : {}) },
     }));
+}
+
+function trailingResults(messages: Fields[]): Fields[] {
+  return messages.slice(messages.findLastIndex(({ role }) => role !== "tool") + 1);
+}
+
+/** The ids of the messages that share this one's, and those of their calls. */
+function idsIn(messages: Fields[], { id }: Fields, callsOf: (message: Fields) => unknown[]): unknown[] {
+  return messages.filter((message) => (message.id || "") === (id || "")).flatMap((each) => [id, ...callsOf(each)]);
 }
 
 function messagesOf(request: unknown): Fields[] {

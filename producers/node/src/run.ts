@@ -1,182 +1,116 @@
-// One run, from the request's events to its `run/end`.
-import { Buffer } from "node:buffer";
-import { once } from "node:events";
-import { type Fields, prepare } from "./events.js";
-import { onGrid } from "./grid.js";
+// One run: its claim, its request, its agent with any lanes, and its ending.
+import { claimEvent } from "./claim.js";
+import { encode } from "./events.js";
+import { Lanes } from "./lanes.js";
 import { WriteError } from "./log.js";
-import { Merger } from "./merger.js";
+import { keyOf } from "./request-key.js";
+import { withoutOwnRewind } from "./requests.js";
+import { type Ending, type Events, isEvents, type RunSettings, throwAny, Track } from "./track.js";
 import type { Writer } from "./writer.js";
-
-/** Events of any vocabulary. A `ReadableStream` of them will do. */
-export type Events = AsyncIterable<object> | Iterable<object>;
 
 export interface Run {
   /** Aborts when the run is stopped or erased, or can't be written. Pass it to the model. */
   signal: AbortSignal;
   /** Logs one event. Await it: that is how a full buffer makes the agent wait. */
   write: (event: object) => Promise<void>;
+  /**
+   * Logs a stream as a lane of the run, so that several can stream at once. It resolves when the lane has ended, and
+   * rejects with what the stream threw. `name` shows as `location.lane`.
+   */
+  pipe: (events: Events, options?: { name?: string }) => Promise<void>;
+  /** The run's name in the log, by which `stop` can end it alone. */
+  writer: string;
 }
 
 /** Gives its events as a stream, or writes them one by one, or both. */
-export type Agent = (run: Run) => Events | void | Promise<Events | void>;
+export type Agent = (run: Run) => Events | void | Promise<Events | void | void[]>;
 
 export interface RunOptions {
   /** Events that go before the agent's, such as the prompt. See `aiSdkRequest` and `agUiRequest`. */
   request?: Iterable<object>;
   /** Aborts the run, as a stop does. */
   signal?: AbortSignal;
+  /** Goes on beside the session's open runs, and aborts none of them. */
+  beside?: boolean;
+  /** Shows as `location.lane` on the run's rows. Up to 100 characters. */
+  name?: string;
+  /**
+   * Of a session's runs with one key within ten minutes, only the first starts its agent. By default, a request that
+   * answers approvals or gives a client's results has one.
+   */
+  key?: string;
 }
 
-export interface RunSettings {
-  /** How long a delta may wait for the next. 0 logs each as it is. Default: 30. */
-  mergeMs: number;
-  /** How long a run may be quiet before a heartbeat is logged. Default: 10,000. */
-  heartbeatMs: number;
-  /** The gateway's `max-event-size`. Default: 32 MiB. */
-  maxEventBytes: number;
-  /** Keeps AG-UI's `RAW` events and `rawEvent` fields, which no view shows. Default: false. */
-  rawEvents: boolean;
-  /** What viewers are told of an exception. Its own message may hold secrets, so by default, nothing. */
-  describeError?: (error: unknown) => string | undefined;
-}
-
-const CHECK_MS = 250;
-/** An agent that has this many writes waiting for room is not awaiting them. */
-const MOST_WAITING_WRITES = 1000;
-const CLAIM = JSON.stringify({ type: "run/claim" });
-const HEARTBEAT = JSON.stringify({ type: "heartbeat" });
-
-/** The event as JSON, within the limit on size. */
-export function encode(event: Fields, { maxEventBytes }: RunSettings): string {
-  const json = JSON.stringify(event);
-  if (Buffer.byteLength(json) <= maxEventBytes) return json;
-  throw new WriteError(`An event is over the \`maxEventBytes\` of ${maxEventBytes}.`);
-}
+export type Outcome = Ending | "duplicate";
 
 export class OpenRun {
-  private readonly halt = new AbortController();
-  private readonly signal = this.halt.signal;
-  private readonly merger: Merger;
-  private cancelTimer?: () => void;
-  private wroteAt = 0;
-  private waitingWrites = 0;
-  private isOver = false;
-  private failure?: { error: unknown };
+  private readonly writer: Writer;
+  private readonly track: Track;
+  private readonly lanes: Lanes;
 
   constructor(
-    private readonly writer: Writer,
+    openWriter: (run?: Writer) => Writer,
     private readonly settings: RunSettings,
   ) {
-    this.merger = new Merger(settings.mergeMs, (event) => this.guard(() => this.push(encode(event, settings))));
-    writer.onHalt = () => this.isOver || this.halt.abort();
+    this.writer = openWriter();
+    this.track = new Track(this.writer, settings);
+    this.lanes = new Lanes(this.track, () => new Track(openWriter(this.writer), settings));
   }
 
-  async perform(agent: Agent | Events, { request = [], signal }: RunOptions): Promise<"completed" | "aborted"> {
-    const [halted, abort] = [once(this.signal, "abort"), (): void => this.halt.abort()];
+  async perform(agent: Agent | Events, options: RunOptions): Promise<Outcome> {
+    const { track, writer } = this;
+    const request = [...(options.request ?? [])];
+    const { signal, beside, name, key = keyOf(request) } = options;
+    const claim = encode(claimEvent({ beside, name, key }), this.settings.maxEventBytes);
+    const source = typeof agent === "function" ? agent : track.cancellable(agent);
+    const abort = (): void => track.abort();
     signal?.addEventListener("abort", abort);
     if (signal?.aborted) abort();
-    const source = typeof agent === "function" ? agent : this.cancellable(agent);
-    this.push(CLAIM);
-    this.guard(() => [...request].forEach((event) => this.add(event)));
-    this.tick();
-    // A stop counts from the claim on, so the agent only begins once that is in the log.
-    await this.writer.drain();
-    if (!this.signal.aborted) {
-      // An agent that ignores the signal is left behind.
-      await Promise.race([halted, this.consume(source).catch((error: unknown) => this.fail(error))]);
+    try {
+      track.push(claim);
+      // The request waits for the verdict, so that a loser leaves only its claim in the log.
+      if (key) await writer.confirm();
+      if (writer.isDuplicate) return "duplicate";
+      // With its claim lost, the run can't know whether it has won.
+      if (writer.error) track.fail(writer.error);
+      else for (const event of beside ? withoutOwnRewind(request) : request) track.add(event);
+      // A stop counts from the claim on, so the agent only begins once that is in the log.
+      await writer.drain();
+      await track.follow(() => this.consume(source));
+    } finally {
+      signal?.removeEventListener("abort", abort);
     }
-    this.merger.flush();
-    this.isOver = true;
-    this.cancelTimer?.();
-    signal?.removeEventListener("abort", abort);
-    const outcome = this.signal.aborted ? "aborted" : "completed";
-    await this.close(outcome);
-    return this.writer.isErased ? "aborted" : outcome;
+    return this.close();
   }
 
   private async consume(agent: Agent | Events): Promise<void> {
-    const { signal } = this;
-    const run: Run = { signal, write: (event) => this.write(event) };
-    const events = typeof agent === "function" ? this.cancellable(await agent(run)) : agent;
-    if (!(Symbol.asyncIterator in Object(events) || Symbol.iterator in Object(events))) {
+    const { track, lanes } = this;
+    const run: Run = {
+      signal: track.signal,
+      write: (event) => track.write(event),
+      pipe: (events, options) => lanes.pipe(events, options),
+      writer: this.writer.name,
+    };
+    const events = typeof agent === "function" ? track.cancellable(eventsIn(await agent(run))) : agent;
+    if (!isEvents(events)) {
       throw new TypeError("An agent must give a stream of events, such as `result.toUIMessageStream()`, or nothing.");
     }
-    for await (const event of events) {
-      if (signal.aborted) return;
-      await this.write(event);
-    }
+    await track.writeAll(events);
+    await lanes.ended();
   }
 
-  /** A web stream can be cancelled while it is quiet. Any other is only left at its next event. */
-  private cancellable(events: Events | void): Events {
-    if (!(events instanceof ReadableStream)) return events ?? [];
-    return (events as ReadableStream<object>).pipeThrough(new TransformStream<object, object>(), {
-      signal: this.signal,
-    });
+  private async close(): Promise<Ending> {
+    const { track, lanes, writer } = this;
+    await lanes.ended();
+    const ending = await track.end();
+    const unwritten = writer.isErased ? undefined : (writer.error ?? lanes.error);
+    // One outage fails every writer of the run, and is still one error.
+    throwAny(unwritten && !(track.errors[0] instanceof WriteError) ? [...track.errors, unwritten] : track.errors);
+    return ending;
   }
+}
 
-  private async write(event: object): Promise<void> {
-    if (this.signal.aborted) return;
-    if (this.isOver) throw new WriteError("The run has ended. Use `append` for a later event.");
-    this.add(event);
-    if (!this.writer.isFull) return;
-    if (++this.waitingWrites > MOST_WAITING_WRITES) {
-      this.fail(new WriteError("The buffer is full, and the agent doesn't await its writes."));
-    }
-    await this.writer.drain();
-    this.waitingWrites--;
-  }
-
-  private add(event: object): void {
-    this.guard(() => {
-      const prepared = prepare(event, this.settings.rawEvents);
-      if (prepared) this.merger.add(prepared);
-    });
-  }
-
-  private push(json: string): void {
-    this.wroteAt = performance.now();
-    this.writer.push(json);
-  }
-
-  private tick(): void {
-    if (performance.now() - this.wroteAt >= this.settings.heartbeatMs) this.push(HEARTBEAT);
-    // The margin is for a timer that fires a little early, and would be set for the same moment again.
-    this.cancelTimer = onGrid(CHECK_MS + 10, CHECK_MS, () => {
-      this.writer.check();
-      this.tick();
-    });
-  }
-
-  /** An event that can't be logged fails the run, even if the agent would have swallowed the error. */
-  private guard(step: () => void): void {
-    try {
-      step();
-    } catch (error) {
-      this.fail(error);
-    }
-  }
-
-  private fail(error: unknown): void {
-    // What an agent throws on being aborted is no failure.
-    if (this.signal.aborted) return;
-    this.failure = { error };
-    this.halt.abort(error);
-  }
-
-  private async close(outcome: string): Promise<void> {
-    const ending = (reason: string, message?: string): string =>
-      JSON.stringify({ type: "run/end", data: { own: true, reason, message } });
-    const errors = this.failure ? [this.failure.error] : [];
-    let message: string | undefined;
-    try {
-      message = this.failure && this.settings.describeError?.(this.failure.error);
-    } catch (error) {
-      errors.push(error);
-    }
-    const last = ending(this.failure ? "error" : outcome, message);
-    await this.writer.close(last, ending("error")).catch((error: unknown) => errors.push(error));
-    if (errors.length)
-      throw errors.length > 1 ? new AggregateError(errors, "The run failed, and so did its ending.") : errors[0];
-  }
+/** An agent that returns the `Promise.all` of its lanes has given no events. */
+function eventsIn(result: Events | void | void[]): Events {
+  return Array.isArray(result) && result.every((item) => item === undefined) ? [] : ((result as Events) ?? []);
 }

@@ -20,40 +20,67 @@ const CLOCK_SKEW_MS = 10_000;
 const QUIET_MS = 1000;
 const MOST_WAITS_FOR_QUIET = 10;
 
+/** What the writers of a run and of its lanes have in common. */
+interface Shared {
+  queuedBytes: number;
+  isErased: boolean;
+}
+
 export class Writer {
   /** Hears that the run should go no further: it was stopped or erased, or it can't be written. */
   onHalt = (): void => {};
-  /** The log was erased with this writer's entries in it, so nothing more is written, and nothing counts as lost. */
-  isErased = false;
+  /** Its claim has lost to an earlier one with the same key. */
+  isDuplicate = false;
 
+  private readonly shared: Shared;
   private readonly openedAt = Date.now();
   private readonly queue: { json: string; bytes: number }[] = [];
-  private queuedBytes = 0;
   /** How many entries the log has acknowledged, which is also the index of the first in the queue. */
   private written = 0;
   private latest?: Mark;
   /** The log has been checked up to this entry. */
   private checked?: Mark;
   private isCheckDue = false;
+  /** Those who wait for a check that comes after this many entries. */
+  private readonly confirmations: { after: number; resolve: () => void }[] = [];
   private isClosing = false;
   private working?: Promise<void>;
   private failure?: WriteError;
   private loss?: WriteError;
 
+  /** A lane's writer is given that of its `run`. */
   constructor(
+    readonly name: string,
     private readonly log: Log,
     private readonly limits: WriterLimits,
-  ) {}
+    run?: Writer,
+  ) {
+    this.shared = run?.shared ?? { queuedBytes: 0, isErased: false };
+  }
 
   get isFull(): boolean {
-    return this.queuedBytes > this.limits.maxBufferBytes;
+    return !this.isErased && this.shared.queuedBytes > this.limits.maxBufferBytes;
+  }
+
+  /** The log was erased with the run's entries in it, so nothing more is written, and nothing counts as lost. */
+  get isErased(): boolean {
+    return this.shared.isErased;
+  }
+
+  get hasFailed(): boolean {
+    return !!this.failure;
+  }
+
+  /** Why events were lost, if any were. */
+  get error(): WriteError | undefined {
+    return this.isErased ? undefined : (this.failure ?? this.loss);
   }
 
   push(json: string): void {
     if (this.isErased) return;
     const bytes = Buffer.byteLength(json);
     this.queue.push({ json, bytes });
-    this.queuedBytes += bytes;
+    this.shared.queuedBytes += bytes;
     this.working ??= this.work();
   }
 
@@ -63,21 +90,21 @@ export class Writer {
     this.working ??= this.work();
   }
 
+  /** Waits for what has been pushed, and then for a check that misses nothing. If none gets through, writing fails. */
+  confirm(): Promise<void> {
+    this.working ??= this.work();
+    return new Promise((resolve) => this.confirmations.push({ after: this.written + this.queue.length, resolve }));
+  }
+
   /** Waits until all is written, or has failed. */
   async drain(): Promise<void> {
     await this.working;
   }
 
-  /** The same, and throws if any event was lost. */
-  async finish(): Promise<void> {
-    await this.drain();
-    const error = this.failure ?? this.loss;
-    if (error && !this.isErased) throw error;
-  }
-
-  /** Writes a last event: `ending`, or if writing has failed, `failed`. Then finishes. */
+  /** Writes a last event: `ending`, or if writing has failed, `failed`. */
   async close(ending: string, failed: string): Promise<void> {
     await this.drain();
+    if (this.isErased) return;
     if (this.failure) {
       // Its index leaves a hole for what was lost, so viewers are told of that too.
       await call(this.log.append(this.written + this.queue.length, [failed])).catch(() => {});
@@ -86,13 +113,14 @@ export class Writer {
       this.push(ending);
       this.check();
     }
-    await this.finish();
+    await this.drain();
   }
 
-  /** Waits until nobody has written to the log for a while. */
-  async waitForQuiet(): Promise<void> {
+  /** Waits until that writer, or with none, everybody, has written nothing to the log for a while. */
+  async waitForQuiet(writer?: string): Promise<void> {
+    const count = (): Promise<number> => (writer ? this.log.lengthOf(writer, this.latest!.id) : this.log.length());
     const length = (): Promise<number> =>
-      retry(() => call(this.log.length()), this.limits.retryMs).catch((cause: unknown) => {
+      retry(() => call(count()), this.limits.retryMs).catch((cause: unknown) => {
         throw new WriteError(`Cannot read the log: ${reasonOf(cause)}`, { cause });
       });
     let before = await length();
@@ -109,22 +137,27 @@ export class Writer {
     // What is pushed in the same tick goes in the same batch.
     await Promise.resolve();
     try {
-      while (!this.failure && (this.queue.length || this.isCheckDue)) {
-        if (this.queue.length) await retry((attempt) => this.sendBatch(attempt), this.limits.retryMs);
-        if (!this.isCheckDue) continue;
-        await this.checkLog();
+      const { queue, confirmations } = this;
+      while (!this.failure && !this.isErased && (queue.length || this.isCheckDue || confirmations.length)) {
+        if (queue.length) await retry((attempt) => this.sendBatch(attempt), this.limits.retryMs);
+        const due = confirmations.filter(({ after }) => after <= this.written).length;
+        if (!this.isCheckDue && !due) continue;
+        await this.checkLog(due > 0);
         // One that fell due meanwhile is dropped, so that checks can't crowd out writes.
         this.isCheckDue = false;
+        for (const { resolve } of confirmations.splice(0, due)) resolve();
       }
     } catch (cause) {
       this.failure = new WriteError(`Cannot write to the log: ${reasonOf(cause)}`, { cause });
       this.onHalt();
     }
+    for (const { resolve } of this.confirmations.splice(0)) resolve();
     this.working = undefined;
   }
 
   private async sendBatch(attempt: number): Promise<void> {
     if (attempt > 1 && this.written === 0 && (await this.findFirstBatch())) return;
+    if (this.isErased) return;
     const batch: string[] = [];
     let bytes = 0;
     for (const entry of this.queue) {
@@ -154,17 +187,18 @@ export class Writer {
   }
 
   private acknowledge(count: number): void {
-    for (const { bytes } of this.queue.splice(0, count)) this.queuedBytes -= bytes;
+    for (const { bytes } of this.queue.splice(0, count)) this.shared.queuedBytes -= bytes;
     this.written += count;
   }
 
-  private async checkLog(): Promise<void> {
-    const { checked, isClosing } = this;
+  private async checkLog(isAwaited: boolean): Promise<void> {
+    const { checked } = this;
     if (!checked || this.isErased) return;
-    const read = (): Promise<Progress> => call(this.log.progress(checked, this.written, isClosing));
+    // No check follows the last one, and a failure is just when entries may have been lost.
+    const isThorough = isAwaited || this.isClosing;
+    const read = (): Promise<Progress> => call(this.log.progress(checked, this.written, isThorough));
     try {
-      // No check follows the last one, and a failure is just when entries may have been lost.
-      const progress = await (isClosing ? retry(read, this.limits.retryMs) : read());
+      const progress = await (isThorough ? retry(read, this.limits.retryMs) : read());
       // The rest of the run is still worth writing, so this is only thrown at its end.
       if (progress.next < this.written)
         this.loss ??= new WriteError("The log has lost entries that it had acknowledged.");
@@ -172,15 +206,13 @@ export class Writer {
       this.heed(progress);
     } catch (error) {
       // The next check covers the same entries.
-      if (error instanceof Refusal) throw error;
+      if (isAwaited || error instanceof Refusal) throw error;
     }
   }
 
-  private heed({ stopped, erased }: Progress): void {
-    if (erased) {
-      this.isErased = true;
-      this.queue.length = this.queuedBytes = 0;
-    }
+  private heed({ stopped, duplicate, erased }: Progress): void {
+    this.isDuplicate ||= duplicate;
+    this.shared.isErased ||= erased;
     if (stopped || erased) this.onHalt();
   }
 }

@@ -113,6 +113,23 @@ describe.each(WAYS)("through %s", (way) => {
     await expect.poll(story).toBe("idle: ! gap | Kept | [completed]");
   });
 
+  test("a compaction replaces the messages that it names by their own `seq`", async () => {
+    const { producer, gateway, story } = await startWorld();
+    const says = (seq: number, role: string, content: string) => ({ type: `${role}/message`, seq, data: { content } });
+    await producer(way).run("s", [says(41, "assistant", "One")], { request: [says(40, "user", "First")] });
+    await producer(way).run("s", [says(51, "assistant", "Two")], { request: [says(50, "user", "Second")] });
+    await producer(way).append("s", {
+      type: "user/message",
+      seq: 60,
+      surfaceOp: { op: "replace", start: 40, end: 41 },
+      data: { content: "Summary", source: { kind: "compact-checkpoint" } },
+    });
+    const view = await fetch(`${gateway.url}/v1/sessions/s/view?targets=model`);
+    const { nodes } = (await view.json()) as { nodes: { data: { content: { text: string }[] } }[] };
+    expect(nodes.map(({ data }) => data.content[0]?.text)).toEqual(["Summary", "Second", "Two"]);
+    expect(await story()).toBe("idle: > First | One | [completed] | > Second | Two | [completed] | compaction");
+  });
+
   test("a key that is no stream is refused before the agent begins", async () => {
     const { producer, redis } = await startWorld();
     redis.cli("SET", "agent:s:events", "text");
@@ -214,16 +231,16 @@ test("the caller's signal aborts a run, even one that has not begun", async () =
   expect([outcome, await story()]).toEqual(["aborted", "idle: > Hi | [aborted]"]);
 });
 
-test("raw events and envelope numbers are left out, but an interrupt keeps its id", async () => {
+test("raw events are left out, but an interrupt keeps its id", async () => {
   const { producer, logged } = await startWorld();
   const interrupt = { type: "CUSTOM", name: "on_interrupt", value: "Sure?", rawEvent: { id: "i1" } };
   const raw = [
     { type: "RAW", event: {} },
     { type: "STEP_STARTED", rawEvent: {} },
   ];
-  await producer().append("lean", ...raw, interrupt, { type: "heartbeat", seq: 5 });
+  await producer().append("lean", ...raw, interrupt);
   await producer("node-redis", { rawEvents: true }).append("whole", ...raw);
-  expect(await logged("lean")).toEqual([{ type: "STEP_STARTED" }, interrupt, { type: "heartbeat" }]);
+  expect(await logged("lean")).toEqual([{ type: "STEP_STARTED" }, interrupt]);
   expect(await logged("whole")).toEqual(raw);
 });
 

@@ -11,7 +11,7 @@ import {
   startGateway,
   startRedis,
 } from "../../../clients/typescript/tests/support/servers.js";
-import { createProducer, type Producer, type ProducerOptions, type Run } from "../src/index.js";
+import { createProducer, type Producer, type ProducerOptions, type Run, type RunOptions } from "../src/index.js";
 
 export const WAYS = ["node-redis", "ioredis", "gateway"] as const;
 type Way = (typeof WAYS)[number];
@@ -20,7 +20,7 @@ export interface World {
   redis: Redis;
   gateway: Gateway;
   producer: (way?: Way, options?: Partial<ProducerOptions>) => Producer;
-  /** The run's state, and the chat in brief. */
+  /** The run's state, and the chat in brief. A row of a lane or of a named run begins with that name. */
   story: (session?: string) => Promise<string>;
   /** The events in the log. */
   logged: (session?: string) => Promise<Record<string, unknown>[]>;
@@ -65,7 +65,8 @@ export async function startWorld(redisArgs: string[] = [], env: Record<string, s
             turn: () => `[${reason}]`,
             notice: () => `! ${code === "error" ? text : code}`,
           };
-          return briefs[node.kind]?.() ?? node.kind;
+          const { lane } = node.location as { lane?: string };
+          return (lane ? `${lane}: ` : "") + (briefs[node.kind]?.() ?? node.kind);
         });
       return `${data(nodes.find(({ kind }) => kind === "run")).state}: ${rows.join(" | ")}`;
     },
@@ -96,14 +97,31 @@ export async function untilChecked(redis: Redis): Promise<void> {
 export const delta = (text: string): object => ({ type: "text-delta", id: "0", delta: text });
 export const START = { type: "start" };
 
+/** A stream that stays open until the test closes or fails it. */
+export function openStream(...events: object[]): {
+  stream: ReadableStream<object>;
+  source: ReadableStreamDefaultController<object>;
+  isCancelled: boolean;
+} {
+  let source!: ReadableStreamDefaultController<object>;
+  const stream = new ReadableStream<object>({
+    start: (controller) => void (source = controller),
+    cancel: () => void (opened.isCancelled = true),
+  });
+  for (const event of events) source.enqueue(event);
+  const opened = { stream, source, isCancelled: false };
+  return opened;
+}
+
 /** Starts a run whose events the test writes, and which goes on until `finish`. */
 export async function openRun(
   producer: Producer,
   session = "s",
+  options: RunOptions = {},
 ): Promise<Run & { finish: () => void; outcome: Promise<unknown> }> {
   let outcome!: Promise<unknown>;
   const opened = await new Promise<Run & { finish: () => void }>((begin) => {
-    const run = producer.run(session, (run) => new Promise<void>((finish) => begin({ ...run, finish })));
+    const run = producer.run(session, (run) => new Promise<void>((finish) => begin({ ...run, finish })), options);
     outcome = run.catch((error: unknown) => error);
   });
   return { ...opened, outcome };

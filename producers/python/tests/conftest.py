@@ -33,6 +33,12 @@ def free_port():
 
 
 def brief(node):
+    """A row of a lane or of a named run begins with that name."""
+    lane = node["location"].get("lane")
+    return f"{lane}: {gist(node)}" if lane else gist(node)
+
+
+def gist(node):
     data = node["data"]
     match node["kind"]:
         case "user":
@@ -62,16 +68,37 @@ def delta(text):
     return {"type": "text-delta", "id": "0", "delta": text}
 
 
+class OpenStream:
+    """A stream that gives what the test sends. `None` ends it, and an exception is raised."""
+
+    def __init__(self, *events):
+        self.is_closed, self._queue = False, asyncio.Queue()
+        self.send(*events)
+
+    def send(self, *events):
+        for event in events:
+            self._queue.put_nowait(event)
+
+    async def __aiter__(self):
+        try:
+            while (event := await self._queue.get()) is not None:
+                if isinstance(event, Exception):
+                    raise event
+                yield event
+        finally:
+            self.is_closed = True
+
+
 class OpenRun:
     """A run whose events the test writes, and which goes on until `finish`."""
 
     @classmethod
-    async def begin(cls, producer, session="s"):
+    async def begin(cls, producer, session="s", **options):
         run = cls()
         run.was_cancelled, run._finished, began = False, asyncio.Event(), asyncio.Event()
 
-        async def agent(write):
-            run.write = write
+        async def agent(write, pipe, writer):
+            run.write, run.pipe, run.writer = write, pipe, writer
             began.set()
             try:
                 await run._finished.wait()
@@ -79,7 +106,7 @@ class OpenRun:
                 run.was_cancelled = True
                 raise
 
-        run.outcome = asyncio.create_task(producer.run(session, agent))
+        run.outcome = asyncio.create_task(producer.run(session, agent, **options))
         await began.wait()
         return run
 
@@ -131,18 +158,20 @@ class World:
         self.closers.append(closer)
         return producer
 
-    async def stop_from_another_process(self):
-        program = (
-            "import asyncio, sys, foldgate; asyncio.run(foldgate.Producer(sys.argv[1]).stop('s'))"
-        )
+    async def stop_from_another_process(self, writer=None):
+        stop = f"foldgate.Producer(sys.argv[1]).stop('s', writer={writer!r})"
+        program = f"import asyncio, sys, foldgate; asyncio.run({stop})"
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-c", program, self.gateway_url
         )
         assert await process.wait() == 0
 
-    def view(self, session="s"):
-        response = httpx.get(f"{self.gateway_url}/v1/sessions/{session}/view", timeout=PATIENCE)
-        return response.json().get("nodes", [])
+    def view(self, session="s", **query):
+        url = f"{self.gateway_url}/v1/sessions/{session}/view"
+        return httpx.get(url, params=query, timeout=PATIENCE).json().get("nodes", [])
+
+    def data_of(self, kind):
+        return next(node["data"] for node in self.view() if node["kind"] == kind)
 
     def story(self, session="s"):
         """The run's state, and the chat in brief."""

@@ -79,6 +79,19 @@ async def test_redis_comes_back_empty_and_both_the_caller_and_the_viewers_are_to
     await world.until("idle: ! gap | Kept | [completed]")
 
 
+async def test_a_compaction_replaces_the_messages_that_it_names_by_their_own_seq(world, way):
+    def says(seq, role, content, **data):
+        return {"type": f"{role}/message", "seq": seq, "data": {"content": content, **data}}
+
+    producer = world.producer(way)
+    await producer.run("s", [says(41, "assistant", "One")], request=[says(40, "user", "First")])
+    await producer.run("s", [says(51, "assistant", "Two")], request=[says(50, "user", "Second")])
+    summary = says(60, "user", "Summary", source={"kind": "compact-checkpoint"})
+    await producer.append("s", summary | {"surfaceOp": {"op": "replace", "start": 40, "end": 41}})
+    history = [node["data"]["content"][0]["text"] for node in world.view(targets="model")]
+    assert history == ["Summary", "Second", "Two"]
+
+
 async def test_a_key_that_is_no_stream_is_refused_before_the_agent_begins(world, way):
     world.redis.set("agent:s:events", "text")
     with pytest.raises(WriteError, match=r"WRONGTYPE|other than a stream"):
@@ -136,7 +149,7 @@ async def test_a_quiet_run_has_heartbeats(world):
 
 async def test_the_key_the_field_and_an_expiry_are_as_asked_and_the_event_is_strict_json(world):
     producer = world.producer(stream_key="chat:{<session>}", event_field="e", expire=600)
-    await producer.append("s", {"type": "data-n", "seq": 5, "data": [float("nan"), "é"]})
+    await producer.append("s", {"type": "data-n", "data": [float("nan"), "é"]})
     [(_, fields)] = world.redis.xrange("chat:{s}")
     assert (fields["index"], fields["e"]) == ("0", '{"type":"data-n","data":[null,"é"]}')
     assert world.redis.ttl("chat:{s}") > 0

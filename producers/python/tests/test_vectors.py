@@ -4,9 +4,14 @@ import json
 from pathlib import Path
 
 import pytest
+from redis.asyncio import Redis
 
 from foldgate import ag_ui_request, ai_sdk_request
 from foldgate._erasure import erasure_key, names_writer
+from foldgate._events import KEY_FIELD
+from foldgate._log import Mark, Progress
+from foldgate._redis_log import RedisLogs
+from foldgate._request_key import key_of
 
 
 def cases(name):
@@ -39,4 +44,27 @@ def test_the_record_of_an_erasure_names_its_writers(case):
 @pytest.mark.parametrize("case", cases("requests.json"), ids=lambda case: case["name"])
 def test_a_request_gives_its_events(case):
     helper = ai_sdk_request if case["sdk"] == "ai" else ag_ui_request
-    assert helper(case["request"]) == case["events"]
+    events = helper(case["request"])
+    for event in events:
+        event.pop(KEY_FIELD, None)
+    assert events == case["events"]
+
+
+@pytest.mark.parametrize("case", cases("keys.json"), ids=lambda case: case["name"])
+def test_a_request_has_its_key(case):
+    helper = ai_sdk_request if case["sdk"] == "ai" else ag_ui_request
+    assert {key_of(helper(request)) for request in case["requests"]} == {case["key"]}
+
+
+async def test_a_worker_on_redis_reads_stops_and_duplicates_off_the_log(empty_world):
+    empty_world.start_redis(durable=False)
+    async with Redis.from_url(empty_world.redis_url) as redis:
+        logs = RedisLogs(redis, "<session>", "event", None)
+        for nth, case in enumerate(cases("stops.json")):
+            for entry in case["entries"]:
+                fields = entry | {"event": json.dumps(entry["event"])}
+                entry_id = await redis.xadd(str(nth), fields, f"{fields.pop('time')}-*")
+                if entry.get("writer") == "w":
+                    claim = Mark(entry_id.decode(), 0)
+            progress = await logs.open(str(nth), "w").progress(claim, 1, True)
+            assert progress == Progress(1, case["stopped"], case["duplicate"], False), case["name"]

@@ -1,8 +1,9 @@
 """Writes an agent's runs to Foldgate's logs, through Redis or a gateway."""
 
+from ._lanes import Pipe
 from ._log import WriteError
 from ._producer import Producer
 from ._requests import ag_ui_request, ai_sdk_request
 from ._run import Write
 
-__all__ = ["Producer", "Write", "WriteError", "ag_ui_request", "ai_sdk_request"]
+__all__ = ["Pipe", "Producer", "Write", "WriteError", "ag_ui_request", "ai_sdk_request"]

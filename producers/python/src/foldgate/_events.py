@@ -9,6 +9,9 @@ from ._log import WriteError
 
 Fields = dict[str, Any]
 
+KEY_FIELD = "foldgateKey"
+"""Where the request helpers put the run's key. It is for `run` alone, and is not logged."""
+
 
 class Model(Protocol):
     """A Pydantic model, as the events of AG-UI, Anthropic and OpenAI are."""
@@ -31,8 +34,7 @@ def fields_of(value: Event) -> Fields:
 def prepare(event: Event, keeps_raw: bool) -> Fields | None:
     """A copy of the event as it will be logged, or nothing if it is left out."""
     fields = fields_of(event)
-    # A gateway that doesn't know writers would order the log by `seq`.
-    fields.pop("seq", None)
+    fields.pop(KEY_FIELD, None)
     if fields.get("type") == "RAW" and not keeps_raw:
         return None
     # LangGraph gives an interrupt's id only in its raw event.
@@ -43,10 +45,14 @@ def prepare(event: Event, keeps_raw: bool) -> Fields | None:
     return copy
 
 
-def encode(event: Fields, max_bytes: int) -> bytes:
-    text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+def to_json(value: object) -> bytes:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     # Half of a surrogate pair has no UTF-8, and this writes it as JSON's own escape.
-    encoded = text.encode(errors="backslashreplace")
+    return text.encode(errors="backslashreplace")
+
+
+def encode(event: Fields, max_bytes: int) -> bytes:
+    encoded = to_json(event)
     if len(encoded) > max_bytes:
         raise WriteError(f"an event is over the `max_event_bytes` of {max_bytes}")
     return encoded
@@ -83,7 +89,7 @@ TEXT_PATHS: dict[str, list[Path]] = {
 }
 """Where each type of delta has its text. Chat Completions and ACP have no `type`."""
 
-INCIDENTAL = {"time", "timestamp", "created", "uuid", "sequence_number", "obfuscation"}
+INCIDENTAL = {"time", "timestamp", "created", "uuid", "seq", "sequence_number", "obfuscation"}
 """These differ from one token to the next, and no view depends on any but the first token's."""
 
 # ACP has the same shape for updates that are not the agent's stream.

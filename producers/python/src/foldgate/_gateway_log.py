@@ -45,17 +45,22 @@ class GatewayLog:
     async def append(self, index: int, events: list[bytes]) -> str:
         _, headers = await self._request("events", {"index": index}, b"\n".join(events))
         if "foldgate-last-entry" not in headers:
-            raise Refusal("the server is not a gateway that knows writers")
+            raise Refusal("the answer has no `Foldgate-Last-Entry` header")
         return headers["foldgate-last-entry"]
 
-    async def progress(self, since: Mark, written: int, is_last: bool) -> Progress:
+    async def progress(self, since: Mark, written: int, is_thorough: bool) -> Progress:
         text, _ = await self._request("progress", {"from": since.id, "index": since.number})
         answer = json.loads(text)
-        return Progress(answer["next"], answer["stopped"], answer.get("erased", False))
+        return Progress(answer["next"], answer["stopped"], answer["duplicate"], answer["erased"])
 
     async def length(self) -> int:
         text, _ = await self._request("digest", {})
         return int(json.loads(text)["events"])
+
+    async def length_of(self, writer: str, since: str) -> int:
+        # A gateway counts on from a known index, and all that is known of this one is its first.
+        text, _ = await self._request("progress", {"writer": writer, "from": "0-0", "index": 0})
+        return int(json.loads(text)["next"])
 
     async def _request(
         self, route: str, query: dict[str, str | int], body: bytes | None = None

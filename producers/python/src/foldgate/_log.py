@@ -26,7 +26,9 @@ class Progress(NamedTuple):
     """The first of the writer's indexes that was not found."""
     stopped: bool
     """Somebody else has stopped the run, or claimed the session."""
-    erased: bool = False
+    duplicate: bool
+    """The writer's claim was among the entries read, and has lost to one with its key."""
+    erased: bool
     """The log that the writer wrote to has been erased."""
 
 
@@ -36,14 +38,17 @@ class Log(Protocol):
     async def append(self, index: int, events: list[bytes]) -> str:
         """Appends events as JSON, numbered from `index`, and gives the id of the last entry."""
 
-    async def progress(self, since: Mark, written: int, is_last: bool) -> Progress:
+    async def progress(self, since: Mark, written: int, is_thorough: bool) -> Progress:
         """Reads to the end of the log. The writer has appended `written` entries in all.
 
-        Unless this `is_last`, news may be left for a later call.
+        Unless this `is_thorough`, news may be left for a later call.
         """
 
     async def length(self) -> int:
         """A count that changes whenever anybody appends."""
+
+    async def length_of(self, writer: str, since: str) -> int:
+        """A count that changes whenever that writer appends after the entry `since`."""
 
 
 class Logs(Protocol):

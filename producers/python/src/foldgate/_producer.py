@@ -5,10 +5,12 @@ import secrets
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from ._claim import Claim
 from ._events import Event, encode, prepare
 from ._gateway_log import GatewayLogs, Token
 from ._log import Logs
-from ._run import Agent, Events, OpenRun, Outcome, Settings
+from ._run import Agent, OpenRun, Outcome
+from ._track import Events, Settings
 from ._writer import Writer
 
 if TYPE_CHECKING:
@@ -69,42 +71,70 @@ class Producer:
         )
 
     async def run(
-        self, session: str, agent: Agent | Events, *, request: Iterable[Event] = ()
+        self,
+        session: str,
+        agent: Agent | Events,
+        *,
+        request: Iterable[Event] = (),
+        beside: bool = False,
+        name: str | None = None,
+        key: str | None = None,
     ) -> Outcome:
         """Logs a run, and ends it however the agent does.
 
-        `agent` is a stream of events, or a function that is given `write`, and may return one.
-        `request` goes before its events; see `ai_sdk_request` and `ag_ui_request`. A stop cancels
-        the agent, and so does cancelling this call.
+        A stop cancels the agent, and so does cancelling this call. Raises what the agent raised,
+        or `WriteError` if events were lost.
 
-        Raises what the agent raised, or `WriteError` if events were lost.
+        Args:
+            agent: A stream of events, or a function that is given `write`, and may return one. If
+                it has further parameters named `pipe` or `writer`, with no default, they are given
+                a `Pipe`, and the name by which `stop` can end this run alone.
+            request: Events that go before the agent's; see `ai_sdk_request` and `ag_ui_request`.
+            beside: Goes on beside the session's open runs, and aborts none of them.
+            name: Shows as `location.lane` on the run's rows. Up to 100 characters.
+            key: Of a session's runs with one key within ten minutes, only the first starts its
+                agent. By default, a request that answers approvals or gives a client's results
+                has one.
         """
-        return await OpenRun(self._open(session), self._settings).perform(agent, request)
+        run = OpenRun(lambda parent: self._open(session, parent), self._settings)
+        return await run.perform(agent, request, Claim(beside, name=name, key=key))
 
     async def append(self, session: str, *events: Event) -> None:
         """Logs events that are no run of their own, such as a title or a delete."""
-        writer, settings = self._open(session), self._settings
-        prepared = (prepare(event, settings.raw_events) for event in events)
-        for event in [encode(it, settings.max_event_bytes) for it in prepared if it is not None]:
-            writer.push(event)
-        await writer.finish()
+        await self._append(self._open(session), events)
 
-    async def stop(self, session: str, *, wait: bool = False) -> None:
-        """Ends the session's open run for its viewers, and aborts it on whichever worker has it.
+    async def stop(self, session: str, *, writer: str | None = None, wait: bool = False) -> None:
+        """Ends the session's open runs for their viewers, and aborts them on any worker.
 
-        With `wait`, it returns only once the log has been quiet for a second, by when a live
-        worker has written its ending.
+        With `writer`, it ends only that writer's. With `wait`, it returns only once the log, or
+        that writer, has been quiet for a second, by when a live worker has written its ending.
         """
-        await self.append(session, {"type": "run/end", "data": {"reason": "aborted"}})
+        if writer is not None and not (
+            isinstance(writer, str) and re.fullmatch(r"[A-Za-z0-9._:@|-]{1,64}", writer)
+        ):
+            raise ValueError("`writer` must be 1 to 64 characters of A-Z a-z 0-9 . _ : @ | -")
+        data = {"reason": "aborted"} | ({"writer": writer} if writer else {})
+        stopper = self._open(session)
+        await self._append(stopper, [{"type": "run/end", "data": data}])
         if wait:
-            await self._open(session).wait_for_quiet()
+            await stopper.wait_for_quiet(writer)
 
     async def aclose(self) -> None:
         """Closes the connections to a gateway. A Redis client stays open."""
         await self._logs.aclose()
 
-    def _open(self, session: str) -> Writer:
+    async def _append(self, writer: Writer, events: Iterable[Event]) -> None:
+        settings = self._settings
+        prepared = (prepare(event, settings.raw_events) for event in events)
+        for event in [encode(it, settings.max_event_bytes) for it in prepared if it is not None]:
+            writer.push(event)
+        await writer.drain()
+        if writer.error:
+            raise writer.error
+
+    def _open(self, session: str, run: Writer | None = None) -> Writer:
         if not re.fullmatch(r"[A-Za-z0-9._:@|-]{1,200}", session):
             raise ValueError("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -")
         # The name is in every entry, so it is no longer than it takes to be new.
-        return Writer(self._logs.open(session, secrets.token_urlsafe(8)), self._retry)
+        name = secrets.token_urlsafe(8)
+        return Writer(name, self._logs.open(session, name), self._retry, run)

@@ -1,19 +1,20 @@
 """A log in Redis, through the application's own client."""
 
 import asyncio
-import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from redis import exceptions
 from redis.asyncio import Redis, RedisCluster
 
+from ._duplicates import Duplicates, Verdict
 from ._erasure import erasure_key, names_writer
 from ._failover import Failover
 from ._log import CALL_TIMEOUT, Log, Mark, Progress, Refusal
+from ._stops import Entry, claim_in, ends_run_of
 
 ENTRIES_PER_READ = 100
 RENEW_EXPIRY = 1.0
@@ -113,6 +114,10 @@ class RedisLog:
     unread: Mark | None = None
     """From here on, only the log's length says that nobody else has written."""
     renewed_at: float = float("-inf")
+    duplicates: Duplicates = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.duplicates = Duplicates(self._pages)
 
     async def append(self, index: int, events: list[bytes]) -> str:
         def add(number: int, event: bytes) -> Command:
@@ -128,14 +133,14 @@ class RedisLog:
             self.renewed_at = now
         return text(replies[len(events) - 1])
 
-    async def progress(self, since: Mark, written: int, is_last: bool) -> Progress:
+    async def progress(self, since: Mark, written: int, is_thorough: bool) -> Progress:
         """Usually the log has grown by just this writer's entries, which need not be read back.
 
         But the length also adds up if a trim or an erasure took as many entries as others added.
         Either changes the first entry, so that is compared too, though less often.
         """
         now = time.monotonic()
-        if compares_first := is_last or now - self.first_compared_at >= COMPARE_FIRST:
+        if compares_first := is_thorough or now - self.first_compared_at >= COMPARE_FIRST:
             first, length = await self._first_and_length()
         else:
             first, length = self.first, await self.length()
@@ -145,7 +150,7 @@ class RedisLog:
                 return progress
             self.others, self.first, self.unread = length - progress.next, first, None
         else:
-            progress = Progress(written, stopped=False)
+            progress = Progress(written, stopped=False, duplicate=False, erased=False)
             self.unread = None if compares_first else self.unread or since
         if compares_first:
             self.first_compared_at = now
@@ -154,6 +159,9 @@ class RedisLog:
     async def length(self) -> int:
         [length] = await self.logs.send(self.key, lambda pipe: pipe.xlen(self.key))
         return int(length)
+
+    async def length_of(self, writer: str, since: str) -> int:
+        return sum([it.writer == writer async for page in self._pages(since, "+") for it in page])
 
     async def _first_and_length(self) -> tuple[str | None, int]:
         page, length = await self.logs.send(
@@ -165,27 +173,51 @@ class RedisLog:
 
     async def _read(self, since: Mark, expected: int, written: int) -> Progress:
         """Looks for a stop from `since` on, and for this writer's entries from `expected` on."""
-        start, stopped, first_found, is_full = since.id, False, math.inf, True
-        while is_full:
-            page = await self._page(start)
-            for entry_id, entry in page:
-                fields = {text(name): text(value) for name, value in entry.items()}
-                if fields.get("writer") == self.writer:
-                    first_found = min(first_found, int(fields["index"]))
-                    expected += fields["index"] == str(expected)
+        stopped, duplicate, first_found = False, False, math.inf
+        async for page in self._pages(since.id, "+"):
+            for entry in page:
+                if entry.writer == self.writer:
+                    if entry.number == 0 and first_found > 0:
+                        duplicate = await self._judge(entry) == "duplicate"
+                    first_found = min(first_found, entry.number)
+                    expected += entry.number == expected
                 # What came before this writer's first entry was meant for another.
                 elif since.number > 0 or first_found < math.inf:
-                    stopped = stopped or is_stop(fields, fields.get(self.logs.event_field, ""))
-                start = f"({text(entry_id)}"
-            is_full = len(page) == ENTRIES_PER_READ
+                    stopped = stopped or duplicate or await self._is_stop(entry)
         is_missing = first_found > since.number or expected < written
-        return Progress(expected, stopped, erased=is_missing and await self._is_erased())
+        erased = is_missing and await self._is_erased()
+        return Progress(expected, stopped or duplicate, duplicate, erased)
 
-    async def _page(self, start: str) -> Any:
+    async def _is_stop(self, entry: Entry) -> bool:
+        # A writer with earlier entries may be a replaced worker that is ending its own run.
+        if entry.number > 0:
+            return False
+        if not (claim := claim_in(entry)):
+            return ends_run_of(self.writer, entry)
+        return not claim.beside and not claim.within and await self._judge(entry) == "winner"
+
+    async def _judge(self, entry: Entry) -> Verdict:
+        claim = claim_in(entry)
+        return await self.duplicates.judge(entry, claim.key) if claim and claim.key else "winner"
+
+    async def _pages(self, start: str, end: str) -> AsyncIterator[list[Entry]]:
+        while len(page := await self._page(start, end)) == ENTRIES_PER_READ:
+            yield page
+            start = f"({page[-1].id}"
+        yield page
+
+    async def _page(self, start: str, end: str) -> list[Entry]:
         [page] = await self.logs.send(
-            self.key, lambda pipe: pipe.xrange(self.key, start, "+", ENTRIES_PER_READ)
+            self.key, lambda pipe: pipe.xrange(self.key, start, end, ENTRIES_PER_READ)
         )
-        return page
+        return [self._entry(text(entry_id), fields) for entry_id, fields in page]
+
+    def _entry(self, entry_id: str, raw: dict[bytes | str, bytes | str]) -> Entry:
+        fields = {text(name): text(value) for name, value in raw.items()}
+        imported, event = fields.get("imported", ""), fields.get(self.logs.event_field, "")
+        if fields.get("writer") and fields.get("index", "").isdecimal():
+            return Entry(entry_id, fields["writer"], int(fields["index"]), imported, event)
+        return Entry(entry_id, None, 0, imported, event)
 
     async def _is_erased(self) -> bool:
         key = erasure_key(self.key)
@@ -200,20 +232,3 @@ class RedisLog:
 def text(value: bytes | str) -> str:
     """Replies are bytes or text, as the client's `decode_responses` says."""
     return value.decode(errors="replace") if isinstance(value, bytes) else value
-
-
-def is_stop(fields: dict[str, str], event: str) -> bool:
-    """Whether it ends whichever run is open. One for a `turn`, or its writer's `own`, may not."""
-    # A writer with earlier entries may be a replaced worker that is ending its own run.
-    if "writer" in fields and fields.get("index", "0") != "0":
-        return False
-    try:
-        parsed = json.loads(event)
-    except (ValueError, RecursionError):
-        return False
-    match parsed:
-        case {"type": "run/claim"}:
-            return True
-        case {"type": "run/end", "data": {"reason": "aborted" | "interrupted" | "error", **rest}}:
-            return rest.get("turn") is None and not rest.get("own")
-    return False

@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from ._events import Event, Fields, fields_of, find
+from ._request_key import Subject, with_key
 
 
 def ai_sdk_request(body: Event) -> list[Fields]:
@@ -22,7 +23,25 @@ def ai_sdk_request(body: Event) -> list[Fields]:
         return rewind(request.get("messageId"))
     # Earlier steps were complete before the model was last asked.
     last_step = trailing(parts, lambda part: part.get("type") != "step-start")
-    return [event for part in last_step if (event := answer_in(part))]
+    events = [event for part in last_step if (event := answer_in(part))]
+    subjects = [subject for part in last_step if (subject := subject_of(part))]
+    history = ids_in(messages, last, calls_in_parts)
+    return with_key(events, [["message", last.get("id")], *subjects], history)
+
+
+def calls_in_parts(message: Fields) -> list[object]:
+    ids = (part.get("toolCallId") for part in records(message.get("parts")))
+    return [call_id for call_id in ids if call_id is not None]
+
+
+def subject_of(part: Fields) -> Subject | None:
+    """A result counts even if it is not logged again, since tabs differ in which they read."""
+    match part:
+        case {"state": "approval-responded", "approval": {**approval}}:
+            return ["approval", approval.get("id"), part.get("toolCallId")]
+        case {"state": "output-available" | "output-error"}:
+            return ["result", part.get("toolCallId")]
+    return None
 
 
 def passed_over(message: Fields) -> list[Fields]:
@@ -58,16 +77,53 @@ def ag_ui_request(run_input: Event) -> list[Fields]:
     """The events for an AG-UI `RunAgentInput`."""
     request = fields_of(run_input)
     messages = messages_of(request)
-    answers = [
-        decided(it.get("interruptId"), outcome_of(it)) for it in records(request.get("resume"))
-    ]
-    if not messages or (last := messages[-1]).get("role") != "user":
-        return [*answers, *client_results(messages, request.get("tools"))]
-    # A request that answers an interrupt may end with the old prompt, and doesn't ask it again.
+    resume = records(request.get("resume"))
+    answers = [decided(it.get("interruptId"), outcome_of(it)) for it in resume]
     resumes = answers or find(request, ("forwardedProps", "command", "resume")) is not None
-    edit = [] if resumes else rewind(last.get("id"))
-    results = client_results(messages[:-1], request.get("tools"))
-    return [*answers, *edit, *results, prompt(last.get("id"), last.get("content"))]
+    last = messages[-1] if messages else {}
+    has_prompt = last.get("role") == "user"
+    results = client_results(messages[:-1] if has_prompt else messages, request.get("tools"))
+    events = [*answers, *results]
+    if has_prompt:
+        # A request that answers an interrupt may end with the old prompt, and doesn't ask it again.
+        edit = [] if resumes else rewind(last.get("id"))
+        events = [*answers, *edit, *results, prompt(last.get("id"), last.get("content"))]
+    # The same messages come again when a prompt is edited, or when `command.resume` answers the
+    # next interrupt.
+    if not answers and (has_prompt or resumes):
+        return events
+    return with_ag_ui_key(events, messages, resume)
+
+
+def with_ag_ui_key(
+    events: list[Fields], messages: list[Fields], answers: list[Fields]
+) -> list[Fields]:
+    def calls_of(message: Fields) -> list[object]:
+        return [call.get("id") for call in records(message.get("toolCalls"))]
+
+    # Each tab makes up its own ids for results, so the message that counts is the one before them.
+    spoken = [message for message in messages if message.get("role") in ("user", "assistant")]
+    message = (spoken or messages or [{}])[-1]
+    subjects: list[Subject] = [
+        ["message", message.get("id"), *calls_of(message)],
+        *(["approval", it.get("interruptId")] for it in answers),
+        *(["result", it.get("toolCallId")] for it in trailing_results(messages)),
+    ]
+    return with_key(events, subjects, ids_in(messages, message, calls_of))
+
+
+def without_own_rewind(request: list[Event]) -> list[Event]:
+    """The request of a run that goes beside others.
+
+    A rewind from its own prompt would end them, and remove their answers. The prompt alone does
+    nothing if it shows already, and is an edit if it has changed.
+    """
+
+    def field(event: Event, kind: str, name: str) -> object:
+        return find(event, ("data", name)) if find(event, ("type",)) == kind else None
+
+    prompts = [it for event in request if (it := field(event, "user/message", "id")) is not None]
+    return [event for event in request if field(event, "chat/rewind", "from") not in prompts]
 
 
 def client_results(messages: list[Fields], tools: Any) -> list[Fields]:
@@ -75,8 +131,21 @@ def client_results(messages: list[Fields], tools: Any) -> list[Fields]:
     names = [tool.get("name") for tool in records(tools)]
     calls = [call for message in messages for call in records(message.get("toolCalls"))]
     servers = [call.get("id") for call in calls if find(call, ("function", "name")) not in names]
-    results = trailing(messages, lambda message: message.get("role") == "tool")
+    results = trailing_results(messages)
     return [result(message) for message in results if message.get("toolCallId") not in servers]
+
+
+def trailing_results(messages: list[Fields]) -> list[Fields]:
+    return trailing(messages, lambda message: message.get("role") == "tool")
+
+
+def ids_in(
+    messages: list[Fields], message: Fields, calls_of: Callable[[Fields], list[object]]
+) -> list[object]:
+    """The ids of the messages that share this one's, and those of their calls."""
+    own = message.get("id") or ""
+    namesakes = (each for each in messages if (each.get("id") or "") == own)
+    return [it for each in namesakes for it in (own, *calls_of(each))]
 
 
 def outcome_of(answer: Fields) -> str:

@@ -1,158 +1,98 @@
-"""One run, from the request's events to its `run/end`."""
+"""One run: its claim, its request, its agent with any lanes, and its ending."""
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Concatenate, Literal
 
-from ._events import Event, Fields, encode, prepare
-from ._log import WriteError
-from ._merger import Merger
+from ._claim import Claim, claim_event
+from ._events import Event, encode
+from ._lanes import Lanes
+from ._request_key import key_of
+from ._requests import without_own_rewind
+from ._track import Events, Settings, Track
 from ._writer import Writer
 
-Events = AsyncIterable[Event] | Iterable[Event]
 Write = Callable[[Event], Awaitable[None]]
 """Logs one event of a run. It waits while the buffer is full."""
-Agent = Callable[[Write], Events | Awaitable[Events | None]]
-Outcome = Literal["completed", "aborted"]
-
-CHECK_EVERY = 0.25
-CLAIM = b'{"type":"run/claim"}'
-HEARTBEAT = b'{"type":"heartbeat"}'
-
-
-@dataclass(frozen=True)
-class Settings:
-    merge: float
-    heartbeat: float
-    max_buffer_bytes: int
-    max_event_bytes: int
-    raw_events: bool
-    describe_error: Callable[[Exception], str | None] | None
+Agent = Callable[Concatenate[Write, ...], Events | Awaitable[Events | Iterable[None] | None]]
+Outcome = Literal["completed", "aborted", "duplicate"]
 
 
 class OpenRun:
-    def __init__(self, writer: Writer, settings: Settings) -> None:
-        self._writer, self._settings = writer, settings
-        self._loop = asyncio.get_running_loop()
-        self._merger = Merger(settings.merge, self._emit)
-        self._wrote_at = 0.0
-        # The agent has finished, or must.
-        self._halted = asyncio.Event()
-        self._is_complete = False
-        self._failure: Exception | None = None
-        writer.on_halt = self._halted.set
+    def __init__(self, open_writer: Callable[[Writer | None], Writer], settings: Settings) -> None:
+        self._settings = settings
+        self._writer = open_writer(None)
+        self._track = Track(self._writer, settings)
+        self._lanes = Lanes(self._track, lambda: Track(open_writer(self._writer), settings))
 
-    async def perform(self, agent: Agent | Events, request: Iterable[Event]) -> Outcome:
-        self._push(CLAIM)
-        # The agent has a task of its own, so that a stop can cancel it and not the caller.
-        consuming = asyncio.create_task(self._consume(agent, request))
-        ticking = asyncio.create_task(self._tick())
+    async def perform(
+        self, agent: Agent | Events, request: Iterable[Event], claim: Claim
+    ) -> Outcome:
+        track, writer, request = self._track, self._writer, list(request)
+        if claim.key is None:
+            claim = claim._replace(key=key_of(request))
+        track.push(encode(claim_event(claim), self._settings.max_event_bytes))
+        # A claim takes its key for good, so its request follows even if this call is cancelled.
+        opening = asyncio.create_task(self._open(claim, request))
         try:
-            await self._halted.wait()
+            await asyncio.shield(opening)
+            await track.follow(lambda: self._consume(agent))
         finally:
-            self._halted.set()
-            consuming.cancel()
-            ticking.cancel()
-            await asyncio.shield(self._close(consuming))
-        return "completed" if self._is_complete and not self._writer.is_erased else "aborted"
+            await asyncio.shield(self._close(opening))
+        if writer.is_duplicate:
+            return "duplicate"
+        return "completed" if track.is_complete and not writer.is_erased else "aborted"
 
-    async def _consume(self, agent: Agent | Events, request: Iterable[Event]) -> None:
-        try:
-            for event in request:
-                self._add(event)
-            # A stop counts from the claim on, so the agent only begins once that is in the log.
-            await self._writer.drain()
-            if not self._halted.is_set():
-                source = agent(self._write) if callable(agent) else agent
-                await self._write_all(
-                    (await source if inspect.isawaitable(source) else source) or []
-                )
-            self._merger.flush()
-            self._is_complete = not self._halted.is_set()
-        except Exception as error:
-            self._fail(error)
-        except asyncio.CancelledError:
-            if (task := asyncio.current_task()) and not task.cancelling():
-                self._fail(RuntimeError("something that the agent awaited was cancelled"))
-        finally:
-            self._halted.set()
+    async def _open(self, claim: Claim, request: list[Event]) -> None:
+        track, writer = self._track, self._writer
+        # The request waits for the verdict, so that a loser leaves only its claim in the log.
+        if claim.key:
+            await writer.confirm()
+        # With its claim lost, the run can't know whether it has won.
+        if writer.error:
+            track.fail(writer.error)
+        elif not writer.is_duplicate:
+            for event in without_own_rewind(request) if claim.beside else request:
+                track.add(event)
+        # A stop counts from the claim on, so the agent only begins once that is in the log.
+        await writer.drain()
 
-    async def _write_all(self, events: Events) -> None:
-        stream = aiter(events) if isinstance(events, AsyncIterable) else each_of(events)
-        try:
-            async for event in stream:
-                await self._write(event)
-        finally:
-            # Agents keep cancel scopes open across their yields, which only this task may leave.
-            if inspect.isasyncgen(stream):
-                await stream.aclose()
-
-    async def _write(self, event: Event) -> None:
-        if self._is_complete:
-            raise WriteError("the run has ended; use `append` for a later event")
-        if self._halted.is_set():
-            raise asyncio.CancelledError
-        self._add(event)
-        if self._writer.queued_bytes > self._settings.max_buffer_bytes:
-            await self._writer.drain()
+    async def _consume(self, agent: Agent | Events) -> None:
+        track = self._track
+        if callable(agent):
+            offered = {"pipe": self._lanes.pipe, "writer": self._writer.name}
+            wanted = {name: offered[name] for name in offered.keys() & needs_of(agent)}
+            source = agent(track.write, **wanted)
         else:
-            # An agent that never waits must not keep its events from being sent.
-            await asyncio.sleep(0)
+            source = agent
+        events: Any = await source if inspect.isawaitable(source) else source
+        # An agent that returns the `gather` of its lanes has given no events.
+        if events and not (isinstance(events, list) and all(it is None for it in events)):
+            await track.write_all(events)
+        await self._lanes.join()
 
-    def _add(self, event: Event) -> None:
+    async def _close(self, opening: asyncio.Task[None]) -> None:
+        track, lanes, writer = self._track, self._lanes, self._writer
+        await asyncio.wait([opening])
+        if writer.is_duplicate:
+            return
+        await lanes.abort()
         try:
-            if (prepared := prepare(event, self._settings.raw_events)) is not None:
-                self._merger.add(prepared)
-        except Exception as error:
-            # This fails the run even if the agent would have swallowed the error.
-            self._fail(error)
-
-    def _emit(self, event: Fields) -> None:
-        try:
-            self._push(encode(event, self._settings.max_event_bytes))
-        except WriteError as error:
-            self._fail(error)
-
-    def _push(self, event: bytes) -> None:
-        self._wrote_at = self._loop.time()
-        self._writer.push(event)
-
-    async def _tick(self) -> None:
-        while True:
-            # All runs tick together, so that their checks share a pipeline.
-            await asyncio.sleep(CHECK_EVERY - self._loop.time() % CHECK_EVERY)
-            if self._loop.time() - self._wrote_at >= self._settings.heartbeat:
-                self._push(HEARTBEAT)
-            self._writer.check()
-
-    def _fail(self, error: Exception) -> None:
-        # What an agent raises on being cancelled is no failure.
-        if not self._halted.is_set():
-            self._failure = error
-            self._halted.set()
-
-    async def _close(self, consuming: asyncio.Task[None]) -> None:
-        self._merger.flush()
-        reason = "error" if self._failure else "completed" if self._is_complete else "aborted"
-        message, describe = None, self._settings.describe_error
-        try:
-            if self._failure:
-                message = describe(self._failure) if describe else None
-                raise self._failure
+            await track.end()
         finally:
-            # If this fails too, its error has the agent's as its context.
-            try:
-                await self._writer.close(self._ending(reason, message), self._ending("error", None))
-            finally:
-                await asyncio.wait([consuming])
-
-    def _ending(self, reason: str, message: str | None) -> bytes:
-        data = {"own": True, "reason": reason} | ({"message": str(message)} if message else {})
-        return encode({"type": "run/end", "data": data}, self._settings.max_event_bytes)
+            await track.join()
+            await lanes.join()
+            # Its context is the agent's error, if there is one.
+            if not writer.is_erased and (unwritten := writer.error or lanes.error):
+                raise unwritten
 
 
-async def each_of(events: Iterable[Event]) -> AsyncIterator[Event]:
-    for event in events:
-        yield event
+def needs_of(agent: Agent) -> set[str]:
+    """The parameters after `write` that need a value. One with a default is the agent's own."""
+    try:
+        parameters = list(inspect.signature(agent).parameters.values())[1:]
+    except (TypeError, ValueError):
+        return set()
+    named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+    return {it.name for it in parameters if it.kind in named and it.default is it.empty}

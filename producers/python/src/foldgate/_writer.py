@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 import tenacity
 
@@ -18,13 +19,23 @@ QUIET = 1.0
 MOST_WAITS_FOR_QUIET = 10
 
 
+@dataclass
+class Shared:
+    """What the writers of a run and of its lanes have in common."""
+
+    queued_bytes: int = 0
+    is_erased: bool = False
+
+
 class Writer:
-    def __init__(self, log: Log, retry: float) -> None:
+    def __init__(self, name: str, log: Log, retry: float, run: "Writer | None" = None) -> None:
+        """A lane's writer is given that of its `run`."""
+        self.name = name
         self.on_halt: Callable[[], object] = lambda: None
         """Hears that the run should go no further: it was stopped or erased, or writing failed."""
-        self.is_erased = False
-        """The log was erased with this writer's entries in it, so nothing more is written."""
-        self.queued_bytes = 0
+        self.is_duplicate = False
+        """Its claim has lost to an earlier one with the same key."""
+        self._shared: Shared = run._shared if run else Shared()
         self._log = log
         self._opened_at = time.time()
         self._retrying = tenacity.AsyncRetrying(
@@ -42,16 +53,35 @@ class Writer:
         # The log has been checked up to this entry.
         self._checked: Mark | None = None
         self._is_check_due = False
+        # Those who wait for a check that comes after this many entries.
+        self._confirmations: list[tuple[int, asyncio.Event]] = []
         self._is_closing = False
         self._working: asyncio.Task[None] | None = None
         self._failure: WriteError | None = None
         self._loss: WriteError | None = None
 
+    @property
+    def is_erased(self) -> bool:
+        """The log was erased with the run's entries in it, so nothing more is written."""
+        return self._shared.is_erased
+
+    @property
+    def has_failed(self) -> bool:
+        return self._failure is not None
+
+    @property
+    def error(self) -> WriteError | None:
+        """Why events were lost, if any were."""
+        return None if self.is_erased else self._failure or self._loss
+
+    def holds_more_than(self, size: int) -> bool:
+        return self._shared.queued_bytes > size
+
     def push(self, event: bytes) -> None:
         if self.is_erased:
             return
         self._queue.append(event)
-        self.queued_bytes += len(event)
+        self._shared.queued_bytes += len(event)
         self._working = self._working or asyncio.create_task(self._work())
 
     def check(self) -> None:
@@ -59,20 +89,26 @@ class Writer:
         self._is_check_due = True
         self._working = self._working or asyncio.create_task(self._work())
 
+    async def confirm(self) -> None:
+        """Waits for what has been pushed, and then for a check that misses nothing.
+
+        If none gets through, writing fails.
+        """
+        confirmed = asyncio.Event()
+        self._confirmations.append((self._written + len(self._queue), confirmed))
+        self._working = self._working or asyncio.create_task(self._work())
+        await confirmed.wait()
+
     async def drain(self) -> None:
         """Waits until all is written, or has failed. Cancelling this stops no write."""
         if self._working:
             await asyncio.shield(self._working)
 
-    async def finish(self) -> None:
-        """The same, and raises if any event was lost."""
-        await self.drain()
-        if (error := self._failure or self._loss) and not self.is_erased:
-            raise error
-
     async def close(self, ending: bytes, failed: bytes) -> None:
-        """Writes a last event: `ending`, or if writing has failed, `failed`. Then finishes."""
+        """Writes a last event: `ending`, or if writing has failed, `failed`."""
         await self.drain()
+        if self.is_erased:
+            return
         if self._failure:
             # Its index leaves a hole for what was lost, so viewers are told of that too.
             with suppress(Exception):
@@ -81,15 +117,15 @@ class Writer:
             self._is_closing = True
             self.push(ending)
             self.check()
-        await self.finish()
+        await self.drain()
 
-    async def wait_for_quiet(self) -> None:
-        """Waits until nobody has written to the log for a while."""
+    async def wait_for_quiet(self, writer: str | None) -> None:
+        """Waits until that writer, or with none, everybody, has written nothing for a while."""
         try:
-            before: int = await self._retrying(self._length)
+            before: int = await self._retrying(self._length, writer)
             for _ in range(MOST_WAITS_FOR_QUIET):
                 await asyncio.sleep(QUIET)
-                after: int = await self._retrying(self._length)
+                after: int = await self._retrying(self._length, writer)
                 if after == before:
                     return
                 before = after
@@ -99,23 +135,35 @@ class Writer:
 
     async def _work(self) -> None:
         try:
-            while not self._failure and (self._queue or self._is_check_due):
+            while (self._queue or self._is_check_due or self._confirmations) and not (
+                self._failure or self.is_erased
+            ):
                 if self._queue:
                     await self._retrying(self._send_batch)
-                if self._is_check_due:
-                    await self._check_log()
+                due = sum(after <= self._written for after, _ in self._confirmations)
+                if self._is_check_due or due:
+                    await self._check_log(is_awaited=due > 0)
                     # One that fell due meanwhile is dropped, so that checks can't crowd out writes.
                     self._is_check_due = False
+                    self._release(due)
         except Exception as cause:
             self._failure = WriteError(f"cannot write to the log: {str(cause) or repr(cause)}")
             self._failure.__cause__ = cause
             self.on_halt()
         finally:
+            self._release(len(self._confirmations))
             self._working = None
+
+    def _release(self, count: int) -> None:
+        for _, confirmed in self._confirmations[:count]:
+            confirmed.set()
+        del self._confirmations[:count]
 
     async def _send_batch(self) -> None:
         is_retry = self._retrying.statistics["attempt_number"] > 1
         if is_retry and self._written == 0 and await self._find_first_batch():
+            return
+        if self.is_erased:
             return
         batch: list[bytes] = []
         size = 0
@@ -137,7 +185,7 @@ class Writer:
         run. After an erasure, it would bring the erased prompt back.
         """
         start = Mark(f"{int((self._opened_at - CLOCK_SKEW) * 1000)}-0", 0)
-        progress = await self._progress(start, is_last=True)
+        progress = await self._progress(start, is_thorough=True)
         if progress.next == 0 and not progress.erased:
             return False
         self._acknowledge(progress.next)
@@ -146,34 +194,36 @@ class Writer:
         return True
 
     def _acknowledge(self, count: int) -> None:
-        self.queued_bytes -= sum(map(len, self._queue[:count]))
+        self._shared.queued_bytes -= sum(map(len, self._queue[:count]))
         del self._queue[:count]
         self._written += count
 
-    async def _progress(self, since: Mark, is_last: bool) -> Progress:
+    async def _progress(self, since: Mark, is_thorough: bool) -> Progress:
         async with asyncio.timeout(CALL_TIMEOUT):
-            return await self._log.progress(since, self._written, is_last)
+            return await self._log.progress(since, self._written, is_thorough)
 
-    async def _length(self) -> int:
+    async def _length(self, writer: str | None) -> int:
         async with asyncio.timeout(CALL_TIMEOUT):
+            if writer and self._latest:
+                return await self._log.length_of(writer, self._latest.id)
             return await self._log.length()
 
     async def _append(self, index: int, batch: list[bytes]) -> str:
         async with asyncio.timeout(CALL_TIMEOUT):
             return await self._log.append(index, batch)
 
-    async def _check_log(self) -> None:
+    async def _check_log(self, is_awaited: bool) -> None:
         if not self._checked or self.is_erased:
             return
         try:
-            if self._is_closing:
+            if is_awaited or self._is_closing:
                 # No check follows the last one, and a failure is just when entries may be lost.
                 progress: Progress = await self._retrying(self._progress, self._checked, True)
             else:
-                progress = await self._progress(self._checked, is_last=False)
-        except Refusal:
-            raise
-        except Exception:
+                progress = await self._progress(self._checked, is_thorough=False)
+        except Exception as error:
+            if is_awaited or isinstance(error, Refusal):
+                raise
             # The next check covers the same entries.
             return
         if progress.next < self._written:
@@ -183,9 +233,7 @@ class Writer:
         self._heed(progress)
 
     def _heed(self, progress: Progress) -> None:
-        if progress.erased:
-            self.is_erased = True
-            self._queue.clear()
-            self.queued_bytes = 0
+        self.is_duplicate |= progress.duplicate
+        self._shared.is_erased |= progress.erased
         if progress.stopped or progress.erased:
             self.on_halt()
