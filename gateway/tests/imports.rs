@@ -11,12 +11,15 @@ use std::{
 use syn::{ItemMod, ItemUse, UseTree, Visibility, visit::Visit};
 
 /// `projection`'s modules, lowest first. Each may import from earlier layers only.
-const LAYERS: [&[&str]; 6] = [
-    &["heap", "limits", "seam", "mend", "selection"],
+const LAYERS: [&[&str]; 9] = [
+    &["heap", "limits", "seam", "json_text", "selection"],
     &["entry", "node"],
     &["event"],
-    &["formats", "assembler"],
-    &["definitions", "view"],
+    &["conversation"],
+    &["run"],
+    &["ledger"],
+    &["vocabularies", "assembler"],
+    &["definitions", "intake", "view"],
     &["fold", "schema"],
 ];
 

@@ -15,8 +15,8 @@
 
 // Each of these imports only from the groups above its own. The gateway's `tests/imports.rs` checks that.
 mod heap;
+mod json_text;
 mod limits;
-mod mend;
 mod seam;
 mod selection;
 
@@ -25,11 +25,17 @@ mod node;
 
 pub mod event;
 
+mod conversation;
+
+mod run;
+
+mod ledger;
+
 mod assembler;
-mod formats;
+mod vocabularies;
 
 mod definitions;
-
+mod intake;
 mod view;
 
 mod fold;
@@ -37,14 +43,13 @@ mod schema;
 
 pub use assembler::{Change, Context, Definition, DuplicateKind, Lens, Match, Publication, View};
 pub use definitions::Plugin;
-// Where 0.1 had these.
-#[doc(hidden)]
-pub use driver::{Counts, End, EndReason, LogHealth, Ping, Row, unpack};
 pub use entry::{Entry, Fault, Origin};
 pub use fold::{Fold, Registry, UnusableCheckpoint, driver};
-pub use formats::{Ending, Ledger, Question, RepeatedPrompt, Role, Vocabulary};
+pub use ledger::{Ending, Ledger, Question, RepeatedPrompt};
 pub use limits::Limits;
 pub use node::{Location, Node, Visibility};
+pub use run::Role;
 pub use schema::json_schema;
 pub use selection::{Part, Parts, Selection, Target, Targets, UnknownName};
 pub use view::{Frame, FrameKind, Reason, Viewer, Window};
+pub use vocabularies::Vocabulary;

@@ -28,7 +28,7 @@ pub(crate) struct Subject {
 }
 
 /// Listeners of whatever type.
-pub(super) trait Audience {
+pub(super) trait Listeners {
     /// Calls `tell` with each listener that wants the edits, and the parts that are hidden from it.
     fn each(&mut self, target: Target, subject: Subject, tell: &mut Tell<'_>);
 }
@@ -39,7 +39,7 @@ pub(super) type Tell<'a> = dyn FnMut(Parts, &mut dyn Listener) + 'a;
 /// [`each`](Self::each) or [`all`](Self::all), whose closures run only if somebody needs them.
 pub(crate) struct Editor<'a> {
     pub allowance: &'a mut Allowance,
-    audience: &'a mut dyn Audience,
+    listeners: &'a mut dyn Listeners,
     target: Target,
     pub(super) subject: Subject,
     pub(super) has_changed: bool,
@@ -47,7 +47,7 @@ pub(crate) struct Editor<'a> {
 
 impl<'a> Editor<'a> {
     pub(super) fn new(
-        audience: &'a mut dyn Audience,
+        listeners: &'a mut dyn Listeners,
         allowance: &'a mut Allowance,
         slot: SlotId,
         target: Target,
@@ -55,7 +55,7 @@ impl<'a> Editor<'a> {
     ) -> Self {
         let anchor = if target == Target::Chat { anchor } else { u64::MAX };
         let subject = Subject { slot, anchor, publication: Publication::Immediate };
-        Self { allowance, audience, target, subject, has_changed: false }
+        Self { allowance, listeners, target, subject, has_changed: false }
     }
 
     /// Has `describe` give the edits as each listener's lens shows them.
@@ -63,7 +63,7 @@ impl<'a> Editor<'a> {
     pub fn each(&mut self, mut describe: impl FnMut(&mut Lens, &mut Edits<'_>)) {
         self.has_changed = true;
         let subject = self.subject;
-        self.audience.each(self.target, subject, &mut |hide, listener| {
+        self.listeners.each(self.target, subject, &mut |hide, listener| {
             describe(&mut Lens::previews(hide), &mut Edits { listener, subject });
         });
     }

@@ -1,4 +1,4 @@
-//! Routes events to definitions, and owns their contexts: identity, order, state and publication.
+//! Routes events to definitions, and owns their contexts: identity, state and publication.
 
 mod allowance;
 mod change;
@@ -11,7 +11,6 @@ mod keys;
 mod kinds;
 mod lens;
 mod measure;
-mod order;
 mod others;
 mod persist;
 mod renderings;
@@ -48,6 +47,7 @@ pub use self::{
     lens::{Lens, View},
 };
 use crate::{
+    conversation::Order,
     event::{Body, Event, RowId},
     node::Location,
     selection::Target,
@@ -57,9 +57,6 @@ use crate::{
 struct Marks {
     /// Counts events and notices about the log. Cursors and feeds refer to it.
     revision: u64,
-    last_anchor: u64,
-    /// An unused anchor just before the current turn's first node.
-    turn_anchor: u64,
     /// The first context of the latest turn, and the first after its end if it has ended.
     turn_began: SlotId,
     turn_ended: Option<SlotId>,
@@ -115,10 +112,9 @@ impl<W: Watcher> Assembler<W> {
     }
 
     /// Offers the event to every definition, and says whether any took it.
-    fn dispatch(&mut self, event: &Event<'_>) -> bool {
+    fn dispatch(&mut self, event: &Event<'_>, order: &mut Order) -> bool {
         match event.body {
             Body::TurnStart => {
-                self.marks.turn_anchor = self.next_anchor();
                 (self.marks.turn_began, self.marks.turn_ended) = (self.store.slots.len(), None);
             }
             Body::TurnResumed => self.marks.turn_ended = None,
@@ -131,7 +127,7 @@ impl<W: Watcher> Assembler<W> {
             let Some(definition) = self.store.kinds.reader(nth, token) else { break };
             let offer = || {
                 let matched = self.store.kinds.definition(definition).matches(event);
-                matched.map(|matched| self.route(definition, matched, event)).is_some()
+                matched.map(|matched| self.route(definition, matched, event, order)).is_some()
             };
             match catch_unwind(AssertUnwindSafe(offer)) {
                 Ok(matched) => claimed |= matched,
@@ -143,12 +139,18 @@ impl<W: Watcher> Assembler<W> {
         }
         if self.marks.allowance.take_notice() {
             let body = Body::Advisory { text: Allowance::NOTICE };
-            self.dispatch(&Event { body, row: None, ..*event });
+            self.dispatch(&Event { body, row: None, ..*event }, order);
         }
         claimed
     }
 
-    fn route(&mut self, definition: usize, matched: Match<'_>, event: &Event<'_>) {
+    fn route(
+        &mut self,
+        definition: usize,
+        matched: Match<'_>,
+        event: &Event<'_>,
+        order: &mut Order,
+    ) {
         let store = &self.store;
         let row = event.row.filter(|_| store.kinds.all()[definition].shows_rows);
         let index = &store.indexes[definition];
@@ -162,9 +164,11 @@ impl<W: Watcher> Assembler<W> {
             _ if row == Some(RowId::DISCARDED) => None,
             Match::Start(id) => {
                 let going_on = find(id).filter(|slot| row.is_some() || !store.is_finished(*slot));
-                going_on.or_else(|| Some(self.start(definition, id, row, event)))
+                going_on.or_else(|| Some(self.start(definition, id, row, event, order)))
             }
-            Match::Update(id) => find(id).or_else(|| Some(self.start(definition, id, row, event))),
+            Match::Update(id) => {
+                find(id).or_else(|| Some(self.start(definition, id, row, event, order)))
+            }
             Match::Known(id) => find(id),
             Match::Unfinished => {
                 let slots: Vec<_> = index.unfinished.iter().copied().collect();
@@ -183,6 +187,7 @@ impl<W: Watcher> Assembler<W> {
         id: &str,
         row: Option<RowId>,
         event: &Event<'_>,
+        order: &mut Order,
     ) -> SlotId {
         let erased = self.store.kinds.definition(definition);
         let (target, publication) = (erased.target(), erased.publication(event));
@@ -196,7 +201,7 @@ impl<W: Watcher> Assembler<W> {
             reuse: earlier.map_or(0, |earlier| self.store.slots[*earlier].reuse + 1),
             owner: match row {
                 Some(row) => Owner::Row(row),
-                None if is_chat && !event.is_flaw() => Owner::Conversation { run: event.run },
+                None if is_chat && !event.is_flaw() => Owner::Conversation { turn: event.turn_id },
                 None => Owner::Session,
             },
             message: event.message_id.filter(|_| is_chat).map(Into::into),
@@ -205,7 +210,7 @@ impl<W: Watcher> Assembler<W> {
                 step: event.step,
                 subagent: event.subagent.map(Into::into),
             },
-            anchor: self.next_anchor(),
+            anchor: if is_chat { order.push(row) } else { order.next() },
             born: revision,
             changed: revision,
             moved: 0,

@@ -1,62 +1,59 @@
-//! What the ledger may ask of the assembler.
+//! How the assembler takes what the ledger tells it.
 
-use super::{Assembler, Publication, Watcher, change::Effect, slot::Owner};
+use super::{
+    Assembler, Publication, SlotId, Watcher,
+    change::Effect,
+    slot::{Owner, Slot},
+};
 use crate::{
-    event::{Event, Extent, RowId, Sink},
+    conversation::{Amendment, Order, Sink},
+    event::Event,
     selection::Target,
 };
 
 impl<W: Watcher> Sink for Assembler<W> {
-    fn take(&mut self, event: &Event<'_>) -> bool {
-        self.dispatch(event)
+    fn take(&mut self, event: &Event<'_>, order: &mut Order) -> bool {
+        self.dispatch(event, order)
     }
 
-    fn anchor(&self, row: RowId) -> Option<u64> {
-        let slot = &self.store.slots[self.store.of_row(row)?];
-        (slot.target == Target::Chat).then_some(slot.anchor)
-    }
-
-    fn rows_from(&self, anchor: u64) -> Vec<RowId> {
-        self.store
-            .chat
-            .range(anchor..)
-            .filter_map(|(_, slot)| self.store.slots[*slot].owner.row())
-            .collect()
-    }
-
-    fn reorder(&mut self, rows: &[RowId], opening: Option<RowId>) {
-        let slots = rows.iter().filter_map(|row| self.store.of_row(*row));
-        let slots = slots.flat_map(|slot| self.with_companions(slot)).collect();
-        self.arrange(slots, opening.and_then(|row| self.store.of_row(row)));
-    }
-
-    fn put_in_place_of(&mut self, row: RowId, other: RowId) {
-        if let (Some(slot), Some(other)) = (self.store.of_row(row), self.store.of_row(other)) {
-            self.move_to(slot, self.store.slots[other].anchor);
-        }
-    }
-
-    fn set_message(&mut self, row: RowId, message_id: Option<&str>) {
-        if let Some(slot) =
-            self.store.of_row(row).filter(|slot| self.store.slots[*slot].target == Target::Chat)
-        {
-            self.will_change(slot);
-            self.store.slots[slot].message = message_id.map(Into::into);
-            self.did_change(slot, Effect::Any, Publication::Immediate);
-        }
-    }
-
-    fn sweep(&mut self, extent: Extent<'_>) {
-        let store = &mut self.store;
-        let slots = match extent {
-            Extent::From(anchor) => store.chat.range(anchor..).map(|(_, slot)| *slot).collect(),
-            Extent::Run(run) => store.others_by_run.remove(&run).unwrap_or_default(),
-            Extent::Message(id) => store.others_by_message.remove(id).unwrap_or_default(),
+    fn amend(&mut self, amendment: Amendment<'_>) {
+        let (revision, store) = (self.revision(), &mut self.store);
+        let removed = match amendment {
+            Amendment::Move { from, to } => {
+                let Some(slot) = store.chat.get(&from).copied() else { return };
+                self.change(slot, |slot| (slot.anchor, slot.moved) = (to, revision));
+                self.store.chat.remove(&from);
+                self.store.chat.insert(to, slot);
+                return;
+            }
+            Amendment::PutInPlaceOf { row, other } => {
+                let Some((slot, other)) = store.of_row(row).zip(store.of_row(other)) else {
+                    return;
+                };
+                let to = store.slots[other].anchor;
+                return self.change(slot, |slot| (slot.anchor, slot.moved) = (to, revision));
+            }
+            Amendment::SetMessage { row, id } => {
+                let slot = store.of_row(row).filter(|it| store.slots[*it].target == Target::Chat);
+                let Some(slot) = slot else { return };
+                return self.change(slot, |slot| slot.message = id.map(Into::into));
+            }
+            Amendment::RemoveFrom(anchor) => store.chat.range(anchor..).map(|it| *it.1).collect(),
+            Amendment::RemoveTurn(turn) => store.others_by_turn.remove(&turn).unwrap_or_default(),
+            Amendment::RemoveMessage(id) => store.others_by_message.remove(id).unwrap_or_default(),
         };
-        for slot in slots {
+        for slot in removed {
             if let Owner::Conversation { .. } = self.store.slots[slot].owner {
                 self.remove(slot);
             }
         }
+    }
+}
+
+impl<W: Watcher> Assembler<W> {
+    fn change(&mut self, slot: SlotId, change: impl FnOnce(&mut Slot)) {
+        self.will_change(slot);
+        change(&mut self.store.slots[slot]);
+        self.did_change(slot, Effect::Any, Publication::Immediate);
     }
 }

@@ -32,14 +32,8 @@ pub(crate) enum Owner {
     /// It shows this row of the ledger, which retracts it.
     Row(RowId),
     /// It is another chat node, such as a plan or a plugin's. It goes with its place in the chat,
-    /// with its message, or with the run that it began in.
-    Conversation { run: Option<u64> },
+    /// with its message, or with the turn that it began in.
+    Conversation { turn: Option<u64> },
     /// It is a notice about the log, or is outside the chat. It stays.
     Session,
-}
-
-impl Owner {
-    pub fn row(self) -> Option<RowId> {
-        if let Self::Row(row) = self { Some(row) } else { None }
-    }
 }

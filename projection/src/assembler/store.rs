@@ -43,7 +43,7 @@ pub(crate) struct Store {
     pub chat: BTreeMap<u64, SlotId>,
     by_row: Vec<Option<SlotId>>,
     /// The chat contexts that are not rows.
-    pub(super) others_by_run: HashMap<u64, Vec<SlotId>>,
+    pub(super) others_by_turn: HashMap<u64, Vec<SlotId>>,
     pub(super) others_by_message: HashMap<Box<str>, Vec<SlotId>>,
     pub(super) renderings: Renderings,
 }
@@ -51,7 +51,7 @@ pub(crate) struct Store {
 impl Store {
     pub fn new(kinds: Kinds) -> Self {
         let indexes = kinds.all().iter().map(|_| Index::default()).collect();
-        let (slots, states, chat, by_row, others_by_run, others_by_message) = Default::default();
+        let (slots, states, chat, by_row, others_by_turn, others_by_message) = Default::default();
         let renderings = Renderings::default();
         Self {
             kinds,
@@ -60,7 +60,7 @@ impl Store {
             indexes,
             chat,
             by_row,
-            others_by_run,
+            others_by_turn,
             others_by_message,
             renderings,
         }
@@ -84,8 +84,9 @@ impl Store {
                 self.by_row.resize(self.by_row.len().max(row + 1), None);
                 self.by_row[row] = Some(id);
             }
-            Owner::Conversation { run } => {
-                run.into_iter().for_each(|run| self.others_by_run.entry(run).or_default().push(id));
+            Owner::Conversation { turn } => {
+                turn.into_iter()
+                    .for_each(|turn| self.others_by_turn.entry(turn).or_default().push(id));
                 if let Some(message) = &slot.message {
                     self.others_by_message.entry(message.clone()).or_default().push(id);
                 }

@@ -2,7 +2,7 @@
 
 use super::{
     Publication, SlotId, Store,
-    editor::{Audience, Listener, Subject, Tell},
+    editor::{Listener, Listeners, Subject, Tell},
 };
 use crate::selection::{Selection, Target};
 
@@ -17,7 +17,7 @@ pub(crate) trait Watcher: Listener {
     fn bytes(&self) -> usize;
 }
 
-impl<W: Watcher> Audience for Watchers<W> {
+impl<W: Watcher> Listeners for Watchers<W> {
     fn each(&mut self, target: Target, subject: Subject, tell: &mut Tell<'_>) {
         for (selection, watcher) in self.selections.iter().zip(&mut self.all) {
             if selection.targets.contains(target) && watcher.wants_edits(subject) {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    run::{Run, concerns_run},
+    run::{RunStatus, concerns_run},
     support::singleton,
 };
 use crate::{
@@ -142,7 +142,7 @@ impl Definition for Composer {
             Body::Input { id, .. } => _ = state.taken.remove(id),
             _ => {}
         }
-        let mode = match context.previous_state::<Run>().map(|run| run.state()) {
+        let mode = match context.previous_state::<RunStatus>().map(|run| run.state()) {
             Some(RunState::Running) => ComposerMode::Busy,
             Some(RunState::Waiting) => ComposerMode::Blocked,
             _ => ComposerMode::Ready,

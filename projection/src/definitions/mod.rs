@@ -29,7 +29,7 @@ use std::any::Any;
 pub use plugin::Plugin;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-pub(crate) use self::{run::Run, session::Session, user::User};
+pub(crate) use self::{run::RunStatus, session::Session, user::User};
 use crate::{
     assembler::{Definition, Incremental, Kind},
     event::Token,
@@ -67,7 +67,7 @@ pub(crate) fn built_in() -> Vec<BuiltIn> {
         incremental(custom::Custom).showing_rows(),
         kind(notice::Notice),
         kind(turn::Turn).showing_rows(),
-        incremental(Run),
+        incremental(RunStatus),
         incremental(composer::Composer),
         kind(Session),
         incremental(tools::Tools).reading(&[Token::Arguments]),

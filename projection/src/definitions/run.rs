@@ -12,7 +12,7 @@ use crate::{
     selection::Target,
 };
 
-pub(crate) struct Run;
+pub(crate) struct RunStatus;
 
 /// The state of the agent.
 #[derive(Serialize, JsonSchema)]
@@ -143,7 +143,7 @@ pub(super) fn concerns_run(event: &Event<'_>) -> bool {
     )
 }
 
-impl Definition for Run {
+impl Definition for RunStatus {
     type State = Activity;
     type Data = RunData;
 
@@ -208,7 +208,7 @@ impl Definition for Run {
 }
 
 /// No operation takes away an approval, a turn or a step, so the end of one is no edit.
-impl Incremental for Run {
+impl Incremental for RunStatus {
     fn edit(&self, state: &mut Activity, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let Some((&last, _)) = state.pending.last_key_value() else { return false };
         match event.body {

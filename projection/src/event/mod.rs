@@ -3,7 +3,6 @@
 mod content;
 mod delta;
 mod row;
-mod sink;
 mod source;
 
 use serde_json::Value;
@@ -16,7 +15,6 @@ pub use content::{
 pub(crate) use delta::Streamed;
 pub use delta::{Delta, Write};
 pub use row::RowId;
-pub(crate) use sink::{Extent, Sink};
 pub use source::Source;
 
 use crate::entry::{Fault, Origin};
@@ -41,8 +39,8 @@ pub struct Event<'a> {
     pub message_id: Option<&'a str>,
     /// The row that it is about. Producers reuse their ids, so only this says exactly which.
     pub(crate) row: Option<RowId>,
-    /// The run that is open, counted from 1 whatever number the producer gave its turn.
-    pub(crate) run: Option<u64>,
+    /// The turn that is open, counted from 1 whatever number its producer gave it.
+    pub(crate) turn_id: Option<u64>,
     /// The length of the log's known events, up to and including this one's entry.
     pub(crate) log_bytes: u64,
     /// For a [`Body::Plan`] that its vocabulary keeps item by item.

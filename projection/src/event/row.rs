@@ -1,4 +1,4 @@
-//! The id by which the ledger and the assembler both know a row.
+//! The id by which the conversation and the assembler both know a row.
 
 use serde::{Deserialize, Serialize};
 

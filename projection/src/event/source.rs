@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use serde_json::Value;
 
-use crate::mend;
+use crate::json_text;
 
 /// One event as the producer wrote it.
 #[derive(Debug)]
@@ -26,6 +26,6 @@ impl<'a> Source<'a> {
 
     /// The whole event. It is parsed on first use, so check [`name`](Self::name) first.
     pub fn json(&self) -> &Value {
-        self.json.get_or_init(|| mend::parse(self.text).unwrap_or_default())
+        self.json.get_or_init(|| json_text::parse(self.text).unwrap_or_default())
     }
 }

@@ -6,12 +6,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{
     Fold,
-    intake::{Bookkeeping, Intake},
+    state::{Bookkeeping, FoldState},
 };
-use crate::{assembler, formats};
+use crate::{assembler, vocabularies};
 
 /// Changes with the layout below. A checkpoint of another version is discarded, never migrated.
-const MAGIC: &[u8] = b"foldgate-checkpoint-5\n";
+const MAGIC: &[u8] = b"foldgate-checkpoint-6\n";
 
 /// The hashes behind cursors do not compress, so they may add only this fraction to the content.
 const DIGEST_SHARE: usize = 4;
@@ -29,7 +29,7 @@ pub struct UnusableCheckpoint;
 struct Contents<P> {
     bookkeeping: P,
     position: u64,
-    translator: formats::Saved,
+    translator: vocabularies::Saved,
     assembler: assembler::Saved,
 }
 
@@ -39,20 +39,20 @@ impl Fold {
     /// It keeps as many revisions as suit its size: one for each 32 bytes, and at least 256. A fold
     /// that is restored from it answers an older cursor with a snapshot.
     pub fn checkpoint(&self) -> Option<Vec<u8>> {
-        let Intake { bookkeeping, translator, stage, .. } = &self.intake;
+        let FoldState { bookkeeping, translator, view, .. } = &self.state;
         if !bookkeeping.gap_buffer.is_settled() {
             return None;
         }
         let contents = Contents {
             bookkeeping,
-            position: stage.position,
+            position: view.position,
             translator: translator.save()?,
-            assembler: stage.assembler.save()?,
+            assembler: view.assembler.save()?,
         };
         let mut body = rmp_serde::to_vec_named(&contents).ok()?;
         let content_bytes = body.len().saturating_sub(bookkeeping.numbering.saved_hash_bytes());
         let kept = (content_bytes / DIGEST_SHARE / size_of::<u64>()).max(FEWEST_DIGESTS);
-        let newest = stage.digests.range(stage.digests.len().saturating_sub(kept)..);
+        let newest = view.digests.range(view.digests.len().saturating_sub(kept)..);
         let digests: Vec<u8> = newest.flat_map(|digest| digest.to_le_bytes()).collect();
         rmp_serde::encode::write(&mut body, &ByteBuf::from(digests)).ok()?;
         Some([MAGIC, &self.seal(&body), &body].concat())
@@ -67,16 +67,16 @@ impl Fold {
         let contents =
             Contents::<Bookkeeping>::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
         let digests = ByteBuf::deserialize(&mut parts).map_err(|_| UnusableCheckpoint)?;
-        let Intake { bookkeeping, translator, stage, .. } = &mut self.intake;
+        let FoldState { bookkeeping, translator, view, .. } = &mut self.state;
         translator.restore(&contents.translator).ok_or(UnusableCheckpoint)?;
-        stage.assembler.restore(contents.assembler).ok_or(UnusableCheckpoint)?;
-        (*bookkeeping, stage.position) = (contents.bookkeeping, contents.position);
-        stage.digests = digests.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+        view.assembler.restore(contents.assembler).ok_or(UnusableCheckpoint)?;
+        (*bookkeeping, view.position) = (contents.bookkeeping, contents.position);
+        view.digests = digests.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         Ok(self)
     }
 
     /// Seeded with the scope, so that one check refuses both damaged and foreign checkpoints.
     fn seal(&self, body: &[u8]) -> [u8; 8] {
-        xxh3_64_with_seed(body, self.intake.stage.scope).to_le_bytes()
+        xxh3_64_with_seed(body, self.state.view.scope).to_le_bytes()
     }
 }

@@ -23,9 +23,8 @@
 use super::Fold;
 pub use super::{
     envelopes::{Envelopes, Row, unpack},
-    intake::Counts,
-    numbering::LEAP,
     outline::{Milestone, Outline},
+    state::Counts,
 };
 use crate::{
     assembler::Publication,
@@ -35,7 +34,8 @@ use crate::{
 };
 pub use crate::{
     entry::{is_name_byte, writer_name},
-    mend::mend_numbers,
+    intake::numbering::LEAP,
+    json_text::mend_numbers,
     seam::{EarlierNumber, Seam},
     view::{Draft, End, EndReason, Heavy, ListViewer, LogHealth, Ping, Rank, Summary},
 };
@@ -43,7 +43,7 @@ pub use crate::{
 impl Fold {
     /// Grows with everything that is folded.
     pub fn revision(&self) -> u64 {
-        self.intake.stage.revision()
+        self.state.view.revision()
     }
 
     /// As [`push`](Self::push), if that and the next [`urgency`](Self::urgency) are sure to be short.
@@ -54,19 +54,19 @@ impl Fold {
     /// be a JSON Patch with `copy`, one at a [`Seam`], and any entry while others wait behind a hole.
     /// One token can take longer: a chunk that ends the message before it, which is then rendered.
     pub fn try_push(&mut self, entry: Entry<'_>) -> Result<Option<Fault>, Heavy> {
-        self.intake.try_push(entry, &self.registry.reader)
+        self.state.try_push(entry, &self.registry.decoder)
     }
 
     /// Whether any rendering of the fold is sure to be short. It goes by a count of all that has been
     /// folded, so a fold that has once been large stays so.
     pub fn is_small(&self) -> bool {
-        self.intake.is_small()
+        self.state.is_small()
     }
 
     /// Drops the entries that came after their hole was skipped, where a [`refold`](Self::refold)
     /// would lose more than it repairs. The notice of the gap stays.
     pub fn give_up_late_entries(&mut self) {
-        self.intake.bookkeeping.gap_buffer.give_up_late();
+        self.state.bookkeeping.gap_buffer.give_up_late();
     }
 
     /// How urgent the changes after `revision` are to viewers of `selection`, if there are any.
@@ -74,40 +74,40 @@ impl Fold {
     /// It is lower while a large node keeps changing in ways that take the whole of it to find or to
     /// send. Poll viewers only when this says so, and such changes cost no more than their events do.
     pub fn urgency(&mut self, selection: Selection, revision: u64) -> Option<Publication> {
-        self.intake.stage.urgency(selection, revision)
+        self.state.view.urgency(selection, revision)
     }
 
     /// Frees what viewers no longer need. Call it before each batch of entries, with a time in
     /// milliseconds.
     pub fn tidy(&mut self, now: u64) {
-        self.intake.stage.tidy(now);
+        self.state.view.tidy(now);
     }
 
     /// Stops waiting for holes that the client with this cursor has already been shown past.
     pub fn catch_up_with(&mut self, cursor: &str) {
         if let Some(cursor) =
-            Cursor::parse(cursor).filter(|cursor| cursor.is_in_scope(&self.intake.stage))
+            Cursor::parse(cursor).filter(|cursor| cursor.is_in_scope(&self.state.view))
         {
             while self.revision() < cursor.revision && self.waiting_since().is_some() {
-                self.intake.skip_hole();
+                self.state.skip_hole();
             }
         }
     }
 
     /// What the fold has met since the last call.
     pub fn take_counts(&mut self) -> Counts {
-        std::mem::take(&mut self.intake.counts)
+        std::mem::take(&mut self.state.counts)
     }
 
     /// An estimate of the bytes that the fold holds. It costs a step for each node.
     pub fn measure(&mut self) -> usize {
-        let intake = &mut self.intake;
-        let digests = intake.stage.digests.capacity() * size_of::<u64>();
-        intake.stage.assembler.measure()
-            + intake.translator.bytes()
-            + intake.bookkeeping.gap_buffer.bytes()
-            + intake.bookkeeping.numbering.bytes()
-            + intake.bookkeeping.origins.bytes()
+        let state = &mut self.state;
+        let digests = state.view.digests.capacity() * size_of::<u64>();
+        state.view.assembler.measure()
+            + state.translator.bytes()
+            + state.bookkeeping.gap_buffer.bytes()
+            + state.bookkeeping.numbering.bytes()
+            + state.bookkeeping.origins.bytes()
             + digests
     }
 }

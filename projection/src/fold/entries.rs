@@ -1,26 +1,28 @@
 //! An entry's way in: it is read, is given its place, waits its turn in the gap buffer, and is translated
-//! onto the stage.
+//! into the view.
 
 use super::{
-    gap_buffer::{Capacity, Content, Held, Ticket, Verdict},
-    intake::Intake,
     light::LIGHT_ENTRY_BYTES,
-    numbering::{Arrival, Number, Slot},
-    weight::{Scale, Seen},
+    state::FoldState,
+    weight::{Seen, Weighing},
 };
 use crate::{
     entry::{Entry, Fault, Origin, WriterId},
     event::{Body, Source},
-    formats::{Bad, Line, Reader, Reading, Translated},
+    intake::{
+        gap_buffer::{Capacity, Content, Held, Ticket, Verdict},
+        numbering::{Arrival, Number, NumberRange},
+    },
     seam::Seam,
-    view::{Heavy, Stage},
+    view::{Heavy, ViewState},
+    vocabularies::{Bad, Decoder, Line, Reading, Translated},
 };
 
 /// The number in an entry's fields, with the name of its writer.
 type Field<'a> = Result<Option<(Option<&'a str>, u64)>, Fault>;
 
-impl Intake {
-    pub fn push(&mut self, entry: Entry<'_>, reader: &Reader) -> Option<Fault> {
+impl FoldState {
+    pub fn push(&mut self, entry: Entry<'_>, decoder: &Decoder) -> Option<Fault> {
         if let Some(seam) = entry.seam {
             self.bookkeeping.numbering.cross(seam);
             self.queue(entry, Content::Seam(seam));
@@ -30,26 +32,30 @@ impl Intake {
             self.take_copied_seam(entry, seam);
         }
         let (field, limits, mut fault) = (entry.number(), self.limits, None);
-        reader.read(entry.event, &limits, &mut |reading| {
-            fault = self.take(&entry, &field, reading, reader);
+        decoder.read(entry.event, &limits, &mut |reading| {
+            fault = self.take(&entry, &field, reading, decoder);
         });
         fault
     }
 
-    pub fn try_push(&mut self, entry: Entry<'_>, reader: &Reader) -> Result<Option<Fault>, Heavy> {
+    pub fn try_push(
+        &mut self,
+        entry: Entry<'_>,
+        decoder: &Decoder,
+    ) -> Result<Option<Fault>, Heavy> {
         let is_large = entry.event.is_some_and(|event| event.len() > LIGHT_ENTRY_BYTES);
         let has_seam = entry.seam.or(entry.copied_seam).is_some();
         if is_large || has_seam || self.bookkeeping.gap_buffer.holds_entries() {
             return Err(Heavy);
         }
         let (field, limits, mut outcome) = (entry.number(), self.limits, Err(Heavy));
-        reader.read(entry.event, &limits, &mut |reading| {
+        decoder.read(entry.event, &limits, &mut |reading| {
             let is_light = match field {
                 Ok(number) if entry.origin != Origin::Key => self.is_light(number, reading),
                 _ => self.is_small(),
             };
             if is_light {
-                outcome = Ok(self.take(&entry, &field, reading, reader));
+                outcome = Ok(self.take(&entry, &field, reading, decoder));
             }
         });
         outcome
@@ -62,7 +68,7 @@ impl Intake {
         if entry.number().ok().flatten().is_some_and(is_repeat) {
             return;
         }
-        if seam == Seam::Trimmed && self.stage.position == 0 && !books.gap_buffer.holds_entries() {
+        if seam == Seam::Trimmed && self.view.position == 0 && !books.gap_buffer.holds_entries() {
             (books.flaws.trimmed, books.flaws.trim_unannounced) = (true, true);
         } else {
             self.queue(entry, Content::Seam(seam));
@@ -76,13 +82,13 @@ impl Intake {
         entry: &Entry<'_>,
         field: &Field<'_>,
         reading: Reading<'_>,
-        reader: &Reader,
+        decoder: &Decoder,
     ) -> Option<Fault> {
         let has_field = !matches!(field, Ok(None));
         if let (Reading::Members(members), false) = (reading, has_field) {
             let faults = members.iter().map(|member| {
                 let event = Some(member.as_bytes());
-                self.push(Entry { event, seam: None, copied_seam: None, ..*entry }, reader)
+                self.push(Entry { event, seam: None, copied_seam: None, ..*entry }, decoder)
             });
             return faults.fold(None, Option::or);
         }
@@ -96,7 +102,7 @@ impl Intake {
             let writer = Some(self.bookkeeping.numbering.writer(name));
             Some(Number { writer, value, may_count_from_one: false })
         } else {
-            let envelope = self.judge_envelope(reading, reader, has_field);
+            let envelope = self.judge_envelope(reading, decoder, has_field);
             let number = |value| Number {
                 writer: None,
                 value,
@@ -118,14 +124,14 @@ impl Intake {
     fn judge_envelope(
         &mut self,
         reading: Reading<'_>,
-        reader: &Reader,
+        decoder: &Decoder,
         has_field: bool,
     ) -> Option<u64> {
         let envelopes = &mut self.bookkeeping.envelopes;
         let (seq, is_known) = match reading {
             Reading::Members(_) => (None, false),
             Reading::Event(line) => {
-                (line.seq.or_else(|| envelopes.admit(|| reader.spare_seq(line))), line.is_known())
+                (line.seq.or_else(|| envelopes.admit(|| decoder.spare_seq(line))), line.is_known())
             }
             Reading::Bad(bad) => (bad.seq, false),
         };
@@ -139,8 +145,8 @@ impl Intake {
     }
 
     fn admit(&mut self, entry: Entry<'_>, number: Option<Number>, reading: Reading<'_>) {
-        let Some(slot) = self.place(entry, number, reading) else { return self.fold_ready() };
-        let ticket = Ticket { origin: entry.origin, slot, number, received: entry.received };
+        let Some(range) = self.place(entry, number, reading) else { return self.fold_ready() };
+        let ticket = Ticket { origin: entry.origin, range, number, received: entry.received };
         let held = || Held {
             ticket,
             content: match reading {
@@ -161,14 +167,14 @@ impl Intake {
         self.fold_ready();
     }
 
-    /// The entry's slot, unless its number has come before.
+    /// The entry's range, unless its number has come before.
     fn place(
         &mut self,
         entry: Entry<'_>,
         number: Option<Number>,
         reading: Reading<'_>,
-    ) -> Option<Slot> {
-        let Some(number) = number else { return Some(self.bookkeeping.numbering.next_slot()) };
+    ) -> Option<NumberRange> {
+        let Some(number) = number else { return Some(self.bookkeeping.numbering.next_range()) };
         if number.value == 0 && number.writer.is_none() {
             self.bookkeeping.flaws.trim_unannounced = false;
         }
@@ -176,10 +182,10 @@ impl Intake {
             self.queue(entry, Content::Stray { number, leap });
         }
         match self.bookkeeping.numbering.place(number, entry.event.unwrap_or_default()) {
-            Arrival::New(slot) => return Some(slot),
+            Arrival::New(range) => return Some(range),
             Arrival::Repeat => {}
             Arrival::Conflict => {
-                let may_change_state = self.translator.reader.may_change_state(reading);
+                let may_change_state = self.translator.decoder.may_change_state(reading);
                 self.queue(entry, Content::Conflict { number, may_change_state });
             }
         }
@@ -189,8 +195,8 @@ impl Intake {
 
     /// News of an entry waits behind a hole as the entry would, so that its notice has one place.
     fn queue(&mut self, Entry { origin, received, .. }: Entry<'_>, content: Content) {
-        let slot = self.bookkeeping.numbering.next_slot();
-        let ticket = Ticket { origin, slot, number: None, received };
+        let range = self.bookkeeping.numbering.next_range();
+        let ticket = Ticket { origin, range, number: None, received };
         self.bookkeeping.gap_buffer.hold(Held { ticket, content });
     }
 
@@ -229,7 +235,9 @@ impl Intake {
             }
             let gap_buffer = &self.bookkeeping.gap_buffer;
             match gap_buffer.first_hole() {
-                Some((next, _)) if next.slot.is_leap() || gap_buffer.overflows(self.capacity()) => {
+                Some((next, _))
+                    if next.range.is_leap() || gap_buffer.overflows(self.capacity()) =>
+                {
                     self.give_up_hole()
                 }
                 _ => return,
@@ -251,14 +259,14 @@ impl Intake {
     }
 
     fn read_and_fold(&mut self, origin: Origin, number: Option<Number>, event: &[u8]) {
-        let (reader, limits) = (self.translator.reader.clone(), self.limits);
-        reader.read(Some(event), &limits, &mut |reading| self.fold(origin, number, reading));
+        let (decoder, limits) = (self.translator.decoder.clone(), self.limits);
+        decoder.read(Some(event), &limits, &mut |reading| self.fold(origin, number, reading));
     }
 
     fn fold(&mut self, origin: Origin, number: Option<Number>, reading: Reading<'_>) {
         self.announce_trim();
         let writer = number.and_then(|number| number.writer);
-        let seq = number.filter(|_| writer.is_none()).map_or(self.stage.position, |it| it.value);
+        let seq = number.filter(|_| writer.is_none()).map_or(self.view.position, |it| it.value);
         match reading {
             Reading::Members(members) => {
                 // They have their entry's writer, but its `seq` cannot name them all.
@@ -270,23 +278,23 @@ impl Intake {
             Reading::Event(line) => {
                 // The same event may show or not, depending on whose it is, so a cursor covers that.
                 let whose = writer.map_or(0, |writer| !(writer.0 as u64) << 32);
-                self.stage.advance(line.text.as_bytes(), seq ^ whose);
+                self.view.advance(line.text.as_bytes(), seq ^ whose);
                 // Native events refer to each other by the numbers in their envelopes.
                 let folded = self.fold_event(origin, line, line.seq.unwrap_or(seq), writer);
                 if let Some(fault) =
-                    self.stage.assembler.take_panicked().map(Fault::Panicked).or(folded.err())
+                    self.view.assembler.take_panicked().map(Fault::Panicked).or(folded.err())
                 {
                     self.counts.panics += 1;
                     self.announce_bad(origin, &Bad { may_change_state: false, ..fault.into() });
                 }
             }
             Reading::Bad(bad) => {
-                self.stage.advance(format!("{origin} {}", bad.fault).as_bytes(), seq);
+                self.view.advance(format!("{origin} {}", bad.fault).as_bytes(), seq);
                 self.announce_bad(origin, bad);
             }
         }
         self.bookkeeping.origins.begin(origin);
-        self.stage.position += 1;
+        self.view.position += 1;
         self.counts.events += 1;
     }
 
@@ -297,13 +305,13 @@ impl Intake {
         seq: u64,
         writer: Option<WriterId>,
     ) -> Result<(), Fault> {
-        let Stage { assembler, position, .. } = &mut self.stage;
+        let ViewState { assembler, position, .. } = &mut self.view;
         let has_extensions = assembler.store.kinds.has_extensions();
-        let mut scale = Scale { sink: assembler, seen: Seen::Nothing, has_prompt: false };
-        let translated = self.translator.translate(line, seq, writer, *position, &mut scale);
-        self.bookkeeping.weight.add(line.text, scale.seen);
+        let mut weighing = Weighing { sink: assembler, seen: Seen::Nothing, has_prompt: false };
+        let translated = self.translator.translate(line, seq, writer, *position, &mut weighing);
+        self.bookkeeping.weight.add(line.text, weighing.seen);
         // The first token of a prompt that streams is all that is seen of its start.
-        if scale.seen >= Seen::Other || scale.has_prompt {
+        if weighing.seen >= Seen::Other || weighing.has_prompt {
             self.bookkeeping.origins.follow(&assembler.store, *position, origin);
         }
         let Some(Translated { time, is_known }) = translated? else { return Ok(()) };

@@ -6,10 +6,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::registry::BUILT_IN_READER;
+use super::registry::BUILT_IN_DECODER;
 use crate::{
-    formats::{Millis, Reading},
     limits::Limits,
+    vocabularies::{Millis, Reading},
 };
 
 /// One event of a saved log.
@@ -42,10 +42,10 @@ impl Row {
 
         let (mut seq, mut is_known, mut spare_seq, mut members) = (None, false, None, None);
         let limits = Limits { event_bytes: usize::MAX, ..Limits::default() };
-        BUILT_IN_READER.read(Some(&line), &limits, &mut |reading| match reading {
+        BUILT_IN_DECODER.read(Some(&line), &limits, &mut |reading| match reading {
             Reading::Event(event) => {
                 (seq, is_known) = (event.seq, event.is_known());
-                spare_seq = BUILT_IN_READER.spare_seq(event);
+                spare_seq = BUILT_IN_DECODER.spare_seq(event);
             }
             Reading::Members(events) => members = Some(events.to_vec()),
             Reading::Bad(bad) => seq = bad.seq,

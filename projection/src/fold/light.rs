@@ -1,9 +1,9 @@
 //! Tells in advance whether an entry is sure to be quick to fold.
 
-use super::intake::Intake;
+use super::state::FoldState;
 use crate::{
-    formats::{Line, Reading},
     view::size::{PER_NODE, SHORT},
+    vocabularies::{Line, Reading},
 };
 
 /// A larger entry is heavy, and is not even read.
@@ -12,13 +12,13 @@ pub(super) const LIGHT_ENTRY_BYTES: usize = 8 << 10;
 /// A packed row with more members is heavy.
 const LIGHT_MEMBERS: usize = 64;
 
-impl Intake {
+impl FoldState {
     pub(super) fn is_small(&self) -> bool {
         self.weight() < SHORT
     }
 
     fn weight(&self) -> usize {
-        self.bookkeeping.weight.0 + self.stage.assembler.store.slots.len() * PER_NODE
+        self.bookkeeping.weight.0 + self.view.assembler.store.slots.len() * PER_NODE
     }
 
     /// Whether a small entry is light, when nothing is held. `number` is the one in its fields.
@@ -28,7 +28,7 @@ impl Intake {
         reading: Reading<'_>,
     ) -> bool {
         // Each feed renders what an event changes for itself.
-        let feeds = self.stage.assembler.watchers.all.len().max(1);
+        let feeds = self.view.assembler.watchers.all.len().max(1);
         let is_small = self.weight().saturating_mul(feeds) < SHORT;
         // A hole may be filled at once with late entries. The notice of one changes the shared state.
         if (!is_small || self.bookkeeping.gap_buffer.has_hindsight())
@@ -40,7 +40,7 @@ impl Intake {
             return false;
         }
         match reading {
-            Reading::Event(line) if is_small => line.has_streaming_type() || !may_copy(line.text),
+            Reading::Event(line) if is_small => line.is_token() || !may_copy(line.text),
             Reading::Event(line) => line.is_token() || self.is_ignored(line),
             Reading::Members(members) => {
                 members.len() <= LIGHT_MEMBERS && !self.bookkeeping.gap_buffer.has_hindsight()
@@ -53,7 +53,7 @@ impl Intake {
     fn may_skip(&self, number: Option<(Option<&str>, u64)>, reading: Reading<'_>) -> bool {
         let in_envelope = || match reading {
             Reading::Event(line) => line.seq.or_else(|| {
-                self.bookkeeping.envelopes.admit(|| self.translator.reader.spare_seq(line))
+                self.bookkeeping.envelopes.admit(|| self.translator.decoder.spare_seq(line))
             }),
             Reading::Members(_) => None,
             Reading::Bad(bad) => bad.seq,
@@ -64,7 +64,7 @@ impl Intake {
     }
 
     fn is_ignored(&self, line: &Line<'_>) -> bool {
-        !line.is_known() && !self.stage.assembler.store.kinds.has_extensions()
+        !line.is_known() && !self.view.assembler.store.kinds.has_extensions()
     }
 }
 

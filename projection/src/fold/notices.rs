@@ -2,35 +2,35 @@
 
 use std::ops::Range;
 
-use super::{
-    flaws::ConflictRun,
-    intake::Intake,
-    numbering::{Leap, Number},
-};
+use super::state::FoldState;
 use crate::{
     entry::{Origin, WriterId},
     event::Body,
-    formats::{Bad, Translator},
+    intake::{
+        flaws::ConflictRun,
+        numbering::{Leap, Number},
+    },
     seam::Seam,
-    view::Stage,
+    view::ViewState,
+    vocabularies::{Bad, Translator},
 };
 
-impl Intake {
+impl FoldState {
     pub(super) fn announce_trim(&mut self) {
         if std::mem::take(&mut self.bookkeeping.flaws.trim_unannounced) {
-            self.stage.advance(b"trimmed", 0);
-            announce(Body::HistoryTrimmed, &mut self.translator, &mut self.stage);
+            self.view.advance(b"trimmed", 0);
+            announce(Body::HistoryTrimmed, &mut self.translator, &mut self.view);
         }
     }
 
     pub(super) fn announce_seam(&mut self, seam: Seam) {
-        self.stage.advance(b"seam", seam as u64);
+        self.view.advance(b"seam", seam as u64);
         let flaw = match seam {
             Seam::Restart => return,
             Seam::Trimmed => Body::HistoryTrimmed,
             Seam::Fork => Body::Diverged,
         };
-        announce(flaw, &mut self.translator, &mut self.stage);
+        announce(flaw, &mut self.translator, &mut self.view);
     }
 
     /// Whether the notice of a trim covers this hole. A writer that first shows after a run has been
@@ -38,25 +38,25 @@ impl Intake {
     pub(super) fn is_trimmed_away(&self, writer: Option<WriterId>, hole: &Range<u64>) -> bool {
         self.bookkeeping.flaws.trimmed
             && hole.start == 0
-            && (writer.is_none() || !self.translator.has_announced_run())
+            && (writer.is_none() || !self.translator.state.conversation.has_announced_turn)
     }
 
     pub(super) fn announce_gap(&mut self, writer: Option<WriterId>, hole: Range<u64>) {
         let (writer, from, to) =
             (self.bookkeeping.numbering.name(writer), hole.start, hole.end - 1);
         self.counts.holes_skipped += 1;
-        self.stage.advance(format!("gap {from} {to} {writer:?}").as_bytes(), 0);
-        announce(Body::Gap { from, to, writer }, &mut self.translator, &mut self.stage);
+        self.view.advance(format!("gap {from} {to} {writer:?}").as_bytes(), 0);
+        announce(Body::Gap { from, to, writer }, &mut self.translator, &mut self.view);
     }
 
     pub(super) fn announce_stray(&mut self, writer: Option<WriterId>, Leap { from, to }: Leap) {
         let writer = self.bookkeeping.numbering.name(writer);
-        self.stage.advance(format!("stray {from} {writer:?}").as_bytes(), 0);
-        announce(Body::Stray { from, number: to, writer }, &mut self.translator, &mut self.stage);
+        self.view.advance(format!("stray {from} {writer:?}").as_bytes(), 0);
+        announce(Body::Stray { from, number: to, writer }, &mut self.translator, &mut self.view);
     }
 
     pub(super) fn announce_conflict(&mut self, origin: Origin, of: Number, may_change_state: bool) {
-        let (position, number) = (self.stage.position, of.value);
+        let (position, number) = (self.view.position, of.value);
         let earlier = self.bookkeeping.flaws.conflict_run;
         let earlier =
             earlier.filter(|run| run.position == position || run.next == (of.writer, number));
@@ -65,14 +65,14 @@ impl Intake {
             Some(ConflictRun { began: run, position, next: (of.writer, number + 1) });
         let writer = self.bookkeeping.numbering.name(of.writer);
         self.counts.conflicts += 1;
-        self.stage
+        self.view
             .advance(format!("conflict {origin} {writer:?} {may_change_state}").as_bytes(), number);
         let conflict = Body::Conflict { origin, number, writer, run, may_change_state };
-        announce(conflict, &mut self.translator, &mut self.stage);
+        announce(conflict, &mut self.translator, &mut self.view);
     }
 
     pub(super) fn announce_bad(&mut self, origin: Origin, bad: &Bad) {
-        let position = self.stage.position;
+        let position = self.view.position;
         let run = match self.bookkeeping.flaws.bad_run {
             Some((run, next)) if next == position => run,
             _ => position,
@@ -81,12 +81,12 @@ impl Intake {
         self.counts.bad += 1;
         let Bad { ref fault, may_change_state, .. } = *bad;
         let bad = Body::BadEvent { origin, fault, run, may_change_state };
-        announce(bad, &mut self.translator, &mut self.stage);
+        announce(bad, &mut self.translator, &mut self.view);
     }
 }
 
-fn announce(flaw: Body<'_>, translator: &mut Translator, stage: &mut Stage) {
-    translator.report(flaw, stage.position, None, &mut stage.assembler);
+fn announce(flaw: Body<'_>, translator: &mut Translator, view: &mut ViewState) {
+    translator.report(flaw, view.position, None, &mut view.assembler);
     // The flaw has its notice, and the next entry is not to blame for a panic here.
-    stage.assembler.take_panicked();
+    view.assembler.take_panicked();
 }

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{assembler::Store, definitions::Run, entry::Origin};
+use crate::{assembler::Store, definitions::RunStatus, entry::Origin};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Origins {
@@ -18,7 +18,9 @@ impl Origins {
 
     /// Call it after each event that may have changed the run.
     pub fn follow(&mut self, store: &Store, position: u64, origin: Origin) {
-        if let Some(run) = store.last_state::<Run>().filter(|run| run.moved_at == Some(position)) {
+        if let Some(run) =
+            store.last_state::<RunStatus>().filter(|run| run.moved_at == Some(position))
+        {
             self.updated = Some(origin);
             self.halts.resize(run.halts.len(), origin);
         }

@@ -2,7 +2,7 @@
 
 use super::Fold;
 use crate::{
-    definitions::{Run, Session, User},
+    definitions::{RunStatus, Session, User},
     entry::Origin,
     event::{RunState, TurnOutcome},
 };
@@ -48,8 +48,8 @@ pub struct Milestone {
 impl Fold {
     /// How the session stands, in few enough words for a list.
     pub fn outline(&self) -> Outline {
-        let store = &self.intake.stage.assembler.store;
-        let run = store.last_state::<Run>();
+        let store = &self.state.view.assembler.store;
+        let run = store.last_state::<RunStatus>();
         let own = store.last_state::<Session>().and_then(|session| session.title.as_deref());
         let mut prompts = store.chat.values().filter_map(|id| store.state::<User>(*id));
         Outline {
@@ -59,15 +59,15 @@ impl Fold {
             state: run.map(|run| run.state()).unwrap_or_default(),
             turn: run.and_then(|run| run.turn()),
             pending_approvals: run.map_or(0, |run| run.pending_approvals()),
-            updated: self.intake.bookkeeping.origins.updated,
+            updated: self.state.bookkeeping.origins.updated,
         }
     }
 
     /// Every milestone of the log, oldest first. A checkpoint keeps them.
     pub fn milestones(&self) -> impl Iterator<Item = Milestone> {
-        let run = self.intake.stage.assembler.store.last_state::<Run>();
+        let run = self.state.view.assembler.store.last_state::<RunStatus>();
         let halts = run.into_iter().flat_map(|run| &run.halts);
-        halts.zip(&self.intake.bookkeeping.origins.halts).map(|(halt, origin)| Milestone {
+        halts.zip(&self.state.bookkeeping.origins.halts).map(|(halt, origin)| Milestone {
             state: halt.state,
             outcome: halt.outcome,
             turn: halt.turn,

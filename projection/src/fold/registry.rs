@@ -8,20 +8,21 @@ use crate::{
     assembler::{Definition, DuplicateKind, Kinds},
     definitions,
     entry::Fault,
-    formats::{self, Reader, Reading, RepeatedPrompt, Vocabulary},
+    ledger::RepeatedPrompt,
     limits::Limits,
+    vocabularies::{self, Decoder, Reading, Vocabulary},
 };
 
 /// Raise this whenever a log would fold differently, to retire older cursors and checkpoints.
-const REVISION: u32 = 7;
+const REVISION: u32 = 8;
 
-pub(super) static BUILT_IN_READER: LazyLock<Reader> = LazyLock::new(formats::built_in);
+pub(super) static BUILT_IN_DECODER: LazyLock<Decoder> = LazyLock::new(vocabularies::built_in);
 
 /// The vocabularies that a fold reads and the definitions that it runs. It is cheap to clone.
 #[derive(Clone)]
 pub struct Registry {
     pub(super) kinds: Kinds,
-    pub(super) reader: Reader,
+    pub(super) decoder: Decoder,
     pub(super) repeated_prompt: RepeatedPrompt,
 }
 
@@ -29,7 +30,11 @@ impl Registry {
     /// Every built-in vocabulary and kind.
     pub fn built_in() -> Self {
         let kinds = Kinds::new(definitions::built_in().into_iter().map(|built_in| built_in.kind));
-        Self { kinds, reader: BUILT_IN_READER.clone(), repeated_prompt: RepeatedPrompt::default() }
+        Self {
+            kinds,
+            decoder: BUILT_IN_DECODER.clone(),
+            repeated_prompt: RepeatedPrompt::default(),
+        }
     }
 
     /// Adds a definition after those already there.
@@ -40,7 +45,7 @@ impl Registry {
 
     /// Adds a vocabulary, which is offered each event before those already there.
     pub fn with_vocabulary(self, vocabulary: impl Vocabulary) -> Self {
-        Self { reader: self.reader.with(vocabulary), ..self }
+        Self { decoder: self.decoder.with(vocabulary), ..self }
     }
 
     /// Sets what a prompt means when the chat already holds one with its id.
@@ -52,7 +57,7 @@ impl Registry {
     pub fn fingerprint(&self) -> u64 {
         let mut text =
             format!("{} {REVISION} {:?}", env!("CARGO_PKG_VERSION"), self.repeated_prompt);
-        for (name, version) in self.reader.versions() {
+        for (name, version) in self.decoder.versions() {
             let _ = write!(text, " {name:?} {version}");
         }
         for definition in self.kinds.all().iter().map(|kind| &kind.definition) {
@@ -69,14 +74,14 @@ impl Registry {
 
     /// Checks that `event` is one that a fold with this registry and these limits can read.
     pub fn check(&self, event: &[u8], limits: &Limits) -> Result<(), Fault> {
-        check(&self.reader, event, limits)
+        check(&self.decoder, event, limits)
     }
 
     /// Whether `event` is a claim, a prompt or the start of a run, in any of its vocabularies.
     pub fn begins_run(&self, event: &[u8]) -> bool {
         let (limits, mut begins_run) =
             (Limits { event_bytes: usize::MAX, ..Limits::default() }, false);
-        self.reader.read(Some(event), &limits, &mut |reading| {
+        self.decoder.read(Some(event), &limits, &mut |reading| {
             begins_run = matches!(reading, Reading::Event(line) if line.begins_run());
         });
         begins_run
@@ -86,13 +91,13 @@ impl Registry {
 impl Limits {
     /// Checks that `event` is one that a fold with these limits and the built-in vocabularies can read.
     pub fn check(&self, event: &[u8]) -> Result<(), Fault> {
-        check(&BUILT_IN_READER, event, self)
+        check(&BUILT_IN_DECODER, event, self)
     }
 }
 
-fn check(reader: &Reader, event: &[u8], limits: &Limits) -> Result<(), Fault> {
+fn check(decoder: &Decoder, event: &[u8], limits: &Limits) -> Result<(), Fault> {
     let mut outcome = Ok(());
-    reader.read(Some(event), limits, &mut |reading| {
+    decoder.read(Some(event), limits, &mut |reading| {
         if let Reading::Bad(bad) = reading {
             outcome = Err(bad.fault.clone());
         }

@@ -14,19 +14,19 @@ impl Viewer {
         window: Window,
         cursor: Option<&str>,
     ) -> (Self, Frame) {
-        Draft::new(selection, window, cursor).complete(&mut fold.intake.stage)
+        Draft::new(selection, window, cursor).complete(&mut fold.state.view)
     }
 
     /// Moves to a fold that has replaced the one that the viewer had joined.
     pub fn rejoin(&mut self, fold: &mut Fold, reason: Reason) -> Frame {
         let frame;
-        (*self, frame) = Draft::replacing(self, reason).complete(&mut fold.intake.stage);
+        (*self, frame) = Draft::replacing(self, reason).complete(&mut fold.state.view);
         frame
     }
 
     /// What has changed since the last frame, if anything has.
     pub fn poll(&mut self, fold: &mut Fold) -> Option<Frame> {
-        self.next_frame(&mut fold.intake.stage, Effort::Any).unwrap_or_default()
+        self.next_frame(&mut fold.state.view, Effort::Any).unwrap_or_default()
     }
 
     /// As [`poll`](Self::poll), unless the frame would be large or would need whole nodes of a large
@@ -35,7 +35,7 @@ impl Viewer {
     /// After a heavy entry, call [`Fold::urgency`] first, which finishes that entry's work.
     pub fn try_poll(&mut self, fold: &mut Fold) -> Result<Option<Frame>, Heavy> {
         let effort = if fold.is_small() { Effort::Short } else { Effort::JournalOnly };
-        self.next_frame(&mut fold.intake.stage, effort)
+        self.next_frame(&mut fold.state.view, effort)
     }
 }
 
@@ -47,7 +47,7 @@ impl Draft {
     /// step, the draft starts again.
     pub fn advance(&mut self, fold: &mut Fold) -> bool {
         let is_small = fold.is_small();
-        let mut step = || self.advance_on(&mut fold.intake.stage);
+        let mut step = || self.advance_on(&mut fold.state.view);
         if is_small {
             while !step() {}
             return true;

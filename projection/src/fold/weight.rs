@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    event::{Body, Event, Extent, RowId, Sink, Write},
+    conversation::{Amendment, Order, Sink},
+    event::{Body, Event, Write},
     view::size::{PER_VALUE, SHORT},
 };
 
@@ -42,14 +43,14 @@ pub(super) enum Seen {
 }
 
 /// Passes typed events on, and notes what they hold.
-pub(super) struct Scale<'a, S> {
+pub(super) struct Weighing<'a, S> {
     pub sink: &'a mut S,
     pub seen: Seen,
     pub has_prompt: bool,
 }
 
-impl<S: Sink> Sink for Scale<'_, S> {
-    fn take(&mut self, event: &Event<'_>) -> bool {
+impl<S: Sink> Sink for Weighing<'_, S> {
+    fn take(&mut self, event: &Event<'_>, order: &mut Order) -> bool {
         let seen = match event.body {
             Body::Input { write: Write::Append(delta), .. }
             | Body::ReplyText { write: Write::Append(delta), .. }
@@ -66,30 +67,10 @@ impl<S: Sink> Sink for Scale<'_, S> {
         };
         self.seen = self.seen.max(seen);
         self.has_prompt |= matches!(event.body, Body::Input { .. });
-        self.sink.take(event)
+        self.sink.take(event, order)
     }
 
-    fn anchor(&self, row: RowId) -> Option<u64> {
-        self.sink.anchor(row)
-    }
-
-    fn rows_from(&self, anchor: u64) -> Vec<RowId> {
-        self.sink.rows_from(anchor)
-    }
-
-    fn reorder(&mut self, rows: &[RowId], opening: Option<RowId>) {
-        self.sink.reorder(rows, opening);
-    }
-
-    fn put_in_place_of(&mut self, row: RowId, other: RowId) {
-        self.sink.put_in_place_of(row, other);
-    }
-
-    fn set_message(&mut self, row: RowId, message_id: Option<&str>) {
-        self.sink.set_message(row, message_id);
-    }
-
-    fn sweep(&mut self, extent: Extent<'_>) {
-        self.sink.sweep(extent);
+    fn amend(&mut self, amendment: Amendment<'_>) {
+        self.sink.amend(amendment);
     }
 }

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Stage;
+use super::ViewState;
 use crate::selection::Selection;
 
 /// The cursor's format is `1.<revision>.<floor>.<scope>.<seal>`, in hexadecimal.
@@ -20,11 +20,11 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     /// `None` if the fold has not reached `revision`, or no longer remembers it.
-    pub fn at(stage: &Stage, selection: Selection, revision: u64, floor: u64) -> Option<Self> {
+    pub fn at(view: &ViewState, selection: Selection, revision: u64, floor: u64) -> Option<Self> {
         let sealed =
-            [stage.digest_at(revision)?, revision, floor, selection.bits()].map(u64::to_le_bytes);
-        let seal = xxh3_64_with_seed(sealed.as_flattened(), stage.scope);
-        Some(Self { revision, floor, scope: Self::scope_of(stage), seal })
+            [view.digest_at(revision)?, revision, floor, selection.bits()].map(u64::to_le_bytes);
+        let seal = xxh3_64_with_seed(sealed.as_flattened(), view.scope);
+        Some(Self { revision, floor, scope: Self::scope_of(view), seal })
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -51,15 +51,15 @@ impl Cursor {
         str::from_utf8(text).unwrap_or_default().into()
     }
 
-    pub fn is_in_scope(&self, stage: &Stage) -> bool {
-        self.scope == Self::scope_of(stage)
+    pub fn is_in_scope(&self, view: &ViewState) -> bool {
+        self.scope == Self::scope_of(view)
     }
 
-    pub fn fits(&self, stage: &Stage, selection: Selection) -> bool {
-        Self::at(stage, selection, self.revision, self.floor) == Some(*self)
+    pub fn fits(&self, view: &ViewState, selection: Selection) -> bool {
+        Self::at(view, selection, self.revision, self.floor) == Some(*self)
     }
 
-    fn scope_of(stage: &Stage) -> u64 {
-        stage.scope >> 40
+    fn scope_of(view: &ViewState) -> u64 {
+        view.scope >> 40
     }
 }

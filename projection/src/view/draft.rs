@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Cursor, Frame, FrameKind, Reason, Stage, Viewer, Window,
+    Cursor, Frame, FrameKind, Reason, ViewState, Viewer, Window,
     frame::{Patch, Snapshot, encode_with},
     gather::{Base, Gather},
 };
@@ -35,8 +35,8 @@ enum Opening {
 }
 
 struct Work {
-    /// The identity of the stage that it is gathered from.
-    stage: Arc<()>,
+    /// The identity of the view that it is gathered from.
+    identity: Arc<()>,
     kind: FrameKind,
     gather: Gather,
     /// Set if the last step completed it.
@@ -70,28 +70,28 @@ impl Draft {
         Self { selection, window, opening: Opening::Snapshot { reason, floor }, work: None }
     }
 
-    pub(crate) fn advance_on(&mut self, stage: &mut Stage) -> bool {
+    pub(crate) fn advance_on(&mut self, view: &mut ViewState) -> bool {
         let Self { selection, window, .. } = *self;
         let (kind, base) = match self.opening {
             Opening::Snapshot { reason, floor } => {
                 (FrameKind::Snapshot(reason), Base { revision: None, floor })
             }
-            Opening::Resume(cursor) if cursor.fits(stage, selection) => {
+            Opening::Resume(cursor) if cursor.fits(view, selection) => {
                 (FrameKind::Patch, Base { revision: Some(cursor.revision), floor: cursor.floor })
             }
             Opening::Resume(_) => (FrameKind::Snapshot(Reason::StaleCursor), Base::NOTHING),
         };
         // Since the last step, the fold may have reached the cursor, forgotten it, or been replaced.
-        self.work.take_if(|work| work.kind != kind || !Arc::ptr_eq(&work.stage, &stage.identity));
+        self.work.take_if(|work| work.kind != kind || !Arc::ptr_eq(&work.identity, &view.identity));
         let Work { gather, outcome, .. } = self.work.get_or_insert_with(|| Work {
-            stage: stage.identity.clone(),
+            identity: view.identity.clone(),
             kind,
-            gather: Gather::new(stage, selection, Some(window), base),
+            gather: Gather::new(view, selection, Some(window), base),
             outcome: None,
         });
-        *outcome = gather.advance(stage).then(|| {
-            let viewer = Viewer::join(stage, selection, window, gather);
-            Outcome { position: stage.position, cursor: viewer.cursor(stage), viewer }
+        *outcome = gather.advance(view).then(|| {
+            let viewer = Viewer::join(view, selection, window, gather);
+            Outcome { position: view.position, cursor: viewer.cursor(view), viewer }
         });
         outcome.is_some()
     }
@@ -127,8 +127,8 @@ impl Draft {
     }
 
     /// Takes every step at once.
-    pub(crate) fn complete(mut self, stage: &mut Stage) -> (Viewer, Frame) {
-        while !self.advance_on(stage) {
+    pub(crate) fn complete(mut self, view: &mut ViewState) -> (Viewer, Frame) {
+        while !self.advance_on(view) {
             self.encode();
         }
         self.finish()

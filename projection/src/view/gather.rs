@@ -8,7 +8,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    Stage,
+    ViewState,
     feed::Missed,
     frame::{Op, json},
     search::Search,
@@ -69,11 +69,11 @@ pub(super) struct Gather {
 
 impl Gather {
     /// With no `window`, the floor stays that of `base`.
-    pub fn new(stage: &Stage, selection: Selection, window: Option<Window>, base: Base) -> Self {
+    pub fn new(view: &ViewState, selection: Selection, window: Option<Window>, base: Base) -> Self {
         let has_chat = selection.targets.contains(Target::Chat);
         let base = Base { floor: if has_chat { base.floor } else { 0 }, ..base };
         let keeps_floor = base.floor < u64::MAX && window != Some(Window::All);
-        let store = &stage.assembler.store;
+        let store = &view.assembler.store;
         let mut round = Vec::new();
         if base.revision.is_none() {
             for (kind, index) in store.kinds.all().iter().zip(&store.indexes) {
@@ -100,7 +100,7 @@ impl Gather {
             pieces: BTreeMap::new(),
             unencoded: Vec::new(),
             round,
-            checked: base.revision.unwrap_or(stage.revision()),
+            checked: base.revision.unwrap_or(view.revision()),
             last_round_len: usize::MAX,
             step: Budget(SHORT),
         }
@@ -113,23 +113,23 @@ impl Gather {
     }
 
     /// Does all that is left.
-    pub fn complete(mut self, stage: &Stage) -> Self {
-        while !self.advance(stage) {
+    pub fn complete(mut self, view: &ViewState) -> Self {
+        while !self.advance(view) {
             self.encode();
         }
         self
     }
 
-    /// Takes one step, and says whether the pieces are now those of the stage's revision.
-    pub fn advance(&mut self, stage: &Stage) -> bool {
-        let (store, mut budget) = (&stage.assembler.store, self.step);
+    /// Takes one step, and says whether the pieces are now those of the view's revision.
+    pub fn advance(&mut self, view: &ViewState) -> bool {
+        let (store, mut budget) = (&view.assembler.store, self.step);
         loop {
             let (in_window, earlier) = (self.window.next(store), self.earlier.next(store));
             let Some(id) = in_window.or(earlier).or(self.round.last().copied()) else {
-                if self.checked == stage.revision() {
+                if self.checked == view.revision() {
                     return true;
                 }
-                self.begin_round(stage);
+                self.begin_round(view);
                 continue;
             };
             if budget.is_spent() {
@@ -147,13 +147,13 @@ impl Gather {
         }
     }
 
-    fn begin_round(&mut self, stage: &Stage) {
-        let store = &stage.assembler.store;
+    fn begin_round(&mut self, view: &ViewState) {
+        let store = &view.assembler.store;
         let changed = store.slots.iter().enumerate().filter(|(_, slot)| {
             slot.changed > self.checked && self.selection.targets.contains(slot.target)
         });
         self.round = changed.map(|(id, _)| id).filter(|id| !self.is_current(store, *id)).collect();
-        self.checked = stage.revision();
+        self.checked = view.revision();
         // The fold changes as fast as it is rendered, so only longer steps will catch up with it.
         if self.round.len() >= self.last_round_len {
             self.step = Budget(self.step.0.saturating_mul(2));

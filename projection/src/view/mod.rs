@@ -11,7 +11,7 @@ mod gather;
 mod list;
 mod search;
 pub(crate) mod size;
-mod stage;
+mod state;
 mod viewer;
 
 pub(crate) use cursor::Cursor;
@@ -22,5 +22,5 @@ pub use frame::{End, EndReason, Frame, FrameKind, LogHealth, Ping, Reason};
 pub(crate) use frame::{Patch, Snapshot};
 pub use gather::Window;
 pub use list::{ListViewer, Rank, Summary};
-pub(crate) use stage::Stage;
+pub(crate) use state::ViewState;
 pub use viewer::Viewer;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Effort, Heavy, Stage,
+    Effort, Heavy, ViewState,
     cursor::Cursor,
     excerpt::Excerpt,
     feed::{Bookmark, Shared},
@@ -46,47 +46,51 @@ impl PartialEq for Viewer {
 impl Viewer {
     /// The viewer of a client that is about to get all that has been gathered.
     pub(super) fn join(
-        stage: &mut Stage,
+        view: &mut ViewState,
         selection: Selection,
         window: Window,
         gather: &Gather,
     ) -> Self {
         Self {
-            interest: stage.feed(selection).interest.clone(),
-            bookmark: stage.feed(selection).bookmark(),
+            interest: view.feed(selection).interest.clone(),
+            bookmark: view.feed(selection).bookmark(),
             selection,
             window,
             floor: gather.floor(),
-            revision: stage.revision(),
+            revision: view.revision(),
             has_earlier: gather.has_earlier(),
         }
     }
 
     pub(crate) fn next_frame(
         &mut self,
-        stage: &mut Stage,
+        view: &mut ViewState,
         effort: Effort,
     ) -> Result<Option<Frame>, Heavy> {
-        if stage.put_off(self.selection).is_some() {
+        if view.put_off(self.selection).is_some() {
             effort.allow_rendering()?;
         }
-        let data = self.next_patch(stage, effort)?;
-        self.bookmark = stage.feed(self.selection).bookmark();
-        self.revision = stage.revision();
-        Ok(data.map(|data| Frame { kind: FrameKind::Patch, cursor: self.cursor(stage), data }))
+        let data = self.next_patch(view, effort)?;
+        self.bookmark = view.feed(self.selection).bookmark();
+        self.revision = view.revision();
+        Ok(data.map(|data| Frame { kind: FrameKind::Patch, cursor: self.cursor(view), data }))
     }
 
     /// It changes the viewer only once the patch has turned out not to be too heavy.
-    fn next_patch(&mut self, stage: &mut Stage, effort: Effort) -> Result<Option<Arc<str>>, Heavy> {
-        let (from, floor, position) = (self.revision, self.floor, stage.position);
+    fn next_patch(
+        &mut self,
+        view: &mut ViewState,
+        effort: Effort,
+    ) -> Result<Option<Arc<str>>, Heavy> {
+        let (from, floor, position) = (self.revision, self.floor, view.position);
         // If rows have gone, as in a rewind, earlier ones fill the window again.
-        if floor > 0 && stage.assembler.last_removal() > from {
+        if floor > 0 && view.assembler.last_removal() > from {
             effort.allow_rendering()?;
-            if floor_of(stage, self.selection, self.window) < floor {
-                return Ok(self.catch_up(stage, Some(self.window)));
+            if floor_of(view, self.selection, self.window) < floor {
+                return Ok(self.catch_up(view, Some(self.window)));
             }
         }
-        let feed = stage.feed(self.selection);
+        let feed = view.feed(self.selection);
         if feed.urgency_after(from).is_none() {
             return Ok(None);
         }
@@ -108,28 +112,28 @@ impl Viewer {
                 let mut has_earlier = None;
                 if may_change_earlier {
                     effort.allow_rendering()?;
-                    has_earlier = self.note_earlier(self.finds_earlier(stage));
+                    has_earlier = self.note_earlier(self.finds_earlier(view));
                 }
                 let is_news = has_earlier.is_some() || !ops.is_empty();
                 Ok(is_news.then(|| encode(&Patch { position, has_earlier, ops })))
             }
             Excerpt::Missing => {
                 effort.allow_rendering()?;
-                Ok(self.catch_up(stage, None))
+                Ok(self.catch_up(view, None))
             }
         }
     }
 
     /// A patch made from the nodes themselves: those that have changed, and those that `window` adds.
-    fn catch_up(&mut self, stage: &mut Stage, window: Option<Window>) -> Option<Arc<str>> {
+    fn catch_up(&mut self, view: &mut ViewState, window: Option<Window>) -> Option<Arc<str>> {
         let base = Base { revision: Some(self.revision), floor: self.floor };
-        let missed = stage.feed(self.selection).missed_after(self.revision, &self.bookmark);
-        let gather = Gather::new(stage, self.selection, window, base).with(missed).complete(stage);
+        let missed = view.feed(self.selection).missed_after(self.revision, &self.bookmark);
+        let gather = Gather::new(view, self.selection, window, base).with(missed).complete(view);
         self.floor = gather.floor();
         let has_earlier = self.note_earlier(gather.has_earlier());
         let ops = gather.into_items();
         (has_earlier.is_some() || !ops.is_empty()).then(|| {
-            encode_with(&Patch { position: stage.position, has_earlier, ops: Vec::new() }, ops)
+            encode_with(&Patch { position: view.position, has_earlier, ops: Vec::new() }, ops)
         })
     }
 
@@ -139,21 +143,21 @@ impl Viewer {
             .then_some(has_earlier)
     }
 
-    fn finds_earlier(&self, stage: &Stage) -> bool {
-        let store = &stage.assembler.store;
+    fn finds_earlier(&self, view: &ViewState) -> bool {
+        let store = &view.assembler.store;
         let shows = |id| store.render(id, Lens::previews(self.selection.hide)).is_some();
         store.chat.range(..self.floor).any(|(_, id)| shows(*id))
     }
 
-    pub(super) fn cursor(&self, stage: &Stage) -> String {
-        let cursor = Cursor::at(stage, self.selection, self.revision, self.floor);
+    pub(super) fn cursor(&self, view: &ViewState) -> String {
+        let cursor = Cursor::at(view, self.selection, self.revision, self.floor);
         cursor.map(|cursor| cursor.encode()).unwrap_or_default()
     }
 }
 
 /// The anchor just above the newest chat node that the window leaves out, or 0 if there is none.
-fn floor_of(stage: &Stage, selection: Selection, window: Window) -> u64 {
-    let store = &stage.assembler.store;
+fn floor_of(view: &ViewState, selection: Selection, window: Window) -> u64 {
+    let store = &view.assembler.store;
     match window {
         Window::Newest(count) if selection.targets.contains(Target::Chat) => {
             let shown = |id| store.render(id, Lens::previews(selection.hide)).is_some();

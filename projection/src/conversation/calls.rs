@@ -1,0 +1,90 @@
+//! Tool calls, and the states on their way from written to settled.
+
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+
+use super::{fingerprint::Fingerprint, ids::Index};
+use crate::event::{RowId, ToolStatus};
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum CallState {
+    /// The model is writing it.
+    Writing,
+    /// It was dispatched in the current run.
+    Running,
+    /// Its run has ended, and the client may be running it. The client's result is seldom logged,
+    /// so it is given up on when a later run ends with nobody left to wait for.
+    HandedOver,
+    AwaitingApproval,
+    /// A person allowed it after its run had ended. The run that resumes owes its result.
+    Allowed,
+    /// A person refused it, and its producer may yet report that as a result.
+    Refused,
+    Over(ToolStatus),
+}
+
+impl CallState {
+    pub fn status(self) -> ToolStatus {
+        match self {
+            Self::Writing => ToolStatus::Preparing,
+            Self::Running | Self::HandedOver | Self::Allowed | Self::Refused => ToolStatus::Running,
+            Self::AwaitingApproval => ToolStatus::AwaitingApproval,
+            Self::Over(status) => status,
+        }
+    }
+
+    pub fn is_open(self) -> bool {
+        self.status().is_open()
+    }
+
+    /// What it becomes when no result will come.
+    pub fn given_up(self) -> Self {
+        Self::Over(match self {
+            Self::Writing => ToolStatus::Abandoned,
+            Self::Refused => ToolStatus::Denied,
+            Self::Over(status) => status,
+            _ => ToolStatus::Interrupted,
+        })
+    }
+
+    pub fn is_given_up(self) -> bool {
+        matches!(self, Self::Over(ToolStatus::Abandoned | ToolStatus::Interrupted))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub name: String,
+    pub state: CallState,
+    /// Whether a person or a policy was asked about it.
+    pub asked: bool,
+    /// A hash of its result, if it has one.
+    pub result: Option<u64>,
+    /// For a nested call, the call whose card shows it.
+    pub card: Option<RowId>,
+    pub arguments: Fingerprint,
+    /// The latest turn when its state last changed.
+    pub changed_in: u64,
+    /// A finished call with its id, which it may turn out to be a second run of.
+    pub may_repeat: Option<RowId>,
+}
+
+impl Call {
+    pub fn is_being_written(&self) -> bool {
+        self.state == CallState::Writing
+    }
+
+    pub fn is_nested(&self) -> bool {
+        self.card.is_some()
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Calls {
+    pub cards: Index,
+    pub nested: Index,
+    /// By the id of the message that holds the call's result, where that is one of its own.
+    pub results: Index,
+    /// The ids of rewound and deleted calls, whose late news must not make a card.
+    pub undone: HashSet<String>,
+}

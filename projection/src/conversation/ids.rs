@@ -1,0 +1,41 @@
+//! The ids of what writes rows, and the way from a producer's ids to rows.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+use crate::event::RowId;
+
+/// A vocabulary, by its place among those registered.
+pub(crate) type VocabularyId = usize;
+
+/// Names a run. A writer that takes a run over gives it a new id.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RunId(pub u32);
+
+/// Rows by an id that a producer may use more than once, oldest first.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Index(HashMap<Box<str>, SmallVec<[RowId; 2]>>);
+
+impl Index {
+    pub fn get(&self, id: &str) -> &[RowId] {
+        self.0.get(id).map_or(&[], SmallVec::as_slice)
+    }
+
+    pub fn insert(&mut self, id: &str, row: RowId) {
+        match self.0.get_mut(id) {
+            Some(rows) => rows.insert(rows.partition_point(|other| *other < row), row),
+            None => _ = self.0.insert(id.into(), smallvec![row]),
+        }
+    }
+
+    pub fn remove(&mut self, id: &str, row: RowId) {
+        let Some(rows) = self.0.get_mut(id) else { return };
+        if let Ok(index) = rows.binary_search(&row) {
+            rows.remove(index);
+        }
+        if rows.is_empty() {
+            self.0.remove(id);
+        }
+    }
+}

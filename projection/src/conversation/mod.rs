@@ -1,0 +1,74 @@
+//! What has been said: the rows of a conversation and their order, with its calls, approvals and the
+//! model's history. These are only records, which checkpoints hold. The `ledger` has the rules.
+
+pub(crate) mod approvals;
+pub(crate) mod calls;
+mod fingerprint;
+pub(crate) mod history;
+mod ids;
+mod order;
+pub(crate) mod rows;
+mod sink;
+
+use std::{collections::BTreeSet, ops::Range};
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::{
+    calls::CallState,
+    fingerprint::Fingerprint,
+    history::Span,
+    ids::{RunId, VocabularyId},
+    order::Order,
+    rows::{Kind, Row},
+    sink::{Amendment, Sink},
+};
+use crate::event::RowId;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Conversation {
+    pub rows: rows::Rows,
+    pub calls: calls::Calls,
+    pub approvals: approvals::Approvals,
+    pub history: history::History,
+    /// The prompts that a turn of this log answers.
+    pub prompts: BTreeSet<RowId>,
+    /// Counts the prompts that were logged as they were sent.
+    pub exchange: u64,
+    /// Every turn that has begun. A turn's *id* is its place here, from 1. Its *number* is what
+    /// viewers see, and a producer may choose that.
+    pub turns: Vec<TurnRecord>,
+    pub last_number: u64,
+    /// Whether a producer has said that a turn began.
+    pub has_announced_turn: bool,
+    /// The length of the events that vocabularies have read.
+    pub log_bytes: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TurnRecord {
+    /// The vocabulary that marks it.
+    pub vocabulary: VocabularyId,
+    /// All its rows are among these. While it is open, the end is [`RowId::DISCARDED`].
+    pub rows: Range<RowId>,
+}
+
+impl Conversation {
+    pub fn turn(&self, id: u64) -> Option<&TurnRecord> {
+        self.turns.get(usize::try_from(id.checked_sub(1)?).ok()?)
+    }
+
+    pub fn turn_mut(&mut self, id: u64) -> Option<&mut TurnRecord> {
+        self.turns.get_mut(usize::try_from(id.checked_sub(1)?).ok()?)
+    }
+
+    pub fn turns_begun(&self) -> u64 {
+        self.turns.len() as u64
+    }
+
+    /// An estimate of the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        const BYTES_PER_ROW: usize = 450;
+        self.rows.next().0 * BYTES_PER_ROW
+    }
+}

@@ -1,0 +1,166 @@
+//! The rows of the conversation, and which of them make up each message.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::{
+    approvals::Approval,
+    calls::Call,
+    fingerprint::Fingerprint,
+    history::Covered,
+    ids::{Index, RunId, VocabularyId},
+};
+use crate::event::{Item, RowId};
+
+/// One thing that has a node of its own, or a call nested in one.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Row {
+    /// The `id` of its node.
+    pub id: Box<str>,
+    pub message: Option<Box<str>>,
+    pub subagent: Option<Box<str>>,
+    /// The vocabulary that wrote it.
+    pub vocabulary: VocabularyId,
+    pub run: RunId,
+    /// The id of the turn that it belongs to, or 0. For a prompt, that is the turn which answers it.
+    pub turn: u64,
+    /// How many prompts had been logged when it began.
+    pub exchange: u64,
+    /// The rows that go when it goes: a call's approvals, and entries of the model's history.
+    pub dependents: SmallVec<[RowId; 2]>,
+    pub kind: Kind,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Kind {
+    Input(Input),
+    Reply(Reply),
+    Call(Box<Call>),
+    Approval(Approval),
+    /// A value of the application's own, and its name.
+    Custom(String),
+    /// A message of the model's history, with those that it stands in for.
+    History(Covered),
+    /// The ending of a turn.
+    Footer,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Input {
+    pub injected: bool,
+    pub text: Fingerprint,
+    pub streaming: bool,
+    pub source: Option<Box<str>>,
+    /// A hash of its attachments.
+    pub files: u64,
+    /// How many turns had begun before it was written.
+    pub turns_before: u64,
+    /// It came while a turn was answering something else, so that turn is no answer to it.
+    pub queued: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub has_ended: bool,
+    pub text: Fingerprint,
+    pub reasoning: Fingerprint,
+}
+
+impl Reply {
+    pub fn content(&self, reasoning: bool) -> &Fingerprint {
+        if reasoning { &self.reasoning } else { &self.text }
+    }
+}
+
+/// Why a row is gone.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Removal {
+    /// Its producer took it back, as for a retry.
+    Withdrawn,
+    /// A list of the messages left it out, after its turn was over.
+    Unlisted,
+    /// It was rewound or deleted. Its producer may not know that yet, and go on writing to it.
+    Undone,
+}
+
+impl Row {
+    /// Stands for the id of a turn that has yet to begin.
+    pub const NEXT_TURN: u64 = u64::MAX;
+
+    pub fn is_prompt(&self) -> bool {
+        matches!(&self.kind, Kind::Input(input) if !input.injected)
+    }
+
+    pub fn is_only_reasoning(&self) -> bool {
+        matches!(&self.kind, Kind::Reply(reply) if reply.text.is_empty() && !reply.reasoning.is_empty())
+    }
+
+    /// Whether it is something that the agent said or did. The rest of a turn only goes with those.
+    pub fn is_answer(&self) -> bool {
+        matches!(self.kind, Kind::Reply(_) | Kind::Call(_)) && !self.is_only_reasoning()
+    }
+
+    /// Whether more of it is still to come.
+    pub fn is_streaming(&self) -> bool {
+        match &self.kind {
+            Kind::Input(input) => input.streaming,
+            Kind::Reply(reply) => !reply.has_ended,
+            Kind::Call(call) => call.is_being_written(),
+            _ => false,
+        }
+    }
+
+    pub fn item(&self) -> Item {
+        match self.kind {
+            Kind::Input(_) => Item::Input,
+            Kind::Reply(_) => Item::Reply,
+            Kind::Call(_) => Item::Call,
+            Kind::Approval(_) => Item::Approval,
+            Kind::Custom(_) => Item::Custom,
+            Kind::History(_) => Item::History,
+            Kind::Footer => Item::Turn,
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Rows {
+    pub all: Vec<Result<Row, Removal>>,
+    pub by_message: Index,
+    /// Each message that was deleted, with the count of turns at that time.
+    pub deleted: HashMap<String, u64>,
+}
+
+impl Rows {
+    pub fn next(&self) -> RowId {
+        RowId(self.all.len())
+    }
+
+    pub fn get(&self, row: RowId) -> Option<&Row> {
+        self.all.get(row.0)?.as_ref().ok()
+    }
+
+    pub fn get_mut(&mut self, row: RowId) -> Option<&mut Row> {
+        self.all.get_mut(row.0)?.as_mut().ok()
+    }
+
+    pub fn kind_mut(&mut self, row: RowId) -> Option<&mut Kind> {
+        Some(&mut self.get_mut(row)?.kind)
+    }
+
+    /// The rows that are left of those from `first` up to `end`.
+    pub fn between(
+        &self,
+        first: RowId,
+        end: RowId,
+    ) -> impl DoubleEndedIterator<Item = (RowId, &Row)> {
+        (first.0..end.0).filter_map(|row| Some((RowId(row), self.get(RowId(row))?)))
+    }
+
+    pub fn depend(&mut self, row: RowId, on: RowId) {
+        if let Some(owner) = self.get_mut(on) {
+            owner.dependents.push(row);
+        }
+    }
+}

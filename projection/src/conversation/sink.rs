@@ -1,0 +1,30 @@
+//! How the conversation's changes reach whatever shows them. A sink is told, and is asked nothing
+//! about the conversation.
+
+use super::order::Order;
+use crate::event::{Event, RowId};
+
+pub(crate) trait Sink {
+    /// Says whether any definition took the event. Each node that it begins gets its place from `order`.
+    fn take(&mut self, event: &Event<'_>, order: &mut Order) -> bool;
+
+    fn amend(&mut self, amendment: Amendment<'_>);
+}
+
+/// A change to nodes that their definitions need not hear of.
+#[derive(Clone, Copy)]
+pub(crate) enum Amendment<'a> {
+    /// The chat node at one anchor goes to another.
+    Move { from: u64, to: u64 },
+    /// A new message of the history sorts where `other` does.
+    PutInPlaceOf { row: RowId, other: RowId },
+    /// The row is part of another message.
+    SetMessage { row: RowId, id: Option<&'a str> },
+    /// The chat nodes that are no rows, such as plans, errors and those of plugins, go from this
+    /// anchor on. Notices about the log stay.
+    RemoveFrom(u64),
+    /// The same for those that began in this turn.
+    RemoveTurn(u64),
+    /// The same for those that are part of this message.
+    RemoveMessage(&'a str),
+}

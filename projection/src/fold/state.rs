@@ -1,0 +1,65 @@
+//! All that a fold keeps from one entry to the next. `entries`, `notices` and `light` work on it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{envelopes::Envelopes, origins::Origins, registry::Registry, weight::Weight};
+use crate::{
+    intake::{flaws::Flaws, gap_buffer::GapBuffer, numbering::Numbering},
+    limits::Limits,
+    view::ViewState,
+    vocabularies::Translator,
+};
+
+/// What a fold has met.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Events folded, bad and unclaimed ones included.
+    pub events: u64,
+    /// Entries that could not be used.
+    pub bad: u64,
+    /// Events on which a definition or vocabulary panicked. They count as `bad` too.
+    pub panics: u64,
+    /// Events of a type that no vocabulary or plugin knows.
+    pub unclaimed: u64,
+    /// Entries whose number had been seen.
+    pub repeats: u64,
+    /// Holes that were filled while the fold waited.
+    pub holes_filled: u64,
+    /// Holes that were given up on.
+    pub holes_skipped: u64,
+    /// Repeats whose content was not that of the first write.
+    pub conflicts: u64,
+}
+
+/// How far the log has been read.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Bookkeeping {
+    pub numbering: Numbering,
+    pub gap_buffer: GapBuffer,
+    pub envelopes: Envelopes,
+    pub unclaimed: u64,
+    pub flaws: Flaws,
+    pub weight: Weight,
+    pub origins: Origins,
+}
+
+pub(super) struct FoldState {
+    pub bookkeeping: Bookkeeping,
+    pub translator: Translator,
+    pub view: ViewState,
+    pub limits: Limits,
+    pub counts: Counts,
+}
+
+impl FoldState {
+    pub fn new(scope: u64, registry: &Registry, limits: Limits) -> Self {
+        Self {
+            bookkeeping: Bookkeeping::default(),
+            translator: Translator::new(registry.decoder.clone(), registry.repeated_prompt),
+            view: ViewState::new(scope, registry.kinds.clone()),
+            limits,
+            counts: Counts::default(),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Taking messages out of the conversation, with whatever belonged only to them.
+
+use std::collections::BTreeSet;
+
+use super::Ledger;
+use crate::{
+    conversation::{Amendment, Kind, Row, rows::Removal},
+    event::{Body, RowId},
+};
+
+impl Ledger<'_> {
+    /// Removes a message and everything after it, and ends the run that is open.
+    pub fn rewind(&mut self, message_id: &str) {
+        let mut rows =
+            self.rows_of(message_id).rev().filter(|(row, _)| self.anchor(*row).is_some());
+        let Some(last) = rows.next() else { return };
+        // A producer that uses the id again for the answer to another prompt means the latest.
+        let earlier =
+            rows.take_while(|(_, row)| row.exchange == last.1.exchange || row.turn == last.1.turn);
+        let first = earlier.chain([last]).map(|(row, _)| row).min_by_key(|row| self.anchor(*row));
+        if let Some(first) = first {
+            self.rewind_from(first);
+        }
+    }
+
+    /// Removes a message for good.
+    pub(crate) fn delete(&mut self, message_id: &str) {
+        let turns = self.conversation.turns_begun();
+        self.conversation.rows.deleted.insert(message_id.into(), turns);
+        let rows: Vec<_> = self.rows_of(message_id).rev().map(|(row, _)| row).collect();
+        let answered = self.turns_of(&rows, Row::is_answer);
+        rows.into_iter().for_each(|row| self.remove(row, Removal::Undone));
+        // Only what was part of the message goes, but a footer or an error cannot stand alone.
+        for turn in answered {
+            self.clear_if_unanswered(turn, Removal::Undone, |_, row| {
+                !matches!(row.kind, Kind::Footer)
+            });
+        }
+        self.clear_results(message_id);
+        self.amend(Amendment::RemoveMessage(message_id));
+        self.report(Body::MessageDeleted { id: message_id });
+    }
+
+    /// Rewinds for a prompt that comes again. Some producers log the prompt just after the start of
+    /// its turn, and that turn has nothing to do with what is removed.
+    pub(super) fn rewind_for_prompt(&mut self, row: RowId) {
+        let is_unanswered = self.is_turn_open() && !self.run.has_output();
+        if is_unanswered && !self.run.is_prompted && row < self.run.turn.first_row {
+            self.remove_from(row);
+        } else {
+            self.rewind_from(row);
+            // A turn that has shown nothing may be this very prompt's, which was logged twice.
+            self.run.closed.rewound.take_if(|_| is_unanswered);
+        }
+    }
+
+    /// Removes all that has come to the chat since `first` was the next row.
+    pub(crate) fn rewind_since(&mut self, first: RowId) {
+        let shown =
+            self.rows_since(first).map(|(row, _)| row).find(|row| self.anchor(*row).is_some());
+        shown.into_iter().for_each(|row| self.rewind_from(row));
+    }
+
+    pub(crate) fn rewind_from(&mut self, row: RowId) {
+        self.end_for_rewind();
+        self.remove_from(row);
+    }
+
+    /// Removes rows that a list of the messages leaves out. What it does list `stays`.
+    pub(crate) fn drop_unlisted(&mut self, rows: &[RowId], stays: impl Fn(RowId) -> bool) {
+        // The open turn's messages are often only renamed, and it is not over, so the rest of it stays.
+        let is_open = |row: &RowId| {
+            self.is_turn_open() && self.row(*row).is_some_and(|row| self.is_of_current_turn(row))
+        };
+        let (of_open_turn, mut earlier): (Vec<_>, Vec<_>) = rows.iter().copied().partition(is_open);
+        let turns = self.turns_of(&earlier, |row| {
+            row.is_answer() || row.is_prompt() || row.is_only_reasoning()
+        });
+        let reasoning = earlier.iter().flat_map(|row| self.reasoning_before(*row));
+        let reasoning: Vec<_> = reasoning.filter(|row| !stays(*row)).collect();
+        earlier.extend(reasoning);
+        of_open_turn.into_iter().rev().for_each(|row| self.withdraw(row));
+        earlier.into_iter().rev().for_each(|row| self.remove(row, Removal::Unlisted));
+        turns.into_iter().for_each(|turn| {
+            self.clear_if_unanswered(turn, Removal::Unlisted, |row, _| stays(row))
+        });
+    }
+
+    fn remove_from(&mut self, row: RowId) {
+        let firsts = self.reasoning_before(row).chain([row]);
+        let Some(anchor) = firsts.filter_map(|row| self.anchor(row)).min() else { return };
+        let mut rows = self.order().cut(anchor);
+        let turns = self.turns_of(&rows, |_| true);
+        // A compaction or a system prompt has no row in the chat, and goes by when it was logged.
+        let later = rows.iter().min().into_iter().flat_map(|first| self.rows_since(*first));
+        let unowned =
+            later.filter(|(_, row)| matches!(&row.kind, Kind::History(entry) if !entry.is_owned));
+        let unowned: Vec<_> = unowned.map(|(row, _)| row).collect();
+        rows.extend(unowned);
+        // Newest first, so that each compaction is undone before what it stood in for goes.
+        rows.sort_unstable();
+        rows.into_iter().rev().for_each(|row| self.remove(row, Removal::Undone));
+        self.amend(Amendment::RemoveFrom(anchor));
+        turns
+            .into_iter()
+            .for_each(|turn| self.clear_if_unanswered(turn, Removal::Undone, |_, _| false));
+        self.run.waited = None;
+    }
+
+    /// If a turn that is over has no answer left, removes its reasoning, approvals, errors, footer and
+    /// so on. Its prompt may be answered again, and stays.
+    fn clear_if_unanswered(
+        &mut self,
+        turn: u64,
+        why: Removal,
+        stays: impl Fn(RowId, &Row) -> bool,
+    ) {
+        let record = self.conversation.turn(turn);
+        let Some(record) = record.filter(|record| record.rows.end != RowId::DISCARDED) else {
+            return;
+        };
+        let rest = || {
+            self.conversation.rows.between(record.rows.start, record.rows.end).filter(|(_, row)| {
+                row.turn == turn && !matches!(row.kind, Kind::Input(_) | Kind::History(_))
+            })
+        };
+        if rest().any(|(id, row)| row.is_answer() || stays(id, row)) {
+            return;
+        }
+        for row in rest().map(|(row, _)| row).collect::<Vec<_>>() {
+            self.remove(row, why);
+        }
+        self.amend(Amendment::RemoveTurn(turn));
+    }
+
+    /// The reasoning that led straight to an answer, where it is a message of its own.
+    fn reasoning_before(&self, row: RowId) -> impl Iterator<Item = RowId> {
+        let answer = self.row(row).filter(|row| row.is_answer());
+        let before = self
+            .conversation
+            .rows
+            .between(RowId::default(), if answer.is_some() { row } else { RowId::default() });
+        let leads_to_it = move |other: &Row| {
+            other.is_only_reasoning()
+                && answer.is_some_and(|answer| {
+                    (answer.turn, &answer.subagent) == (other.turn, &other.subagent)
+                })
+        };
+        before.rev().take_while(move |(_, other)| leads_to_it(other)).map(|(row, _)| row)
+    }
+
+    fn turns_of(&self, rows: &[RowId], counts: impl Fn(&Row) -> bool) -> BTreeSet<u64> {
+        let rows = rows.iter().filter_map(|row| self.row(*row));
+        rows.filter(|row| counts(row)).map(|row| row.turn).collect()
+    }
+}

@@ -1,0 +1,198 @@
+//! The rules of a conversation. A vocabulary says what happened, and the ledger decides what follows
+//! from it, so the same story gives the same nodes whoever tells it.
+//!
+//! A [`Ledger`] lasts for one entry. It changes the conversation and that entry's run, and tells a
+//! [`Sink`] of each change. Each file here has the rules for one thing.
+
+mod approvals;
+mod calls;
+mod custom;
+mod edits;
+mod ending;
+mod history;
+mod inputs;
+mod replies;
+mod responses;
+mod rows;
+mod stops;
+mod turns;
+mod usage;
+
+use std::cell::{RefCell, RefMut};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::{approvals::Question, ending::Ending};
+pub(crate) use self::{history::HistoryEntry, inputs::Prompt};
+use crate::{
+    conversation::{Amendment, Conversation, Order, Sink, VocabularyId},
+    entry::{Fault, WriterId},
+    event::{Body, Event, PlanEdit, RowId},
+    run::{Role, Routes, Run},
+};
+
+/// All that the ledger keeps from one entry to the next.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct LedgerState {
+    pub conversation: Conversation,
+    pub order: Order,
+    pub run: Run,
+    pub routes: Routes,
+    pub repeated_prompt: RepeatedPrompt,
+}
+
+/// The vocabularies, as far as the ledger needs them.
+pub(crate) trait EndRun {
+    /// Has the ledger's current vocabulary end the run, as a `run/end` asks.
+    fn end_run(&self, ending: Ending, ledger: &mut Ledger<'_>);
+}
+
+/// What a [`Vocabulary`](crate::Vocabulary) tells of one event.
+///
+/// Any order of calls is allowed. An update whose start is missing shows with what is known, and the
+/// end of a turn settles whatever it leaves open.
+pub struct Ledger<'a> {
+    conversation: &'a mut Conversation,
+    pub(crate) run: &'a mut Run,
+    routes: &'a mut Routes,
+    /// These two are in cells so that an event can borrow from the conversation.
+    order: RefCell<&'a mut Order>,
+    sink: RefCell<&'a mut dyn Sink>,
+    vocabularies: &'a dyn EndRun,
+    repeated_prompt: RepeatedPrompt,
+    pub(crate) entry: EntryFacts,
+}
+
+/// What is known of the current entry. It holds for all the events that are made of it.
+#[derive(Default)]
+pub(crate) struct EntryFacts {
+    pub vocabulary: VocabularyId,
+    writer: Option<WriterId>,
+    pub position: u64,
+    /// Its number in its log, by which a compaction names it.
+    pub seq: u64,
+    pub time: Option<i64>,
+    /// Its own turn and step, where it names them.
+    pub turn: Option<u64>,
+    pub step: Option<u64>,
+    subagent: Option<Box<str>>,
+    /// How a plan that it reports differs from the last one.
+    pub plan_edit: Option<PlanEdit>,
+    pub tense: Tense,
+    /// It has the shape of its vocabulary, but is of a kind which that does not know.
+    pub is_unclaimed: bool,
+    /// Another vocabulary, which it asked to end a run, has failed.
+    pub fault: Option<Fault>,
+}
+
+/// Whether rows tell of something as it happens.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Tense {
+    #[default]
+    Live,
+    /// They come from a list of messages, and belong to the latest prompt in it.
+    Restated,
+    /// They come from before that prompt, so they are part of no turn that this log has.
+    Past,
+}
+
+impl<'a> Ledger<'a> {
+    pub(crate) fn new(
+        state: &'a mut LedgerState,
+        sink: &'a mut dyn Sink,
+        vocabularies: &'a dyn EndRun,
+        position: u64,
+    ) -> Self {
+        let LedgerState { conversation, order, run, routes, repeated_prompt } = state;
+        let (order, sink, repeated_prompt) = (order.into(), sink.into(), *repeated_prompt);
+        let entry = EntryFacts { position, ..EntryFacts::default() };
+        Self { conversation, run, routes, order, sink, vocabularies, repeated_prompt, entry }
+    }
+
+    /// Says whose the entry is, and learns whether it reaches a run.
+    pub(crate) fn route<'r>(
+        &mut self,
+        writer: Option<WriterId>,
+        role: impl FnOnce() -> Role<'r>,
+    ) -> bool {
+        self.entry.writer = writer;
+        writer.is_none_or(|writer| self.routes.route(self.run, writer, role()))
+    }
+
+    /// The count of events before this one. It makes an id for a thing that has none.
+    pub fn position(&self) -> u64 {
+        self.entry.position
+    }
+
+    /// Gives the event's timestamp, in Unix milliseconds. Call it first.
+    pub fn set_time(&mut self, time: Option<i64>) {
+        self.entry.time = time;
+    }
+
+    /// Says which subagent does what is told next, or with `None`, that the main agent does.
+    pub fn set_subagent(&mut self, id: Option<&str>) {
+        self.entry.subagent = id.map(Into::into);
+    }
+
+    /// Passes on a fact that needs no account kept of it, such as [`Body::Title`] or
+    /// [`Body::State`]. Says whether any definition took it.
+    pub fn report(&mut self, fact: Body<'_>) -> bool {
+        self.emit(None, None, fact)
+    }
+
+    /// Like [`report`](Self::report), for a node that goes if this message does.
+    pub(crate) fn report_in(&mut self, message_id: Option<&str>, fact: Body<'_>) {
+        self.emit(None, message_id, fact);
+    }
+
+    /// The turn and step of the current entry.
+    pub(crate) fn place(&self) -> (Option<u64>, Option<u64>) {
+        let open = self.run.open_turn().map(|_| self.run.turn.number);
+        (self.entry.turn.or(open), self.entry.step.or(self.run.turn.step))
+    }
+
+    /// Emits an event about a row, unless that is gone. `body` is given the id of its node.
+    fn tell<'s>(&'s self, row: RowId, body: impl FnOnce(&'s str) -> Body<'s>) {
+        if let Some(held) = self.row(row) {
+            self.emit(Some(row), held.message.as_deref(), body(&held.id));
+        }
+    }
+
+    fn emit(&self, row: Option<RowId>, message_id: Option<&str>, body: Body<'_>) -> bool {
+        let (turn, step) = self.place();
+        let event = Event {
+            body,
+            position: self.entry.position,
+            time: self.entry.time,
+            turn,
+            step,
+            subagent: self.entry.subagent.as_deref(),
+            message_id,
+            row,
+            turn_id: self.run.open_turn(),
+            log_bytes: self.conversation.log_bytes,
+            plan_edit: self.entry.plan_edit.as_ref(),
+        };
+        self.sink.borrow_mut().take(&event, &mut self.order())
+    }
+
+    fn amend(&self, amendment: Amendment<'_>) {
+        self.sink.borrow_mut().amend(amendment);
+    }
+
+    fn order(&self) -> RefMut<'_, &'a mut Order> {
+        self.order.borrow_mut()
+    }
+}
+
+/// What a prompt means when the chat already holds one with its id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum RepeatedPrompt {
+    /// It is that prompt edited, sent again for another answer, or echoed on resuming.
+    #[default]
+    Rewind,
+    /// It is another prompt. This is for a backend that gives them all one id.
+    Append,
+}

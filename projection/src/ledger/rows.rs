@@ -1,0 +1,186 @@
+//! Adding rows, finding them, and removing them with what depends on them.
+
+use smallvec::SmallVec;
+
+use super::{Ledger, Tense};
+use crate::{
+    conversation::{
+        Amendment, Kind, Row,
+        rows::{Removal, Rows},
+    },
+    event::{Body, RowId},
+};
+
+impl Ledger<'_> {
+    pub(crate) fn row(&self, row: RowId) -> Option<&Row> {
+        self.conversation.rows.get(row)
+    }
+
+    pub(super) fn own_row_mut(&mut self, row: RowId) -> Option<&mut Row> {
+        self.conversation.rows.get_mut(row)
+    }
+
+    /// Where the row sorts, if it is in the chat.
+    pub(crate) fn anchor(&self, row: RowId) -> Option<u64> {
+        self.order().anchor(row)
+    }
+
+    /// Puts these rows in this order. Those from `first_new` on have only just been added, and
+    /// `opening` is the prompt of the open turn.
+    pub(crate) fn reorder(&mut self, rows: &[RowId], first_new: RowId, opening: Option<RowId>) {
+        let moves = self.order().arrange(rows, first_new, opening, self.run.turn.anchor);
+        moves.into_iter().for_each(|(from, to)| self.amend(Amendment::Move { from, to }));
+    }
+
+    /// Every row from `first` on, oldest first.
+    pub(crate) fn rows_since(&self, first: RowId) -> impl Iterator<Item = (RowId, &Row)> {
+        self.conversation.rows.between(first, self.next_row())
+    }
+
+    /// The rows of the message with this id, oldest first.
+    pub(crate) fn rows_of(
+        &self,
+        message_id: &str,
+    ) -> impl DoubleEndedIterator<Item = (RowId, &Row)> {
+        let rows = self.conversation.rows.by_message.get(message_id).iter();
+        rows.filter_map(|row| Some((*row, self.row(*row)?)))
+    }
+
+    /// The id that the next row will have.
+    pub(crate) fn next_row(&self) -> RowId {
+        self.conversation.rows.next()
+    }
+
+    /// Whether the row was rewound or deleted.
+    pub(crate) fn is_undone(&self, row: RowId) -> bool {
+        self.conversation.rows.all.get(row.0).is_none_or(|row| matches!(row, Err(Removal::Undone)))
+    }
+
+    pub(crate) fn is_deleted(&self, message_id: &str) -> bool {
+        self.conversation.rows.deleted.contains_key(message_id)
+    }
+
+    /// Whether the current vocabulary wrote the row, or has adopted it.
+    pub(crate) fn is_mine(&self, row: &Row) -> bool {
+        row.vocabulary == self.entry.vocabulary
+    }
+
+    /// Makes a row of another vocabulary's one that the current one lists, and may drop.
+    pub(crate) fn adopt(&mut self, row: RowId) {
+        if let Some(row) = self.conversation.rows.get_mut(row) {
+            row.vocabulary = self.entry.vocabulary;
+        }
+    }
+
+    /// Makes a row part of a message whose id was not known, or was another, when the row began.
+    pub(crate) fn set_message(&mut self, id: RowId, message_id: Option<&str>) {
+        if message_id.is_some_and(|id| self.is_deleted(id)) {
+            return self.remove(id, Removal::Undone);
+        }
+        let Rows { all, by_message, .. } = &mut self.conversation.rows;
+        let Some(Ok(row)) = all.get_mut(id.0) else { return };
+        if row.message.as_deref() == message_id {
+            return;
+        }
+        if let Some(old) = std::mem::replace(&mut row.message, message_id.map(Into::into)) {
+            by_message.remove(&old, id);
+        }
+        if let Some(new) = message_id {
+            by_message.insert(new, id);
+        }
+        let dependents = row.dependents.clone();
+        self.amend(Amendment::SetMessage { row: id, id: message_id });
+        for dependent in dependents {
+            if self.row(dependent).is_some_and(|row| matches!(row.kind, Kind::Approval(_))) {
+                self.set_message(dependent, message_id);
+            }
+        }
+    }
+
+    /// Names the writer of an input or a reply.
+    pub(crate) fn set_speaker(&mut self, row: RowId, name: Option<&str>) {
+        if let (Some(held), Some(name)) = (self.row(row), name) {
+            self.tell(row, |id| Body::Speaker { item: held.item(), id, name });
+        }
+    }
+
+    /// Takes back a row that should never have shown, with its dependents.
+    pub(crate) fn withdraw(&mut self, row: RowId) {
+        self.remove(row, Removal::Withdrawn);
+    }
+
+    pub(super) fn add(&mut self, id: &str, message_id: Option<&str>, kind: Kind) -> RowId {
+        if self.is_unwanted(message_id, &kind) {
+            return RowId::DISCARDED;
+        }
+        let turn = match kind {
+            _ if self.entry.tense == Tense::Past => 0,
+            Kind::Custom(_) => self.run.open_turn().unwrap_or(0),
+            _ => self.run.open_turn().unwrap_or(Row::NEXT_TURN),
+        };
+        let rows = &mut self.conversation.rows;
+        let row = rows.next();
+        if let Some(message_id) = message_id {
+            rows.by_message.insert(message_id, row);
+        }
+        rows.all.push(Ok(Row {
+            id: id.into(),
+            message: message_id.map(Into::into),
+            subagent: self.entry.subagent.clone(),
+            vocabulary: self.entry.vocabulary,
+            run: self.run.id,
+            turn,
+            exchange: self.run.exchange,
+            dependents: SmallVec::new(),
+            kind,
+        }));
+        row
+    }
+
+    /// The run that was writing a deleted or rewound message may go on, and must not bring it back.
+    fn is_unwanted(&self, message_id: Option<&str>, kind: &Kind) -> bool {
+        let deleted_in = message_id.and_then(|id| self.conversation.rows.deleted.get(id));
+        let is_late = deleted_in >= Some(&self.turn_id());
+        match kind {
+            Kind::Input(_) | Kind::History(_) => false,
+            // After a prompt, it may be the next response's, ahead of its start.
+            Kind::Custom(_) => is_late || (self.is_hidden() && self.run.closed.is_stopped()),
+            _ => is_late || (self.is_hidden() && self.entry.tense == Tense::Live),
+        }
+    }
+
+    pub(super) fn remove(&mut self, id: RowId, why: Removal) {
+        let Some(row) = self.conversation.rows.get_mut(id) else { return };
+        for dependent in std::mem::take(&mut row.dependents).into_iter().rev() {
+            self.remove(dependent, why);
+        }
+        let Ok(row) = std::mem::replace(&mut self.conversation.rows.all[id.0], Err(why)) else {
+            return;
+        };
+        self.run.open.forget(id);
+        self.order().remove(id);
+        match &row.kind {
+            Kind::Input(_) => _ = self.conversation.prompts.remove(&id),
+            Kind::Call(_) => {
+                let calls = &mut self.conversation.calls;
+                calls.cards.remove(&row.id, id);
+                calls.nested.remove(&row.id, id);
+                calls.undone.extend((why == Removal::Undone).then(|| row.id.to_string()));
+            }
+            Kind::Approval(approval) => self.forget_approval(id, approval),
+            Kind::History(covered) => self.uncover(id, covered),
+            Kind::Reply(_) | Kind::Custom(_) | Kind::Footer => {}
+        }
+        if !matches!(&row.kind, Kind::Call(call) if call.is_nested()) {
+            let spent = why != Removal::Withdrawn;
+            let retract = Body::Retract { item: row.item(), id: &row.id, spent };
+            self.emit(Some(id), row.message.as_deref(), retract);
+        }
+        if let Some(message_id) = &row.message {
+            self.conversation.rows.by_message.remove(message_id, id);
+            if why != Removal::Withdrawn && self.rows_of(message_id).next().is_none() {
+                self.amend(Amendment::RemoveMessage(message_id));
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What a turn used: its model, its tokens, and its time by the producer's timestamps.
+
+use super::Ledger;
+use crate::event::{Body, Timing, Usage};
+
+impl Ledger<'_> {
+    /// Gives the tokens of one request to the model.
+    pub fn report_usage(&mut self, usage: Usage) {
+        self.report(Body::Usage { request: self.position(), usage, whole_turn: false });
+    }
+
+    /// Gives tokens that may be given again, and may come after the end of their turn. `request` is
+    /// any number that names the request, and `None` stands for the whole turn.
+    pub(crate) fn revise_usage(&mut self, request: Option<u64>, usage: Usage) {
+        let (whole_turn, request) = (request.is_none(), request.unwrap_or(self.position()));
+        self.report(Body::Usage { request, usage, whole_turn });
+        if self.marks_turn() {
+            self.update_footer();
+        }
+    }
+
+    /// Says which model is in use, if the event names one.
+    pub(crate) fn report_model(&mut self, name: Option<&str>) {
+        name.map(|name| self.report(Body::Model { name, context_window: None }));
+    }
+
+    /// Notes the time of the reply's first token, unless one is known.
+    pub(crate) fn saw_token(&mut self, time: Option<i64>) {
+        let timing = &mut self.run.turn.timing;
+        timing.first_token = timing.first_token.or(time);
+    }
+
+    /// The timing of a reply that ends now. The next reply's clock starts here.
+    pub(crate) fn take_timing(&mut self, usage: Option<Usage>) -> Timing {
+        let turn = &mut self.run.turn;
+        let timing = Timing { completed: self.entry.time, ..turn.timing };
+        // Some producers open with an empty message, which must not use up the request's time.
+        if timing.first_token.is_some() {
+            turn.timing = Timing::default();
+        }
+        let speed = &mut turn.facts.speed;
+        let elapsed = |from: Option<i64>, to: Option<i64>| to?.checked_sub(from?)?.try_into().ok();
+        speed.first_token_ms =
+            speed.first_token_ms.or(elapsed(timing.requested, timing.first_token));
+        if let (Some(usage), Some(millis)) = (usage, elapsed(timing.first_token, timing.completed))
+        {
+            speed.tokens = speed.tokens.saturating_add(usage.output_tokens);
+            speed.millis = speed.millis.saturating_add(millis);
+        }
+        timing
+    }
+}

@@ -1,0 +1,84 @@
+//! The Agent Client Protocol. A log holds both directions of a connection, or only the agent's.
+
+mod calls;
+mod messages;
+mod requests;
+mod sessions;
+mod state;
+mod turns;
+mod updates;
+mod wire;
+
+use self::{
+    state::State,
+    wire::{Update, Wire},
+};
+use super::vocabulary::Vocabulary;
+use crate::{
+    entry::Fault,
+    ledger::{Ending, Ledger},
+    run::Role,
+};
+
+pub(super) struct Acp;
+
+impl Vocabulary for Acp {
+    type State = State;
+    type Event<'a> = Wire<'a>;
+
+    fn name(&self) -> &str {
+        "ACP"
+    }
+
+    fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Wire<'a>>, Fault> {
+        Ok(wire::decode(name, json)?)
+    }
+
+    fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        match wire {
+            Wire::Update { .. } if state.requests.is_repeating_history() => {}
+            Wire::Update { session, update } => state.update(session.as_deref(), update, ledger),
+            Wire::Permission { id, request } => state.ask(id, request, ledger),
+            Wire::Request { id, method, params } => {
+                state.request(id.as_deref(), method, params, ledger)
+            }
+            Wire::Result { id, result } => state.result(id, result, ledger),
+            Wire::Error { id, error } => state.error(id, error, ledger),
+        }
+    }
+
+    fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
+        state.end_turn(ending, ledger);
+        // With no prompt in the log, nothing would tell the next turn from the rest of this one.
+        if state.requests.has_prompts {
+            ledger.expect_late_response();
+        }
+    }
+
+    fn is_token(&self, wire: &Wire<'_>) -> bool {
+        matches!(wire, Wire::Update { update: Update::Token { .. }, .. })
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Request { method, .. } if &**method == "session/prompt" => Role::Opening,
+            _ => Role::Output,
+        }
+    }
+}
+
+impl State {
+    fn update(&mut self, session: Option<&str>, update: &Update<'_>, ledger: &mut Ledger<'_>) {
+        match update {
+            Update::Token { delta, .. } if delta.is_empty() => {}
+            Update::Token { reasoning, message_id, delta } => {
+                let subagent = self.begin_output(session, true, ledger);
+                self.messages.append(subagent, message_id.as_deref(), *reasoning, delta, ledger);
+            }
+            Update::Call { starts, call } => {
+                self.call(session, call, calls::Told::by_update(*starts), ledger);
+            }
+            Update::Other(update) => self.other_update(session, update, ledger),
+        }
+    }
+}

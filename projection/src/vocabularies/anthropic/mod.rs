@@ -1,0 +1,112 @@
+//! Anthropic's Messages API. One message is one response.
+
+mod results;
+mod stream;
+mod wire;
+
+use serde::{Deserialize, Serialize};
+
+use self::wire::Wire;
+pub(super) use self::{
+    results::{results_in, role_of, settle_results},
+    stream::{Stream, ending_for, revise},
+    wire::{ContentBlock, Event, Kind, Message},
+};
+use super::vocabulary::Vocabulary;
+use crate::{entry::Fault, ledger::Ledger, run::Role};
+
+pub(super) struct Anthropic;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct State {
+    stream: Stream,
+    /// The run that the stream's blocks are in.
+    run: u64,
+    was_streamed: bool,
+}
+
+impl Vocabulary for Anthropic {
+    type State = State;
+    type Event<'a> = Wire<'a>;
+
+    fn name(&self) -> &str {
+        "Anthropic"
+    }
+
+    fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Wire<'a>>, Fault> {
+        Ok(wire::decode(name, json)?)
+    }
+
+    fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        if state.run != ledger.turn_id() && !ledger.is_late_response() {
+            state.stream = Stream::default();
+        }
+        match wire {
+            Wire::Event(event) => state.event(event, ledger),
+            // A backend may log the message that its SDK has put together, after the stream.
+            Wire::Whole(message) if state.was_streamed && state.stream.is_of(message) => {
+                if ledger.is_responding() {
+                    state.stream.restart(message, ledger);
+                    state.stream.report_usage(ledger);
+                    state.stop(ledger);
+                }
+            }
+            Wire::Whole(message) => {
+                state.was_streamed = false;
+                state.start(message, ledger);
+                state.stop(ledger);
+            }
+        }
+        if !ledger.is_late_response() {
+            state.run = ledger.turn_id();
+        }
+    }
+
+    fn is_token(&self, wire: &Wire<'_>) -> bool {
+        matches!(wire, Wire::Event(event) if event.kind == Kind::ContentBlockDelta)
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Event(event) if event.kind != Kind::MessageStart => Role::Output,
+            _ => Role::Start(None),
+        }
+    }
+}
+
+impl State {
+    fn event(&mut self, event: &Event<'_>, ledger: &mut Ledger<'_>) {
+        match (event.kind, &event.message) {
+            (Kind::MessageStart, Some(message)) => {
+                self.was_streamed = true;
+                self.start(message, ledger);
+            }
+            (Kind::MessageStop, _) => self.stop(ledger),
+            (Kind::MessageDelta, _) => {
+                self.stream.take(event, ledger);
+                if self.run == ledger.turn_id() {
+                    self.stream.report_usage(ledger);
+                }
+            }
+            _ => {
+                if !ledger.is_responding() && self.stream.would_open_block(event) {
+                    ledger.ensure_response();
+                }
+                self.stream.take(event, ledger);
+            }
+        }
+    }
+
+    fn start(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) {
+        ledger.start_response();
+        self.stream = Stream::new(message, ledger);
+        ledger.report_model(message.model.as_deref());
+        self.stream.start(message, ledger);
+        self.stream.report_usage(ledger);
+    }
+
+    fn stop(&mut self, ledger: &mut Ledger<'_>) {
+        let ending = self.stream.stop(ledger);
+        ledger.end_response(ending);
+    }
+}

@@ -1,0 +1,329 @@
+//! The blocks of one message, streamed or whole. It leaves turns and steps to its caller.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    results::settle_hosted,
+    wire::{Change, ContentBlock, Event, Kind, Message},
+};
+use crate::{
+    event::{Attachment, Body, RowId, TurnOutcome, Usage, Write},
+    ledger::{Ending, Ledger},
+    vocabularies::{
+        blocks::{Block, Blocks, Sources},
+        content::{mark, source},
+        json::count,
+    },
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::vocabularies) struct Stream {
+    blocks: Blocks,
+    /// The blocks that have begun and not stopped, by index.
+    open: BTreeMap<u64, Open>,
+    /// Those that the latest block of text cites.
+    sources: Sources,
+    /// Whether any text, and any reasoning, has come in deltas.
+    has_streamed: [bool; 2],
+    /// The message's first row, from `message_start` until `message_stop`.
+    streaming_from: Option<RowId>,
+    stop_reason: Option<String>,
+    explanation: Option<String>,
+    /// Names the message in reports of its usage.
+    request: u64,
+    usage: Option<Usage>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Open {
+    Text(Block),
+    /// `input` stands for the arguments unless deltas bring others.
+    Call {
+        row: RowId,
+        input: Option<String>,
+    },
+    Compaction {
+        id: String,
+        summary: String,
+    },
+}
+
+impl Stream {
+    pub fn new(message: &Message<'_>, ledger: &Ledger<'_>) -> Self {
+        let blocks = Blocks::of_message(message.id.as_deref());
+        let mut stream = Self { blocks, request: ledger.position(), ..Self::default() };
+        stream.note(message);
+        stream
+    }
+
+    pub fn is_of(&self, message: &Message<'_>) -> bool {
+        message.id.is_some() && message.id.as_deref() == self.blocks.message_id()
+    }
+
+    pub fn streaming_from(&self) -> Option<RowId> {
+        self.streaming_from
+    }
+
+    /// Takes what a message says of its usage and its end, unless its stream says that better.
+    pub fn note(&mut self, message: &Message<'_>) {
+        if self.has_streamed == [false; 2] && self.streaming_from.is_none() {
+            self.note_stop(message.stop_reason.as_deref(), message.stop_details.as_ref());
+            self.note_usage(message.usage.as_ref());
+        }
+    }
+
+    /// Takes `message_start`, which may hold whole blocks already.
+    pub fn start(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) {
+        self.streaming_from = Some(ledger.next_row());
+        message.content.iter().for_each(|block| self.add_whole(block, ledger));
+    }
+
+    /// Puts the whole message in the place of what its stream, which broke off, had brought.
+    pub fn restart(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) {
+        let rows = self.streaming_from.map(|first| ledger.own_rows_since(first));
+        rows.into_iter().flatten().for_each(|row| ledger.withdraw(row));
+        *self = Self { request: self.request, ..Self::new(message, ledger) };
+        self.start(message, ledger);
+    }
+
+    /// Takes an event that comes between a message's start and its stop.
+    pub fn take(&mut self, event: &Event<'_>, ledger: &mut Ledger<'_>) {
+        let index = event.index.unwrap_or_default();
+        match (event.kind, &event.delta, &event.content_block) {
+            (Kind::ContentBlockDelta, Some(change), _) => self.extend(index, change, ledger),
+            (Kind::ContentBlockStart, _, Some(block)) => {
+                close(self.open.remove(&index), ledger);
+                let open = self.begin(block, ledger);
+                self.open.extend(open.map(|open| (index, open)));
+            }
+            (Kind::ContentBlockStop, ..) => close(self.open.remove(&index), ledger),
+            (Kind::MessageDelta, Some(change), _) => {
+                self.note_stop(change.stop_reason.as_deref(), change.stop_details.as_deref());
+                self.note_usage(event.usage.as_deref());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn would_open_block(&self, event: &Event<'_>) -> bool {
+        let is_open = || self.open.contains_key(&event.index.unwrap_or_default());
+        event.kind == Kind::ContentBlockStart
+            || (event.kind == Kind::ContentBlockDelta && !is_open())
+    }
+
+    /// Takes `message_stop`. Gives the ending of the turn, unless that goes on.
+    pub fn stop(&mut self, ledger: &mut Ledger<'_>) -> Option<Ending> {
+        std::mem::take(&mut self.open).into_values().for_each(|open| close(Some(open), ledger));
+        self.blocks.seal(ledger);
+        self.streaming_from = None;
+        let ending = match self.stop_reason.take() {
+            Some(reason) => ending_for(&reason)?,
+            None if ledger.leaves_work() => return None,
+            None => Ending::new(TurnOutcome::Completed),
+        };
+        let error = self.explanation.take().filter(|_| ending.outcome == TurnOutcome::Blocked);
+        Some(Ending { error, ..ending })
+    }
+
+    /// Adds a block that is given whole.
+    pub fn add_whole(&mut self, block: &ContentBlock<'_>, ledger: &mut Ledger<'_>) {
+        let open = self.begin(block, ledger);
+        close(open, ledger);
+    }
+
+    /// Takes a whole block as a repeat of what deltas have brought. Says whether it is one.
+    pub fn restate(&mut self, block: &ContentBlock<'_>, ledger: &mut Ledger<'_>) -> bool {
+        let reasoning = &*block.kind == "thinking";
+        let is_text = reasoning || &*block.kind == "text";
+        for open in self.open.values_mut().rev() {
+            match (open, &block.text, &block.input) {
+                (Open::Text(open), Some(text), _) if is_text && open.reasoning == reasoning => {
+                    if !text.is_empty() {
+                        open.write(Write::Replace(text), ledger);
+                    }
+                }
+                (Open::Call { row, input }, _, Some(whole))
+                    if ledger.row(*row).map(|row| &*row.id) == block.id.as_deref() =>
+                {
+                    ledger.write_arguments(*row, None, Write::Replace(&whole.text));
+                    // Its result or its approval may come before its block stops.
+                    ledger.dispatch(*row);
+                    *input = None;
+                }
+                _ => continue,
+            }
+            return true;
+        }
+        let is_open = |row: &RowId| ledger.call(*row).is_some_and(|call| call.state.is_open());
+        let call = block.id.as_deref().and_then(|id| ledger.find_call(id));
+        let call =
+            call.filter(|row| is_open(row) || self.streaming_from.is_some_and(|it| it <= *row));
+        let call = call.and_then(|row| ledger.row(row));
+        call.is_some_and(|call| call.message.as_deref() == self.blocks.message_id())
+            || (is_text && self.has_streamed[usize::from(reasoning)])
+    }
+
+    /// Shows the reply as complete, unless the message is being streamed.
+    pub fn rest(&self, ledger: &mut Ledger<'_>) {
+        if self.streaming_from.is_none() {
+            self.blocks.rest(ledger);
+        }
+    }
+
+    pub fn report_usage(&self, ledger: &mut Ledger<'_>) {
+        // A message that only relays a call from the model's own code reports zeros.
+        if let Some(usage) = self.usage.filter(|usage| *usage != Usage::default()) {
+            ledger.revise_usage(Some(self.request), usage);
+        }
+    }
+
+    fn begin(&mut self, block: &ContentBlock<'_>, ledger: &mut Ledger<'_>) -> Option<Open> {
+        match &*block.kind {
+            kind @ ("text" | "output_text" | "refusal" | "thinking") => {
+                let text = self.open_text(kind == "thinking", ledger);
+                if let Some(start) = block.text.as_deref().filter(|start| !start.is_empty()) {
+                    text.write(Write::Append(&start.into()), ledger);
+                }
+                block.citations.iter().flatten().for_each(|citation| self.cite(citation, ledger));
+                return Some(Open::Text(text));
+            }
+            kind if kind.ends_with("tool_use") => {
+                let row = self.open_call(block.id.as_deref(), block.name.as_deref(), ledger);
+                if kind == "tool_use" {
+                    ledger.leave_to_client(row);
+                }
+                let input = block.input.as_ref().map_or("{}", |input| &input.text);
+                return Some(Open::Call { row, input: Some(input.into()) });
+            }
+            kind if kind.ends_with("_tool_result") => settle_hosted(block, ledger),
+            "compaction" => {
+                self.blocks.seal(ledger);
+                let id = ledger.position().to_string();
+                let summary = block.content.as_str().unwrap_or_default();
+                report_compaction(&id, summary, self.blocks.message_id(), ledger);
+                return Some(Open::Compaction { id, summary: summary.into() });
+            }
+            "fallback" => {
+                ledger.report_model(block.to.as_ref().and_then(|to| to["model"].as_str()));
+            }
+            "container_upload" => {
+                let id = block.file_id.as_deref().map(Into::into);
+                self.blocks.attach(&Attachment { id, ..Attachment::default() }, false, ledger);
+            }
+            "redacted_thinking" | "mcp_tool_listing" => {}
+            kind => self.blocks.attach(&mark(kind), false, ledger),
+        }
+        None
+    }
+
+    fn extend(&mut self, index: u64, change: &Change<'_>, ledger: &mut Ledger<'_>) {
+        if let Some(delta) = change.text.as_ref().or(change.thinking.as_ref()) {
+            let reasoning = change.text.is_none();
+            let block = match self.open.get(&index) {
+                Some(Open::Text(block)) if block.reasoning == reasoning => *block,
+                _ => {
+                    let block = self.open_text(reasoning, ledger);
+                    self.open.insert(index, Open::Text(block));
+                    block
+                }
+            };
+            self.has_streamed[usize::from(reasoning)] = true;
+            block.write(Write::Append(delta), ledger);
+        } else if let Some(delta) = change.partial_json.as_ref().filter(|delta| !delta.is_empty()) {
+            let row = match self.open.get(&index) {
+                Some(Open::Call { row, .. }) => *row,
+                _ => self.open_call(None, None, ledger),
+            };
+            self.open.insert(index, Open::Call { row, input: None });
+            ledger.write_arguments(row, None, Write::Append(delta));
+        } else if let Some(citation) = &change.citation {
+            self.cite(citation, ledger);
+        } else if let Some(more) = &change.content
+            && let Some(Open::Compaction { id, summary }) = self.open.get_mut(&index)
+        {
+            summary.push_str(more);
+            report_compaction(id, summary, self.blocks.message_id(), ledger);
+        }
+    }
+
+    fn open_text(&mut self, reasoning: bool, ledger: &mut Ledger<'_>) -> Block {
+        self.sources = Sources::default();
+        self.blocks.open(reasoning, ledger)
+    }
+
+    fn open_call(
+        &mut self,
+        id: Option<&str>,
+        name: Option<&str>,
+        ledger: &mut Ledger<'_>,
+    ) -> RowId {
+        self.blocks.seal(ledger);
+        let id = id.map_or_else(|| format!("@{}", ledger.position()), Into::into);
+        ledger.add_call(&id, name.unwrap_or_default(), self.blocks.message_id())
+    }
+
+    /// Citations come before their text, but its block has its place by then, so they show below it.
+    fn cite(&mut self, citation: &Value, ledger: &mut Ledger<'_>) {
+        let source = source(citation);
+        if self.sources.insert(&source) {
+            self.blocks.attach(&source, false, ledger);
+        }
+    }
+
+    fn note_stop(&mut self, reason: Option<&str>, details: Option<&Value>) {
+        if let Some(reason) = reason {
+            self.stop_reason = Some(reason.into());
+            self.explanation = details.and_then(|it| it["explanation"].as_str()).map(Into::into);
+        }
+    }
+
+    fn note_usage(&mut self, counts: Option<&Value>) {
+        if let Some(counts) = counts {
+            revise(self.usage.get_or_insert_default(), counts);
+        }
+    }
+}
+
+fn close(open: Option<Open>, ledger: &mut Ledger<'_>) {
+    if let Some(Open::Call { row, input }) = open {
+        if let Some(input) = input {
+            ledger.write_arguments(row, None, Write::Replace(&input));
+        }
+        ledger.dispatch(row);
+    }
+}
+
+fn report_compaction(id: &str, summary: &str, message_id: Option<&str>, ledger: &mut Ledger<'_>) {
+    if !ledger.is_hidden() {
+        ledger
+            .report_in(message_id, Body::Compaction { id, summary, amends: true, injected: false });
+    }
+}
+
+/// How a `stop_reason` ends the turn, unless the client is to send the reply back.
+pub(in crate::vocabularies) fn ending_for(stop_reason: &str) -> Option<Ending> {
+    Some(Ending::new(match stop_reason {
+        "tool_use" | "pause_turn" | "compaction" => return None,
+        "end_turn" | "stop_sequence" => TurnOutcome::Completed,
+        "max_tokens" | "model_context_window_exceeded" => TurnOutcome::MaxTokens,
+        "refusal" => TurnOutcome::Blocked,
+        _ => TurnOutcome::Unknown,
+    }))
+}
+
+/// Each count that is given is a total, and replaces the one before.
+pub(in crate::vocabularies) fn revise(usage: &mut Usage, counts: &Value) {
+    let fields = [
+        (&mut usage.input_tokens, &counts["input_tokens"]),
+        (&mut usage.output_tokens, &counts["output_tokens"]),
+        (&mut usage.cache_read_tokens, &counts["cache_read_input_tokens"]),
+        (&mut usage.cache_write_tokens, &counts["cache_creation_input_tokens"]),
+        (&mut usage.reasoning_tokens, &counts["output_tokens_details"]["thinking_tokens"]),
+    ];
+    for (held, given) in fields {
+        *held = count(given).unwrap_or(*held);
+    }
+}

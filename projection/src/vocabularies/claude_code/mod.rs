@@ -1,0 +1,138 @@
+//! Claude Code: the lines of `--output-format stream-json` and of the Agent SDK, and transcripts.
+//!
+//! Its messages are Anthropic's. Around them, live output marks each turn with `init` and `result`,
+//! while a transcript marks none, and is a tree.
+
+mod approvals;
+mod plans;
+mod prompts;
+mod replies;
+mod state;
+mod subagents;
+mod transcript;
+mod turns;
+mod wire;
+
+use serde_json::Value;
+
+use self::{
+    state::State,
+    wire::{Line, Wire},
+};
+use super::{anthropic::Kind, json::filled, vocabulary::Vocabulary};
+use crate::{
+    entry::Fault,
+    event::Body,
+    ledger::{Ending, Ledger},
+    run::Role,
+};
+
+pub(super) struct ClaudeCode;
+
+impl Vocabulary for ClaudeCode {
+    type State = State;
+    type Event<'a> = Wire<'a>;
+
+    fn name(&self) -> &str {
+        "Claude Code"
+    }
+
+    fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Wire<'a>>, Fault> {
+        Ok(wire::decode(name, json)?)
+    }
+
+    fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        match wire {
+            Wire::Stream(streamed) => {
+                let subagent = streamed.parent_tool_use_id.as_deref();
+                state.subagents.enter(subagent, ledger);
+                state.stream_event(&streamed.event, subagent, ledger);
+            }
+            Wire::Assistant(line) => state.placed(line, None, ledger, State::assistant),
+            Wire::User(line) => {
+                state.placed(line, Some(&line.message.content), ledger, State::user);
+            }
+            Wire::Other(line, fields) => {
+                state.placed(line, None, ledger, |state, _, subagent, ledger| {
+                    state.other(fields, subagent, ledger);
+                });
+            }
+            Wire::Nothing => {}
+        }
+    }
+
+    fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
+        let will_have_result = !ledger.is_between_responses();
+        state.end_early(ending, ledger);
+        if will_have_result {
+            ledger.expect_late_response();
+        }
+    }
+
+    fn is_token(&self, wire: &Wire<'_>) -> bool {
+        matches!(wire, Wire::Stream(line) if line.event.kind == Kind::ContentBlockDelta)
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::User(line) => prompts::role(line),
+            Wire::Other(_, fields) if fields["subtype"] == "init" => Role::Opening,
+            _ => Role::Output,
+        }
+    }
+}
+
+impl State {
+    /// Finds whose line it is, and has `read` read it, unless it has been read before.
+    fn placed<'a, M>(
+        &mut self,
+        line: &Line<'a, M>,
+        content: Option<&Value>,
+        ledger: &mut Ledger<'_>,
+        read: impl FnOnce(&mut Self, &Line<'a, M>, Option<&str>, &mut Ledger<'_>),
+    ) {
+        if self.transcript.has_read(line) {
+            return;
+        }
+        let sidechain = self.transcript.enter(line, content, ledger);
+        let subagent = sidechain.as_deref().or(line.parent_tool_use_id.as_deref());
+        self.subagents.enter(subagent, ledger);
+        read(self, line, subagent, ledger);
+        self.transcript.leave(line, sidechain);
+    }
+
+    fn other(&mut self, line: &Value, subagent: Option<&str>, ledger: &mut Ledger<'_>) {
+        let kind = line["type"].as_str().unwrap_or_default();
+        match (kind, line["subtype"].as_str().unwrap_or_default()) {
+            ("control_request", _) => approvals::request(line, ledger),
+            ("control_response", _) => approvals::response(&line["response"], ledger),
+            ("control_cancel_request", _) => approvals::cancel(line, ledger),
+            ("system", "permission_denied") => approvals::deny(line, ledger),
+            ("system", "task_started") => self.subagents.task_started(line, ledger),
+            ("system", "task_updated" | "task_notification") => {
+                self.subagents.task_changed(line, ledger);
+            }
+            ("system", "compact_boundary") => self.prompts.compact(ledger),
+            ("system", "local_command" | "local_command_output") => {
+                self.prompts.local_command(line["content"].as_str().unwrap_or_default(), ledger);
+            }
+            ("system", "api_retry" | "api_error") => self.retry(line, subagent, ledger),
+            ("system", "model_refusal_fallback" | "model_refusal_no_fallback") => {
+                filled(&line["content"]).map(|text| ledger.report(Body::Advisory { text }));
+            }
+            _ if subagent.is_some() => {}
+            ("system", "init") => self.init(line, ledger),
+            ("system", "turn_duration") => self.end_unmarked_turn(ledger),
+            ("result", _) => self.result(line, ledger),
+            ("attachment", _) => self.attachment(&line["attachment"], ledger),
+            ("custom-title", _) => {
+                self.has_custom_title = true;
+                filled(&line["customTitle"]).map(|title| ledger.report(Body::Title(title)));
+            }
+            ("ai-title", _) if !self.has_custom_title => {
+                filled(&line["aiTitle"]).map(|title| ledger.report(Body::Title(title)));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What is remembered of a session, from one line to the next.
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::{plans::Plans, subagents::Subagents, transcript::Transcript};
+use crate::{
+    event::{Body, RowId},
+    ledger::Ledger,
+    vocabularies::anthropic::{ContentBlock, Message, Stream},
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::vocabularies) struct State {
+    pub(super) turn: Turn,
+    pub(super) replies: Replies,
+    pub(super) prompts: Prompts,
+    pub(super) subagents: Subagents,
+    pub(super) plans: Plans,
+    pub(super) transcript: Transcript,
+    /// A person has named the session, which the model's title must not undo.
+    pub(super) has_custom_title: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Turn {
+    /// The run that an error or an interruption has ended. Its `result` will say so again.
+    pub ended_early: Option<u64>,
+    pub model: Option<String>,
+    pub retry: Option<Retry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Retry {
+    pub id: String,
+    pub attempt: u64,
+    pub run: u64,
+}
+
+impl Turn {
+    /// Notes that a request has got through to this model.
+    pub fn hear_from(&mut self, model: Option<&str>, ledger: &mut Ledger<'_>) {
+        if let Some(Retry { id, attempt, .. }) = self.retry.take_if(|it| it.run == ledger.turn_id())
+        {
+            ledger.report(Body::RetryStarted { id: &id, attempt });
+        }
+        ledger.report_model(model);
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Replies {
+    pub main: Latest,
+    pub subagents: HashMap<String, Latest>,
+    /// Hashes of the blocks that a transcript has had since its last prompt. Resuming repeats some.
+    pub blocks: HashSet<u64>,
+}
+
+/// An agent's latest message.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Latest {
+    pub stream: Stream,
+    pub first_row: RowId,
+    pub run: u64,
+}
+
+impl Replies {
+    pub fn forget_blocks(&mut self) {
+        self.blocks = HashSet::default();
+    }
+
+    /// Takes back what a request had half written when it failed.
+    pub fn withdraw_attempt(&mut self, ledger: &mut Ledger<'_>) {
+        let Latest { stream, run, .. } = std::mem::take(&mut self.main);
+        let first = stream.streaming_from().filter(|_| run == ledger.turn_id());
+        for row in first.map(|first| ledger.own_rows_since(first)).unwrap_or_default() {
+            if ledger.row(row).is_some_and(|row| row.is_streaming()) {
+                ledger.withdraw(row);
+            }
+        }
+    }
+
+    pub fn of(&mut self, subagent: Option<&str>) -> &mut Latest {
+        match subagent {
+            Some(id) => self.subagents.entry(id.into()).or_default(),
+            None => &mut self.main,
+        }
+    }
+
+    pub fn is_new(&mut self, message: &Message<'_>, block: &ContentBlock<'_>) -> bool {
+        let Some(id) = &message.id else { return true };
+        let content = block.id.as_deref().or(block.text.as_deref()).unwrap_or_default();
+        self.blocks.insert(xxh3_64_with_seed(content.as_bytes(), xxh3_64(id.as_bytes())))
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Prompts {
+    /// The compaction whose summary is the next line.
+    pub compaction: Option<String>,
+    /// The command whose output may be the next line.
+    pub command: Option<String>,
+    /// The prompts before this row have been echoed already.
+    pub unechoed_from: RowId,
+}

@@ -1,0 +1,135 @@
+//! The tree that `parentUuid` makes of a transcript's lines.
+//!
+//! Parallel calls and hooks fork it all the time, and that means nothing. The conversation branches
+//! only where a person types below something other than the latest message.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::wire::Line;
+use crate::{
+    event::{Body, RowId},
+    ledger::Ledger,
+    vocabularies::content::text_of,
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Transcript {
+    /// By a hash of each line's `uuid`.
+    places: HashMap<u64, Place>,
+    /// The prompts, commands and messages of the current branch, each with its first row.
+    branch: Vec<(Link, RowId)>,
+    /// The link that the line being read is part of, or comes below.
+    current: Link,
+    session: Option<String>,
+    /// The calls whose subagents have shown no line yet, by a hash of their prompts.
+    unmatched: BTreeMap<(u64, u64), String>,
+    /// The file is one subagent's, so its sidechain is the conversation.
+    is_sidechain_file: bool,
+}
+
+/// Names an entry of the branch. Later ones are greater, and the default is the root.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Link(u64);
+
+#[derive(Serialize, Deserialize)]
+enum Place {
+    Main(Link),
+    Sidechain(Box<str>),
+}
+
+fn hash(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
+}
+
+impl Transcript {
+    /// A resumed session may write its history again.
+    pub fn has_read<M>(&self, line: &Line<'_, M>) -> bool {
+        let uuid = line.uuid.as_deref().filter(|_| line.is_from_transcript());
+        uuid.is_some_and(|uuid| self.places.contains_key(&hash(uuid)))
+    }
+
+    /// Begins a line, whose `content` is given if it is a user's. Gives its subagent, if it has one.
+    pub fn enter<M>(
+        &mut self,
+        line: &Line<'_, M>,
+        content: Option<&Value>,
+        ledger: &Ledger<'_>,
+    ) -> Option<Box<str>> {
+        let parent = line.parent_uuid.as_deref().and_then(|uuid| self.places.get(&hash(uuid)));
+        self.current = match parent {
+            Some(Place::Main(link)) => *link,
+            _ => self.tip(),
+        };
+        if line.is_sidechain != Some(true) {
+            return None;
+        }
+        self.is_sidechain_file |= ledger.turn_id() == 0;
+        if self.is_sidechain_file {
+            return None;
+        } else if let Some(Place::Sidechain(subagent)) = parent {
+            return Some(subagent.clone());
+        }
+        // A sidechain names no call, but it begins with that call's prompt.
+        let prompt = hash(&text_of(content.unwrap_or(&Value::Null), "\n"));
+        let key =
+            self.unmatched.range((prompt, 0)..=(prompt, u64::MAX)).next().map(|(key, _)| *key);
+        let call = key.and_then(|key| self.unmatched.remove(&key));
+        Some(call.as_deref().or(line.agent_id.as_deref()).unwrap_or("sidechain").into())
+    }
+
+    /// Ends a line, so that others can name it.
+    pub fn leave<M>(&mut self, line: &Line<'_, M>, subagent: Option<Box<str>>) {
+        if let Some(uuid) = line.uuid.as_deref().filter(|_| line.is_from_transcript()) {
+            let place = subagent.map_or(Place::Main(self.current), Place::Sidechain);
+            self.places.insert(hash(uuid), place);
+        }
+    }
+
+    pub fn expect_sidechain(&mut self, call_id: &str, prompt: &str, ledger: &Ledger<'_>) {
+        self.unmatched.insert((hash(prompt), ledger.position()), call_id.into());
+    }
+
+    /// Takes a line that a person typed, and removes whatever came between its parent and it.
+    pub fn branch_off<M>(&mut self, line: &Line<'_, M>, ledger: &mut Ledger<'_>) {
+        let session = line.session_id.as_deref().map(String::from);
+        let is_same_session = std::mem::replace(&mut self.session, session) == self.session;
+        let parent = match line.parent_uuid {
+            None if is_same_session && self.session.is_some() => Link::default(),
+            _ => self.current,
+        };
+        let kept = match self.branch.binary_search_by_key(&parent, |(link, _)| *link) {
+            Ok(index) => index + 1,
+            Err(_) if parent == Link::default() => 0,
+            Err(_) => {
+                let text = "The conversation went back to a branch that it had left. The model no \
+                            longer sees all that is above, and that branch is not shown.";
+                ledger.report(Body::Advisory { text });
+                return;
+            }
+        };
+        if let Some(&(_, first)) = self.branch.get(kept) {
+            self.branch.truncate(kept);
+            ledger.rewind_since(first);
+        }
+    }
+
+    /// Makes the line being read a new entry of the branch.
+    pub fn extend(&mut self, ledger: &Ledger<'_>) {
+        self.current = Link(ledger.position() + 1);
+        self.branch.push((self.current, ledger.next_row()));
+    }
+
+    /// Makes the line being read part of the latest entry.
+    pub fn join(&mut self) {
+        self.current = self.tip();
+    }
+
+    fn tip(&self) -> Link {
+        self.branch.last().map_or(Link::default(), |(link, _)| *link)
+    }
+}

@@ -1,0 +1,41 @@
+//! From a producer's events to the typed ones. A vocabulary decodes an event, which needs no memory
+//! and may fail, and then tells the ledger what it says.
+
+mod acp;
+mod ag_ui;
+mod ai_sdk;
+mod anthropic;
+mod blocks;
+mod chat_completions;
+mod claude_code;
+mod content;
+mod decoder;
+mod json;
+mod native;
+mod requests;
+mod responses;
+mod scanner;
+mod tagged;
+mod translator;
+mod vocabulary;
+
+pub use self::vocabulary::Vocabulary;
+pub(crate) use self::{
+    decoder::{Bad, Decoder, Line, Reading},
+    json::Millis,
+    translator::{Saved, Translated, Translator},
+};
+
+/// Reads the built-in vocabularies. An event is offered to the last of them first.
+pub(crate) fn built_in() -> Decoder {
+    Decoder::new(native::members)
+        .with(requests::Requests)
+        .with(chat_completions::ChatCompletions)
+        .with(acp::Acp)
+        .with(claude_code::ClaudeCode)
+        .with(responses::Responses)
+        .with(anthropic::Anthropic)
+        .with_unnumbered(ai_sdk::AiSdk)
+        .with_unnumbered(ag_ui::AgUi)
+        .with(native::Native)
+}

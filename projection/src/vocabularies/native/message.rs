@@ -1,0 +1,123 @@
+//! Native messages and their content blocks, in each shape that has been released.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Value, json};
+
+use super::chunk::{StreamItem, Tokens};
+use crate::vocabularies::json::{Str, items};
+
+/// The `data` of a message event. Older logs have here what newer ones nest under `message`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct Message<'a> {
+    message: Option<Box<Message<'a>>>,
+    id: Option<Str<'a>>,
+    role: Option<Str<'a>>,
+    content: Option<Content>,
+    source: Option<Value>,
+    #[serde(alias = "call_id", alias = "toolCallId", alias = "tool_call_id")]
+    call_id: Option<Str<'a>>,
+    #[serde(alias = "is_error")]
+    is_error: Option<bool>,
+    pub usage: Option<Tokens>,
+    pub interrupted: Option<bool>,
+    pub stream: Option<Vec<StreamItem<'a>>>,
+    pub error: Option<Value>,
+    pub meta: Option<Value>,
+}
+
+/// Always a list of blocks, however it was written.
+struct Content(Value);
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let is_block = |block: &Value| block["type"].is_string();
+        let text = match Value::deserialize(deserializer)? {
+            Value::Array(blocks) if blocks.iter().all(is_block) => return Ok(Self(blocks.into())),
+            Value::String(text) => text,
+            json @ (Value::Array(_) | Value::Object(_)) => json.to_string(),
+            _ => {
+                return Err(de::Error::invalid_type(
+                    de::Unexpected::Other("a scalar"),
+                    &"text or content blocks",
+                ));
+            }
+        };
+        Ok(Self(json!([{ "type": "text", "text": text }])))
+    }
+}
+
+static NO_BLOCKS: Value = Value::Array(Vec::new());
+
+impl Message<'_> {
+    fn inner(&self) -> &Self {
+        self.message.as_deref().unwrap_or(self)
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        self.inner().id.as_deref()
+    }
+
+    pub fn role(&self) -> Option<&str> {
+        self.inner().role.as_deref()
+    }
+
+    pub fn has_content(&self) -> bool {
+        self.inner().content.is_some()
+    }
+
+    pub fn content(&self) -> &Value {
+        self.inner().content.as_ref().map_or(&NO_BLOCKS, |content| &content.0)
+    }
+
+    pub fn source(&self, field: &str) -> Option<&str> {
+        self.inner().source.as_ref()?[field].as_str()
+    }
+
+    /// The source's kind, unless a person wrote the message.
+    pub fn injected_by(&self) -> Option<&str> {
+        let named = self.inner().source.as_ref().and_then(Value::as_str);
+        named.or(self.source("kind")).filter(|kind| *kind != "user")
+    }
+
+    fn result_block(&self) -> Option<&Value> {
+        items(self.content()).iter().find(|block| block["type"] == "tool-result")
+    }
+
+    pub fn call_id(&self) -> Option<&str> {
+        let flat = self.inner().call_id.as_deref().or(self.call_id.as_deref());
+        self.source("callId").or(flat).or_else(|| self.result_block()?["toolCallId"].as_str())
+    }
+
+    pub fn result_content(&self) -> &Value {
+        self.result_block().map_or(self.content(), |block| &block["content"])
+    }
+
+    pub fn is_error(&self) -> bool {
+        let flag = self.result_block().and_then(|block| block["isError"].as_bool());
+        flag.or(self.inner().is_error).unwrap_or(self.error.is_some())
+    }
+
+    /// A tool result as the model sees it: the oldest shape lacks the wrapping block.
+    pub fn result_for_model(&self) -> Cow<'_, Value> {
+        if self.message.is_some() || self.result_block().is_some() {
+            return Cow::Borrowed(self.content());
+        }
+        let (id, content) = (self.call_id(), self.content());
+        Cow::Owned(
+            json!([{ "type": "tool-result", "toolCallId": id, "content": content, "isError": self.is_error() }]),
+        )
+    }
+}
+
+/// The words of a failure. A provider's complaint about a key may quote the key.
+pub(super) fn failure_text(failure: &Value) -> Option<&str> {
+    if failure["code"] == "AUTH" {
+        return Some("The provider rejected the API key.");
+    }
+    failure.as_str().or_else(|| {
+        ["message", "reason", "code", "name"].iter().find_map(|field| failure[field].as_str())
+    })
+}

@@ -1,0 +1,138 @@
+//! What the model APIs have in common outside a response: the messages of a request, which a backend
+//! logs as it sends them, and the failure of one.
+//!
+//! `{"role":"user","content":"Hi"}` means the same to all of them, so it is read once, here.
+
+use serde_json::Value;
+
+use super::{
+    anthropic::{self, Stream},
+    chat_completions,
+    content::{attachments_of, text_of},
+    json::{as_text, decode_if, filled, items},
+    vocabulary::Vocabulary,
+};
+use crate::{
+    entry::Fault,
+    event::{ToolOutput, TurnOutcome},
+    ledger::{Ending, Ledger, Prompt},
+    run::Role,
+};
+
+pub(super) struct Requests;
+
+pub(super) enum Wire<'a> {
+    Message(Value),
+    Reply(Box<(anthropic::Message<'a>, Value)>),
+    Failure(Value),
+}
+
+impl Vocabulary for Requests {
+    type State = ();
+    type Event<'a> = Wire<'a>;
+
+    fn name(&self) -> &str {
+        "request"
+    }
+
+    fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Wire<'a>>, Fault> {
+        if !matches!(name, "" | "message" | "error") {
+            return Ok(None);
+        }
+        let Some(line) = decode_if::<Value>(json, |_| true)? else { return Ok(None) };
+        let has_content = line["content"].is_string() || line["content"].is_array();
+        Ok(match line["role"].as_str().filter(|_| name != "error") {
+            Some("user" | "system" | "developer") if has_content => Some(Wire::Message(line)),
+            Some("tool") if line["tool_call_id"].is_string() => Some(Wire::Message(line)),
+            Some("assistant") if has_content || line["tool_calls"].is_array() => {
+                decode_if(json, |_| false)?.map(|message| Wire::Reply(Box::new((message, line))))
+            }
+            _ if name == "error" || (name.is_empty() && !line["error"].is_null()) => {
+                Some(Wire::Failure(line))
+            }
+            _ => None,
+        })
+    }
+
+    fn translate(&self, (): &mut (), wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        match wire {
+            Wire::Message(message) => add_message(message, ledger),
+            Wire::Reply(reply) if is_sent_back(&reply.0, &reply.1, ledger) => {}
+            Wire::Reply(reply) => add_reply(&reply.0, &reply.1, ledger),
+            Wire::Failure(line) => fail(line, ledger),
+        }
+    }
+
+    fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
+        match wire {
+            Wire::Message(message) if message["role"] == "user" => {
+                anthropic::role_of(&message["content"])
+            }
+            Wire::Message(_) => Role::Output,
+            Wire::Reply(_) => Role::Start(None),
+            Wire::Failure(_) => Role::Ending,
+        }
+    }
+}
+
+fn add_message(message: &Value, ledger: &mut Ledger<'_>) {
+    let (role, content) = (message["role"].as_str(), &message["content"]);
+    let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
+    let has_results = if role == Some("tool") {
+        let json = content.is_object().then(|| as_text(content));
+        let text = Some(json.as_deref().unwrap_or(text));
+        let id = message["tool_call_id"].as_str().unwrap_or_default();
+        ledger.settle_or_deny(
+            id,
+            false,
+            ToolOutput { text, attachments, meta: None, error: None, kept: None },
+        );
+        true
+    } else {
+        anthropic::settle_results(content, None, ledger)
+    };
+    if role == Some("tool") || (has_results && text.is_empty() && attachments.is_empty()) {
+        return;
+    }
+    let (id, source) = (filled(&message["id"]), role.filter(|role| *role != "user"));
+    // Words that go with a tool's results reach the model in the middle of its turn.
+    let prompt = Prompt { id, source, text, attachments, steering: has_results };
+    let row = match source {
+        None => ledger.add_prompt(&prompt),
+        Some(_) => Some(ledger.add_input(&prompt)),
+    };
+    row.into_iter().for_each(|row| ledger.set_speaker(row, filled(&message["name"])));
+}
+
+/// Whether a request only gives the model back a reply that the log has had as a response.
+fn is_sent_back(message: &anthropic::Message<'_>, line: &Value, ledger: &Ledger<'_>) -> bool {
+    let blocks = message.content.iter().filter_map(|block| block.id.as_deref());
+    let mut calls =
+        blocks.chain(items(&line["tool_calls"]).iter().filter_map(|it| filled(&it["id"])));
+    let Some(call) = calls.next() else {
+        let text = text_of(&line["content"], "");
+        return message.content.is_empty() || ledger.has_streamed(&text);
+    };
+    let card = ledger.find_call(call).and_then(|row| ledger.row(row));
+    card.is_some_and(|card| !ledger.is_mine(card) && card.exchange == ledger.exchange())
+}
+
+fn add_reply(message: &anthropic::Message<'_>, line: &Value, ledger: &mut Ledger<'_>) {
+    // One response may be logged as several messages, and only the last ends the turn.
+    ledger.resume_responses();
+    ledger.start_response();
+    let mut stream = Stream::new(message, ledger);
+    stream.start(message, ledger);
+    stream.stop(ledger);
+    chat_completions::add_whole_calls(&line["tool_calls"], message.id.as_deref(), ledger);
+    let ending = Ending { may_resume: true, ..Ending::new(TurnOutcome::Completed) };
+    ledger.end_response((!ledger.leaves_work()).then_some(ending));
+}
+
+/// Each API puts the words and the code in a place of its own.
+fn fail(line: &Value, ledger: &mut Ledger<'_>) {
+    let error = &line["error"];
+    let text = filled(&error["message"]).or(filled(error)).or(filled(&line["message"]));
+    let code = [&error["code"], &error["type"], &line["code"]].into_iter().find(|it| !it.is_null());
+    ledger.fail_response(text, code.map(as_text).as_deref());
+}

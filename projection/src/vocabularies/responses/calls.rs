@@ -1,0 +1,134 @@
+//! Items that are calls or their outputs. Each kind of tool has its own fields for the same things.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use crate::{
+    event::{Attachment, AttachmentType, ToolOutput},
+    ledger::Ledger,
+    vocabularies::{
+        content::{attachment, attachments_of, data_url, text_in, text_of},
+        json::{as_text, filled, items},
+    },
+};
+
+/// Who runs a call.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Runner {
+    Client,
+    /// The API, and the call's own item has the outcome when it is done.
+    Hosted,
+    /// The API, and another item will have the outcome, perhaps in a later response.
+    HostedApart,
+}
+
+pub(super) struct Call<'a> {
+    pub id: &'a str,
+    pub name: &'a str,
+    pub runner: Runner,
+    item: &'a Value,
+}
+
+impl<'a> Call<'a> {
+    pub fn of(item: &'a Value) -> Option<Self> {
+        let kind = item["type"].as_str()?;
+        let tool = kind.strip_suffix("_call").or(Some(kind).filter(|kind| *kind == "program"))?;
+        let call_id = filled(&item["call_id"]);
+        let runner = match tool {
+            "program" => Runner::HostedApart,
+            "tool_search" if item["execution"] != "client" => Runner::HostedApart,
+            "web_search" | "file_search" | "code_interpreter" | "image_generation" | "mcp" => {
+                Runner::Hosted
+            }
+            // A shell may run at the API too. Its output then comes in the same response.
+            _ if call_id.is_some() || tool == "function" => Runner::Client,
+            _ => Runner::Hosted,
+        };
+        let id = call_id.filter(|_| runner != Runner::Hosted).or(filled(&item["id"])).or(call_id);
+        let name = filled(&item["name"]).unwrap_or(tool);
+        Some(Self { id: id.unwrap_or_default(), name, runner, item })
+    }
+
+    /// The approval that allowed it.
+    pub fn approval_id(&self) -> Option<&'a str> {
+        filled(&self.item["approval_request_id"])
+    }
+
+    /// What the model wrote, if the item has it yet.
+    pub fn arguments(&self) -> Option<Cow<'a, str>> {
+        let item = self.item;
+        let mut whole = ["arguments", "input", "code", "operation", "action", "actions"]
+            .iter()
+            .map(|field| &item[field])
+            .filter(|value| !value.is_null() && **value != "");
+        match whole.next() {
+            // What a search found is its result, which a viewer may be allowed apart from this.
+            Some(Value::Object(action)) if item["type"] == "web_search_call" => {
+                let asked = action.iter().filter(|(key, _)| *key != "sources");
+                Some(asked.map(|(key, it)| (key, it.clone())).collect::<Value>().to_string().into())
+            }
+            Some(value) => Some(as_text(value)),
+            None => ["queries", "revised_prompt"].iter().find_map(|field| {
+                let value = item.get(field).filter(|value| !value.is_null())?;
+                Some(json!({ *field: value }).to_string().into())
+            }),
+        }
+    }
+
+    /// Gives a hosted call its outcome. Its status may still read `generating` or the like.
+    pub fn settle(&self, id: &str, ledger: &mut Ledger<'_>) {
+        let item = self.item;
+        let (text, attachments) = match item["type"].as_str() {
+            Some("image_generation_call") => (String::new(), image(item).into_iter().collect()),
+            Some("code_interpreter_call") => {
+                let outputs = items(&item["outputs"]);
+                let logs: Vec<_> = outputs.iter().filter_map(|it| it["logs"].as_str()).collect();
+                (logs.join("\n"), outputs.iter().filter_map(attachment).collect())
+            }
+            _ => read([&item["output"], &item["results"], &item["action"]["sources"]]),
+        };
+        settle(id, item, &text, &attachments, ledger);
+    }
+}
+
+/// Takes an item that holds the output of the call with this id.
+pub(super) fn settle_by_output(id: &str, item: &Value, ledger: &mut Ledger<'_>) {
+    let (text, attachments) = read([&item["output"], &item["result"], &item["tools"]]);
+    settle(id, item, &text, &attachments, ledger);
+}
+
+fn settle(id: &str, item: &Value, text: &str, attachments: &[Attachment], ledger: &mut Ledger<'_>) {
+    let error = Some(&item["error"]).filter(|error| !error.is_null() && **error != "");
+    let error =
+        error.map(|error| filled(&error["message"]).map_or_else(|| as_text(error), Into::into));
+    let failed = error.is_some() || item["status"] == "failed" || item["status"] == "incomplete";
+    let text = Some(text).filter(|text| !text.is_empty() || !attachments.is_empty());
+    let output = ToolOutput { text, attachments, meta: None, error: error.as_deref(), kept: None };
+    ledger.settle_or_deny(id, failed, output);
+}
+
+/// The first of these that is given: a string, parts of a message, a screenshot, or other JSON.
+fn read(outputs: [&Value; 3]) -> (String, Vec<Attachment>) {
+    let Some(output) = outputs.into_iter().find(|output| !output.is_null()) else {
+        return Default::default();
+    };
+    if let Some(screenshot) = attachment(output) {
+        (String::new(), vec![screenshot])
+    } else if items(output).iter().any(|part| text_in(part).is_some() || attachment(part).is_some())
+    {
+        (text_of(output, "\n"), attachments_of(output))
+    } else {
+        (as_text(output).into(), Vec::new())
+    }
+}
+
+fn image(item: &Value) -> Option<Attachment> {
+    let media_type = format!("image/{}", filled(&item["output_format"]).unwrap_or("png"));
+    Some(Attachment {
+        kind: AttachmentType::Image,
+        url: Some(data_url(&media_type, filled(&item["result"])?)),
+        media_type: Some(media_type),
+        ..Attachment::default()
+    })
+}
