@@ -2,14 +2,11 @@
 
 use std::ops::Range;
 
-use super::state::FoldState;
+use super::state::{ConflictRun, FoldState};
 use crate::{
     entry::{Origin, WriterId},
     event::Body,
-    intake::{
-        flaws::ConflictRun,
-        numbering::{Leap, Number},
-    },
+    intake::numbering::{Leap, Number},
     seam::Seam,
     view::ViewState,
     vocabularies::{Bad, Translator},

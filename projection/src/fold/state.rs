@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{envelopes::Envelopes, origins::Origins, registry::Registry, weight::Weight};
 use crate::{
-    intake::{flaws::Flaws, gap_buffer::GapBuffer, numbering::Numbering},
+    entry::WriterId,
+    intake::{gap_buffer::GapBuffer, numbering::Numbering},
     limits::Limits,
     view::ViewState,
     vocabularies::Translator,
@@ -42,6 +43,25 @@ pub(super) struct Bookkeeping {
     pub flaws: Flaws,
     pub weight: Weight,
     pub origins: Origins,
+}
+
+/// What it takes to give a series of like flaws one notice.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Flaws {
+    pub trimmed: bool,
+    pub trim_unannounced: bool,
+    /// Where the current run of bad entries began, and the position that would continue it.
+    pub bad_run: Option<(u64, u64)>,
+    pub conflict_run: Option<ConflictRun>,
+}
+
+/// Another conflict continues it if no event has been folded since, or if it has the next number,
+/// as when two workers both count from 0.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct ConflictRun {
+    pub began: u64,
+    pub position: u64,
+    pub next: (Option<WriterId>, u64),
 }
 
 pub(super) struct FoldState {

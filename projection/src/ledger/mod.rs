@@ -23,7 +23,7 @@ use std::cell::{RefCell, RefMut};
 use serde::{Deserialize, Serialize};
 
 pub use self::{approvals::Question, ending::Ending};
-pub(crate) use self::{history::HistoryEntry, inputs::Prompt};
+pub(crate) use self::{history::HistoryEntry, inputs::Prompt, replies::SubagentNews};
 use crate::{
     conversation::{Amendment, Conversation, Order, Sink, VocabularyId},
     entry::{Fault, WriterId},

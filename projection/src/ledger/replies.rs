@@ -3,8 +3,16 @@
 use super::{Ledger, Tense};
 use crate::{
     conversation::{Kind, rows::Reply},
-    event::{Attachment, Body, Delta, RowId, Timing, Usage, Write},
+    event::{Attachment, Body, Delta, RowId, Timing, Usage, WorkStatus, Write},
 };
+
+#[derive(Default)]
+pub(crate) struct SubagentNews<'a> {
+    pub name: Option<&'a str>,
+    pub call_id: Option<&'a str>,
+    pub error: Option<&'a str>,
+    pub error_code: Option<&'a str>,
+}
 
 impl Ledger<'_> {
     /// Begins a reply, as part of the message with this id.
@@ -123,6 +131,16 @@ impl Ledger<'_> {
             let timing = if is_timed { self.take_timing(usage) } else { Timing::default() };
             self.close_reply(row, interrupted, blocks, usage, timing);
         }
+    }
+
+    /// Gives news of a subagent that works in this log. Its node goes with the call that started it.
+    pub(crate) fn report_subagent(&mut self, id: &str, status: WorkStatus, news: SubagentNews<'_>) {
+        let SubagentNews { name, call_id, error, error_code } = news;
+        let call = call_id.and_then(|id| self.row(self.find_call(id)?));
+        let (session_id, this_log) = (None, false);
+        let news =
+            Body::Subagent { id, status, name, session_id, call_id, error, error_code, this_log };
+        self.emit(None, call.and_then(|call| call.message.as_deref()), news);
     }
 
     /// Interrupts the replies and calls that a subagent leaves open.

@@ -5,8 +5,8 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    event::{Body, WorkStatus},
-    ledger::Ledger,
+    event::WorkStatus,
+    ledger::{Ledger, SubagentNews},
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -92,15 +92,7 @@ impl Sessions {
         if running_in.is_none() {
             ledger.interrupt_subagent(id);
         }
-        ledger.report(Body::Subagent {
-            id,
-            status,
-            name: child.name.as_deref(),
-            session_id: None,
-            call_id: None,
-            error,
-            error_code: None,
-            this_log: false,
-        });
+        let name = child.name.as_deref();
+        ledger.report_subagent(id, status, SubagentNews { name, error, ..Default::default() });
     }
 }

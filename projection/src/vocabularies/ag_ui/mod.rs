@@ -25,7 +25,7 @@ use super::vocabulary::Vocabulary;
 use crate::{
     entry::Fault,
     event::{ApprovalStatus, Body, RowId, ToolOutput, ToolStatus, WorkStatus},
-    ledger::{Ending, Ledger},
+    ledger::{Ending, Ledger, SubagentNews},
     run::Role,
 };
 
@@ -238,19 +238,7 @@ impl State {
             }
             _ => WorkStatus::Completed,
         };
-        let call = call_id.and_then(|id| ledger.row(ledger.find_call(id)?));
-        let message_id = call.and_then(|call| call.message.clone());
-        let news = Body::Subagent {
-            id,
-            status,
-            name,
-            session_id: None,
-            call_id,
-            error,
-            error_code,
-            this_log: false,
-        };
-        ledger.report_in(message_id.as_deref(), news);
+        ledger.report_subagent(id, status, SubagentNews { name, call_id, error, error_code });
     }
 }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    event::{Body, RowId, WorkStatus},
-    ledger::Ledger,
+    event::{RowId, WorkStatus},
+    ledger::{Ledger, SubagentNews},
     vocabularies::json::filled,
 };
 
@@ -167,10 +167,6 @@ fn report(
     error: Option<&str>,
     ledger: &mut Ledger<'_>,
 ) {
-    let call = ledger.find_call(id).and_then(|row| ledger.row(row));
-    let (call_id, message_id) = (call.map(|_| id), call.and_then(|call| call.message.clone()));
-    let (session_id, error_code, this_log) = (None, None, false);
-    let news =
-        Body::Subagent { id, status, name, session_id, call_id, error, error_code, this_log };
-    ledger.report_in(message_id.as_deref(), news);
+    let call_id = ledger.find_call(id).map(|_| id);
+    ledger.report_subagent(id, status, SubagentNews { name, call_id, error, error_code: None });
 }
