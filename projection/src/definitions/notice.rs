@@ -50,6 +50,7 @@ enum NoticeCode {
     Conflict,
     Stray,
     Diverged,
+    Overlap,
 }
 
 fn notice(code: NoticeCode, text: &str) -> NoticeData {
@@ -89,6 +90,7 @@ impl Definition for Notice {
             Body::Gap { from, writer, .. } => Some(Match::Start(gap_id(writer, from))),
             Body::Stray { from, writer, .. } => Some(Match::Update(gap_id(writer, from))),
             Body::Conflict { run, .. } => Some(Match::Update(format!("conflict:{run}").into())),
+            Body::Overlap => Some(Match::Start(format!("overlap:{}", event.position).into())),
             Body::HistoryTrimmed => Some(Match::Start("trimmed".into())),
             Body::Diverged => Some(Match::Start("diverged".into())),
             Body::BadEvent { run, .. } => Some(Match::Update(format!("bad:{run}").into())),
@@ -121,6 +123,11 @@ impl Definition for Notice {
             Body::Diverged => notice(
                 NoticeCode::Diverged,
                 "What follows was written while some of the events above were missing from the log.",
+            ),
+            Body::Overlap => notice(
+                NoticeCode::Overlap,
+                "Two responses were written to one run at the same time, so their words may be mixed. \
+                 Give each a lane: use a library's `pipe`, or a `run/claim` with `within`.",
             ),
             Body::BadEvent { origin, fault, .. } => {
                 notice(NoticeCode::BadEvent, &format!("Skipped {origin}: it {fault}."))

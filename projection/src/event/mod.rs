@@ -369,6 +369,8 @@ pub enum Body<'a> {
     Stray { from: u64, number: u64, writer: Option<&'a str> },
     /// What follows was written by a producer that had lost the entries just before it.
     Diverged,
+    /// Two responses were written to one run at once, and nothing tells their pieces apart.
+    Overlap,
 }
 
 /// What a tool gave back.

@@ -163,6 +163,13 @@ impl Ledger<'_> {
         self.report(Body::TurnResumed);
     }
 
+    /// Says that two responses are being written at once, and cannot be told apart. It shows once a turn.
+    pub(crate) fn report_overlap(&mut self) {
+        if !self.is_hidden() && !std::mem::replace(&mut self.run.turn.has_overlap, true) {
+            self.report(Body::Overlap);
+        }
+    }
+
     /// Says which message the latest turn writes, and gives that message's metadata.
     pub(crate) fn describe_turn(&mut self, id: Option<&str>, metadata: Option<&Value>) {
         let turn = &mut self.run.turn;

@@ -106,6 +106,8 @@ pub(crate) struct Turn {
     pub response: Option<(VocabularyId, RowId)>,
     /// The calls that the latest response has left for the client.
     pub client_calls: Vec<RowId>,
+    /// Whether the chat has been told that its responses overlap.
+    pub has_overlap: bool,
     pub agent: Agent,
     pub subagents: HashMap<String, Agent>,
 }
