@@ -62,8 +62,7 @@ impl Claims {
             targets: Targets::from_iter(targets.unwrap_or(DEFAULT_TARGETS.into())),
             hide: self.get::<Vec<Part>>(&own("hide"))?.into_iter().flatten().collect(),
             publish: self.get(&own("publish"))?.unwrap_or(false),
-            // A token of 0.1 may have a claim of this name that means something else.
-            erase: find(&self.0, &own("erase")) == Some(&Value::Bool(true)),
+            erase: self.get(&own("erase"))?.unwrap_or(false),
             sessions,
             expires: Some(expires),
         })

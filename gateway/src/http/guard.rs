@@ -90,8 +90,8 @@ fn cookie(request: &Request) -> Option<String> {
     Some(cookie.value_trimmed().into())
 }
 
-/// A proxy that checks access goes by the session in the path, and these routes have none.
-/// One set up for 0.1 also lets any method through, so it would let a reader erase.
+/// A proxy that checks access usually goes by the session in the path, and often not by the method.
+/// It would then let any reader use the routes that name no session, and erase the one that it reads.
 pub async fn refuse_behind_proxy(request: Request, _: Next) -> Problem {
     let deed = if request.method() == Method::DELETE { "erases" } else { "reads any session" };
     Problem::forbidden(format!(

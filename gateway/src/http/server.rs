@@ -141,7 +141,7 @@ async fn connect(
     } else {
         let (mut http, timer) = (http1::Builder::new(), HeadTimer::new(settings.request_timeout));
         let socket = timer.watch(handover.lend(socket));
-        http.timer(timer).header_read_timeout(settings.idle_timeout()).max_buf_size(BUFFER);
+        http.timer(timer).header_read_timeout(settings.idle_timeout).max_buf_size(BUFFER);
         let offered = handover.clone();
         let service = service_fn(move |mut request: Request<_>| {
             request.extensions_mut().insert(offered.clone());

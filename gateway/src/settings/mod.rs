@@ -89,7 +89,7 @@ pub struct Settings {
     #[serde(with = "humantime_serde")]
     pub request_timeout: Duration,
     #[serde(with = "humantime_serde")]
-    pub idle_timeout: Option<Duration>,
+    pub idle_timeout: Duration,
     #[serde(with = "humantime_serde")]
     pub drain: Duration,
 
@@ -163,7 +163,8 @@ impl Default for Settings {
             ping_interval: Duration::from_secs(15),
             stall_timeout: Duration::from_secs(60),
             request_timeout: Duration::from_secs(30),
-            idle_timeout: None,
+            // It outlasts the load balancers that reuse a connection longest, for 600 s.
+            idle_timeout: Duration::from_secs(620),
             drain: Duration::from_secs(5),
             max_event_size: ByteSize(limits.event_bytes as u64),
             max_nesting: limits.nesting,
@@ -207,7 +208,7 @@ impl Settings {
             ("ping-interval", self.ping_interval, false),
             ("stall-timeout", self.stall_timeout, false),
             ("request-timeout", self.request_timeout, false),
-            ("idle-timeout", self.idle_timeout(), false),
+            ("idle-timeout", self.idle_timeout, false),
             ("slowest-poll", self.slowest_poll, false),
             ("index-lease", self.index_lease, false),
             ("slowest-sweep", self.slowest_sweep, false),
@@ -246,12 +247,6 @@ impl Settings {
         self.threads
             .or_else(|| std::thread::available_parallelism().ok())
             .map_or(1, NonZeroUsize::get)
-    }
-
-    /// By default it outlasts the load balancers that reuse a connection longest, for 600 s. It is
-    /// then no less than `request-timeout`, which operators of 0.1 raised for the same purpose.
-    pub fn idle_timeout(&self) -> Duration {
-        self.idle_timeout.unwrap_or(self.request_timeout.max(Duration::from_secs(620)))
     }
 
     pub fn limits(&self) -> Limits {
@@ -301,12 +296,6 @@ mod tests {
                 assert!(listed.contains_key(key), "`{key}` is not listed");
             }
         }
-    }
-
-    #[test]
-    fn an_idle_connection_outlasts_ten_minutes_and_a_raised_request_timeout() {
-        let idle = |file| Toml::from_str::<Settings>(file).unwrap().idle_timeout().as_secs();
-        assert_eq!(["", "request-timeout = '1h'", "idle-timeout = '5s'"].map(idle), [620, 3600, 5]);
     }
 
     #[test]

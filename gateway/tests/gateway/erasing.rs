@@ -58,9 +58,9 @@ async fn it_frees_a_log_in_memory() {
 #[tokio::test]
 async fn it_takes_its_own_claim_as_a_bearer_header_or_the_setting_behind_a_proxy() {
     let gateway = Gateway::start(&[WITH_SECRET]).await;
-    for claims in [json!({ "publish": true }), json!({ "erase": "true" })] {
-        assert_refused(gateway.erasing("s").bearer_auth(sign(claims)), 403, "erasing").await;
-    }
+    let erasing_with = |claims| gateway.erasing("s").bearer_auth(sign(claims));
+    assert_refused(erasing_with(json!({ "publish": true })), 403, "erasing").await;
+    assert_refused(erasing_with(json!({ "erase": "true" })), 401, "`erase` claim").await;
     let made =
         run_with(&[("FOLDGATE_AUTH_SECRET", SECRET)], &["token", "--session=s", "--erase"], b"");
     let token = made.stdout.trim();

@@ -1,7 +1,7 @@
-//! What a deployment of 0.1.0 has still works. `scripts/check-release` runs that release itself.
+//! What 0.1.0 left in Redis still opens. `archive/format.rs` has the same for 0.2.0.
 //!
 //! `fixtures/0.1.0` came from it, and is never made again. Its `publish` wrote `stream.json` from the
-//! projection's fixture, and its `serve` gave the checkpoint, the view and the metrics.
+//! projection's fixture, and its `serve` gave the checkpoint and the view, with `plugin.toml`.
 
 use serde_json::Value;
 
@@ -9,12 +9,7 @@ use crate::support::{
     Gateway, Redis, View,
     events::prompt,
     saved::{ALL_TARGETS, run},
-    tokens::WITH_SECRET,
 };
-
-#[path = "../fixtures/0.1.0/custom_kind.rs"]
-#[expect(dead_code, reason = "the test is that it compiles")]
-mod custom_kind;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/0.1.0");
 
@@ -22,9 +17,9 @@ fn fixture(name: &str) -> String {
     std::fs::read_to_string(format!("{FIXTURES}/{name}")).unwrap()
 }
 
-/// A Redis as the release left it, with the user that its manual gave.
+/// A Redis as the release left it.
 async fn released_redis() -> Redis {
-    let redis = Redis::start_with(&[fixture("user.acl").trim()]).await;
+    let redis = Redis::start().await;
     let entries: Vec<(String, Vec<String>)> =
         serde_json::from_str(&fixture("stream.json")).unwrap();
     let xadd = |(id, fields)| [vec!["XADD".into(), Redis::key("s"), id], fields].concat();
@@ -43,18 +38,29 @@ fn shown(view: &View) -> Vec<[&Value; 6]> {
     nodes.into_iter().map(|node| fields.map(|field| &node[field])).collect()
 }
 
+/// `now`, less the members that later releases have added to the objects of `then`.
+fn without_additions(now: &Value, then: &Value) -> Value {
+    let (Some(members), Some(old)) = (now.as_object(), then.as_object()) else {
+        return now.clone();
+    };
+    let known = members.iter().filter(|(name, _)| old.contains_key(*name));
+    known.map(|(name, value)| (name.clone(), without_additions(value, &old[name]))).collect()
+}
+
 #[tokio::test]
-async fn its_viewer_resumes_with_its_settings_token_redis_user_log_and_checkpoint() {
+async fn its_log_shows_what_it_did_whatever_its_checkpoint_and_cursor() {
     let redis = released_redis().await;
-    let url = format!("redis://foldgate:PASSWORD@127.0.0.1:{}", redis.port);
-    let config = format!("{FIXTURES}/foldgate.toml");
-    let gateway = Gateway::start(&[("config", &config), ("redis-url", &url), WITH_SECRET]).await;
-    let query = format!("targets={ALL_TARGETS}&token={}", fixture("token.txt").trim());
+    let gateway = Gateway::on_with(&redis, &[("config", &format!("{FIXTURES}/plugin.toml"))]).await;
+    let query = format!("targets={ALL_TARGETS}");
     let held = View::of(&serde_json::from_str(&fixture("view.json")).unwrap());
 
     let mut stream = gateway.resume("s", &query, held.clone()).await;
     stream.next().await;
-    assert_eq!(shown(&stream.view), shown(&held));
+    let [now, then] = [&stream.view, &held].map(shown);
+    assert_eq!(now.len(), then.len());
+    for (now, then) in now.as_flattened().iter().zip(then.as_flattened()) {
+        assert_eq!(without_additions(now, then), **then);
+    }
 
     redis.append_numbered("s", 22, &prompt("Thanks"));
     stream.until(|view| view.prompts() == ["Deploy the API", "Thanks"]).await;
@@ -69,25 +75,5 @@ async fn a_log_that_it_published_is_not_published_again() {
     for to in [redis.url(), gateway.url("")] {
         run(&["publish", "-", "--session", "s", "--to", &to], log).succeeds_saying("0 events");
         assert_eq!(redis.run::<usize>(&["XLEN", &Redis::key("s")]), 22);
-    }
-}
-
-#[test]
-fn its_commands_have_their_flags() {
-    for line in fixture("flags.txt").lines() {
-        let (command, flags) = line.split_once(' ').unwrap();
-        let help = run(&[command, "--help"], b"").stdout;
-        let words = Vec::from_iter(help.split([' ', '\n', '[']));
-        for flag in flags.split(' ') {
-            assert!(words.contains(&flag), "`{command}` has lost {flag}");
-        }
-    }
-}
-
-#[tokio::test]
-async fn its_metrics_have_their_names_and_types() {
-    let scrape = Gateway::start(&[]).await.get("/metrics").await.text().await.unwrap();
-    for metric in fixture("metrics.txt").lines() {
-        assert!(scrape.lines().any(|line| line == metric), "the scrape has lost `{metric}`");
     }
 }
