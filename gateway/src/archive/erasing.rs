@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     log::{
-        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Log, Mark, Removal, Result,
-        Streams, Verbatim, erase_live,
+        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Mark, PageRequest, Removal,
+        Result, Streams, Verbatim, erase_live,
     },
     offload::offload,
     session_id::SessionId,
@@ -26,7 +26,7 @@ const TRIES: usize = 16;
 impl Archive {
     pub(super) async fn erase_everywhere(&self, session: &SessionId) -> Result<()> {
         self.ownership.check_owned(true).await?;
-        let erasure = erase_live(self, session, self.sum_up(session).await?).await?;
+        let erasure = erase_live(&*self.redis, session, self.sum_up(session).await?).await?;
         self.bury(session, &erasure).await?;
         self.redis.signal_if_gone(session).await?;
         // Last, since a reader may have held the old archive until now, and saved what it showed.
@@ -138,7 +138,7 @@ impl Archive {
         record: Option<&Erasure>,
     ) -> Result<Manifest> {
         if let Some(record) = record.filter(|record| manifest.is_erased_by(record)) {
-            self.reminders().send(session);
+            self.redis.reminders().send(session);
             return Ok(Manifest::tombstone(session, manifest.version, record));
         } else if let Some(stored) = manifest.erasure.as_ref().filter(|it| it.is_ahead_of(record)) {
             self.erase_again(session, &manifest, stored, record).await?;
@@ -148,7 +148,8 @@ impl Archive {
 
     /// The manifest that a new one may follow, which by now the catalog lists. `None` if there is none.
     pub(super) async fn manifest_to_follow(&self, session: &SessionId) -> Result<Option<Manifest>> {
-        let (record, listed) = (self.erasure(session).await?, self.redis.listed(session).await?);
+        let (record, listed) =
+            (self.redis.erasure(session).await?, self.redis.listed(session).await?);
         let folder = self.folder(session);
         let manifest = self.stored_manifest(&folder, listed.version, record.as_ref()).await?;
         match (manifest, &record) {
@@ -195,7 +196,8 @@ impl Archive {
         record: Option<&Erasure>,
     ) -> Result<()> {
         let entry_from = async |from| {
-            let page = self.redis.read_stored::<Verbatim>(session, from, 1, Access::Bulk).await?;
+            let page =
+                self.redis.read_stored::<Verbatim>(PageRequest::bulk(session, from, 1)).await?;
             Ok::<_, Error>(page.entries.into_iter().next())
         };
         let parse = |entry| Entry::from_verbatim(entry, &self.settings.event_field);
@@ -241,7 +243,7 @@ impl Archive {
         // That is about the stream in Redis, which may not be the one that the store knows of.
         new.first = if is_whole && removes_any { None } else { record.unwrap_or(stored).first };
         self.redis.drop_checkpoint(session).await?;
-        self.amend(session, Amendment { old: record, new: &new, seen, removal }).await?;
+        self.redis.amend(session, Amendment { old: record, new: &new, seen, removal }).await?;
         Err(Error::Changing)
     }
 }

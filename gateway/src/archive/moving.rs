@@ -2,6 +2,20 @@
 //!
 //! It may stop at any step, and two replicas may do it at once. Until the commit nothing has changed,
 //! and after it the entries are in both places, where they count once.
+//!
+//! Three loops, one inside the other, keep the memory small and free Redis as the move goes on:
+//!
+//! ```text
+//! take_in    for each round, of up to 16 segments: see who needs what, then `round`
+//!   copy       for each entry of the stream that the archive lacks: put it at the back of `kept`
+//!                for each entry at the front of `kept` that need not stay: add it to the draft,
+//!                which stores a segment whenever one is full
+//!   round      commit the draft as the next manifest, and trim the stream
+//! ```
+//!
+//! Say that a busy log has entries 1 to 5000, and the archive has up to 1000. `kept` holds back the
+//! newest thousand, so the draft gets 1001 to 4000, and the trim leaves 4000 to 5000. Once the log is
+//! quiet, nothing is held back, and only 5000 stays.
 
 use std::collections::VecDeque;
 
@@ -13,7 +27,7 @@ use super::{
     walk::Walk,
 };
 use crate::{
-    log::{Access, EntryId, Error, Log, Result, Streams, Trim, Verbatim, remove_late},
+    log::{EntryId, Error, PageRequest, Result, Streams, Trim, Verbatim, remove_late},
     session_id::SessionId,
     settings::bytes,
     telemetry::METRICS,
@@ -42,10 +56,11 @@ impl Archive {
     pub async fn take_in(&self, session: &SessionId, extent: Extent) -> Result<Option<Holder>> {
         loop {
             // The trim may take the entry that began a new log, so the record must say so by then.
-            remove_late(self, session, |_| false).await?;
+            remove_late(&*self.redis, session, |_| false).await?;
             let need = self.need(session).await?;
             if let Some(Need { from, holder }) = need.filter(|_| extent != Extent::Expiring) {
-                let start = self.redis.read_live(session, EntryId::START, 2, Access::Bulk).await?;
+                let start =
+                    self.redis.read_live(PageRequest::bulk(session, EntryId::START, 2)).await?;
                 if start.entries.last().is_some_and(|second| from < second.id) {
                     return Ok(Some(holder));
                 }

@@ -55,7 +55,7 @@ impl Archive {
         let runs_since = now.saturating_sub(self.settings.stall_after.as_millis() as u64);
         let from = EntryId::new(runs_since.min(now.saturating_sub(KEY_MILLIS)), 0);
         let recent = Recent { now, runs_since, writers: HashMap::new(), keyed_claim: None };
-        let recent = read_to_end(self, session, from, recent, Recent::add).await?;
+        let recent = read_to_end(&*self.redis, session, from, recent, Recent::add).await?;
         let is_live = |writer: &Writer| {
             !writer.is_job && writer.ended_at.is_none_or(|ended| now < ended + CHECKED_MILLIS)
         };

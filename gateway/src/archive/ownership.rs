@@ -25,7 +25,7 @@ use tokio::time::sleep;
 use super::store::{Bucket, Folder, Intent, names};
 use crate::{
     clock::unix_millis,
-    log::{Error, Listed, Log, RedisLog, Result},
+    log::{Error, Listed, RedisLog, Result, Streams},
     session_id::SessionId,
     settings::{KeyPattern, Settings},
 };

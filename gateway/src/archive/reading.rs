@@ -2,6 +2,18 @@
 //!
 //! A reader's bearings hold a *survey*: the manifest, and how the stream follows it. While each read
 //! finds its first entry in the stream, the store is not asked again, so a token costs what it did.
+//!
+//! ```text
+//! archive:  [ 1 2 3 ] [ 4 5 6 ]        two segments
+//! stream:                   6 7 8      a trim leaves the archive's last entry, to show where they meet
+//!
+//! from 1:   the archive's pages, a segment at a time: 1 2 3, then 3 4 5 6
+//! from 6:   the stream's first page, which begins with 6, and so goes on from the archive: 6 7 8
+//! from 8:   only the stream, for as long as it has 8
+//! ```
+//!
+//! If 8 is gone, it has been moved since the survey, and a new survey finds it in the archive. A move
+//! between two steps of one read makes that read begin again.
 
 use std::{
     sync::{Arc, LazyLock},
@@ -20,8 +32,8 @@ use super::{
 };
 use crate::{
     log::{
-        Access, Bearings, EntryId, Error, FromFields, Lines, Listed, Log, Page, PageSize, Result,
-        Sifting, Streams, Verbatim,
+        Access, Bearings, EntryId, Error, FromFields, Lines, Listed, Page, PageRequest, PageSize,
+        Result, Sifting, Streams, Verbatim,
     },
     offload::{LARGE, offload_if},
     session_id::SessionId,
@@ -60,17 +72,14 @@ impl Survey {
 }
 
 impl Archive {
-    /// [`Log::read`], into either form of entry.
+    /// [`Log::read`](crate::log::Log::read), into either form of entry.
     pub async fn read_as<E: FromFields>(
         &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        access: Access,
+        request: PageRequest<'_>,
         bearings: &mut Bearings,
     ) -> Result<Page<E>> {
         for _ in 0..TRIES {
-            match self.try_read(session, from, count, access, bearings).await {
+            match self.try_read(request, bearings).await {
                 Err(Error::Changing) => (bearings.notes, bearings.sifting) = Default::default(),
                 page => return page,
             }
@@ -80,12 +89,10 @@ impl Archive {
 
     async fn try_read<E: FromFields>(
         &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        access: Access,
+        request: PageRequest<'_>,
         bearings: &mut Bearings,
     ) -> Result<Page<E>> {
+        let PageRequest { session, from, access, .. } = request;
         self.ownership.check_readable().await?;
         let doubts = self.redis.signals().doubts();
         let mut known = bearings.notes.clone().and_then(|notes| notes.downcast::<Survey>().ok());
@@ -99,7 +106,8 @@ impl Archive {
         }
 
         let read_live = async |start, sifting: &mut Sifting| {
-            let live = self.redis.read_as::<E>(session, start, count, access, sifting).await;
+            let live =
+                self.redis.read_as::<E>(PageRequest { from: start, ..request }, sifting).await;
             let first = live.as_ref().ok().and_then(|page| Some(page.entries.first()?.id()));
             (live, first == Some(from.without_era()))
         };
@@ -180,9 +188,8 @@ impl Archive {
         sifting: &mut Sifting,
     ) -> Result<Vec<Verbatim>> {
         let Sequel::After(seam, next) = survey.sequel else { return Ok(Vec::new()) };
-        let page =
-            self.redis.read_as(session, next, PageSize::LARGEST, Access::Bulk, sifting).await?;
-        let mut entries: Vec<Verbatim> = page.entries;
+        let request = PageRequest::bulk(session, next, PageSize::LARGEST);
+        let mut entries: Vec<Verbatim> = self.redis.read_as(request, sifting).await?.entries;
         entries.iter_mut().for_each(|entry| entry.id.era = next.era);
         match entries.first_mut() {
             Some(first) if first.id == next => first.seam = Some(seam),
@@ -199,7 +206,7 @@ impl Archive {
     /// An empty one if the session has none.
     async fn find_manifest(&self, session: &SessionId, listed: Listed) -> Result<Manifest> {
         let (folder, none) = (self.folder(session), Manifest::empty(session, 0));
-        let record = self.erasure(session).await?;
+        let record = self.redis.erasure(session).await?;
         let manifest = 'found: {
             if listed == (Listed { version: 0, is_complete: true }) {
                 // New conversations must go on while the store is away.

@@ -7,7 +7,7 @@ use std::{
 
 use super::Archive;
 use crate::{
-    log::{Coverage, Entry, EntryId, Error, Log, Result, read_to_end},
+    log::{Coverage, Entry, EntryId, Error, Result, Streams, read_to_end},
     session_id::SessionId,
     settings::bytes,
 };
@@ -42,7 +42,7 @@ impl Archive {
     /// How soon to ask again for the time to live of a log that has not changed. `None` with
     /// tracking, which says when one has been set.
     pub fn pace_of_expiry_checks(&self) -> Option<Duration> {
-        (self.signals().coverage() == Coverage::None).then_some(self.settings.slowest_sweep)
+        (self.redis.signals().coverage() == Coverage::None).then_some(self.settings.slowest_sweep)
     }
 
     pub async fn measure_life(&self, session: &SessionId, gauge: &mut Gauge) -> Result<()> {
@@ -73,16 +73,17 @@ impl Archive {
                     (*size, *last) =
                         (*size + entry.bytes() as u64 + BYTES_PER_ENTRY, Some(entry.id));
                 };
-                gauge.counted = match read_to_end(self, session, from, gauge.counted, add).await {
-                    Err(Error::NotAStream) => Default::default(),
-                    counted => counted?,
-                };
+                gauge.counted =
+                    match read_to_end(&*self.redis, session, from, gauge.counted, add).await {
+                        Err(Error::NotAStream) => Default::default(),
+                        counted => counted?,
+                    };
                 gauge.counted.0
             }
         };
         // A key that holds no stream has no length.
-        gauge.is_large =
-            size > bytes(self.settings.archive_size) as u64 && self.length(session).await? > 1;
+        gauge.is_large = size > bytes(self.settings.archive_size) as u64
+            && self.redis.length(session).await? > 1;
         Ok(())
     }
 }

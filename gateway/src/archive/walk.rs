@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::{
-    log::{Access, Head, Pager, RedisLog, Result, Sifting, Streams, Verbatim},
+    log::{Access, Head, PageRequest, Pager, RedisLog, Result, Sifting, Streams, Verbatim},
     session_id::SessionId,
 };
 
@@ -25,8 +25,8 @@ impl<'a> Walk<'a> {
         while self.page.is_empty()
             && let Some((from, count)) = self.pager.next_read()
         {
-            let page =
-                self.redis.read_as(self.session, from, count, Access::Bulk, &mut self.sifting);
+            let request = PageRequest::bulk(self.session, from, count);
+            let page = self.redis.read_as(request, &mut self.sifting);
             self.page = self.pager.accept(page.await?)?.into();
         }
         Ok(self.page.front())

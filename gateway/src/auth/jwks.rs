@@ -79,7 +79,7 @@ impl Provider {
         loop {
             let fetched = self.fetch().await;
             let is_failing = fetched.is_err();
-            METRICS.jwks_fetch(if is_failing { "failed" } else { "ok" });
+            METRICS.jwks_fetches.count(if is_failing { "failed" } else { "ok" });
             match &fetched {
                 Err(error) if !cache.borrow().is_failing => {
                     tracing::warn!("cannot fetch the JWKS: {error:#}; known keys stay in use");

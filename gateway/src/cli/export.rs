@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::{
     archive::{Archive, Intent},
-    log::{Access, Bearings, EntryId, Log, Pager, RedisLog, Verbatim},
+    log::{Access, Bearings, EntryId, PageRequest, Pager, RedisLog, Verbatim},
     session_id::SessionId,
     settings::{Secret, Settings, Sources},
 };
@@ -58,18 +58,17 @@ async fn export(session: &SessionId, settings: &Settings) -> anyhow::Result<()> 
     };
     let (mut pager, mut bearings) = (Pager::<Verbatim>::default(), Bearings::default());
     while let Some((from, count)) = pager.next_read() {
+        let request = PageRequest::bulk(session, from, count);
         let mut entries = pager.accept(match &archive {
-            Some(it) => it.read_as(session, from, count, Access::Bulk, &mut bearings).await?,
-            None => {
-                redis.read_as(session, from, count, Access::Bulk, &mut bearings.sifting).await?
-            }
+            Some(archive) => archive.read_as(request, &mut bearings).await?,
+            None => redis.read_as(request, &mut bearings.sifting).await?,
         })?;
         if from == EntryId::START {
             if archive.is_none() {
                 redis.check_unarchived(session).await?;
             }
             let first = entries.first_mut().with_context(|| format!("{session} has no log"))?;
-            let head = redis.whole_head(session, Access::Bulk, &bearings).await?;
+            let head = bearings.head(&*redis, session, Access::Bulk).await?;
             first.seam =
                 (head.removed > 0 && head.first == Some(first.id)).then_some(Seam::Trimmed);
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
-    log::{self, Access, Bearings, Entry, EntryId, Log},
+    log::{self, Bearings, Entry, EntryId, Log, PageRequest},
     session_id::SessionId,
 };
 
@@ -54,10 +54,11 @@ impl Bookmark {
     pub async fn confirm(self, log: &dyn Log, session: &SessionId) -> log::Result<Option<Self>> {
         let count = Self::ENTRIES + 1;
         if log.archive_version(session).await? == self.version {
-            let page = log.read_live(session, self.from, count, Access::Bulk).await?;
+            let page =
+                log.streams().read_live(PageRequest::bulk(session, self.from, count)).await?;
             let seen = Vec::from_iter(page.entries.iter().map(Seen::of));
             if (!page.more && hash_of(&seen) == self.hash)
-                || (self.is_archived && log.length(session).await? == 0)
+                || (self.is_archived && log.streams().length(session).await? == 0)
             {
                 return Ok(Some(self));
             } else if self.version == 0 {
@@ -69,7 +70,7 @@ impl Bookmark {
         let (mut seen, mut bearings) = (Vec::<Seen>::new(), Bearings::default());
         while seen.len() < count {
             let from = seen.pop().map_or(self.from, |last| last.id);
-            let page = log.read(session, from, count, Access::Bulk, &mut bearings).await?;
+            let page = log.read(PageRequest::bulk(session, from, count), &mut bearings).await?;
             seen.extend(page.entries.iter().take(count).map(Seen::of));
             if !page.more {
                 return Ok(Self::of(&seen, &bearings).filter(|_| hash_of(&seen) == self.hash));

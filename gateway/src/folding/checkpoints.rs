@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::reader::Reader;
 use crate::{
-    log::{self, Access, EntryId, Log},
+    log::{self, Access, EntryId, Log, PageRequest, Streams},
     offload::offload,
     session_id::SessionId,
     telemetry::METRICS,
@@ -22,11 +22,12 @@ pub fn save(log: &Arc<dyn Log>, session: &SessionId, fold: &Fold, reader: &Reade
     tokio::spawn(async move {
         let (last, erased_at) = (reader.last_id().unwrap_or_default(), reader.erased_at());
         let Some(checkpoint) = offload(move || encode(&reader, &fold)).await else { return };
+        let log = log.streams();
         let saved = log.save_checkpoint(&session, &checkpoint).await;
-        METRICS.checkpoint(if saved.is_ok() { "saved" } else { "unsaved" });
+        METRICS.checkpoints.count(if saved.is_ok() { "saved" } else { "unsaved" });
         if let Err(error) = saved {
             tracing::debug!(%session, %error, "cannot save a checkpoint");
-        } else if is_gone(&*log, &session, last, erased_at).await.unwrap_or_default() {
+        } else if is_gone(log, &session, last, erased_at).await.unwrap_or_default() {
             // The session may have been erased while this was on its way.
             let _ = log.drop_checkpoint(&session).await;
         }
@@ -36,12 +37,12 @@ pub fn save(log: &Arc<dyn Log>, session: &SessionId, fold: &Fold, reader: &Reade
 
 /// Whether the log that had this entry, and that erasure before it, has been erased or deleted since.
 async fn is_gone(
-    log: &dyn Log,
+    log: &dyn Streams,
     session: &SessionId,
     last: EntryId,
     erased_at: Option<u64>,
 ) -> log::Result<bool> {
-    let page = log.read_live(session, last, 1, Access::Bulk).await?;
+    let page = log.read_live(PageRequest::bulk(session, last, 1)).await?;
     Ok(log.erasure(session).await?.map(|erasure| erasure.at) > erased_at
         || (page.entries.first().is_none_or(|entry| entry.id != last.without_era())
             && log.head(session, Access::Bulk).await?.removed == 0))

@@ -10,14 +10,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use foldgate_projection::{Fold, Reason, driver::Heavy};
+use foldgate_projection::{Fold, Reason};
 use parking_lot::Mutex;
 use tokio::time::sleep;
 use tracing::{Instrument, Span, field::Empty};
 
 use super::{
-    batch::{Batch, Effort},
+    batch::{Batch, Work},
     checkpoints,
+    heavy::Thread,
     memory::Charge,
     reader::{Read, Reader},
     storm::HeavyLoad,
@@ -25,12 +26,10 @@ use super::{
 };
 use crate::{
     budget::{Joint, Turn},
-    clock::unix_millis,
-    log::{self, EntryId},
+    log,
     offload::{Bulky, LARGE, offload},
     refusal::Refusal,
     session_id::SessionId,
-    telemetry::METRICS,
 };
 
 /// A load that is still short after this is waiting for something, such as a store that is away. Its
@@ -50,12 +49,6 @@ pub struct Loaded {
     pub restored_at: u64,
     /// How much of the log its last pass read.
     pub log_bytes: usize,
-}
-
-/// A fold that is being built, with its share of memory.
-pub struct Work {
-    pub fold: Fold,
-    pub charge: Charge,
 }
 
 struct Loader<'a> {
@@ -160,7 +153,8 @@ impl Loader<'_> {
         if self.workshop.settings.checkpoint_every == 0 {
             return Ok(None);
         }
-        let checkpoint = match self.workshop.log.load_checkpoint(self.session).await {
+        let streams = self.workshop.log.streams();
+        let checkpoint = match streams.load_checkpoint(self.session).await {
             Ok(Some(checkpoint)) => checkpoint,
             // It may hold history that the log has lost, and a fold without it would be saved over it.
             Err(error @ log::Error::Unreachable) => return Err(error.into()),
@@ -170,12 +164,12 @@ impl Loader<'_> {
             Some((work, reader)) => self.pass(work, reader).await?,
             None => None,
         };
-        if loaded.is_none() && self.workshop.log.length(self.session).await? == 0 {
+        if loaded.is_none() && streams.length(self.session).await? == 0 {
             // Its log has been deleted, and it must not keep the text.
-            let _ = self.workshop.log.drop_checkpoint(self.session).await;
+            let _ = streams.drop_checkpoint(self.session).await;
         }
         let outcome = if loaded.is_some() { "used" } else { "ignored" };
-        self.workshop.measure(|metrics| metrics.checkpoint(outcome));
+        self.workshop.measure(|metrics| metrics.checkpoints.count(outcome));
         Ok(loaded)
     }
 
@@ -190,7 +184,7 @@ impl Loader<'_> {
         }
         self.with_room(bytes, move || {
             let (mut fold, reader) = checkpoints::decode(&checkpoint, fold)?;
-            charge.measure(&mut fold);
+            charge.measure(&mut fold, Thread::Background).ok()?;
             Some((Bulky::new(Work { fold, charge }), reader))
         })
         .await
@@ -262,31 +256,14 @@ impl Loader<'_> {
         Ok(reader.next(log, self.session, read).await?)
     }
 
-    async fn fold(&self, mut work: Bulky<Work>, mut batch: Batch) -> Result<Bulky<Work>, Refusal> {
-        let (is_last, gap_wait) = (!batch.more, self.workshop.settings.gap_wait.as_millis() as u64);
-        let (bytes, is_counted) = (batch.bytes, self.workshop.is_for_viewers());
-        let mut fold = move |Work { fold, charge }: &mut Work, effort: Effort| {
-            // A hole is as old as the entry after it, so history's holes are not waited for again.
-            let now = unix_millis();
-            batch.fold_into(fold, effort, |id: EntryId| id.millis.min(now))?;
-            effort.allow(!fold.is_small() || (is_last && fold.waiting_since().is_some()))?;
-            if is_last {
-                fold.skip_holes(now.saturating_sub(gap_wait));
-            }
-            if is_counted {
-                METRICS.count(fold.take_counts());
-            }
-            charge.measure(fold);
-            Ok::<_, Heavy>(())
+    async fn fold(&self, work: Bulky<Work>, batch: Batch) -> Result<Bulky<Work>, Refusal> {
+        let bytes = batch.bytes;
+        let mut work = match batch.fold_unwatched(work, self.workshop.settings.gap_wait, true) {
+            Ok(work) => work,
+            Err(rest) => self.with_room(bytes, rest).await?,
         };
-        if fold(&mut work, Effort::Light).is_ok() {
-            return Ok(work);
-        }
-        self.with_room(bytes, move || {
-            let _ = fold(&mut work, Effort::Any);
-            work
-        })
-        .await
+        self.workshop.measure(|metrics| metrics.count(work.fold.take_counts()));
+        Ok(work)
     }
 
     /// Does heavy work on this many bytes, if there is room for it when its turn comes.

@@ -5,8 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use foldgate_projection::Fold;
+use foldgate_projection::{Fold, driver::Heavy};
 
+use super::heavy::{Task, Thread};
 use crate::{budget::Joint, refusal::Refusal};
 
 /// A session's bookkeeping, which even an empty one has.
@@ -53,10 +54,12 @@ impl Charge {
             || self.shrunk_at.is_some_and(|at| at <= now)
     }
 
-    pub fn measure(&mut self, fold: &mut Fold) {
+    pub fn measure(&mut self, fold: &mut Fold, thread: Thread) -> Result<(), Heavy> {
+        thread.allow(Task::Measure(fold))?;
         self.unmeasured = 0;
         self.shrunk_at.take_if(|at| *at <= Instant::now());
         self.set(SESSION_OVERHEAD + fold.measure());
+        Ok(())
     }
 
     pub fn set(&mut self, bytes: usize) {

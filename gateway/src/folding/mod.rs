@@ -4,6 +4,7 @@
 mod batch;
 mod bookmark;
 pub mod checkpoints;
+mod heavy;
 mod load;
 mod memory;
 mod reader;
@@ -12,9 +13,10 @@ mod storm;
 mod workshop;
 
 pub use self::{
-    batch::{Batch, Effort},
+    batch::{Batch, HoleWait, Work},
     bookmark::Bookmark,
-    load::{Loaded, Work, load},
+    heavy::{Task, Thread},
+    load::{Loaded, load},
     memory::{Charge, SESSION_OVERHEAD},
     reader::{Check, Read, Reader},
     saving::Saving,

@@ -2,6 +2,19 @@
 //!
 //! Every read begins with entries that were already read. If they come back unchanged, nothing
 //! between them and the new ones was trimmed, and the key was not rewritten.
+//!
+//! The reader keeps a *trail*: the ids and hashes of the last entries that it read. Say that this is
+//! `a b c`. Most reads begin at `c`, and a thorough one at `a`.
+//!
+//! ```text
+//! the page    so the log                               and `next` gives
+//! c d e       has grown                                d e
+//! a b c       is as it was                             an empty batch
+//! a B c       has been rewritten                       `None`: fold it afresh
+//! d e         has lost its start. If its head says     d e
+//!             that just the entries up to c are gone,
+//! e f         but if d has gone too, unread,           `None`
+//! ```
 
 use std::collections::VecDeque;
 
@@ -12,7 +25,7 @@ use super::{
     bookmark::{Bookmark, Seen},
 };
 use crate::{
-    log::{self, Access, Bearings, Entry, EntryId, Log, Page, PageSize, Tail},
+    log::{self, Access, Bearings, Entry, EntryId, Log, Page, PageRequest, PageSize, Tail},
     session_id::SessionId,
 };
 
@@ -117,8 +130,9 @@ impl Reader {
         if let Some(last) = self.trail.back().filter(|last| last.bytes > TRAIL_BYTES) {
             // Downloading a large entry for every poll and request would cost too much, so it is
             // taken on trust while nothing follows it and the log keeps its length.
-            let after = log.read_live(session, last.id.successor(), 1, access).await?;
-            let length = Some(log.length(session).await?);
+            let next = PageRequest { session, from: last.id.successor(), count: 1, access };
+            let after = log.streams().read_live(next).await?;
+            let length = Some(log.streams().length(session).await?);
             let is_at_rest = after.entries.is_empty()
                 && std::mem::replace(&mut self.compared_at_length, length) == length;
             if is_at_rest
@@ -136,7 +150,10 @@ impl Reader {
             let fresh =
                 if access == Access::Bulk { self.page_size.get() } else { PageSize::BLIND - 1 };
             let page = log
-                .read(session, from, overlap + fresh, access, &mut self.bearings)
+                .read(
+                    PageRequest { session, from, count: overlap + fresh, access },
+                    &mut self.bearings,
+                )
                 .await
                 // The entries may be far larger than those before, and too many to come in time.
                 .inspect_err(|_| self.page_size.shrink())?;
@@ -151,7 +168,7 @@ impl Reader {
 
             if known == 0 {
                 let access = if page.more { Access::Bulk } else { access };
-                let head = log.whole_head(session, access, &self.bearings).await?;
+                let head = self.bearings.head(log.streams(), session, access).await?;
                 match self.removed_before(&page.entries, head) {
                     Removed::Count(removed) => return Ok(self.pass_after(removed, page)),
                     Removed::Rewritten => return Ok(None),
@@ -201,7 +218,8 @@ impl Reader {
         let Some(before) = self.before_seam.filter(|before| Some(*before) != end) else {
             return Ok(false);
         };
-        let page = log.read(session, before, 2, Access::Bulk, &mut self.bearings.clone()).await?;
+        let page =
+            log.read(PageRequest::bulk(session, before, 2), &mut self.bearings.clone()).await?;
         let is_in_place = matches!(&page.entries[..], [it, next, ..] if it.id == before && next.id.era > before.era);
         self.before_seam.take_if(|_| is_in_place);
         Ok(!is_in_place)

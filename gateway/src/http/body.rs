@@ -32,7 +32,7 @@ pub async fn receive(
     }
     let ended = Arc::new(Notify::new());
     let bell = ended.clone();
-    let share = hub.limits().requests.take(Holder::new(user, move |_| bell.notify_one()), 0)?;
+    let share = hub.resources.requests.take(Holder::new(user, move |_| bell.notify_one()), 0)?;
     let read = async {
         let mut bytes = Vec::new();
         while let Some(frame) = body.frame().await {

@@ -63,7 +63,7 @@ pub async fn append(
     })
     .await?;
     events.iter_mut().take(1).for_each(|first| first.opens = opens);
-    let last = hub.log.append(&request.session, &events).await?;
+    let last = hub.log.streams().append(&request.session, &events).await?;
     let body = json_response(json!({ "appended": events.len() }).to_string());
     Ok(([("foldgate-last-entry", last.to_string())], body).into_response())
 }

@@ -2,7 +2,6 @@
 
 mod body;
 mod cors;
-mod digest;
 mod erase;
 mod events;
 mod guard;
@@ -11,7 +10,7 @@ mod head_timer;
 mod health;
 mod open_stream;
 mod problem;
-mod progress;
+mod publisher;
 mod request;
 mod server;
 mod services;
@@ -58,8 +57,8 @@ pub fn router(
         .route("/v1/sessions/{id}/view", get(view::view))
         .route("/v1/sessions/{id}/nodes/{key}", get(view::node))
         .route("/v1/sessions/{id}/events", post(events::append))
-        .route("/v1/sessions/{id}/digest", get(digest::digest))
-        .route("/v1/sessions/{id}/progress", get(progress::progress))
+        .route("/v1/sessions/{id}/digest", get(publisher::digest))
+        .route("/v1/sessions/{id}/progress", get(publisher::progress))
         .route_layer(from_fn_with_state(verifier.map(Arc::new), guard::authorize))
         .route_layer(from_fn(telemetry::observe));
     let pages = if settings.viewer { viewer::routes() } else { Router::new() };

@@ -104,7 +104,7 @@ impl OpenStream {
         &mut self,
         watches: impl Iterator<Item = (Outlet, Opening)> + Send + 'static,
     ) {
-        let (turns, user) = (self.hub.limits().openings.clone(), self.wire.user);
+        let (turns, user) = (self.hub.resources.openings.clone(), self.wire.user);
         let all = async move {
             let mut begun = JoinSet::new();
             for (outlet, opening) in watches {

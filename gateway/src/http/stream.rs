@@ -108,7 +108,7 @@ impl Connection {
     async fn follow(self, hub: &Arc<Hub>, grant: &Grant, watch: Watch) -> Response {
         self.respond(hub, grant, vec![None], async |stream| {
             let opening = watch.open(hub.clone(), stream.outlet(0));
-            if hub.is_crowded() {
+            if hub.resources.workshop.is_crowded() {
                 // A connection takes far less memory once its response has begun.
                 stream.open_later(0, opening);
                 return Ok(());

@@ -40,7 +40,7 @@ pub async fn summaries(
     let user = caller.grant.user;
     let (snapshot, is_complete) = services.lists()?.view(caller.list_query(&prefix)?, user).await?;
     let json = view_json(&snapshot, (!is_complete).then(|| r#""incomplete":true,"#.into()));
-    Ok(json_body(services.hub.limits().responses.response(json, user)?))
+    Ok(json_body(services.hub.resources.responses.response(json, user)?))
 }
 
 /// The snapshot with its cursor, and the `member` that a stream would give in a ping.
@@ -76,7 +76,7 @@ pub async fn sessions(
     let mut listing = match indexed {
         Some(listing) => listing,
         None => {
-            let mut listing = hub.log.sessions(page.as_deref()).await?;
+            let mut listing = hub.log.streams().sessions(page.as_deref()).await?;
             listing.sessions.retain(|session| scope.covers(session));
             listing.without_erased(&*hub.log).await?
         }

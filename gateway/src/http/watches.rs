@@ -35,7 +35,7 @@ pub async fn stream(
         receive(body, LARGEST_BODY_KIB << 10, limit, hub, caller.grant.user).await?;
     // With this, a burst of one user's requests waits in their own queue, and not in the thread's.
     let _turn =
-        hub.limits().openings.take(caller.grant.user, 1 + body.len() / BYTES_FOR_A_TURN).await;
+        hub.resources.openings.take(caller.grant.user, 1 + body.len() / BYTES_FOR_A_TURN).await;
     tokio::task::yield_now().await;
     let watches = parse(&body)?;
     let (tags, retries) = (tags(&watches)?, Arc::new(Semaphore::new(1)));

@@ -9,18 +9,16 @@ use foldgate_projection::{
 };
 
 use super::{
-    limits::Limits,
+    resources::Resources,
     schedule::{Cadence, Moment},
 };
 use crate::{
     clock::unix_millis,
-    folding::Effort,
+    folding::{Task, Thread},
     outlet::{Event, Outlet, Room},
     telemetry::METRICS,
 };
 
-/// Writing to more sockets than this takes about a millisecond.
-const MOST_LIGHT_WRITES: usize = 128;
 /// Writing to this many is worth a thread of its own.
 const WRITES_FOR_A_THREAD: usize = 1024;
 /// An entry logged longer ago than this is history that somebody has copied, not a late one.
@@ -58,8 +56,8 @@ pub(super) struct Source<'a> {
     pub generation: u64,
     pub replaced_because: Reason,
     pub ping: Ping,
-    pub limits: &'a Limits,
-    pub effort: Effort,
+    pub resources: &'a Resources,
+    pub thread: Thread,
 }
 
 /// The frame that was built last. Viewers who stood where that one stood get the same.
@@ -147,11 +145,11 @@ impl Audience {
     /// Sends what is owed to those who have room for it.
     pub fn serve(&mut self, source: &mut Source, now: Instant) -> Result<(), Heavy> {
         let owed = self.lanes.iter().map(|lane| lane.owed.len()).sum();
-        source.effort.allow(owed > MOST_LIGHT_WRITES)?;
+        source.thread.allow(Task::Write(owed))?;
         let mut deliveries = Vec::with_capacity(owed);
         let served = self.lanes.iter_mut().try_for_each(|lane| lane.serve(source, &mut deliveries));
         self.lanes.retain(|lane| lane.len() > 0);
-        deliver(&deliveries, source.limits.threads, now);
+        deliver(&deliveries, source.resources.threads, now);
         served
     }
 }
@@ -233,14 +231,13 @@ impl Member {
     }
 
     fn next_event(&mut self, source: &mut Source) -> Result<NextEvent, Heavy> {
-        let is_outdated = self.generation != source.generation;
-        source.effort.allow(is_outdated)?;
-        let frame = match source.effort {
-            _ if is_outdated => Some(self.viewer.rejoin(source.fold, source.replaced_because)),
-            Effort::Light => self.viewer.try_poll(source.fold)?,
-            Effort::Any => self.viewer.poll(source.fold),
+        let frame = if self.generation == source.generation {
+            source.thread.poll(&mut self.viewer, source.fold)?
+        } else {
+            source.thread.allow(Task::Snapshot)?;
+            Some(self.viewer.rejoin(source.fold, source.replaced_because))
         };
-        Ok(frame.map(|frame| Event::frame(&frame, &source.limits.responses)))
+        Ok(frame.map(|frame| Event::frame(&frame, &source.resources.responses)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, atomic::AtomicUsize};
 use foldgate_projection::driver::{LogHealth, Ping};
 use parking_lot::Mutex;
 
-use super::limits::RENDERING_KIB;
+use super::resources::RENDERING_KIB;
 use crate::{
     budget::{Budget, Joint, Turns},
     clock::unix_millis,

@@ -4,11 +4,10 @@
 //! checks the page, the `session` folds it, and its `audience` writes the frame to each socket.
 
 mod audience;
-mod common;
-mod limits;
 mod lobby;
 mod message;
 mod resident;
+mod resources;
 mod schedule;
 mod session;
 mod shard;
@@ -28,31 +27,29 @@ use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::{
-    common::Common,
     message::{Inbox, Message, News},
     shard::Shard,
     visit::Visitor,
 };
 pub use self::{
-    limits::Limits,
+    resources::Resources,
     visit::{ViewQuery, Visit},
     watch::{SessionWatch, ViewerPermit},
 };
 use crate::{
-    budget::{Hold, Holder, Joint, Turn},
+    budget::{Hold, Holder, Joint},
     folding::{Charge, Purpose, Workshop},
     log::{Log, Signal},
     outlet::Outlet,
     refusal::Refusal,
     session_id::SessionId,
     settings::Settings,
-    user::User,
 };
 
 pub struct Hub {
     pub log: Arc<dyn Log>,
     pub settings: Arc<Settings>,
-    common: Arc<Common>,
+    pub resources: Arc<Resources>,
     shards: Shards,
     requests: TaskTracker,
     draining_since: OnceLock<Instant>,
@@ -87,16 +84,16 @@ impl Hub {
             (0..settings.threads()).map(|_| mpsc::unbounded_channel()).unzip();
         let shards = Shards(inboxes.into());
         let signalled = shards.clone();
-        log.signals().listen(move |signal| signalled.signal(signal));
+        log.streams().signals().listen(move |signal| signalled.signal(signal));
         let workshop = Workshop::new(log.clone(), settings.clone(), registry, Purpose::Viewers);
-        let common = Arc::new(Common { limits: Limits::new(&settings, workshop.jobs), workshop });
+        let resources = Arc::new(Resources::new(workshop));
         for (inbox, receiver) in shards.0.iter().zip(receivers) {
-            let shard = Shard::new(common.clone(), inbox.clone()).run(receiver);
+            let shard = Shard::new(resources.clone(), inbox.clone()).run(receiver);
             // Without it, its viewers would get pings and no frames. They can resume elsewhere.
             tokio::spawn(AssertUnwindSafe(shard).catch_unwind().map(|_| std::process::abort()));
         }
         let (requests, draining_since, draining) = Default::default();
-        Arc::new(Self { log, settings, common, shards, requests, draining_since, draining })
+        Arc::new(Self { log, settings, resources, shards, requests, draining_since, draining })
     }
 
     /// Lets a request in. A drain waits until the token is dropped.
@@ -119,7 +116,7 @@ impl Hub {
             shard: self.shards.of(id).clone(),
             _admission: self.admit()?,
         };
-        Visit::begin(self.common.clone(), visitor, cursor, holder).await
+        Visit::begin(self.resources.clone(), visitor, cursor, holder).await
     }
 
     /// Gives `outlet` its first frame, and from then on the session's changes.
@@ -137,38 +134,24 @@ impl Hub {
 
     /// Room for one more viewer.
     pub fn viewer_permit(&self, holder: Holder) -> Result<ViewerPermit, Refusal> {
-        self.common.limits.viewers.take(holder, 1).map(ViewerPermit::new)
+        self.resources.viewers.take(holder, 1).map(ViewerPermit::new)
     }
 
     /// An empty share of `max-session-memory`, for what is not a session.
     pub fn charge(&self, holder: Holder) -> (Charge, Hold) {
-        let memory = Joint::new(&self.common.workshop.memory, || {});
+        let memory = Joint::new(&self.resources.workshop.memory, || {});
         (Charge::new(&memory, 0), memory.hold(holder))
     }
 
-    /// One of the `max-cold-loads`, for a request that reads a whole log by itself.
-    pub async fn long_turn(&self, user: User) -> Result<Turn, Refusal> {
-        self.common.workshop.long_turn(user).await
-    }
-
-    /// Whether a session that is not open yet would have to queue for its load.
-    pub fn is_crowded(&self) -> bool {
-        self.common.workshop.is_crowded()
-    }
-
-    pub fn limits(&self) -> &Limits {
-        &self.common.limits
-    }
-
     pub fn registry(&self) -> Registry {
-        self.common.workshop.registry.read().clone()
+        self.resources.workshop.registry.read().clone()
     }
 
     /// Folds every session again with these definitions. Says whether they differ from the old ones.
     pub fn set_registry(&self, registry: Registry) -> bool {
         let differs = self.registry().fingerprint() != registry.fingerprint();
         if differs {
-            *self.common.workshop.registry.write() = registry;
+            *self.resources.workshop.registry.write() = registry;
             self.shards.tell_all(|| News::Redefined);
         }
         differs

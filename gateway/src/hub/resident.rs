@@ -14,17 +14,17 @@ use foldgate_projection::{
 use tracing::{Instrument, Span};
 
 use super::{
-    common::Common,
     lobby::Lobby,
     message::{Errand, Fetched, Inbox, Message, News, Place, Request, Worked},
+    resources::Resources,
     schedule::{Moment, Rules, Schedule, Step},
     session::{Publishing, Session},
 };
 use crate::{
     budget::{Hold, Holder, Joint},
     folding::{
-        Batch, Charge, Check, Effort, Loaded, Read, Reader, SESSION_OVERHEAD, Work, checkpoints,
-        load,
+        Batch, Charge, Check, Loaded, Read, Reader, SESSION_OVERHEAD, Task, Thread, Work,
+        checkpoints, load,
     },
     log::{self, Access, BatchedPage, PageSize, Tail, unless_it_panics},
     offload::aside,
@@ -34,12 +34,10 @@ use crate::{
 
 /// The only read that goes in a batch.
 const BATCHED: Read = Read { access: Access::Poll, check: Check::LastEntry };
-/// This many views of a small session are still light work.
-const FEW_RENDERINGS: usize = 8;
 
 /// What a resident uses of its shard.
 pub(super) struct Home {
-    pub common: Arc<Common>,
+    pub resources: Arc<Resources>,
     pub rules: Rules,
     pub inbox: Inbox,
     /// The reads for the next batch. `None` if the log has no batches.
@@ -77,7 +75,7 @@ pub(super) enum Pause {
 
 impl Resident {
     pub fn new(id: SessionId, place: Place, home: &Home) -> Self {
-        let (workshop, inbox, session) = (&home.common.workshop, home.inbox.clone(), id.clone());
+        let (workshop, inbox, session) = (&home.resources.workshop, home.inbox.clone(), id.clone());
         let give_up = move || _ = inbox.send(Message::One(session.clone(), News::StopLingering));
         let lobby = Lobby::new(&workshop.settings, Joint::new(&workshop.memory, give_up));
         let charge = Charge::new(&lobby.memory, SESSION_OVERHEAD);
@@ -172,13 +170,14 @@ impl Resident {
 /// The steps that wait for the log.
 impl Resident {
     fn load(&mut self, reason: Reason, home: &Home) {
-        let (common, id, reader) = (home.common.clone(), self.id.clone(), self.reader.clone());
+        let (resources, id, reader) =
+            (home.resources.clone(), self.id.clone(), self.reader.clone());
         let span =
             self.requests.front().map_or_else(Span::none, |(request, _)| request.span.clone());
         let memory = self.lobby.memory.clone();
         self.fetch(home, async move {
             let loaded = unless_it_panics(
-                load(&common.workshop, &id, reason, &reader, &memory).instrument(span),
+                load(&resources.workshop, &id, reason, &reader, &memory).instrument(span),
             );
             Fetched::Loaded(reason, loaded.await)
         });
@@ -196,8 +195,11 @@ impl Resident {
     }
 
     fn read_alone(&mut self, read: Read, home: &Home) {
-        let (log, id, mut reader) =
-            (home.common.workshop.log.clone(), self.id.clone(), std::mem::take(&mut self.reader));
+        let (log, id, mut reader) = (
+            home.resources.workshop.log.clone(),
+            self.id.clone(),
+            std::mem::take(&mut self.reader),
+        );
         self.fetch(home, async move {
             let batch = unless_it_panics(reader.next(&*log, &id, read)).await;
             Fetched::Read(reader, batch)
@@ -274,25 +276,21 @@ impl Resident {
         let cursors = |count| {
             self.requests.range(..count).filter_map(|(request, _)| request.cursor.clone()).collect()
         };
-        let job = Publishing {
-            moment,
-            cursors: at_end.map(cursors),
-            gap_wait: home.common.workshop.settings.gap_wait,
-        };
-        self.work(moment.now, home, move |session, common, effort| {
-            session.publish(&job, &common.limits, effort).map(Worked::Published)
+        let job = Publishing { moment, cursors: at_end.map(cursors) };
+        self.work(moment.now, home, move |session, resources, thread| {
+            session.publish(&job, resources, thread).map(Worked::Published)
         });
     }
 
     fn save(&mut self, home: &Home) {
         let (id, reader) = (self.id.clone(), self.reader.clone());
-        self.work(Instant::now(), home, move |session, common, effort| {
-            effort.allow(true)?;
+        self.work(Instant::now(), home, move |session, resources, thread| {
+            thread.allow(Task::Checkpoint)?;
             let began = Instant::now();
             let is_saved = session
                 .fold
                 .as_ref()
-                .is_some_and(|fold| checkpoints::save(&common.workshop.log, &id, fold, &reader));
+                .is_some_and(|fold| checkpoints::save(&resources.workshop.log, &id, fold, &reader));
             Ok(Worked::Saved { took: began.elapsed(), is_saved })
         });
     }
@@ -300,9 +298,11 @@ impl Resident {
     /// All that wait, since a session with a crowd may be free only once in a frame.
     fn run_errands(&mut self, now: Instant, home: &Home) {
         let mut errands = std::mem::take(&mut self.errands);
-        self.work(now, home, move |session, _, effort| {
+        self.work(now, home, move |session, _, thread| {
             let renderings = errands.iter().filter(|errand| errand.renders).count();
-            effort.allow(renderings > if session.is_small() { FEW_RENDERINGS } else { 0 })?;
+            if let Some(fold) = &session.fold {
+                thread.allow(Task::Render(renderings, fold))?;
+            }
             errands.drain(..).for_each(|errand| (errand.run)(session));
             Ok(Worked::RanErrands)
         });
@@ -313,22 +313,25 @@ impl Resident {
         &mut self,
         now: Instant,
         home: &Home,
-        mut job: impl FnMut(&mut Session, &Common, Effort) -> Result<Worked, Heavy> + Send + 'static,
+        mut job: impl FnMut(&mut Session, &Resources, Thread) -> Result<Worked, Heavy> + Send + 'static,
     ) {
         let Some(mut session) = self.session.take() else { return };
-        let mut attempt = move |session: &mut Session, common: &Common, effort| {
-            catch_unwind(AssertUnwindSafe(|| job(session, common, effort))).unwrap_or_else(|_| {
-                session.close();
-                Ok(Worked::Panicked)
-            })
+        let mut attempt = move |session: &mut Session, resources: &Resources, thread| {
+            catch_unwind(AssertUnwindSafe(|| job(session, resources, thread))).unwrap_or_else(
+                |_| {
+                    session.close();
+                    Ok(Worked::Panicked)
+                },
+            )
         };
-        if let Ok(worked) = attempt(&mut session, &home.common, Effort::Light) {
+        if let Ok(worked) = attempt(&mut session, &home.resources, Thread::Shared) {
             self.session = Some(session);
             return self.report(worked, now, home);
         }
-        let (common, inbox, place) = (home.common.clone(), home.inbox.clone(), self.place);
+        let (resources, inbox, place) = (home.resources.clone(), home.inbox.clone(), self.place);
         aside(move || {
-            let worked = attempt(&mut session, &common, Effort::Any).unwrap_or(Worked::Panicked);
+            let worked =
+                attempt(&mut session, &resources, Thread::Background).unwrap_or(Worked::Panicked);
             let _ = inbox.send(Message::Returned(place, session, worked));
         });
     }

@@ -13,13 +13,13 @@ use foldgate_projection::{
 
 use super::{
     audience::{Audience, Source},
-    limits::Limits,
     lobby::{Lobby, Status},
+    resources::Resources,
     schedule::{Moment, Standing},
 };
 use crate::{
     clock::unix_millis,
-    folding::{Batch, Charge, Effort},
+    folding::{Batch, Charge, HoleWait, Thread},
     offload::aside,
     telemetry::METRICS,
 };
@@ -40,10 +40,8 @@ pub(super) struct Session {
 
 pub(super) struct Publishing {
     pub moment: Moment,
-    /// At the end of the log: the cursors of the requests that wait. One that is past a hole ends
-    /// the wait for it.
+    /// At the end of the log: the cursors of the requests that wait.
     pub cursors: Option<Vec<String>>,
-    pub gap_wait: Duration,
 }
 
 impl Session {
@@ -60,10 +58,6 @@ impl Session {
             status,
             lobby,
         }
-    }
-
-    pub fn is_small(&self) -> bool {
-        self.fold.as_ref().is_none_or(Fold::is_small)
     }
 
     /// Begins the next generation.
@@ -101,8 +95,8 @@ impl Session {
     pub fn publish(
         &mut self,
         job: &Publishing,
-        limits: &Limits,
-        effort: Effort,
+        resources: &Resources,
+        thread: Thread,
     ) -> Result<Standing, Heavy> {
         let gone = self.lobby.gone.load(Relaxed);
         if self.audience.sweep(gone) {
@@ -112,31 +106,28 @@ impl Session {
         let now = unix_millis();
         let has_entries = !self.batch.unfolded().is_empty();
         fold.tidy(now);
-        self.batch.fold_into(fold, effort, |_| now)?;
         if has_entries {
-            METRICS.count(fold.take_counts());
             self.status.last_entry = Some(now);
             self.charge.stream(job.moment.now);
         }
-        let deadline = now.saturating_sub(job.gap_wait.as_millis() as u64);
-        if let Some(cursors) = &job.cursors {
-            skip_holes(fold, deadline, cursors, effort)?;
-        }
+        let (gap_wait, cursors) = (resources.workshop.settings.gap_wait, job.cursors.as_deref());
+        let wait = HoleWait { now, gap_wait, is_loading: false, cursors };
+        self.batch.fold_into(fold, &wait, thread)?;
+        METRICS.count(fold.take_counts());
         let next_frame = self.audience.release(fold, job.moment, self.logged.take());
         self.status.unclaimed = fold.unclaimed();
         let (generation, replaced_because, ping) =
             (self.generation, self.replaced_because, self.status.ping(now));
-        let mut source = Source { fold, generation, replaced_because, ping, limits, effort };
+        let mut source = Source { fold, generation, replaced_because, ping, resources, thread };
         self.audience.serve(&mut source, job.moment.now)?;
         // A small entry that was heavy to fold may have added much.
-        if self.charge.is_due(job.moment.now) || (has_entries && effort == Effort::Any) {
-            effort.allow(!fold.is_small())?;
-            self.charge.measure(fold);
+        if self.charge.is_due(job.moment.now) || (has_entries && thread == Thread::Background) {
+            self.charge.measure(fold, thread)?;
             self.charge.settle();
         }
         self.status.large_bytes = (!fold.is_small()).then(|| self.charge.bytes());
         *self.lobby.status.lock() = self.status;
-        let hole_left = |since: u64| Duration::from_millis(since.saturating_sub(deadline));
+        let hole_left = |since: u64| Duration::from_millis(since.saturating_sub(wait.deadline()));
         Ok(Standing {
             position: fold.position(),
             next_frame,
@@ -152,23 +143,6 @@ impl Session {
         self.batch = Batch::default();
         discard(self.fold.take());
     }
-}
-
-/// Gives up on the holes that have had their time, or that a cursor is already past.
-fn skip_holes(
-    fold: &mut Fold,
-    deadline: u64,
-    cursors: &[String],
-    effort: Effort,
-) -> Result<(), Heavy> {
-    if fold.waiting_since().is_some() {
-        // Any number of entries may be waiting behind one.
-        effort.allow(true)?;
-        fold.skip_holes(deadline);
-        cursors.iter().for_each(|cursor| fold.catch_up_with(cursor));
-        METRICS.count(fold.take_counts());
-    }
-    Ok(())
 }
 
 /// Freeing a large fold is heavy work too.

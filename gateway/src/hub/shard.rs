@@ -16,9 +16,9 @@ use slab::Slab;
 use tokio::{sync::mpsc::UnboundedReceiver, time::sleep_until};
 
 use super::{
-    common::Common,
     message::{Inbox, Message, News, Place},
     resident::{Home, Pause, Resident},
+    resources::Resources,
     schedule::Rules,
 };
 use crate::{
@@ -45,17 +45,17 @@ pub(super) struct Shard {
 }
 
 impl Shard {
-    pub fn new(common: Arc<Common>, inbox: Inbox) -> Self {
-        let Workshop { log, settings, .. } = &common.workshop;
+    pub fn new(resources: Arc<Resources>, inbox: Inbox) -> Self {
+        let Workshop { log, settings, .. } = &resources.workshop;
         let rules = Rules {
             linger: settings.linger,
             checkpoint_every: settings.checkpoint_every,
-            coverage: log.signals().coverage(),
+            coverage: log.streams().signals().coverage(),
             slowest_poll: settings.slowest_poll,
             epoch: Instant::now(),
         };
-        let batcher = log.batcher();
-        let home = Home { common, rules, inbox, batch: batcher.is_some().then(VecDeque::new) };
+        let batcher = log.streams().batcher();
+        let home = Home { resources, rules, inbox, batch: batcher.is_some().then(VecDeque::new) };
         Self {
             home,
             residents: Slab::new(),
@@ -118,7 +118,7 @@ impl Shard {
     }
 
     fn tell_all(&mut self, news: fn() -> News) {
-        self.home.rules.coverage = self.home.common.workshop.log.signals().coverage();
+        self.home.rules.coverage = self.home.resources.workshop.log.streams().signals().coverage();
         for place in Vec::from_iter(self.places.values().copied()) {
             self.tell(place, |resident, _| resident.hear(news()));
         }

@@ -7,10 +7,9 @@ use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
-    common::Common,
-    limits::{Limits, RENDERING_KIB},
     lobby::Lobby,
     message::{Errand, Inbox, Message, News, Request},
+    resources::{RENDERING_KIB, Resources},
     session::Session,
 };
 use crate::{
@@ -35,20 +34,18 @@ pub struct ViewQuery {
 /// Keeps a session resident, and the replica from stopping.
 pub struct Visit {
     pub(super) lobby: Arc<Lobby>,
-    common: Arc<Common>,
+    resources: Arc<Resources>,
     _memory: Hold,
-    visitor: Arrived,
+    visitor: Visitor,
 }
 
+/// Leaves when it is dropped, even if that is before the shard has answered.
 pub(super) struct Visitor {
     pub id: SessionId,
     pub user: User,
     pub shard: Inbox,
     pub _admission: TaskTrackerToken,
 }
-
-/// Leaves when it is dropped, even if that is before the shard has answered.
-struct Arrived(Visitor);
 
 /// The right to render a view. For a small session it is free, and holds no turns.
 struct Rendering(Option<Arc<[Turn; 2]>>);
@@ -63,7 +60,7 @@ pub(super) struct Opened {
 
 impl Visit {
     pub(super) async fn begin(
-        common: Arc<Common>,
+        resources: Arc<Resources>,
         visitor: Visitor,
         cursor: Option<&str>,
         holder: Holder,
@@ -72,9 +69,8 @@ impl Visit {
         let request =
             Request { cursor: cursor.map(Into::into), span: tracing::Span::current(), reply };
         let _ = visitor.shard.send(Message::Arrive(visitor.id.clone(), holder, request));
-        let visitor = Arrived(visitor);
         let (lobby, _memory) = replied.await.map_err(|_| log::Error::Unreachable)??;
-        Ok(Self { lobby, common, _memory, visitor })
+        Ok(Self { lobby, resources, _memory, visitor })
     }
 
     /// A snapshot as a body. `wrap` is given it, and the count of unclaimed events.
@@ -84,20 +80,20 @@ impl Visit {
         wrap: fn(&Frame, u64) -> Vec<u8>,
     ) -> Result<Unsent, Refusal> {
         let (query, user) = (ViewQuery { cursor: None, ..query.clone() }, self.user());
-        let encode = move |opened: Opened, limits: &Limits| {
-            limits.responses.response(wrap(&opened.frame, opened.unclaimed), user)
+        let encode = move |opened: Opened, resources: &Resources| {
+            resources.responses.response(wrap(&opened.frame, opened.unclaimed), user)
         };
         self.open(&query, encode).await
     }
 
     /// One node as a line of JSON, if there is such a node.
     pub async fn node(&self, key: String, selection: Selection) -> Result<Option<Unsent>, Refusal> {
-        let (turn, common, user) = (self.turn().await?, self.common.clone(), self.user());
+        let (turn, resources, user) = (self.turn().await?, self.resources.clone(), self.user());
         let node = self.render(move |fold, _| fold.node(&key, selection)).await?;
         let encode = move || {
             let mut json = serde_json::to_vec(&node?).ok()?;
             json.push(b'\n');
-            Some(common.limits.responses.response(json, user))
+            Some(resources.responses.response(json, user))
         };
         turn.run(encode).await.transpose()
     }
@@ -106,9 +102,9 @@ impl Visit {
     pub(super) async fn open<T: Send + 'static>(
         &self,
         query: &ViewQuery,
-        finish: impl FnOnce(Opened, &Limits) -> Result<T, Refusal> + Send + 'static,
+        finish: impl FnOnce(Opened, &Resources) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let (turn, common) = (self.turn().await?, self.common.clone());
+        let (turn, resources) = (self.turn().await?, self.resources.clone());
         let mut begun: Option<(u64, Draft)> = None;
         loop {
             let query = query.clone();
@@ -124,7 +120,7 @@ impl Visit {
                 return turn
                     .run(move || {
                         let (viewer, frame) = draft.finish();
-                        finish(Opened { viewer, frame, generation, unclaimed }, &common.limits)
+                        finish(Opened { viewer, frame, generation, unclaimed }, &resources)
                     })
                     .await;
             }
@@ -141,15 +137,16 @@ impl Visit {
         let (user, kib) = (self.user(), (bytes >> 10).clamp(256, RENDERING_KIB));
         let turns = async {
             let in_session = self.lobby.renderings.take(user, kib).await;
-            [in_session, self.common.limits.renderings.take(user, kib).await]
+            [in_session, self.resources.renderings.take(user, kib).await]
         };
         // Boxed, or every view would carry the room for the wait.
-        let turns = Box::pin(timeout(self.common.workshop.settings.request_timeout, turns)).await;
+        let turns =
+            Box::pin(timeout(self.resources.workshop.settings.request_timeout, turns)).await;
         Ok(Rendering(Some(Arc::new(turns.map_err(|_| Refusal::Renderings)?))))
     }
 
     fn user(&self) -> User {
-        self.visitor.0.user
+        self.visitor.user
     }
 
     /// `work` is given the fold and its generation.
@@ -193,13 +190,13 @@ impl Rendering {
     }
 }
 
-impl Arrived {
+impl Visitor {
     fn tell(&self, news: News) {
-        let _ = self.0.shard.send(Message::One(self.0.id.clone(), news));
+        let _ = self.shard.send(Message::One(self.id.clone(), news));
     }
 }
 
-impl Drop for Arrived {
+impl Drop for Visitor {
     fn drop(&mut self) {
         self.tell(News::Leave);
     }

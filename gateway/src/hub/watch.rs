@@ -6,8 +6,8 @@ use foldgate_projection::driver::Ping;
 
 use super::{
     audience::Member,
-    limits::Limits,
     message::News,
+    resources::Resources,
     visit::{Opened, ViewQuery, Visit},
 };
 use crate::{
@@ -57,8 +57,8 @@ impl SessionWatch {
         holder: Holder,
     ) -> Result<Self, Refusal> {
         let (in_session, reserver) = (visit.lobby.viewers.take(holder, 1)?, outlet.clone());
-        let encode = move |opened: Opened, limits: &Limits| {
-            let first = reserver.reserve(Event::frame(&opened.frame, &limits.responses))?;
+        let encode = move |opened: Opened, resources: &Resources| {
+            let first = reserver.reserve(Event::frame(&opened.frame, &resources.responses))?;
             Ok((first, opened.viewer, opened.generation))
         };
         let (first, viewer, generation) = visit.open(&query, encode).await?;

@@ -2,7 +2,8 @@
 
 use std::{any::Any, sync::Arc};
 
-use super::{EntryId, Head, Lines, Sifting, Verbatim};
+use super::{Access, EntryId, Head, Lines, Result, Sifting, Streams, Verbatim};
+use crate::session_id::SessionId;
 
 /// Each read brings it up to date, so that the next need not ask the archive's store again. It is
 /// only good for one session.
@@ -25,6 +26,19 @@ pub struct Bearings {
 }
 
 impl Bearings {
+    /// [`Streams::head`] for the whole log, archive included.
+    pub async fn head(
+        &self,
+        log: &dyn Streams,
+        session: &SessionId,
+        access: Access,
+    ) -> Result<Head> {
+        match self.archived {
+            Some(archived) => Ok(archived.head),
+            None => Ok(self.sifting.head(log.head(session, access).await?)),
+        }
+    }
+
     pub fn is_archived(&self, id: EntryId) -> bool {
         self.archived.is_some_and(|archived| id <= archived.last)
     }

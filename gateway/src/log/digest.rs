@@ -9,7 +9,7 @@ use foldgate_projection::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::{Access, Bearings, Entry, Log, Numbers, Pager, Result, Splice, streams::sum_up};
+use super::{Bearings, Entry, Log, Numbers, PageRequest, Pager, Result, Splice, streams::sum_up};
 use crate::session_id::SessionId;
 
 /// Covers a whole log and never a part: digests of parts would let a caller guess the content one
@@ -28,7 +28,7 @@ impl Digest {
         let (mut digester, mut bearings) = (Digester::default(), Bearings::default());
         let mut pager = Pager::default();
         while let Some((from, count)) = pager.next_read() {
-            let page = log.read(session, from, count, Access::Bulk, &mut bearings).await?;
+            let page = log.read(PageRequest::bulk(session, from, count), &mut bearings).await?;
             digester = sum_up(pager.accept(page)?, digester, Digester::add_entry).await?;
         }
         Ok(digester.digest())
@@ -49,7 +49,7 @@ pub struct Digester {
 impl Digester {
     fn add_entry(&mut self, entry: Entry) {
         let event = entry.event.as_deref().unwrap_or_default();
-        entry.seam.into_iter().for_each(|seam| self.splice.cross(seam));
+        self.splice.cross(entry.seam);
         match entry.for_fold().number() {
             Ok(Some((Some(writer), index))) => {
                 let index = self.splice.number(Some(writer), index, false, event);

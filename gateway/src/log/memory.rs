@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use super::{
-    Access, Amendment, Batcher, Bearings, Entry, EntryId, Erasure, Error, FromFields, Head,
-    Listing, Log, NewEvent, Page, Reminders, Removal, Result, Signal, Signals, Streams, erase_live,
+    Access, Amendment, Bearings, Entry, EntryId, Erasure, Error, FromFields, Head, Listing, Log,
+    NewEvent, Page, PageRequest, Reminders, Removal, Result, Signal, Signals, Streams, erase_live,
 };
 use crate::{clock::unix_millis, session_id::SessionId};
 
@@ -52,13 +52,8 @@ impl MemoryLog {
 
 #[async_trait]
 impl Streams for MemoryLog {
-    async fn read_live(
-        &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        _: Access,
-    ) -> Result<Page> {
+    async fn read_live(&self, request: PageRequest<'_>) -> Result<Page> {
+        let PageRequest { session, from, count, .. } = request;
         let logs = self.logs.lock();
         let log = logs.by_session.get(session).map_or(&[][..], Vec::as_slice);
         let rest = &log[log.partition_point(|entry| entry.id < from)..];
@@ -104,29 +99,6 @@ impl Streams for MemoryLog {
         Ok(true)
     }
 
-    fn reminders(&self) -> &Reminders {
-        &self.reminders
-    }
-}
-
-#[async_trait]
-impl Log for MemoryLog {
-    async fn read(
-        &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        access: Access,
-        bearings: &mut Bearings,
-    ) -> Result<Page> {
-        let read = |from| self.read_live(session, from, count, access);
-        bearings.sifting.read(self, session, from, read).await
-    }
-
-    fn batcher(&self) -> Option<Box<dyn Batcher>> {
-        None
-    }
-
     async fn length(&self, session: &SessionId) -> Result<u64> {
         Ok(self.logs.lock().by_session.get(session).map_or(0, |log| log.len() as u64))
     }
@@ -152,10 +124,6 @@ impl Log for MemoryLog {
         Ok(id)
     }
 
-    async fn erase(&self, session: &SessionId) -> Result<()> {
-        erase_live(self, session, Erasure::default()).await.map(drop)
-    }
-
     async fn sessions(&self, page: Option<&str>) -> Result<Listing> {
         // The token is an offset, not an id, which could belong to somebody else.
         let offset: usize = page.map_or(Ok(0), str::parse).map_err(|_| Error::BadPage)?;
@@ -166,21 +134,27 @@ impl Log for MemoryLog {
         Ok(Listing { sessions, next: (next < logs.by_session.len()).then(|| next.to_string()) })
     }
 
-    /// No other process could use a checkpoint, and this one folds from memory quickly.
-    async fn load_checkpoint(&self, _: &SessionId) -> Result<Option<Vec<u8>>> {
-        Ok(None)
-    }
-
-    async fn save_checkpoint(&self, _: &SessionId, _: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    async fn drop_checkpoint(&self, _: &SessionId) -> Result<()> {
-        Ok(())
-    }
-
     fn signals(&self) -> &Signals {
         &self.signals
+    }
+
+    fn reminders(&self) -> &Reminders {
+        &self.reminders
+    }
+}
+
+#[async_trait]
+impl Log for MemoryLog {
+    fn streams(&self) -> &dyn Streams {
+        self
+    }
+
+    async fn read(&self, request: PageRequest<'_>, bearings: &mut Bearings) -> Result<Page> {
+        bearings.sifting.read(self, request, |request| self.read_live(request)).await
+    }
+
+    async fn erase(&self, session: &SessionId) -> Result<()> {
+        erase_live(self, session, Erasure::default()).await.map(drop)
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {

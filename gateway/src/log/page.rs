@@ -1,6 +1,22 @@
 //! One read's worth of a log, and how many entries to ask for.
 
 use super::{Entry, EntryId, FromFields};
+use crate::session_id::SessionId;
+
+/// Asks for up to `count` entries, starting at `from` inclusive.
+#[derive(Clone, Copy)]
+pub struct PageRequest<'a> {
+    pub session: &'a SessionId,
+    pub from: EntryId,
+    pub count: usize,
+    pub access: Access,
+}
+
+impl<'a> PageRequest<'a> {
+    pub fn bulk(session: &'a SessionId, from: EntryId, count: usize) -> Self {
+        Self { session, from, count, access: Access::Bulk }
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Page<E = Entry> {

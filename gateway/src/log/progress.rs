@@ -5,7 +5,7 @@ use std::mem::take;
 use serde::Serialize;
 
 use super::{
-    Entry, EntryId, KeyedClaim, Log, Result, RunEvent,
+    Entry, EntryId, KeyedClaim, Result, RunEvent, Streams,
     keyed_claim::Verdict,
     streams::{LivePages, sum_up},
 };
@@ -40,7 +40,7 @@ impl Progress {
     /// Reads on from `from`, where the writer's entries begin with this `index`. They are among the
     /// newest, which the archive leaves where they are.
     pub async fn of(
-        log: &dyn Log,
+        log: &dyn Streams,
         session: &SessionId,
         writer: &str,
         from: EntryId,
@@ -109,7 +109,7 @@ impl Scan {
         }
     }
 
-    async fn judge_claims(&mut self, log: &dyn Log, session: &SessionId) -> Result<()> {
+    async fn judge_claims(&mut self, log: &dyn Streams, session: &SessionId) -> Result<()> {
         let Progress { stopped, duplicate, .. } = &mut self.progress;
         for claim in take(&mut self.own_claims) {
             *duplicate = *duplicate || claim.is_duplicate(log, session).await?;

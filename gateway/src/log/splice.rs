@@ -1,4 +1,7 @@
 //! Numbers a log that has seams as if it had none, for a reader that takes a number seen before for a retry.
+//!
+//! A writer that logs 0 1 2, and after a restart 0 1, is numbered 0 1 2 3 4. Whether a count has gone
+//! back is for [`EarlierNumber`] to say, as it is in a fold.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -17,8 +20,6 @@ pub struct Splice {
 
 #[derive(Default)]
 struct Count {
-    /// One more than the highest number, before `shift` is added.
-    next: u64,
     shift: u64,
     /// The numbers that have come, before `shift` is added.
     seen: Numbers,
@@ -26,8 +27,11 @@ struct Count {
 }
 
 impl Splice {
-    pub fn cross(&mut self, seam: Seam) {
-        self.counts.values_mut().for_each(|count| count.seam = Some(seam));
+    /// Takes the seam before the next entry, if there is one.
+    pub fn cross(&mut self, seam: Option<Seam>) {
+        if seam.is_some() {
+            self.counts.values_mut().for_each(|count| count.seam = seam);
+        }
     }
 
     /// The number for an entry that its writer numbered `own`. `may_count_from_one` is for a `seq` field.
@@ -42,7 +46,7 @@ impl Splice {
         let count = self.counts.entry(writer).or_default();
         let mark = xxh3_64_with_seed(content, writer.unwrap_or_default().wrapping_add(own));
         let may_be_first = own == 0 || (own == 1 && may_count_from_one);
-        if own >= count.next {
+        if own >= count.seen.end() {
             count.seam = None;
         } else if let Some(seam) = count.seam {
             let (is_missing, is_repeat) = (!count.seen.contains(own), self.recent.contains(&mark));
@@ -51,13 +55,12 @@ impl Splice {
             {
                 // A fold forgives a count from 1 its missing 0, but not in the middle of a log.
                 let next = if may_be_first { own } else { next };
-                count.shift = count.shift.saturating_add(count.next - next);
-                (count.next, count.seam) = (next, None);
+                count.shift = count.shift.saturating_add(count.seen.end() - next);
+                count.seam = None;
                 count.seen.forget_from(next);
             }
         }
         count.seen.insert(own);
-        count.next = count.next.max(own.saturating_add(1));
         self.recent.truncate(EarlierNumber::COMPARED - 1);
         self.recent.push_front(mark);
         own.saturating_add(count.shift)
@@ -76,7 +79,7 @@ mod tests {
     fn spliced(before: &[u64], seam: Seam, after: &[u64]) -> Vec<u64> {
         let mut splice = Splice::default();
         before.iter().for_each(|own| _ = splice.number(Some("w"), *own, false, b"before"));
-        splice.cross(seam);
+        splice.cross(Some(seam));
         after.iter().map(|own| splice.number(Some("w"), *own, false, b"after")).collect()
     }
 

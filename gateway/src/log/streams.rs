@@ -1,12 +1,16 @@
-//! The live part of each log as it is stored, with the record of its last erasure.
+//! What Redis or memory holds of each log: its live entries, its checkpoint, and the record of its last erasure.
 
 use std::sync::OnceLock;
 
 use async_trait::async_trait;
 use foldgate_projection::Registry;
+use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::{Access, Amendment, Entry, EntryId, Erasure, Error, Head, Page, PageSize, Result};
+use super::{
+    Access, Amendment, Entry, EntryId, Erasure, Error, Head, NewEvent, Page, PageRequest, PageSize,
+    Result, Signals,
+};
 use crate::{
     offload::{LARGE, offload_if},
     session_id::SessionId,
@@ -14,16 +18,17 @@ use crate::{
 
 #[async_trait]
 pub trait Streams: Send + Sync {
-    /// Up to `count` entries of those that have not been archived, starting at `from` inclusive. A
-    /// bulk read may stop sooner for their size, but not before the second. They are as they are
-    /// stored, so some may have come too late for a session that was erased.
-    async fn read_live(
-        &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        access: Access,
-    ) -> Result<Page>;
+    /// A page of the entries that have not been archived. A bulk read may stop short for their size,
+    /// but not before the second. They are as they are stored, so some may have come too late for a
+    /// session that was erased.
+    async fn read_live(&self, request: PageRequest<'_>) -> Result<Page>;
+
+    /// A way to read many logs in one round trip, if the store gains from that.
+    fn batcher(&self) -> Option<Box<dyn Batcher>> {
+        None
+    }
+
+    async fn length(&self, session: &SessionId) -> Result<u64>;
 
     /// What has become of the start of the live entries. Unless the first and last are known to be
     /// small, it is a bulk read.
@@ -35,12 +40,53 @@ pub trait Streams: Send + Sync {
     /// Changes that record and removes live entries. `false` if something came between.
     async fn amend(&self, session: &SessionId, amendment: Amendment<'_>) -> Result<bool>;
 
-    /// Brings the archive and the record into line, where either has missed an erasure.
-    async fn finish_erasure(&self, _: &SessionId) -> Result<()> {
+    /// Appends all of `events` or none, and gives the id of the last.
+    async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId>;
+
+    /// One page of a scan of the sessions, which may be empty before the scan is over.
+    async fn sessions(&self, page: Option<&str>) -> Result<Listing>;
+
+    /// By default none is kept. Only a store that other processes share gains from them.
+    async fn load_checkpoint(&self, _: &SessionId) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    async fn save_checkpoint(&self, _: &SessionId, _: &[u8]) -> Result<()> {
         Ok(())
     }
 
+    async fn drop_checkpoint(&self, _: &SessionId) -> Result<()> {
+        Ok(())
+    }
+
+    /// For the logs that have been read with [`Access::Watch`].
+    fn signals(&self) -> &Signals;
+
     fn reminders(&self) -> &Reminders;
+}
+
+/// Reads the ends of busy logs together. It is a short cut for when all is well: a log that it
+/// gives no page for is read again with [`Log::read`](super::Log::read), which says what is wrong.
+#[async_trait]
+pub trait Batcher: Send {
+    /// For each tail, what [`Streams::read_live`] would give, or else the access to read it again with.
+    async fn read(&mut self, tails: &[Tail]) -> Vec<BatchedPage>;
+}
+
+pub type BatchedPage = std::result::Result<Page, Access>;
+
+/// The arguments of one read in a batch.
+pub struct Tail {
+    pub session: SessionId,
+    pub from: EntryId,
+    pub count: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Listing {
+    pub sessions: Vec<SessionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 /// The way to the cleaner of late entries. A command that only reads starts none.
@@ -80,7 +126,7 @@ impl<'a> LivePages<'a> {
     pub async fn next(&mut self) -> Result<Option<Vec<Entry>>> {
         let Some(from) = self.from else { return Ok(None) };
         let Page { entries, more } =
-            self.log.read_live(self.session, from, self.size.get(), Access::Bulk).await?;
+            self.log.read_live(PageRequest::bulk(self.session, from, self.size.get())).await?;
         self.size.follow(&entries);
         let last = entries.last().map(|last| last.id);
         self.from = last.filter(|last| more && *last != EntryId::LAST).map(EntryId::successor);

@@ -89,7 +89,7 @@ impl Event {
             .increment((self.text_length() + tag.map_or(0, |tag| tag.0.len())) as u64);
         match self.kind {
             Kind::Frame(kind) => METRICS.frame(kind),
-            Kind::Ping => METRICS.pings.increment(1),
+            Kind::Ping => METRICS.ping_frames.increment(1),
             Kind::End => {}
         }
     }

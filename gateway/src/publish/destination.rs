@@ -61,7 +61,7 @@ impl Destination {
     /// `events` have consecutive numbers.
     pub(super) async fn append(&self, events: &[NewEvent]) -> Result<(), Failure> {
         match &self.route {
-            Route::Redis(log) => Ok(log.append(&self.session, events).await.map(drop)?),
+            Route::Redis(log) => Ok(log.streams().append(&self.session, events).await.map(drop)?),
             Route::Gateway(gateway) => gateway.append(events).await,
         }
     }

@@ -132,7 +132,7 @@ impl Events {
                 Ok((number, event)) => (field, json, seam) = (number, event.into(), entry.seam),
                 Err(fault) => {
                     self.notice = notice.or(self.notice);
-                    entry.seam.into_iter().for_each(|seam| self.splice.cross(seam));
+                    self.splice.cross(entry.seam);
                     self.log.warn(line, format_args!("{fault}, and is left out"));
                     return Ok(());
                 }
@@ -180,7 +180,7 @@ impl Events {
     fn number(&mut self, incoming: Incoming) -> anyhow::Result<()> {
         let Incoming { line, row, field, fields, seam, notice } = incoming;
         self.notice = notice.or(self.notice);
-        seam.into_iter().for_each(|seam| self.splice.cross(seam));
+        self.splice.cross(seam);
         let (writer, number) = match field {
             // A writer's own numbers make its entries safe to send again, wherever they land.
             Some((Some(writer), index)) => {

@@ -35,6 +35,6 @@ pub async fn observe(route: MatchedPath, request: Request, next: Next) -> Respon
         span.set_status(Status::error(status.to_string()));
     }
     span.in_scope(|| tracing::debug!(status = status.as_u16(), "answered"));
-    METRICS.response(status.as_u16());
+    METRICS.responses.count(status.as_u16().to_string());
     response
 }

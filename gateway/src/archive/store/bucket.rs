@@ -251,7 +251,7 @@ impl Bucket {
             request.await
         };
         let answer = timeout(self.timeout, in_turn).await;
-        METRICS.archive_request(if matches!(answer, Ok(Ok(_))) { "ok" } else { "failed" });
+        METRICS.archive_requests.count(if matches!(answer, Ok(Ok(_))) { "ok" } else { "failed" });
         Ok(answer.context("no answer within the `archive-timeout`")??)
     }
 

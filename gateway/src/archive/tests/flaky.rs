@@ -21,7 +21,7 @@ use super::{
     rig::{Rig, read, replica},
     support::PATIENCE,
 };
-use crate::log::{Error, Log};
+use crate::log::{Error, Log, Streams};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -178,6 +178,6 @@ pub async fn erasing_works_on_a_full_store(rig: &Rig) {
         assert!(rig.redis.run::<bool>(&["DEL", &record]));
         rig.replace_stream(&known, &old);
         rig.check(&known).await;
-        assert_eq!(rig.archive.length(&known.session).await.unwrap(), 0);
+        assert_eq!(rig.archive.redis.length(&known.session).await.unwrap(), 0);
     }
 }

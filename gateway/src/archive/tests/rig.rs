@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::support::Redis;
 use crate::{
     archive::{Archive, Extent, Intent, store::Bucket},
-    log::{Access, Bearings, EntryId, FromFields, Log, Page, RedisLog, Result, Verbatim},
+    log::{Bearings, EntryId, FromFields, Page, PageRequest, RedisLog, Result, Streams, Verbatim},
     session_id::SessionId,
     settings::Settings,
 };
@@ -99,7 +99,12 @@ impl Rig {
         self.check(known).await;
         self.archive.take_in(&known.session, known.whole()).await.unwrap();
         self.check(known).await;
-        assert_eq!(self.archive.length(&known.session).await.unwrap(), 1, "{}", known.session);
+        assert_eq!(
+            self.archive.redis.length(&known.session).await.unwrap(),
+            1,
+            "{}",
+            known.session
+        );
         self.redis.run::<()>(&["DEL", &known.key()]);
         self.check(known).await;
     }
@@ -124,7 +129,7 @@ pub async fn read(archive: &Archive, session: &SessionId) -> Result<Vec<Verbatim
         let last = log.last().cloned();
         let from = last.as_ref().map_or(EntryId::START, |last| last.id);
         let Page { entries, more } =
-            archive.read_as::<Verbatim>(session, from, 4, Access::Bulk, &mut bearings).await?;
+            archive.read_as::<Verbatim>(PageRequest::bulk(session, from, 4), &mut bearings).await?;
         assert!(last.as_ref().is_none_or(|last| entries[0].is_same_as(last)), "{session}");
         log.extend(entries.into_iter().skip(usize::from(last.is_some())));
         if !more {

@@ -181,7 +181,7 @@ pub async fn a_stream_that_is_replaced_loses_nothing_for_the_old_ones_late_entri
         let mut late = entry(0, "late");
         late.fields[1] = r#"{"type":"session/title","data":{"title":"late"}}"#.into();
         rig.replace_stream(&known, &[late, entry(1, "new")]);
-        let mut cleaner = pin!(remove_late(&rig.archive, &session, |_| true));
+        let mut cleaner = pin!(remove_late(&*rig.archive.redis, &session, |_| true));
         let has_ended = run_for(steps, cleaner.as_mut()).await.is_some();
         known.entries = vec![entry(0, "newer"), entry(1, "newer")];
         rig.replace_stream(&known, &known.entries);
@@ -220,7 +220,7 @@ pub async fn an_eraser_that_dies_leaves_the_log_or_nothing(rig: &Rig) {
         let mut known = rig.log(format!("dead-eraser:{steps}"), true).await;
         let ended = run_for(steps, pin!(rig.archive.erase(&known.session))).await;
         // Redis answers this after the eraser's last command, which went on the same connection.
-        if rig.archive.erasure(&known.session).await.unwrap().is_some() {
+        if rig.archive.redis.erasure(&known.session).await.unwrap().is_some() {
             known.entries.clear();
             rig.check(&known).await;
             rig.append(&mut known, 3, "afresh");

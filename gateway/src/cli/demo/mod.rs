@@ -11,14 +11,14 @@ use super::serve::Started;
 use crate::{
     clock,
     http::reachable,
-    log::{Access, Head, Log, NewEvent},
+    log::{Access, Head, NewEvent, Streams},
 };
 
 /// A demo that is left running must not fill a Redis.
 const TELLINGS: usize = 20;
 
 pub async fn run(Started { hub, address }: Started) -> anyhow::Result<()> {
-    let log = &*hub.log;
+    let log = hub.log.streams();
     let session = unused_session(log).await.context("the demo's agent cannot read the log")?;
     println!("Watch the demo at http://{}/?session={session}", reachable(address));
     for write in neighbours::history(&session) {
@@ -35,7 +35,7 @@ pub async fn run(Started { hub, address }: Started) -> anyhow::Result<()> {
 }
 
 /// An earlier demo's events would have the same numbers, and this one's would be dropped as repeats.
-async fn unused_session(log: &dyn Log) -> anyhow::Result<String> {
+async fn unused_session(log: &dyn Streams) -> anyhow::Result<String> {
     let (mut session, mut number) = ("demo".to_owned(), 1);
     while log.head(&session.parse()?, Access::Bulk).await? != Head::default() {
         number += 1;
@@ -45,7 +45,7 @@ async fn unused_session(log: &dyn Log) -> anyhow::Result<String> {
 }
 
 async fn perform(
-    log: &dyn Log,
+    log: &dyn Streams,
     Write { pause, session, seq, mut event }: Write,
 ) -> anyhow::Result<()> {
     tokio::time::sleep(pause).await;

@@ -122,7 +122,8 @@ impl Archivist {
                     }
                     let has_come = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
                     let is_expiring = (has_come(gauge.expiry_nears_at) && !is_copied)
-                        || (has_come(gauge.last_call) && archive.length(&session).await? > 1);
+                        || (has_come(gauge.last_call)
+                            && archive.streams().length(&session).await? > 1);
                     let extent = match quiet {
                         _ if is_expiring => Extent::Expiring,
                         Some(quiet) => Extent::Whole(quiet.last),

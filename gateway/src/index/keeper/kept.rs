@@ -2,12 +2,11 @@
 
 use std::time::Instant;
 
-use foldgate_projection::{Fold, Reason, driver::Heavy};
+use foldgate_projection::{Fold, Reason};
 
 use crate::{
     budget::Joint,
-    clock::unix_millis,
-    folding::{Batch, Effort, Loaded, Read, Reader, Saving, Work, Workshop, checkpoints, load},
+    folding::{Loaded, Read, Reader, Saving, Work, Workshop, checkpoints, load},
     log::Page,
     offload::{Bulky, offload},
     refusal::Refusal,
@@ -52,7 +51,12 @@ impl Kept {
         }
         while let Some(batch) = next {
             let more = batch.more;
-            self = self.take(batch, workshop).await;
+            self.work.charge.add(batch.bytes);
+            self.saving.unsaved_bytes += batch.bytes;
+            self.work = match batch.fold_unwatched(self.work, workshop.settings.gap_wait, false) {
+                Ok(work) => work,
+                Err(rest) => offload(rest).await,
+            };
             if !more {
                 return self.repair(workshop, session).await;
             }
@@ -60,33 +64,6 @@ impl Kept {
         }
         drop(self);
         Self::load(workshop, session).await
-    }
-
-    async fn take(mut self, mut batch: Batch, workshop: &Workshop) -> Self {
-        let (now, is_last) = (unix_millis(), !batch.more);
-        let deadline = now.saturating_sub(workshop.settings.gap_wait.as_millis() as u64);
-        self.work.charge.add(batch.bytes);
-        self.saving.unsaved_bytes += batch.bytes;
-        let mut fold = move |Work { fold, charge }: &mut Work, effort: Effort| {
-            batch.fold_into(fold, effort, |_| now)?;
-            if is_last && fold.waiting_since().is_some() {
-                effort.allow(true)?;
-                fold.skip_holes(deadline);
-            }
-            if charge.is_due(Instant::now()) {
-                effort.allow(!fold.is_small())?;
-                charge.measure(fold);
-            }
-            Ok::<_, Heavy>(())
-        };
-        if fold(&mut self.work, Effort::Light).is_ok() {
-            return self;
-        }
-        offload(move || {
-            let _ = fold(&mut self.work, Effort::Any);
-            self
-        })
-        .await
     }
 
     async fn repair(mut self, workshop: &Workshop, session: &SessionId) -> Result<Self, Refusal> {

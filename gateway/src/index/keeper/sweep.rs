@@ -90,7 +90,8 @@ impl Sweeps {
     async fn unindexed(&self) -> log::Result<()> {
         let (workshop, mut page) = (&self.context.workshop, None);
         loop {
-            let log::Listing { sessions, next } = workshop.log.sessions(page.as_deref()).await?;
+            let log::Listing { sessions, next } =
+                workshop.log.streams().sessions(page.as_deref()).await?;
             self.look_at(self.unknown(sessions).await?).await?;
             page = next;
             if page.is_none() {

@@ -77,7 +77,7 @@ impl Term {
             context: Arc::new(context),
             agenda: Agenda::default(),
             looks: JoinSet::new(),
-            batcher: hub.log.batcher(),
+            batcher: hub.log.streams().batcher(),
             uncommitted: Changes::default(),
             name,
             commits: 0,

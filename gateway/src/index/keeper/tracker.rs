@@ -134,8 +134,11 @@ impl Tracker {
         let basis = latest.as_ref().and_then(|record| record.basis);
         let is_archived = basis.is_some_and(|(bookmark, _)| bookmark.is_archived);
         // A failover can undo a trim, and an archiver can stop just before one.
-        let length =
-            if is_archived { context.workshop.log.length(session).await.ok() } else { None };
+        let length = if is_archived {
+            context.workshop.log.streams().length(session).await.ok()
+        } else {
+            None
+        };
         self.is_put_away = length.is_some_and(|length| length <= 1);
         if self.is_put_away {
             self.drop_fold();

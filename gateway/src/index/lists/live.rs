@@ -62,7 +62,7 @@ impl ListWatch {
         let subscription = post.subscribe(query.scope.clone());
         let health = Health::of(store.is_complete().await?);
         let (list, first) = Box::pin(List::open(store.clone(), hub.charge(holder), query)).await?;
-        let first = outlet.reserve(Event::frame(&first, &hub.limits().responses))?;
+        let first = outlet.reserve(Event::frame(&first, &hub.resources.responses))?;
         let _permits = (permit.used(), admission);
         [first, Event::ping(health.ping())]
             .iter()
@@ -112,7 +112,7 @@ impl Follower {
                 self.mailbox.put(|mail| mail.is_doubtful = true);
                 continue;
             };
-            let event = self.list.poll().map(|it| Event::frame(&it, &self.hub.limits().responses));
+            let event = self.list.poll().map(|it| Event::frame(&it, &self.hub.resources.responses));
             match event.map(|event| self.outlet.reserve(event)) {
                 Some(Ok(event)) => self.outlet.send(&event, Instant::now()),
                 Some(Err(_)) => return,

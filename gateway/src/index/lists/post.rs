@@ -12,8 +12,8 @@ use slab::Slab;
 use tokio::{sync::Notify, time::sleep};
 
 use crate::{
-    index::store::{Bulletin, Store},
-    log,
+    index::store::Store,
+    log::{self, ChangeCursor},
     scope::Scope,
     session_id::SessionId,
 };
@@ -66,18 +66,15 @@ impl Mailbox {
     }
 
     pub fn put(&self, write: impl FnOnce(&mut Mail)) {
-        let mail = &mut *self.mail.lock();
-        write(mail);
-        if mail.is_doubtful || mail.changed.len() > MOST_CHANGES {
-            (mail.changed, mail.is_doubtful) = (HashSet::new(), true);
-        }
+        write(&mut self.mail.lock());
+        self.keep_at_most(MOST_CHANGES);
         self.bell.notify_one();
     }
 
     /// Past this many sessions, it only remembers to read all of its rows.
     pub fn keep_at_most(&self, sessions: usize) {
         let mail = &mut *self.mail.lock();
-        if mail.changed.len() > sessions {
+        if mail.is_doubtful || mail.changed.len() > sessions {
             (mail.changed, mail.is_doubtful) = (HashSet::new(), true);
         }
     }
@@ -125,15 +122,15 @@ impl Post {
 
     /// Never returns. It asks nothing of the store while no list is open.
     pub async fn deliver(self: Arc<Self>, store: Arc<dyn Store>) {
-        let (mut last, mut told) = (None, None);
+        let (mut cursor, mut told) = (ChangeCursor::default(), None);
         loop {
             if self.round.lock().mailboxes.is_empty() {
                 self.subscribed.notified().await;
-                last = None;
+                cursor = ChangeCursor::default();
             }
             let newcomers = std::mem::take(&mut self.round.lock().newcomers);
             let health =
-                self.read(&*store, &mut last).await.map_or(Health::Unreachable, Health::of);
+                self.read(&*store, &mut cursor).await.map_or(Health::Unreachable, Health::of);
             let tell = |mailbox: &Arc<Mailbox>| mailbox.put(|mail| mail.health = Some(health));
             if told.replace(health) == Some(health) {
                 newcomers.iter().for_each(tell);
@@ -144,22 +141,18 @@ impl Post {
         }
     }
 
-    /// Hands out the bulletins after `last`, and says whether the index was complete before them.
-    async fn read(&self, store: &dyn Store, last: &mut Option<Bulletin>) -> log::Result<bool> {
+    /// Hands out the changes after `cursor`, and says whether the index was complete before them.
+    async fn read(&self, store: &dyn Store, cursor: &mut ChangeCursor) -> log::Result<bool> {
         let is_complete = store.is_complete().await?;
-        let mut bulletins = store.bulletins(last.as_ref().map(|last| &*last.id)).await?;
-        let previous = std::mem::replace(last, bulletins.first().cloned());
+        let read = store.bulletins(cursor.back_to()).await?;
         let round = self.round.lock();
-        let follows_on = match previous {
-            Some(previous) => bulletins.pop() == Some(previous),
-            None => bulletins.is_empty(),
-        };
-        // A list may have read a commit that Redis then lost, bulletin and all, before this came to
-        // it. Such a loss ends the keeper's term, so a new term is a cause for doubt too.
-        if follows_on && !bulletins.iter().any(Bulletin::begins_term) {
-            bulletins.iter().flat_map(|it| &it.sessions).for_each(|session| round.tell_of(session));
-        } else {
-            round.mailboxes.iter().for_each(|(_, it)| it.put(|mail| mail.is_doubtful = true));
+        // A list may have read a commit that Redis then lost, with its entry, before this came to it.
+        // Such a loss ends the keeper's term, so the empty entry of a new term is a cause for doubt too.
+        match cursor.accept(read).filter(|new| new.iter().all(|it| !it.sessions.is_empty())) {
+            Some(new) => new.iter().flat_map(|it| &it.sessions).for_each(|id| round.tell_of(id)),
+            None => {
+                round.mailboxes.iter().for_each(|(_, it)| it.put(|mail| mail.is_doubtful = true))
+            }
         }
         Ok(is_complete)
     }

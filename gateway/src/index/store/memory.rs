@@ -8,8 +8,11 @@ use std::{
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::{BULLETINS, Bulletin, Changes, Commit, End, Lease, Range, Record, Store};
-use crate::{log::Result, session_id::SessionId};
+use super::{Changes, Commit, End, Lease, Range, Record, Store};
+use crate::{
+    log::{ChangedIds, Result},
+    session_id::SessionId,
+};
 
 #[derive(Default)]
 pub struct MemoryStore(Mutex<Contents>);
@@ -18,7 +21,7 @@ pub struct MemoryStore(Mutex<Contents>);
 struct Contents {
     records: HashMap<SessionId, Record>,
     order: BTreeSet<String>,
-    bulletins: VecDeque<Bulletin>,
+    bulletins: VecDeque<ChangedIds>,
     /// `None` until there is a keeper to tell.
     forgotten: Option<Vec<SessionId>>,
 }
@@ -40,8 +43,8 @@ impl Contents {
             }
         }
         if !changes.shown.is_empty() {
-            bulletins.truncate(BULLETINS - 1);
-            bulletins.push_front(Bulletin {
+            bulletins.truncate(ChangedIds::KEPT - 1);
+            bulletins.push_front(ChangedIds {
                 id: stamp.into(),
                 stamp: stamp.into(),
                 sessions: changes.shown.clone(),
@@ -100,7 +103,7 @@ impl Store for MemoryStore {
         Ok(true)
     }
 
-    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<Bulletin>> {
+    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>> {
         let bulletins = &self.0.lock().bulletins;
         let newer = bulletins.iter().take_while(|it| back_to.is_some_and(|id| id != it.id)).count();
         Ok(bulletins.iter().take(newer + 1).cloned().collect())

@@ -10,10 +10,10 @@ use super::{
     order::{self, Range},
     record::{Announcement, Record},
 };
-use crate::{log::Result, session_id::SessionId};
-
-/// How many bulletins are kept. A replica that falls further behind reads its lists afresh.
-const BULLETINS: usize = 200;
+use crate::{
+    log::{ChangedIds, Result},
+    session_id::SessionId,
+};
 
 #[async_trait]
 pub trait Store: Send + Sync {
@@ -39,8 +39,9 @@ pub trait Store: Send + Sync {
     /// Whether the index has had every session, and has a keeper.
     async fn is_complete(&self) -> Result<bool>;
 
-    /// The latest bulletins, newest first, back as far as the one with this id.
-    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<Bulletin>>;
+    /// Which summaries the latest commits changed, newest first, back as far as the entry with this id.
+    /// Taking the lease adds an entry with no sessions, and nothing else does.
+    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>>;
 }
 
 pub struct Lease {
@@ -61,22 +62,6 @@ pub enum Commit {
 pub enum End {
     Low,
     High,
-}
-
-/// Tells every replica which summaries a commit has changed.
-#[derive(Clone, PartialEq)]
-pub struct Bulletin {
-    pub id: String,
-    /// After a failover, another bulletin may come to have the same id.
-    pub stamp: String,
-    pub sessions: Vec<SessionId>,
-}
-
-impl Bulletin {
-    /// Taking the lease adds one with no sessions, and nothing else does.
-    pub fn begins_term(&self) -> bool {
-        self.sessions.is_empty()
-    }
 }
 
 #[derive(Default)]

@@ -3,13 +3,10 @@
 //! An erasure leaves a record. A reader's `sieve` goes by that record to hide the entries that come
 //! late, and the `cleaner` removes them.
 
-mod cleaner;
 mod sieve;
 
-pub use self::{
-    cleaner::{remove_late, start_cleaner},
-    sieve::Sifting,
-};
+use self::sieve::Sieve;
+pub use self::sieve::Sifting;
 use super::{Amendment, Entry, EntryId, Erasure, Error, Removal, Result, Streams, read_to_end};
 use crate::session_id::SessionId;
 
@@ -36,6 +33,23 @@ pub async fn erase_live(
         }
     }
     Err(Error::Changing)
+}
+
+/// Gives the session's record, with no late entry left. Entries that wait go too if `may_go` says so
+/// of the last one, and else this fails as [`Error::Changing`].
+pub async fn remove_late(
+    log: &dyn Streams,
+    session: &SessionId,
+    may_go: impl FnOnce(EntryId) -> bool,
+) -> Result<Option<Erasure>> {
+    let Some(stored) = log.erasure(session).await? else { return Ok(None) };
+    let sieve = Sieve::of(log, session, stored).await?;
+    if sieve.is_clean() {
+        return Ok(Some(sieve.stored));
+    } else if !sieve.last_waiting().is_none_or(may_go) {
+        return Err(Error::Changing);
+    }
+    sieve.remove(log, session).await?.ok_or(Error::Changing).map(Some)
 }
 
 /// The record that is being made of the entries so far.

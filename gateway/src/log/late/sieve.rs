@@ -17,8 +17,8 @@ use foldgate_projection::Registry;
 
 use crate::{
     log::{
-        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Head, Mark, Page, Removal,
-        Result, Streams, erasure::numbers, read_to_end,
+        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Head, Mark, Page,
+        PageRequest, Removal, Result, Streams, erasure::numbers, read_to_end,
     },
     session_id::SessionId,
 };
@@ -192,14 +192,14 @@ impl Sifting {
         self.sieve.as_ref().is_none_or(|sieve| sieve.is_clean())
     }
 
-    /// The page at `from`, less its late entries. `read` gives a page as it is stored.
-    pub async fn read<E: FromFields, F: Future<Output = Result<Page<E>>>>(
+    /// The page, less its late entries. `read` gives a page as it is stored.
+    pub async fn read<'a, E: FromFields, F: Future<Output = Result<Page<E>>>>(
         &mut self,
         log: &dyn Streams,
-        session: &SessionId,
-        from: EntryId,
-        read: impl Fn(EntryId) -> F,
+        request @ PageRequest { session, from, .. }: PageRequest<'a>,
+        read: impl Fn(PageRequest<'a>) -> F + Sync,
     ) -> Result<Page<E>> {
+        let read = |from| read(PageRequest { from, ..request });
         let mut page = self.judged_page(log, session, from.without_era(), &read).await?;
         let Some(sieve) = self.sieve.as_ref().filter(|_| self.is_active()) else { return Ok(page) };
         if !sieve.is_clean() {

@@ -8,7 +8,7 @@ use redis::Cmd;
 
 use super::RedisLog;
 use crate::{
-    log::{Error, Log, Result},
+    log::{Error, Result, Streams},
     session_id::SessionId,
 };
 

@@ -110,23 +110,30 @@ impl Connections {
                 Err(error) if error.is_io_error() => return Err(error),
                 Err(_) => None,
             };
-        let (address, lost) = (server.clone(), CancellationToken::new());
+        let mut connections = Self {
+            watch: poll.clone(),
+            bulk: poll.clone(),
+            poll,
+            server: server.clone(),
+            // In a cluster, reads of a node that has failed would hold every permit until they timed out.
+            long_replies: Semaphore::new(if is_cluster {
+                Semaphore::MAX_PERMITS
+            } else {
+                LONG_REPLIES
+            }),
+            role: None,
+            coverage: Coverage::None,
+            has_transactions,
+            has_scripts,
+            lost: CancellationToken::new(),
+        };
         if !is_cluster {
-            let coverage = if tracked.is_some() { Coverage::Complete } else { Coverage::None };
-            let (watch, bulk) =
-                (tracked.unwrap_or_else(|| poll.clone()), connect(server, &config).await?);
-            return Ok(Self {
-                role: poll.clone().role().await?,
-                watch,
-                poll,
-                bulk,
-                server: address,
-                long_replies: Semaphore::new(LONG_REPLIES),
-                has_scripts,
-                coverage,
-                has_transactions,
-                lost,
-            });
+            if let Some(watch) = tracked {
+                (connections.watch, connections.coverage) = (watch, Coverage::Complete);
+            }
+            connections.bulk = connect(server, &config).await?;
+            connections.role = connections.poll.clone().role().await?;
+            return Ok(connections);
         }
 
         let cluster = |server, timeout| {
@@ -139,33 +146,15 @@ impl Connections {
         let join = async |builder: redis::cluster::ClusterClientBuilder| {
             builder.build()?.get_async_generic_connection().await.map(Connection::Cluster)
         };
-        let poll = join(cluster(server.clone(), timeout)).await?;
-        let (watch, coverage) = match tracked {
-            Some(_) => (
-                join(
-                    cluster(resp3, timeout)
-                        .use_protocol(ProtocolVersion::RESP3)
-                        .push_sender(pushes),
-                )
-                .await?,
-                Coverage::Partial,
-            ),
-            None => (poll.clone(), Coverage::None),
-        };
-        let bulk = join(cluster(server, timeout * BULK_PATIENCE)).await?;
-        Ok(Self {
-            watch,
-            poll,
-            bulk,
-            server: address,
-            // Reads of a node that has failed would hold every permit until they timed out.
-            long_replies: Semaphore::new(Semaphore::MAX_PERMITS),
-            has_scripts,
-            role: None,
-            coverage,
-            has_transactions,
-            lost,
-        })
+        connections.poll = join(cluster(server.clone(), timeout)).await?;
+        connections.watch = connections.poll.clone();
+        if tracked.is_some() {
+            let watch = cluster(resp3, timeout).use_protocol(ProtocolVersion::RESP3);
+            connections.watch = join(watch.push_sender(pushes)).await?;
+            connections.coverage = Coverage::Partial;
+        }
+        connections.bulk = join(cluster(server, timeout * BULK_PATIENCE)).await?;
+        Ok(connections)
     }
 
     pub fn get(&self, access: Access) -> Connection {

@@ -37,7 +37,8 @@ use self::{address::Address, batcher::RedisBatcher, link::Link, pages::Pages, tl
 pub use self::{archiving::Trim, catalog::Listed};
 use super::{
     Access, Amendment, Batcher, Bearings, Entry, EntryId, Erasure, Error, FromFields, Head,
-    Listing, Log, NewEvent, Page, Reminders, Result, Sifting, Signal, Signals, Streams, erase_live,
+    Listing, Log, NewEvent, Page, PageRequest, Reminders, Result, Sifting, Signal, Signals,
+    Streams, erase_live,
 };
 use crate::{
     offload::LARGE,
@@ -96,25 +97,15 @@ impl RedisLog {
     /// is an error.
     pub async fn read_as<E: FromFields>(
         &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        access: Access,
+        request: PageRequest<'_>,
         sifting: &mut Sifting,
     ) -> Result<Page<E>> {
-        let read = |from| self.read_stored(session, from, count, access);
-        sifting.read(self, session, from, read).await
+        sifting.read(self, request, |request| self.read_stored(request)).await
     }
 
     /// The same, with the late ones.
-    pub async fn read_stored<E: FromFields>(
-        &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        access: Access,
-    ) -> Result<Page<E>> {
-        self.pages.read(&self.link, &self.link.stream_key.key(session), from, count, access).await
+    pub async fn read_stored<E: FromFields>(&self, request: PageRequest<'_>) -> Result<Page<E>> {
+        self.pages.read(&self.link, request).await
     }
 
     /// Runs a command that is not about a log, on the connection that carries no tokens.
@@ -146,16 +137,11 @@ impl RedisLog {
 
 #[async_trait]
 impl Streams for RedisLog {
-    async fn read_live(
-        &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        access: Access,
-    ) -> Result<Page> {
-        match self.read_stored(session, from, count, access).await {
+    async fn read_live(&self, request: PageRequest<'_>) -> Result<Page> {
+        match self.read_stored(request).await {
             Err(Error::NotAStream) => {
-                let entries = (from == EntryId::START).then(Entry::default).into_iter().collect();
+                let entries =
+                    (request.from == EntryId::START).then(Entry::default).into_iter().collect();
                 Ok(Page { entries, more: false })
             }
             page => page,
@@ -188,33 +174,6 @@ impl Streams for RedisLog {
 
     async fn amend(&self, session: &SessionId, amendment: Amendment<'_>) -> Result<bool> {
         self.write_record(session, amendment).await
-    }
-
-    fn reminders(&self) -> &Reminders {
-        &self.reminders
-    }
-}
-
-#[async_trait]
-impl Log for RedisLog {
-    async fn read(
-        &self,
-        session: &SessionId,
-        from: EntryId,
-        count: usize,
-        access: Access,
-        Bearings { sifting, .. }: &mut Bearings,
-    ) -> Result<Page> {
-        let is_first = !sifting.is_known();
-        let page = match self.read_as(session, from, count, access, sifting).await {
-            Err(Error::NotAStream) => self.read_live(session, from, count, access).await?,
-            page => page?,
-        };
-        // After the read, since an archiver lists a session before it trims.
-        if is_first || (from == EntryId::START && !page.entries.is_empty()) {
-            self.check_unarchived(session).await.inspect_err(|_| *sifting = Sifting::default())?;
-        }
-        Ok(page)
     }
 
     fn batcher(&self) -> Option<Box<dyn Batcher>> {
@@ -265,15 +224,6 @@ impl Log for RedisLog {
             .await
     }
 
-    async fn erase(&self, session: &SessionId) -> Result<()> {
-        self.check_unarchived(session).await?;
-        erase_live(self, session, Erasure::default()).await?;
-        self.drop_checkpoint(session).await?;
-        // An archiver lists a session before it reads any entry, so one that began meanwhile shows.
-        self.check_unarchived(session).await?;
-        self.until_replicated(session).await
-    }
-
     async fn sessions(&self, page: Option<&str>) -> Result<Listing> {
         scan::sessions(&self.link, page).await
     }
@@ -301,6 +251,40 @@ impl Log for RedisLog {
 
     fn signals(&self) -> &Signals {
         &self.link.signals
+    }
+
+    fn reminders(&self) -> &Reminders {
+        &self.reminders
+    }
+}
+
+#[async_trait]
+impl Log for RedisLog {
+    fn streams(&self) -> &dyn Streams {
+        self
+    }
+
+    async fn read(&self, request: PageRequest<'_>, bearings: &mut Bearings) -> Result<Page> {
+        let (PageRequest { session, from, .. }, sifting) = (request, &mut bearings.sifting);
+        let is_first = !sifting.is_known();
+        let page = match self.read_as(request, sifting).await {
+            Err(Error::NotAStream) => self.read_live(request).await?,
+            page => page?,
+        };
+        // After the read, since an archiver lists a session before it trims.
+        if is_first || (from == EntryId::START && !page.entries.is_empty()) {
+            self.check_unarchived(session).await.inspect_err(|_| *sifting = Sifting::default())?;
+        }
+        Ok(page)
+    }
+
+    async fn erase(&self, session: &SessionId) -> Result<()> {
+        self.check_unarchived(session).await?;
+        erase_live(self, session, Erasure::default()).await?;
+        self.drop_checkpoint(session).await?;
+        // An archiver lists a session before it reads any entry, so one that began meanwhile shows.
+        self.check_unarchived(session).await?;
+        self.until_replicated(session).await
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {

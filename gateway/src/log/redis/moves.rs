@@ -4,42 +4,27 @@
 //! their way to the store. They then join the log with no change to any stream, ahead of what readers
 //! have read since. So each rise of a version in the catalog is also added to a short stream of its own.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use async_stream::stream;
 use futures_util::{Stream, StreamExt};
 use tokio::time::sleep;
 
 use super::RedisLog;
-use crate::log::{Result, Signal};
-
-/// An entry's id, with the field that names its session.
-type Move = (String, [String; 2]);
-
-/// Below the id of any entry.
-const START: &str = "0-0";
+use crate::log::{ChangeCursor, ChangedIds, Result, Signal};
 
 impl RedisLog {
     /// A [`Signal::Moved`] for each change from now on. It asks once in each `pause`.
     pub fn moves(self: Arc<Self>, pause: Duration) -> impl Stream<Item = Signal> {
         stream! {
-            let mut last = self.last_move().await.ok();
+            let (key, mut cursor) = (self.moves_key(), ChangeCursor::default());
+            let _ = self.changed_ids(&key, None).await.map(|newest| cursor.accept(newest));
             loop {
                 sleep(pause).await;
-                let Ok(moves) = self.moves_from(last.as_deref().unwrap_or(START)).await else {
-                    continue;
-                };
-                let first = moves.first().map(|(id, _)| id.as_str());
-                let known = match last.as_deref() {
-                    Some(START) => Some(0),
-                    Some(last) if first == Some(last) => Some(1),
-                    // Redis has lost or trimmed some, or was away at the start.
-                    _ => None,
-                };
-                last = Some(moves.last().map_or(START, |(id, _)| id).into());
-                match known {
-                    Some(known) => for (_, [_, session]) in &moves[known..] {
-                        yield Signal::Moved(session.parse().ok());
+                let Ok(read) = self.changed_ids(&key, cursor.back_to()).await else { continue };
+                match cursor.accept(read) {
+                    Some(moves) => for session in moves.into_iter().flat_map(|it| it.sessions) {
+                        yield Signal::Moved(Some(session));
                     },
                     None => yield Signal::Moved(None),
                 }
@@ -47,20 +32,23 @@ impl RedisLog {
         }
     }
 
-    /// Sends those to the listener of [`Log::signals`](crate::log::Log::signals). It never returns.
+    /// Sends those to the listener of [`Streams::signals`](crate::log::Streams::signals). It never returns.
     pub async fn signal_moves(self: Arc<Self>, pause: Duration) {
         self.clone().moves(pause).for_each(async |signal| self.link.signals.send(signal)).await;
     }
 
-    async fn last_move(&self) -> Result<String> {
+    /// The entries of this stream, or the index's, that a [`ChangeCursor`] asks for.
+    pub async fn changed_ids(&self, key: &str, back_to: Option<&str>) -> Result<Vec<ChangedIds>> {
         let mut range = redis::cmd("XREVRANGE");
-        let moves: Vec<Move> =
-            self.run(range.arg(self.moves_key()).arg(&["+", "-", "COUNT", "1"])).await?;
-        Ok(moves.into_iter().next().map_or(START.into(), |(id, _)| id))
-    }
-
-    async fn moves_from(&self, id: &str) -> Result<Vec<Move>> {
-        self.run(redis::cmd("XRANGE").arg(self.moves_key()).arg(id).arg("+")).await
+        range.arg(key).arg("+").arg(back_to.unwrap_or("-"));
+        range.arg(back_to.is_none().then_some(("COUNT", 1)));
+        let entries: Vec<(String, HashMap<String, String>)> = self.run(&range).await?;
+        let parse = |(id, fields): (String, HashMap<String, String>)| {
+            let ids = fields.get("sessions").or(fields.get("session"));
+            let sessions = ids.iter().flat_map(|ids| ids.split(' ')).flat_map(str::parse).collect();
+            ChangedIds { id, stamp: fields.get("stamp").cloned().unwrap_or_default(), sessions }
+        };
+        Ok(entries.into_iter().map(parse).collect())
     }
 
     /// In a cluster, it has the catalog's slot.

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use redis::{Cmd, Value};
 
 use super::{commands::refusal_as_none, link::Link, reply};
-use crate::log::{Access, EntryId, Error, FromFields, Page, PageSize, Result};
+use crate::log::{Access, Error, FromFields, Page, PageRequest, PageSize, Result};
 
 const SCRIPT: &str = include_str!("page.lua");
 /// Without the script, a page can be so large that Redis closes the connection. The next try must
@@ -38,19 +38,23 @@ impl Pages {
     pub async fn read<E: FromFields>(
         &self,
         link: &Link,
-        key: &str,
-        from: EntryId,
-        count: usize,
-        access: Access,
+        request: PageRequest<'_>,
     ) -> Result<Page<E>> {
-        if access != Access::Bulk {
-            self.read_tail(link, key, from, count, access).await
-        } else if link.current().is_some_and(|current| current.has_scripts)
-            && (count < LONG_PAGE || !self.is_small(link, key).await?)
+        let PageRequest { session, from, count, access } = request;
+        let key = link.stream_key.key(session);
+        if access == Access::Bulk
+            && link.current().is_some_and(|current| current.has_scripts)
+            && (count < LONG_PAGE || !self.is_small(link, &key).await?)
         {
-            self.read_by_size(link, key, from, count).await
+            let mut script = redis::cmd("EVAL_RO");
+            script.arg(SCRIPT).arg(1).arg(key).arg(from.to_string());
+            script.arg(count).arg(PageSize::BYTES).arg(PageSize::BLIND);
+            let read = link.request(async |connections| {
+                reply::packed_page(connections.long_command(&script).await?, &self.event_field)
+            });
+            read.await
         } else {
-            self.read_by_count(link, key, from, count).await
+            self.read_by_count(link, &key, request).await
         }
     }
 
@@ -72,52 +76,28 @@ impl Pages {
         Ok(is_small)
     }
 
-    async fn read_tail<E: FromFields>(
-        &self,
-        link: &Link,
-        key: &str,
-        from: EntryId,
-        count: usize,
-        access: Access,
-    ) -> Result<Page<E>> {
-        let range = range(key, from, count);
-        let read = link.request(async |connections| {
-            reply::entries(connections.get(access).command(&range).await?, &self.event_field)
-        });
-        Ok(Page::of(read.await?, count))
-    }
-
-    async fn read_by_size<E: FromFields>(
-        &self,
-        link: &Link,
-        key: &str,
-        from: EntryId,
-        count: usize,
-    ) -> Result<Page<E>> {
-        let mut script = redis::cmd("EVAL_RO");
-        script.arg(SCRIPT).arg(1).arg(key).arg(from.to_string());
-        script.arg(count).arg(PageSize::BYTES).arg(PageSize::BLIND);
-        link.request(async |connections| {
-            reply::packed_page(connections.long_command(&script).await?, &self.event_field)
-        })
-        .await
-    }
-
     async fn read_by_count<E: FromFields>(
         &self,
         link: &Link,
         key: &str,
-        from: EntryId,
-        count: usize,
+        PageRequest { from, count, access, .. }: PageRequest<'_>,
     ) -> Result<Page<E>> {
-        let is_cautious = self.lost_long_page.lock().is_some_and(|lost| lost.elapsed() < CAUTION);
-        let count = if is_cautious { count.min(PageSize::BLIND) } else { count };
-        let (range, was_connected) = (range(key, from, count), link.current().is_some());
+        let is_long = access == Access::Bulk && count > PageSize::BLIND;
+        let is_cautious =
+            is_long && self.lost_long_page.lock().is_some_and(|lost| lost.elapsed() < CAUTION);
+        let count = if is_cautious { PageSize::BLIND } else { count };
+        let may_be_lost = is_long && !is_cautious && link.current().is_some();
+        let mut range = redis::cmd("XRANGE");
+        range.arg(key).arg(from.to_string()).arg("+").arg("COUNT").arg(count);
         let read = link.request(async |connections| {
-            reply::entries(connections.long_command(&range).await?, &self.event_field)
+            let reply = match access {
+                Access::Bulk => connections.long_command(&range).await,
+                _ => connections.get(access).command(&range).await,
+            };
+            reply::entries(reply?, &self.event_field)
         });
         let entries = read.await;
-        if was_connected && count > PageSize::BLIND && matches!(entries, Err(Error::Unreachable)) {
+        if may_be_lost && matches!(entries, Err(Error::Unreachable)) {
             *self.lost_long_page.lock() = Some(Instant::now());
         }
         Ok(Page::of(entries?, count))
@@ -126,10 +106,4 @@ impl Pages {
 
 pub(super) fn memory_usage(key: &str) -> Cmd {
     redis::cmd("MEMORY").arg("USAGE").arg(key).arg("SAMPLES").arg(MOST_NODES).clone()
-}
-
-fn range(key: &str, from: EntryId, count: usize) -> Cmd {
-    let mut range = redis::cmd("XRANGE");
-    range.arg(key).arg(from.to_string()).arg("+").arg("COUNT").arg(count);
-    range
 }

@@ -14,12 +14,10 @@ use redis::Cmd;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{
-    Announcement, BULLETINS, Bulletin, Changes, Commit, End, Lease, Range, Record, Store, order,
-};
+use super::{Announcement, Changes, Commit, End, Lease, Range, Record, Store, order};
 use crate::{
     archive::Archive,
-    log::{Coverage, Error, Log, RedisLog, Result},
+    log::{ChangedIds, Coverage, Error, RedisLog, Result, Streams},
     session_id::SessionId,
     settings::Settings,
     telemetry::METRICS,
@@ -120,7 +118,7 @@ impl RedisStore {
         let keys = &self.keys[..Key::Bulletins as usize];
         let mut script = redis::cmd("EVAL");
         script.arg(include_str!("forget.lua")).arg(keys.len()).arg(keys);
-        script.arg(session.as_str()).arg(&json).arg(fastrand::u64(..)).arg(BULLETINS);
+        script.arg(session.as_str()).arg(&json).arg(fastrand::u64(..)).arg(ChangedIds::KEPT);
         self.redis.run(script.arg(order::members(session, &summary.unwrap_or_default()))).await
     }
 
@@ -164,7 +162,7 @@ impl Store for RedisStore {
         self.repeat_erasures().await?;
         let mut script = self.keepers_script(include_str!("lease.lua"));
         let lease: Option<(u64, Option<u8>)> =
-            self.redis.run(script.arg(stamp).arg(BULLETINS)).await?;
+            self.redis.run(script.arg(stamp).arg(ChangedIds::KEPT)).await?;
         Ok(lease.map(|(since, built)| Lease { since, is_built: built.is_some() }))
     }
 
@@ -189,7 +187,7 @@ impl Store for RedisStore {
         }));
         if !changes.shown.is_empty() {
             let sessions = Vec::from_iter(changes.shown.iter().map(SessionId::as_str)).join(" ");
-            let most = BULLETINS.to_string();
+            let most = ChangedIds::KEPT.to_string();
             commands.push(json!([
                 "", bulletins, "XADD", "MAXLEN", most, "*", "stamp", next, "sessions", sessions
             ]));
@@ -202,7 +200,7 @@ impl Store for RedisStore {
             .await?;
         let Some(forgotten) = forgotten else { return Ok(Commit::Overtaken) };
         METRICS.announcements.increment(changes.announcements.len() as u64);
-        Ok(Commit::Written { forgotten: sessions_in(&forgotten) })
+        Ok(Commit::Written { forgotten: forgotten.split(' ').flat_map(str::parse).collect() })
     }
 
     async fn forget(&self, session: &SessionId) -> Result<()> {
@@ -246,27 +244,15 @@ impl Store for RedisStore {
         Ok(is_complete)
     }
 
-    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<Bulletin>> {
-        let mut range = redis::cmd("XREVRANGE");
-        range.arg(self.key(Key::Bulletins)).arg("+").arg(back_to.unwrap_or("-"));
-        range.arg("COUNT").arg(if back_to.is_some() { BULLETINS } else { 1 });
-        let entries: Vec<(String, [String; 4])> = self.redis.run(&range).await?;
-        if matches!(&entries[..], [(id, _)] if Some(&**id) == back_to) {
+    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>> {
+        let entries = self.redis.changed_ids(self.key(Key::Bulletins), back_to).await?;
+        if matches!(&entries[..], [only] if Some(&*only.id) == back_to) {
             self.calm.lock().found_no_bulletin = Some(Instant::now());
         } else {
             *self.calm.lock() = Calm::default();
         }
-        let bulletin = |(id, [_, stamp, _, sessions]): (String, [String; 4])| Bulletin {
-            id,
-            stamp,
-            sessions: sessions_in(&sessions),
-        };
-        Ok(entries.into_iter().map(bulletin).collect())
+        Ok(entries)
     }
-}
-
-fn sessions_in(ids: &str) -> Vec<SessionId> {
-    ids.split(' ').filter_map(|id| id.parse().ok()).collect()
 }
 
 /// Inside a script, each release of Redis has its own words for it.

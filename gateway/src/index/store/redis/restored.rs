@@ -2,7 +2,7 @@
 //! those in time, but no list may show them meanwhile.
 
 use super::{RedisStore, Store};
-use crate::log::{EntryId, Log, Result};
+use crate::log::{EntryId, Result, Streams};
 
 /// An erasure may have been under way at the index's last change, and clocks differ.
 const MARGIN_MILLIS: u64 = 60_000;

@@ -1,12 +1,13 @@
-//! What all users of a replica must share, besides the memory of sessions and their loads.
+//! What all users of a replica must share.
 
 use std::sync::Arc;
 
 use crate::{
     budget::{Budget, Turns},
+    folding::Workshop,
     outlet::Bodies,
     refusal::Refusal,
-    settings::{Settings, bytes},
+    settings::bytes,
 };
 
 /// The views of a session that are rendered at once may be of this much fold in all, or else one.
@@ -16,7 +17,9 @@ const LARGEST_REQUESTS: usize = 4;
 const LEAST_REQUEST_MEMORY: usize = 16 << 20;
 const OPENINGS_PER_THREAD: usize = 8;
 
-pub struct Limits {
+pub struct Resources {
+    /// It has the memory of sessions, and the turns for their loads.
+    pub workshop: Workshop,
     pub(super) threads: usize,
     pub(super) viewers: Arc<Budget>,
     /// Nothing can count a large view until it is finished, so it takes a turn for each KiB of its fold.
@@ -29,16 +32,18 @@ pub struct Limits {
     pub requests: Arc<Budget>,
 }
 
-impl Limits {
-    pub fn new(settings: &Settings, jobs: usize) -> Self {
+impl Resources {
+    pub fn new(workshop: Workshop) -> Self {
+        let settings = &workshop.settings;
         let requests = bytes(settings.max_request_size).saturating_mul(LARGEST_REQUESTS);
         Self {
             threads: settings.threads(),
             viewers: Budget::new(settings.max_viewers.get(), Refusal::Limit("max-viewers")),
-            renderings: Turns::new(jobs * RENDERING_KIB),
+            renderings: Turns::new(workshop.jobs * RENDERING_KIB),
             openings: Turns::new(settings.threads() * OPENINGS_PER_THREAD),
             responses: Bodies::new(bytes(settings.max_response_memory)),
             requests: Budget::new(requests.max(LEAST_REQUEST_MEMORY), Refusal::RequestBodies),
+            workshop,
         }
     }
 }

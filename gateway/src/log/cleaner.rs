@@ -16,11 +16,8 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::sieve::Sieve;
-use crate::{
-    log::{EntryId, Erasure, Error, Result, Streams},
-    session_id::SessionId,
-};
+use super::{EntryId, Error, Log, remove_late};
+use crate::session_id::SessionId;
 
 /// The least time between two looks at a session. It doubles while they find nothing.
 const PACE: Duration = Duration::from_millis(500);
@@ -29,9 +26,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 /// Entries that wait are removed once no other has joined them for this long.
 const GRACE: Duration = Duration::from_secs(10);
 
-pub fn start_cleaner(log: Arc<dyn Streams>, registry: Registry) {
+pub fn start_cleaner(log: Arc<dyn Log>, registry: Registry) {
     let (sender, mut reminders) = mpsc::unbounded_channel();
-    log.reminders().connect(sender, registry);
+    log.streams().reminders().connect(sender, registry);
     tokio::spawn(async move {
         let (mut sessions, mut tasks) = (HashMap::<SessionId, Arc<Notify>>::new(), JoinSet::new());
         loop {
@@ -51,7 +48,7 @@ pub fn start_cleaner(log: Arc<dyn Streams>, registry: Registry) {
     });
 }
 
-async fn look_after(log: Arc<dyn Streams>, session: SessionId, reminder: Arc<Notify>) -> SessionId {
+async fn look_after(log: Arc<dyn Log>, session: SessionId, reminder: Arc<Notify>) -> SessionId {
     let (mut pause, mut is_finished, mut has_warned) = (PACE, false, false);
     let mut waiting: Option<(EntryId, Instant)> = None;
     loop {
@@ -66,7 +63,7 @@ async fn look_after(log: Arc<dyn Streams>, session: SessionId, reminder: Arc<Not
             waiting.take_if(|(known, _)| *known != last);
             waiting.get_or_insert((last, Instant::now())).1.elapsed() >= GRACE && is_finished
         };
-        let most = match Box::pin(remove_late(&*log, &session, has_had_its_time)).await {
+        let most = match Box::pin(remove_late(log.streams(), &session, has_had_its_time)).await {
             Ok(erasure) if is_finished => {
                 waiting = None;
                 match erasure.map_or(Duration::ZERO, |erasure| erasure.time_left()) {
@@ -85,21 +82,4 @@ async fn look_after(log: Arc<dyn Streams>, session: SessionId, reminder: Arc<Not
         pause = most.min(2 * pause);
     }
     session
-}
-
-/// Gives the session's record, with no late entry left. Entries that wait go too if `may_go` says so
-/// of the last one, and else this fails as [`Error::Changing`].
-pub async fn remove_late(
-    log: &dyn Streams,
-    session: &SessionId,
-    may_go: impl FnOnce(EntryId) -> bool,
-) -> Result<Option<Erasure>> {
-    let Some(stored) = log.erasure(session).await? else { return Ok(None) };
-    let sieve = Sieve::of(log, session, stored).await?;
-    if sieve.is_clean() {
-        return Ok(Some(sieve.stored));
-    } else if !sieve.last_waiting().is_none_or(may_go) {
-        return Err(Error::Changing);
-    }
-    sieve.remove(log, session).await?.ok_or(Error::Changing).map(Some)
 }
