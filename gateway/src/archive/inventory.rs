@@ -42,11 +42,6 @@ impl Archive {
         Ok(names.iter().filter_map(|name| names::erasure_of(name)).collect())
     }
 
-    /// Whether the catalog is marked as complete. It takes one command.
-    pub async fn is_catalogued(&self) -> Result<bool> {
-        self.redis.is_catalog_complete().await
-    }
-
     async fn take_stock(&self, names: &[String]) -> Result<Stock> {
         let (mut held, mut versions) = (BTreeSet::new(), Vec::new());
         for (folder, name) in names.iter().filter_map(|name| name.split_once('/')) {

@@ -16,7 +16,6 @@ mod store;
 mod tests;
 mod tiered;
 mod urgency;
-mod walk;
 
 use std::sync::Arc;
 
@@ -33,7 +32,7 @@ use crate::{
 
 /// As a [`Log`](crate::log::Log), it reads the archive and Redis as one.
 pub struct Archive {
-    redis: Arc<RedisLog>,
+    pub redis: Arc<RedisLog>,
     bucket: Arc<Bucket>,
     intent: Intent,
     pub ownership: Arc<Ownership>,

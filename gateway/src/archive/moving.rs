@@ -21,10 +21,9 @@ use std::collections::VecDeque;
 
 use super::{
     Archive,
-    join::{Join, Sequel},
+    join::{Join, Sequel, Walk},
     needs::{Holder, Need},
     store::{Folder, Manifest, Segment},
-    walk::Walk,
 };
 use crate::{
     log::{EntryId, Error, PageRequest, Result, Streams, Trim, Verbatim, remove_late},

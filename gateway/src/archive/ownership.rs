@@ -90,18 +90,15 @@ impl Ownership {
         intent: Intent,
         settings: &Settings,
     ) -> Self {
-        let (standing, history, catalog_doubted_at) = Default::default();
-        let (stream_key, check_every) =
-            (settings.stream_key.clone(), CHECK_EVERY.max(settings.slowest_poll));
         Self {
             redis,
             bucket,
             intent,
-            stream_key,
-            check_every,
-            standing,
-            history,
-            catalog_doubted_at,
+            stream_key: settings.stream_key.clone(),
+            check_every: CHECK_EVERY.max(settings.slowest_poll),
+            standing: Mutex::default(),
+            history: Default::default(),
+            catalog_doubted_at: 0.into(),
         }
     }
 

@@ -26,9 +26,8 @@ use tokio::{sync::Semaphore, time::timeout};
 
 use super::{
     Archive,
-    join::{Join, Sequel},
+    join::{Join, Sequel, Walk},
     store::{Intent, Manifest},
-    walk::Walk,
 };
 use crate::{
     log::{

@@ -1,10 +1,10 @@
 //! What a token says, and the grant that follows from it.
 
-use foldgate_projection::{Part, Target, Targets};
+use foldgate_projection::{Part, Parts, Target, Targets};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::{Denial, Grant};
+use super::Denial;
 use crate::{
     clock::unix_millis,
     scope::Scope,
@@ -113,4 +113,33 @@ impl Claims {
 fn find<'c>(claims: &'c Map<String, Value>, name: &str) -> Option<&'c Value> {
     let nested = |(dot, _)| find(claims.get(&name[..dot])?.as_object()?, &name[dot + 1..]);
     claims.get(name).or_else(|| name.match_indices('.').find_map(nested))
+}
+
+/// What one request is allowed.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    /// Whose share of the limits the request takes.
+    pub user: User,
+    pub sessions: Scope,
+    pub targets: Targets,
+    pub hide: Parts,
+    pub publish: bool,
+    pub erase: bool,
+    /// In Unix milliseconds.
+    pub expires: Option<u64>,
+}
+
+impl Grant {
+    /// For a gateway with no auth.
+    pub fn everything(user: User) -> Self {
+        Self {
+            user,
+            sessions: Scope::everything(),
+            targets: Targets::ALL,
+            hide: Parts::NONE,
+            publish: true,
+            erase: true,
+            expires: None,
+        }
+    }
 }

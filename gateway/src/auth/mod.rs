@@ -2,11 +2,10 @@
 
 mod claims;
 mod denial;
-mod grant;
 mod jwks;
 mod key;
 mod verifier;
 
+pub use claims::Grant;
 pub use denial::Denial;
-pub use grant::Grant;
 pub use verifier::Verifier;

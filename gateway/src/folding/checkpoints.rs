@@ -1,6 +1,9 @@
 //! Saves a long session's fold now and then, so that a cold replica folds only the tail.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use foldgate_projection::Fold;
 use xxhash_rust::xxh3::xxh3_64;
@@ -15,9 +18,16 @@ use crate::{
 
 const ZSTD_LEVEL: i32 = 1;
 
-/// Takes the fold's state now, and sends it in the background. `false` if the fold has none to give.
-pub fn save(log: &Arc<dyn Log>, session: &SessionId, fold: &Fold, reader: &Reader) -> bool {
-    let Some(fold) = fold.checkpoint() else { return false };
+/// Takes the fold's state now, and sends it in the background. Gives how long the first took, and
+/// whether the fold had a state to give.
+pub fn save(
+    log: &Arc<dyn Log>,
+    session: &SessionId,
+    fold: &Fold,
+    reader: &Reader,
+) -> (Duration, bool) {
+    let began = Instant::now();
+    let Some(fold) = fold.checkpoint() else { return (began.elapsed(), false) };
     let (log, session, reader) = (log.clone(), session.clone(), reader.clone());
     tokio::spawn(async move {
         let (last, erased_at) = (reader.last_id().unwrap_or_default(), reader.erased_at());
@@ -32,7 +42,7 @@ pub fn save(log: &Arc<dyn Log>, session: &SessionId, fold: &Fold, reader: &Reade
             let _ = log.drop_checkpoint(&session).await;
         }
     });
-    true
+    (began.elapsed(), true)
 }
 
 /// Whether the log that had this entry, and that erasure before it, has been erased or deleted since.
@@ -67,4 +77,38 @@ pub fn decode(checkpoint: &[u8], empty: Fold) -> Option<(Fold, Reader)> {
     let plain = zstd::bulk::decompress(body, unpacked_size(checkpoint)?).ok()?;
     let (reader, fold) = plain.split_at(memchr::memchr(b'\n', &plain)? + 1);
     Some((empty.restore(fold).ok()?, serde_json::from_slice(reader).ok()?))
+}
+
+/// A log of large entries is as slow to load as one of many, so this many bytes count as an event.
+const BYTES_PER_EVENT: u64 = 512;
+/// Saving may take at most this share of a session's time, however large it grows.
+const TIME_SHARE: u32 = 100;
+const LONGEST_REST: Duration = Duration::from_secs(60);
+
+/// When a session is due a checkpoint.
+#[derive(Default)]
+pub struct Saving {
+    /// The fold's position now, and at the last checkpoint.
+    pub position: u64,
+    pub saved_position: u64,
+    pub unsaved_bytes: usize,
+    pub not_before: Option<Instant>,
+}
+
+impl Saving {
+    pub fn is_due(&self, now: Instant, every: u64) -> bool {
+        let events = self.position.saturating_sub(self.saved_position);
+        every > 0
+            && events.max(self.unsaved_bytes as u64 / BYTES_PER_EVENT) >= every
+            && self.not_before.is_none_or(|rested| rested <= now)
+    }
+
+    pub fn tried(&mut self, now: Instant, took: Duration, is_saved: bool) {
+        // Even a try that took no time must not be made again before something has happened.
+        let rest = (took * TIME_SHARE).clamp(Duration::from_millis(1), LONGEST_REST);
+        self.not_before = Some(now + rest);
+        if is_saved {
+            (self.saved_position, self.unsaved_bytes) = (self.position, 0);
+        }
+    }
 }

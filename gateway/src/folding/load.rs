@@ -17,7 +17,7 @@ use tracing::{Instrument, Span, field::Empty};
 
 use super::{
     batch::{Batch, Work},
-    checkpoints,
+    checkpoints::{self, Saving},
     heavy::Thread,
     memory::Charge,
     reader::{Read, Reader},
@@ -45,10 +45,8 @@ const MOST_PASSES: usize = 4;
 pub struct Loaded {
     pub work: Bulky<Work>,
     pub reader: Reader,
-    /// The position of the checkpoint that it began from, or 0.
-    pub restored_at: u64,
-    /// How much of the log its last pass read.
-    pub log_bytes: usize,
+    /// From the checkpoint that it began with, and what its last pass read after that.
+    pub saving: Saving,
 }
 
 struct Loader<'a> {
@@ -218,18 +216,18 @@ impl Loader<'_> {
         let (log, restored_at) = (&*self.workshop.log, work.fold.position());
         let first = self.read(&mut reader, Read::THOROUGH).await?;
         let mut next = first.filter(|batch| batch.overlapped || restored_at == 0);
-        let mut log_bytes = 0;
+        let mut saving = Saving { saved_position: restored_at, ..Saving::default() };
         while let Some(batch) = next {
-            log_bytes += batch.bytes;
+            saving.unsaved_bytes += batch.bytes;
             work.charge.add(batch.bytes);
             if !batch.more {
                 let work = self.fold(work, batch).await?;
                 if self.may_refuse {
                     self.memory.share.claim()?;
                 }
-                return Ok(Some(Loaded { work, reader, restored_at, log_bytes }));
+                return Ok(Some(Loaded { work, reader, saving }));
             }
-            if log_bytes > LARGE {
+            if saving.unsaved_bytes > LARGE {
                 self.take_long_turn().await?;
             }
             if self.long_turn.is_none() {

@@ -8,17 +8,16 @@ mod heavy;
 mod load;
 mod memory;
 mod reader;
-mod saving;
 mod storm;
 mod workshop;
 
 pub use self::{
     batch::{Batch, HoleWait, Work},
     bookmark::Bookmark,
+    checkpoints::Saving,
     heavy::{Task, Thread},
     load::{Loaded, load},
     memory::{Charge, SESSION_OVERHEAD},
     reader::{Check, Read, Reader},
-    saving::Saving,
     workshop::{Purpose, Workshop},
 };

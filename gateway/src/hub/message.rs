@@ -5,7 +5,10 @@ use std::{sync::Arc, time::Duration};
 use foldgate_projection::Reason;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{lobby::Lobby, schedule::Standing, session::Session};
+use super::{
+    schedule::Standing,
+    session::{Lobby, Session},
+};
 use crate::{
     budget::{Hold, Holder},
     folding::{Batch, Loaded, Reader},

@@ -4,7 +4,6 @@
 //! checks the page, the `session` folds it, and its `audience` writes the frame to each socket.
 
 mod audience;
-mod lobby;
 mod message;
 mod resident;
 mod resources;
@@ -12,7 +11,6 @@ mod schedule;
 mod session;
 mod shard;
 mod visit;
-mod watch;
 
 use std::{
     panic::AssertUnwindSafe,
@@ -33,8 +31,7 @@ use self::{
 };
 pub use self::{
     resources::Resources,
-    visit::{ViewQuery, Visit},
-    watch::{SessionWatch, ViewerPermit},
+    visit::{SessionWatch, ViewQuery, ViewerPermit, Visit},
 };
 use crate::{
     budget::{Hold, Holder, Joint},

@@ -14,11 +14,10 @@ use foldgate_projection::{
 use tracing::{Instrument, Span};
 
 use super::{
-    lobby::Lobby,
     message::{Errand, Fetched, Inbox, Message, News, Place, Request, Worked},
     resources::Resources,
     schedule::{Moment, Rules, Schedule, Step},
-    session::{Publishing, Session},
+    session::{Lobby, Publishing, Session},
 };
 use crate::{
     budget::{Hold, Holder, Joint},
@@ -213,7 +212,7 @@ impl Resident {
 
     fn conclude(&mut self, session: &mut Session, fetched: Fetched, now: Instant) {
         match fetched {
-            Fetched::Loaded(reason, Ok(Some(Loaded { work, reader, restored_at, log_bytes }))) => {
+            Fetched::Loaded(reason, Ok(Some(Loaded { work, reader, saving }))) => {
                 let Work { fold, charge } = work.into_inner();
                 let before = std::mem::replace(&mut self.erased_at, reader.erased_at());
                 let is_erased = reason != Reason::Open && before < self.erased_at;
@@ -221,7 +220,7 @@ impl Resident {
                 session.replace_fold(fold, charge, reason, reader.last_time());
                 self.lobby.memory.share.settle();
                 self.reader = reader;
-                self.schedule.loaded(now, restored_at, log_bytes);
+                self.schedule.loaded(now, saving);
             }
             Fetched::Loaded(_, Ok(None)) => match &mut session.fold {
                 Some(fold) => {
@@ -286,12 +285,9 @@ impl Resident {
         let (id, reader) = (self.id.clone(), self.reader.clone());
         self.work(Instant::now(), home, move |session, resources, thread| {
             thread.allow(Task::Checkpoint)?;
-            let began = Instant::now();
-            let is_saved = session
-                .fold
-                .as_ref()
-                .is_some_and(|fold| checkpoints::save(&resources.workshop.log, &id, fold, &reader));
-            Ok(Worked::Saved { took: began.elapsed(), is_saved })
+            let save = |fold| checkpoints::save(&resources.workshop.log, &id, fold, &reader);
+            let (took, is_saved) = session.fold.as_ref().map(save).unwrap_or_default();
+            Ok(Worked::Saved { took, is_saved })
         });
     }
 

@@ -1,24 +1,31 @@
-//! One request's hold on a session, and the views that it takes of it.
+//! One request's hold on a session: the views that it takes of it, or its watch.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
 
-use foldgate_projection::{Fold, Frame, Selection, Viewer, Window, driver::Draft};
+use foldgate_projection::{
+    Fold, Frame, Selection, Viewer, Window,
+    driver::{Draft, Ping},
+};
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
-    lobby::Lobby,
+    audience::Member,
     message::{Errand, Inbox, Message, News, Request},
     resources::{RENDERING_KIB, Resources},
-    session::Session,
+    session::{Lobby, Session},
 };
 use crate::{
-    budget::{Hold, Holder, Turn},
+    budget::{Hold, Holder, Share, Turn},
     log,
     offload::offload_if,
-    outlet::Unsent,
+    outlet::{Event, Outlet, Supply, Unsent},
     refusal::Refusal,
     session_id::SessionId,
+    telemetry::METRICS,
     user::User,
 };
 
@@ -199,5 +206,83 @@ impl Visitor {
 impl Drop for Visitor {
     fn drop(&mut self) {
         self.tell(News::Leave);
+    }
+}
+
+/// One of a replica's `max-viewers`.
+pub struct ViewerPermit {
+    _share: Share,
+    is_used: bool,
+}
+
+impl ViewerPermit {
+    pub(super) fn new(share: Share) -> Self {
+        Self { _share: share, is_used: false }
+    }
+
+    /// Counts its holder as a viewer, which has had its first frame.
+    pub fn used(mut self) -> Self {
+        self.is_used = true;
+        METRICS.viewers.increment(1);
+        self
+    }
+}
+
+impl Drop for ViewerPermit {
+    fn drop(&mut self) {
+        METRICS.viewers.decrement(u8::from(self.is_used));
+    }
+}
+
+/// The session forgets it once it has been dropped and its outlet is closed.
+pub struct SessionWatch {
+    _permits: (ViewerPermit, Share),
+    visit: Visit,
+}
+
+impl SessionWatch {
+    pub(super) async fn take(
+        visit: Visit,
+        permit: ViewerPermit,
+        query: ViewQuery,
+        outlet: Outlet,
+        holder: Holder,
+    ) -> Result<Self, Refusal> {
+        let (in_session, reserver) = (visit.lobby.viewers.take(holder, 1)?, outlet.clone());
+        let encode = move |opened: Opened, resources: &Resources| {
+            let first = reserver.reserve(Event::frame(&opened.frame, &resources.responses))?;
+            Ok((first, opened.viewer, opened.generation))
+        };
+        let (first, viewer, generation) = visit.open(&query, encode).await?;
+        let watch = Self { _permits: (permit.used(), in_session), visit };
+        let ping = watch.ping();
+        [first, Event::ping(ping)].iter().for_each(|event| outlet.send(event, Instant::now()));
+
+        let member = Member { viewer, generation, health: ping.log, outlet };
+        watch
+            .visit
+            .ask(false, move |session| {
+                let revision = session.fold.as_ref()?.revision();
+                session.audience.join(query.selection, query.cadence, revision, member);
+                Some(())
+            })
+            .await?;
+        Ok(watch)
+    }
+}
+
+impl Supply for SessionWatch {
+    fn ping(&self) -> Ping {
+        self.visit.lobby.ping()
+    }
+
+    fn wake(&self) {
+        self.visit.tell(News::Room);
+    }
+}
+
+impl Drop for SessionWatch {
+    fn drop(&mut self) {
+        self.visit.lobby.gone.fetch_add(1, Relaxed);
     }
 }

@@ -51,33 +51,28 @@ impl Digester {
         let event = entry.event.as_deref().unwrap_or_default();
         self.splice.cross(entry.seam);
         match entry.for_fold().number() {
-            Ok(Some((Some(writer), index))) => {
-                let index = self.splice.number(Some(writer), index, false, event);
-                self.add_written(writer, index, event);
+            Ok(Some((writer, own))) => {
+                let number = self.splice.number(writer, own, writer.is_none(), event);
+                self.add(writer, Some(number), event);
             }
-            Ok(Some((None, seq))) => {
-                let seq = self.splice.number(None, seq, true, event);
-                self.add(Some(seq), event);
-            }
-            Err(_) => self.add(None, event),
+            Err(_) => self.add(None, None, event),
             Ok(None) => unpack(event.into()).iter().for_each(|row| {
                 let own = self.envelopes.number(row);
                 let seq = own.map(|own| self.splice.number(None, own, false, &row.event));
-                self.add(seq, &row.event);
+                self.add(None, seq, &row.event);
             }),
         }
     }
 
-    pub fn add_written(&mut self, writer: &str, index: u64, event: &[u8]) {
-        if self.indexes.entry(writer.into()).or_default().insert(index) {
-            self.add(None, event);
-        }
-    }
-
-    /// Ignores a repeated number, as a fold does, so that a retried append changes no digest.
-    pub fn add(&mut self, seq: Option<u64>, event: &[u8]) {
-        let seq = seq.filter(|seq| *seq < Limits::SEQ_END);
-        if seq.is_some_and(|seq| !self.seen.insert(seq)) {
+    /// `number` is the writer's `index`, or with no writer, a `seq`. It ignores a repeated one, as a
+    /// fold does, so that a retried append changes no digest.
+    pub fn add(&mut self, writer: Option<&str>, number: Option<u64>, event: &[u8]) {
+        let seq = number.filter(|seq| writer.is_none() && *seq < Limits::SEQ_END);
+        let is_new = match writer.zip(number) {
+            Some((writer, index)) => self.indexes.entry(writer.into()).or_default().insert(index),
+            None => seq.is_none_or(|seq| self.seen.insert(seq)),
+        };
+        if !is_new {
             return;
         }
         self.events += 1;

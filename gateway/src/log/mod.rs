@@ -14,7 +14,6 @@ mod lines;
 mod memory;
 mod numbers;
 mod page;
-mod pager;
 mod progress;
 mod redis;
 mod run_event;
@@ -40,8 +39,7 @@ pub use self::{
     lines::Lines,
     memory::MemoryLog,
     numbers::Numbers,
-    page::{Access, Head, Page, PageRequest, PageSize},
-    pager::Pager,
+    page::{Access, Head, Page, PageRequest, PageSize, Pager},
     progress::Progress,
     redis::{Listed, RedisLog, Trim},
     run_event::RunEvent,

@@ -71,10 +71,7 @@ impl Backlog {
         while digester.events() < held.events
             && let Some(Outgoing { new, .. }) = events.next()?
         {
-            match new.writer.zip(new.number) {
-                Some((writer, index)) => digester.add_written(&writer, index, &new.event),
-                None => digester.add(new.number, &new.event),
-            }
+            digester.add(new.writer.as_deref(), new.number, &new.event);
         }
         ensure!(
             digester.digest() == *held,

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Context;
 use bytes::Bytes;
 use foldgate_projection::{
-    Entry, Fault, Fold, Limits, Origin, Registry,
+    Entry, Fault, Fold, Origin,
     driver::{Envelopes, Row, Seam, mend_numbers, unpack},
 };
 
@@ -40,14 +40,10 @@ struct Incoming {
     notice: Option<Seam>,
 }
 
-pub struct Events {
+pub struct Events<'a> {
     log: SavedLog,
-    limits: Limits,
-    registry: Registry,
-    event_field: String,
+    job: &'a Job,
     keeps_bad: bool,
-    /// A replay stands for a live run, so its entries do not say that they are copies.
-    is_replay: bool,
     /// The seam whose notice has yet to go out.
     notice: Option<Seam>,
     /// One more than the highest number of each count that has gone out.
@@ -66,16 +62,13 @@ pub struct Events {
     probed_bytes: usize,
 }
 
-impl Events {
+impl<'a> Events<'a> {
     /// Without `keeps_bad` a bad event is left out, and its unused number shows viewers a gap.
-    pub fn new(log: SavedLog, job: &Job, base: u64, keeps_bad: bool) -> Self {
+    pub fn new(log: SavedLog, job: &'a Job, base: u64, keeps_bad: bool) -> Self {
         Self {
             log,
-            limits: job.limits,
-            registry: job.registry.clone(),
-            event_field: job.event_field.clone(),
+            job,
             keeps_bad,
-            is_replay: job.pace,
             notice: None,
             ends: HashMap::new(),
             splice: Splice::default(),
@@ -121,7 +114,7 @@ impl Events {
     fn take(&mut self, Record { line, mut json }: Record) -> anyhow::Result<()> {
         let (mut field, mut fields, mut seam, mut notice) = (None, Vec::new(), None, None);
         if let Some(verbatim) = saved::entry_in(&json) {
-            let entry = log::Entry::from_verbatim(verbatim.clone(), &self.event_field);
+            let entry = log::Entry::from_verbatim(verbatim.clone(), &self.job.event_field);
             fields = self.fields_of_copy(verbatim, &entry);
             notice = entry.seam.filter(|seam| *seam != Seam::Restart).or(entry.copied_seam);
             let number = entry
@@ -157,7 +150,8 @@ impl Events {
         let pairs = fields.as_chunks().0.iter().filter(|[name, _]| !is_rewritten(name));
         let time = entry.imported.or(entry.id.time()).unwrap_or_default();
         let imported = [log::Entry::IMPORTED.into(), time.to_string().into()];
-        pairs.cloned().chain((!self.is_replay).then_some(imported)).flatten().collect()
+        // A paced replay stands for a live run, so its entries do not say that they are copies.
+        pairs.cloned().chain((!self.job.pace).then_some(imported)).flatten().collect()
     }
 
     fn probe(&mut self, event: Incoming) -> anyhow::Result<()> {
@@ -197,7 +191,7 @@ impl Events {
             return Ok(());
         }
         let Row { mut event, time, .. } = row;
-        match self.registry.check(&event, &self.limits) {
+        match self.job.registry.check(&event, &self.job.limits) {
             // The digests must agree with a gateway, which stores an event as strict JSON, without
             // the blanks around it.
             Ok(()) => {
@@ -212,7 +206,7 @@ impl Events {
             }
         }
         let mut new = NewEvent { event, number: Some(number), writer, ..NewEvent::default() };
-        new.add_fields(&fields, &self.event_field);
+        new.add_fields(&fields, &self.job.event_field);
         self.add_notice(&mut new, number);
         self.ready.push_back(Outgoing { new, time });
         Ok(())

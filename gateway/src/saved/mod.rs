@@ -1,7 +1,6 @@
 //! Saved logs, in the forms that people have them.
 
 mod entries;
-mod nesting;
 mod records;
 mod source;
 mod text;

@@ -20,169 +20,116 @@ use templates::Templates;
 use values::Audiences;
 pub use values::{KeyPattern, LogFormat, Secret, hash_tag};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Settings {
-    pub listen: SocketAddr,
-    pub threads: Option<NonZeroUsize>,
-    pub viewer: bool,
-    pub log_level: String,
-    pub log_format: LogFormat,
-    pub metrics_listen: Option<SocketAddr>,
+/// Makes each row a field of [`Settings`], with its default.
+macro_rules! table {
+    ($($(#[$attribute:meta])* $name:ident: $type:ty = $default:expr;)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct Settings {
+            $($(#[$attribute])* pub $name: $type,)*
+        }
 
-    pub no_auth: bool,
-    pub no_auth_all_routes: bool,
-    pub auth_secret: Option<Secret>,
-    pub auth_public_key: Option<PathBuf>,
-    pub auth_jwks_url: Option<Secret>,
-    #[serde(with = "humantime_serde")]
-    pub auth_jwks_refresh: Duration,
-    pub auth_algorithm: Option<Algorithm>,
-    pub auth_issuer: Option<String>,
-    pub auth_audience: Audiences,
-    pub auth_audience_claim: String,
-    pub auth_audience_optional: bool,
-    pub auth_claim_prefix: String,
-    pub auth_sessions: Templates,
-    pub cors_origins: Origins,
-
-    pub redis_url: Option<Secret>,
-    #[serde(with = "humantime_serde")]
-    pub redis_timeout: Duration,
-    pub redis_tls_name: Option<String>,
-    pub redis_tls_certificate: Option<PathBuf>,
-    pub redis_tls_key: Option<PathBuf>,
-    #[serde(with = "humantime_serde")]
-    pub slowest_poll: Duration,
-    pub stream_key: KeyPattern,
-    pub event_field: String,
-    pub checkpoint_key: KeyPattern,
-    pub checkpoint_every: u64,
-    #[serde(with = "humantime_serde")]
-    pub checkpoint_ttl: Duration,
-
-    pub index: bool,
-    #[serde(with = "humantime_serde")]
-    pub index_lease: Duration,
-    #[serde(with = "humantime_serde")]
-    pub slowest_sweep: Duration,
-    #[serde(with = "humantime_serde")]
-    pub stall_after: Duration,
-    pub activity_key: String,
-
-    pub archive_url: Option<Secret>,
-    #[serde(with = "humantime_serde")]
-    pub archive_after: Duration,
-    pub archive_size: ByteSize,
-    #[serde(with = "humantime_serde")]
-    pub archive_timeout: Duration,
-
-    pub repeated_prompt: RepeatedPrompt,
-    #[serde(with = "humantime_serde")]
-    pub gap_wait: Duration,
-    #[serde(with = "humantime_serde")]
-    pub linger: Duration,
-    #[serde(with = "humantime_serde")]
-    pub ping_interval: Duration,
-    #[serde(with = "humantime_serde")]
-    pub stall_timeout: Duration,
-    #[serde(with = "humantime_serde")]
-    pub request_timeout: Duration,
-    #[serde(with = "humantime_serde")]
-    pub idle_timeout: Duration,
-    #[serde(with = "humantime_serde")]
-    pub drain: Duration,
-
-    pub max_event_size: ByteSize,
-    pub max_nesting: usize,
-    pub max_request_size: ByteSize,
-    pub max_request_events: NonZeroUsize,
-    pub max_viewers: NonZeroUsize,
-    pub max_viewers_per_session: NonZeroUsize,
-    pub max_gap_entries: usize,
-    pub max_gap_size: ByteSize,
-    pub max_cold_loads: NonZeroUsize,
-    pub max_session_memory: ByteSize,
-    pub max_response_memory: ByteSize,
-    pub max_memory_log_size: ByteSize,
-    pub max_index_memory: ByteSize,
-    pub max_activity_entries: NonZeroUsize,
-
-    #[serde(skip_serializing)]
-    pub plugin: Vec<Plugin>,
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+    };
 }
 
-impl Default for Settings {
-    fn default() -> Self {
-        let limits = Limits::default();
-        let count = |count| NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN);
-        Self {
-            listen: ([127, 0, 0, 1], 8080).into(),
-            threads: None,
-            viewer: true,
-            log_level: "info".into(),
-            log_format: LogFormat::Text,
-            metrics_listen: None,
-            no_auth: false,
-            no_auth_all_routes: false,
-            auth_secret: None,
-            auth_public_key: None,
-            auth_jwks_url: None,
-            auth_jwks_refresh: Duration::from_secs(5 * 60),
-            auth_algorithm: None,
-            auth_issuer: None,
-            auth_audience: Audiences::default(),
-            auth_audience_claim: "aud".into(),
-            auth_audience_optional: false,
-            auth_claim_prefix: String::new(),
-            auth_sessions: Templates::default(),
-            cors_origins: Origins::default(),
-            redis_url: None,
-            redis_timeout: Duration::from_secs(5),
-            redis_tls_name: None,
-            redis_tls_certificate: None,
-            redis_tls_key: None,
-            slowest_poll: Duration::from_secs(1),
-            stream_key: KeyPattern::new("agent:", ":events"),
-            event_field: "event".into(),
-            checkpoint_key: KeyPattern::new("foldgate:", ":checkpoint"),
-            checkpoint_every: 10_000,
-            checkpoint_ttl: Duration::from_secs(24 * 60 * 60),
-            index: false,
-            index_lease: Duration::from_secs(5),
-            slowest_sweep: Duration::from_secs(5),
-            stall_after: Duration::from_secs(60),
-            activity_key: "foldgate:activity".into(),
-            archive_url: None,
-            archive_after: Duration::from_secs(60 * 60),
-            archive_size: ByteSize::mib(16),
-            archive_timeout: Duration::from_secs(10),
-            repeated_prompt: RepeatedPrompt::default(),
-            gap_wait: Duration::from_secs(2),
-            linger: Duration::from_secs(30),
-            ping_interval: Duration::from_secs(15),
-            stall_timeout: Duration::from_secs(60),
-            request_timeout: Duration::from_secs(30),
-            // It outlasts the load balancers that reuse a connection longest, for 600 s.
-            idle_timeout: Duration::from_secs(620),
-            drain: Duration::from_secs(5),
-            max_event_size: ByteSize(limits.event_bytes as u64),
-            max_nesting: limits.nesting,
-            max_request_size: ByteSize::mib(64),
-            max_request_events: count(100_000),
-            max_viewers: count(100_000),
-            max_viewers_per_session: count(20_000),
-            max_gap_entries: limits.gap_entries,
-            max_gap_size: ByteSize(limits.gap_bytes as u64),
-            max_cold_loads: count(16),
-            max_session_memory: ByteSize::gib(2),
-            max_response_memory: ByteSize::mib(256),
-            max_memory_log_size: ByteSize::mib(512),
-            max_index_memory: ByteSize::mib(256),
-            max_activity_entries: count(100_000),
-            plugin: Vec::new(),
-        }
-    }
+table! {
+    listen: SocketAddr = ([127, 0, 0, 1], 8080).into();
+    threads: Option<NonZeroUsize> = None;
+    viewer: bool = true;
+    log_level: String = "info".into();
+    log_format: LogFormat = LogFormat::Text;
+    metrics_listen: Option<SocketAddr> = None;
+
+    no_auth: bool = false;
+    no_auth_all_routes: bool = false;
+    auth_secret: Option<Secret> = None;
+    auth_public_key: Option<PathBuf> = None;
+    auth_jwks_url: Option<Secret> = None;
+    #[serde(with = "humantime_serde")]
+    auth_jwks_refresh: Duration = Duration::from_secs(5 * 60);
+    auth_algorithm: Option<Algorithm> = None;
+    auth_issuer: Option<String> = None;
+    auth_audience: Audiences = Audiences::default();
+    auth_audience_claim: String = "aud".into();
+    auth_audience_optional: bool = false;
+    auth_claim_prefix: String = String::new();
+    auth_sessions: Templates = Templates::default();
+    cors_origins: Origins = Origins::default();
+
+    redis_url: Option<Secret> = None;
+    #[serde(with = "humantime_serde")]
+    redis_timeout: Duration = Duration::from_secs(5);
+    redis_tls_name: Option<String> = None;
+    redis_tls_certificate: Option<PathBuf> = None;
+    redis_tls_key: Option<PathBuf> = None;
+    #[serde(with = "humantime_serde")]
+    slowest_poll: Duration = Duration::from_secs(1);
+    stream_key: KeyPattern = KeyPattern::new("agent:", ":events");
+    event_field: String = "event".into();
+    checkpoint_key: KeyPattern = KeyPattern::new("foldgate:", ":checkpoint");
+    checkpoint_every: u64 = 10_000;
+    #[serde(with = "humantime_serde")]
+    checkpoint_ttl: Duration = Duration::from_secs(24 * 60 * 60);
+
+    index: bool = false;
+    #[serde(with = "humantime_serde")]
+    index_lease: Duration = Duration::from_secs(5);
+    #[serde(with = "humantime_serde")]
+    slowest_sweep: Duration = Duration::from_secs(5);
+    #[serde(with = "humantime_serde")]
+    stall_after: Duration = Duration::from_secs(60);
+    activity_key: String = "foldgate:activity".into();
+
+    archive_url: Option<Secret> = None;
+    #[serde(with = "humantime_serde")]
+    archive_after: Duration = Duration::from_secs(60 * 60);
+    archive_size: ByteSize = ByteSize::mib(16);
+    #[serde(with = "humantime_serde")]
+    archive_timeout: Duration = Duration::from_secs(10);
+
+    repeated_prompt: RepeatedPrompt = RepeatedPrompt::default();
+    #[serde(with = "humantime_serde")]
+    gap_wait: Duration = Duration::from_secs(2);
+    #[serde(with = "humantime_serde")]
+    linger: Duration = Duration::from_secs(30);
+    #[serde(with = "humantime_serde")]
+    ping_interval: Duration = Duration::from_secs(15);
+    #[serde(with = "humantime_serde")]
+    stall_timeout: Duration = Duration::from_secs(60);
+    #[serde(with = "humantime_serde")]
+    request_timeout: Duration = Duration::from_secs(30);
+    /// It outlasts the load balancers that reuse a connection longest, for 600 s.
+    #[serde(with = "humantime_serde")]
+    idle_timeout: Duration = Duration::from_secs(620);
+    #[serde(with = "humantime_serde")]
+    drain: Duration = Duration::from_secs(5);
+
+    max_event_size: ByteSize = ByteSize(Limits::default().event_bytes as u64);
+    max_nesting: usize = Limits::default().nesting;
+    max_request_size: ByteSize = ByteSize::mib(64);
+    max_request_events: NonZeroUsize = count(100_000);
+    max_viewers: NonZeroUsize = count(100_000);
+    max_viewers_per_session: NonZeroUsize = count(20_000);
+    max_gap_entries: usize = Limits::default().gap_entries;
+    max_gap_size: ByteSize = ByteSize(Limits::default().gap_bytes as u64);
+    max_cold_loads: NonZeroUsize = count(16);
+    max_session_memory: ByteSize = ByteSize::gib(2);
+    max_response_memory: ByteSize = ByteSize::mib(256);
+    max_memory_log_size: ByteSize = ByteSize::mib(512);
+    max_index_memory: ByteSize = ByteSize::mib(256);
+    max_activity_entries: NonZeroUsize = count(100_000);
+
+    #[serde(skip_serializing)]
+    plugin: Vec<Plugin> = Vec::new();
+}
+
+fn count(count: usize) -> NonZeroUsize {
+    NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN)
 }
 
 impl Settings {

@@ -2,7 +2,6 @@
 
 mod address;
 mod bucket;
-mod failure;
 mod folder;
 mod manifest;
 pub mod names;

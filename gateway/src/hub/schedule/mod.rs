@@ -4,9 +4,7 @@
 //! [`next`](Schedule::next) step, and reports how each step went.
 
 mod cadence;
-mod false_alarms;
 mod pace;
-mod rules;
 #[cfg(test)]
 mod tests;
 
@@ -17,7 +15,7 @@ use foldgate_projection::Reason;
 use self::pace::Pace;
 pub use self::{
     cadence::{Cadence, Moment},
-    rules::Rules,
+    pace::Rules,
 };
 use crate::{
     folding::{Check, Read, Saving},
@@ -229,21 +227,19 @@ impl Schedule {
 
 /// How a step went.
 impl Schedule {
-    /// `restored_at` is the position of the checkpoint that it began from, and `bytes` what it read.
-    pub fn loaded(&mut self, now: Instant, restored_at: u64, bytes: usize) {
+    pub fn loaded(&mut self, now: Instant, saving: Saving) {
         if self.stale.take() == Some(Reason::GapRepaired) {
-            self.next_repair = now + REST_AFTER_REPAIR_PER_MIB * bytes.div_ceil(1 << 20) as u32;
+            let mib = saving.unsaved_bytes.div_ceil(1 << 20) as u32;
+            self.next_repair = now + REST_AFTER_REPAIR_PER_MIB * mib;
         }
-        self.saving =
-            Saving { saved_position: restored_at, unsaved_bytes: bytes, ..Saving::default() };
+        self.saving = saving;
         self.round.may_repair = false;
         self.fetch(Check::LastEntry);
     }
 
     /// A repair has been given up, and the fold stays.
     pub fn kept_fold(&mut self, now: Instant) {
-        let Saving { saved_position, unsaved_bytes, .. } = self.saving;
-        self.loaded(now, saved_position, unsaved_bytes);
+        self.loaded(now, Saving { not_before: None, ..self.saving });
     }
 
     /// A page has come with this many new entries and bytes, and there may be `more`.

@@ -89,7 +89,11 @@ impl Simulation {
             Step::Load(reason) => {
                 self.note(format!("load {reason:?}"));
                 self.standing.has_late_entries = false;
-                self.schedule.loaded(self.now, self.standing.position, 3 << 20);
+                let (saved_position, unsaved_bytes) = (self.standing.position, 3 << 20);
+                self.schedule.loaded(
+                    self.now,
+                    Saving { saved_position, unsaved_bytes, ..Saving::default() },
+                );
                 self.schedule.saved(self.now, Duration::ZERO, true);
             }
             Step::Read(Read { access, check }) => {

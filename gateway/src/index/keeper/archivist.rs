@@ -15,7 +15,7 @@ use crate::{
     log::{
         self, EntryId,
         Error::{ArchiveAway, Unreachable, WrongStore},
-        Log, unless_it_panics,
+        Streams, unless_it_panics,
     },
     session_id::SessionId,
 };
@@ -122,8 +122,7 @@ impl Archivist {
                     }
                     let has_come = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
                     let is_expiring = (has_come(gauge.expiry_nears_at) && !is_copied)
-                        || (has_come(gauge.last_call)
-                            && archive.streams().length(&session).await? > 1);
+                        || (has_come(gauge.last_call) && archive.redis.length(&session).await? > 1);
                     let extent = match quiet {
                         _ if is_expiring => Extent::Expiring,
                         Some(quiet) => Extent::Whole(quiet.last),

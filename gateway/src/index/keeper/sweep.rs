@@ -110,7 +110,7 @@ impl Sweeps {
                 match self.archived(archive).await {
                     Ok(()) => {
                         self.context.has_listed.store(true, Relaxed);
-                        if matches!(archive.is_catalogued().await, Ok(true)) {
+                        if matches!(archive.redis.is_catalog_complete().await, Ok(true)) {
                             break;
                         }
                     }
@@ -123,7 +123,7 @@ impl Sweeps {
             }
             let is_incomplete = async {
                 sleep(CHECK_CATALOG_EVERY).await;
-                while !matches!(archive.is_catalogued().await, Ok(false)) {
+                while !matches!(archive.redis.is_catalog_complete().await, Ok(false)) {
                     sleep(CHECK_CATALOG_EVERY).await;
                 }
             };

@@ -80,7 +80,7 @@ impl Tracker {
 
     /// The read that the next look can begin with, if it may go in a batch.
     pub fn tail(&self, session: &SessionId) -> Option<Tail> {
-        self.kept.as_ref().filter(|_| !self.is_at_rest())?.reader.tail(session, TAIL_ENTRIES)
+        self.kept.as_ref().filter(|_| !self.is_at_rest())?.reader().tail(session, TAIL_ENTRIES)
     }
 
     /// When to look again if no signal comes: to give up on a hole, to find the run stalled, or to
@@ -155,12 +155,12 @@ impl Tracker {
         session: &SessionId,
     ) -> (Option<Record>, Vec<Announcement>) {
         // A key that holds no stream is no session.
-        let Some(last) = kept.reader.last_id().filter(|last| *last != EntryId::START) else {
+        let Some(last) = kept.reader().last_id().filter(|last| *last != EntryId::START) else {
             return (None, Vec::new());
         };
         let is_settled = kept.fold().waiting_since().is_none();
-        let bookmark = kept.reader.bookmark().filter(|_| is_settled);
-        let imported = kept.reader.last_imported;
+        let bookmark = kept.reader().bookmark().filter(|_| is_settled);
+        let imported = kept.reader().last_imported;
         let seen = Sighting { session, fold: kept.fold(), last, imported, bookmark };
         let (record, news) = Record::after(old.as_ref(), &seen, occasion);
         if is_live(occasion, old.is_some(), last) && old.as_ref() != Some(&record) {

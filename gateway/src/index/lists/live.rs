@@ -1,4 +1,4 @@
-//! A list that sends its changes to a viewer.
+//! Serves a list once, or sends its changes to a viewer.
 
 use std::{
     panic::AssertUnwindSafe,
@@ -6,7 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use foldgate_projection::driver::{End, EndReason, Ping};
+use foldgate_projection::{
+    Frame,
+    driver::{End, EndReason, Ping},
+};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::time::sleep;
@@ -15,19 +18,96 @@ use tokio_util::task::{AbortOnDropHandle, task_tracker::TaskTrackerToken};
 use super::{
     list::{List, ListQuery},
     post::{Health, Mail, Mailbox, Post, Subscription},
+    query,
 };
 use crate::{
-    budget::Turns,
+    budget::{Holder, Turns},
     hub::{Hub, ViewerPermit},
     index::store::Store,
+    log::{self, Listing},
     outlet::{Event, Outlet, Room, Supply},
     refusal::Refusal,
+    scope::Scope,
+    session_id::SessionId,
     user::User,
 };
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// How many lists may be reading the store. After a failover every list reads itself afresh. Commits
+/// and loads share the connection, and must not wait behind them all.
+const READERS: usize = 8;
+const IDS_PER_PAGE: usize = 1000;
+/// Begins a page's token, and none of those that a scan of the logs gives.
+const PAGE_MARK: char = '~';
 
-pub struct ListWatch {
+pub struct Lists {
+    hub: Arc<Hub>,
+    store: Arc<dyn Store>,
+    turns: Arc<Turns>,
+    post: Arc<Post>,
+    _delivery: AbortOnDropHandle<()>,
+}
+
+impl Lists {
+    pub fn start(hub: Arc<Hub>, store: Arc<dyn Store>) -> Arc<Self> {
+        let post = Arc::new(Post::default());
+        let delivery = tokio::spawn(post.clone().deliver(store.clone()));
+        Arc::new(Self {
+            hub,
+            store,
+            turns: Turns::new(READERS),
+            post,
+            _delivery: AbortOnDropHandle::new(delivery),
+        })
+    }
+
+    /// A snapshot, and whether the index was complete when it was taken.
+    pub async fn view(&self, query: ListQuery, user: User) -> Result<(Frame, bool), Refusal> {
+        let _admission = self.hub.admit()?;
+        let _turn = self.turns.take(user, query.weight()).await;
+        let is_complete = self.store.is_complete().await?;
+        let (_, snapshot) = List::open(
+            self.store.clone(),
+            self.hub.charge(Holder::brief(user)),
+            ListQuery { cursor: None, ..query },
+        )
+        .await?;
+        Ok((snapshot, is_complete))
+    }
+
+    /// Gives `outlet` its first frame, and from then on the list's changes.
+    pub async fn watch(
+        self: Arc<Self>,
+        query: ListQuery,
+        outlet: Outlet,
+    ) -> Result<Box<dyn Supply>, Refusal> {
+        Ok(Box::new(ListWatch::open(self, query, outlet).await?))
+    }
+
+    /// One page of the ids in `scope`. `None` if it takes a scan of the logs to give them all, or
+    /// `page` goes on with such a scan.
+    pub async fn sessions(
+        &self,
+        scope: &Scope,
+        page: Option<&str>,
+        user: User,
+    ) -> log::Result<Option<Listing>> {
+        let _turn = self.turns.take(user, 1).await;
+        let after: Option<SessionId> = match page.map(|page| page.strip_prefix(PAGE_MARK)) {
+            Some(Some(id)) => Some(id.parse().map_err(|_| log::Error::BadPage)?),
+            None if self.store.is_complete().await? => None,
+            _ => return Ok(None),
+        };
+        let mut sessions =
+            query::ids(&*self.store, scope, after.as_ref(), IDS_PER_PAGE + 1).await?;
+        let has_more = sessions.len() > IDS_PER_PAGE;
+        sessions.truncate(IDS_PER_PAGE);
+        let next = sessions.last().filter(|_| has_more).map(|last| format!("{PAGE_MARK}{last}"));
+        Ok(Some(Listing { sessions, next }))
+    }
+}
+
+struct ListWatch {
     subscription: Subscription,
     /// As the viewer was last told.
     health: Arc<Mutex<Health>>,
@@ -36,8 +116,7 @@ pub struct ListWatch {
 }
 
 struct Follower {
-    hub: Arc<Hub>,
-    turns: Arc<Turns>,
+    lists: Arc<Lists>,
     user: User,
     list: List,
     mailbox: Arc<Mailbox>,
@@ -46,14 +125,8 @@ struct Follower {
 }
 
 impl ListWatch {
-    pub async fn open(
-        hub: &Arc<Hub>,
-        store: &Arc<dyn Store>,
-        turns: &Arc<Turns>,
-        post: &Arc<Post>,
-        query: ListQuery,
-        outlet: Outlet,
-    ) -> Result<Self, Refusal> {
+    async fn open(lists: Arc<Lists>, query: ListQuery, outlet: Outlet) -> Result<Self, Refusal> {
+        let Lists { hub, store, turns, post, .. } = &*lists;
         let holder = outlet.holder();
         let (user, permit, admission) =
             (holder.user, hub.viewer_permit(holder.clone())?, hub.admit()?);
@@ -69,8 +142,7 @@ impl ListWatch {
             .for_each(|event| outlet.send(event, Instant::now()));
 
         let (mailbox, health) = (subscription.mailbox.clone(), Arc::new(Mutex::new(health)));
-        let (hub, turns) = (hub.clone(), turns.clone());
-        let follower = Follower { hub, turns, user, list, mailbox, health: health.clone(), outlet };
+        let follower = Follower { lists, user, list, mailbox, health: health.clone(), outlet };
         Ok(Self {
             subscription,
             health,
@@ -112,7 +184,8 @@ impl Follower {
                 self.mailbox.put(|mail| mail.is_doubtful = true);
                 continue;
             };
-            let event = self.list.poll().map(|it| Event::frame(&it, &self.hub.resources.responses));
+            let event =
+                self.list.poll().map(|it| Event::frame(&it, &self.lists.hub.resources.responses));
             match event.map(|event| self.outlet.reserve(event)) {
                 Some(Ok(event)) => self.outlet.send(&event, Instant::now()),
                 Some(Err(_)) => return,
@@ -123,7 +196,7 @@ impl Follower {
     }
 
     async fn read_mail(&mut self) -> Result<Health, Refusal> {
-        let _turn = self.turns.take(self.user, 1).await;
+        let _turn = self.lists.turns.take(self.user, 1).await;
         let Mail { changed, is_doubtful, health } = self.mailbox.take();
         let (told, held) = (*self.health.lock(), self.list.len());
         let health = health.unwrap_or(told);

@@ -39,7 +39,7 @@ pub struct Trim<'a> {
 impl RedisLog {
     /// About how much of Redis's memory the stream takes. `None` if Redis will not say.
     pub async fn memory(&self, session: &SessionId) -> Result<Option<u64>> {
-        match self.run::<Option<u64>>(&memory_usage(&self.link.stream_key.key(session))).await {
+        match self.run::<Option<u64>>(&memory_usage(&self.link.key(session))).await {
             Err(Error::Refused(_)) => Ok(None),
             usage => Ok(Some(usage?.unwrap_or_default())),
         }
@@ -47,8 +47,7 @@ impl RedisLog {
 
     /// `None` if the stream has no time to live.
     pub async fn expires_in(&self, session: &SessionId) -> Result<Option<Duration>> {
-        let millis: i64 =
-            self.run(redis::cmd("PTTL").arg(self.link.stream_key.key(session))).await?;
+        let millis: i64 = self.run(redis::cmd("PTTL").arg(self.link.key(session))).await?;
         Ok(millis.try_into().ok().map(Duration::from_millis))
     }
 
@@ -106,7 +105,7 @@ impl RedisLog {
     /// Those of the stream, the record of its erasure, its permit and its note. In a cluster they have
     /// one slot, so they change together and go back together.
     pub(super) fn keys(&self, session: &SessionId) -> [String; 4] {
-        let stream = self.link.stream_key.key(session);
+        let stream = self.link.key(session);
         let (tag, catalog) = (hash_tag(&stream), &self.catalog_key);
         // The producer libraries make this name too.
         let record = format!("foldgate:archive:erased:{{{tag}}}:{stream}");

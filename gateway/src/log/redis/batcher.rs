@@ -23,7 +23,6 @@ const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 pub(super) struct RedisBatcher {
     link: Arc<Link>,
-    event_field: String,
     state: State,
     /// When it was last used, or began to open.
     since: Instant,
@@ -39,9 +38,9 @@ enum State {
 }
 
 impl RedisBatcher {
-    pub fn new(link: Arc<Link>, event_field: String) -> Self {
+    pub fn new(link: Arc<Link>) -> Self {
         let (state, since) = (State::Closed, Instant::now());
-        Self { link, event_field, state, since, beside: Weak::new(), commands: Vec::new() }
+        Self { link, state, since, beside: Weak::new(), commands: Vec::new() }
     }
 
     fn open(&mut self, connections: &Arc<Connections>) {
@@ -81,7 +80,7 @@ impl RedisBatcher {
         socket.send(&self.commands).await?;
         for tail in tails {
             let (reply, bytes) = socket.reply().await?;
-            let entries = reply::entries_in(&bytes, &reply, &self.event_field);
+            let entries = reply::entries_in(&bytes, &reply, &self.link.settings.event_field);
             pages.push(entries.map(|entries| Page::of(entries, tail.count)).ok_or(Access::Poll));
         }
         Ok(())
@@ -91,7 +90,7 @@ impl RedisBatcher {
         let [mut millis, mut counter, mut limit] = [itoa::Buffer::new(); 3];
         let from = [millis.format(from.millis), "-", counter.format(from.counter)];
         self.commands.extend(b"*6\r\n$6\r\nXRANGE\r\n");
-        write_argument(&mut self.commands, &self.link.stream_key.parts(session));
+        write_argument(&mut self.commands, &self.link.settings.stream_key.parts(session));
         write_argument(&mut self.commands, &from);
         self.commands.extend(b"$1\r\n+\r\n$5\r\nCOUNT\r\n");
         write_argument(&mut self.commands, &[limit.format(*count)]);
@@ -111,8 +110,10 @@ impl Batcher for RedisBatcher {
         if let Some(connections) = self.link.current().filter(|current| !current.is_cluster())
             && let Some(mut socket) = self.take_socket(&connections)
         {
-            let exchange =
-                timeout(self.link.timeout, self.exchange(&mut socket, tails, &mut pages));
+            let exchange = timeout(
+                self.link.settings.redis_timeout,
+                self.exchange(&mut socket, tails, &mut pages),
+            );
             match connections.lost.run_until_cancelled(exchange).await {
                 Some(Ok(Ok(()))) => self.state = State::Open(socket),
                 Some(Ok(Err(error))) if error.kind() == io::ErrorKind::FileTooLarge => {

@@ -20,7 +20,11 @@ use redis_protocol::resp3::{decode::complete::decode_range, types::RangeFrame};
 use tokio::time::{sleep, timeout};
 
 use super::{
-    cluster, commands::track, connections::Connections, dial::beside, link::Link, socket::Socket,
+    commands::track,
+    connections::{self, Connections},
+    dial::beside,
+    link::Link,
+    socket::Socket,
     untracked,
 };
 use crate::log::{Access, Signal};
@@ -54,7 +58,7 @@ async fn primaries(connections: &Connections) -> Option<Vec<ConnectionInfo>> {
     if !connections.is_cluster() {
         return Some(vec![known.clone()]);
     }
-    let primaries = cluster::primaries(connections.get(Access::Poll)).await.ok()?;
+    let primaries = connections::primaries(connections.get(Access::Poll)).await.ok()?;
     Some(primaries.into_iter().map(|primary| beside(known, primary.host, primary.port)).collect())
 }
 
@@ -73,7 +77,7 @@ async fn until_changed(link: &Link, connections: &Connections, servers: &[Connec
 fn of_server(link: Arc<Link>, server: ConnectionInfo) -> BoxStream<'static, Signal> {
     Box::pin(stream! {
         loop {
-            match timeout(link.timeout, Listener::open(&link, &server)).await {
+            match timeout(link.settings.redis_timeout, Listener::open(&link, &server)).await {
                 Ok(Ok(mut listener)) => {
                     yield Signal::Doubt;
                     while let Ok(signals) = listener.next(&link).await {
@@ -100,7 +104,8 @@ async fn until_tracked(link: &Link, server: &ConnectionInfo) {
     let mut pause = FIRST_ASK_AGAIN;
     loop {
         sleep(pause).await;
-        if let Ok(Ok(_)) = timeout(link.timeout, Listener::open(link, server)).await {
+        if let Ok(Ok(_)) = timeout(link.settings.redis_timeout, Listener::open(link, server)).await
+        {
             return;
         } else if pause == FIRST_ASK_AGAIN {
             tracing::warn!(
@@ -121,7 +126,7 @@ impl Listener {
         let mut listener =
             Self { socket: Socket::open_polled(server).await?, heard_at: Instant::now() };
         let mut track = track();
-        track.arg("BCAST").arg("PREFIX").arg(link.stream_key.prefix());
+        track.arg("BCAST").arg("PREFIX").arg(link.settings.stream_key.prefix());
         for command in [redis::cmd("HELLO").arg(3), &mut track] {
             listener.socket.send(&command.get_packed_command()).await?;
             listener.expect_consent().await?;
@@ -147,7 +152,7 @@ impl Listener {
     async fn next(&mut self, link: &Link) -> io::Result<Vec<Signal>> {
         match timeout(PING_AFTER, self.socket.receive_all()).await {
             Ok(received) => self.heard_at = received.map(|()| Instant::now())?,
-            Err(_) if self.heard_at.elapsed() > PING_AFTER + link.timeout => {
+            Err(_) if self.heard_at.elapsed() > PING_AFTER + link.settings.redis_timeout => {
                 return Err(ErrorKind::TimedOut.into());
             }
             Err(_) => self.socket.send(&redis::cmd("PING").get_packed_command()).await?,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use redis::{
-    AsyncConnectionConfig, Cmd, ConnectionInfo, Pipeline, ProtocolVersion, PushInfo, RedisResult,
-    Value,
+    AsyncConnectionConfig, Cmd, ConnectionInfo, ErrorKind, Pipeline, ProtocolVersion, PushInfo,
+    RedisResult, Value,
     aio::{AsyncPushSender, ConnectionLike, MultiplexedConnection},
     cluster::ClusterClient,
     cluster_async::ClusterConnection,
@@ -17,7 +17,6 @@ use super::{
     commands::{refusal_as_none, track},
     dial::dial,
     node::Node,
-    role::Role,
 };
 use crate::log::{Access, Coverage};
 
@@ -202,4 +201,60 @@ impl<F: Fn(PushInfo, bool) + Send + Sync + 'static> AsyncPushSender for Pushes<F
         (self.on_push)(push, self.is_cluster);
         Ok(())
     }
+}
+
+/// A server that a failover has left behind goes on answering, with logs that have stopped.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Primary,
+    Replica,
+}
+
+impl Role {
+    /// Reads the reply to `ROLE`. Fails if it is that of a replica that hears nothing.
+    pub fn from_reply(reply: Option<Value>) -> RedisResult<Option<Self>> {
+        let Some(Value::Array(reply)) = reply else {
+            return Ok(None);
+        };
+        let says = |index, word: &str| reply.get(index) == Some(&Value::BulkString(word.into()));
+        match (says(0, "slave"), says(3, "connected")) {
+            (false, _) => Ok(Some(Self::Primary)),
+            (true, true) => Ok(Some(Self::Replica)),
+            (true, false) => {
+                Err((ErrorKind::Client, "the server is a replica that has lost its primary").into())
+            }
+        }
+    }
+}
+
+#[derive(PartialEq)]
+pub(super) struct Primary {
+    /// The lowest that it serves.
+    pub slot: u16,
+    /// `None` if it is reached where the node that answered is.
+    pub host: Option<String>,
+    pub port: u16,
+}
+
+/// In order of their slots.
+pub(super) async fn primaries(connection: Connection) -> RedisResult<Vec<Primary>> {
+    let ranges: Vec<Vec<Value>> =
+        redis::from_redis_value(connection.command(redis::cmd("CLUSTER").arg("SLOTS")).await?)?;
+    let mut primaries = Vec::new();
+    for range in &ranges {
+        if let [first, _, Value::Array(node), ..] = &range[..]
+            && let [host, port, ..] = &node[..]
+        {
+            let host: Option<String> = redis::from_redis_value_ref(host)?;
+            primaries.push(Primary {
+                slot: redis::from_redis_value_ref(first)?,
+                host: host.filter(|host| !host.is_empty()),
+                port: redis::from_redis_value_ref(port)?,
+            });
+        }
+    }
+    primaries.sort_by(|a, b| (&a.host, a.port, a.slot).cmp(&(&b.host, b.port, b.slot)));
+    primaries.dedup_by(|later, first| (&later.host, later.port) == (&first.host, first.port));
+    primaries.sort_by_key(|primary| primary.slot);
+    Ok(primaries)
 }

@@ -66,7 +66,7 @@ impl RedisLog {
 
     pub(super) async fn remove_checkpoint(&self, session: &SessionId) -> Result<()> {
         // A time long past removes it. Unlike `DEL`, this needs no right that saving does not.
-        let (key, mut set) = (self.checkpoint_key.key(session), redis::cmd("SET"));
+        let (key, mut set) = (self.checkpoint_key(session), redis::cmd("SET"));
         set.arg(&key).arg("").arg("XX").arg("PXAT").arg(1).arg("GET");
         match self.long_command(&set).await {
             Err(Error::Refused(cause)) if cause.starts_with("OOM") => {
@@ -85,7 +85,8 @@ impl RedisLog {
     /// `WAIT` would hold up a connection that other sessions share.
     pub(super) async fn until_replicated(&self, session: &SessionId) -> Result<()> {
         let Some((written, mut behind)) = self.offsets(session).await? else { return Ok(()) };
-        let deadline = Instant::now() + self.link.timeout.max(LEAST_WAIT_FOR_REPLICAS);
+        let deadline =
+            Instant::now() + self.link.settings.redis_timeout.max(LEAST_WAIT_FOR_REPLICAS);
         while behind < written {
             if Instant::now() > deadline {
                 return Err(Error::Unreplicated);
@@ -98,7 +99,7 @@ impl RedisLog {
 
     /// How far the session's primary has got, and its slowest replica.
     async fn offsets(&self, session: &SessionId) -> Result<Option<(u64, u64)>> {
-        let (role, key) = (redis::cmd("ROLE"), self.link.stream_key.key(session));
+        let (role, key) = (redis::cmd("ROLE"), self.link.key(session));
         let route = SingleNodeRoutingInfo::SpecificNode(Route::with_key(key, SlotAddr::Master));
         let reply = self.link.request(async |connections| {
             refusal_as_none(match connections.get(Access::Bulk) {

@@ -11,13 +11,12 @@ use tokio::{sync::Notify, time::timeout};
 use super::{
     address::Address,
     commands::refusal_as_none,
-    connections::{BULK_PATIENCE, Connections},
-    role::Role,
+    connections::{BULK_PATIENCE, Connections, Role},
 };
 use crate::{
     log::{Access, Coverage, Error, Result, Signal, Signals},
     session_id::SessionId,
-    settings::{KeyPattern, Settings},
+    settings::Settings,
     telemetry::METRICS,
 };
 
@@ -34,11 +33,7 @@ pub(super) struct Link {
     /// Asks for a health check now.
     doubt: Notify,
     pub signals: Signals,
-    pub stream_key: KeyPattern,
-    activity_key: Option<String>,
-    pub timeout: Duration,
-    slowest_poll: Duration,
-    pub slowest_sweep: Duration,
+    pub settings: Settings,
 }
 
 impl Link {
@@ -47,18 +42,18 @@ impl Link {
             current: RwLock::default(),
             doubt: Notify::new(),
             signals: Signals::default(),
-            stream_key: settings.stream_key.clone(),
-            activity_key: settings.index.then(|| settings.activity_key.clone()),
-            timeout: settings.redis_timeout,
-            slowest_poll: settings.slowest_poll,
-            slowest_sweep: settings.slowest_sweep,
+            settings: settings.clone(),
         })
     }
 
     /// The session whose log has this key. A wide `stream-key` may fit the activity stream too.
     pub fn session_of(&self, key: &[u8]) -> Option<SessionId> {
-        let is_activity = self.activity_key.as_ref().is_some_and(|it| it.as_bytes() == key);
-        self.stream_key.session(key).filter(|_| !is_activity)
+        let is_activity = self.settings.index && self.settings.activity_key.as_bytes() == key;
+        self.settings.stream_key.session(key).filter(|_| !is_activity)
+    }
+
+    pub fn key(&self, session: &SessionId) -> String {
+        self.settings.stream_key.key(session)
     }
 
     pub fn current(&self) -> Option<Arc<Connections>> {
@@ -90,10 +85,11 @@ impl Link {
         let link = Arc::downgrade(self);
         let on_push =
             move |push, is_cluster| _ = link.upgrade().map(|link| link.on_push(push, is_cluster));
-        let some_key = "0".parse().map(|id| self.stream_key.key(&id)).unwrap_or_default();
+        let some_key = "0".parse().map(|id| self.key(&id)).unwrap_or_default();
         let mut failure = timed_out();
-        for server in address.resolve(self.timeout).await? {
-            let opening = Connections::open(server, self.timeout, &some_key, on_push.clone());
+        for server in address.resolve(self.settings.redis_timeout).await? {
+            let opening =
+                Connections::open(server, self.settings.redis_timeout, &some_key, on_push.clone());
             match self.within(1, opening).await {
                 Ok(Connections { role: Some(Role::Replica), .. })
                     if matches!(address, Address::Sentinel(_)) =>
@@ -144,7 +140,7 @@ impl Link {
     /// A host that bills for each command is checked less often than its logs are polled.
     pub fn check_every(&self, connections: &Connections) -> Duration {
         match connections.coverage {
-            Coverage::None => HEALTH_CHECK_EVERY.max(3 * self.slowest_poll),
+            Coverage::None => HEALTH_CHECK_EVERY.max(3 * self.settings.slowest_poll),
             _ => HEALTH_CHECK_EVERY,
         }
     }
@@ -178,7 +174,7 @@ impl Link {
     async fn until_demoted(&self, connections: &Connections, address: &mut Address) -> RedisError {
         loop {
             tokio::time::sleep(self.check_every(connections)).await;
-            if let Ok(servers) = address.resolve(self.timeout).await
+            if let Ok(servers) = address.resolve(self.settings.redis_timeout).await
                 && servers.iter().all(|server| server.addr() != connections.server.addr())
             {
                 return (ErrorKind::Client, "the sentinels name another primary").into();
@@ -214,7 +210,7 @@ impl Link {
             (PushKind::Invalidate, Some(Value::Array(keys))) => {
                 for key in keys {
                     if let Value::BulkString(key) = key
-                        && let Some(session) = self.stream_key.session(key)
+                        && let Some(session) = self.settings.stream_key.session(key)
                     {
                         self.signals.send(Signal::Changed(session));
                     }
@@ -233,7 +229,9 @@ impl Link {
         patience: u32,
         work: impl Future<Output = RedisResult<T>>,
     ) -> RedisResult<T> {
-        timeout(self.timeout * patience, work).await.unwrap_or_else(|_| Err(timed_out()))
+        timeout(self.settings.redis_timeout * patience, work)
+            .await
+            .unwrap_or_else(|_| Err(timed_out()))
     }
 }
 

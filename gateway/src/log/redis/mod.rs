@@ -5,7 +5,6 @@ mod archiving;
 mod batcher;
 mod broadcast;
 mod catalog;
-mod cluster;
 mod commands;
 mod connections;
 mod dial;
@@ -16,14 +15,13 @@ mod node;
 mod pages;
 mod polled;
 mod reply;
-mod role;
 mod scan;
 mod sentinels;
 mod socket;
 mod tls;
 mod untracked;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use async_trait::async_trait;
@@ -43,16 +41,13 @@ use super::{
 use crate::{
     offload::LARGE,
     session_id::SessionId,
-    settings::{KeyPattern, Secret, Settings},
+    settings::{Secret, Settings},
 };
 
 pub struct RedisLog {
     link: Arc<Link>,
     pages: Pages,
-    event_field: String,
     catalog_key: String,
-    checkpoint_key: KeyPattern,
-    checkpoint_ttl: Duration,
     reminders: Reminders,
     _maintenance: AbortOnDropHandle<()>,
 }
@@ -77,11 +72,8 @@ impl RedisLog {
         let log = Self {
             _maintenance: AbortOnDropHandle::new(tokio::spawn(link.clone().maintain(address))),
             link,
-            pages: Pages::new(settings.event_field.clone()),
-            event_field: settings.event_field.clone(),
+            pages: Pages::default(),
             catalog_key: catalog_key(settings),
-            checkpoint_key: settings.checkpoint_key.clone(),
-            checkpoint_ttl: settings.checkpoint_ttl,
             reminders: Reminders::default(),
         };
         Ok((log, failure.map(|error| anyhow::anyhow!("cannot connect to Redis: {error}"))))
@@ -130,6 +122,10 @@ impl RedisLog {
         }
     }
 
+    fn checkpoint_key(&self, session: &SessionId) -> String {
+        self.link.settings.checkpoint_key.key(session)
+    }
+
     async fn long_command(&self, command: &Cmd) -> Result<Value> {
         self.link.request(async |connections| connections.long_command(command).await).await
     }
@@ -150,7 +146,7 @@ impl Streams for RedisLog {
 
     async fn head(&self, session: &SessionId, access: Access) -> Result<Head> {
         let mut info = redis::cmd("XINFO");
-        info.arg("STREAM").arg(self.link.stream_key.key(session));
+        info.arg("STREAM").arg(self.link.key(session));
         let head = self.link.request(async |connections| {
             // The reply has the first and the last entry in it, whole.
             let reply = match access {
@@ -177,11 +173,11 @@ impl Streams for RedisLog {
     }
 
     fn batcher(&self) -> Option<Box<dyn Batcher>> {
-        Some(Box::new(RedisBatcher::new(self.link.clone(), self.event_field.clone())))
+        Some(Box::new(RedisBatcher::new(self.link.clone())))
     }
 
     async fn length(&self, session: &SessionId) -> Result<u64> {
-        let length = redis::cmd("XLEN").arg(self.link.stream_key.key(session)).clone();
+        let length = redis::cmd("XLEN").arg(self.link.key(session)).clone();
         let ask = self
             .link
             .request(async |connections| connections.get(Access::Poll).command(&length).await);
@@ -193,7 +189,7 @@ impl Streams for RedisLog {
     }
 
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId> {
-        let key = self.link.stream_key.key(session);
+        let key = self.link.key(session);
         let mut transaction = redis::pipe();
         if events.len() > 1 {
             transaction.atomic();
@@ -207,7 +203,7 @@ impl Streams for RedisLog {
                 .arg(writer.as_deref().map(|writer| ("writer", writer)))
                 .arg(number.map(|number| (name, number)))
                 .arg(opens.then_some(("opens", 1)))
-                .arg(&self.event_field)
+                .arg(&self.link.settings.event_field)
                 .arg(event);
             fields.iter().for_each(|(name, value)| _ = transaction.arg(&name[..]).arg(&value[..]));
         }
@@ -229,7 +225,7 @@ impl Streams for RedisLog {
     }
 
     async fn load_checkpoint(&self, session: &SessionId) -> Result<Option<Vec<u8>>> {
-        match self.long_command(redis::cmd("GET").arg(self.checkpoint_key.key(session))).await? {
+        match self.long_command(redis::cmd("GET").arg(self.checkpoint_key(session))).await? {
             Value::BulkString(checkpoint) => Ok(Some(checkpoint)),
             _ => Ok(None),
         }
@@ -237,10 +233,10 @@ impl Streams for RedisLog {
 
     async fn save_checkpoint(&self, session: &SessionId, checkpoint: &[u8]) -> Result<()> {
         let mut set = redis::cmd("SET");
-        set.arg(self.checkpoint_key.key(session))
+        set.arg(self.checkpoint_key(session))
             .arg(checkpoint)
             .arg("PX")
-            .arg(self.checkpoint_ttl.as_millis());
+            .arg(self.link.settings.checkpoint_ttl.as_millis());
         // With GET, Redis refuses to overwrite anything but a string, so no log can be lost to this.
         self.long_command(set.arg("GET")).await.map(drop)
     }

@@ -24,24 +24,20 @@ const LONG_PAGE: usize = 200;
 /// How many large logs are remembered, so that each page of one does not ask again.
 const REMEMBERED: usize = 64;
 
+#[derive(Default)]
 pub(super) struct Pages {
-    event_field: String,
     lost_long_page: Mutex<Option<Instant>>,
     large_logs: Mutex<VecDeque<String>>,
 }
 
 impl Pages {
-    pub fn new(event_field: String) -> Self {
-        Self { event_field, lost_long_page: Mutex::default(), large_logs: Mutex::default() }
-    }
-
     pub async fn read<E: FromFields>(
         &self,
         link: &Link,
         request: PageRequest<'_>,
     ) -> Result<Page<E>> {
         let PageRequest { session, from, count, access } = request;
-        let key = link.stream_key.key(session);
+        let key = link.key(session);
         if access == Access::Bulk
             && link.current().is_some_and(|current| current.has_scripts)
             && (count < LONG_PAGE || !self.is_small(link, &key).await?)
@@ -50,7 +46,10 @@ impl Pages {
             script.arg(SCRIPT).arg(1).arg(key).arg(from.to_string());
             script.arg(count).arg(PageSize::BYTES).arg(PageSize::BLIND);
             let read = link.request(async |connections| {
-                reply::packed_page(connections.long_command(&script).await?, &self.event_field)
+                reply::packed_page(
+                    connections.long_command(&script).await?,
+                    &link.settings.event_field,
+                )
             });
             read.await
         } else {
@@ -94,7 +93,7 @@ impl Pages {
                 Access::Bulk => connections.long_command(&range).await,
                 _ => connections.get(access).command(&range).await,
             };
-            reply::entries(reply?, &self.event_field)
+            reply::entries(reply?, &link.settings.event_field)
         });
         let entries = read.await;
         if may_be_lost && matches!(entries, Err(Error::Unreachable)) {

@@ -3,8 +3,7 @@
 use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr};
 
 use super::{
-    cluster::{Primary, primaries},
-    connections::Connection,
+    connections::{Connection, Primary, primaries},
     link::Link,
 };
 use crate::log::{Access, Error, Listing, Result};
@@ -14,7 +13,7 @@ const KEYS_PER_PAGE: usize = 1000;
 /// Asks one server for the page of logs' keys at this cursor.
 pub(super) fn command(link: &Link, cursor: u64) -> redis::Cmd {
     let mut scan = redis::cmd("SCAN");
-    scan.arg(cursor).arg("MATCH").arg(link.stream_key.glob());
+    scan.arg(cursor).arg("MATCH").arg(link.settings.stream_key.glob());
     scan.arg("COUNT").arg(KEYS_PER_PAGE).arg("TYPE").arg("stream");
     scan
 }

@@ -108,13 +108,13 @@ impl Poller {
     /// Learns how every log ends, so that it notices any change from then on.
     async fn start(link: Arc<Link>, server: ConnectionInfo) -> RedisResult<Self> {
         let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(link.timeout))
-            .set_response_timeout(Some(link.timeout * BULK_PATIENCE));
+            .set_connection_timeout(Some(link.settings.redis_timeout))
+            .set_response_timeout(Some(link.settings.redis_timeout * BULK_PATIENCE));
         let mut poller = Self {
             connection: Connection::Server(dial(server, config).await?),
             is_cluster: link.current().is_some_and(|connections| connections.is_cluster()),
             // The rest of that time is for the change to be folded, and to reach the lists.
-            longest_pause: link.slowest_sweep * 9 / 10,
+            longest_pause: link.settings.slowest_sweep * 9 / 10,
             logs: HashMap::new(),
             due: BTreeSet::new(),
             resting_due: Instant::now(),
@@ -200,7 +200,7 @@ impl Poller {
         let (began, now) = (Instant::now(), unix_millis());
         let reads = sessions.into_iter().map(|session| {
             let known = self.logs.get(&session).and_then(|known| known.end);
-            let read = end_of(self.connection.clone(), self.link.stream_key.key(&session), known);
+            let read = end_of(self.connection.clone(), self.link.key(&session), known);
             async move { read.await.map(|end| (session, end)) }
         });
         let reads = stream::iter(Vec::from_iter(reads)).buffer_unordered(CHECKS_AT_ONCE);
@@ -216,7 +216,7 @@ impl Poller {
                 None => Duration::from_millis(silence.unwrap_or_default()),
             });
             let due = silence.is_none_or(|it| it < LONG_SILENCE_MILLIS).then(|| began + pause);
-            let slot = self.is_cluster.then(|| Slot::for_key(self.link.stream_key.key(&session)));
+            let slot = self.is_cluster.then(|| Slot::for_key(self.link.key(&session)));
             self.due.extend(due.map(|due| (due, session.clone())));
             self.logs.insert(session, Known { end, slot, pause, due });
         }
@@ -236,7 +236,7 @@ async fn grown(
 ) -> RedisResult<Vec<SessionId>> {
     let mut read = redis::cmd("XREAD");
     read.arg("COUNT").arg(1).arg("STREAMS");
-    logs.iter().for_each(|(session, _)| _ = read.arg(link.stream_key.key(session)));
+    logs.iter().for_each(|(session, _)| _ = read.arg(link.key(session)));
     logs.iter().for_each(|(_, id)| _ = read.arg(id.to_string()));
     let Some(reply) = refusal_as_none(connection.command(&read).await)? else {
         return Ok(logs.iter().map(|(session, _)| session.clone()).collect());
