@@ -21,7 +21,9 @@ static HEAVY: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// Starts `work` on a thread for heavy work.
-pub fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+pub fn spawn_background<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> JoinHandle<T> {
     let caller = Handle::current();
     HEAVY.spawn_blocking(move || {
         let _within = caller.enter();
@@ -41,7 +43,9 @@ fn give_way() {
 
 pub async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     // The pool is never shut down, so the work can only have panicked.
-    aside(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    spawn_background(work)
+        .await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 pub async fn offload_if<T: Send + 'static>(
@@ -52,11 +56,11 @@ pub async fn offload_if<T: Send + 'static>(
 }
 
 /// A value that may take long to free. However it comes to be dropped, that is done aside.
-pub struct Bulky<T: Send + 'static>(Option<Box<T>>);
+pub struct DropInBackground<T: Send + 'static>(Option<Box<T>>);
 
 const HELD: &str = "the value is only taken when its wrapper goes";
 
-impl<T: Send> Bulky<T> {
+impl<T: Send> DropInBackground<T> {
     pub fn new(value: T) -> Self {
         Self(Some(Box::new(value)))
     }
@@ -66,7 +70,7 @@ impl<T: Send> Bulky<T> {
     }
 }
 
-impl<T: Send> Deref for Bulky<T> {
+impl<T: Send> Deref for DropInBackground<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -74,16 +78,16 @@ impl<T: Send> Deref for Bulky<T> {
     }
 }
 
-impl<T: Send> DerefMut for Bulky<T> {
+impl<T: Send> DerefMut for DropInBackground<T> {
     fn deref_mut(&mut self) -> &mut T {
         self.0.as_mut().expect(HELD)
     }
 }
 
-impl<T: Send> Drop for Bulky<T> {
+impl<T: Send> Drop for DropInBackground<T> {
     fn drop(&mut self) {
         if let Some(value) = self.0.take() {
-            aside(|| drop(value));
+            spawn_background(|| drop(value));
         }
     }
 }

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     log::{
-        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Mark, PageRequest, Removal,
-        Result, Streams, Verbatim, erase_live,
+        Access, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Mark, PageRequest,
+        RawEntry, Removal, Result, Streams, erase_live,
     },
     offload::offload,
     session_id::SessionId,
@@ -27,7 +27,7 @@ impl Archive {
     pub(super) async fn erase_everywhere(&self, session: &SessionId) -> Result<()> {
         self.ownership.check_owned(true).await?;
         let erasure = erase_live(&*self.redis, session, self.sum_up(session).await?).await?;
-        self.bury(session, &erasure).await?;
+        self.write_tombstone(session, &erasure).await?;
         self.redis.signal_if_gone(session).await?;
         // Last, since a reader may have held the old archive until now, and saved what it showed.
         self.redis.drop_checkpoint(session).await
@@ -52,7 +52,7 @@ impl Archive {
                 erasure = offload(move || {
                     for entry in entries.into_iter().flatten() {
                         let is_start = entry.seam.is_some() || entry.id == start;
-                        erasure.add(&Entry::from_verbatim(entry, &field), is_start, None);
+                        erasure.add(&Entry::from_raw(entry, &field), is_start, None);
                     }
                     erasure
                 })
@@ -65,7 +65,11 @@ impl Archive {
 
     /// Commits a tombstone, unless the manifest has that erasure already, and deletes all that is older.
     /// `None` if the store has no room for it. The text is gone even so, and the cleaner tries again.
-    async fn bury(&self, session: &SessionId, erasure: &Erasure) -> Result<Option<Manifest>> {
+    async fn write_tombstone(
+        &self,
+        session: &SessionId,
+        erasure: &Erasure,
+    ) -> Result<Option<Manifest>> {
         let (folder, mut is_emptied) = (self.folder(session), false);
         for _ in 0..TRIES {
             // Before the manifest, so that neither can have anything of a log that was begun since.
@@ -138,7 +142,7 @@ impl Archive {
         record: Option<&Erasure>,
     ) -> Result<Manifest> {
         if let Some(record) = record.filter(|record| manifest.is_erased_by(record)) {
-            self.redis.reminders().send(session);
+            self.redis.cleaner().send(session);
             return Ok(Manifest::tombstone(session, manifest.version, record));
         } else if let Some(stored) = manifest.erasure.as_ref().filter(|it| it.is_ahead_of(record)) {
             self.erase_again(session, &manifest, stored, record).await?;
@@ -158,7 +162,7 @@ impl Archive {
                 self.reconciled(session, manifest, record.as_ref()).await.map(Some)
             }
             (_, Some(record)) => {
-                self.bury(session, record).await?.ok_or(Error::ArchiveAway).map(Some)
+                self.write_tombstone(session, record).await?.ok_or(Error::ArchiveAway).map(Some)
             }
             (_, None) => Ok(None),
         }
@@ -176,7 +180,7 @@ impl Archive {
     }
 
     /// Writes the tombstones that a full store had no room for. The replica that erased may be gone.
-    pub async fn bury_owed(&self) -> Result<()> {
+    pub async fn write_owed_tombstones(&self) -> Result<()> {
         for session in self.redis.owed().await? {
             match self.tidy(&session).await {
                 Ok(()) => self.redis.set_owed(&session, false).await?,
@@ -197,10 +201,10 @@ impl Archive {
     ) -> Result<()> {
         let entry_from = async |from| {
             let page =
-                self.redis.read_stored::<Verbatim>(PageRequest::bulk(session, from, 1)).await?;
+                self.redis.read_stored::<RawEntry>(PageRequest::bulk(session, from, 1)).await?;
             Ok::<_, Error>(page.entries.into_iter().next())
         };
-        let parse = |entry| Entry::from_verbatim(entry, &self.settings.event_field);
+        let parse = |entry| Entry::from_raw(entry, &self.settings.event_field);
         let (mut ids, mut seen) = (Vec::new(), None);
         for mark in &stored.dropped {
             if let Some(entry) = entry_from(mark.0).await?.map(parse)
@@ -243,7 +247,7 @@ impl Archive {
         // That is about the stream in Redis, which may not be the one that the store knows of.
         new.first = if is_whole && removes_any { None } else { record.unwrap_or(stored).first };
         self.redis.drop_checkpoint(session).await?;
-        self.redis.amend(session, Amendment { old: record, new: &new, seen, removal }).await?;
+        self.redis.amend(session, ErasureUpdate { old: record, new: &new, seen, removal }).await?;
         Err(Error::Changing)
     }
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::{log::Result, session_id::SessionId};
 
 /// What one part of the listing has shown.
-pub struct Stock {
+pub struct InventoryPage {
     /// The sessions that have segments.
     pub held: Vec<SessionId>,
     /// Those whose archives were newer than the catalog said.
@@ -20,12 +20,12 @@ pub struct Stock {
 
 impl Archive {
     /// The catalog is complete once this has been read to its end.
-    pub fn inventory(&self) -> impl Stream<Item = Result<Stock>> {
+    pub fn inventory(&self) -> impl Stream<Item = Result<InventoryPage>> {
         async_stream::try_stream! {
             self.ownership.check_readable().await?;
             let pass = self.redis.begin_catalog().await?;
             for await names in self.bucket.list_in_parts(names::SESSIONS, None) {
-                yield self.take_stock(&names?).await?;
+                yield self.inventory_page(&names?).await?;
             }
             self.bucket.check_present().await?;
             self.redis.finish_catalog(pass).await?;
@@ -42,7 +42,7 @@ impl Archive {
         Ok(names.iter().filter_map(|name| names::erasure_of(name)).collect())
     }
 
-    async fn take_stock(&self, names: &[String]) -> Result<Stock> {
+    async fn inventory_page(&self, names: &[String]) -> Result<InventoryPage> {
         let (mut held, mut versions) = (BTreeSet::new(), Vec::new());
         for (folder, name) in names.iter().filter_map(|name| name.split_once('/')) {
             match names::session_of(folder).zip(Object::named(name)) {
@@ -51,6 +51,9 @@ impl Archive {
                 None => {}
             }
         }
-        Ok(Stock { held: held.into_iter().collect(), changed: self.redis.list(&versions).await? })
+        Ok(InventoryPage {
+            held: held.into_iter().collect(),
+            changed: self.redis.list(&versions).await?,
+        })
     }
 }

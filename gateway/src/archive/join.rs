@@ -10,19 +10,20 @@ use super::{
 };
 use crate::{
     log::{
-        Access, EntryId, Head, PageRequest, Pager, RedisLog, Result, Sifting, Streams, Verbatim,
+        Access, EntryId, ErasureState, Head, PageRequest, Pager, RawEntry, RedisLog, Result,
+        Streams,
     },
     session_id::SessionId,
 };
 
 pub struct Join {
     /// The last of the entries at the stream's start that the archive has too.
-    pub shared: Option<Verbatim>,
-    pub sequel: Sequel,
+    pub shared: Option<RawEntry>,
+    pub continuation: Continuation,
 }
 
 #[derive(Clone, Copy)]
-pub enum Sequel {
+pub enum Continuation {
     /// The stream has the archive's last entry, and whatever follows it there simply goes on.
     Seamless,
     /// It lacks that entry, and has none that the archive lacks.
@@ -40,9 +41,10 @@ impl Archive {
         walk: &mut Walk<'_>,
     ) -> Result<Join> {
         let Some(archived) = manifest.archived() else {
-            return Ok(Join { shared: None, sequel: Sequel::Seamless });
+            return Ok(Join { shared: None, continuation: Continuation::Seamless });
         };
-        let after = |seam, id| Sequel::After(seam, EntryId { era: archived.last.era + 1, ..id });
+        let after =
+            |seam, id| Continuation::After(seam, EntryId { era: archived.last.era + 1, ..id });
         let folder = self.folder(session);
         // A producer that chooses its own ids may begin a new stream just as it began the old one.
         if let Some(first) = walk.peek().await?.filter(|it| it.id.time().is_none()).cloned()
@@ -50,12 +52,15 @@ impl Archive {
             && walk.head().await? == (Head { first: Some(first.id), removed: 0 })
             && !is_copied_back(&folder, manifest, &first).await?
         {
-            return Ok(Join { shared: None, sequel: after(Seam::Restart, first.id) });
+            return Ok(Join { shared: None, continuation: after(Seam::Restart, first.id) });
         }
         let (mut shared, mut search) = (None, Search { manifest, hashes: HashSet::new() });
         while let Some(entry) = walk.peek().await? {
             if manifest.ends_with(entry) {
-                return Ok(Join { shared: walk.next().await?, sequel: Sequel::Seamless });
+                return Ok(Join {
+                    shared: walk.next().await?,
+                    continuation: Continuation::Seamless,
+                });
             } else if !search.finds(&folder, entry).await? {
                 let id = entry.id;
                 let seam = match shared {
@@ -63,11 +68,11 @@ impl Archive {
                     None if walk.head().await?.removed > 0 => Seam::Trimmed,
                     None => Seam::Restart,
                 };
-                return Ok(Join { shared, sequel: after(seam, id) });
+                return Ok(Join { shared, continuation: after(seam, id) });
             }
             shared = walk.next().await?;
         }
-        Ok(Join { shared, sequel: Sequel::Nothing })
+        Ok(Join { shared, continuation: Continuation::Nothing })
     }
 }
 
@@ -75,7 +80,7 @@ impl Archive {
 async fn is_copied_back(
     folder: &Folder<'_>,
     manifest: &Manifest,
-    first: &Verbatim,
+    first: &RawEntry,
 ) -> Result<bool> {
     let Some(segment) = manifest.segments.last().filter(|_| manifest.ends_with(first)) else {
         return Ok(false);
@@ -93,14 +98,14 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    async fn finds(&mut self, folder: &Folder<'_>, entry: &Verbatim) -> Result<bool> {
+    async fn finds(&mut self, folder: &Folder<'_>, entry: &RawEntry) -> Result<bool> {
         let hash = entry.hash();
         for segment in self.manifest.segments.iter().rev() {
             if self.hashes.contains(&hash) {
                 break;
             } else if segment.may_hold(entry.id) {
                 let entries = folder.entries(self.manifest, segment).await?;
-                self.hashes = entries.iter().map(Verbatim::hash).collect();
+                self.hashes = entries.iter().map(RawEntry::hash).collect();
             }
         }
         Ok(self.hashes.contains(&hash))
@@ -111,23 +116,23 @@ impl Search<'_> {
 pub struct Walk<'a> {
     redis: &'a RedisLog,
     session: &'a SessionId,
-    pub sifting: Sifting,
-    pager: Pager<Verbatim>,
-    page: VecDeque<Verbatim>,
+    pub erased: ErasureState,
+    pager: Pager<RawEntry>,
+    page: VecDeque<RawEntry>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(redis: &'a RedisLog, session: &'a SessionId) -> Self {
-        let (sifting, pager, page) = Default::default();
-        Self { redis, session, sifting, pager, page }
+        let (erased, pager, page) = Default::default();
+        Self { redis, session, erased, pager, page }
     }
 
-    pub async fn peek(&mut self) -> Result<Option<&Verbatim>> {
+    pub async fn peek(&mut self) -> Result<Option<&RawEntry>> {
         while self.page.is_empty()
             && let Some((from, count)) = self.pager.next_read()
         {
             let request = PageRequest::bulk(self.session, from, count);
-            let page = self.redis.read_as(request, &mut self.sifting);
+            let page = self.redis.read_as(request, &mut self.erased);
             self.page = self.pager.accept(page.await?)?.into();
         }
         Ok(self.page.front())
@@ -135,10 +140,10 @@ impl<'a> Walk<'a> {
 
     /// Call it after a `peek`.
     pub async fn head(&self) -> Result<Head> {
-        Ok(self.sifting.head(self.redis.head(self.session, Access::Bulk).await?))
+        Ok(self.erased.head(self.redis.head(self.session, Access::Bulk).await?))
     }
 
-    pub async fn next(&mut self) -> Result<Option<Verbatim>> {
+    pub async fn next(&mut self) -> Result<Option<RawEntry>> {
         self.peek().await?;
         Ok(self.page.pop_front())
     }

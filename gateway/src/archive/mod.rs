@@ -19,7 +19,9 @@ mod urgency;
 
 use std::sync::Arc;
 
-pub use self::{inventory::Stock, moving::Extent, needs::Holder, store::Intent, urgency::Gauge};
+pub use self::{
+    inventory::InventoryPage, moving::Extent, needs::Blocker, store::Intent, urgency::Usage,
+};
 use self::{
     ownership::Ownership,
     store::{Bucket, Folder},

@@ -6,27 +6,27 @@
 //! Three loops, one inside the other, keep the memory small and free Redis as the move goes on:
 //!
 //! ```text
-//! take_in    for each round, of up to 16 segments: see who needs what, then `round`
+//! move_log   for each round, of up to 16 segments: see who needs what, then `round`
 //!   copy       for each entry of the stream that the archive lacks: put it at the back of `kept`
-//!                for each entry at the front of `kept` that need not stay: add it to the draft,
+//!                for each entry at the front of `kept` that need not stay: give it to the builder,
 //!                which stores a segment whenever one is full
-//!   round      commit the draft as the next manifest, and trim the stream
+//!   round      commit the builder's manifest, and trim the stream
 //! ```
 //!
 //! Say that a busy log has entries 1 to 5000, and the archive has up to 1000. `kept` holds back the
-//! newest thousand, so the draft gets 1001 to 4000, and the trim leaves 4000 to 5000. Once the log is
+//! newest thousand, so the builder gets 1001 to 4000, and the trim leaves 4000 to 5000. Once the log is
 //! quiet, nothing is held back, and only 5000 stays.
 
 use std::collections::VecDeque;
 
 use super::{
     Archive,
-    join::{Join, Sequel, Walk},
-    needs::{Holder, Need},
+    join::{Continuation, Join, Walk},
+    needs::{Blocker, Need},
     store::{Folder, Manifest, Segment},
 };
 use crate::{
-    log::{EntryId, Error, PageRequest, Result, Streams, Trim, Verbatim, remove_late},
+    log::{EntryId, Error, PageRequest, RawEntry, Result, Streams, Trim, remove_late},
     session_id::SessionId,
     settings::bytes,
     telemetry::METRICS,
@@ -52,55 +52,60 @@ pub enum Extent {
 
 impl Archive {
     /// Gives the one for whom the rest must wait, if it could not move all that it should.
-    pub async fn take_in(&self, session: &SessionId, extent: Extent) -> Result<Option<Holder>> {
+    pub async fn move_log(&self, session: &SessionId, extent: Extent) -> Result<Option<Blocker>> {
         loop {
             // The trim may take the entry that began a new log, so the record must say so by then.
             remove_late(&*self.redis, session, |_| false).await?;
             let need = self.need(session).await?;
-            if let Some(Need { from, holder }) = need.filter(|_| extent != Extent::Expiring) {
+            if let Some(Need { from, blocker }) = need.filter(|_| extent != Extent::Expiring) {
                 let start =
                     self.redis.read_live(PageRequest::bulk(session, EntryId::START, 2)).await?;
                 if start.entries.last().is_some_and(|second| from < second.id) {
-                    return Ok(Some(holder));
+                    return Ok(Some(blocker));
                 }
             }
             self.ownership.check_owned(false).await?;
             self.bucket.prepare().await?;
             match self.round(session, extent, need).await? {
-                End::Round => {}
-                End::Needed => return Ok(need.map(|need| need.holder)),
-                End::OldPart | End::Whole => return Ok(None),
+                RoundEnd::Round => {}
+                RoundEnd::Needed => return Ok(need.map(|need| need.blocker)),
+                RoundEnd::OldPart | RoundEnd::Whole => return Ok(None),
             }
         }
     }
 
-    async fn round(&self, session: &SessionId, extent: Extent, need: Option<Need>) -> Result<End> {
+    async fn round(
+        &self,
+        session: &SessionId,
+        extent: Extent,
+        need: Option<Need>,
+    ) -> Result<RoundEnd> {
         // In this order, an erasure after the stream is read makes the trim fail, and the commit void.
         let (folder, permit) = (self.folder(session), self.redis.permit(session).await?);
         let base = self.begin(session, &folder).await?;
         let doubts = self.redis.signals().doubts();
         let mut walk = Walk::new(&self.redis, session);
-        let Some(first) = walk.peek().await?.cloned() else { return Ok(End::Whole) };
+        let Some(first) = walk.peek().await?.cloned() else { return Ok(RoundEnd::Whole) };
 
-        let mut draft = Draft::new(&folder, &base);
-        draft.manifest.erasure = walk.sifting.erasure().cloned();
-        if walk.sifting.erased_at() != base.erased_at() {
+        let mut builder = ManifestBuilder::new(&folder, &base);
+        builder.manifest.erasure = walk.erased.erasure().cloned();
+        if walk.erased.erased_at() != base.erased_at() {
             return Err(Error::Changing);
         } else if base.segments.is_empty() {
             let head = Some(walk.head().await?).filter(|head| head.first == Some(first.id));
-            draft.manifest.missed = head.ok_or(Error::Changing)?.removed;
+            builder.manifest.missed = head.ok_or(Error::Changing)?.removed;
         }
         let join = self.join(session, &base, &mut walk).await?;
         let keep_from = need.map_or(EntryId::LAST, |need| need.from);
-        let (last, end) = match self.copy(join, walk, extent, keep_from, &mut draft).await {
+        let (last, end) = match self.copy(join, walk, extent, keep_from, &mut builder).await {
             Ok(copied) => copied,
-            Err(error) => return Err(draft.discard(error).await),
+            Err(error) => return Err(builder.discard(error).await),
         };
-        let manifest = draft.commit().await?;
+        let manifest = builder.commit().await?;
         self.redis.list(&[(session.clone(), manifest.version)]).await?;
         // Before the trim, since a stream that is still whole is what has the work done again.
         folder.tidy(&manifest).await?;
-        if end == End::Whole {
+        if end == RoundEnd::Whole {
             self.redis.drop_checkpoint(session).await?;
         }
         let Some(last) = &last else { return Ok(end) };
@@ -109,7 +114,11 @@ impl Archive {
         if self.redis.signals().doubts() != doubts || !self.redis.trim(session, trim).await? {
             return Err(Error::Changing);
         }
-        Ok(if end == End::Whole && keep_from < last.id.without_era() { End::Needed } else { end })
+        Ok(if end == RoundEnd::Whole && keep_from < last.id.without_era() {
+            RoundEnd::Needed
+        } else {
+            end
+        })
     }
 
     /// The session's manifest, which by now the catalog lists.
@@ -122,63 +131,63 @@ impl Archive {
         Ok(manifest)
     }
 
-    /// Gives the stream's last entry that is now in the archive or the draft.
+    /// Gives the stream's last entry that is now in the archive or the builder.
     async fn copy(
         &self,
-        Join { shared: mut last, sequel }: Join,
+        Join { shared: mut last, continuation }: Join,
         mut walk: Walk<'_>,
         extent: Extent,
         keep_from: EntryId,
-        draft: &mut Draft<'_>,
-    ) -> Result<(Option<Verbatim>, End)> {
-        let (era, mut seam) = match sequel {
-            Sequel::After(seam, next) => (next.era, Some(seam)),
-            _ => (draft.base.archived().map_or(0, |archived| archived.last.era), None),
+        builder: &mut ManifestBuilder<'_>,
+    ) -> Result<(Option<RawEntry>, RoundEnd)> {
+        let (era, mut seam) = match continuation {
+            Continuation::After(seam, next) => (next.era, Some(seam)),
+            _ => (builder.base.archived().map_or(0, |archived| archived.last.era), None),
         };
-        let (mut kept, mut kept_bytes) = (VecDeque::<Verbatim>::new(), 0);
+        let (mut kept, mut kept_bytes) = (VecDeque::<RawEntry>::new(), 0);
         let (mut end, room) = (None, bytes(self.settings.archive_size) / KEPT_SHARE);
         while end.is_none() {
-            let is_whole = |newest: &Verbatim| {
+            let is_whole = |newest: &RawEntry| {
                 [Extent::Expiring, Extent::Whole(newest.id.without_era())].contains(&extent)
             };
             match walk.next().await? {
                 Some(entry) if entry.id > keep_from && extent != Extent::Expiring => {
-                    end = Some(End::Needed);
+                    end = Some(RoundEnd::Needed);
                 }
                 Some(mut entry) => {
                     (entry.id.era, entry.seam) = (era, seam.take());
                     kept_bytes += entry.bytes();
                     kept.push_back(entry);
                 }
-                None if kept.back().is_none_or(is_whole) => end = Some(End::Whole),
-                None => end = Some(End::OldPart),
+                None if kept.back().is_none_or(is_whole) => end = Some(RoundEnd::Whole),
+                None => end = Some(RoundEnd::OldPart),
             }
-            let takes_all =
-                end == Some(End::Whole) || (end == Some(End::Needed) && extent != Extent::OldPart);
+            let takes_all = end == Some(RoundEnd::Whole)
+                || (end == Some(RoundEnd::Needed) && extent != Extent::OldPart);
             // The last entry that is moved stays in the stream too, so it takes some of the room.
             while (takes_all
                 || kept.len() > KEPT_ENTRIES
-                || kept_bytes + last.as_ref().map_or(0, Verbatim::bytes) > room)
+                || kept_bytes + last.as_ref().map_or(0, RawEntry::bytes) > room)
                 && let Some(entry) = kept.pop_front()
             {
                 kept_bytes -= entry.bytes();
                 last = Some(entry.clone());
-                draft.add(entry).await?;
+                builder.add(entry).await?;
             }
-            end = end.or((draft.written.len() >= SEGMENTS_PER_ROUND).then_some(End::Round));
+            end = end.or((builder.written.len() >= SEGMENTS_PER_ROUND).then_some(RoundEnd::Round));
         }
         // The record may have changed with an entry that came meanwhile.
-        if !walk.sifting.is_clean() {
+        if !walk.erased.is_clean() {
             return Err(Error::Changing);
         }
-        draft.flush().await?;
-        Ok((last, end.unwrap_or(End::Round)))
+        builder.flush().await?;
+        Ok((last, end.unwrap_or(RoundEnd::Round)))
     }
 }
 
 /// How far a round got.
 #[derive(Clone, Copy, PartialEq)]
-enum End {
+enum RoundEnd {
     Round,
     Needed,
     OldPart,
@@ -186,25 +195,25 @@ enum End {
 }
 
 /// The next manifest, and the entries that wait to fill a segment of it.
-struct Draft<'a> {
+struct ManifestBuilder<'a> {
     folder: &'a Folder<'a>,
     base: &'a Manifest,
     manifest: Manifest,
-    waiting: Vec<Verbatim>,
+    waiting: Vec<RawEntry>,
     waiting_bytes: usize,
     added: u64,
     /// The names of its new segments.
     written: Vec<String>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> ManifestBuilder<'a> {
     fn new(folder: &'a Folder<'a>, base: &'a Manifest) -> Self {
         let manifest = Manifest { version: base.version + 1, ..base.clone() };
         let (waiting, written) = (Vec::new(), Vec::new());
         Self { folder, base, manifest, waiting, waiting_bytes: 0, added: 0, written }
     }
 
-    async fn add(&mut self, entry: Verbatim) -> Result<()> {
+    async fn add(&mut self, entry: RawEntry) -> Result<()> {
         // A small last segment is written again with the new entries, so only the last is ever small.
         if self.added == 0
             && let Some(small) = self.manifest.segments.pop_if(|it| it.bytes < Segment::BYTES / 2)

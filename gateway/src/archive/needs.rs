@@ -16,7 +16,7 @@ const CHECKED_MILLIS: u64 = 2000;
 const KEY_MILLIS: u64 = KeyedClaim::WINDOW + 60_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Holder {
+pub enum Blocker {
     ConsumerGroup,
     Run,
     Key,
@@ -26,7 +26,7 @@ pub enum Holder {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Need {
     pub from: EntryId,
-    pub holder: Holder,
+    pub blocker: Blocker,
 }
 
 /// What the newest entries say of who needs them.
@@ -61,11 +61,14 @@ impl Archive {
         };
         let run = recent.writers.into_values().filter(is_live).map(|writer| writer.marks[0]).min();
         let needs = [
-            (groups, Holder::ConsumerGroup),
-            (run, Holder::Run),
-            (recent.keyed_claim, Holder::Key),
+            (groups, Blocker::ConsumerGroup),
+            (run, Blocker::Run),
+            (recent.keyed_claim, Blocker::Key),
         ];
-        Ok(needs.into_iter().filter_map(|(from, holder)| Some(Need { from: from?, holder })).min())
+        Ok(needs
+            .into_iter()
+            .filter_map(|(from, blocker)| Some(Need { from: from?, blocker }))
+            .min())
     }
 }
 

@@ -50,7 +50,7 @@ struct SignOfLife {
 }
 
 #[derive(Clone, Default, PartialEq)]
-enum Standing {
+enum OwnershipState {
     #[default]
     Unchecked,
     Owner,
@@ -67,7 +67,7 @@ pub struct Ownership {
     intent: Intent,
     stream_key: KeyPattern,
     pub(super) check_every: Duration,
-    standing: Mutex<Standing>,
+    state: Mutex<OwnershipState>,
     /// One check is made at a time.
     history: tokio::sync::Mutex<History>,
     /// The count of doubts about Redis at which the catalog was last marked as incomplete.
@@ -96,22 +96,22 @@ impl Ownership {
             intent,
             stream_key: settings.stream_key.clone(),
             check_every: CHECK_EVERY.max(settings.slowest_poll),
-            standing: Mutex::default(),
+            state: Mutex::default(),
             history: Default::default(),
             catalog_doubted_at: 0.into(),
         }
     }
 
     pub(super) fn check_not_refused(&self) -> Result<()> {
-        match &*self.standing.lock() {
-            Standing::Refused(cause) => Err(Error::WrongStore(cause.clone())),
+        match &*self.state.lock() {
+            OwnershipState::Refused(cause) => Err(Error::WrongStore(cause.clone())),
             _ => Ok(()),
         }
     }
 
     /// It goes by the last check, which is at most a few seconds old.
     pub(super) async fn check_readable(&self) -> Result<()> {
-        if *self.standing.lock() == Standing::Unchecked {
+        if *self.state.lock() == OwnershipState::Unchecked {
             self.check().await?;
         }
         self.check_not_refused()
@@ -120,10 +120,10 @@ impl Ownership {
     /// It asks Redis and the store afresh, as it must before anything is removed from either.
     pub(super) async fn check_owned(&self, is_for_erasing: bool) -> Result<()> {
         match self.check().await? {
-            Standing::Owner => Ok(()),
-            Standing::Adopting if is_for_erasing => Ok(()),
-            Standing::Adopting => Err(Error::ArchiveAway),
-            Standing::Refused(cause) => Err(Error::WrongStore(cause)),
+            OwnershipState::Owner => Ok(()),
+            OwnershipState::Adopting if is_for_erasing => Ok(()),
+            OwnershipState::Adopting => Err(Error::ArchiveAway),
+            OwnershipState::Refused(cause) => Err(Error::WrongStore(cause)),
             _ => Err(Error::WrongStore(GUEST.into())),
         }
     }
@@ -136,7 +136,7 @@ impl Ownership {
         Ok(listed)
     }
 
-    /// Keeps the standing up to date, and puts back what Redis loses of it.
+    /// Keeps the state up to date, and puts back what Redis loses of it.
     pub(super) async fn start_watching(self: &Arc<Self>) {
         let _ = self.watch().await;
         let ownership = self.clone();
@@ -149,13 +149,13 @@ impl Ownership {
     }
 
     async fn watch(&self) -> Result<()> {
-        let Self { standing, history, catalog_doubted_at, .. } = self;
+        let Self { state, history, catalog_doubted_at, .. } = self;
         let doubts = self.redis.signals().doubts();
         if catalog_doubted_at.load(SeqCst) != doubts {
             self.redis.doubt_catalog().await?;
             catalog_doubted_at.store(doubts, SeqCst);
         }
-        let is_owner = *standing.lock() == Standing::Owner;
+        let is_owner = *state.lock() == OwnershipState::Owner;
         if !is_owner || self.redis.named_store().await? != history.lock().await.owned {
             self.check().await?;
         }
@@ -165,7 +165,7 @@ impl Ownership {
     /// For the keeper, which thereby keeps a second deployment out of the store. It never returns.
     pub async fn give_signs_of_life(self: Arc<Self>) {
         loop {
-            let is_owner = *self.standing.lock() == Standing::Owner;
+            let is_owner = *self.state.lock() == OwnershipState::Owner;
             let is_given = is_owner && self.give_sign().await.is_ok();
             sleep(if is_given { SIGN_EVERY } else { CHECK_EVERY }).await;
         }
@@ -178,26 +178,30 @@ impl Ownership {
         self.bucket.replace(names::SIGN_OF_LIFE, sign.into()).await
     }
 
-    async fn check(&self) -> Result<Standing> {
+    async fn check(&self) -> Result<OwnershipState> {
         // Redis is asked first, since a replica that adopts a store names it last.
         let (named, identity) = (self.redis.named_store().await?, self.identity().await);
         let mut history = self.history.lock().await;
         let judged = async { self.judge(named, identity?, &mut history).await };
-        let standing = match judged.await {
-            Err(Error::WrongStore(cause)) => Standing::Refused(cause),
-            standing => standing?,
+        let state = match judged.await {
+            Err(Error::WrongStore(cause)) => OwnershipState::Refused(cause),
+            state => state?,
         };
-        let old = std::mem::replace(&mut *self.standing.lock(), standing.clone());
-        match &standing {
-            _ if old == standing || self.intent == Intent::Reading => {}
-            Standing::Refused(cause) => tracing::error!("{}", Error::WrongStore(cause.clone())),
-            Standing::Guest => tracing::warn!("only reading the `archive-url` for now: {GUEST}"),
-            Standing::Owner if old != Standing::Unchecked => {
+        let old = std::mem::replace(&mut *self.state.lock(), state.clone());
+        match &state {
+            _ if old == state || self.intent == Intent::Reading => {}
+            OwnershipState::Refused(cause) => {
+                tracing::error!("{}", Error::WrongStore(cause.clone()))
+            }
+            OwnershipState::Guest => {
+                tracing::warn!("only reading the `archive-url` for now: {GUEST}")
+            }
+            OwnershipState::Owner if old != OwnershipState::Unchecked => {
                 tracing::info!("the `archive-url` is this deployment's own");
             }
             _ => {}
         }
-        Ok(standing)
+        Ok(state)
     }
 
     async fn judge(
@@ -205,7 +209,7 @@ impl Ownership {
         named: Option<String>,
         identity: Option<Identity>,
         history: &mut History,
-    ) -> Result<Standing> {
+    ) -> Result<OwnershipState> {
         match &identity {
             Some(identity) => self.check_stream_key(identity)?,
             // It was there before, so it may only be unmounted.
@@ -215,12 +219,12 @@ impl Ownership {
         let id = match (&named, identity) {
             (Some(_), None) => return Err(Error::WrongStore(ANOTHER.into())),
             (Some(_), Some(identity)) => identity.id,
-            (None, _) if self.intent == Intent::Reading => return Ok(Standing::Guest),
+            (None, _) if self.intent == Intent::Reading => return Ok(OwnershipState::Guest),
             (None, Some(identity)) if history.owned.as_ref() == Some(&identity.id) => identity.id,
             (None, Some(identity)) => {
                 self.check_has_listed_sessions().await?;
                 if !self.is_keeper_gone(history).await? {
-                    return Ok(Standing::Guest);
+                    return Ok(OwnershipState::Guest);
                 }
                 identity.id
             }
@@ -228,7 +232,11 @@ impl Ownership {
                 self.check_has_listed_sessions().await?;
                 match self.give_identity().await {
                     Err(Error::ArchiveAway) => {
-                        return self.bucket.check_present().await.map(|()| Standing::Adopting);
+                        return self
+                            .bucket
+                            .check_present()
+                            .await
+                            .map(|()| OwnershipState::Adopting);
                     }
                     id => id?,
                 }
@@ -242,7 +250,7 @@ impl Ownership {
             return Err(Error::WrongStore(ANOTHER.into()));
         }
         *history = History { owned: Some(id), ..History::default() };
-        Ok(Standing::Owner)
+        Ok(OwnershipState::Owner)
     }
 
     async fn identity(&self) -> Result<Option<Identity>> {

@@ -1,6 +1,6 @@
 //! Reads a session's archive and its stream as one log.
 //!
-//! A reader's bearings hold a *survey*: the manifest, and how the stream follows it. While each read
+//! A reader's state holds the log's *layout*: the manifest, and how the stream follows it. While each read
 //! finds its first entry in the stream, the store is not asked again, so a token costs what it did.
 //!
 //! ```text
@@ -12,7 +12,7 @@
 //! from 8:   only the stream, for as long as it has 8
 //! ```
 //!
-//! If 8 is gone, it has been moved since the survey, and a new survey finds it in the archive. A move
+//! If 8 is gone, it has been moved since the layout was read, and a new one has it in the archive. A move
 //! between two steps of one read makes that read begin again.
 
 use std::{
@@ -26,13 +26,13 @@ use tokio::{sync::Semaphore, time::timeout};
 
 use super::{
     Archive,
-    join::{Join, Sequel, Walk},
+    join::{Continuation, Join, Walk},
     store::{Intent, Manifest},
 };
 use crate::{
     log::{
-        Access, Bearings, EntryId, Error, FromFields, Lines, Listed, Page, PageRequest, PageSize,
-        Result, Sifting, Streams, Verbatim,
+        Access, EntryId, ErasureState, Error, FromFields, Lines, Listed, Page, PageRequest,
+        PageSize, RawEntry, ReadState, Result, Streams,
     },
     offload::{LARGE, offload_if},
     session_id::SessionId,
@@ -46,22 +46,22 @@ const PATIENCE: Duration = Duration::from_secs(1);
 static PARSERS: LazyLock<Semaphore> =
     LazyLock::new(|| Semaphore::new(available_parallelism().map_or(1, usize::from)));
 
-struct Survey {
+struct Layout {
     manifest: Manifest,
-    sequel: Sequel,
+    continuation: Continuation,
     /// How many doubts there had been. After another, Redis may have gone back on what it showed.
     doubts: u64,
     erased_at: Option<u64>,
 }
 
-impl Survey {
+impl Layout {
     /// Whether an entry of the stream that has this id belongs at that place in the log.
     fn has_in_stream(&self, id: EntryId) -> bool {
         let last = self.manifest.archived().map_or(EntryId::START, |archived| archived.last);
-        match self.sequel {
-            Sequel::Seamless => id >= last && id.era == last.era,
-            Sequel::After(_, next) => id >= next && id.era == next.era,
-            Sequel::Nothing => false,
+        match self.continuation {
+            Continuation::Seamless => id >= last && id.era == last.era,
+            Continuation::After(_, next) => id >= next && id.era == next.era,
+            Continuation::Nothing => false,
         }
     }
 
@@ -75,11 +75,11 @@ impl Archive {
     pub async fn read_as<E: FromFields>(
         &self,
         request: PageRequest<'_>,
-        bearings: &mut Bearings,
+        state: &mut ReadState,
     ) -> Result<Page<E>> {
         for _ in 0..TRIES {
-            match self.try_read(request, bearings).await {
-                Err(Error::Changing) => (bearings.notes, bearings.sifting) = Default::default(),
+            match self.try_read(request, state).await {
+                Err(Error::Changing) => (state.notes, state.erased) = Default::default(),
                 page => return page,
             }
         }
@@ -89,88 +89,87 @@ impl Archive {
     async fn try_read<E: FromFields>(
         &self,
         request: PageRequest<'_>,
-        bearings: &mut Bearings,
+        state: &mut ReadState,
     ) -> Result<Page<E>> {
         let PageRequest { session, from, access, .. } = request;
         self.ownership.check_readable().await?;
         let doubts = self.redis.signals().doubts();
-        let mut known = bearings.notes.clone().and_then(|notes| notes.downcast::<Survey>().ok());
-        known.take_if(|survey| survey.doubts != doubts);
-        if access == Access::Bulk && known.is_some() && bearings.unread.is_empty() {
+        let mut known = state.notes.clone().and_then(|notes| notes.downcast::<Layout>().ok());
+        known.take_if(|layout| layout.doubts != doubts);
+        if access == Access::Bulk && known.is_some() && state.unread.is_empty() {
             let version = self.redis.listed(session).await?.version;
-            known.take_if(|_| version != bearings.version);
+            known.take_if(|_| version != state.version);
         }
-        if let Some(survey) = known.as_ref().filter(|survey| survey.goes_on_in_archive(from)) {
-            return self.read_archived(session, survey, from, bearings).await;
+        if let Some(layout) = known.as_ref().filter(|layout| layout.goes_on_in_archive(from)) {
+            return self.read_archived(session, layout, from, state).await;
         }
 
-        let read_live = async |start, sifting: &mut Sifting| {
+        let read_live = async |start, erased: &mut ErasureState| {
             let live =
-                self.redis.read_as::<E>(PageRequest { from: start, ..request }, sifting).await;
+                self.redis.read_as::<E>(PageRequest { from: start, ..request }, erased).await;
             let first = live.as_ref().ok().and_then(|page| Some(page.entries.first()?.id()));
             (live, first == Some(from.without_era()))
         };
         // The archive's last entry should be the stream's first. If it is not, this may be a new
         // stream that happens to have such an entry.
-        let start = if bearings.is_archived(from) { EntryId::START } else { from };
-        // Before any survey, so that whatever a trim has taken from this page is in that manifest.
-        let (mut live, mut begins_at_from) = read_live(start, &mut bearings.sifting).await;
-        let survey = match known {
-            Some(survey) if begins_at_from && survey.has_in_stream(from) => survey,
+        let start = if state.is_archived(from) { EntryId::START } else { from };
+        // Before the layout is read, so that whatever a trim has taken from this page is in that manifest.
+        let (mut live, mut begins_at_from) = read_live(start, &mut state.erased).await;
+        let layout = match known {
+            Some(layout) if begins_at_from && layout.has_in_stream(from) => layout,
             _ if !matches!(live, Ok(_) | Err(Error::NotAStream)) => return live,
-            known => self.survey(session, known, doubts, bearings).await?,
+            known => self.read_layout(session, known, doubts, state).await?,
         };
-        if start != from && !begins_at_from && survey.has_in_stream(from) {
-            (live, begins_at_from) = read_live(from, &mut bearings.sifting).await;
+        if start != from && !begins_at_from && layout.has_in_stream(from) {
+            (live, begins_at_from) = read_live(from, &mut state.erased).await;
         }
-        match survey.manifest.archived() {
+        match layout.manifest.archived() {
             None if from.era == 0 => live,
-            Some(_) if begins_at_from && survey.has_in_stream(from) => {
-                bearings.last_read = None;
+            Some(_) if begins_at_from && layout.has_in_stream(from) => {
+                state.last_read = None;
                 let mut page = live?;
                 page.entries.iter_mut().for_each(|entry| entry.set_era(from.era));
                 Ok(page)
             }
             Some(archived) if from <= archived.last => {
-                self.read_archived(session, &survey, from, bearings).await
+                self.read_archived(session, &layout, from, state).await
             }
             // The log no longer has that entry.
             _ => Ok(Page { entries: Vec::new(), more: false }),
         }
     }
 
-    async fn survey(
+    async fn read_layout(
         &self,
         session: &SessionId,
-        known: Option<Arc<Survey>>,
+        known: Option<Arc<Layout>>,
         doubts: u64,
-        bearings: &mut Bearings,
-    ) -> Result<Arc<Survey>> {
-        let (listed, erased_at) =
-            (self.ownership.listed(session).await?, bearings.sifting.erased_at());
+        state: &mut ReadState,
+    ) -> Result<Arc<Layout>> {
+        let (listed, erased_at) = (self.ownership.listed(session).await?, state.erased.erased_at());
         let known = known.filter(|known| {
-            listed.is_complete && listed.version == bearings.version && known.erased_at == erased_at
+            listed.is_complete && listed.version == state.version && known.erased_at == erased_at
         });
         let manifest = match &known {
             Some(known) => known.manifest.clone(),
             None => {
-                (bearings.last_read, bearings.unread) = (None, Lines::default());
+                (state.last_read, state.unread) = (None, Lines::default());
                 self.find_manifest(session, listed).await?
             }
         };
         let mut walk = Walk::new(&self.redis, session);
-        let Join { sequel, .. } = self.join(session, &manifest, &mut walk).await?;
+        let Join { continuation, .. } = self.join(session, &manifest, &mut walk).await?;
         let has_own_ids = manifest.archived().is_some_and(|it| it.last.time().is_none());
         if known.is_none() && has_own_ids && self.intent == Intent::Writing {
             self.redis.note_if_left(session, manifest.version, walk.head().await?).await?;
         }
-        if matches!(sequel, Sequel::After(..)) {
+        if matches!(continuation, Continuation::After(..)) {
             self.check_unchanged(session, &manifest).await?;
         }
-        (bearings.archived, bearings.version) = (manifest.archived(), listed.version);
-        let survey = Arc::new(Survey { manifest, sequel, doubts, erased_at });
-        bearings.notes = Some(survey.clone());
-        Ok(survey)
+        (state.archived, state.version) = (manifest.archived(), listed.version);
+        let layout = Arc::new(Layout { manifest, continuation, doubts, erased_at });
+        state.notes = Some(layout.clone());
+        Ok(layout)
     }
 
     /// To a reader with an older manifest, an archiver's trim looks just like a seam.
@@ -180,22 +179,22 @@ impl Archive {
     }
 
     /// The stream's first page after a seam.
-    async fn read_sequel(
+    async fn read_continuation(
         &self,
         session: &SessionId,
-        survey: &Survey,
-        sifting: &mut Sifting,
-    ) -> Result<Vec<Verbatim>> {
-        let Sequel::After(seam, next) = survey.sequel else { return Ok(Vec::new()) };
+        layout: &Layout,
+        erased: &mut ErasureState,
+    ) -> Result<Vec<RawEntry>> {
+        let Continuation::After(seam, next) = layout.continuation else { return Ok(Vec::new()) };
         let request = PageRequest::bulk(session, next, PageSize::LARGEST);
-        let mut entries: Vec<Verbatim> = self.redis.read_as(request, sifting).await?.entries;
+        let mut entries: Vec<RawEntry> = self.redis.read_as(request, erased).await?.entries;
         entries.iter_mut().for_each(|entry| entry.id.era = next.era);
         match entries.first_mut() {
             Some(first) if first.id == next => first.seam = Some(seam),
             // A producer that trims as it writes has moved the start again.
             Some(first) if seam == Seam::Trimmed => {
                 first.seam = Some(seam);
-                self.check_unchanged(session, &survey.manifest).await?;
+                self.check_unchanged(session, &layout.manifest).await?;
             }
             _ => return Err(Error::Changing),
         }
@@ -230,44 +229,44 @@ impl Archive {
     async fn read_archived<E: FromFields>(
         &self,
         session: &SessionId,
-        survey: &Survey,
+        layout: &Layout,
         from: EntryId,
-        bearings: &mut Bearings,
+        state: &mut ReadState,
     ) -> Result<Page<E>> {
-        let last_read = bearings.last_read.take().filter(|last| last.id == from);
+        let last_read = state.last_read.take().filter(|last| last.id == from);
         let start = if last_read.is_some() { from.successor() } else { from };
-        let mut unread = Some(std::mem::take(&mut bearings.unread))
+        let mut unread = Some(std::mem::take(&mut state.unread))
             .filter(|lines| last_read.is_some() && !lines.is_empty());
         let mut entries = Vec::from_iter(last_read.map(|last| *last));
         // Any unread lines are the rest of the first of these.
         let mut segments =
-            survey.manifest.segments_from(start).iter().skip(usize::from(unread.is_some()));
+            layout.manifest.segments_from(start).iter().skip(usize::from(unread.is_some()));
         while entries.len() < 2 {
             let (page, rest) = if let Some(lines) = unread.take() {
                 next_page(lines, start).await?
             } else if let Some(segment) = segments.next() {
-                if bearings.defers_large_reads && segment.bytes > LARGE {
+                if state.defers_large_reads && segment.bytes > LARGE {
                     return Err(Error::Deferred);
                 }
-                self.folder(session).first_page(&survey.manifest, segment, start).await?
+                self.folder(session).first_page(&layout.manifest, segment, start).await?
             } else {
                 break;
             };
             entries.extend(page);
             unread = Some(rest).filter(|rest| !rest.is_empty());
         }
-        bearings.unread = unread.unwrap_or_default();
+        state.unread = unread.unwrap_or_default();
         // Only a read that has been to Redis may say how the log goes on, or that it ends.
-        let is_at_end = !survey.goes_on_in_archive(from);
-        let more = !(is_at_end && matches!(survey.sequel, Sequel::Nothing));
+        let is_at_end = !layout.goes_on_in_archive(from);
+        let more = !(is_at_end && matches!(layout.continuation, Continuation::Nothing));
         let last = entries.last().filter(|last| more || last.bytes() <= LARGE);
-        bearings.last_read = last.map(|last| Box::new(last.detached()));
+        state.last_read = last.map(|last| Box::new(last.detached()));
         if is_at_end {
-            entries.extend(self.read_sequel(session, survey, &mut bearings.sifting).await?);
+            entries.extend(self.read_continuation(session, layout, &mut state.erased).await?);
         }
-        let is_large = entries.iter().map(Verbatim::bytes).sum::<usize>() > LARGE;
+        let is_large = entries.iter().map(RawEntry::bytes).sum::<usize>() > LARGE;
         let field = self.settings.event_field.clone();
-        let convert = move || entries.into_iter().map(|it| E::from_verbatim(it, &field)).collect();
+        let convert = move || entries.into_iter().map(|it| E::from_raw(it, &field)).collect();
         Ok(Page { entries: parse(is_large, convert).await, more })
     }
 }
@@ -278,7 +277,7 @@ async fn parse<T: Send + 'static>(is_large: bool, work: impl FnOnce() -> T + Sen
 }
 
 /// With the lines that follow it.
-async fn next_page(mut lines: Lines, start: EntryId) -> Result<(Vec<Verbatim>, Lines)> {
+async fn next_page(mut lines: Lines, start: EntryId) -> Result<(Vec<RawEntry>, Lines)> {
     let page = parse(lines.bytes() > LARGE, move || Some((lines.take_page(start)?, lines)));
     page.await.ok_or_else(|| Error::ArchiveDamaged("a segment has a line that is no entry".into()))
 }

@@ -5,7 +5,7 @@ use futures_util::stream::{self, BoxStream};
 
 use super::Archive;
 use crate::{
-    log::{Bearings, Error, Log, Page, PageRequest, Result, Signal, Streams},
+    log::{Error, Log, Page, PageRequest, ReadState, Result, Signal, Streams},
     session_id::SessionId,
 };
 
@@ -15,9 +15,9 @@ impl Log for Archive {
         &*self.redis
     }
 
-    async fn read(&self, request: PageRequest<'_>, bearings: &mut Bearings) -> Result<Page> {
-        match self.read_as(request, bearings).await {
-            Err(Error::NotAStream) if bearings.notes.is_some() && bearings.archived.is_none() => {
+    async fn read(&self, request: PageRequest<'_>, state: &mut ReadState) -> Result<Page> {
+        match self.read_as(request, state).await {
+            Err(Error::NotAStream) if state.notes.is_some() && state.archived.is_none() => {
                 self.redis.read_live(request).await
             }
             page => page,

@@ -22,7 +22,7 @@ const BYTES_PER_ENTRY: u64 = 32;
 
 /// What has been measured of one stream since it last moved.
 #[derive(Clone, Copy, Default)]
-pub struct Gauge {
+pub struct Usage {
     pub is_large: bool,
     /// When it must move, if it has a time to live.
     pub expiry_nears_at: Option<Instant>,
@@ -32,7 +32,7 @@ pub struct Gauge {
     counted: (u64, Option<EntryId>),
 }
 
-impl Gauge {
+impl Usage {
     pub fn after_move(self) -> Self {
         Self { counted: Default::default(), ..self }
     }
@@ -45,7 +45,7 @@ impl Archive {
         (self.redis.signals().coverage() == Coverage::None).then_some(self.settings.slowest_sweep)
     }
 
-    pub async fn measure_life(&self, session: &SessionId, gauge: &mut Gauge) -> Result<()> {
+    pub async fn measure_life(&self, session: &SessionId, usage: &mut Usage) -> Result<()> {
         let left = match self.redis.expires_in(session).await {
             Err(Error::Refused(cause)) if cause.starts_with("NOPERM") => {
                 static WARNING: Once = Once::new();
@@ -56,33 +56,33 @@ impl Archive {
             }
             left => left?,
         };
-        gauge.longest_to_live = left.map_or(Duration::ZERO, |left| left.max(gauge.longest_to_live));
-        let margin = LEAST_LEFT.max(gauge.longest_to_live / 2);
+        usage.longest_to_live = left.map_or(Duration::ZERO, |left| left.max(usage.longest_to_live));
+        let margin = LEAST_LEFT.max(usage.longest_to_live / 2);
         let before_expiry = |margin| Instant::now().checked_add(left?.saturating_sub(margin));
-        (gauge.expiry_nears_at, gauge.last_call) =
+        (usage.expiry_nears_at, usage.last_call) =
             (before_expiry(margin), before_expiry(LAST_CALL));
         Ok(())
     }
 
-    pub async fn measure_size(&self, session: &SessionId, gauge: &mut Gauge) -> Result<()> {
+    pub async fn measure_size(&self, session: &SessionId, usage: &mut Usage) -> Result<()> {
         let size = match self.redis.memory(session).await? {
             Some(size) => size,
             None => {
-                let from = gauge.counted.1.map_or(EntryId::START, EntryId::successor);
+                let from = usage.counted.1.map_or(EntryId::START, EntryId::successor);
                 let add = |(size, last): &mut (u64, Option<EntryId>), entry: Entry| {
                     (*size, *last) =
                         (*size + entry.bytes() as u64 + BYTES_PER_ENTRY, Some(entry.id));
                 };
-                gauge.counted =
-                    match read_to_end(&*self.redis, session, from, gauge.counted, add).await {
+                usage.counted =
+                    match read_to_end(&*self.redis, session, from, usage.counted, add).await {
                         Err(Error::NotAStream) => Default::default(),
                         counted => counted?,
                     };
-                gauge.counted.0
+                usage.counted.0
             }
         };
         // A key that holds no stream has no length.
-        gauge.is_large = size > bytes(self.settings.archive_size) as u64
+        usage.is_large = size > bytes(self.settings.archive_size) as u64
             && self.redis.length(session).await? > 1;
         Ok(())
     }

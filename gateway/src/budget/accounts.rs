@@ -9,14 +9,14 @@ use slab::Slab;
 
 use crate::{refusal::Refusal, user::User};
 
-pub(super) type Key = usize;
-type Ending = Arc<dyn Fn(&Refusal) + Send + Sync>;
+pub(super) type ShareKey = usize;
+type OnEnd = Arc<dyn Fn(&Refusal) + Send + Sync>;
 
 /// The user of a share, and the way to take it back.
 #[derive(Clone)]
 pub struct Holder {
     pub user: User,
-    ending: Option<Ending>,
+    ending: Option<OnEnd>,
 }
 
 impl Holder {
@@ -36,7 +36,7 @@ impl Holder {
 }
 
 pub(super) struct Accounts {
-    shares: Slab<Entry>,
+    shares: Slab<Account>,
     total: usize,
     limit: usize,
     /// It is built when the limit is reached, and dropped at half of that. So a replica with room
@@ -44,7 +44,7 @@ pub(super) struct Accounts {
     ranking: Option<Box<Ranking>>,
 }
 
-struct Entry {
+struct Account {
     holder: Holder,
     amount: usize,
     is_ended: bool,
@@ -53,7 +53,7 @@ struct Entry {
 struct Ranking {
     totals: HashMap<User, usize>,
     users: BTreeSet<(usize, User)>,
-    shares: BTreeSet<(User, usize, Key)>,
+    shares: BTreeSet<(User, usize, ShareKey)>,
 }
 
 impl Accounts {
@@ -65,25 +65,25 @@ impl Accounts {
         self.total
     }
 
-    pub fn is_ended(&self, key: Key) -> bool {
+    pub fn is_ended(&self, key: ShareKey) -> bool {
         self.shares[key].is_ended
     }
 
-    pub fn open(&mut self, holder: Holder, amount: usize) -> Key {
-        let key = self.shares.insert(Entry { holder, amount: 0, is_ended: false });
+    pub fn open(&mut self, holder: Holder, amount: usize) -> ShareKey {
+        let key = self.shares.insert(Account { holder, amount: 0, is_ended: false });
         self.change(key, |_| amount);
         key
     }
 
-    pub fn change(&mut self, key: Key, amount: impl FnOnce(usize) -> usize) {
+    pub fn change(&mut self, key: ShareKey, amount: impl FnOnce(usize) -> usize) {
         self.update(key, |entry| entry.amount = amount(entry.amount));
     }
 
-    pub fn pass(&mut self, key: Key, user: User) {
+    pub fn pass(&mut self, key: ShareKey, user: User) {
         self.update(key, |entry| (entry.holder.user, entry.is_ended) = (user, false));
     }
 
-    pub fn close(&mut self, key: Key) -> Holder {
+    pub fn close(&mut self, key: ShareKey) -> Holder {
         self.change(key, |_| 0);
         self.shares.remove(key).holder
     }
@@ -91,7 +91,7 @@ impl Accounts {
     /// Stops counting the share that should go first, and gives its holder. What nobody uses goes
     /// before all else. Then it is the largest share of the user who holds the most, unless the user
     /// of `asker` holds about as much.
-    pub fn end_one(&mut self, asker: Option<Key>) -> Option<Holder> {
+    pub fn end_one(&mut self, asker: Option<ShareKey>) -> Option<Holder> {
         let unused = self.ranking().largest_of(User::NOBODY);
         let key =
             unused.or_else(|| asker.filter(|asker| !self.is_outweighed(*asker))).or_else(|| {
@@ -104,18 +104,18 @@ impl Accounts {
 
     /// Whether somebody holds clearly more than this share's user. Without the margin, two users
     /// who need about the same would end each other in turn for ever.
-    pub fn is_outweighed(&mut self, key: Key) -> bool {
+    pub fn is_outweighed(&mut self, key: ShareKey) -> bool {
         let bar = self.held_by_user_of(key) + self.shares[key].amount / 4;
         self.ranking().users.last().is_some_and(|(most, _)| *most > bar)
     }
 
     /// Whether the share can grow into what is free or unused, or at another user's cost.
-    pub fn has_room_for(&mut self, key: Key, amount: usize) -> bool {
+    pub fn has_room_for(&mut self, key: ShareKey, amount: usize) -> bool {
         let excess = (self.total + amount).saturating_sub(self.limit);
         excess == 0 || excess <= self.held_by(User::NOBODY) || self.is_outweighed(key)
     }
 
-    pub fn held_by_user_of(&mut self, key: Key) -> usize {
+    pub fn held_by_user_of(&mut self, key: ShareKey) -> usize {
         self.held_by(self.shares[key].holder.user)
     }
 
@@ -123,7 +123,7 @@ impl Accounts {
         self.ranking().totals.get(&user).copied().unwrap_or_default()
     }
 
-    fn update(&mut self, key: Key, update: impl FnOnce(&mut Entry)) {
+    fn update(&mut self, key: ShareKey, update: impl FnOnce(&mut Account)) {
         let entry = &mut self.shares[key];
         let before = (entry.holder.user, entry.counted(), key);
         update(entry);
@@ -143,14 +143,14 @@ impl Accounts {
     }
 }
 
-impl Entry {
+impl Account {
     fn counted(&self) -> usize {
         if self.is_ended { 0 } else { self.amount }
     }
 }
 
 impl Ranking {
-    fn of(entries: &Slab<Entry>) -> Self {
+    fn of(entries: &Slab<Account>) -> Self {
         let shares = entries.iter().map(|(key, entry)| (entry.holder.user, entry.counted(), key));
         let shares: BTreeSet<_> = shares.filter(|(_, amount, _)| *amount > 0).collect();
         let mut totals = HashMap::new();
@@ -158,8 +158,8 @@ impl Ranking {
         Self { users: totals.iter().map(|(user, total)| (*total, *user)).collect(), totals, shares }
     }
 
-    fn largest_of(&self, user: User) -> Option<Key> {
-        let all = (user, 0, 0)..=(user, usize::MAX, Key::MAX);
+    fn largest_of(&self, user: User) -> Option<ShareKey> {
+        let all = (user, 0, 0)..=(user, usize::MAX, ShareKey::MAX);
         self.shares.range(all).next_back().map(|(_, _, key)| *key)
     }
 

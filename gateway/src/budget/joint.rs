@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::{Budget, Holder, Share};
 use crate::{refusal::Refusal, user::User};
 
-pub struct Joint {
+pub struct JointShare {
     pub share: Share,
     holders: Mutex<Holders>,
     give_up: Box<dyn Fn() + Send + Sync>,
@@ -27,11 +27,11 @@ struct Holders {
 
 /// One holder's need of a joint share, until it is dropped.
 pub struct Hold {
-    joint: Arc<Joint>,
+    joint: Arc<JointShare>,
     arrival: u64,
 }
 
-impl Joint {
+impl JointShare {
     /// An empty one. `give_up` is called if its room is needed while nobody holds it.
     pub fn new(budget: &Arc<Budget>, give_up: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
         Arc::new_cyclic(|joint: &Weak<Self>| {
@@ -94,7 +94,7 @@ impl Holders {
 impl Hold {
     /// Makes room for the share, if this is the hold that pays for it. It fails if that ends the hold.
     pub fn claim(&self) -> Result<(), Refusal> {
-        let Joint { share, holders, .. } = &*self.joint;
+        let JointShare { share, holders, .. } = &*self.joint;
         if holders.lock().is_payer(self.arrival) {
             share.claim()?;
         }

@@ -3,7 +3,7 @@
 //! Say that there is room for 100 viewers, and Ann has them all. Her next one is turned away. Bob's
 //! first is let in, and one of Ann's is ended for it. That goes on until each of them has 50.
 //!
-//! A [`Budget`] is for what is held for long, such as viewers and memory. A [`Joint`] is one share of it
+//! A [`Budget`] is for what is held for long, such as viewers and memory. A [`JointShare`] is one share of it
 //! that several users need. [`Turns`] is for work that ends by itself, so that waiting is enough.
 
 mod accounts;
@@ -17,10 +17,10 @@ use std::sync::Arc;
 use metrics::Gauge;
 use parking_lot::Mutex;
 
-use self::accounts::{Accounts, Key};
+use self::accounts::{Accounts, ShareKey};
 pub use self::{
     accounts::Holder,
-    joint::{Hold, Joint},
+    joint::{Hold, JointShare},
     turns::{Turn, Turns},
 };
 use crate::{refusal::Refusal, user::User};
@@ -36,7 +36,7 @@ pub struct Budget {
 /// A part of a budget. It counts until it is dropped, or ended to make room.
 pub struct Share {
     budget: Arc<Budget>,
-    key: Key,
+    key: ShareKey,
 }
 
 impl Budget {
@@ -62,7 +62,7 @@ impl Budget {
     }
 
     /// Ends shares until the limit holds, or until the `asker` itself is ended. Says which it was.
-    fn make_room(&self, asker: Option<Key>) -> bool {
+    fn make_room(&self, asker: Option<ShareKey>) -> bool {
         loop {
             let mut accounts = self.accounts.lock();
             let is_refused = asker.is_some_and(|asker| accounts.is_ended(asker));

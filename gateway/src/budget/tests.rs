@@ -27,9 +27,9 @@ impl Rig {
         self.budget.take(self.holder(name), amount).ok()
     }
 
-    fn joint(&self, amount: usize) -> Arc<Joint> {
+    fn joint(&self, amount: usize) -> Arc<JointShare> {
         let sender = self.sender.clone();
-        let joint = Joint::new(&self.budget, move || sender.send("given up").unwrap());
+        let joint = JointShare::new(&self.budget, move || sender.send("given up").unwrap());
         joint.share.change(|_| amount);
         joint
     }

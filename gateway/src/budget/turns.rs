@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::accounts::{Accounts, Holder, Key};
+use super::accounts::{Accounts, Holder, ShareKey};
 use crate::user::User;
 
 /// To ask for little is to ask for one turn, or for no more than this part of the limit.
@@ -20,10 +20,10 @@ const LITTLE: usize = 8;
 
 pub struct Turns {
     limit: usize,
-    state: Mutex<State>,
+    state: Mutex<TurnsState>,
 }
 
-struct State {
+struct TurnsState {
     /// What each user has or waits for.
     demand: Accounts,
     running: usize,
@@ -40,7 +40,7 @@ struct Waiter {
 /// It lasts until it is dropped.
 pub struct Turn {
     turns: Arc<Turns>,
-    key: Key,
+    key: ShareKey,
     amount: usize,
     /// `None` once the turn is known to have come.
     granted: Option<oneshot::Receiver<()>>,
@@ -49,7 +49,7 @@ pub struct Turn {
 impl Turns {
     pub fn new(limit: usize) -> Arc<Self> {
         let (waiting, rotation) = Default::default();
-        let state = State { demand: Accounts::new(limit), running: 0, waiting, rotation };
+        let state = TurnsState { demand: Accounts::new(limit), running: 0, waiting, rotation };
         Arc::new(Self { limit, state: Mutex::new(state) })
     }
 
@@ -72,7 +72,7 @@ impl Turns {
         let key = state.demand.open(Holder::brief(user), amount);
         let mut turn = Turn { turns: self.clone(), key, amount, granted: None };
         let fits = state.rotation.is_empty() && state.running + amount <= self.limit;
-        let may_borrow = |state: &mut State| {
+        let may_borrow = |state: &mut TurnsState| {
             state.running < self.limit.saturating_add(self.limit.div_ceil(2))
                 && state.demand.held_by_user_of(key) <= amount.max(self.limit / LITTLE)
                 && state.demand.is_outweighed(key)
@@ -90,7 +90,7 @@ impl Turns {
     }
 }
 
-impl State {
+impl TurnsState {
     /// Gives what is free of `limit` to those who wait.
     fn hand_out(&mut self, limit: usize) {
         while let Some(&user) = self.rotation.front()

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::{
     archive::{Archive, Intent},
-    log::{Access, Bearings, EntryId, PageRequest, Pager, RedisLog, Verbatim},
+    log::{Access, EntryId, PageRequest, Pager, RawEntry, ReadState, RedisLog},
     session_id::SessionId,
     settings::{Secret, Settings, Sources},
 };
@@ -56,19 +56,19 @@ async fn export(session: &SessionId, settings: &Settings) -> anyhow::Result<()> 
         Some(url) => Some(Archive::open(url, Intent::Reading, redis.clone(), settings).await?),
         None => None,
     };
-    let (mut pager, mut bearings) = (Pager::<Verbatim>::default(), Bearings::default());
+    let (mut pager, mut state) = (Pager::<RawEntry>::default(), ReadState::default());
     while let Some((from, count)) = pager.next_read() {
         let request = PageRequest::bulk(session, from, count);
         let mut entries = pager.accept(match &archive {
-            Some(archive) => archive.read_as(request, &mut bearings).await?,
-            None => redis.read_as(request, &mut bearings.sifting).await?,
+            Some(archive) => archive.read_as(request, &mut state).await?,
+            None => redis.read_as(request, &mut state.erased).await?,
         })?;
         if from == EntryId::START {
             if archive.is_none() {
                 redis.check_unarchived(session).await?;
             }
             let first = entries.first_mut().with_context(|| format!("{session} has no log"))?;
-            let head = bearings.head(&*redis, session, Access::Bulk).await?;
+            let head = state.head(&*redis, session, Access::Bulk).await?;
             first.seam =
                 (head.removed > 0 && head.first == Some(first.id)).then_some(Seam::Trimmed);
         }

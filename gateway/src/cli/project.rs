@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::{
     log::{self, FromFields},
-    saved::{self, Record, SavedLog, Source},
+    saved::{self, SavedEvent, SavedLog, Source},
     settings::Sources,
 };
 
@@ -88,10 +88,10 @@ fn feed(
     let row_marks = [r#"-chunks""#, r#""session""#].map(memmem::Finder::new);
     let mut left = most.unwrap_or(u64::MAX);
     while left > 0
-        && let Some(Record { line, json }) = log.next()?
+        && let Some(SavedEvent { line, json }) = log.next()?
     {
         if let Some(entry) = saved::entry_in(&json) {
-            let mut entry = log::Entry::from_verbatim(entry, event_field);
+            let mut entry = log::Entry::from_raw(entry, event_field);
             if entry.seam.take_if(|seam| *seam == Seam::Trimmed && fold.revision() == 0).is_some() {
                 fold.head_was_trimmed();
             }

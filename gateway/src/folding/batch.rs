@@ -6,9 +6,9 @@ use foldgate_projection::{Fold, driver::Heavy};
 
 use super::{
     heavy::{Task, Thread},
-    memory::Charge,
+    memory::MemoryReservation,
 };
-use crate::{clock::unix_millis, log::Entry, offload::Bulky};
+use crate::{clock::unix_millis, log::Entry, offload::DropInBackground};
 
 #[derive(Default)]
 pub struct Batch {
@@ -82,17 +82,18 @@ impl Batch {
     /// rest of the work, to be run in the background.
     pub fn fold_unwatched(
         mut self,
-        mut work: Bulky<Work>,
+        mut work: DropInBackground<MeasuredFold>,
         gap_wait: Duration,
         is_loading: bool,
-    ) -> Result<Bulky<Work>, impl FnOnce() -> Bulky<Work>> {
+    ) -> Result<DropInBackground<MeasuredFold>, impl FnOnce() -> DropInBackground<MeasuredFold>>
+    {
         let cursors = (!self.more).then_some(&[][..]);
-        let mut step = move |Work { fold, charge }: &mut Work, thread| {
+        let mut step = move |MeasuredFold { fold, memory }: &mut MeasuredFold, thread| {
             let wait = HoleWait { now: unix_millis(), gap_wait, is_loading, cursors };
             self.fold_into(fold, &wait, thread)?;
             // A load may be refused for its memory, so its figure must be right after every page.
-            if is_loading || charge.is_due(Instant::now()) {
-                charge.measure(fold, thread)?;
+            if is_loading || memory.is_due(Instant::now()) {
+                memory.measure(fold, thread)?;
             }
             Ok(())
         };
@@ -107,7 +108,7 @@ impl Batch {
 }
 
 /// A fold with its share of memory.
-pub struct Work {
+pub struct MeasuredFold {
     pub fold: Fold,
-    pub charge: Charge,
+    pub memory: MemoryReservation,
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
-    log::{self, Bearings, Entry, EntryId, Log, PageRequest},
+    log::{self, Entry, EntryId, Log, PageRequest, ReadState},
     session_id::SessionId,
 };
 
@@ -41,12 +41,12 @@ impl Bookmark {
     const ENTRIES: usize = 8;
 
     /// It begins no earlier than the archive's last entry, so that Redis alone can confirm it.
-    pub(super) fn of(trail: &[Seen], bearings: &Bearings) -> Option<Self> {
-        let archived = trail.partition_point(|seen| bearings.is_archived(seen.id));
+    pub(super) fn of(trail: &[Seen], state: &ReadState) -> Option<Self> {
+        let archived = trail.partition_point(|seen| state.is_archived(seen.id));
         let marked = &trail[trail.len().saturating_sub(Self::ENTRIES).max(archived.max(1) - 1)..];
-        let (from, version) = (marked.first()?.id, bearings.version);
+        let (from, version) = (marked.first()?.id, state.version);
         let (hash, is_archived) = (hash_of(marked), archived == trail.len());
-        let follows_seam = bearings.seam_before(marked.last()?.id).is_some();
+        let follows_seam = state.seam_before(marked.last()?.id).is_some();
         Some(Self { from, hash, version, is_archived, follows_seam })
     }
 
@@ -67,13 +67,13 @@ impl Bookmark {
         } else if self.follows_seam {
             return Ok(None);
         }
-        let (mut seen, mut bearings) = (Vec::<Seen>::new(), Bearings::default());
+        let (mut seen, mut state) = (Vec::<Seen>::new(), ReadState::default());
         while seen.len() < count {
             let from = seen.pop().map_or(self.from, |last| last.id);
-            let page = log.read(PageRequest::bulk(session, from, count), &mut bearings).await?;
+            let page = log.read(PageRequest::bulk(session, from, count), &mut state).await?;
             seen.extend(page.entries.iter().take(count).map(Seen::of));
             if !page.more {
-                return Ok(Self::of(&seen, &bearings).filter(|_| hash_of(&seen) == self.hash));
+                return Ok(Self::of(&seen, &state).filter(|_| hash_of(&seen) == self.hash));
             }
         }
         Ok(None)

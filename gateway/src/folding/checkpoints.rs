@@ -8,7 +8,7 @@ use std::{
 use foldgate_projection::Fold;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::reader::Reader;
+use super::reader::LogReader;
 use crate::{
     log::{self, Access, EntryId, Log, PageRequest, Streams},
     offload::offload,
@@ -24,7 +24,7 @@ pub fn save(
     log: &Arc<dyn Log>,
     session: &SessionId,
     fold: &Fold,
-    reader: &Reader,
+    reader: &LogReader,
 ) -> (Duration, bool) {
     let began = Instant::now();
     let Some(fold) = fold.checkpoint() else { return (began.elapsed(), false) };
@@ -59,7 +59,7 @@ async fn is_gone(
 }
 
 /// A hash of the rest, and then as zstd: the reader as a line of JSON, and the fold.
-fn encode(reader: &Reader, fold: &[u8]) -> Option<Vec<u8>> {
+fn encode(reader: &LogReader, fold: &[u8]) -> Option<Vec<u8>> {
     let plain = [&serde_json::to_vec(reader).ok()?[..], b"\n", fold].concat();
     let body = zstd::bulk::compress(&plain, ZSTD_LEVEL).ok()?;
     Some([&xxh3_64(&body).to_le_bytes()[..], &body].concat())
@@ -70,7 +70,7 @@ pub fn unpacked_size(checkpoint: &[u8]) -> Option<usize> {
     zstd::zstd_safe::get_frame_content_size(checkpoint.get(8..)?).ok()??.try_into().ok()
 }
 
-pub fn decode(checkpoint: &[u8], empty: Fold) -> Option<(Fold, Reader)> {
+pub fn decode(checkpoint: &[u8], empty: Fold) -> Option<(Fold, LogReader)> {
     let (_, body) = checkpoint
         .split_first_chunk()
         .filter(|(hash, body)| **hash == xxh3_64(body).to_le_bytes())?;
@@ -87,7 +87,7 @@ const LONGEST_REST: Duration = Duration::from_secs(60);
 
 /// When a session is due a checkpoint.
 #[derive(Default)]
-pub struct Saving {
+pub struct CheckpointTimer {
     /// The fold's position now, and at the last checkpoint.
     pub position: u64,
     pub saved_position: u64,
@@ -95,7 +95,7 @@ pub struct Saving {
     pub not_before: Option<Instant>,
 }
 
-impl Saving {
+impl CheckpointTimer {
     pub fn is_due(&self, now: Instant, every: u64) -> bool {
         let events = self.position.saturating_sub(self.saved_position);
         every > 0

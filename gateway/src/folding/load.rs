@@ -16,18 +16,18 @@ use tokio::time::sleep;
 use tracing::{Instrument, Span, field::Empty};
 
 use super::{
-    batch::{Batch, Work},
-    checkpoints::{self, Saving},
+    allocator::HeavyLoad,
+    batch::{Batch, MeasuredFold},
+    checkpoints::{self, CheckpointTimer},
     heavy::Thread,
-    memory::Charge,
-    reader::{Read, Reader},
-    storm::HeavyLoad,
-    workshop::Workshop,
+    loader::FoldLoader,
+    memory::MemoryReservation,
+    reader::{LogReader, Read},
 };
 use crate::{
-    budget::{Joint, Turn},
+    budget::{JointShare, Turn},
     log,
-    offload::{Bulky, LARGE, offload},
+    offload::{DropInBackground, LARGE, offload},
     refusal::Refusal,
     session_id::SessionId,
 };
@@ -43,18 +43,18 @@ const HARMLESS_BYTES: usize = 256 << 10;
 const MOST_PASSES: usize = 4;
 
 pub struct Loaded {
-    pub work: Bulky<Work>,
-    pub reader: Reader,
-    /// From the checkpoint that it began with, and what its last pass read after that.
-    pub saving: Saving,
+    pub work: DropInBackground<MeasuredFold>,
+    pub reader: LogReader,
+    /// It counts from the checkpoint that the load began with, if any.
+    pub saving: CheckpointTimer,
 }
 
-struct Loader<'a> {
-    workshop: &'a Workshop,
+struct Load<'a> {
+    loader: &'a FoldLoader,
     session: &'a SessionId,
     /// Nobody has the session open yet, so limits may refuse it.
     may_refuse: bool,
-    memory: &'a Arc<Joint>,
+    memory: &'a Arc<JointShare>,
     short_turn: &'a Mutex<Option<Turn>>,
     long_turn: Option<Turn>,
     heavy: OnceLock<HeavyLoad>,
@@ -64,21 +64,21 @@ struct Loader<'a> {
 /// rows that have been trimmed from the log, and a repair would lose them. The new fold counts in
 /// `memory`, and the turns count for the user who pays for that.
 pub async fn load(
-    workshop: &Workshop,
+    loader: &FoldLoader,
     session: &SessionId,
     reason: Reason,
-    current: &Reader,
-    memory: &Arc<Joint>,
+    current: &LogReader,
+    memory: &Arc<JointShare>,
 ) -> Result<Option<Loaded>, Refusal> {
-    let may_refuse = reason == Reason::Open && workshop.is_for_viewers();
+    let may_refuse = reason == Reason::Open && loader.is_for_viewers();
     if may_refuse {
         memory.share.claim()?;
     }
-    let short_turn = &Mutex::new(Some(workshop.short_loads.take(memory.payer(), 1).await));
+    let short_turn = &Mutex::new(Some(loader.short_loads.take(memory.payer(), 1).await));
     // Boxed, or every load that waits would carry the room for its work.
     Box::pin(async move {
         let (long_turn, heavy) = Default::default();
-        let loader = Loader { workshop, session, may_refuse, memory, short_turn, long_turn, heavy };
+        let attempt = Load { loader, session, may_refuse, memory, short_turn, long_turn, heavy };
         let lapse = async {
             sleep(SHORT_TURN).await;
             short_turn.lock().take();
@@ -86,29 +86,28 @@ pub async fn load(
         };
         tokio::select! {
             biased;
-            loaded = loader.replace(reason, current) => loaded,
+            loaded = attempt.replace(reason, current) => loaded,
             never = lapse => never,
         }
     })
     .await
 }
 
-impl Loader<'_> {
-    async fn replace(self, reason: Reason, current: &Reader) -> Result<Option<Loaded>, Refusal> {
-        let Self { workshop, session, .. } = self;
+impl Load<'_> {
+    async fn replace(self, reason: Reason, current: &LogReader) -> Result<Option<Loaded>, Refusal> {
+        let Self { loader, session, .. } = self;
         let is_repair = reason == Reason::GapRepaired;
-        let repair =
-            is_repair.then(|| workshop.span(|| tracing::info_span!("gap repair", %session)));
+        let repair = is_repair.then(|| loader.span(|| tracing::info_span!("gap repair", %session)));
         let repair = repair.unwrap_or_else(Span::none);
         let span = repair.in_scope(|| {
-            workshop.span(|| tracing::info_span!("cold load", %session, ?reason, events = Empty))
+            loader.span(|| tracing::info_span!("cold load", %session, ?reason, events = Empty))
         });
         let loaded = self.fold_whole_log(reason).instrument(span).instrument(repair).await?;
         if is_repair {
             if loaded.reader.misses_more_than(current) {
                 return Ok(None);
             }
-            workshop.measure(|metrics| metrics.gaps_repaired.increment(1));
+            loader.measure(|metrics| metrics.gaps_repaired.increment(1));
         }
         Ok(Some(loaded))
     }
@@ -121,7 +120,7 @@ impl Loader<'_> {
             if reason == Reason::GapRepaired { None } else { self.continue_checkpoint().await? };
         for _ in 0..MOST_PASSES {
             loaded = match loaded {
-                None => self.pass(self.work(self.empty_fold()), Reader::default()).await?,
+                None => self.pass(self.work(self.empty_fold()), LogReader::default()).await?,
                 Some(earlier) if earlier.work.fold.has_late_entries() => {
                     self.refold(earlier).await?
                 }
@@ -130,28 +129,28 @@ impl Loader<'_> {
         }
         let loaded = loaded.ok_or(log::Error::Changing)?;
         Span::current().record("events", loaded.work.fold.position());
-        self.workshop.measure(|metrics| metrics.cold_load.record(began.elapsed()));
+        self.loader.measure(|metrics| metrics.cold_load.record(began.elapsed()));
         Ok(loaded)
     }
 
     fn empty_fold(&self) -> Fold {
         Fold::new(
             self.session.as_str(),
-            self.workshop.registry.read().clone(),
-            self.workshop.settings.limits(),
+            self.loader.registry.read().clone(),
+            self.loader.settings.limits(),
         )
     }
 
-    fn work(&self, fold: Fold) -> Bulky<Work> {
-        Bulky::new(Work { fold, charge: Charge::new(self.memory, 0) })
+    fn work(&self, fold: Fold) -> DropInBackground<MeasuredFold> {
+        DropInBackground::new(MeasuredFold { fold, memory: MemoryReservation::new(self.memory, 0) })
     }
 
     /// A checkpoint is only a cache, so one that cannot be used means folding from the start.
     async fn continue_checkpoint(&mut self) -> Result<Option<Loaded>, Refusal> {
-        if self.workshop.settings.checkpoint_every == 0 {
+        if self.loader.settings.checkpoint_every == 0 {
             return Ok(None);
         }
-        let streams = self.workshop.log.streams();
+        let streams = self.loader.log.streams();
         let checkpoint = match streams.load_checkpoint(self.session).await {
             Ok(Some(checkpoint)) => checkpoint,
             // It may hold history that the log has lost, and a fold without it would be saved over it.
@@ -167,23 +166,24 @@ impl Loader<'_> {
             let _ = streams.drop_checkpoint(self.session).await;
         }
         let outcome = if loaded.is_some() { "used" } else { "ignored" };
-        self.workshop.measure(|metrics| metrics.checkpoints.count(outcome));
+        self.loader.measure(|metrics| metrics.checkpoints.count(outcome));
         Ok(loaded)
     }
 
     async fn restore(
         &mut self,
         checkpoint: Vec<u8>,
-    ) -> Result<Option<(Bulky<Work>, Reader)>, Refusal> {
-        let (fold, mut charge) = (self.empty_fold(), Charge::new(self.memory, checkpoint.len()));
+    ) -> Result<Option<(DropInBackground<MeasuredFold>, LogReader)>, Refusal> {
+        let (fold, mut memory) =
+            (self.empty_fold(), MemoryReservation::new(self.memory, checkpoint.len()));
         let bytes = checkpoints::unpacked_size(&checkpoint).unwrap_or_default();
         if bytes > LARGE {
             self.take_long_turn().await?;
         }
         self.with_room(bytes, move || {
             let (mut fold, reader) = checkpoints::decode(&checkpoint, fold)?;
-            charge.measure(&mut fold, Thread::Background).ok()?;
-            Some((Bulky::new(Work { fold, charge }), reader))
+            memory.measure(&mut fold, Thread::Background).ok()?;
+            Some((DropInBackground::new(MeasuredFold { fold, memory }), reader))
         })
         .await
     }
@@ -191,7 +191,7 @@ impl Loader<'_> {
     /// Folds the log again, with the entries that came late to `earlier` in their places.
     async fn refold(&mut self, mut earlier: Loaded) -> Result<Option<Loaded>, Refusal> {
         let Some(fold) = earlier.work.fold.refold() else { return Ok(Some(earlier)) };
-        let mut loaded = self.pass(self.work(fold), Reader::default()).await?;
+        let mut loaded = self.pass(self.work(fold), LogReader::default()).await?;
         // The late entries that one pass hands to the next are only good for the same log.
         if self.read(&mut earlier.reader.clone(), Read::THOROUGH).await?.is_none() {
             loaded = None;
@@ -210,16 +210,17 @@ impl Loader<'_> {
     /// Reads to the end of the log. `None` if the log does not continue from `reader`, or changes.
     async fn pass(
         &mut self,
-        mut work: Bulky<Work>,
-        mut reader: Reader,
+        mut work: DropInBackground<MeasuredFold>,
+        mut reader: LogReader,
     ) -> Result<Option<Loaded>, Refusal> {
-        let (log, restored_at) = (&*self.workshop.log, work.fold.position());
+        let (log, restored_at) = (&*self.loader.log, work.fold.position());
         let first = self.read(&mut reader, Read::THOROUGH).await?;
         let mut next = first.filter(|batch| batch.overlapped || restored_at == 0);
-        let mut saving = Saving { saved_position: restored_at, ..Saving::default() };
+        let mut saving =
+            CheckpointTimer { saved_position: restored_at, ..CheckpointTimer::default() };
         while let Some(batch) = next {
             saving.unsaved_bytes += batch.bytes;
-            work.charge.add(batch.bytes);
+            work.memory.add(batch.bytes);
             if !batch.more {
                 let work = self.fold(work, batch).await?;
                 if self.may_refuse {
@@ -243,8 +244,8 @@ impl Loader<'_> {
         Ok(None)
     }
 
-    async fn read(&mut self, reader: &mut Reader, read: Read) -> Result<Option<Batch>, Refusal> {
-        let log = &*self.workshop.log;
+    async fn read(&mut self, reader: &mut LogReader, read: Read) -> Result<Option<Batch>, Refusal> {
+        let log = &*self.loader.log;
         if self.long_turn.is_none() {
             match reader.next_unless_large(log, self.session, read).await {
                 Err(log::Error::Deferred) => self.take_long_turn().await?,
@@ -254,13 +255,17 @@ impl Loader<'_> {
         Ok(reader.next(log, self.session, read).await?)
     }
 
-    async fn fold(&self, work: Bulky<Work>, batch: Batch) -> Result<Bulky<Work>, Refusal> {
+    async fn fold(
+        &self,
+        work: DropInBackground<MeasuredFold>,
+        batch: Batch,
+    ) -> Result<DropInBackground<MeasuredFold>, Refusal> {
         let bytes = batch.bytes;
-        let mut work = match batch.fold_unwatched(work, self.workshop.settings.gap_wait, true) {
+        let mut work = match batch.fold_unwatched(work, self.loader.settings.gap_wait, true) {
             Ok(work) => work,
             Err(rest) => self.with_room(bytes, rest).await?,
         };
-        self.workshop.measure(|metrics| metrics.count(work.fold.take_counts()));
+        self.loader.measure(|metrics| metrics.count(work.fold.take_counts()));
         Ok(work)
     }
 
@@ -271,10 +276,10 @@ impl Loader<'_> {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         self.heavy.get_or_init(HeavyLoad::begin);
-        let _turn = self.workshop.foldings.take(self.memory.payer(), 1).await;
+        let _turn = self.loader.foldings.take(self.memory.payer(), 1).await;
         // Most JSON grows far less, so up to half of the limit, anything may be tried.
         let growth = bytes.saturating_sub(HARMLESS_BYTES).saturating_mul(GROWTH);
-        let growth = growth.min(self.workshop.memory.limit / 2);
+        let growth = growth.min(self.loader.memory.limit / 2);
         self.check_memory(growth)?;
         Ok(offload(work).await)
     }
@@ -287,8 +292,8 @@ impl Loader<'_> {
             self.heavy.get_or_init(HeavyLoad::begin);
             let user = self.memory.payer();
             self.long_turn = Some(match self.may_refuse {
-                true => self.workshop.long_turn(user).await?,
-                false => self.workshop.long_loads.take(user, 1).await,
+                true => self.loader.long_turn(user).await?,
+                false => self.loader.long_loads.take(user, 1).await,
             });
         }
         Ok(())

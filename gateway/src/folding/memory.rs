@@ -8,7 +8,7 @@ use std::{
 use foldgate_projection::{Fold, driver::Heavy};
 
 use super::heavy::{Task, Thread};
-use crate::{budget::Joint, refusal::Refusal};
+use crate::{budget::JointShare, refusal::Refusal};
 
 /// A session's bookkeeping, which even an empty one has.
 pub const SESSION_OVERHEAD: usize = 12 << 10;
@@ -19,18 +19,19 @@ const SHRUNK_AFTER: Duration = Duration::from_millis(3500);
 const STEP: usize = 2 << 10;
 
 /// One fold's or list's memory, until it is dropped. A session has two while its fold is replaced.
-pub struct Charge {
-    memory: Arc<Joint>,
+pub struct MemoryReservation {
+    memory: Arc<JointShare>,
     bytes: usize,
     unmeasured: usize,
     shrunk_at: Option<Instant>,
 }
 
-impl Charge {
-    pub fn new(memory: &Arc<Joint>, bytes: usize) -> Self {
-        let mut charge = Self { memory: memory.clone(), bytes: 0, unmeasured: 0, shrunk_at: None };
-        charge.set(bytes);
-        charge
+impl MemoryReservation {
+    pub fn new(memory: &Arc<JointShare>, bytes: usize) -> Self {
+        let mut reservation =
+            Self { memory: memory.clone(), bytes: 0, unmeasured: 0, shrunk_at: None };
+        reservation.set(bytes);
+        reservation
     }
 
     /// Counts bytes of log, which stand for what they will add until the fold is measured.
@@ -81,7 +82,7 @@ impl Charge {
     }
 }
 
-impl Drop for Charge {
+impl Drop for MemoryReservation {
     fn drop(&mut self) {
         self.set(0);
     }

@@ -1,23 +1,23 @@
 //! From a log to a fold: reading on through it, loading it whole, and checkpoints. The hub and the
 //! index both keep folds in this way.
 
+mod allocator;
 mod batch;
 mod bookmark;
 pub mod checkpoints;
 mod heavy;
 mod load;
+mod loader;
 mod memory;
 mod reader;
-mod storm;
-mod workshop;
 
 pub use self::{
-    batch::{Batch, HoleWait, Work},
+    batch::{Batch, HoleWait, MeasuredFold},
     bookmark::Bookmark,
-    checkpoints::Saving,
+    checkpoints::CheckpointTimer,
     heavy::{Task, Thread},
     load::{Loaded, load},
-    memory::{Charge, SESSION_OVERHEAD},
-    reader::{Check, Read, Reader},
-    workshop::{Purpose, Workshop},
+    loader::{FoldLoader, Purpose},
+    memory::{MemoryReservation, SESSION_OVERHEAD},
+    reader::{Check, LogReader, Read},
 };

@@ -25,7 +25,7 @@ use super::{
     bookmark::{Bookmark, Seen},
 };
 use crate::{
-    log::{self, Access, Bearings, Entry, EntryId, Log, Page, PageRequest, PageSize, Tail},
+    log::{self, Access, Entry, EntryId, Log, Page, PageRequest, PageSize, ReadState, Tail},
     session_id::SessionId,
 };
 
@@ -57,7 +57,7 @@ pub enum Check {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Reader {
+pub struct LogReader {
     trail: VecDeque<Seen>,
     trail_bytes: usize,
     /// How many entries were gone before the first one read.
@@ -75,22 +75,22 @@ pub struct Reader {
     #[serde(skip)]
     compared_at_length: Option<u64>,
     #[serde(skip)]
-    bearings: Bearings,
+    state: ReadState,
 }
 
-impl Reader {
+impl LogReader {
     pub fn last_id(&self) -> Option<EntryId> {
         self.trail.back().map(|seen| seen.id)
     }
 
     /// When the session was last erased, as far as its reads have shown.
     pub fn erased_at(&self) -> Option<u64> {
-        self.bearings.sifting.erased_at()
+        self.state.erased.erased_at()
     }
 
     /// `None` if it has read nothing.
     pub fn bookmark(&self) -> Option<Bookmark> {
-        Bookmark::of(&Vec::from(self.trail.clone()), &self.bearings)
+        Bookmark::of(&Vec::from(self.trail.clone()), &self.state)
     }
 
     /// When the last entry read was first logged, in Unix milliseconds, if that is known.
@@ -107,7 +107,7 @@ impl Reader {
     pub fn tail(&self, session: &SessionId, count: usize) -> Option<Tail> {
         let last = self.trail.back().filter(|last| last.bytes <= TRAIL_BYTES)?;
         // A batch would not leave out the late entries of a session that was erased.
-        if self.bearings.sifting.is_active() {
+        if self.state.erased.is_active() {
             return None;
         }
         Some(Tail { session: session.clone(), from: last.id, count })
@@ -137,7 +137,7 @@ impl Reader {
                 && std::mem::replace(&mut self.compared_at_length, length) == length;
             if is_at_rest
                 && matches!(check, Check::LastEntry | Check::TrailIfNews)
-                && log.archive_version(session).await? == self.bearings.version
+                && log.archive_version(session).await? == self.state.version
             {
                 return Ok(Some(Batch { overlapped: true, ..Batch::default() }));
             }
@@ -152,13 +152,13 @@ impl Reader {
             let page = log
                 .read(
                     PageRequest { session, from, count: overlap + fresh, access },
-                    &mut self.bearings,
+                    &mut self.state,
                 )
                 .await
                 // The entries may be far larger than those before, and too many to come in time.
                 .inspect_err(|_| self.page_size.shrink())?;
             // A replica that knew of no archive may have saved the checkpoint that this is from.
-            if self.bearings.archived.is_some_and(|it| it.head.removed < self.missed)
+            if self.state.archived.is_some_and(|it| it.head.removed < self.missed)
                 || self.has_seam_moved(log, session).await?
             {
                 return Ok(None);
@@ -168,7 +168,7 @@ impl Reader {
 
             if known == 0 {
                 let access = if page.more { Access::Bulk } else { access };
-                let head = self.bearings.head(log.streams(), session, access).await?;
+                let head = self.state.head(log.streams(), session, access).await?;
                 match self.removed_before(&page.entries, head) {
                     Removed::Count(removed) => return Ok(self.pass_after(removed, page)),
                     Removed::Rewritten => return Ok(None),
@@ -205,21 +205,20 @@ impl Reader {
         session: &SessionId,
         read: Read,
     ) -> log::Result<Option<Batch>> {
-        self.bearings.defers_large_reads = true;
+        self.state.defers_large_reads = true;
         let batch = self.next(log, session, read).await;
-        self.bearings.defers_large_reads = false;
+        self.state.defers_large_reads = false;
         batch
     }
 
     /// A move that was under way when the old stream went puts its entries before the seam, where
     /// neither ids nor the trail need show them.
     async fn has_seam_moved(&mut self, log: &dyn Log, session: &SessionId) -> log::Result<bool> {
-        let end = self.bearings.archived.map(|archived| archived.last);
+        let end = self.state.archived.map(|archived| archived.last);
         let Some(before) = self.before_seam.filter(|before| Some(*before) != end) else {
             return Ok(false);
         };
-        let page =
-            log.read(PageRequest::bulk(session, before, 2), &mut self.bearings.clone()).await?;
+        let page = log.read(PageRequest::bulk(session, before, 2), &mut self.state.clone()).await?;
         let is_in_place = matches!(&page.entries[..], [it, next, ..] if it.id == before && next.id.era > before.era);
         self.before_seam.take_if(|_| is_in_place);
         Ok(!is_in_place)
@@ -266,9 +265,9 @@ impl Reader {
             }
             self.trail.push_back(Seen::of(entry));
         }
-        self.before_seam = self.last_id().and_then(|last| self.bearings.seam_before(last));
+        self.before_seam = self.last_id().and_then(|last| self.state.seam_before(last));
         // Archived entries cannot change, and comparing them again would take the store.
-        while self.trail.get(1).is_some_and(|second| self.bearings.is_archived(second.id))
+        while self.trail.get(1).is_some_and(|second| self.state.is_archived(second.id))
             && let Some(oldest) = self.trail.pop_front()
         {
             self.trail_bytes -= oldest.bytes;

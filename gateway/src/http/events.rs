@@ -16,7 +16,7 @@ use serde_json::{json, value::RawValue};
 use super::{body::receive, problem::Problem, request::SessionRequest, view::json_response};
 use crate::{
     hub::Hub,
-    log::{NewEvent, Verbatim},
+    log::{NewEvent, RawEntry},
     offload::{LARGE, offload_if},
     settings::{Settings, bytes},
 };
@@ -146,5 +146,5 @@ fn split(item: &RawValue) -> Option<(&RawValue, Vec<Bytes>)> {
         fields: Vec<&'a RawValue>,
     }
     let Item { event, fields } = serde_json::from_str(item.get()).ok()?;
-    Some((event, Verbatim::read_fields(&fields, Bytes::copy_from_slice)?))
+    Some((event, RawEntry::read_fields(&fields, Bytes::copy_from_slice)?))
 }

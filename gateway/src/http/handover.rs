@@ -29,60 +29,60 @@ use crate::{
 pub struct Handover {
     /// The sockets that streams may take. The other open files are left for requests that end soon.
     sockets: Arc<Budget>,
-    slot: Arc<Mutex<Slot>>,
+    pending: Arc<Mutex<PendingStream>>,
 }
 
 #[derive(Default)]
-struct Slot {
+struct PendingStream {
     stream: Option<(OpenStream, Share)>,
     /// hyper has written all that it had since the stream came.
     is_flushed: bool,
 }
 
 /// The right to keep the connection's socket.
-pub struct Claim(Handover, Share);
+pub struct SocketClaim(Handover, Share);
 
 impl Handover {
     pub fn new(sockets: Arc<Budget>) -> Self {
-        Self { sockets, slot: Arc::default() }
+        Self { sockets, pending: Arc::default() }
     }
 
-    pub fn claim(self, holder: Holder) -> Result<Claim, Refusal> {
+    pub fn claim(self, holder: Holder) -> Result<SocketClaim, Refusal> {
         let permit = self.sockets.take(holder, 1)?;
-        Ok(Claim(self, permit))
+        Ok(SocketClaim(self, permit))
     }
 
     /// What is to be done with the socket, once hyper is done with it.
-    pub fn successor(&self) -> Option<impl FnOnce(Lent) + use<>> {
-        let mut slot = self.slot.lock();
-        let is_flushed = slot.is_flushed;
-        let (stream, permit) = slot.stream.take_if(|_| is_flushed)?;
-        Some(|lent: Lent| _ = tokio::spawn(stream.serve(lent.socket, permit)))
+    pub fn successor(&self) -> Option<impl FnOnce(LentSocket) + use<>> {
+        let mut pending = self.pending.lock();
+        let is_flushed = pending.is_flushed;
+        let (stream, permit) = pending.stream.take_if(|_| is_flushed)?;
+        Some(|lent: LentSocket| _ = tokio::spawn(stream.serve(lent.socket, permit)))
     }
 
-    pub fn lend(&self, socket: TcpStream) -> Lent {
-        Lent { socket, slot: self.slot.clone() }
+    pub fn lend(&self, socket: TcpStream) -> LentSocket {
+        LentSocket { socket, pending: self.pending.clone() }
     }
 }
 
-impl Claim {
+impl SocketClaim {
     /// A body with no bytes and no end. When hyper first asks for it, the head is on its way.
     pub fn body(self, stream: OpenStream) -> Body {
-        let Self(Handover { slot, .. }, permit) = self;
+        let Self(Handover { pending, .. }, permit) = self;
         Body::from_stream(futures_util::stream::once(async move {
-            slot.lock().stream = Some((stream, permit));
+            pending.lock().stream = Some((stream, permit));
             std::future::pending::<Result<Bytes, Infallible>>().await
         }))
     }
 }
 
 /// The socket while hyper has it.
-pub struct Lent {
+pub struct LentSocket {
     socket: TcpStream,
-    slot: Arc<Mutex<Slot>>,
+    pending: Arc<Mutex<PendingStream>>,
 }
 
-impl AsyncRead for Lent {
+impl AsyncRead for LentSocket {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -92,7 +92,7 @@ impl AsyncRead for Lent {
     }
 }
 
-impl AsyncWrite for Lent {
+impl AsyncWrite for LentSocket {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -116,8 +116,8 @@ impl AsyncWrite for Lent {
     /// hyper calls this only when its own buffer is empty, earlier responses included.
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         ready!(Pin::new(&mut self.socket).poll_flush(context))?;
-        let mut slot = self.slot.lock();
-        slot.is_flushed = slot.stream.is_some();
+        let mut pending = self.pending.lock();
+        pending.is_flushed = pending.stream.is_some();
         Poll::Ready(Ok(()))
     }
 

@@ -20,12 +20,12 @@ use tokio::{
 };
 use tracing::Instrument;
 
-use super::stall::Progress;
+use super::stall::WriteProgress;
 use crate::{
     budget::{Holder, Share},
     hub::Hub,
     log::unless_it_panics,
-    outlet::{Event, Next, Outlet, PIECE, Supply, Tag, Wire},
+    outlet::{Event, FrameSource, Next, Outlet, PIECE, Tag, Wire},
     refusal::Refusal,
     telemetry::METRICS,
     user::User,
@@ -39,7 +39,7 @@ const OPENING_TURN: Duration = Duration::from_millis(20);
 const MOST_PINGS: u32 = 1000;
 
 /// What a watch comes to, once its session is loaded.
-pub type Opening = BoxFuture<'static, Result<Box<dyn Supply>, Refusal>>;
+pub type Opening = BoxFuture<'static, Result<Box<dyn FrameSource>, Refusal>>;
 
 pub struct OpenStream {
     hub: Arc<Hub>,
@@ -53,7 +53,7 @@ pub struct OpenStream {
     drain_share: f32,
     /// It has a response. Until then, dropping it does not count as closing a stream.
     is_begun: bool,
-    progress: Progress,
+    progress: WriteProgress,
 }
 
 impl OpenStream {
@@ -73,7 +73,7 @@ impl OpenStream {
             ending: expires.map(|expires| (expires, EndReason::TokenExpired)),
             drain_share: 0.1 + 0.8 * fastrand::f32(),
             is_begun: false,
-            progress: Progress::default(),
+            progress: WriteProgress::default(),
         }
     }
 
@@ -128,7 +128,7 @@ impl OpenStream {
     }
 
     /// From now on, `progress` says whether the stream has stalled.
-    pub fn heed(&mut self, progress: Progress) {
+    pub fn heed(&mut self, progress: WriteProgress) {
         self.progress = progress;
     }
 
@@ -207,10 +207,10 @@ impl OpenStream {
     }
 }
 
-/// A watch with neither a supply nor an end would wait for ever.
+/// A watch with neither a source nor an end would wait for ever.
 async fn settle(outlet: Outlet, opening: Opening) {
     match unless_it_panics(opening).await {
-        Ok(supply) => outlet.adopt(supply),
+        Ok(source) => outlet.adopt(source),
         Err(refusal) => outlet.end(&refusal.to_end()),
     }
 }

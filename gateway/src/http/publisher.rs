@@ -18,7 +18,7 @@ pub async fn digest(
 ) -> Result<Response, Problem> {
     request.caller.check_may_publish()?;
     let _admission = hub.admit()?;
-    let _turn = hub.resources.workshop.long_turn(request.caller.grant.user).await?;
+    let _turn = hub.resources.loader.long_turn(request.caller.grant.user).await?;
     Ok(json_response(json!(Digest::of(&*hub.log, &request.session).await?).to_string()))
 }
 

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use super::problem::Problem;
 use crate::{auth::Grant, hub::ViewQuery, index::ListQuery, session_id::SessionId};
 
-/// A cadence is rounded up to one of these, so that viewers share lanes and frames.
+/// A cadence is rounded up to one of these, so that viewers share groups and frames.
 const CADENCES: [u64; 10] = [0, 8, 16, 33, 50, 100, 200, 250, 500, 1000];
 const DEFAULT_CADENCE: u64 = 33;
 const DEFAULT_WINDOW: usize = 50;

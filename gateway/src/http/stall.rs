@@ -14,16 +14,16 @@ use std::{
 
 use axum::body::Body;
 
-use crate::outlet::{PIECE, Unsent};
+use crate::outlet::{PIECE, ResponseBody};
 
 const CHECKS: u32 = 8;
 
 tokio::task_local! {
-    static PROGRESS: Progress;
+    static PROGRESS: WriteProgress;
 }
 
 #[derive(Clone, Default)]
-pub struct Progress(Arc<Counters>);
+pub struct WriteProgress(Arc<Counters>);
 
 #[derive(Default)]
 struct Counters {
@@ -32,7 +32,7 @@ struct Counters {
     stalled: AtomicBool,
 }
 
-impl Progress {
+impl WriteProgress {
     pub fn of_this_task() -> Self {
         PROGRESS.try_with(Self::clone).unwrap_or_default()
     }
@@ -66,14 +66,14 @@ impl Progress {
 }
 
 /// A body that the watchdog can see being taken.
-pub fn in_pieces(body: Unsent) -> Body {
+pub fn in_pieces(body: ResponseBody) -> Body {
     if (1..=PIECE).contains(&body.length())
         && let Some(whole) = body.next_piece()
     {
         return whole.into();
     }
     Body::from_stream(async_stream::stream! {
-        let progress = Progress::of_this_task();
+        let progress = WriteProgress::of_this_task();
         loop {
             let Some(piece) = body.next_piece() else {
                 yield Err(io::Error::other("its memory was needed for other users"));
@@ -97,7 +97,7 @@ pub struct Watchdog(pub Duration);
 
 impl<F: Future + Send + 'static> hyper::rt::Executor<F> for Watchdog {
     fn execute(&self, task: F) {
-        let (progress, timeout) = (Progress::default(), self.0);
+        let (progress, timeout) = (WriteProgress::default(), self.0);
         let task = Box::pin(PROGRESS.scope(progress.clone(), task));
         tokio::spawn(async move {
             tokio::select! {

@@ -36,7 +36,7 @@ const FURTHEST_EXPIRY: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 pub async fn session(
     State(hub): State<Arc<Hub>>,
-    connection: Connection,
+    connection: ClientConnection,
     request: SessionRequest,
 ) -> Result<Response, Problem> {
     let watch = Watch::Session(request.session, request.caller.view_query()?);
@@ -45,7 +45,7 @@ pub async fn session(
 
 pub async fn summaries(
     State(services): State<Services>,
-    connection: Connection,
+    connection: ClientConnection,
     caller: Caller,
 ) -> Result<Response, Problem> {
     let prefix: String = caller.parameter("prefix")?.unwrap_or_default();
@@ -54,13 +54,13 @@ pub async fn summaries(
 }
 
 /// What a request came in on.
-pub struct Connection {
+pub struct ClientConnection {
     version: Version,
     /// `None` for HTTP/2.
     handover: Option<Handover>,
 }
 
-impl<S: Sync> FromRequestParts<S> for Connection {
+impl<S: Sync> FromRequestParts<S> for ClientConnection {
     type Rejection = Infallible;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Infallible> {
@@ -68,7 +68,7 @@ impl<S: Sync> FromRequestParts<S> for Connection {
     }
 }
 
-impl Connection {
+impl ClientConnection {
     /// A stream with a watch for each of `tags`, which `open` starts.
     pub async fn respond(
         self,
@@ -108,7 +108,7 @@ impl Connection {
     async fn follow(self, hub: &Arc<Hub>, grant: &Grant, watch: Watch) -> Response {
         self.respond(hub, grant, vec![None], async |stream| {
             let opening = watch.open(hub.clone(), stream.outlet(0));
-            if hub.resources.workshop.is_crowded() {
+            if hub.resources.loader.is_crowded() {
                 // A connection takes far less memory once its response has begun.
                 stream.open_later(0, opening);
                 return Ok(());
@@ -143,7 +143,7 @@ fn event_stream(version: Version, body: Body) -> Response {
 /// For HTTP/2, whose connection polls the body when it can take more.
 fn polled_body(mut stream: OpenStream) -> Body {
     Body::from_stream(async_stream::stream! {
-        let progress = stall::Progress::of_this_task();
+        let progress = stall::WriteProgress::of_this_task();
         stream.heed(progress.clone());
         while let Some(piece) = stream.next_piece().await {
             progress.offer();

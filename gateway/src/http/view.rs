@@ -17,7 +17,7 @@ use super::{
     services::Services,
     stall,
 };
-use crate::{budget::Holder, hub::Hub, outlet::Unsent};
+use crate::{budget::Holder, hub::Hub, outlet::ResponseBody};
 
 pub async fn view(
     State(hub): State<Arc<Hub>>,
@@ -25,11 +25,11 @@ pub async fn view(
 ) -> Result<Response, Problem> {
     let query = request.caller.view_query()?;
     let holder = Holder::brief(request.caller.grant.user);
-    let visit = hub.visit(&request.session, query.cursor.as_deref(), holder).await?;
+    let handle = hub.open(&request.session, query.cursor.as_deref(), holder).await?;
     let wrap = |snapshot: &Frame, unclaimed| {
         view_json(snapshot, (unclaimed > 0).then(|| format!(r#""unclaimed":{unclaimed},"#)))
     };
-    Ok(json_body(visit.view(&query, wrap).await?))
+    Ok(json_body(handle.view(&query, wrap).await?))
 }
 
 pub async fn summaries(
@@ -58,7 +58,7 @@ pub async fn node(
     let (selection, key) =
         (request.caller.selection(Targets::ALL)?, request.key.unwrap_or_default());
     let holder = Holder::brief(request.caller.grant.user);
-    let node = hub.visit(&request.session, None, holder).await?.node(key, selection).await?;
+    let node = hub.open(&request.session, None, holder).await?.node(key, selection).await?;
     node.map(json_body)
         .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "the session has no node with this key"))
 }
@@ -89,7 +89,7 @@ pub fn json_response(json: String) -> Response {
     json_body(Bytes::from(json + "\n").into())
 }
 
-fn json_body(json: Unsent) -> Response {
+fn json_body(json: ResponseBody) -> Response {
     let headers = [
         (header::CONTENT_TYPE, "application/json"),
         (header::CACHE_CONTROL, "no-store"),

@@ -11,7 +11,7 @@ use crate::{
     auth::Grant,
     hub::{Hub, ViewQuery},
     index::{ListQuery, Lists},
-    outlet::{Outlet, Supply},
+    outlet::{FrameSource, Outlet},
     refusal::Refusal,
     session_id::SessionId,
 };
@@ -68,7 +68,7 @@ impl Watch {
         async move {
             match self {
                 Self::Session(id, query) => {
-                    Ok(Box::new(hub.watch(&id, query, outlet).await?) as Box<dyn Supply>)
+                    Ok(Box::new(hub.watch(&id, query, outlet).await?) as Box<dyn FrameSource>)
                 }
                 Self::List(lists, query) => lists.watch(query, outlet).await,
             }

@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 
 use super::{
     body::receive, open_stream::OpenStream, problem::Problem, request::Caller, services::Services,
-    stream::Connection, watch::Watch,
+    stream::ClientConnection, watch::Watch,
 };
 use crate::{outlet::Tag, refusal::Refusal};
 
@@ -19,14 +19,14 @@ const LARGEST_BODY_KIB: usize = 256;
 const BYTES_FOR_A_TURN: usize = 512;
 
 #[derive(Deserialize)]
-struct Request {
+struct WatchesBody {
     watch: Vec<Map<String, Value>>,
 }
 
 /// A fault that can be laid at one tag ends that watch, and any other fails the request.
 pub async fn stream(
     State(services): State<Services>,
-    connection: Connection,
+    connection: ClientConnection,
     caller: Caller,
     body: Body,
 ) -> Result<Response, Problem> {
@@ -62,7 +62,7 @@ pub async fn stream(
 
 fn parse(body: &[u8]) -> Result<Vec<Map<String, Value>>, Problem> {
     match serde_json::from_slice(body) {
-        Ok(Request { watch }) => Ok(watch),
+        Ok(WatchesBody { watch }) => Ok(watch),
         Err(error) => {
             Err(Problem::bad_request(format!(r#"the body must be {{"watch":[{{…}}]}}: {error}"#)))
         }

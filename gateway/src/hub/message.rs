@@ -6,12 +6,12 @@ use foldgate_projection::Reason;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    schedule::Standing,
-    session::{Lobby, Session},
+    schedule::PublishOutcome,
+    session::{Session, SessionShared},
 };
 use crate::{
     budget::{Hold, Holder},
-    folding::{Batch, Loaded, Reader},
+    folding::{Batch, Loaded, LogReader},
     log,
     refusal::Refusal,
     session_id::SessionId,
@@ -19,23 +19,23 @@ use crate::{
 
 pub(super) type Inbox = mpsc::UnboundedSender<Message>;
 /// A session's place in its shard. It stays until every step that was begun for it has come back.
-pub(super) type Place = usize;
+pub(super) type RunnerKey = usize;
 
 pub(super) enum Message {
-    /// A visitor has come. It sends `Leave` when it goes, whatever the answer.
+    /// A handle has been asked for. It sends `Leave` when it is dropped, whatever the answer.
     Arrive(SessionId, Holder, Request),
     One(SessionId, News),
     All(fn() -> News),
-    Fetched(Place, Box<Fetched>),
+    Fetched(RunnerKey, Box<Fetched>),
     /// A session is back from heavy work.
-    Returned(Place, Box<Session>, Worked),
+    Returned(RunnerKey, Box<Session>, WorkResult),
 }
 
 pub(super) enum News {
     Leave,
     /// A viewer who was passed over has room again.
     Room,
-    Errand(Errand),
+    Job(SessionJob),
     Changed,
     Moved,
     Doubt,
@@ -48,11 +48,11 @@ pub(super) enum News {
 pub(super) struct Request {
     pub cursor: Option<String>,
     pub span: tracing::Span,
-    pub reply: oneshot::Sender<Result<(Arc<Lobby>, Hold), Refusal>>,
+    pub reply: oneshot::Sender<Result<(Arc<SessionShared>, Hold), Refusal>>,
 }
 
-/// Something that a visitor wants done with the session, between its own steps.
-pub(super) struct Errand {
+/// Something that a handle wants done with the session, between its own steps.
+pub(super) struct SessionJob {
     pub run: Box<dyn FnOnce(&mut Session) + Send>,
     /// Its cost follows the size of the fold.
     pub renders: bool,
@@ -62,12 +62,12 @@ pub(super) enum Fetched {
     /// `None` if the old fold should stay, since a repair would lose history.
     Loaded(Reason, Result<Option<Loaded>, Refusal>),
     /// `None` if the log has changed.
-    Read(Reader, log::Result<Option<Batch>>),
+    Read(LogReader, log::Result<Option<Batch>>),
 }
 
-pub(super) enum Worked {
-    Published(Standing),
+pub(super) enum WorkResult {
+    Published(PublishOutcome),
     Saved { took: Duration, is_saved: bool },
-    RanErrands,
+    RanJobs,
     Panicked,
 }

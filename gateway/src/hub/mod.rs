@@ -1,16 +1,16 @@
 //! One fold per session, shared by its viewers and kept current by the session's shard.
 //!
 //! A token's way: the `schedule` says that a read is due, the `shard` puts it in a batch, its reader
-//! checks the page, the `session` folds it, and its `audience` writes the frame to each socket.
+//! checks the page, the `session` folds it, and `viewers` writes the frame to each socket.
 
-mod audience;
+mod handle;
 mod message;
-mod resident;
 mod resources;
+mod runner;
 mod schedule;
 mod session;
 mod shard;
-mod visit;
+mod viewers;
 
 use std::{
     panic::AssertUnwindSafe,
@@ -25,17 +25,17 @@ use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::{
+    handle::Registration,
     message::{Inbox, Message, News},
     shard::Shard,
-    visit::Visitor,
 };
 pub use self::{
+    handle::{SessionHandle, SessionWatch, ViewQuery, ViewerPermit},
     resources::Resources,
-    visit::{SessionWatch, ViewQuery, ViewerPermit, Visit},
 };
 use crate::{
-    budget::{Hold, Holder, Joint},
-    folding::{Charge, Purpose, Workshop},
+    budget::{Hold, Holder, JointShare},
+    folding::{FoldLoader, MemoryReservation, Purpose},
     log::{Log, Signal},
     outlet::Outlet,
     refusal::Refusal,
@@ -82,8 +82,8 @@ impl Hub {
         let shards = Shards(inboxes.into());
         let signalled = shards.clone();
         log.streams().signals().listen(move |signal| signalled.signal(signal));
-        let workshop = Workshop::new(log.clone(), settings.clone(), registry, Purpose::Viewers);
-        let resources = Arc::new(Resources::new(workshop));
+        let loader = FoldLoader::new(log.clone(), settings.clone(), registry, Purpose::Viewers);
+        let resources = Arc::new(Resources::new(loader));
         for (inbox, receiver) in shards.0.iter().zip(receivers) {
             let shard = Shard::new(resources.clone(), inbox.clone()).run(receiver);
             // Without it, its viewers would get pings and no frames. They can resume elsewhere.
@@ -101,19 +101,19 @@ impl Hub {
 
     /// The session, folded up to the end of its log as of this call. A `cursor` that is already past
     /// a hole ends the wait for it.
-    pub async fn visit(
+    pub async fn open(
         &self,
         id: &SessionId,
         cursor: Option<&str>,
         holder: Holder,
-    ) -> Result<Visit, Refusal> {
-        let visitor = Visitor {
+    ) -> Result<SessionHandle, Refusal> {
+        let registration = Registration {
             id: id.clone(),
             user: holder.user,
             shard: self.shards.of(id).clone(),
             _admission: self.admit()?,
         };
-        Visit::begin(self.resources.clone(), visitor, cursor, holder).await
+        SessionHandle::begin(self.resources.clone(), registration, cursor, holder).await
     }
 
     /// Gives `outlet` its first frame, and from then on the session's changes.
@@ -125,8 +125,8 @@ impl Hub {
     ) -> Result<SessionWatch, Refusal> {
         let holder = outlet.holder();
         let permit = self.viewer_permit(holder.clone())?;
-        let visit = self.visit(id, query.cursor.as_deref(), holder.clone()).await?;
-        SessionWatch::take(visit, permit, query, outlet, holder).await
+        let handle = self.open(id, query.cursor.as_deref(), holder.clone()).await?;
+        SessionWatch::take(handle, permit, query, outlet, holder).await
     }
 
     /// Room for one more viewer.
@@ -135,20 +135,20 @@ impl Hub {
     }
 
     /// An empty share of `max-session-memory`, for what is not a session.
-    pub fn charge(&self, holder: Holder) -> (Charge, Hold) {
-        let memory = Joint::new(&self.resources.workshop.memory, || {});
-        (Charge::new(&memory, 0), memory.hold(holder))
+    pub fn reserve_memory(&self, holder: Holder) -> (MemoryReservation, Hold) {
+        let memory = JointShare::new(&self.resources.loader.memory, || {});
+        (MemoryReservation::new(&memory, 0), memory.hold(holder))
     }
 
     pub fn registry(&self) -> Registry {
-        self.resources.workshop.registry.read().clone()
+        self.resources.loader.registry.read().clone()
     }
 
     /// Folds every session again with these definitions. Says whether they differ from the old ones.
     pub fn set_registry(&self, registry: Registry) -> bool {
         let differs = self.registry().fingerprint() != registry.fingerprint();
         if differs {
-            *self.resources.workshop.registry.write() = registry;
+            *self.resources.loader.registry.write() = registry;
             self.shards.tell_all(|| News::Redefined);
         }
         differs

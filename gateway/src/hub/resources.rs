@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     budget::{Budget, Turns},
-    folding::Workshop,
+    folding::FoldLoader,
     outlet::Bodies,
     refusal::Refusal,
     settings::bytes,
@@ -19,7 +19,7 @@ const OPENINGS_PER_THREAD: usize = 8;
 
 pub struct Resources {
     /// It has the memory of sessions, and the turns for their loads.
-    pub workshop: Workshop,
+    pub loader: FoldLoader,
     pub(super) threads: usize,
     pub(super) viewers: Arc<Budget>,
     /// Nothing can count a large view until it is finished, so it takes a turn for each KiB of its fold.
@@ -33,17 +33,17 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn new(workshop: Workshop) -> Self {
-        let settings = &workshop.settings;
+    pub fn new(loader: FoldLoader) -> Self {
+        let settings = &loader.settings;
         let requests = bytes(settings.max_request_size).saturating_mul(LARGEST_REQUESTS);
         Self {
             threads: settings.threads(),
             viewers: Budget::new(settings.max_viewers.get(), Refusal::Limit("max-viewers")),
-            renderings: Turns::new(workshop.jobs * RENDERING_KIB),
+            renderings: Turns::new(loader.jobs * RENDERING_KIB),
             openings: Turns::new(settings.threads() * OPENINGS_PER_THREAD),
             responses: Bodies::new(bytes(settings.max_response_memory)),
             requests: Budget::new(requests.max(LEAST_REQUEST_MEMORY), Refusal::RequestBodies),
-            workshop,
+            loader,
         }
     }
 }

@@ -16,15 +16,15 @@ use foldgate_projection::{
 use parking_lot::Mutex;
 
 use super::{
-    audience::{Audience, Source},
     resources::{RENDERING_KIB, Resources},
-    schedule::{Moment, Standing},
+    schedule::{Moment, PublishOutcome},
+    viewers::{FrameInputs, Viewers},
 };
 use crate::{
-    budget::{Budget, Joint, Turns},
+    budget::{Budget, JointShare, Turns},
     clock::unix_millis,
-    folding::{Batch, Charge, HoleWait, Thread},
-    offload::aside,
+    folding::{Batch, HoleWait, MemoryReservation, Thread},
+    offload::spawn_background,
     refusal::Refusal,
     settings::Settings,
     telemetry::METRICS,
@@ -34,14 +34,14 @@ pub(super) struct Session {
     pub fold: Option<Fold>,
     /// Counts the folds that the session has had. A viewer of an older one needs a snapshot.
     pub generation: u64,
-    pub audience: Audience,
+    pub viewers: Viewers,
     replaced_because: Reason,
     batch: Batch,
-    /// The time in the id of the first entry that lanes have not heard of.
+    /// The time in the id of the first entry that groups have not heard of.
     logged: Option<u64>,
-    charge: Charge,
+    memory: MemoryReservation,
     status: Status,
-    lobby: Arc<Lobby>,
+    shared: Arc<SessionShared>,
 }
 
 pub(super) struct Publishing {
@@ -51,18 +51,18 @@ pub(super) struct Publishing {
 }
 
 impl Session {
-    pub fn new(lobby: Arc<Lobby>, charge: Charge) -> Self {
-        let status = *lobby.status.lock();
+    pub fn new(shared: Arc<SessionShared>, memory: MemoryReservation) -> Self {
+        let status = *shared.status.lock();
         Self {
             fold: None,
             generation: 0,
-            audience: Audience::default(),
+            viewers: Viewers::default(),
             replaced_because: Reason::Open,
             batch: Batch::default(),
             logged: None,
-            charge,
+            memory,
             status,
-            lobby,
+            shared,
         }
     }
 
@@ -70,20 +70,20 @@ impl Session {
     pub fn replace_fold(
         &mut self,
         fold: Fold,
-        charge: Charge,
+        memory: MemoryReservation,
         reason: Reason,
         last_entry: Option<u64>,
     ) {
-        self.audience.restart(fold.revision());
+        self.viewers.restart(fold.revision());
         (self.generation, self.replaced_because) = (self.generation + 1, reason);
-        (self.charge, self.status.last_entry) = (charge, last_entry);
+        (self.memory, self.status.last_entry) = (memory, last_entry);
         self.batch = Batch::default();
         discard(self.fold.replace(fold));
     }
 
     /// Takes entries for the next publishing.
     pub fn receive(&mut self, batch: Batch) {
-        self.charge.add(batch.bytes);
+        self.memory.add(batch.bytes);
         self.logged = self.logged.or(batch.unfolded().first().and_then(|entry| entry.id.time()));
         self.batch = batch;
     }
@@ -91,7 +91,7 @@ impl Session {
     pub fn set_health(&mut self, health: LogHealth) -> bool {
         let is_news = std::mem::replace(&mut self.status.health, health) != health;
         if is_news {
-            self.audience.owe_all();
+            self.viewers.owe_all();
         }
         is_news
     }
@@ -103,41 +103,42 @@ impl Session {
         job: &Publishing,
         resources: &Resources,
         thread: Thread,
-    ) -> Result<Standing, Heavy> {
-        let gone = self.lobby.gone.load(Relaxed);
-        if self.audience.sweep(gone) {
-            self.lobby.gone.fetch_sub(gone, Relaxed);
+    ) -> Result<PublishOutcome, Heavy> {
+        let gone = self.shared.gone.load(Relaxed);
+        if self.viewers.sweep(gone) {
+            self.shared.gone.fetch_sub(gone, Relaxed);
         }
-        let Some(fold) = &mut self.fold else { return Ok(Standing::default()) };
+        let Some(fold) = &mut self.fold else { return Ok(PublishOutcome::default()) };
         let now = unix_millis();
         let has_entries = !self.batch.unfolded().is_empty();
         fold.tidy(now);
         if has_entries {
             self.status.last_entry = Some(now);
-            self.charge.stream(job.moment.now);
+            self.memory.stream(job.moment.now);
         }
-        let (gap_wait, cursors) = (resources.workshop.settings.gap_wait, job.cursors.as_deref());
+        let (gap_wait, cursors) = (resources.loader.settings.gap_wait, job.cursors.as_deref());
         let wait = HoleWait { now, gap_wait, is_loading: false, cursors };
         self.batch.fold_into(fold, &wait, thread)?;
         METRICS.count(fold.take_counts());
-        let next_frame = self.audience.release(fold, job.moment, self.logged.take());
+        let next_frame = self.viewers.release(fold, job.moment, self.logged.take());
         self.status.unclaimed = fold.unclaimed();
         let (generation, replaced_because, ping) =
             (self.generation, self.replaced_because, self.status.ping(now));
-        let mut source = Source { fold, generation, replaced_because, ping, resources, thread };
-        self.audience.serve(&mut source, job.moment.now)?;
+        let mut inputs =
+            FrameInputs { fold, generation, replaced_because, ping, resources, thread };
+        self.viewers.serve(&mut inputs, job.moment.now)?;
         // A small entry that was heavy to fold may have added much.
-        if self.charge.is_due(job.moment.now) || (has_entries && thread == Thread::Background) {
-            self.charge.measure(fold, thread)?;
-            self.charge.settle();
+        if self.memory.is_due(job.moment.now) || (has_entries && thread == Thread::Background) {
+            self.memory.measure(fold, thread)?;
+            self.memory.settle();
         }
-        self.status.large_bytes = (!fold.is_small()).then(|| self.charge.bytes());
-        *self.lobby.status.lock() = self.status;
+        self.status.large_bytes = (!fold.is_small()).then(|| self.memory.bytes());
+        *self.shared.status.lock() = self.status;
         let hole_left = |since: u64| Duration::from_millis(since.saturating_sub(wait.deadline()));
-        Ok(Standing {
+        Ok(PublishOutcome {
             position: fold.position(),
             next_frame,
-            fastest_cadence: self.audience.fastest_cadence(),
+            fastest_cadence: self.viewers.fastest_cadence(),
             hole_ends: fold.waiting_since().map(|since| job.moment.now + hole_left(since)),
             has_late_entries: fold.has_late_entries(),
         })
@@ -145,7 +146,7 @@ impl Session {
 
     /// Drops the fold, and sends the viewers off to come again.
     pub fn close(&mut self) {
-        self.audience.dismiss();
+        self.viewers.dismiss();
         self.batch = Batch::default();
         discard(self.fold.take());
     }
@@ -154,19 +155,19 @@ impl Session {
 /// Freeing a large fold is heavy work too.
 fn discard(fold: Option<Fold>) {
     if let Some(fold) = fold.filter(|fold| !fold.is_small()) {
-        aside(|| drop(fold));
+        spawn_background(|| drop(fold));
     }
 }
 
-/// The little of a session that its visitors use without asking its shard.
-pub(super) struct Lobby {
+/// The little of a session that its handles use without asking its shard.
+pub(super) struct SessionShared {
     pub status: Mutex<Status>,
     pub viewers: Arc<Budget>,
-    /// The session's share of `max-session-memory`, which each visitor holds.
-    pub memory: Arc<Joint>,
+    /// The session's share of `max-session-memory`, which each handle holds.
+    pub memory: Arc<JointShare>,
     /// Viewers who have left since the session last looked.
     pub gone: AtomicUsize,
-    /// The session's share of the replica's renderings, so that its visitors queue behind each other.
+    /// The session's share of the replica's renderings, so that its handles queue behind each other.
     pub renderings: Arc<Turns>,
 }
 
@@ -180,8 +181,8 @@ pub(super) struct Status {
     pub large_bytes: Option<usize>,
 }
 
-impl Lobby {
-    pub fn new(settings: &Settings, memory: Arc<Joint>) -> Arc<Self> {
+impl SessionShared {
+    pub fn new(settings: &Settings, memory: Arc<JointShare>) -> Arc<Self> {
         let status =
             Status { health: LogHealth::Ok, last_entry: None, unclaimed: 0, large_bytes: None };
         Arc::new(Self {

@@ -16,13 +16,13 @@ use slab::Slab;
 use tokio::{sync::mpsc::UnboundedReceiver, time::sleep_until};
 
 use super::{
-    message::{Inbox, Message, News, Place},
-    resident::{Home, Pause, Resident},
+    message::{Inbox, Message, News, RunnerKey},
     resources::Resources,
+    runner::{Pause, SessionRunner, ShardContext},
     schedule::Rules,
 };
 use crate::{
-    folding::Workshop,
+    folding::FoldLoader,
     log::{BatchedPage, Batcher},
     session_id::SessionId,
     telemetry::METRICS,
@@ -32,21 +32,21 @@ use crate::{
 const LARGEST_BATCH: usize = 256;
 const MESSAGES_AT_ONCE: usize = 64;
 
-type BatchRead = BoxFuture<'static, (Box<dyn Batcher>, Vec<Place>, Vec<BatchedPage>)>;
+type BatchRead = BoxFuture<'static, (Box<dyn Batcher>, Vec<RunnerKey>, Vec<BatchedPage>)>;
 
 pub(super) struct Shard {
-    home: Home,
-    residents: Slab<Resident>,
-    places: HashMap<SessionId, Place>,
-    /// One that is no longer its resident's `alarm` is passed over.
-    alarms: BinaryHeap<Reverse<(Instant, Place)>>,
+    shard: ShardContext,
+    runners: Slab<SessionRunner>,
+    keys: HashMap<SessionId, RunnerKey>,
+    /// One that is no longer its runner's `alarm` is passed over.
+    alarms: BinaryHeap<Reverse<(Instant, RunnerKey)>>,
     /// `None` while a batch is on its way.
     batcher: Option<Box<dyn Batcher>>,
 }
 
 impl Shard {
     pub fn new(resources: Arc<Resources>, inbox: Inbox) -> Self {
-        let Workshop { log, settings, .. } = &resources.workshop;
+        let FoldLoader { log, settings, .. } = &resources.loader;
         let rules = Rules {
             linger: settings.linger,
             checkpoint_every: settings.checkpoint_every,
@@ -55,11 +55,12 @@ impl Shard {
             epoch: Instant::now(),
         };
         let batcher = log.streams().batcher();
-        let home = Home { resources, rules, inbox, batch: batcher.is_some().then(VecDeque::new) };
+        let shard =
+            ShardContext { resources, rules, inbox, batch: batcher.is_some().then(VecDeque::new) };
         Self {
-            home,
-            residents: Slab::new(),
-            places: HashMap::new(),
+            shard,
+            runners: Slab::new(),
+            keys: HashMap::new(),
             alarms: BinaryHeap::new(),
             batcher,
         }
@@ -75,9 +76,9 @@ impl Shard {
                 timer.as_mut().reset(alarm);
             }
             tokio::select! {
-                Some((batcher, places, pages)) = OptionFuture::from(batch.as_mut()) => {
+                Some((batcher, keys, pages)) = OptionFuture::from(batch.as_mut()) => {
                     (batch, self.batcher) = (None, Some(batcher));
-                    self.hand_out(places, pages);
+                    self.hand_out(keys, pages);
                 }
                 _ = inbox.recv_many(&mut messages, MESSAGES_AT_ONCE) => {
                     messages.drain(..).for_each(|message| self.take(message));
@@ -91,52 +92,52 @@ impl Shard {
     fn take(&mut self, message: Message) {
         match message {
             Message::Arrive(id, holder, request) => {
-                let place = self.admit(id);
-                self.tell(place, |resident, _| resident.arrive(holder, request));
+                let key = self.admit(id);
+                self.tell(key, |runner, _| runner.arrive(holder, request));
             }
             Message::One(id, news) => {
-                if let Some(place) = self.places.get(&id) {
-                    self.tell(*place, |resident, _| resident.hear(news));
+                if let Some(key) = self.keys.get(&id) {
+                    self.tell(*key, |runner, _| runner.hear(news));
                 }
             }
             Message::All(news) => self.tell_all(news),
-            Message::Fetched(place, fetched) => {
-                self.tell(place, |resident, _| resident.take_fetched(fetched))
+            Message::Fetched(key, fetched) => {
+                self.tell(key, |runner, _| runner.take_fetched(fetched))
             }
-            Message::Returned(place, session, worked) => {
-                self.tell(place, |resident, home| resident.take_back(session, worked, home));
+            Message::Returned(key, session, result) => {
+                self.tell(key, |runner, shard| runner.take_back(session, result, shard));
             }
         }
     }
 
-    fn admit(&mut self, id: SessionId) -> Place {
-        *self.places.entry(id).or_insert_with_key(|id| {
+    fn admit(&mut self, id: SessionId) -> RunnerKey {
+        *self.keys.entry(id).or_insert_with_key(|id| {
             METRICS.sessions.increment(1);
-            let place = self.residents.vacant_key();
-            self.residents.insert(Resident::new(id.clone(), place, &self.home))
+            let key = self.runners.vacant_key();
+            self.runners.insert(SessionRunner::new(id.clone(), key, &self.shard))
         })
     }
 
     fn tell_all(&mut self, news: fn() -> News) {
-        self.home.rules.coverage = self.home.resources.workshop.log.streams().signals().coverage();
-        for place in Vec::from_iter(self.places.values().copied()) {
-            self.tell(place, |resident, _| resident.hear(news()));
+        self.shard.rules.coverage = self.shard.resources.loader.log.streams().signals().coverage();
+        for key in Vec::from_iter(self.keys.values().copied()) {
+            self.tell(key, |runner, _| runner.hear(news()));
         }
     }
 
-    /// Tells a resident what has happened, and lets it act on that.
-    fn tell(&mut self, place: Place, news: impl FnOnce(&mut Resident, &Home)) {
-        let Some(resident) = self.residents.get_mut(place) else { return };
-        news(resident, &self.home);
-        match resident.advance(&mut self.home) {
+    /// Tells a runner what has happened, and lets it act on that.
+    fn tell(&mut self, key: RunnerKey, news: impl FnOnce(&mut SessionRunner, &ShardContext)) {
+        let Some(runner) = self.runners.get_mut(key) else { return };
+        news(runner, &self.shard);
+        match runner.advance(&mut self.shard) {
             // An earlier alarm can stay: waking for nothing costs less than moving it every time.
-            Pause::Until(Some(at)) if resident.alarm.is_none_or(|alarm| at < alarm) => {
-                resident.alarm = Some(at);
-                self.alarms.push(Reverse((at, place)));
+            Pause::Until(Some(at)) if runner.alarm.is_none_or(|alarm| at < alarm) => {
+                runner.alarm = Some(at);
+                self.alarms.push(Reverse((at, key)));
             }
             Pause::Until(_) => {}
             Pause::Evicted => {
-                self.places.remove(&self.residents.remove(place).id);
+                self.keys.remove(&self.runners.remove(key).id);
                 METRICS.sessions.decrement(1);
             }
         }
@@ -144,33 +145,33 @@ impl Shard {
 
     fn ring_alarms(&mut self) {
         let now = Instant::now();
-        while let Some(&Reverse((at, place))) =
+        while let Some(&Reverse((at, key))) =
             self.alarms.peek().filter(|Reverse((at, _))| *at <= now)
         {
             self.alarms.pop();
-            if self.residents.get(place).is_some_and(|resident| resident.alarm == Some(at)) {
-                self.tell(place, |resident, _| resident.alarm = None);
+            if self.runners.get(key).is_some_and(|runner| runner.alarm == Some(at)) {
+                self.tell(key, |runner, _| runner.alarm = None);
             }
         }
     }
 
     fn begin_batch(&mut self) -> Option<BatchRead> {
-        let waiting = self.home.batch.as_mut().filter(|waiting| !waiting.is_empty())?;
+        let waiting = self.shard.batch.as_mut().filter(|waiting| !waiting.is_empty())?;
         let mut batcher = self.batcher.take()?;
-        let (places, tails): (Vec<_>, Vec<_>) =
+        let (keys, tails): (Vec<_>, Vec<_>) =
             waiting.drain(..waiting.len().min(LARGEST_BATCH)).unzip();
         Some(
             async move {
                 let pages = batcher.read(&tails).await;
-                (batcher, places, pages)
+                (batcher, keys, pages)
             }
             .boxed(),
         )
     }
 
-    fn hand_out(&mut self, places: Vec<Place>, pages: Vec<BatchedPage>) {
-        for (place, page) in places.into_iter().zip(pages) {
-            self.tell(place, |resident, home| resident.take_page(page, home));
+    fn hand_out(&mut self, keys: Vec<RunnerKey>, pages: Vec<BatchedPage>) {
+        for (key, page) in keys.into_iter().zip(pages) {
+            self.tell(key, |runner, shard| runner.take_page(page, shard));
         }
     }
 }

@@ -28,7 +28,7 @@ const GRACE: Duration = Duration::from_secs(10);
 
 pub fn start_cleaner(log: Arc<dyn Log>, registry: Registry) {
     let (sender, mut reminders) = mpsc::unbounded_channel();
-    log.streams().reminders().connect(sender, registry);
+    log.streams().cleaner().connect(sender, registry);
     tokio::spawn(async move {
         let (mut sessions, mut tasks) = (HashMap::<SessionId, Arc<Notify>>::new(), JoinSet::new());
         loop {

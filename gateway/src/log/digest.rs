@@ -9,7 +9,9 @@ use foldgate_projection::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::{Bearings, Entry, Log, Numbers, PageRequest, Pager, Result, Splice, streams::sum_up};
+use super::{
+    Entry, Log, Numbers, PageRequest, Pager, ReadState, Renumberer, Result, streams::sum_up,
+};
 use crate::session_id::SessionId;
 
 /// Covers a whole log and never a part: digests of parts would let a caller guess the content one
@@ -25,10 +27,10 @@ pub struct Digest {
 
 impl Digest {
     pub async fn of(log: &dyn Log, session: &SessionId) -> Result<Self> {
-        let (mut digester, mut bearings) = (Digester::default(), Bearings::default());
+        let (mut digester, mut state) = (Digester::default(), ReadState::default());
         let mut pager = Pager::default();
         while let Some((from, count)) = pager.next_read() {
-            let page = log.read(PageRequest::bulk(session, from, count), &mut bearings).await?;
+            let page = log.read(PageRequest::bulk(session, from, count), &mut state).await?;
             digester = sum_up(pager.accept(page)?, digester, Digester::add_entry).await?;
         }
         Ok(digester.digest())
@@ -42,23 +44,23 @@ pub struct Digester {
     /// The same for each writer.
     indexes: HashMap<String, Numbers>,
     envelopes: Envelopes,
-    splice: Splice,
+    renumberer: Renumberer,
     hash: Sha256,
 }
 
 impl Digester {
     fn add_entry(&mut self, entry: Entry) {
         let event = entry.event.as_deref().unwrap_or_default();
-        self.splice.cross(entry.seam);
+        self.renumberer.cross(entry.seam);
         match entry.for_fold().number() {
             Ok(Some((writer, own))) => {
-                let number = self.splice.number(writer, own, writer.is_none(), event);
+                let number = self.renumberer.number(writer, own, writer.is_none(), event);
                 self.add(writer, Some(number), event);
             }
             Err(_) => self.add(None, None, event),
             Ok(None) => unpack(event.into()).iter().for_each(|row| {
                 let own = self.envelopes.number(row);
-                let seq = own.map(|own| self.splice.number(None, own, false, &row.event));
+                let seq = own.map(|own| self.renumberer.number(None, own, false, &row.event));
                 self.add(None, seq, &row.event);
             }),
         }
@@ -88,7 +90,7 @@ impl Digester {
     pub fn digest(self) -> Digest {
         Digest {
             events: self.events,
-            next: self.seen.end().saturating_sub(self.splice.seq_shift()),
+            next: self.seen.end().saturating_sub(self.renumberer.seq_shift()),
             sha256: self.hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect(),
         }
     }

@@ -75,10 +75,10 @@ struct Seq {
 }
 
 /// An entry's writer, or none for the count of `seq`, and the numbers of the events in it.
-pub type Numbers<'a> = (Option<&'a str>, RangeInclusive<u64>);
+pub type EntryNumbers<'a> = (Option<&'a str>, RangeInclusive<u64>);
 
 /// A change to a session's record and its stream, which is made whole or not at all.
-pub struct Amendment<'a> {
+pub struct ErasureUpdate<'a> {
     /// Nothing is done unless this is still the record.
     pub old: Option<&'a Erasure>,
     pub new: &'a Erasure,
@@ -240,7 +240,7 @@ impl Erasure {
     }
 
     /// Whether the next entry, which has these numbers, goes on with a count of the erased log within its day.
-    pub fn is_continued_by(&mut self, entry: &Entry, numbers: Option<&Numbers>) -> bool {
+    pub fn is_continued_by(&mut self, entry: &Entry, numbers: Option<&EntryNumbers>) -> bool {
         if !self.is_in_its_day(entry.id) {
             return false;
         }
@@ -271,7 +271,7 @@ impl Erasure {
     }
 }
 
-pub fn numbers(entry: &Entry) -> Option<Numbers<'_>> {
+pub fn numbers(entry: &Entry) -> Option<EntryNumbers<'_>> {
     if let Some((writer, number)) = entry.for_fold().number().ok()? {
         return Some((writer, number..=number));
     }

@@ -2,14 +2,14 @@
 
 use bytes::Bytes;
 
-use super::{Entry, EntryId, Verbatim};
+use super::{Entry, EntryId, RawEntry};
 
 pub trait FromFields: Clone + Send + Sync + 'static {
     fn with_id(id: EntryId) -> Self;
 
     fn add_field(&mut self, name: &[u8], value: Bytes, event_field: &str);
 
-    fn from_verbatim(entry: Verbatim, event_field: &str) -> Self;
+    fn from_raw(entry: RawEntry, event_field: &str) -> Self;
 
     fn id(&self) -> EntryId;
 
@@ -45,7 +45,7 @@ impl FromFields for Entry {
         }
     }
 
-    fn from_verbatim(Verbatim { id, fields, seam }: Verbatim, event_field: &str) -> Self {
+    fn from_raw(RawEntry { id, fields, seam }: RawEntry, event_field: &str) -> Self {
         let (mut entry, mut fields) = (Self { id, seam, ..Self::default() }, fields.into_iter());
         while let Some((name, value)) = fields.next().zip(fields.next()) {
             entry.add_field(&name, value, event_field);
@@ -70,7 +70,7 @@ impl FromFields for Entry {
     }
 }
 
-impl FromFields for Verbatim {
+impl FromFields for RawEntry {
     fn with_id(id: EntryId) -> Self {
         Self { id, ..Self::default() }
     }
@@ -79,7 +79,7 @@ impl FromFields for Verbatim {
         self.fields.extend([Bytes::copy_from_slice(name), value]);
     }
 
-    fn from_verbatim(entry: Verbatim, _: &str) -> Self {
+    fn from_raw(entry: RawEntry, _: &str) -> Self {
         entry
     }
 

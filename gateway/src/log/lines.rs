@@ -3,7 +3,7 @@
 
 use bytes::Bytes;
 
-use super::{EntryId, Verbatim};
+use super::{EntryId, RawEntry};
 
 #[derive(Clone, Default)]
 pub struct Lines {
@@ -31,7 +31,7 @@ impl Lines {
     }
 
     /// Takes a page of the entries from `start` on. `None` if a line is no entry.
-    pub fn take_page(&mut self, start: EntryId) -> Option<Vec<Verbatim>> {
+    pub fn take_page(&mut self, start: EntryId) -> Option<Vec<RawEntry>> {
         let (mut entries, mut bytes) = (Vec::new(), 0);
         while !self.is_empty() && bytes < Self::PAGE_BYTES {
             let before = self.bytes();
@@ -45,13 +45,13 @@ impl Lines {
     }
 
     /// `None` if a line is no entry.
-    pub fn into_entries(mut self) -> Option<Vec<Verbatim>> {
+    pub fn into_entries(mut self) -> Option<Vec<RawEntry>> {
         std::iter::from_fn(|| (!self.is_empty()).then(|| self.take_entry())).collect()
     }
 
-    fn take_entry(&mut self) -> Option<Verbatim> {
+    fn take_entry(&mut self) -> Option<RawEntry> {
         let end = memchr::memchr(b'\n', &self.text).map_or(self.bytes(), |at| at + 1);
-        let mut entry = Verbatim::from_line(&self.text, str::from_utf8(&self.text[..end]).ok()?)?;
+        let mut entry = RawEntry::from_line(&self.text, str::from_utf8(&self.text[..end]).ok()?)?;
         // Unlike `advance`, this lets go of the whole text with its last line.
         self.text = self.text.slice(end..);
         self.era += u32::from(std::mem::replace(&mut self.is_begun, true) && entry.seam.is_some());
@@ -68,7 +68,7 @@ mod tests {
 
     #[test]
     fn pages_add_up_to_the_entries_from_their_start_in_their_eras() {
-        let entry = |nth: u64| Verbatim {
+        let entry = |nth: u64| RawEntry {
             id: EntryId { era: 3 + (nth / 400) as u32, millis: 1 + nth % 400, counter: 0 },
             fields: vec!["event".into(), "x".repeat(1000).into()],
             seam: nth.is_multiple_of(400).then_some(Seam::Restart),

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use super::{
-    Access, Amendment, Bearings, Entry, EntryId, Erasure, Error, FromFields, Head, Listing, Log,
-    NewEvent, Page, PageRequest, Reminders, Removal, Result, Signal, Signals, Streams, erase_live,
+    Access, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head,
+    Listing, Log, NewEvent, Page, PageRequest, ReadState, Removal, Result, Signal, Signals,
+    Streams, erase_live,
 };
 use crate::{clock::unix_millis, session_id::SessionId};
 
@@ -21,7 +22,7 @@ const OVERHEAD_PER_ENTRY: usize = 2 * size_of::<Entry>();
 
 pub struct MemoryLog {
     logs: Mutex<Logs>,
-    reminders: Reminders,
+    cleaner: CleanerHandle,
     signals: Signals,
     changes: broadcast::Sender<SessionId>,
 }
@@ -38,7 +39,7 @@ impl MemoryLog {
             Logs { by_session: BTreeMap::new(), erasures: HashMap::new(), free_bytes: capacity };
         Self {
             logs: Mutex::new(logs),
-            reminders: Reminders::default(),
+            cleaner: CleanerHandle::default(),
             signals: Signals::default(),
             changes: broadcast::Sender::new(UNHEARD_CHANGES),
         }
@@ -69,9 +70,9 @@ impl Streams for MemoryLog {
         Ok(self.logs.lock().erasures.get(session).cloned())
     }
 
-    async fn amend(&self, session: &SessionId, amendment: Amendment<'_>) -> Result<bool> {
+    async fn amend(&self, session: &SessionId, update: ErasureUpdate<'_>) -> Result<bool> {
         // Ids never repeat here, so an entry that was seen cannot have become another.
-        let Amendment { old, new, seen: _, removal } = amendment;
+        let ErasureUpdate { old, new, seen: _, removal } = update;
         let mut logs = self.logs.lock();
         let Logs { by_session, erasures, free_bytes } = &mut *logs;
         let log = by_session.get(session).map_or(&[][..], Vec::as_slice);
@@ -138,8 +139,8 @@ impl Streams for MemoryLog {
         &self.signals
     }
 
-    fn reminders(&self) -> &Reminders {
-        &self.reminders
+    fn cleaner(&self) -> &CleanerHandle {
+        &self.cleaner
     }
 }
 
@@ -149,8 +150,8 @@ impl Log for MemoryLog {
         self
     }
 
-    async fn read(&self, request: PageRequest<'_>, bearings: &mut Bearings) -> Result<Page> {
-        bearings.sifting.read(self, request, |request| self.read_live(request)).await
+    async fn read(&self, request: PageRequest<'_>, state: &mut ReadState) -> Result<Page> {
+        state.erased.read(self, request, |request| self.read_live(request)).await
     }
 
     async fn erase(&self, session: &SessionId) -> Result<()> {

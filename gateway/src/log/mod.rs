@@ -1,6 +1,5 @@
 //! Where logs are kept: Redis Streams, or this process's memory.
 
-mod bearings;
 mod changed_ids;
 mod cleaner;
 mod digest;
@@ -15,38 +14,39 @@ mod memory;
 mod numbers;
 mod page;
 mod progress;
+mod raw_entry;
+mod read_state;
 mod redis;
+mod renumberer;
 mod run_event;
 mod signals;
-mod splice;
 mod streams;
-mod verbatim;
 
 use async_trait::async_trait;
 use futures_util::{future::try_join_all, stream::BoxStream};
 
 pub use self::{
-    bearings::{Archived, Bearings},
     changed_ids::{ChangeCursor, ChangedIds},
     cleaner::start_cleaner,
     digest::{Digest, Digester},
     entry::{Entry, EntryId, NewEvent, as_time},
-    erasure::{Amendment, Erasure, Mark, Removal},
+    erasure::{Erasure, ErasureUpdate, Mark, Removal},
     error::{Error, Result, unless_it_panics},
     forms::FromFields,
     keyed_claim::KeyedClaim,
-    late::{Sifting, erase_live, remove_late},
+    late::{ErasureState, erase_live, remove_late},
     lines::Lines,
     memory::MemoryLog,
     numbers::Numbers,
     page::{Access, Head, Page, PageRequest, PageSize, Pager},
     progress::Progress,
+    raw_entry::RawEntry,
+    read_state::{Archived, ReadState},
     redis::{Listed, RedisLog, Trim},
+    renumberer::Renumberer,
     run_event::RunEvent,
     signals::{Coverage, Signal, Signals},
-    splice::Splice,
-    streams::{BatchedPage, Batcher, Listing, Reminders, Streams, Tail, read_to_end},
-    verbatim::Verbatim,
+    streams::{BatchedPage, Batcher, CleanerHandle, Listing, Streams, Tail, read_to_end},
 };
 use crate::session_id::SessionId;
 
@@ -57,7 +57,7 @@ pub trait Log: Send + Sync {
 
     /// [`Streams::read_live`] for the whole log, from its start or from an entry that an earlier read gave. A page
     /// of the archive may have any length. Late entries are left out.
-    async fn read(&self, request: PageRequest<'_>, bearings: &mut Bearings) -> Result<Page>;
+    async fn read(&self, request: PageRequest<'_>, state: &mut ReadState) -> Result<Page>;
 
     /// Removes the log and its checkpoint for good.
     async fn erase(&self, session: &SessionId) -> Result<()>;
@@ -89,7 +89,7 @@ impl Listing {
                 return Ok(Some(session));
             }
             let first = PageRequest::bulk(&session, EntryId::START, 1);
-            let page = log.read(first, &mut Bearings::default()).await?;
+            let page = log.read(first, &mut ReadState::default()).await?;
             Ok::<_, Error>(page.entries.first().map(|_| session))
         };
         let sessions = try_join_all(self.sessions.into_iter().map(check)).await?;

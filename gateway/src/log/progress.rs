@@ -25,7 +25,7 @@ pub struct Progress {
 
 /// One pass over the entries from the writer's on.
 #[derive(Default)]
-struct Scan {
+struct ProgressScan {
     progress: Progress,
     writer: String,
     /// While the writer is an open lane: the writer of its run.
@@ -47,10 +47,10 @@ impl Progress {
         index: u64,
     ) -> Result<Self> {
         let progress = Self { next: index, ..Self::default() };
-        let mut scan = Scan { progress, writer: writer.into(), ..Scan::default() };
+        let mut scan = ProgressScan { progress, writer: writer.into(), ..ProgressScan::default() };
         let mut pages = LivePages::new(log, session, from);
         while let Some(page) = pages.next().await? {
-            scan = sum_up(page, scan, Scan::add_entry).await?;
+            scan = sum_up(page, scan, ProgressScan::add_entry).await?;
             scan.judge_claims(log, session).await?;
         }
         let mut progress = scan.progress;
@@ -63,7 +63,7 @@ impl Progress {
     }
 }
 
-impl Scan {
+impl ProgressScan {
     fn add_entry(&mut self, entry: Entry) {
         match entry.writer_and_index() {
             Some((writer, index)) if writer == self.writer => {

@@ -8,8 +8,8 @@ use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::{
-    Access, Amendment, Entry, EntryId, Erasure, Error, Head, NewEvent, Page, PageRequest, PageSize,
-    Result, Signals,
+    Access, Entry, EntryId, Erasure, ErasureUpdate, Error, Head, NewEvent, Page, PageRequest,
+    PageSize, Result, Signals,
 };
 use crate::{
     offload::{LARGE, offload_if},
@@ -38,7 +38,7 @@ pub trait Streams: Send + Sync {
     async fn erasure(&self, session: &SessionId) -> Result<Option<Erasure>>;
 
     /// Changes that record and removes live entries. `false` if something came between.
-    async fn amend(&self, session: &SessionId, amendment: Amendment<'_>) -> Result<bool>;
+    async fn amend(&self, session: &SessionId, update: ErasureUpdate<'_>) -> Result<bool>;
 
     /// Appends all of `events` or none, and gives the id of the last.
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId>;
@@ -62,7 +62,7 @@ pub trait Streams: Send + Sync {
     /// For the logs that have been read with [`Access::Watch`].
     fn signals(&self) -> &Signals;
 
-    fn reminders(&self) -> &Reminders;
+    fn cleaner(&self) -> &CleanerHandle;
 }
 
 /// Reads the ends of busy logs together. It is a short cut for when all is well: a log that it
@@ -91,9 +91,9 @@ pub struct Listing {
 
 /// The way to the cleaner of late entries. A command that only reads starts none.
 #[derive(Default)]
-pub struct Reminders(OnceLock<(UnboundedSender<SessionId>, Registry)>);
+pub struct CleanerHandle(OnceLock<(UnboundedSender<SessionId>, Registry)>);
 
-impl Reminders {
+impl CleanerHandle {
     pub(super) fn connect(&self, cleaner: UnboundedSender<SessionId>, registry: Registry) {
         self.0.get_or_init(|| (cleaner, registry));
     }

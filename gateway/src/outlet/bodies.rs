@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    budget::{Budget, Hold, Holder, Joint},
+    budget::{Budget, Hold, Holder, JointShare},
     refusal::Refusal,
     telemetry::METRICS,
     user::User,
@@ -34,7 +34,7 @@ pub struct Bodies {
 
 pub(super) struct Body {
     bytes: Vec<u8>,
-    memory: Arc<Joint>,
+    memory: Arc<JointShare>,
     hash: u64,
     by_hash: ByHash,
 }
@@ -46,7 +46,7 @@ struct Owner {
 }
 
 /// The body of a response that is not a stream.
-pub struct Unsent {
+pub struct ResponseBody {
     /// `None` once its memory has been taken back.
     rest: Arc<Mutex<Option<Bytes>>>,
     _hold: Option<Hold>,
@@ -58,15 +58,15 @@ impl Bodies {
         Self { halves: [half(), half()], by_hash: Arc::default() }
     }
 
-    pub fn response(&self, bytes: Vec<u8>, user: User) -> Result<Unsent, Refusal> {
+    pub fn response(&self, bytes: Vec<u8>, user: User) -> Result<ResponseBody, Refusal> {
         if bytes.len() <= SMALL {
             return Ok(Bytes::from(bytes).into());
         }
         let body = self.share(bytes);
-        let Unsent { rest, .. } = body.to_bytes(None).into();
+        let ResponseBody { rest, .. } = body.to_bytes(None).into();
         let taken = rest.clone();
         let hold = body.hold(Holder::new(user, move |_| *taken.lock() = None))?;
-        Ok(Unsent { rest, _hold: Some(hold) })
+        Ok(ResponseBody { rest, _hold: Some(hold) })
     }
 
     /// The one body with these bytes. It counts for nobody until it is held.
@@ -77,7 +77,7 @@ impl Bodies {
             return equal;
         }
         let half = &self.halves[usize::from(bytes.len() > HUGE)];
-        let memory = Joint::new(half, || {});
+        let memory = JointShare::new(half, || {});
         // So that none is too large ever to be sent.
         memory.share.change(|_| bytes.len().min(half.limit));
         METRICS.response_memory.increment(bytes.len() as f64);
@@ -116,7 +116,7 @@ impl Drop for Body {
     }
 }
 
-impl Unsent {
+impl ResponseBody {
     pub fn length(&self) -> usize {
         self.rest.lock().as_ref().map_or(0, Bytes::len)
     }
@@ -130,7 +130,7 @@ impl Unsent {
     }
 }
 
-impl From<Bytes> for Unsent {
+impl From<Bytes> for ResponseBody {
     fn from(bytes: Bytes) -> Self {
         Self { rest: Arc::new(Mutex::new(Some(bytes))), _hold: None }
     }

@@ -14,9 +14,9 @@ use std::{sync::Arc, time::Instant};
 use foldgate_projection::driver::End;
 
 pub use self::{
-    bodies::{Bodies, PIECE, Unsent},
+    bodies::{Bodies, PIECE, ResponseBody},
     sse::{Event, Tag},
-    wire::{Next, Room, Supply, Wire},
+    wire::{FrameSource, Next, Room, Wire},
 };
 use crate::{budget::Holder, refusal::Refusal};
 
@@ -41,9 +41,9 @@ impl Outlet {
         self.wire.is_closed(self.watch)
     }
 
-    /// The watch has opened. It keeps its supply until it ends.
-    pub fn adopt(&self, supply: Box<dyn Supply>) {
-        self.wire.adopt(self.watch, supply);
+    /// The watch has opened. It keeps its source until it ends.
+    pub fn adopt(&self, source: Box<dyn FrameSource>) {
+        self.wire.adopt(self.watch, source);
     }
 
     /// For the shares that the watch needs. To take one back is to end the watch.

@@ -12,7 +12,7 @@ use super::{Event, PIECE, Tag};
 use crate::{telemetry::METRICS, user::User};
 
 /// Whatever sends a watch its frames. Dropping it lets go of all that the watch holds.
-pub trait Supply: Send + Sync {
+pub trait FrameSource: Send + Sync {
     fn ping(&self) -> Ping;
 
     /// Says that the outlet has room again.
@@ -24,13 +24,13 @@ pub struct Wire {
     is_chunked: bool,
     /// When the viewer's token expires. The connection's task may be stuck in a write just then.
     expires: Option<Instant>,
-    state: Mutex<State>,
+    state: Mutex<WireState>,
     filled: Notify,
 }
 
-struct State {
+struct WireState {
     socket: Option<Arc<TcpStream>>,
-    watches: Box<[Watch]>,
+    watches: Box<[WatchState]>,
     backlog: VecDeque<Part>,
     /// The watch and the length of the piece that the connection's task is writing.
     writing: Option<(usize, usize)>,
@@ -38,14 +38,14 @@ struct State {
     has_sent_large: bool,
 }
 
-struct Watch {
+struct WatchState {
     tag: Option<Tag>,
     /// `None` until it has opened, and after it has ended. It is kept here and not by the connection's
     /// task, so that a watch can be ended while that task is stuck in a write.
-    supply: Option<Box<dyn Supply>>,
+    source: Option<Box<dyn FrameSource>>,
     /// Its bytes in the backlog, and in the piece that is being written.
     unsent: usize,
-    /// Its supply has held something back for lack of room.
+    /// Its source has held something back for lack of room.
     is_awaited: bool,
     last_sent: Instant,
     is_closed: bool,
@@ -85,15 +85,15 @@ impl Wire {
         tags: impl IntoIterator<Item = Option<Tag>>,
     ) -> Arc<Self> {
         let last_sent = Instant::now();
-        let watch = |tag| Watch {
+        let watch = |tag| WatchState {
             tag,
-            supply: None,
+            source: None,
             unsent: 0,
             is_awaited: false,
             last_sent,
             is_closed: false,
         };
-        let state = State {
+        let state = WireState {
             socket: None,
             watches: tags.into_iter().map(watch).collect(),
             backlog: VecDeque::new(),
@@ -117,8 +117,8 @@ impl Wire {
         let watch = &mut self.state.lock().watches[watch];
         watch.is_awaited = watch.unsent > 0;
         match watch {
-            Watch { is_closed: true, .. } => Room::Closed,
-            Watch { unsent: 0, .. } => Room::Free,
+            WatchState { is_closed: true, .. } => Room::Closed,
+            WatchState { unsent: 0, .. } => Room::Free,
             _ => Room::Full,
         }
     }
@@ -127,11 +127,11 @@ impl Wire {
         self.state.lock().watches[watch].is_closed
     }
 
-    pub(super) fn adopt(&self, watch: usize, supply: Box<dyn Supply>) {
+    pub(super) fn adopt(&self, watch: usize, source: Box<dyn FrameSource>) {
         let mut state = self.state.lock();
         let watch = &mut state.watches[watch];
         if !watch.is_closed {
-            watch.supply = Some(supply);
+            watch.source = Some(source);
             // It may have been passed over before there was anybody to tell.
             watch.wake_if_free();
         }
@@ -139,7 +139,7 @@ impl Wire {
 
     /// `None` if the watch has yet to open.
     pub fn ping(&self, watch: usize) -> Option<Ping> {
-        self.state.lock().watches[watch].supply.as_ref().map(|supply| supply.ping())
+        self.state.lock().watches[watch].source.as_ref().map(|source| source.ping())
     }
 
     pub fn send(&self, watch: usize, event: &Event, now: Instant) {
@@ -160,9 +160,9 @@ impl Wire {
             METRICS.close(end.reason);
             self.filled.notify_one();
         }
-        let supply = state.watches[watch].supply.take();
+        let source = state.watches[watch].source.take();
         drop(state);
-        drop(supply);
+        drop(source);
     }
 
     /// Ends a watch, and frees its frames that wait. Nothing can follow half of an event, so if one
@@ -175,7 +175,7 @@ impl Wire {
             drop(state);
             return self.cut(end.reason);
         }
-        let State { backlog, watches, .. } = &mut *state;
+        let WireState { backlog, watches, .. } = &mut *state;
         backlog.retain(|part| part.watch != watch);
         // If it had ended already, its `end` has gone with the rest.
         let has_lost_end =
@@ -219,7 +219,7 @@ impl Wire {
         }
     }
 
-    fn write(&self, state: &mut State, watch: usize, event: &Event) {
+    fn write(&self, state: &mut WireState, watch: usize, event: &Event) {
         let Some(tag) = &state.watches[watch].tag else {
             return self.write_untagged(state, watch, event);
         };
@@ -232,7 +232,7 @@ impl Wire {
         }
     }
 
-    fn write_untagged(&self, state: &mut State, watch: usize, event: &Event) {
+    fn write_untagged(&self, state: &mut WireState, watch: usize, event: &Event) {
         event.count_as_sent(None);
         let bytes = event.bytes(self.is_chunked);
         let written = state.try_write(bytes);
@@ -246,14 +246,14 @@ impl Wire {
     }
 
     /// Writes as much as the socket takes, and queues the rest.
-    fn offer(&self, state: &mut State, mut part: Part) {
+    fn offer(&self, state: &mut WireState, mut part: Part) {
         part.bytes.advance(state.try_write(&part.bytes));
         if !part.bytes.is_empty() {
             self.queue(state, part);
         }
     }
 
-    fn queue(&self, state: &mut State, part: Part) {
+    fn queue(&self, state: &mut WireState, part: Part) {
         state.watches[part.watch].unsent += part.bytes.len();
         state.backlog.push_back(part);
         self.filled.notify_one();
@@ -292,28 +292,28 @@ impl Wire {
         self.filled.notified().await;
     }
 
-    /// Lets go of the socket, the backlog and the supplies. Gives how many watches were still open.
+    /// Lets go of the socket, the backlog and the sources. Gives how many watches were still open.
     pub fn close(&self) -> usize {
         let mut state = self.state.lock();
         (state.socket, state.backlog) = (None, VecDeque::new());
         let open = state.close_all();
-        let supplies = Vec::from_iter(state.watches.iter_mut().filter_map(|it| it.supply.take()));
+        let sources = Vec::from_iter(state.watches.iter_mut().filter_map(|it| it.source.take()));
         drop(state);
-        drop(supplies);
+        drop(sources);
         open
     }
 }
 
-impl Watch {
+impl WatchState {
     fn wake_if_free(&mut self) {
-        if let Some(supply) = self.supply.as_ref().filter(|_| self.is_awaited && self.unsent == 0) {
-            supply.wake();
+        if let Some(source) = self.source.as_ref().filter(|_| self.is_awaited && self.unsent == 0) {
+            source.wake();
             self.is_awaited = false;
         }
     }
 }
 
-impl State {
+impl WireState {
     /// Gives how many were open.
     fn close_all(&mut self) -> usize {
         let were_closed =

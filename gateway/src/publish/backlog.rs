@@ -7,7 +7,7 @@ use tokio::sync::mpsc::Sender;
 use super::{
     Job, Start,
     events::{Events, Outgoing},
-    tempo::Tempo,
+    pacer::Pacer,
 };
 use crate::{
     log::{Digest, Digester, NewEvent},
@@ -52,12 +52,12 @@ impl Backlog {
             Start::At(_) if base == held.next => 0,
             Start::At(_) => events.pass_through(held.next - 1)?,
         };
-        let mut tempo = job.pace.then(Tempo::default);
+        let mut pacer = job.pace.then(Pacer::default);
         let mut is_empty = held.events == 0;
         while let Some(Outgoing { mut new, time }) = events.next()? {
             new.opens = std::mem::take(&mut is_empty);
-            if let Some(tempo) = &mut tempo {
-                tempo.wait_for(time);
+            if let Some(pacer) = &mut pacer {
+                pacer.wait_for(time);
             }
             sender.blocking_send(new)?;
         }

@@ -14,8 +14,8 @@ use foldgate_projection::{
 
 use super::{Job, numbering::Numbering};
 use crate::{
-    log::{self, FromFields, NewEvent, Numbers, Splice, Verbatim},
-    saved::{self, Record, SavedLog},
+    log::{self, FromFields, NewEvent, Numbers, RawEntry, Renumberer},
+    saved::{self, SavedEvent, SavedLog},
 };
 
 /// How much of a log may come before the first event that is recognised.
@@ -48,7 +48,7 @@ pub struct Events<'a> {
     notice: Option<Seam>,
     /// One more than the highest number of each count that has gone out.
     ends: HashMap<Option<Arc<str>>, u64>,
-    splice: Splice,
+    renumberer: Renumberer,
     /// 1 if the log's `seq` fields count from 1 and must be made to count from 0.
     lowered_by: u64,
     envelopes: Envelopes,
@@ -71,7 +71,7 @@ impl<'a> Events<'a> {
             keeps_bad,
             notice: None,
             ends: HashMap::new(),
-            splice: Splice::default(),
+            renumberer: Renumberer::default(),
             lowered_by: 0,
             envelopes: Envelopes::default(),
             numbering: Numbering::new(base),
@@ -111,11 +111,11 @@ impl<'a> Events<'a> {
         Ok(passed)
     }
 
-    fn take(&mut self, Record { line, mut json }: Record) -> anyhow::Result<()> {
+    fn take(&mut self, SavedEvent { line, mut json }: SavedEvent) -> anyhow::Result<()> {
         let (mut field, mut fields, mut seam, mut notice) = (None, Vec::new(), None, None);
-        if let Some(verbatim) = saved::entry_in(&json) {
-            let entry = log::Entry::from_verbatim(verbatim.clone(), &self.job.event_field);
-            fields = self.fields_of_copy(verbatim, &entry);
+        if let Some(raw_entry) = saved::entry_in(&json) {
+            let entry = log::Entry::from_raw(raw_entry.clone(), &self.job.event_field);
+            fields = self.fields_of_copy(raw_entry, &entry);
             notice = entry.seam.filter(|seam| *seam != Seam::Restart).or(entry.copied_seam);
             let number = entry
                 .for_fold()
@@ -125,7 +125,7 @@ impl<'a> Events<'a> {
                 Ok((number, event)) => (field, json, seam) = (number, event.into(), entry.seam),
                 Err(fault) => {
                     self.notice = notice.or(self.notice);
-                    self.splice.cross(entry.seam);
+                    self.renumberer.cross(entry.seam);
                     self.log.warn(line, format_args!("{fault}, and is left out"));
                     return Ok(());
                 }
@@ -142,7 +142,7 @@ impl<'a> Events<'a> {
         Ok(())
     }
 
-    fn fields_of_copy(&self, Verbatim { fields, .. }: Verbatim, entry: &log::Entry) -> Vec<Bytes> {
+    fn fields_of_copy(&self, RawEntry { fields, .. }: RawEntry, entry: &log::Entry) -> Vec<Bytes> {
         let is_rewritten = |name: &Bytes| {
             (name == log::Entry::IMPORTED && entry.imported.is_some())
                 || (name == log::Entry::NOTICE && entry.copied_seam.is_some())
@@ -174,11 +174,11 @@ impl<'a> Events<'a> {
     fn number(&mut self, incoming: Incoming) -> anyhow::Result<()> {
         let Incoming { line, row, field, fields, seam, notice } = incoming;
         self.notice = notice.or(self.notice);
-        self.splice.cross(seam);
+        self.renumberer.cross(seam);
         let (writer, number) = match field {
             // A writer's own numbers make its entries safe to send again, wherever they land.
             Some((Some(writer), index)) => {
-                let index = self.splice.number(Some(&writer), index, false, &row.event);
+                let index = self.renumberer.number(Some(&writer), index, false, &row.event);
                 (Some(writer), index)
             }
             field => {
@@ -229,8 +229,8 @@ impl<'a> Events<'a> {
         if field == Some(1) && may_count_from_one && self.numbering.has_begun_without_own() {
             self.lowered_by = 1;
         }
-        let spliced = |own| self.splice.number(None, own, may_count_from_one, &row.event);
-        let own = field.or(envelope).map(spliced);
+        let renumbered = |own| self.renumberer.number(None, own, may_count_from_one, &row.event);
+        let own = field.or(envelope).map(renumbered);
         self.numbering.number(own.map(|own| own.saturating_sub(self.lowered_by)))
     }
 }

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::retry::Failure;
 use crate::{
-    log::{Digest, NewEvent, Verbatim},
+    log::{Digest, NewEvent, RawEntry},
     session_id::SessionId,
     settings::Secret,
     user_agent::USER_AGENT,
@@ -33,7 +33,7 @@ struct Appended {
 }
 
 #[derive(Deserialize)]
-struct Problem {
+struct ProblemBody {
     detail: String,
 }
 
@@ -107,7 +107,8 @@ impl Gateway {
             return serde_json::from_slice(&body)
                 .map_err(|_| Failure::Lasting(anyhow!("{origin} does not answer as a gateway")));
         }
-        let detail = serde_json::from_slice(&body).map(|Problem { detail }| format!(": {detail}"));
+        let detail =
+            serde_json::from_slice(&body).map(|ProblemBody { detail }| format!(": {detail}"));
         let error = anyhow!("{origin} answered {status}{}", detail.unwrap_or_default());
         Err(match status.as_u16() {
             408 | 429 | 500 | 502..=504 => Failure::Passing(error),
@@ -118,7 +119,7 @@ impl Gateway {
 
 fn with_fields(NewEvent { event, fields, .. }: &NewEvent) -> Vec<u8> {
     let mut line = [br#"{"event":"#, &event[..], br#","fields":"#].concat();
-    Verbatim::write_fields(fields.iter().flat_map(|(name, value)| [name, value]), &mut line);
+    RawEntry::write_fields(fields.iter().flat_map(|(name, value)| [name, value]), &mut line);
     line.push(b'}');
     line
 }

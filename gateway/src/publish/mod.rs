@@ -6,8 +6,8 @@ mod events;
 mod gateway;
 mod job;
 mod numbering;
+mod pacer;
 mod retry;
-mod tempo;
 
 use std::{thread, time::Duration};
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use memchr::memmem;
 
-use crate::log::Verbatim;
+use crate::log::RawEntry;
 
 /// The name `fields` comes within this many bytes, however the line has been laid out.
 const HEAD: usize = 256;
@@ -14,8 +14,8 @@ pub fn longest_line(longest_event: usize) -> usize {
 }
 
 /// `None` for any other line.
-pub fn entry_in(line: &[u8]) -> Option<Verbatim> {
+pub fn entry_in(line: &[u8]) -> Option<RawEntry> {
     memmem::find(&line[..line.len().min(HEAD)], br#""fields""#)?;
     let text = Bytes::copy_from_slice(line);
-    Verbatim::from_line(&text, str::from_utf8(&text).ok()?)
+    RawEntry::from_line(&text, str::from_utf8(&text).ok()?)
 }

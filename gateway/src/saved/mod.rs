@@ -11,8 +11,8 @@ use anyhow::Context;
 use foldgate_projection::driver::Counts;
 use indicatif::ProgressBar;
 
-pub use self::{entries::entry_in, records::Record, source::Source};
-use self::{entries::longest_line, records::Records, text::Text};
+pub use self::{entries::entry_in, records::SavedEvent, source::Source};
+use self::{entries::longest_line, records::SavedEvents, text::Text};
 use crate::stderr::say;
 
 /// A file of the wrong kind has a bad line on every line.
@@ -21,7 +21,7 @@ const MOST_WARNINGS: u64 = 100;
 /// Reads a saved log's records, and says on standard error what is wrong with them.
 pub struct SavedLog {
     source: Source,
-    records: Records,
+    records: SavedEvents,
     progress: ProgressBar,
     warnings: u64,
     quiet: bool,
@@ -31,7 +31,7 @@ impl SavedLog {
     /// A record far longer than `limit` is cut, though not to within it. `progress` counts the bytes read.
     pub fn open(source: &Source, limit: usize, progress: ProgressBar) -> anyhow::Result<Self> {
         let text = source.open(&progress).with_context(|| format!("cannot read {source}"))?;
-        let records = Records::new(Text::new(text), longest_line(limit));
+        let records = SavedEvents::new(Text::new(text), longest_line(limit));
         Ok(Self { source: source.clone(), records, progress, warnings: 0, quiet: false })
     }
 
@@ -40,7 +40,7 @@ impl SavedLog {
         Self { quiet: true, ..self }
     }
 
-    pub fn next(&mut self) -> anyhow::Result<Option<Record>> {
+    pub fn next(&mut self) -> anyhow::Result<Option<SavedEvent>> {
         let record = self.records.next().with_context(|| {
             format!("cannot read {} past line {}", self.source, self.records.line())
         })?;

@@ -10,12 +10,12 @@ const OTHER_SSE_FIELDS: [&[u8]; 4] = [b":", b"event:", b"id:", b"retry:"];
 const FIELD_NAME_ROOM: usize = 6;
 
 /// What should be one JSON event, and the line on which it begins.
-pub struct Record {
+pub struct SavedEvent {
     pub line: u64,
     pub json: Vec<u8>,
 }
 
-pub struct Records {
+pub struct SavedEvents {
     text: Text,
     limit: usize,
     in_array: bool,
@@ -25,7 +25,7 @@ pub struct Records {
     torn_line: Option<u64>,
 }
 
-impl Records {
+impl SavedEvents {
     pub fn new(text: Text, limit: usize) -> Self {
         let limit = limit.saturating_add(FIELD_NAME_ROOM);
         Self {
@@ -42,13 +42,13 @@ impl Records {
         self.text.line
     }
 
-    pub fn next(&mut self) -> io::Result<Option<Record>> {
+    pub fn next(&mut self) -> io::Result<Option<SavedEvent>> {
         loop {
             if mem::take(&mut self.in_overlong_line) {
                 self.text.skip_line()?;
             }
             let Some(first) = self.text.skip(BLANKS)? else { return Ok(None) };
-            let mut record = Record { line: self.text.line, json: Vec::new() };
+            let mut record = SavedEvent { line: self.text.line, json: Vec::new() };
             match first {
                 b',' | b']' if self.in_array => {
                     self.text.advance();

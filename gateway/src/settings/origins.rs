@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use super::values::List;
+use super::values::TextOrList;
 
 /// Each is spelled as a browser sends it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "List")]
+#[serde(try_from = "TextOrList")]
 pub struct Origins(Vec<String>);
 
 impl Origins {
@@ -20,10 +20,10 @@ impl Origins {
     }
 }
 
-impl TryFrom<List> for Origins {
+impl TryFrom<TextOrList> for Origins {
     type Error = String;
 
-    fn try_from(list: List) -> Result<Self, String> {
+    fn try_from(list: TextOrList) -> Result<Self, String> {
         list.items().iter().map(|text| origin(text)).collect::<Result<_, _>>().map(Self)
     }
 }

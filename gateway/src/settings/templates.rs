@@ -4,10 +4,10 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use foldgate_projection::driver::is_name_byte;
 use serde::{Deserialize, Serialize};
 
-use super::values::List;
+use super::values::TextOrList;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "List")]
+#[serde(try_from = "TextOrList")]
 pub struct Templates(Vec<String>);
 
 impl Templates {
@@ -64,10 +64,10 @@ impl<'a> Place<'a> {
     }
 }
 
-impl TryFrom<List> for Templates {
+impl TryFrom<TextOrList> for Templates {
     type Error = String;
 
-    fn try_from(list: List) -> Result<Self, String> {
+    fn try_from(list: TextOrList) -> Result<Self, String> {
         let checked = |text: String| {
             check(&text).map_err(|cause| format!("in {text:?}, {cause}")).map(|()| text)
         };

@@ -46,12 +46,12 @@ pub enum LogFormat {
 /// A variable cannot hold a list, so it holds the items with commas between them.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a list of strings, or a comma-separated string")]
-pub(super) enum List {
+pub(super) enum TextOrList {
     Items(Vec<String>),
     Joined(String),
 }
 
-impl List {
+impl TextOrList {
     pub fn items(self) -> Vec<String> {
         let joined = match self {
             Self::Items(items) => items.join(","),
@@ -63,15 +63,15 @@ impl List {
 
 /// The names by which a token may address this gateway.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "List")]
+#[serde(from = "TextOrList")]
 pub struct Audiences(pub Vec<String>);
 
-impl From<List> for Audiences {
-    fn from(list: List) -> Self {
+impl From<TextOrList> for Audiences {
+    fn from(list: TextOrList) -> Self {
         Self(match list {
             // An audience can be any text, so one in a list keeps its commas.
-            List::Items(items) => items,
-            joined @ List::Joined(_) => joined.items(),
+            TextOrList::Items(items) => items,
+            joined @ TextOrList::Joined(_) => joined.items(),
         })
     }
 }

@@ -190,13 +190,13 @@ async fn the_index_comes_back_whichever_of_its_keys_are_deleted() {
 }
 
 #[tokio::test]
-async fn a_list_lets_go_of_a_commit_that_redis_lost_together_with_its_bulletin() {
+async fn a_list_lets_go_of_a_commit_that_redis_lost_together_with_its_changed_ids() {
     let redis = Redis::start().await;
     let gateway = Gateway::on_with(&redis, &[INDEX, SHORT_LEASE]).await;
     redis.append("s", &[prompt("Lost")]);
     let mut list = gateway.live_list("", View::default()).await;
     list.until(|list| list.summary("s")["title"] == "Lost").await;
-    // By then the replica has read every bulletin.
+    // By then the replica has read every changed id.
     pause(1000).await;
     let records = redis.index_keys().into_iter().find(|key| key.ends_with("records")).unwrap();
     let earlier = redis.run::<String>(&["HGET", &records, "s"]).replace("Lost", "Kept");

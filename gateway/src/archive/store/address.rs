@@ -17,14 +17,14 @@ use url::Url;
 /// A viewer may be waiting, and all other work is tried again later anyway.
 const RETRIES: usize = 2;
 
-pub struct Address {
+pub struct StoreAddress {
     pub store: Arc<dyn ObjectStore>,
     pub prefix: Path,
     /// Where the store is, if it is on this machine.
     pub directory: Option<PathBuf>,
 }
 
-impl Address {
+impl StoreAddress {
     /// No error repeats the URL, in case a secret has been put in it.
     pub fn parse(url: &str, timeout: Duration, may_create: bool) -> anyhow::Result<Self> {
         const FORMS: &str = "it must start with s3://, gs://, az:// or file:///";

@@ -23,7 +23,7 @@ use tokio::{
     time::{error::Elapsed, timeout},
 };
 
-use super::{address::Address, names};
+use super::{address::StoreAddress, names};
 use crate::{
     log::{Error, Result},
     settings::Secret,
@@ -57,8 +57,8 @@ pub struct Bucket {
 
 impl Bucket {
     pub async fn open(url: &Secret, intent: Intent, timeout: Duration) -> anyhow::Result<Self> {
-        let address = Address::parse(url.expose(), timeout, intent == Intent::Writing);
-        let Address { store, prefix, directory } =
+        let address = StoreAddress::parse(url.expose(), timeout, intent == Intent::Writing);
+        let StoreAddress { store, prefix, directory } =
             address.context("the `archive-url` cannot be used")?;
         let bucket = Self { directory, ..Self::new(store, prefix, timeout) };
         let plain = |error| anyhow!(describe(&error));

@@ -13,7 +13,7 @@ use super::{
     segment::Segment,
 };
 use crate::{
-    log::{EntryId, Error, Lines, Result, Verbatim},
+    log::{EntryId, Error, Lines, RawEntry, Result},
     offload::{LARGE, offload, offload_if},
     session_id::SessionId,
     telemetry::METRICS,
@@ -106,7 +106,7 @@ impl<'a> Folder<'a> {
     }
 
     /// The entries of a segment that `manifest` names. [`Error::Changing`] if it has been replaced.
-    pub async fn entries(&self, manifest: &Manifest, segment: &Segment) -> Result<Vec<Verbatim>> {
+    pub async fn entries(&self, manifest: &Manifest, segment: &Segment) -> Result<Vec<RawEntry>> {
         self.read(manifest, segment, Lines::into_entries).await
     }
 
@@ -116,7 +116,7 @@ impl<'a> Folder<'a> {
         manifest: &Manifest,
         segment: &Segment,
         start: EntryId,
-    ) -> Result<(Vec<Verbatim>, Lines)> {
+    ) -> Result<(Vec<RawEntry>, Lines)> {
         self.read(manifest, segment, move |mut lines| Some((lines.take_page(start)?, lines))).await
     }
 
@@ -142,7 +142,7 @@ impl<'a> Folder<'a> {
         &self,
         nth: usize,
         version: u64,
-        entries: Vec<Verbatim>,
+        entries: Vec<RawEntry>,
     ) -> Result<Segment> {
         let name = names::segment(nth, version);
         let (encoded, entries) = offload(move || (Segment::encode(name, &entries), entries)).await;

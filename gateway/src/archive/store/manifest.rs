@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::segment::Segment;
 use crate::{
-    log::{Archived, EntryId, Erasure, Head, Verbatim},
+    log::{Archived, EntryId, Erasure, Head, RawEntry},
     session_id::SessionId,
 };
 
@@ -70,7 +70,7 @@ impl Manifest {
         Some(Archived { head, last: self.segments.last()?.last })
     }
 
-    pub fn ends_with(&self, entry: &Verbatim) -> bool {
+    pub fn ends_with(&self, entry: &RawEntry) -> bool {
         self.segments.last().is_some_and(|segment| segment.last_xxh3 == entry.hash())
     }
 

@@ -10,7 +10,7 @@ use zstd::{
     zstd_safe::{CParameter, Strategy},
 };
 
-use crate::log::{EntryId, Lines, Verbatim};
+use crate::log::{EntryId, Lines, RawEntry};
 
 /// Lines that differ in a few digits gain a fifth from the optimal parser, and little from a deep search.
 const COMPRESSION: [CParameter; 5] = [
@@ -42,7 +42,7 @@ impl Segment {
     pub const BYTES: usize = 4 << 20;
 
     /// About how much an entry adds.
-    pub fn line_bytes(entry: &Verbatim) -> usize {
+    pub fn line_bytes(entry: &RawEntry) -> usize {
         40 + 3 * entry.fields.len() + entry.bytes()
     }
 
@@ -51,7 +51,7 @@ impl Segment {
     }
 
     /// With the object to store.
-    pub fn encode(name: String, entries: &[Verbatim]) -> io::Result<(Self, Bytes)> {
+    pub fn encode(name: String, entries: &[RawEntry]) -> io::Result<(Self, Bytes)> {
         let (first, last) =
             entries.first().zip(entries.last()).ok_or(io::ErrorKind::InvalidInput)?;
         let mut text = Vec::new();

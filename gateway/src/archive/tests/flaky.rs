@@ -132,7 +132,7 @@ pub async fn a_store_that_fails_at_any_request_loses_nothing(rig: &Rig) {
         for (requests, is_archived) in (0..REQUESTS).flat_map(|it| [(it, false), (it, true)]) {
             let known = rig.log(format!("{fault:?}:{requests}:{is_archived}"), is_archived).await;
             flaky.left.store(requests, SeqCst);
-            failures += usize::from(archive.take_in(&known.session, known.whole()).await.is_err());
+            failures += usize::from(archive.move_log(&known.session, known.whole()).await.is_err());
             match read(&archive, &known.session).await {
                 Ok(log) => assert_eq!(log, known.entries),
                 Err(error) => assert!(
@@ -153,7 +153,7 @@ pub async fn a_store_that_hangs_is_said_to_be_away(rig: &Rig) {
     let archive = replica(&rig.redis, flaky.clone(), Duration::from_millis(100)).await;
     flaky.left.store(0, SeqCst);
     assert!(matches!(
-        archive.take_in(&known.session, known.whole()).await,
+        archive.move_log(&known.session, known.whole()).await,
         Err(Error::ArchiveAway)
     ));
     assert!(matches!(read(&archive, &known.session).await, Err(Error::ArchiveAway)));
@@ -172,7 +172,7 @@ pub async fn erasing_works_on_a_full_store(rig: &Rig) {
         assert!(objects.iter().all(|name| name.ends_with(".json")), "{objects:?}");
 
         // Once there is room, another replica writes the tombstone, for a Redis that goes back.
-        rig.archive.bury_owed().await.unwrap();
+        rig.archive.write_owed_tombstones().await.unwrap();
         assert_eq!(rig.archive.redis.owed().await.unwrap(), []);
         let record = format!("foldgate:archive:erased:{{{0}}}:{0}", known.key());
         assert!(rig.redis.run::<bool>(&["DEL", &record]));

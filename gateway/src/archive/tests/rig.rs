@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::support::Redis;
 use crate::{
     archive::{Archive, Extent, Intent, store::Bucket},
-    log::{Bearings, EntryId, FromFields, Page, PageRequest, RedisLog, Result, Streams, Verbatim},
+    log::{EntryId, FromFields, Page, PageRequest, RawEntry, ReadState, RedisLog, Result, Streams},
     session_id::SessionId,
     settings::Settings,
 };
@@ -24,7 +24,7 @@ pub struct Rig {
 /// A session, and what its log should be.
 pub struct Known {
     pub session: SessionId,
-    pub entries: Vec<Verbatim>,
+    pub entries: Vec<RawEntry>,
 }
 
 impl Known {
@@ -38,7 +38,7 @@ impl Known {
 }
 
 /// A claim, since that may begin a log even just after an erasure.
-pub fn entry(number: usize, text: &str) -> Verbatim {
+pub fn entry(number: usize, text: &str) -> RawEntry {
     let fields = [
         "event".into(),
         format!(r#"{{"type":"run/claim","by":"{text}"}}"#),
@@ -46,7 +46,7 @@ pub fn entry(number: usize, text: &str) -> Verbatim {
         text.into(),
     ];
     let id = EntryId::new(number as u64 + 1, 0);
-    Verbatim { id, fields: fields.map(Bytes::from).into(), seam: None }
+    RawEntry { id, fields: fields.map(Bytes::from).into(), seam: None }
 }
 
 impl Rig {
@@ -63,7 +63,7 @@ impl Rig {
         let mut known = Known { session: name.parse().unwrap(), entries: Vec::new() };
         if is_archived {
             self.append(&mut known, 10, "old");
-            self.archive.take_in(&known.session, known.whole()).await.unwrap();
+            self.archive.move_log(&known.session, known.whole()).await.unwrap();
         }
         self.append(&mut known, 10, "new");
         known
@@ -76,7 +76,7 @@ impl Rig {
     }
 
     /// Makes the stream hold just these, as a failover might. That undoes the note of a trim too.
-    pub fn replace_stream(&self, known: &Known, entries: &[Verbatim]) {
+    pub fn replace_stream(&self, known: &Known, entries: &[RawEntry]) {
         let notes: Vec<String> = self.redis.run(&["KEYS", &format!("*}}:{}:left", known.session)]);
         let delete = [vec!["DEL".into(), known.key()], notes].concat();
         self.redis.atomically([delete].into_iter().chain(entries.iter().map(|it| xadd(known, it))));
@@ -89,7 +89,7 @@ impl Rig {
 
     pub async fn check(&self, known: &Known) {
         let read = read(&self.archive, &known.session).await.unwrap();
-        let ids = |log: &[Verbatim]| Vec::from_iter(log.iter().map(|it| (it.id.era, it.id.millis)));
+        let ids = |log: &[RawEntry]| Vec::from_iter(log.iter().map(|it| (it.id.era, it.id.millis)));
         assert_eq!(ids(&read), ids(&known.entries), "{}", known.session);
         assert!(read == known.entries, "{}: {:.2000}", known.session, format!("{read:?}"));
     }
@@ -97,7 +97,7 @@ impl Rig {
     /// The log is right, and stays so when all of it has been moved to the fewest objects.
     pub async fn check_to_the_end(&self, known: &Known) {
         self.check(known).await;
-        self.archive.take_in(&known.session, known.whole()).await.unwrap();
+        self.archive.move_log(&known.session, known.whole()).await.unwrap();
         self.check(known).await;
         assert_eq!(
             self.archive.redis.length(&known.session).await.unwrap(),
@@ -117,19 +117,19 @@ pub async fn replica(redis: &Redis, store: Arc<dyn ObjectStore>, timeout: Durati
     Archive::new(bucket, Intent::Writing, Arc::new(log), &settings)
 }
 
-fn xadd(known: &Known, entry: &Verbatim) -> Vec<String> {
+fn xadd(known: &Known, entry: &RawEntry) -> Vec<String> {
     let fields = entry.fields.iter().map(|field| String::from_utf8_lossy(field).into());
     ["XADD".into(), known.key(), entry.id.to_string()].into_iter().chain(fields).collect()
 }
 
 /// The whole log, in pages of four.
-pub async fn read(archive: &Archive, session: &SessionId) -> Result<Vec<Verbatim>> {
-    let (mut log, mut bearings) = (Vec::<Verbatim>::new(), Bearings::default());
+pub async fn read(archive: &Archive, session: &SessionId) -> Result<Vec<RawEntry>> {
+    let (mut log, mut state) = (Vec::<RawEntry>::new(), ReadState::default());
     loop {
         let last = log.last().cloned();
         let from = last.as_ref().map_or(EntryId::START, |last| last.id);
         let Page { entries, more } =
-            archive.read_as::<Verbatim>(PageRequest::bulk(session, from, 4), &mut bearings).await?;
+            archive.read_as::<RawEntry>(PageRequest::bulk(session, from, 4), &mut state).await?;
         assert!(last.as_ref().is_none_or(|last| entries[0].is_same_as(last)), "{session}");
         log.extend(entries.into_iter().skip(usize::from(last.is_some())));
         if !more {

@@ -7,8 +7,8 @@ use foldgate_projection::driver::Seam;
 use super::rig::{Known, Rig, entry, read, run_for};
 use crate::{
     archive::Extent,
-    folding::{Read, Reader},
-    log::{FromFields, Log, Streams, Verbatim, remove_late},
+    folding::{LogReader, Read},
+    log::{FromFields, Log, RawEntry, Streams, remove_late},
 };
 
 /// Has `meanwhile` happen after each number of an archiver's steps in turn, and then lets it go on.
@@ -23,7 +23,7 @@ async fn at_every_step(
         for steps in 0.. {
             let mut known = rig.log(format!("{name}:{is_archived}:{steps}"), is_archived).await;
             let session = known.session.clone();
-            let mut archiver = pin!(rig.archive.take_in(&session, known.whole()));
+            let mut archiver = pin!(rig.archive.move_log(&session, known.whole()));
             let has_ended = run_for(steps, archiver.as_mut()).await.is_some();
             meanwhile(&mut known).await;
             if !has_ended {
@@ -38,7 +38,7 @@ async fn at_every_step(
     }
 }
 
-fn after_seam(seam: Seam, mut entries: Vec<Verbatim>) -> Vec<Verbatim> {
+fn after_seam(seam: Seam, mut entries: Vec<RawEntry>) -> Vec<RawEntry> {
     entries.iter_mut().for_each(|entry| entry.id.era = 1);
     entries[0].seam = Some(seam);
     entries
@@ -48,10 +48,10 @@ pub async fn an_archiver_that_dies_loses_nothing(rig: &Rig) {
     for steps in 0.. {
         let mut known = rig.log(format!("dies:{steps}"), steps % 2 == 0).await;
         let ended =
-            run_for(steps / 2, pin!(rig.archive.take_in(&known.session, known.whole()))).await;
+            run_for(steps / 2, pin!(rig.archive.move_log(&known.session, known.whole()))).await;
         rig.append(&mut known, 3, "later");
         // Its last request may still be on its way, and win against the next archiver's.
-        let _ = rig.archive.take_in(&known.session, known.whole()).await;
+        let _ = rig.archive.move_log(&known.session, known.whole()).await;
         rig.check_to_the_end(&known).await;
         if ended.is_some() && steps % 2 == 0 {
             return;
@@ -64,7 +64,7 @@ pub async fn nor_does_one_that_wakes_after_another_has_done_its_work(rig: &Rig) 
         // After the second time, the name that the first archiver wants for its manifest is free again.
         for _ in 0..2 {
             rig.append(known, 2, "later");
-            let _ = rig.archive.take_in(&known.session, known.whole()).await;
+            let _ = rig.archive.move_log(&known.session, known.whole()).await;
             rig.check(known).await;
         }
         rig.append(known, 2, "last");
@@ -112,12 +112,12 @@ pub async fn a_stream_that_is_replaced_is_not_trimmed_for_the_old_ones_sake(rig:
 pub async fn whoever_has_read_a_new_stream_notices_a_move_of_the_old_one(rig: &Rig) {
     // More than a reader compares.
     let new = Vec::from_iter((100..200).map(|number| entry(number, "other")));
-    let held = RefCell::new((Reader::default(), 0));
+    let held = RefCell::new((LogReader::default(), 0));
     let replace = async |known: &mut Known| {
         rig.replace_stream(known, &new);
         // The archiver's last request may still be on its way, and change the log during a read.
         'afresh: loop {
-            let (mut reader, mut count) = (Reader::default(), 0);
+            let (mut reader, mut count) = (LogReader::default(), 0);
             while let Ok(Some(batch)) =
                 reader.next(&rig.archive, &known.session, Read::ONWARD).await
             {
@@ -134,10 +134,10 @@ pub async fn whoever_has_read_a_new_stream_notices_a_move_of_the_old_one(rig: &R
         let is_whole = read(&rig.archive, &session).await.unwrap().len() == count;
         for is_new_moved in [false, true] {
             if is_new_moved {
-                rig.archive.take_in(&session, Extent::Expiring).await.unwrap();
+                rig.archive.move_log(&session, Extent::Expiring).await.unwrap();
             }
             // As a checkpoint has it.
-            let restored: Reader = serde_json::from_value(serde_json::json!(reader)).unwrap();
+            let restored: LogReader = serde_json::from_value(serde_json::json!(reader)).unwrap();
             for mut reader in [reader.clone(), restored] {
                 let next = reader.next(&rig.archive, &session, Read::THOROUGH).await.unwrap();
                 assert_eq!(next.is_some(), is_whole, "{session}");
@@ -201,7 +201,7 @@ pub async fn an_erasure_that_is_held_up_is_still_whole(rig: &Rig) {
         let session = known.session.clone();
         let mut eraser = pin!(rig.archive.erase(&session));
         let ended = run_for(steps, eraser.as_mut()).await;
-        let _ = rig.archive.take_in(&session, known.whole()).await;
+        let _ = rig.archive.move_log(&session, known.whole()).await;
         match ended.clone() {
             Some(erased) => erased.unwrap(),
             None => eraser.await.unwrap(),
@@ -225,7 +225,7 @@ pub async fn an_eraser_that_dies_leaves_the_log_or_nothing(rig: &Rig) {
             rig.check(&known).await;
             rig.append(&mut known, 3, "afresh");
         }
-        let _ = rig.archive.take_in(&known.session, known.whole()).await;
+        let _ = rig.archive.move_log(&known.session, known.whole()).await;
         rig.check_to_the_end(&known).await;
         assert_eq!(rig.objects(&known).await.len(), 2, "{}", known.session);
         if ended.is_some() {
@@ -242,7 +242,7 @@ pub async fn a_reader_that_is_overtaken_gets_the_whole_log(rig: &Rig) {
             if run_for(steps, reader.as_mut()).await.is_some() {
                 break;
             }
-            rig.archive.take_in(&known.session, known.whole()).await.unwrap();
+            rig.archive.move_log(&known.session, known.whole()).await.unwrap();
             assert_eq!(reader.await.unwrap(), known.entries, "{}", known.session);
         }
     }
@@ -251,7 +251,7 @@ pub async fn a_reader_that_is_overtaken_gets_the_whole_log(rig: &Rig) {
 pub async fn a_failover_that_undoes_a_trim_repeats_nothing(rig: &Rig) {
     for (from, to) in [(0, 20), (9, 20), (9, 15), (0, 1)] {
         let mut known = rig.log(format!("undone:{from}:{to}"), true).await;
-        rig.archive.take_in(&known.session, known.whole()).await.unwrap();
+        rig.archive.move_log(&known.session, known.whole()).await.unwrap();
         rig.replace_stream(&known, &known.entries[from..to]);
         if to == 20 {
             rig.append(&mut known, 2, "later");
@@ -264,7 +264,7 @@ pub async fn a_log_that_is_archived_often_stays_in_few_objects(rig: &Rig) {
     let mut known = rig.log("often".into(), true).await;
     for _ in 0..20 {
         rig.append(&mut known, 3, &"x".repeat(60_000));
-        rig.archive.take_in(&known.session, known.whole()).await.unwrap();
+        rig.archive.move_log(&known.session, known.whole()).await.unwrap();
     }
     // They are 7 MB, and only the last segment may be under 2 MiB.
     assert_eq!(rig.objects(&known).await.len(), 1 + 4);

@@ -1,4 +1,4 @@
-//! When a lane of viewers is due a frame.
+//! When a group of viewers is due a frame.
 
 use std::time::{Duration, Instant};
 

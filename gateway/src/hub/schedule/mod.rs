@@ -18,7 +18,7 @@ pub use self::{
     pace::Rules,
 };
 use crate::{
-    folding::{Check, Read, Saving},
+    folding::{Check, CheckpointTimer, Read},
     log::Access,
     offload::LARGE,
 };
@@ -54,7 +54,7 @@ pub enum Step {
 
 /// How a session stands after publishing.
 #[derive(Clone, Copy, Default)]
-pub struct Standing {
+pub struct PublishOutcome {
     pub position: u64,
     pub next_frame: Option<Instant>,
     pub fastest_cadence: Option<Duration>,
@@ -87,7 +87,7 @@ pub struct Schedule {
     phase: Phase,
     round: Round,
     pace: Pace,
-    saving: Saving,
+    saving: CheckpointTimer,
     /// Why the fold must be replaced, if it must.
     stale: Option<Reason>,
     is_redefined: bool,
@@ -95,8 +95,8 @@ pub struct Schedule {
     next_frame: Option<Instant>,
     is_nudged: bool,
     requests: usize,
-    visitors: usize,
-    /// When the last visitor left, unless the session should not linger.
+    handles: usize,
+    /// When the last handle was dropped, unless the session should not linger.
     left: Option<Instant>,
 }
 
@@ -107,26 +107,26 @@ impl Schedule {
             phase: Phase::Resting,
             round: Round::default(),
             pace: Pace::new(now),
-            saving: Saving::default(),
+            saving: CheckpointTimer::default(),
             stale: Some(Reason::Open),
             is_redefined: false,
             next_repair: now,
             next_frame: None,
             is_nudged: false,
             requests: 0,
-            visitors: 0,
+            handles: 0,
             left: None,
         }
     }
 
-    /// A visitor has come, with a request for a read that begins after this.
+    /// A handle has been asked for, and needs a read that begins after this.
     pub fn arrive(&mut self) {
-        self.visitors += 1;
+        self.handles += 1;
         self.requests += 1;
     }
 
     pub fn leave(&mut self, now: Instant) {
-        self.visitors -= 1;
+        self.handles -= 1;
         self.left = Some(now);
     }
 
@@ -183,7 +183,7 @@ impl Schedule {
     }
 
     fn rest(&mut self, now: Instant, rules: &Rules) -> Step {
-        let eviction = (self.visitors == 0).then(|| {
+        let eviction = (self.handles == 0).then(|| {
             let has_fold = self.stale != Some(Reason::Open);
             self.left.filter(|_| has_fold).map_or(now, |left| left + rules.linger)
         });
@@ -227,7 +227,7 @@ impl Schedule {
 
 /// How a step went.
 impl Schedule {
-    pub fn loaded(&mut self, now: Instant, saving: Saving) {
+    pub fn loaded(&mut self, now: Instant, saving: CheckpointTimer) {
         if self.stale.take() == Some(Reason::GapRepaired) {
             let mib = saving.unsaved_bytes.div_ceil(1 << 20) as u32;
             self.next_repair = now + REST_AFTER_REPAIR_PER_MIB * mib;
@@ -239,7 +239,7 @@ impl Schedule {
 
     /// A repair has been given up, and the fold stays.
     pub fn kept_fold(&mut self, now: Instant) {
-        self.loaded(now, Saving { not_before: None, ..self.saving });
+        self.loaded(now, CheckpointTimer { not_before: None, ..self.saving });
     }
 
     /// A page has come with this many new entries and bytes, and there may be `more`.
@@ -276,25 +276,25 @@ impl Schedule {
     /// The fold is gone, and all its viewers with it.
     pub fn broke(&mut self, now: Instant, rules: &Rules) {
         self.stale = Some(Reason::Open);
-        self.published(now, Standing::default(), rules);
+        self.published(now, PublishOutcome::default(), rules);
     }
 
-    pub fn published(&mut self, now: Instant, standing: Standing, rules: &Rules) {
-        (self.next_frame, self.saving.position) = (standing.next_frame, standing.position);
+    pub fn published(&mut self, now: Instant, outcome: PublishOutcome, rules: &Rules) {
+        (self.next_frame, self.saving.position) = (outcome.next_frame, outcome.position);
         match self.phase {
             Phase::ToPublish(Some(read)) => self.phase = Phase::ToFetch(read),
-            Phase::ToPublish(None) if standing.has_late_entries && self.round.may_repair => {
+            Phase::ToPublish(None) if outcome.has_late_entries && self.round.may_repair => {
                 self.stale = Some(Reason::GapRepaired);
                 self.fetch(Check::LastEntry);
             }
             Phase::ToPublish(None) => {
-                let repair = standing.has_late_entries.then_some(self.next_repair);
-                self.pace.succeeded(now, standing.hole_ends.into_iter().chain(repair).min(), rules);
+                let repair = outcome.has_late_entries.then_some(self.next_repair);
+                self.pace.succeeded(now, outcome.hole_ends.into_iter().chain(repair).min(), rules);
                 self.phase = Phase::ToAnswer;
             }
             _ => {}
         }
-        self.pace.follow(now, standing.fastest_cadence, standing.next_frame);
+        self.pace.follow(now, outcome.fastest_cadence, outcome.next_frame);
     }
 
     pub fn saved(&mut self, now: Instant, took: Duration, is_saved: bool) {

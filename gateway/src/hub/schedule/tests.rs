@@ -24,7 +24,7 @@ struct Simulation {
     is_watched: bool,
     is_down: bool,
     has_unsent: bool,
-    standing: Standing,
+    outcome: PublishOutcome,
     steps: Vec<String>,
 }
 
@@ -47,7 +47,7 @@ impl Simulation {
             is_watched: false,
             is_down: false,
             has_unsent: false,
-            standing: Standing { fastest_cadence: Some(cadence), ..Standing::default() },
+            outcome: PublishOutcome { fastest_cadence: Some(cadence), ..PublishOutcome::default() },
             steps: Vec::new(),
         };
         simulation.schedule.arrive();
@@ -88,11 +88,11 @@ impl Simulation {
             }
             Step::Load(reason) => {
                 self.note(format!("load {reason:?}"));
-                self.standing.has_late_entries = false;
-                let (saved_position, unsaved_bytes) = (self.standing.position, 3 << 20);
+                self.outcome.has_late_entries = false;
+                let (saved_position, unsaved_bytes) = (self.outcome.position, 3 << 20);
                 self.schedule.loaded(
                     self.now,
-                    Saving { saved_position, unsaved_bytes, ..Saving::default() },
+                    CheckpointTimer { saved_position, unsaved_bytes, ..CheckpointTimer::default() },
                 );
                 self.schedule.saved(self.now, Duration::ZERO, true);
             }
@@ -102,7 +102,7 @@ impl Simulation {
                 let page: Vec<_> = self.unread.drain(..most.min(self.unread.len())).collect();
                 self.is_watched |= access == Access::Watch;
                 self.has_unsent |= !page.is_empty();
-                self.standing.position += page.len() as u64;
+                self.outcome.position += page.len() as u64;
                 self.schedule.read(self.now, page.len(), page.iter().sum(), page.len() == most);
             }
             Step::Publish { at_end, moment } => {
@@ -113,12 +113,12 @@ impl Simulation {
                     self.note("frame");
                 }
                 if at_end.is_some()
-                    && self.standing.hole_ends.take_if(|end| *end <= moment.now).is_some()
+                    && self.outcome.hole_ends.take_if(|end| *end <= moment.now).is_some()
                 {
                     self.note("skip");
                 }
-                self.standing.next_frame = release.and_then(Result::err);
-                self.schedule.published(self.now, self.standing, &self.rules);
+                self.outcome.next_frame = release.and_then(Result::err);
+                self.schedule.published(self.now, self.outcome, &self.rules);
             }
             Step::Answer(0) => {}
             Step::Answer(count) => self.note(format!("answer {count}")),
@@ -266,16 +266,16 @@ fn a_move_takes_one_thorough_read_and_does_not_hurry_a_retry() {
 #[test]
 fn a_hole_is_given_up_on_after_a_last_read_and_repairs_rest_in_between() {
     let mut session = Simulation::open(Duration::ZERO);
-    session.standing.hole_ends = Some(session.now + millis(500));
+    session.outcome.hole_ends = Some(session.now + millis(500));
     session.append(&[100]);
     assert_eq!(session.until(600)[2..], ["500 Watch LastEntry", "500 skip"]);
     for (time, repair) in [(700, "600 load GapRepaired"), (1000, "900 load GapRepaired")] {
-        session.standing.has_late_entries = true;
+        session.outcome.has_late_entries = true;
         session.append(&[100]);
         assert_eq!(only(session.until(time), "load"), [repair]);
     }
     // A request does not wait out the rest.
-    session.standing.has_late_entries = true;
+    session.outcome.has_late_entries = true;
     session.schedule.arrive();
     assert_eq!(only(session.until(1000), "load"), ["1000 load GapRepaired"]);
 }

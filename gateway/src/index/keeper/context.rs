@@ -10,10 +10,10 @@ use tokio::sync::Semaphore;
 use crate::{
     archive::Archive,
     clock::unix_millis,
-    folding::{Purpose, Workshop},
+    folding::{FoldLoader, Purpose},
     hub::Hub,
     index::{
-        record::Occasion,
+        record::RecordContext,
         store::{Lease, Store},
     },
 };
@@ -22,10 +22,10 @@ use crate::{
 const SWEPT_LOADS: usize = 4;
 
 pub struct Context {
-    pub workshop: Workshop,
+    pub loader: FoldLoader,
     pub store: Arc<dyn Store>,
     pub archive: Option<Arc<Archive>>,
-    /// A fingerprint of what the workshop's folds depend on, which does not change within a term.
+    /// A fingerprint of what the loader's folds depend on, which does not change within a term.
     pub definitions: u64,
     pub is_built: AtomicBool,
     /// Those whose findings may not have been committed yet.
@@ -49,7 +49,7 @@ impl Context {
             definitions: registry.fingerprint() ^ u64::from(archive.is_some()),
             has_listed: archive.is_none().into(),
             archive,
-            workshop: Workshop::new(
+            loader: FoldLoader::new(
                 hub.log.clone(),
                 hub.settings.clone(),
                 registry,
@@ -63,10 +63,10 @@ impl Context {
         }
     }
 
-    pub fn occasion(&self, is_signalled: bool) -> Occasion {
-        Occasion {
+    pub fn record_context(&self, is_signalled: bool) -> RecordContext {
+        RecordContext {
             now: unix_millis(),
-            stall_after: self.workshop.settings.stall_after.as_millis() as u64,
+            stall_after: self.loader.settings.stall_after.as_millis() as u64,
             since: self.since,
             is_built: self.is_built.load(Relaxed),
             is_signalled,

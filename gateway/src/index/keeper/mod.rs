@@ -5,9 +5,9 @@
 //! a failover and an index that has been deleted.
 
 mod agenda;
-mod archivist;
+mod archiver;
+mod cached_fold;
 mod context;
-mod kept;
 mod sweep;
 mod term;
 mod timetable;
@@ -19,7 +19,7 @@ use tokio::time::sleep;
 
 use self::{
     context::Context,
-    term::{Ending, Term},
+    term::{Term, TermEnd},
 };
 use super::store::{Lease, Store};
 use crate::{archive::Archive, hub::Hub, log, telemetry::METRICS};
@@ -69,7 +69,7 @@ async fn keep(
                 METRICS.archive_lag.set(0);
                 METRICS.archive_held.set(0);
                 last_refusal = None;
-                if let Ending::Store(refusal @ log::Error::Refused(_)) = ending {
+                if let TermEnd::Store(refusal @ log::Error::Refused(_)) = ending {
                     tracing::warn!("cannot keep the index: {refusal}");
                     sleep(pause).await;
                 } else {

@@ -15,8 +15,8 @@ use tokio::{
 
 use super::{agenda::Sweeper, context::Context, timetable::retry_after};
 use crate::{
-    archive::{Archive, Stock},
-    index::{order, store::End},
+    archive::{Archive, InventoryPage},
+    index::{order, store::RangeEnd},
     log,
     session_id::SessionId,
 };
@@ -36,7 +36,7 @@ const PASSES_WITHOUT_REST: usize = 2;
 const LONGEST_REST: Duration = Duration::from_secs(30);
 const AFTER_FAILURE: Duration = Duration::from_secs(1);
 const CHECK_CATALOG_EVERY: Duration = Duration::from_secs(3);
-const BURY_EVERY: Duration = Duration::from_secs(60);
+const TOMBSTONES_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Sweeps {
     pub context: Arc<Context>,
@@ -51,7 +51,7 @@ impl Sweeps {
             after_each(doubts.clone(), || self.newest()),
             after_each(doubts.clone(), || self.sweep()),
             self.keep_listing(doubts),
-            self.keep_burying()
+            self.keep_writing_tombstones()
         );
     }
 
@@ -63,7 +63,7 @@ impl Sweeps {
 
     async fn newest(&self) -> log::Result<()> {
         let lists = order::STATES.map(|state| order::by_time("", state, None));
-        let members = self.context.store.members(&lists, End::High, NEWEST).await?;
+        let members = self.context.store.members(&lists, RangeEnd::High, NEWEST).await?;
         let mut ranks: Vec<_> =
             members.iter().filter_map(|member| order::rank_of(member)).collect();
         ranks.sort();
@@ -76,7 +76,7 @@ impl Sweeps {
             let members = self
                 .context
                 .store
-                .members(&[order::by_id("", after.as_ref())], End::Low, PAGE)
+                .members(&[order::by_id("", after.as_ref())], RangeEnd::Low, PAGE)
                 .await?;
             let sessions: Vec<_> = members.iter().filter_map(|it| order::id_of(it)).collect();
             after = sessions.last().cloned();
@@ -88,10 +88,10 @@ impl Sweeps {
     }
 
     async fn unindexed(&self) -> log::Result<()> {
-        let (workshop, mut page) = (&self.context.workshop, None);
+        let (loader, mut page) = (&self.context.loader, None);
         loop {
             let log::Listing { sessions, next } =
-                workshop.log.streams().sessions(page.as_deref()).await?;
+                loader.log.streams().sessions(page.as_deref()).await?;
             self.look_at(self.unknown(sessions).await?).await?;
             page = next;
             if page.is_none() {
@@ -131,18 +131,18 @@ impl Sweeps {
         }
     }
 
-    async fn keep_burying(&self) {
+    async fn keep_writing_tombstones(&self) {
         let Some(archive) = &self.context.archive else { return };
         loop {
             // The link and the store have said what is wrong.
-            let _ = archive.bury_owed().await;
-            sleep(BURY_EVERY).await;
+            let _ = archive.write_owed_tombstones().await;
+            sleep(TOMBSTONES_EVERY).await;
         }
     }
 
     async fn archived(&self, archive: &Archive) -> log::Result<()> {
         let mut inventory = pin!(archive.inventory());
-        while let Some(Stock { held, changed }) = inventory.try_next().await? {
+        while let Some(InventoryPage { held, changed }) = inventory.try_next().await? {
             let mut sessions = self.unknown(held).await?;
             // What is wrong with one of them, its look will meet too.
             let tidy = async |session| _ = archive.tidy(session).await;

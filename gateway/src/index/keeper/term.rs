@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     agenda::{Agenda, Look, Outcome},
-    archivist::Archivist,
+    archiver::Archiver,
     context::Context,
     sweep::Sweeps,
     timetable::WARN_AFTER,
@@ -40,7 +40,7 @@ const LARGEST_BATCH: usize = 32;
 const BATCH_PATIENCE: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
-pub enum Ending {
+pub enum TermEnd {
     #[error("another replica has written it, or Redis has lost some of it")]
     Overtaken,
     #[error("the plugins have changed")]
@@ -58,7 +58,7 @@ pub struct Term {
     hub: Arc<Hub>,
     context: Arc<Context>,
     agenda: Agenda,
-    archivist: Option<Archivist>,
+    archiver: Option<Archiver>,
     looks: JoinSet<(Look, Result<Changes, Refusal>)>,
     batcher: Option<Box<dyn Batcher>>,
     uncommitted: Changes,
@@ -73,7 +73,7 @@ pub struct Term {
 impl Term {
     pub fn new(hub: Arc<Hub>, context: Context, name: u64, renew_every: Duration) -> Self {
         Self {
-            archivist: context.archive.clone().map(Archivist::new),
+            archiver: context.archive.clone().map(Archiver::new),
             context: Arc::new(context),
             agenda: Agenda::default(),
             looks: JoinSet::new(),
@@ -88,7 +88,7 @@ impl Term {
         }
     }
 
-    pub async fn run(mut self) -> Ending {
+    pub async fn run(mut self) -> TermEnd {
         let ((doubt, doubts), (requests, mut requested)) =
             (watch::channel(()), mpsc::unbounded_channel());
         let sweeps = Sweeps { context: self.context.clone(), requests };
@@ -101,7 +101,7 @@ impl Term {
                     match signal {
                         Signal::Changed(session) => {
                             let now = Instant::now();
-                            self.archivist.iter_mut().for_each(|it| it.signal(&session, now));
+                            self.archiver.iter_mut().for_each(|it| it.signal(&session, now));
                             self.agenda.signal(session, now);
                         }
                         Signal::Moved(Some(session)) => self.agenda.look_again(session, Instant::now()),
@@ -116,7 +116,7 @@ impl Term {
                     Ok(())
                 }
                 Some(Ok((look, found))) = self.looks.join_next() => self.conclude(look, found).await,
-                archived = next_archived(&mut self.archivist) => {
+                archived = next_archived(&mut self.archiver) => {
                     archived.into_iter().for_each(|it| self.agenda.look_again(it, Instant::now()));
                     Ok(())
                 }
@@ -128,7 +128,7 @@ impl Term {
         }
     }
 
-    async fn tick(&mut self) -> Result<(), Ending> {
+    async fn tick(&mut self) -> Result<(), TermEnd> {
         // Until the store has been listed, a sweep has not had every session.
         let has_listed = self.context.has_listed.load(Relaxed);
         let sweeps = if has_listed { self.context.finished_sweeps.swap(0, Relaxed) } else { 0 };
@@ -138,7 +138,7 @@ impl Term {
         }
         // Only now does every list have what they found.
         METRICS.index_sweeps.increment(sweeps);
-        let (now, memory) = (Instant::now(), &self.context.workshop.memory);
+        let (now, memory) = (Instant::now(), &self.context.loader.memory);
         let excess = memory.excess();
         if excess > 0 || now - self.tidied_at >= TIDY_EVERY {
             // Queued looks slow down while there is no room, so it makes some to spare.
@@ -146,18 +146,18 @@ impl Term {
             self.tidied_at = now;
             self.agenda.tidy(now, excess + spare);
             METRICS.index_lag.set(self.agenda.lag(now));
-            if let Some(archivist) = &self.archivist {
-                METRICS.archive_lag.set(archivist.lag(now));
-                METRICS.archive_held.set(archivist.held() as f64);
+            if let Some(archiver) = &self.archiver {
+                METRICS.archive_lag.set(archiver.lag(now));
+                METRICS.archive_held.set(archiver.held() as f64);
             }
             self.hub.log.check_usable()?;
             if self.hub.registry().fingerprint()
-                != self.context.workshop.registry.read().fingerprint()
+                != self.context.loader.registry.read().fingerprint()
             {
-                return Err(Ending::Redefined);
+                return Err(TermEnd::Redefined);
             }
         }
-        self.archivist.iter_mut().for_each(|archivist| archivist.begin_due(now));
+        self.archiver.iter_mut().for_each(|archiver| archiver.begin_due(now));
         let mut looks = self.agenda.take_due(now).into_iter().peekable();
         while looks.peek().is_some() {
             self.begin(looks.by_ref().take(LARGEST_BATCH).collect()).await;
@@ -201,7 +201,7 @@ impl Term {
         &mut self,
         look: Look,
         found: Result<Changes, Refusal>,
-    ) -> Result<(), Ending> {
+    ) -> Result<(), TermEnd> {
         let session = look.session.clone();
         let found = if self.agenda.is_void(&look) { Ok(Changes::default()) } else { found };
         let outcome = match &found {
@@ -209,8 +209,8 @@ impl Term {
             Err(Refusal::Log(log::Error::Unreachable)) => Outcome::Unreachable,
             Err(_) => Outcome::Failed,
         };
-        if let Some(archivist) = self.archivist.as_mut().filter(|_| found.is_ok()) {
-            archivist.note(&session, look.tracker.unarchived(&self.context), Instant::now());
+        if let Some(archiver) = self.archiver.as_mut().filter(|_| found.is_ok()) {
+            archiver.note(&session, look.tracker.unarchived(&self.context), Instant::now());
         }
         let failures = self.agenda.finish(look, outcome, Instant::now());
         match found {
@@ -220,7 +220,7 @@ impl Term {
             }
             Err(_) => {}
         }
-        if self.context.workshop.memory.excess() == 0
+        if self.context.loader.memory.excess() == 0
             && let Some(look) = self.agenda.take_queued(Instant::now())
         {
             self.spawn(look, None);
@@ -228,7 +228,7 @@ impl Term {
         if self.uncommitted.size() >= LARGEST_COMMIT { self.commit().await } else { Ok(()) }
     }
 
-    async fn commit(&mut self) -> Result<(), Ending> {
+    async fn commit(&mut self) -> Result<(), TermEnd> {
         let changes = std::mem::take(&mut self.uncommitted);
         // One that only renews the lease keeps the stamp, which saves a command.
         let next = self.commits + u64::from(changes.size() > 0);
@@ -237,16 +237,16 @@ impl Term {
 
         let Commit::Written { forgotten } = self.context.store.commit(&old, &new, &changes).await?
         else {
-            return Err(Ending::Overtaken);
+            return Err(TermEnd::Overtaken);
         };
         forgotten.into_iter().for_each(|session| self.agenda.forget(session, Instant::now()));
         Ok(())
     }
 }
 
-async fn next_archived(archivist: &mut Option<Archivist>) -> Option<SessionId> {
-    match archivist {
-        Some(archivist) => archivist.conclude().await,
+async fn next_archived(archiver: &mut Option<Archiver>) -> Option<SessionId> {
+    match archiver {
+        Some(archiver) => archiver.conclude().await,
         None => std::future::pending().await,
     }
 }

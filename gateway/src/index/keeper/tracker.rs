@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::{archivist::Unarchived, context::Context, kept::Kept};
+use super::{archiver::Unarchived, cached_fold::CachedFold, context::Context};
 use crate::{
     clock::unix_millis,
     folding::Bookmark,
     index::{
-        record::{Announcement, Occasion, Record, Sighting},
+        record::{Announcement, FoldedLog, Record, RecordContext},
         store::Changes,
     },
     log::{EntryId, Page, Tail},
@@ -35,7 +35,7 @@ pub enum Cause {
 pub struct Tracker {
     /// `None` until the store has been asked.
     records: Option<Records>,
-    kept: Option<Kept>,
+    cached: Option<CachedFold>,
     /// When a look last found new entries, and the time before that.
     grew: [Option<Instant>; 2],
     /// At the last look, Redis held no entry of the log but the archive's last.
@@ -50,15 +50,15 @@ struct Records {
 
 impl Tracker {
     pub fn has_fold(&self) -> bool {
-        self.kept.is_some()
+        self.cached.is_some()
     }
 
     pub fn fold_bytes(&self) -> usize {
-        self.kept.as_ref().map_or(0, Kept::bytes)
+        self.cached.as_ref().map_or(0, CachedFold::bytes)
     }
 
     pub fn drop_fold(&mut self) {
-        self.kept = None;
+        self.cached = None;
     }
 
     pub fn last_growth(&self) -> Option<Instant> {
@@ -71,7 +71,7 @@ impl Tracker {
     }
 
     fn hole(&self) -> Option<u64> {
-        self.kept.as_ref()?.fold().waiting_since()
+        self.cached.as_ref()?.fold().waiting_since()
     }
 
     fn is_at_rest(&self) -> bool {
@@ -80,14 +80,14 @@ impl Tracker {
 
     /// The read that the next look can begin with, if it may go in a batch.
     pub fn tail(&self, session: &SessionId) -> Option<Tail> {
-        self.kept.as_ref().filter(|_| !self.is_at_rest())?.reader().tail(session, TAIL_ENTRIES)
+        self.cached.as_ref().filter(|_| !self.is_at_rest())?.reader().tail(session, TAIL_ENTRIES)
     }
 
     /// When to look again if no signal comes: to give up on a hole, to find the run stalled, or to
     /// store where the log came to rest.
     pub fn alarm(&self, context: &Context) -> Option<Instant> {
         let Records { stored, latest } = self.records.as_ref()?;
-        let settings = &context.workshop.settings;
+        let settings = &context.loader.settings;
         let hole_ends = self.hole().map(|since| since + settings.gap_wait.as_millis() as u64);
         let stalls =
             latest.as_ref().and_then(|it| it.stalls_at(settings.stall_after.as_millis() as u64));
@@ -100,7 +100,7 @@ impl Tracker {
     /// What is left to archive, as of the last look.
     pub fn unarchived(&self, context: &Context) -> Option<Unarchived> {
         let record = self.records.as_ref()?.latest.as_ref().filter(|_| !self.is_put_away)?;
-        let after = context.workshop.settings.archive_after.as_millis() as u64;
+        let after = context.loader.settings.archive_after.as_millis() as u64;
         Some(Unarchived {
             last: record.last.without_era(),
             is_quiet_at: instant(record.quiet_since + after),
@@ -116,26 +116,26 @@ impl Tracker {
         page: Option<Page>,
     ) -> Result<Changes, Refusal> {
         let old = self.latest(context, session).await?;
-        let confirmed = match old.as_ref().filter(|_| self.kept.is_none()) {
+        let confirmed = match old.as_ref().filter(|_| self.cached.is_none()) {
             Some(record) => confirm(record, context, session).await?,
             None => None,
         };
         let (latest, announcements) = match (old, confirmed) {
             (Some(mut record), Some(bookmark)) => {
                 record.basis = Some((bookmark, context.definitions));
-                let stalled = record.stall(session, context.occasion(false));
+                let stalled = record.stall(session, context.record_context(false));
                 (Some(record), Vec::from_iter(stalled))
             }
             (old, _) => {
-                let kept = self.fold_to_end(context, session, cause, page).await?;
-                self.sum_up(kept, old, context.occasion(cause == Cause::Signal), session)
+                let cached = self.fold_to_end(context, session, cause, page).await?;
+                self.sum_up(cached, old, context.record_context(cause == Cause::Signal), session)
             }
         };
         let basis = latest.as_ref().and_then(|record| record.basis);
         let is_archived = basis.is_some_and(|(bookmark, _)| bookmark.is_archived);
         // A failover can undo a trim, and an archiver can stop just before one.
         let length = if is_archived {
-            context.workshop.log.streams().length(session).await.ok()
+            context.loader.log.streams().length(session).await.ok()
         } else {
             None
         };
@@ -149,25 +149,25 @@ impl Tracker {
     /// The record that follows `old`, with its news. It keeps the fold if that may be needed soon.
     fn sum_up(
         &mut self,
-        kept: Kept,
+        cached: CachedFold,
         old: Option<Record>,
-        occasion: Occasion,
+        record_context: RecordContext,
         session: &SessionId,
     ) -> (Option<Record>, Vec<Announcement>) {
         // A key that holds no stream is no session.
-        let Some(last) = kept.reader().last_id().filter(|last| *last != EntryId::START) else {
+        let Some(last) = cached.reader().last_id().filter(|last| *last != EntryId::START) else {
             return (None, Vec::new());
         };
-        let is_settled = kept.fold().waiting_since().is_none();
-        let bookmark = kept.reader().bookmark().filter(|_| is_settled);
-        let imported = kept.reader().last_imported;
-        let seen = Sighting { session, fold: kept.fold(), last, imported, bookmark };
-        let (record, news) = Record::after(old.as_ref(), &seen, occasion);
-        if is_live(occasion, old.is_some(), last) && old.as_ref() != Some(&record) {
+        let is_settled = cached.fold().waiting_since().is_none();
+        let bookmark = cached.reader().bookmark().filter(|_| is_settled);
+        let imported = cached.reader().last_imported;
+        let seen = FoldedLog { session, fold: cached.fold(), last, imported, bookmark };
+        let (record, news) = Record::after(old.as_ref(), &seen, record_context);
+        if is_live(record_context, old.is_some(), last) && old.as_ref() != Some(&record) {
             self.grew = [Some(Instant::now()), self.grew[0]];
         }
         // A sweep meets every session once, and nearly all of them are at rest.
-        self.kept = (self.grew[0].is_some() || !is_settled).then_some(kept);
+        self.cached = (self.grew[0].is_some() || !is_settled).then_some(cached);
         (Some(record), news)
     }
 
@@ -212,22 +212,22 @@ impl Tracker {
         session: &SessionId,
         cause: Cause,
         page: Option<Page>,
-    ) -> Result<Kept, Refusal> {
-        let workshop = &context.workshop;
-        let is_swept_load = cause == Cause::Sweep && self.kept.is_none();
+    ) -> Result<CachedFold, Refusal> {
+        let loader = &context.loader;
+        let is_swept_load = cause == Cause::Sweep && self.cached.is_none();
         let _turn = if is_swept_load { context.swept_loads.acquire().await.ok() } else { None };
-        let kept = match self.kept.take() {
-            Some(kept) => kept.catch_up(workshop, session, page).await?,
-            None => Kept::load(workshop, session).await?,
+        let cached = match self.cached.take() {
+            Some(cached) => cached.catch_up(loader, session, page).await?,
+            None => CachedFold::load(loader, session).await?,
         };
-        Ok(kept.save(workshop, session).await)
+        Ok(cached.save(loader, session).await)
     }
 }
 
 /// Whether a log that has changed is likely to change again. `was_known` says that it had a record.
-fn is_live(occasion: Occasion, was_known: bool, last: EntryId) -> bool {
-    let is_recent = last.time().map(|time| occasion.now < time + LIVE_MILLIS);
-    if occasion.is_signalled {
+fn is_live(record_context: RecordContext, was_known: bool, last: EntryId) -> bool {
+    let is_recent = last.time().map(|time| record_context.now < time + LIVE_MILLIS);
+    if record_context.is_signalled {
         // An old log that has been restored is signalled too.
         was_known || is_recent != Some(false)
     } else {
@@ -243,7 +243,7 @@ async fn confirm(
     session: &SessionId,
 ) -> Result<Option<Bookmark>, Refusal> {
     match record.basis.filter(|(_, definitions)| *definitions == context.definitions) {
-        Some((bookmark, _)) => Ok(bookmark.confirm(&*context.workshop.log, session).await?),
+        Some((bookmark, _)) => Ok(bookmark.confirm(&*context.loader.log, session).await?),
         None => Ok(None),
     }
 }

@@ -8,10 +8,10 @@ use foldgate_projection::{
     event::RunState,
 };
 
-use super::query::{Descent, Filter, PAGE};
+use super::query::{Filter, NewestFirst, PAGE};
 use crate::{
-    budget::Hold, clock::unix_millis, folding::Charge, index::store::Store, offload::offload_if,
-    refusal::Refusal, scope::Scope, session_id::SessionId,
+    budget::Hold, clock::unix_millis, folding::MemoryReservation, index::store::Store,
+    offload::offload_if, refusal::Refusal, scope::Scope, session_id::SessionId,
 };
 
 /// A list with no rows: its task, its mailbox and the first of each table.
@@ -44,7 +44,7 @@ pub struct List {
     /// A session below the floor. Until it changes, the list is known to have earlier rows.
     earlier: Option<String>,
     viewer: ListViewer,
-    charge: Charge,
+    memory: MemoryReservation,
     _hold: Hold,
     /// It has its first rows. Until then, it may be refused for lack of memory.
     is_open: bool,
@@ -65,7 +65,7 @@ impl List {
     /// With its first frame.
     pub async fn open(
         store: Arc<dyn Store>,
-        (charge, _hold): (Charge, Hold),
+        (memory, _hold): (MemoryReservation, Hold),
         query: ListQuery,
     ) -> Result<(Self, Frame), Refusal> {
         let ListQuery { scope, states, window, cursor } = query;
@@ -81,7 +81,7 @@ impl List {
             floor: cursor.as_deref().and_then(ListViewer::floor_in).unwrap_or(above_all),
             earlier: None,
             viewer: ListViewer::default(),
-            charge,
+            memory,
             _hold,
             is_open: false,
         };
@@ -102,7 +102,7 @@ impl List {
 
     pub fn poll(&mut self) -> Option<Frame> {
         self.measure();
-        self.charge.settle();
+        self.memory.settle();
         self.viewer.has_earlier = self.earlier.is_some();
         self.viewer.poll()
     }
@@ -110,7 +110,7 @@ impl List {
     fn measure(&mut self) {
         let addresses = self.filter.scope.ids().len() + self.filter.scope.prefixes().len();
         let rows = self.len() * ROW_BYTES + self.viewer.text_bytes();
-        self.charge.set(LIST_BYTES + addresses * ADDRESS_BYTES + rows);
+        self.memory.set(LIST_BYTES + addresses * ADDRESS_BYTES + rows);
     }
 
     /// Reads every row afresh.
@@ -163,13 +163,13 @@ impl List {
         held: usize,
     ) -> Result<HashSet<String>, Refusal> {
         let (store, filter) = (self.store.clone(), self.filter.clone());
-        let mut descent = Descent::new(&*store, &filter, before, MOST_ROWS + 1).await?;
+        let mut newest_first = NewestFirst::new(&*store, &filter, before, MOST_ROWS + 1).await?;
         let (mut taken, mut least) = (HashSet::new(), 1);
         loop {
             let rows = held + taken.len();
             // One more than is needed shows whether there are earlier ones.
             let count = (self.window.saturating_sub(rows) + 1).clamp(least, PAGE);
-            let ranks = descent.next(count).await?;
+            let ranks = newest_first.next(count).await?;
             let is_wanted = |(rank, row): &(&Rank, usize)| {
                 *row < self.window || (**rank >= self.floor && *row < MOST_ROWS)
             };
@@ -189,7 +189,7 @@ impl List {
             }
             self.measure();
             if !self.is_open {
-                self.charge.claim()?;
+                self.memory.claim()?;
             }
             if wanted.len() < count {
                 self.earlier = rest.first().map(|(_, session)| session.clone());

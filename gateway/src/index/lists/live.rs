@@ -16,8 +16,8 @@ use tokio::time::sleep;
 use tokio_util::task::{AbortOnDropHandle, task_tracker::TaskTrackerToken};
 
 use super::{
+    dispatcher::{Dispatcher, Health, Mail, Mailbox, Subscription},
     list::{List, ListQuery},
-    post::{Health, Mail, Mailbox, Post, Subscription},
     query,
 };
 use crate::{
@@ -25,7 +25,7 @@ use crate::{
     hub::{Hub, ViewerPermit},
     index::store::Store,
     log::{self, Listing},
-    outlet::{Event, Outlet, Room, Supply},
+    outlet::{Event, FrameSource, Outlet, Room},
     refusal::Refusal,
     scope::Scope,
     session_id::SessionId,
@@ -44,19 +44,19 @@ pub struct Lists {
     hub: Arc<Hub>,
     store: Arc<dyn Store>,
     turns: Arc<Turns>,
-    post: Arc<Post>,
+    dispatcher: Arc<Dispatcher>,
     _delivery: AbortOnDropHandle<()>,
 }
 
 impl Lists {
     pub fn start(hub: Arc<Hub>, store: Arc<dyn Store>) -> Arc<Self> {
-        let post = Arc::new(Post::default());
-        let delivery = tokio::spawn(post.clone().deliver(store.clone()));
+        let dispatcher = Arc::new(Dispatcher::default());
+        let delivery = tokio::spawn(dispatcher.clone().deliver(store.clone()));
         Arc::new(Self {
             hub,
             store,
             turns: Turns::new(READERS),
-            post,
+            dispatcher,
             _delivery: AbortOnDropHandle::new(delivery),
         })
     }
@@ -68,7 +68,7 @@ impl Lists {
         let is_complete = self.store.is_complete().await?;
         let (_, snapshot) = List::open(
             self.store.clone(),
-            self.hub.charge(Holder::brief(user)),
+            self.hub.reserve_memory(Holder::brief(user)),
             ListQuery { cursor: None, ..query },
         )
         .await?;
@@ -80,7 +80,7 @@ impl Lists {
         self: Arc<Self>,
         query: ListQuery,
         outlet: Outlet,
-    ) -> Result<Box<dyn Supply>, Refusal> {
+    ) -> Result<Box<dyn FrameSource>, Refusal> {
         Ok(Box::new(ListWatch::open(self, query, outlet).await?))
     }
 
@@ -126,15 +126,16 @@ struct Follower {
 
 impl ListWatch {
     async fn open(lists: Arc<Lists>, query: ListQuery, outlet: Outlet) -> Result<Self, Refusal> {
-        let Lists { hub, store, turns, post, .. } = &*lists;
+        let Lists { hub, store, turns, dispatcher, .. } = &*lists;
         let holder = outlet.holder();
         let (user, permit, admission) =
             (holder.user, hub.viewer_permit(holder.clone())?, hub.admit()?);
         let _turn = turns.take(user, query.weight()).await;
         // Before the rows are read, so that no change can fall between the two.
-        let subscription = post.subscribe(query.scope.clone());
+        let subscription = dispatcher.subscribe(query.scope.clone());
         let health = Health::of(store.is_complete().await?);
-        let (list, first) = Box::pin(List::open(store.clone(), hub.charge(holder), query)).await?;
+        let (list, first) =
+            Box::pin(List::open(store.clone(), hub.reserve_memory(holder), query)).await?;
         let first = outlet.reserve(Event::frame(&first, &hub.resources.responses))?;
         let _permits = (permit.used(), admission);
         [first, Event::ping(health.ping())]
@@ -152,7 +153,7 @@ impl ListWatch {
     }
 }
 
-impl Supply for ListWatch {
+impl FrameSource for ListWatch {
     fn ping(&self) -> Ping {
         self.health.lock().ping()
     }

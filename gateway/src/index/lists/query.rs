@@ -8,7 +8,7 @@ use foldgate_projection::{
 use crate::{
     index::{
         order,
-        store::{End, Store},
+        store::{RangeEnd, Store},
     },
     log::Result,
     scope::Scope,
@@ -57,7 +57,7 @@ pub async fn ids(
 ) -> Result<Vec<SessionId>> {
     let ranges: Vec<_> =
         scope.prefixes().iter().map(|prefix| order::by_id(prefix, after)).collect();
-    let members = store.members(&ranges, End::Low, count).await?;
+    let members = store.members(&ranges, RangeEnd::Low, count).await?;
     let named: Vec<_> = scope.ids().iter().filter(|id| Some(*id) > after).cloned().collect();
     let found = store
         .records(&named)
@@ -73,7 +73,7 @@ pub async fn ids(
 }
 
 /// Goes through a list from newer to older.
-pub struct Descent<'a> {
+pub struct NewestFirst<'a> {
     store: &'a dyn Store,
     filter: &'a Filter,
     before: Option<Rank>,
@@ -82,7 +82,7 @@ pub struct Descent<'a> {
     unlisted: Vec<Rank>,
 }
 
-impl<'a> Descent<'a> {
+impl<'a> NewestFirst<'a> {
     /// It begins just below `before`, and will be asked for `most` sessions at most.
     pub async fn new(
         store: &'a dyn Store,
@@ -90,19 +90,19 @@ impl<'a> Descent<'a> {
         before: Option<Rank>,
         most: usize,
     ) -> Result<Self> {
-        let mut descent = Self { store, filter, before, unlisted: Vec::new() };
-        descent.add_unlisted(filter.scope.ids(), most).await?;
+        let mut newest_first = Self { store, filter, before, unlisted: Vec::new() };
+        newest_first.add_unlisted(filter.scope.ids(), most).await?;
         for prefix in filter.scope.prefixes().iter().filter(|prefix| !order::has_list(prefix)) {
             let (scope, mut page) = (Scope::of([format!("{prefix}*")]), Vec::new());
             loop {
                 page = ids(store, &scope, page.last(), PAGE).await?;
-                descent.add_unlisted(&page, most).await?;
+                newest_first.add_unlisted(&page, most).await?;
                 if page.len() < PAGE {
                     break;
                 }
             }
         }
-        Ok(descent)
+        Ok(newest_first)
     }
 
     async fn add_unlisted(&mut self, sessions: &[SessionId], most: usize) -> Result<()> {
@@ -126,7 +126,7 @@ impl<'a> Descent<'a> {
             let states = order::STATES.into_iter().filter(|state| self.filter.admits(*state));
             ranges.extend(states.map(|state| order::by_time(prefix, state, before)));
         }
-        let members = self.store.members(&ranges, End::High, count).await?;
+        let members = self.store.members(&ranges, RangeEnd::High, count).await?;
         let unlisted =
             self.unlisted.iter().filter(|rank| before.is_none_or(|before| *rank < before));
         let mut ranks: Vec<_> = members

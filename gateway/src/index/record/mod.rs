@@ -55,7 +55,7 @@ pub struct Announcement {
 }
 
 /// A session's log, as it has just been folded.
-pub struct Sighting<'a> {
+pub struct FoldedLog<'a> {
     pub session: &'a SessionId,
     pub fold: &'a Fold,
     pub last: EntryId,
@@ -67,7 +67,7 @@ pub struct Sighting<'a> {
 
 /// What tells news from history. Times are in Unix milliseconds.
 #[derive(Clone, Copy)]
-pub struct Occasion {
+pub struct RecordContext {
     pub now: u64,
     pub stall_after: u64,
     /// When the index was begun.
@@ -80,7 +80,7 @@ pub struct Occasion {
     pub definitions: u64,
 }
 
-impl Occasion {
+impl RecordContext {
     /// Whether the entry was logged since the index was begun.
     fn is_recent(self, entry: EntryId, is_newest: bool) -> bool {
         match entry.time() {
@@ -95,10 +95,10 @@ impl Record {
     /// The record that follows `old`, and what has happened between the two.
     pub fn after(
         old: Option<&Self>,
-        seen: &Sighting,
-        occasion: Occasion,
+        seen: &FoldedLog,
+        context: RecordContext,
     ) -> (Self, Vec<Announcement>) {
-        let Occasion { now, .. } = occasion;
+        let RecordContext { now, .. } = context;
         let (outline, milestones) = (seen.fold.outline(), marked(seen.fold));
         let updated_by = outline.updated.map_or(seen.last, entry_of);
         let at_same_end = old.filter(|old| old.last == seen.last);
@@ -112,10 +112,10 @@ impl Record {
         summary.pending_approvals = outline.pending_approvals;
         let is_older = match old {
             Some(old) => old.is_history && old.last == seen.last,
-            None => !occasion.is_recent(seen.last, true),
+            None => !context.is_recent(seen.last, true),
         };
         // This replica's own clock is the safer one, where it saw the entry come.
-        let logged = seen.last.time().filter(|_| is_older || !occasion.is_signalled);
+        let logged = seen.last.time().filter(|_| is_older || !context.is_signalled);
         let mut record = Self {
             summary,
             updated_by,
@@ -126,11 +126,11 @@ impl Record {
             quiet_since: at_same_end.map(|old| old.quiet_since).or(logged).unwrap_or(now),
             first_logged: seen.imported.and_then(as_time),
             is_history: is_older || seen.imported.is_some(),
-            basis: seen.bookmark.zip(Some(occasion.definitions)),
+            basis: seen.bookmark.zip(Some(context.definitions)),
         };
         let mut news: Vec<_> =
-            unannounced(old, &milestones, occasion).map(|it| announce(seen.session, it)).collect();
-        news.extend(record.stall(seen.session, occasion));
+            unannounced(old, &milestones, context).map(|it| announce(seen.session, it)).collect();
+        news.extend(record.stall(seen.session, context));
         (record, news)
     }
 
@@ -141,8 +141,8 @@ impl Record {
     }
 
     /// Marks the run as stalled, if the time for that has come.
-    pub fn stall(&mut self, session: &SessionId, occasion: Occasion) -> Option<Announcement> {
-        self.stalls_at(occasion.stall_after).filter(|at| *at <= occasion.now)?;
+    pub fn stall(&mut self, session: &SessionId, context: RecordContext) -> Option<Announcement> {
+        self.stalls_at(context.stall_after).filter(|at| *at <= context.now)?;
         self.summary.stalled = true;
         let Self { turn, position, last, .. } = *self;
         (!self.is_history).then(|| Announcement {
@@ -200,7 +200,7 @@ fn newest_marks(old: Option<&Record>, milestones: &[(u32, Milestone)]) -> Vec<u3
 fn unannounced<'a>(
     old: Option<&'a Record>,
     milestones: &'a [(u32, Milestone)],
-    occasion: Occasion,
+    context: RecordContext,
 ) -> impl Iterator<Item = &'a Milestone> {
     let marks = old.map_or(&[][..], |old| &old.marks);
     let oldest_known = milestones.iter().position(|(mark, _)| marks.contains(mark));
@@ -210,12 +210,12 @@ fn unannounced<'a>(
     let has_forgotten_some = marks.len() == MARKS && known.nth(MARKS / 2).is_some();
     // Other definitions may find other milestones in entries that were dealt with long ago.
     let is_redefined =
-        old.and_then(|old| old.basis).is_some_and(|(_, by)| by != occasion.definitions);
+        old.and_then(|old| old.basis).is_some_and(|(_, by)| by != context.definitions);
     let is_new = move |index: usize, entry: EntryId| {
         // A late entry or a rewrite can put news among old entries.
         let is_among_old = || {
             oldest_known.is_some_and(|known| known < index)
-                || (!has_forgotten_some && occasion.is_recent(entry, index + 1 == milestones.len()))
+                || (!has_forgotten_some && context.is_recent(entry, index + 1 == milestones.len()))
         };
         old.is_some_and(|old| old.last < entry) || (!is_redefined && is_among_old())
     };

@@ -3,7 +3,7 @@ use foldgate_projection::{Entry, Limits, Registry};
 use super::*;
 
 const SINCE: u64 = 1_700_000_000_000;
-const SWEEP: Occasion = Occasion {
+const SWEEP: RecordContext = RecordContext {
     now: SINCE + 1000,
     stall_after: 60_000,
     since: SINCE,
@@ -11,7 +11,7 @@ const SWEEP: Occasion = Occasion {
     is_signalled: false,
     definitions: 1,
 };
-const LIVE: Occasion = Occasion { is_built: true, is_signalled: true, ..SWEEP };
+const LIVE: RecordContext = RecordContext { is_built: true, is_signalled: true, ..SWEEP };
 
 const START: &str = r#"{"type":"turn/start"}"#;
 const END: &str = r#"{"type":"turn/end"}"#;
@@ -26,21 +26,21 @@ fn turns(first: u64, count: usize) -> Vec<(u64, &'static str)> {
 fn after(
     old: Option<&Record>,
     log: &[(u64, &str)],
-    occasion: Occasion,
+    context: RecordContext,
 ) -> (Record, Vec<(&'static str, u64)>) {
     let mut fold = Fold::new("s", Registry::built_in(), Limits::default());
     for (millis, event) in log {
         fold.push(Entry::new(Origin::Stream(*millis, 1), Some(event.as_bytes())));
     }
     let last = EntryId::new(log.last().unwrap().0, 1);
-    let seen = Sighting {
+    let seen = FoldedLog {
         session: &"s".parse().unwrap(),
         fold: &fold,
         last,
         imported: None,
         bookmark: Some(serde_json::from_str("[[0,0,0],0,0,false]").unwrap()),
     };
-    let (record, news) = Record::after(old, &seen, occasion);
+    let (record, news) = Record::after(old, &seen, context);
     (record, news.iter().map(|it| (it.change, it.entry.millis)).collect())
 }
 
@@ -55,7 +55,7 @@ fn only_what_came_after_the_index_was_begun_is_news() {
 
 #[test]
 fn a_run_that_was_abandoned_before_the_index_was_begun_stalls_unannounced() {
-    let later = Occasion { now: SINCE + 100_000, ..LIVE };
+    let later = RecordContext { now: SINCE + 100_000, ..LIVE };
     for (log, first) in
         [([(SINCE - 1, START)], SWEEP), ([(SINCE - 1, START)], LIVE), ([(1, START)], SWEEP)]
     {
@@ -69,7 +69,8 @@ fn what_new_definitions_find_in_old_entries_is_no_news() {
     let unknown: Vec<_> =
         (SINCE..SINCE + 4).map(|millis| (millis, r#"{"type":"unknown"}"#)).collect();
     let (record, _) = after(None, &unknown, LIVE);
-    let (_, news) = after(Some(&record), &turns(SINCE, 3), Occasion { definitions: 2, ..LIVE });
+    let (_, news) =
+        after(Some(&record), &turns(SINCE, 3), RecordContext { definitions: 2, ..LIVE });
     assert_eq!(news, [("finished", SINCE + 5)]);
 }
 
@@ -77,12 +78,12 @@ fn what_new_definitions_find_in_old_entries_is_no_news() {
 fn ids_that_are_no_times_are_news_once_the_index_is_built_or_when_just_written() {
     assert_eq!(after(None, &turns(0, 2), SWEEP).1, []);
     assert_eq!(
-        after(None, &turns(0, 2), Occasion { is_built: false, ..LIVE }).1,
+        after(None, &turns(0, 2), RecordContext { is_built: false, ..LIVE }).1,
         [("finished", 3)]
     );
     let (record, news) = after(None, &turns(0, 2), LIVE);
     assert_eq!(news, [("finished", 1), ("finished", 3)]);
-    let later = Occasion { now: LIVE.now + 5, ..LIVE };
+    let later = RecordContext { now: LIVE.now + 5, ..LIVE };
     assert_eq!(after(Some(&record), &turns(0, 2), later).0.summary.updated_at, LIVE.now);
     assert_eq!(after(Some(&record), &turns(0, 3), later).0.summary.updated_at, later.now);
 }
@@ -121,7 +122,7 @@ fn a_late_entry_is_announced_though_later_ones_were() {
 
 #[test]
 fn a_stall_is_announced_once_for_each_silence() {
-    let at = |seconds: u64| Occasion { now: SINCE + seconds * 1000, ..SWEEP };
+    let at = |seconds: u64| RecordContext { now: SINCE + seconds * 1000, ..SWEEP };
     let log = [(SINCE, START), (SINCE + 70_000, r#"{"type":"heartbeat"}"#)];
     let mut record = None;
     for (entries, seconds, is_stalled, is_news) in [

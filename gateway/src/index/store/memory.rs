@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::{Changes, Commit, End, Lease, Range, Record, Store};
+use super::{Changes, Commit, Lease, Range, RangeEnd, Record, Store};
 use crate::{
     log::{ChangedIds, Result},
     session_id::SessionId,
@@ -21,14 +21,14 @@ pub struct MemoryStore(Mutex<Contents>);
 struct Contents {
     records: HashMap<SessionId, Record>,
     order: BTreeSet<String>,
-    bulletins: VecDeque<ChangedIds>,
+    changed_ids: VecDeque<ChangedIds>,
     /// `None` until there is a keeper to tell.
     forgotten: Option<Vec<SessionId>>,
 }
 
 impl Contents {
     fn apply(&mut self, stamp: &str, changes: &Changes, but_for: &[SessionId]) {
-        let Self { records, order, bulletins, .. } = self;
+        let Self { records, order, changed_ids, .. } = self;
         let but_for = HashSet::<&SessionId>::from_iter(but_for);
         for (session, record) in changes.records.iter().filter(|it| !but_for.contains(&it.0)) {
             match record {
@@ -43,8 +43,8 @@ impl Contents {
             }
         }
         if !changes.shown.is_empty() {
-            bulletins.truncate(ChangedIds::KEPT - 1);
-            bulletins.push_front(ChangedIds {
+            changed_ids.truncate(ChangedIds::KEPT - 1);
+            changed_ids.push_front(ChangedIds {
                 id: stamp.into(),
                 stamp: stamp.into(),
                 sessions: changes.shown.clone(),
@@ -87,13 +87,13 @@ impl Store for MemoryStore {
         Ok(sessions.iter().map(|session| records.get(session).cloned()).collect())
     }
 
-    async fn members(&self, ranges: &[Range], end: End, count: usize) -> Result<Vec<String>> {
+    async fn members(&self, ranges: &[Range], end: RangeEnd, count: usize) -> Result<Vec<String>> {
         let (order, mut members) = (&self.0.lock().order, Vec::new());
         for Range { above, below } in ranges.iter().filter(|range| range.above < range.below) {
             let range = order.range::<String, _>((Excluded(above), Excluded(below))).cloned();
             match end {
-                End::Low => members.extend(range.take(count)),
-                End::High => members.extend(range.rev().take(count)),
+                RangeEnd::Low => members.extend(range.take(count)),
+                RangeEnd::High => members.extend(range.rev().take(count)),
             }
         }
         Ok(members)
@@ -103,9 +103,10 @@ impl Store for MemoryStore {
         Ok(true)
     }
 
-    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>> {
-        let bulletins = &self.0.lock().bulletins;
-        let newer = bulletins.iter().take_while(|it| back_to.is_some_and(|id| id != it.id)).count();
-        Ok(bulletins.iter().take(newer + 1).cloned().collect())
+    async fn changed_ids(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>> {
+        let changed_ids = &self.0.lock().changed_ids;
+        let newer =
+            changed_ids.iter().take_while(|it| back_to.is_some_and(|id| id != it.id)).count();
+        Ok(changed_ids.iter().take(newer + 1).cloned().collect())
     }
 }

@@ -34,14 +34,14 @@ pub trait Store: Send + Sync {
     async fn records(&self, sessions: &[SessionId]) -> Result<Vec<Option<Record>>>;
 
     /// Up to `count` strings from that end of each range, all as of one moment.
-    async fn members(&self, ranges: &[Range], end: End, count: usize) -> Result<Vec<String>>;
+    async fn members(&self, ranges: &[Range], end: RangeEnd, count: usize) -> Result<Vec<String>>;
 
     /// Whether the index has had every session, and has a keeper.
     async fn is_complete(&self) -> Result<bool>;
 
     /// Which summaries the latest commits changed, newest first, back as far as the entry with this id.
     /// Taking the lease adds an entry with no sessions, and nothing else does.
-    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>>;
+    async fn changed_ids(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>>;
 }
 
 pub struct Lease {
@@ -59,7 +59,7 @@ pub enum Commit {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum End {
+pub enum RangeEnd {
     Low,
     High,
 }

@@ -1,13 +1,13 @@
 //! Erasing a log whose writers may go on.
 //!
-//! An erasure leaves a record. A reader's `sieve` goes by that record to hide the entries that come
-//! late, and the `cleaner` removes them.
+//! An erasure leaves a record. A reader's `filter` goes by that record to hide the entries that come
+//! late, and `log/cleaner.rs` removes them.
 
-mod sieve;
+mod filter;
 
-use self::sieve::Sieve;
-pub use self::sieve::Sifting;
-use super::{Amendment, Entry, EntryId, Erasure, Error, Removal, Result, Streams, read_to_end};
+pub use self::filter::ErasureState;
+use self::filter::LateFilter;
+use super::{Entry, EntryId, Erasure, ErasureUpdate, Error, Removal, Result, Streams, read_to_end};
 use crate::session_id::SessionId;
 
 /// Each try takes in the writers that began during the one before.
@@ -26,9 +26,9 @@ pub async fn erase_live(
         tally = read_to_end(log, session, from.unwrap_or_default(), tally, Tally::add).await?;
         tally.new.follow(old.as_ref());
         let removal = Removal::Stream { last: tally.last, takes_unnamed: true };
-        let amendment = Amendment { old: old.as_ref(), new: &tally.new, seen: None, removal };
-        if log.amend(session, amendment).await? {
-            log.reminders().send(session);
+        let update = ErasureUpdate { old: old.as_ref(), new: &tally.new, seen: None, removal };
+        if log.amend(session, update).await? {
+            log.cleaner().send(session);
             return Ok(tally.new);
         }
     }
@@ -43,13 +43,13 @@ pub async fn remove_late(
     may_go: impl FnOnce(EntryId) -> bool,
 ) -> Result<Option<Erasure>> {
     let Some(stored) = log.erasure(session).await? else { return Ok(None) };
-    let sieve = Sieve::of(log, session, stored).await?;
-    if sieve.is_clean() {
-        return Ok(Some(sieve.stored));
-    } else if !sieve.last_waiting().is_none_or(may_go) {
+    let filter = LateFilter::of(log, session, stored).await?;
+    if filter.is_clean() {
+        return Ok(Some(filter.stored));
+    } else if !filter.last_waiting().is_none_or(may_go) {
         return Err(Error::Changing);
     }
-    sieve.remove(log, session).await?.ok_or(Error::Changing).map(Some)
+    filter.remove(log, session).await?.ok_or(Error::Changing).map(Some)
 }
 
 /// The record that is being made of the entries so far.

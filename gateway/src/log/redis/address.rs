@@ -12,13 +12,13 @@ use url::Url;
 use super::sentinels::Sentinels;
 use crate::settings::Secret;
 
-pub(super) enum Address {
+pub(super) enum RedisAddress {
     /// One server, or some nodes of a cluster.
     Direct(Vec<ConnectionInfo>),
     Sentinel(Box<Sentinels>),
 }
 
-impl Address {
+impl RedisAddress {
     /// No error repeats the URL, which may hold a password.
     pub fn parse(url: &Secret) -> anyhow::Result<Self> {
         let (scheme, rest) = url

@@ -6,7 +6,7 @@ use redis::{Cmd, Value};
 
 use super::{RedisLog, pages::memory_usage};
 use crate::{
-    log::{EntryId, Error, Head, Result, Verbatim},
+    log::{EntryId, Error, Head, RawEntry, Result},
     session_id::SessionId,
     settings::hash_tag,
 };
@@ -28,8 +28,8 @@ pub struct Permit(u64);
 pub struct Trim<'a> {
     pub permit: Permit,
     /// The stream's first entry, and the last that is archived.
-    pub first: &'a Verbatim,
-    pub last: &'a Verbatim,
+    pub first: &'a RawEntry,
+    pub last: &'a RawEntry,
     /// The entries from this one on stay.
     pub keep_from: EntryId,
     /// The version of the manifest, to leave as a [note](RedisLog::has_left).

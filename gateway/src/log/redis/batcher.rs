@@ -23,7 +23,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 pub(super) struct RedisBatcher {
     link: Arc<Link>,
-    state: State,
+    state: SocketState,
     /// When it was last used, or began to open.
     since: Instant,
     /// The shared connections that it was opened beside. It goes when they do.
@@ -31,7 +31,7 @@ pub(super) struct RedisBatcher {
     commands: Vec<u8>,
 }
 
-enum State {
+enum SocketState {
     Closed,
     Opening(AbortOnDropHandle<io::Result<Socket>>),
     Open(Socket),
@@ -39,26 +39,27 @@ enum State {
 
 impl RedisBatcher {
     pub fn new(link: Arc<Link>) -> Self {
-        let (state, since) = (State::Closed, Instant::now());
+        let (state, since) = (SocketState::Closed, Instant::now());
         Self { link, state, since, beside: Weak::new(), commands: Vec::new() }
     }
 
     fn open(&mut self, connections: &Arc<Connections>) {
         let server = connections.server.clone();
         let opening = tokio::spawn(async move { Socket::open(&server).await });
-        self.state = State::Opening(AbortOnDropHandle::new(opening));
+        self.state = SocketState::Opening(AbortOnDropHandle::new(opening));
         (self.since, self.beside) = (Instant::now(), Arc::downgrade(connections));
     }
 
     /// The socket, if it is ready. No read waits while it is opened.
     fn take_socket(&mut self, connections: &Arc<Connections>) -> Option<Socket> {
-        let patience = if matches!(self.state, State::Closed) { RETRY_AFTER } else { LONGEST_IDLE };
+        let patience =
+            if matches!(self.state, SocketState::Closed) { RETRY_AFTER } else { LONGEST_IDLE };
         if self.beside.as_ptr() != Arc::as_ptr(connections) || self.since.elapsed() > patience {
             self.open(connections);
         }
-        match std::mem::replace(&mut self.state, State::Closed) {
-            State::Open(socket) => Some(socket),
-            State::Opening(opening) if opening.is_finished() => {
+        match std::mem::replace(&mut self.state, SocketState::Closed) {
+            SocketState::Open(socket) => Some(socket),
+            SocketState::Opening(opening) if opening.is_finished() => {
                 let opened = tokio::task::unconstrained(opening).now_or_never()?.ok()?;
                 opened.inspect_err(|error| tracing::debug!(%error, "cannot read in batches")).ok()
             }
@@ -115,7 +116,7 @@ impl Batcher for RedisBatcher {
                 self.exchange(&mut socket, tails, &mut pages),
             );
             match connections.lost.run_until_cancelled(exchange).await {
-                Some(Ok(Ok(()))) => self.state = State::Open(socket),
+                Some(Ok(Ok(()))) => self.state = SocketState::Open(socket),
                 Some(Ok(Err(error))) if error.kind() == io::ErrorKind::FileTooLarge => {
                     pages.push(Err(Access::Bulk));
                     self.open(&connections);

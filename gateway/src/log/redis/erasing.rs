@@ -9,7 +9,7 @@ use redis::{
 
 use super::{RedisLog, commands::refusal_as_none, connections::Connection};
 use crate::{
-    log::{Access, Amendment, EntryId, Erasure, Error, Removal, Result},
+    log::{Access, EntryId, Erasure, ErasureUpdate, Error, Removal, Result},
     session_id::SessionId,
 };
 
@@ -39,7 +39,7 @@ impl RedisLog {
     pub(super) async fn write_record(
         &self,
         session: &SessionId,
-        Amendment { old, new, seen, removal }: Amendment<'_>,
+        ErasureUpdate { old, new, seen, removal }: ErasureUpdate<'_>,
     ) -> Result<bool> {
         let text = |id: Option<EntryId>| id.map(|id| id.to_string()).unwrap_or_default();
         let mut script = self.script(AMEND, session);

@@ -9,7 +9,7 @@ use redis::{ErrorKind, PushInfo, PushKind, RedisError, RedisResult, Value};
 use tokio::{sync::Notify, time::timeout};
 
 use super::{
-    address::Address,
+    address::RedisAddress,
     commands::refusal_as_none,
     connections::{BULK_PATIENCE, Connections, Role},
 };
@@ -81,7 +81,7 @@ impl Link {
         }
     }
 
-    pub async fn connect(self: &Arc<Self>, address: &mut Address) -> RedisResult<()> {
+    pub async fn connect(self: &Arc<Self>, address: &mut RedisAddress) -> RedisResult<()> {
         let link = Arc::downgrade(self);
         let on_push =
             move |push, is_cluster| _ = link.upgrade().map(|link| link.on_push(push, is_cluster));
@@ -92,7 +92,7 @@ impl Link {
                 Connections::open(server, self.settings.redis_timeout, &some_key, on_push.clone());
             match self.within(1, opening).await {
                 Ok(Connections { role: Some(Role::Replica), .. })
-                    if matches!(address, Address::Sentinel(_)) =>
+                    if matches!(address, RedisAddress::Sentinel(_)) =>
                 {
                     failure = (ErrorKind::Client, "the sentinel names a replica as primary").into();
                 }
@@ -110,14 +110,14 @@ impl Link {
                 Err(error) => failure = error,
             }
         }
-        if let Address::Sentinel(sentinels) = address {
+        if let RedisAddress::Sentinel(sentinels) = address {
             sentinels.move_on();
         }
         Err(failure)
     }
 
     /// Reconnects whenever the connections fail or stop being the primary's. It never returns.
-    pub async fn maintain(self: Arc<Self>, mut address: Address) {
+    pub async fn maintain(self: Arc<Self>, mut address: RedisAddress) {
         loop {
             if let Some(connections) = self.current() {
                 let error = tokio::select! {
@@ -171,7 +171,11 @@ impl Link {
     }
 
     /// After a failover, the address may lead to another server than these connections do.
-    async fn until_demoted(&self, connections: &Connections, address: &mut Address) -> RedisError {
+    async fn until_demoted(
+        &self,
+        connections: &Connections,
+        address: &mut RedisAddress,
+    ) -> RedisError {
         loop {
             tokio::time::sleep(self.check_every(connections)).await;
             if let Ok(servers) = address.resolve(self.settings.redis_timeout).await

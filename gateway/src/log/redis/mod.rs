@@ -31,12 +31,12 @@ use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::{address::Address, batcher::RedisBatcher, link::Link, pages::Pages, tls::Tls};
+use self::{address::RedisAddress, batcher::RedisBatcher, link::Link, pages::Pages, tls::Tls};
 pub use self::{archiving::Trim, catalog::Listed};
 use super::{
-    Access, Amendment, Batcher, Bearings, Entry, EntryId, Erasure, Error, FromFields, Head,
-    Listing, Log, NewEvent, Page, PageRequest, Reminders, Result, Sifting, Signal, Signals,
-    Streams, erase_live,
+    Access, Batcher, CleanerHandle, Entry, EntryId, Erasure, ErasureState, ErasureUpdate, Error,
+    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, ReadState, Result, Signal,
+    Signals, Streams, erase_live,
 };
 use crate::{
     offload::LARGE,
@@ -48,7 +48,7 @@ pub struct RedisLog {
     link: Arc<Link>,
     pages: Pages,
     catalog_key: String,
-    reminders: Reminders,
+    cleaner: CleanerHandle,
     _maintenance: AbortOnDropHandle<()>,
 }
 
@@ -59,7 +59,7 @@ impl RedisLog {
         url: &Secret,
         settings: &Settings,
     ) -> anyhow::Result<(Self, Option<anyhow::Error>)> {
-        let mut address = Address::parse(url).context("the Redis URL cannot be used")?;
+        let mut address = RedisAddress::parse(url).context("the Redis URL cannot be used")?;
         Tls::set_up(settings, address.has_tls())?;
         let link = Link::new(settings);
         let failure = link.connect(&mut address).await.err();
@@ -74,7 +74,7 @@ impl RedisLog {
             link,
             pages: Pages::default(),
             catalog_key: catalog_key(settings),
-            reminders: Reminders::default(),
+            cleaner: CleanerHandle::default(),
         };
         Ok((log, failure.map(|error| anyhow::anyhow!("cannot connect to Redis: {error}"))))
     }
@@ -90,9 +90,9 @@ impl RedisLog {
     pub async fn read_as<E: FromFields>(
         &self,
         request: PageRequest<'_>,
-        sifting: &mut Sifting,
+        erased: &mut ErasureState,
     ) -> Result<Page<E>> {
-        sifting.read(self, request, |request| self.read_stored(request)).await
+        erased.read(self, request, |request| self.read_stored(request)).await
     }
 
     /// The same, with the late ones.
@@ -168,8 +168,8 @@ impl Streams for RedisLog {
         self.read_record(session).await
     }
 
-    async fn amend(&self, session: &SessionId, amendment: Amendment<'_>) -> Result<bool> {
-        self.write_record(session, amendment).await
+    async fn amend(&self, session: &SessionId, update: ErasureUpdate<'_>) -> Result<bool> {
+        self.write_record(session, update).await
     }
 
     fn batcher(&self) -> Option<Box<dyn Batcher>> {
@@ -249,8 +249,8 @@ impl Streams for RedisLog {
         &self.link.signals
     }
 
-    fn reminders(&self) -> &Reminders {
-        &self.reminders
+    fn cleaner(&self) -> &CleanerHandle {
+        &self.cleaner
     }
 }
 
@@ -260,16 +260,18 @@ impl Log for RedisLog {
         self
     }
 
-    async fn read(&self, request: PageRequest<'_>, bearings: &mut Bearings) -> Result<Page> {
-        let (PageRequest { session, from, .. }, sifting) = (request, &mut bearings.sifting);
-        let is_first = !sifting.is_known();
-        let page = match self.read_as(request, sifting).await {
+    async fn read(&self, request: PageRequest<'_>, state: &mut ReadState) -> Result<Page> {
+        let (PageRequest { session, from, .. }, erased) = (request, &mut state.erased);
+        let is_first = !erased.is_known();
+        let page = match self.read_as(request, erased).await {
             Err(Error::NotAStream) => self.read_live(request).await?,
             page => page?,
         };
         // After the read, since an archiver lists a session before it trims.
         if is_first || (from == EntryId::START && !page.entries.is_empty()) {
-            self.check_unarchived(session).await.inspect_err(|_| *sifting = Sifting::default())?;
+            self.check_unarchived(session)
+                .await
+                .inspect_err(|_| *erased = ErasureState::default())?;
         }
         Ok(page)
     }

@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     clock::unix_millis,
-    log::{EntryId, Signal, Verbatim},
+    log::{EntryId, RawEntry, Signal},
     session_id::SessionId,
 };
 
@@ -65,14 +65,14 @@ struct Poller {
     connection: Connection,
     is_cluster: bool,
     longest_pause: Duration,
-    logs: HashMap<SessionId, Known>,
+    logs: HashMap<SessionId, KnownLog>,
     due: BTreeSet<(Instant, SessionId)>,
     resting_due: Instant,
     scan: Scan,
 }
 
-struct Known {
-    end: Option<End>,
+struct KnownLog {
+    end: Option<LogEnd>,
     /// In a cluster, one command can only have keys of one slot.
     slot: Option<Slot>,
     pause: Duration,
@@ -82,7 +82,7 @@ struct Known {
 
 /// How a log ends.
 #[derive(Clone, Copy, PartialEq)]
-struct End {
+struct LogEnd {
     id: EntryId,
     hash: u64,
     is_small: bool,
@@ -154,7 +154,7 @@ impl Poller {
         self.resting_due = now + self.longest_pause;
         let mut by_slot = HashMap::<_, Vec<_>>::new();
         for (session, known) in &self.logs {
-            if let Known { due: None, end: Some(end), slot, .. } = known {
+            if let KnownLog { due: None, end: Some(end), slot, .. } = known {
                 by_slot.entry(*slot).or_default().push((session.clone(), end.id));
             }
         }
@@ -218,7 +218,7 @@ impl Poller {
             let due = silence.is_none_or(|it| it < LONG_SILENCE_MILLIS).then(|| began + pause);
             let slot = self.is_cluster.then(|| Slot::for_key(self.link.key(&session)));
             self.due.extend(due.map(|due| (due, session.clone())));
-            self.logs.insert(session, Known { end, slot, pause, due });
+            self.logs.insert(session, KnownLog { end, slot, pause, due });
         }
         Ok(changed)
     }
@@ -254,15 +254,15 @@ async fn grown(
 async fn end_of(
     connection: Connection,
     key: String,
-    known: Option<End>,
-) -> RedisResult<Option<End>> {
+    known: Option<LogEnd>,
+) -> RedisResult<Option<LogEnd>> {
     let large = known.filter(|end| !end.is_small && end.id != end.id.successor());
     let mut last = redis::cmd("XREVRANGE");
     last.arg(key).arg("+").arg(large.map_or(EntryId::START, |end| end.id.successor()).to_string());
     let Some(reply) = refusal_as_none(connection.command(last.arg("COUNT").arg(1)).await)? else {
         return Ok(None);
     };
-    let end = |last: Verbatim| End {
+    let end = |last: RawEntry| LogEnd {
         id: last.id,
         hash: last.hash(),
         is_small: last.bytes() <= SMALL_ENTRY,

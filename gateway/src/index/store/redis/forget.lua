@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Removes a session's record, if it is still the one that was read, and the members that follow it in the arguments.
-local lease, records, order, bulletins = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
-local session, record, stamp, bulletins_kept = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+local lease, records, order, changes = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+local session, record, stamp, changes_kept = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local found = redis.call('HMGET', records, session, '!forgotten', '!stamp')
 if (found[1] or '') ~= record then
   return 0
@@ -18,7 +18,7 @@ end
 if not found[1] then
   return 1
 end
-redis.call('XADD', bulletins, 'MAXLEN', bulletins_kept, '*', 'stamp', stamp, 'sessions', session)
+redis.call('XADD', changes, 'MAXLEN', changes_kept, '*', 'stamp', stamp, 'sessions', session)
 for at = 5, #ARGV do
   redis.call('ZREM', order, ARGV[at])
 end

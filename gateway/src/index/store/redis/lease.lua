@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Makes a replica the keeper unless another is, and gives when the index was begun and whether it is built.
-local lease, records, order, bulletins, activity = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
-local replica, lease_ms, stamp, bulletins_kept = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+local lease, records, order, changes, activity = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local replica, lease_ms, stamp, changes_kept = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local keeper = redis.call('GET', lease)
 if keeper and keeper ~= replica then
   return false
@@ -11,14 +11,14 @@ end
 redis.call('XLEN', activity)
 redis.call('HDEL', records, '!unused')
 redis.call('ZREM', order, '!unused')
--- A bulletin with no sessions has every replica read its lists afresh.
-local bulletin = redis.call('XADD', bulletins, 'MAXLEN', bulletins_kept, '*', 'stamp', stamp, 'sessions', '')
+-- An entry with no sessions has every replica read its lists afresh.
+local entry_id = redis.call('XADD', changes, 'MAXLEN', changes_kept, '*', 'stamp', stamp, 'sessions', '')
 -- One key is no use without the other.
 if not (redis.call('HMGET', records, '!since')[1] and redis.call('ZSCORE', order, '!')) then
   redis.call('UNLINK', records, order)
   redis.call('ZADD', order, 0, '!')
-  -- The bulletin's id tells the time by Redis's clock, which some hosts let no script ask for.
-  redis.call('HSET', records, '!since', string.match(bulletin, '%d+'))
+  -- That entry's id tells the time by Redis's clock, which some hosts let no script ask for.
+  redis.call('HSET', records, '!since', string.match(entry_id, '%d+'))
 end
 redis.call('HSET', records, '!stamp', stamp)
 redis.call('SET', lease, replica, 'PX', lease_ms)

@@ -14,7 +14,7 @@ use redis::Cmd;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Announcement, Changes, Commit, End, Lease, Range, Record, Store, order};
+use super::{Announcement, Changes, Commit, Lease, Range, RangeEnd, Record, Store, order};
 use crate::{
     archive::Archive,
     log::{ChangedIds, Coverage, Error, RedisLog, Result, Streams},
@@ -34,17 +34,17 @@ const GIVE_UP_LEASE: &str = "#!lua flags=allow-oom\n\
 const IS_COMPLETE: &str = "return redis.call('GET', KEYS[1]) and redis.call('ZSCORE', KEYS[3], '!') \
                            and redis.call('HMGET', KEYS[2], '!built')[1]";
 
-/// While a list is open, its replica asks for bulletins more often than this.
-const BULLETINS_ARE_FRESH: Duration = Duration::from_millis(500);
+/// While a list is open, its replica asks for the changed ids more often than this.
+const CHANGES_ARE_FRESH: Duration = Duration::from_millis(500);
 
 /// As the scripts number them.
 #[derive(Clone, Copy)]
-enum Key {
+enum IndexKey {
     Lease = 1,
     /// A hash by session. No id begins with `!`, so such fields are about the index itself.
     Records,
     Order,
-    Bulletins,
+    Changes,
     Activity,
 }
 
@@ -56,16 +56,16 @@ pub struct RedisStore {
     settings: Arc<Settings>,
     keys: [String; 5],
     replica: String,
-    calm: Mutex<Calm>,
+    completeness: Mutex<CompletenessCache>,
 }
 
 /// A host with no tracking may bill for each command, and an open list asks five times a second
-/// whether the index is complete. While no bulletin comes, only the death of the keeper could change
+/// whether the index is complete. While no summary changes, only the death of the keeper could change
 /// that, so there the answer is kept for as long as a lease.
 #[derive(Default)]
-struct Calm {
+struct CompletenessCache {
     found_complete: Option<Instant>,
-    found_no_bulletin: Option<Instant>,
+    found_no_change: Option<Instant>,
 }
 
 impl RedisStore {
@@ -93,11 +93,11 @@ impl RedisStore {
             settings,
             keys,
             replica: format!("{:016x}", fastrand::u64(..)),
-            calm: Mutex::default(),
+            completeness: Mutex::default(),
         }
     }
 
-    fn key(&self, key: Key) -> &str {
+    fn key(&self, key: IndexKey) -> &str {
         &self.keys[key as usize - 1]
     }
 
@@ -112,10 +112,10 @@ impl RedisStore {
     /// `false` if the record changed between reading it and removing it.
     async fn try_to_forget(&self, session: &SessionId) -> Result<bool> {
         let mut get = redis::cmd("HMGET");
-        get.arg(self.key(Key::Records)).arg(session.as_str());
+        get.arg(self.key(IndexKey::Records)).arg(session.as_str());
         let json = self.redis.run::<(Option<String>,)>(&get).await?.0.unwrap_or_default();
         let summary = serde_json::from_str(&json).map(|record: Record| record.summary);
-        let keys = &self.keys[..Key::Bulletins as usize];
+        let keys = &self.keys[..IndexKey::Changes as usize];
         let mut script = redis::cmd("EVAL");
         script.arg(include_str!("forget.lua")).arg(keys.len()).arg(keys);
         script.arg(session.as_str()).arg(&json).arg(fastrand::u64(..)).arg(ChangedIds::KEPT);
@@ -128,22 +128,24 @@ impl RedisStore {
         }
         let ids = Vec::from_iter(sessions.iter().map(SessionId::as_str));
         let records: Vec<Option<String>> =
-            self.redis.run(redis::cmd("HMGET").arg(self.key(Key::Records)).arg(ids)).await?;
+            self.redis.run(redis::cmd("HMGET").arg(self.key(IndexKey::Records)).arg(ids)).await?;
         Ok(records.into_iter().map(|json| serde_json::from_str(&json?).ok()).collect())
     }
 
     fn is_still_complete(&self) -> bool {
-        let calm = self.calm.lock();
+        let completeness = self.completeness.lock();
         self.redis.signals().coverage() == Coverage::None
-            && calm.found_complete.is_some_and(|at| at.elapsed() < self.settings.index_lease)
-            && calm.found_no_bulletin.is_some_and(|at| at.elapsed() < BULLETINS_ARE_FRESH)
+            && completeness
+                .found_complete
+                .is_some_and(|at| at.elapsed() < self.settings.index_lease)
+            && completeness.found_no_change.is_some_and(|at| at.elapsed() < CHANGES_ARE_FRESH)
     }
 
     fn announce(&self, announcement: &Announcement) -> Value {
         let Announcement { session, change, turn, position, entry, outcome } = announcement;
         let turn = turn.map(|turn| turn.to_string()).unwrap_or_default();
         let most = self.settings.max_activity_entries.to_string();
-        let mut command = vec![json!(session), json!(Key::Activity as u8)];
+        let mut command = vec![json!(session), json!(IndexKey::Activity as u8)];
         command.extend(["XADD", "MAXLEN", "~", &most, "*"].map(Value::from));
         command.extend(
             ["session", session.as_str(), "change", change, "turn", &turn].map(Value::from),
@@ -167,8 +169,8 @@ impl Store for RedisStore {
     }
 
     async fn commit(&self, stamp: &str, next: &str, changes: &Changes) -> Result<Commit> {
-        let [records, order, bulletins] =
-            [Key::Records, Key::Order, Key::Bulletins].map(|key| key as u8);
+        let [records, order, changed_ids] =
+            [IndexKey::Records, IndexKey::Order, IndexKey::Changes].map(|key| key as u8);
         // First, so that no record can come to say that something was announced which was not.
         let mut commands: Vec<_> =
             changes.announcements.iter().map(|it| self.announce(it)).collect();
@@ -189,7 +191,16 @@ impl Store for RedisStore {
             let sessions = Vec::from_iter(changes.shown.iter().map(SessionId::as_str)).join(" ");
             let most = ChangedIds::KEPT.to_string();
             commands.push(json!([
-                "", bulletins, "XADD", "MAXLEN", most, "*", "stamp", next, "sessions", sessions
+                "",
+                changed_ids,
+                "XADD",
+                "MAXLEN",
+                most,
+                "*",
+                "stamp",
+                next,
+                "sessions",
+                sessions
             ]));
         }
         commands.extend(changes.is_built.then(|| json!(["", records, "HSET", "!built", "1"])));
@@ -223,11 +234,11 @@ impl Store for RedisStore {
         self.stored(sessions).await
     }
 
-    async fn members(&self, ranges: &[Range], end: End, count: usize) -> Result<Vec<String>> {
+    async fn members(&self, ranges: &[Range], end: RangeEnd, count: usize) -> Result<Vec<String>> {
         self.repeat_erasures().await?;
         let mut script = redis::cmd("EVAL_RO");
-        script.arg(include_str!("members.lua")).arg(1).arg(self.key(Key::Order));
-        script.arg(if end == End::High { "high" } else { "low" }).arg(count);
+        script.arg(include_str!("members.lua")).arg(1).arg(self.key(IndexKey::Order));
+        script.arg(if end == RangeEnd::High { "high" } else { "low" }).arg(count);
         ranges.iter().for_each(|range| _ = script.arg(&range.above).arg(&range.below));
         self.redis.run(&script).await
     }
@@ -236,20 +247,20 @@ impl Store for RedisStore {
         if self.is_still_complete() {
             return Ok(true);
         }
-        let keys = [Key::Lease, Key::Records, Key::Order].map(|key| self.key(key));
+        let keys = [IndexKey::Lease, IndexKey::Records, IndexKey::Order].map(|key| self.key(key));
         let mut script = redis::cmd("EVAL_RO");
         let is_complete: bool =
             self.redis.run(script.arg(IS_COMPLETE).arg(keys.len()).arg(&keys)).await?;
-        self.calm.lock().found_complete = is_complete.then(Instant::now);
+        self.completeness.lock().found_complete = is_complete.then(Instant::now);
         Ok(is_complete)
     }
 
-    async fn bulletins(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>> {
-        let entries = self.redis.changed_ids(self.key(Key::Bulletins), back_to).await?;
+    async fn changed_ids(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>> {
+        let entries = self.redis.changed_ids(self.key(IndexKey::Changes), back_to).await?;
         if matches!(&entries[..], [only] if Some(&*only.id) == back_to) {
-            self.calm.lock().found_no_bulletin = Some(Instant::now());
+            self.completeness.lock().found_no_change = Some(Instant::now());
         } else {
-            *self.calm.lock() = Calm::default();
+            *self.completeness.lock() = CompletenessCache::default();
         }
         Ok(entries)
     }

@@ -19,7 +19,7 @@ impl RedisStore {
             return Ok(());
         }
         let changed =
-            self.bulletins(None).await?.pop().and_then(|it| it.id.parse::<EntryId>().ok());
+            self.changed_ids(None).await?.pop().and_then(|it| it.id.parse::<EntryId>().ok());
         if let Some(changed) = changed {
             let erasures =
                 archive.erased_since(changed.millis.saturating_sub(MARGIN_MILLIS)).await?;

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::Numbers;
 
 #[derive(Default)]
-pub struct Splice {
+pub struct Renumberer {
     /// By a hash of the writer's name.
     counts: HashMap<Option<u64>, Count>,
     /// Hashes of the latest entries, with their writers and numbers.
@@ -26,7 +26,7 @@ struct Count {
     seam: Option<Seam>,
 }
 
-impl Splice {
+impl Renumberer {
     /// Takes the seam before the next entry, if there is one.
     pub fn cross(&mut self, seam: Option<Seam>) {
         if seam.is_some() {
@@ -76,23 +76,23 @@ impl Splice {
 mod tests {
     use super::*;
 
-    fn spliced(before: &[u64], seam: Seam, after: &[u64]) -> Vec<u64> {
-        let mut splice = Splice::default();
-        before.iter().for_each(|own| _ = splice.number(Some("w"), *own, false, b"before"));
-        splice.cross(Some(seam));
-        after.iter().map(|own| splice.number(Some("w"), *own, false, b"after")).collect()
+    fn renumbered(before: &[u64], seam: Seam, after: &[u64]) -> Vec<u64> {
+        let mut renumberer = Renumberer::default();
+        before.iter().for_each(|own| _ = renumberer.number(Some("w"), *own, false, b"before"));
+        renumberer.cross(Some(seam));
+        after.iter().map(|own| renumberer.number(Some("w"), *own, false, b"after")).collect()
     }
 
     #[test]
     fn a_count_that_goes_back_after_a_seam_is_moved_past_the_old_one() {
-        assert_eq!(spliced(&[0, 1, 2], Seam::Restart, &[0, 1]), [3, 4]);
-        assert_eq!(spliced(&[0, 1, 2], Seam::Fork, &[2, 3]), [3, 4]);
+        assert_eq!(renumbered(&[0, 1, 2], Seam::Restart, &[0, 1]), [3, 4]);
+        assert_eq!(renumbered(&[0, 1, 2], Seam::Fork, &[2, 3]), [3, 4]);
     }
 
     #[test]
     fn a_late_entry_after_a_seam_fills_its_hole_as_it_does_in_a_fold() {
         for seam in [Seam::Restart, Seam::Trimmed, Seam::Fork] {
-            assert_eq!(spliced(&[0, 1, 3], seam, &[2, 4]), [2, 4]);
+            assert_eq!(renumbered(&[0, 1, 3], seam, &[2, 4]), [2, 4]);
         }
     }
 }

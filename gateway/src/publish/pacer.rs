@@ -7,12 +7,12 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const UNTIMED_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
-pub struct Tempo {
+pub struct Pacer {
     due: Option<Instant>,
     time: Option<i64>,
 }
 
-impl Tempo {
+impl Pacer {
     /// Sleeps until the event with this timestamp is due.
     pub fn wait_for(&mut self, time: Option<i64>) {
         let (pause, now) = (self.pause_before(time), Instant::now());
@@ -41,10 +41,10 @@ mod tests {
 
     #[test]
     fn pauses_follow_the_timestamps_and_are_steady_without_them() {
-        let mut tempo = Tempo::default();
+        let mut pacer = Pacer::default();
         let times = [1000, 1007, 1007, 900, 90_000].map(Some).into_iter();
         let times = times.chain([None, Some(0), Some(0), Some(i64::MIN), Some(i64::MAX)]);
-        let pauses: Vec<_> = times.map(|time| tempo.pause_before(time).as_millis()).collect();
+        let pauses: Vec<_> = times.map(|time| pacer.pause_before(time).as_millis()).collect();
         assert_eq!(pauses, [20, 7, 0, 0, 2000, 20, 20, 20, 20, 2000]);
     }
 }

@@ -17,7 +17,7 @@ use foldgate_projection::Registry;
 
 use crate::{
     log::{
-        Access, Amendment, Entry, EntryId, Erasure, Error, FromFields, Head, Mark, Page,
+        Access, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head, Mark, Page,
         PageRequest, Removal, Result, Streams, erasure::numbers, read_to_end,
     },
     session_id::SessionId,
@@ -27,7 +27,7 @@ use crate::{
 const TRIES: usize = 8;
 
 #[derive(Clone)]
-pub(super) struct Sieve {
+pub(super) struct LateFilter {
     /// The record as it is stored, and as the judged entries leave it.
     pub stored: Erasure,
     erasure: Erasure,
@@ -46,12 +46,12 @@ pub(super) struct Sieve {
     waiting: Vec<(EntryId, Option<Option<String>>)>,
 }
 
-impl Sieve {
+impl LateFilter {
     /// Judges the whole stream.
     pub async fn of(log: &dyn Streams, session: &SessionId, stored: Erasure) -> Result<Self> {
-        let (erasure, registry) = (stored.clone(), log.reminders().registry());
+        let (erasure, registry) = (stored.clone(), log.cleaner().registry());
         let (start, last, first, last_shown, hidden, seen, waiting) = Default::default();
-        let sieve = Self {
+        let filter = Self {
             stored,
             erasure,
             registry,
@@ -63,36 +63,36 @@ impl Sieve {
             seen,
             waiting,
         };
-        if !sieve.stored.is_active() {
-            return Ok(sieve);
+        if !filter.stored.is_active() {
+            return Ok(filter);
         }
-        let mut sieve = read_to_end(log, session, EntryId::START, sieve, Self::judge).await?;
-        if sieve.start.is_some() && sieve.first != sieve.stored.first {
+        let mut filter = read_to_end(log, session, EntryId::START, filter, Self::judge).await?;
+        if filter.start.is_some() && filter.first != filter.stored.first {
             // The head comes last, and must be that of the stream that was judged.
             let head = log.head(session, Access::Bulk).await?;
-            if head.first == sieve.start && sieve.stored.vouches_for(head) {
-                sieve.erasure.first = sieve.first;
+            if head.first == filter.start && filter.stored.vouches_for(head) {
+                filter.erasure.first = filter.first;
             }
         }
-        if sieve.erasure.is_reopened() && sieve.erasure.time_left().is_zero() {
-            sieve.erasure.forget_counts();
+        if filter.erasure.is_reopened() && filter.erasure.time_left().is_zero() {
+            filter.erasure.forget_counts();
         }
-        Ok(sieve)
+        Ok(filter)
     }
 
     /// Judges anew what follows the last entry that shows. No reader would notice if Redis went back and
     /// gave those ids to other entries. `None` if that entry is gone too, or there is none.
     async fn resumed(&self, log: &dyn Streams, session: &SessionId) -> Result<Option<Self>> {
         let Some(id) = self.last_shown.map(|mark| mark.0) else { return Ok(None) };
-        let mut sieve = Self { last: Some(id), ..self.clone() };
-        sieve.hidden.retain(|hidden, _| *hidden < id);
-        let judge = |(sieve, is_there): &mut (Self, Option<bool>), entry| match is_there {
-            None => *is_there = Some(sieve.last_shown == Some(Mark::of(&entry))),
-            Some(true) => sieve.judge(entry),
+        let mut filter = Self { last: Some(id), ..self.clone() };
+        filter.hidden.retain(|hidden, _| *hidden < id);
+        let judge = |(filter, is_there): &mut (Self, Option<bool>), entry| match is_there {
+            None => *is_there = Some(filter.last_shown == Some(Mark::of(&entry))),
+            Some(true) => filter.judge(entry),
             Some(false) => {}
         };
-        let (sieve, is_there) = read_to_end(log, session, id, (sieve, None), judge).await?;
-        Ok((is_there == Some(true)).then_some(sieve))
+        let (filter, is_there) = read_to_end(log, session, id, (filter, None), judge).await?;
+        Ok((is_there == Some(true)).then_some(filter))
     }
 
     fn judge(&mut self, entry: Entry) {
@@ -153,29 +153,29 @@ impl Sieve {
         };
         new.note_dropped(hidden.into_values());
         new.step += 1;
-        let amendment = Amendment { old: Some(&stored), new: &new, seen, removal };
-        Ok(log.amend(session, amendment).await?.then_some(new))
+        let update = ErasureUpdate { old: Some(&stored), new: &new, seen, removal };
+        Ok(log.amend(session, update).await?.then_some(new))
     }
 }
 
 /// What one reader knows of its session's erasure. While a stream goes on from where it was read, it
 /// has not been erased, so a token costs no look at the record.
 #[derive(Clone, Default)]
-pub struct Sifting {
+pub struct ErasureState {
     is_known: bool,
     /// The first entry of the last page.
     began_with: Option<EntryId>,
     /// `None` if the session has no record.
-    sieve: Option<Arc<Sieve>>,
+    filter: Option<Arc<LateFilter>>,
 }
 
-impl Sifting {
+impl ErasureState {
     pub fn is_known(&self) -> bool {
         self.is_known
     }
 
     pub fn erasure(&self) -> Option<&Erasure> {
-        self.sieve.as_ref().map(|sieve| &sieve.stored)
+        self.filter.as_ref().map(|filter| &filter.stored)
     }
 
     pub fn erased_at(&self) -> Option<u64> {
@@ -189,7 +189,7 @@ impl Sifting {
 
     /// Whether it has hidden nothing, and the stored record is up to date.
     pub fn is_clean(&self) -> bool {
-        self.sieve.as_ref().is_none_or(|sieve| sieve.is_clean())
+        self.filter.as_ref().is_none_or(|filter| filter.is_clean())
     }
 
     /// The page, less its late entries. `read` gives a page as it is stored.
@@ -201,19 +201,21 @@ impl Sifting {
     ) -> Result<Page<E>> {
         let read = |from| read(PageRequest { from, ..request });
         let mut page = self.judged_page(log, session, from.without_era(), &read).await?;
-        let Some(sieve) = self.sieve.as_ref().filter(|_| self.is_active()) else { return Ok(page) };
-        if !sieve.is_clean() {
-            log.reminders().send(session);
+        let Some(filter) = self.filter.as_ref().filter(|_| self.is_active()) else {
+            return Ok(page);
+        };
+        if !filter.is_clean() {
+            log.cleaner().send(session);
         }
         let mut entries = Vec::new();
-        while sieve.first.is_some() {
+        while filter.first.is_some() {
             let end = page.entries.last().map(E::id);
-            let judged = page.entries.into_iter().filter(|entry| Some(entry.id()) <= sieve.last);
-            entries.extend(judged.filter(|entry| sieve.shows(entry.id())));
+            let judged = page.entries.into_iter().filter(|entry| Some(entry.id()) <= filter.last);
+            entries.extend(judged.filter(|entry| filter.shows(entry.id())));
             // A reader asks again for the last entry that it has, so it needs two to get on.
-            match end.filter(|_| page.more && entries.len() < 2 && end < sieve.last) {
+            match end.filter(|_| page.more && entries.len() < 2 && end < filter.last) {
                 Some(end) => page = read(end.successor()).await?,
-                None => return Ok(Page { entries, more: page.more || end > sieve.last }),
+                None => return Ok(Page { entries, more: page.more || end > filter.last }),
             }
         }
         Ok(Page { entries, more: false })
@@ -229,9 +231,9 @@ impl Sifting {
         read: &impl Fn(EntryId) -> F,
     ) -> Result<Page<E>> {
         let mut may_go_on = self.is_known;
-        if let Some(sieve) = self.sieve.as_mut().filter(|sieve| sieve.stored.is_active()) {
-            match sieve.resumed(log, session).await? {
-                Some(resumed) => *sieve = Arc::new(resumed),
+        if let Some(filter) = self.filter.as_mut().filter(|filter| filter.stored.is_active()) {
+            match filter.resumed(log, session).await? {
+                Some(resumed) => *filter = Arc::new(resumed),
                 None => may_go_on = false,
             }
         }
@@ -239,13 +241,15 @@ impl Sifting {
         let first = page.entries.first().map(E::id);
         let goes_on = may_go_on && [Some(from), self.began_with].contains(&first);
         if !goes_on && (first.is_some() || !self.is_known) {
-            (self.is_known, self.sieve) = (false, None);
+            (self.is_known, self.filter) = (false, None);
             for tries in 1.. {
                 match log.erasure(session).await? {
                     stored if stored.as_ref() == self.erasure() => break,
                     _ if tries == TRIES => return Err(Error::Changing),
-                    Some(it) => self.sieve = Some(Arc::new(Sieve::of(log, session, it).await?)),
-                    None => self.sieve = None,
+                    Some(it) => {
+                        self.filter = Some(Arc::new(LateFilter::of(log, session, it).await?))
+                    }
+                    None => self.filter = None,
                 }
                 page = read(from).await?;
             }
@@ -256,11 +260,11 @@ impl Sifting {
 
     /// The stream's head, as if the late entries had never been written.
     pub fn head(&self, mut head: Head) -> Head {
-        let Some(sieve) = &self.sieve else { return head };
-        if sieve.stored.is_active() {
-            head.first = head.first.zip(sieve.first).map(|(stored, shown)| stored.max(shown));
+        let Some(filter) = &self.filter else { return head };
+        if filter.stored.is_active() {
+            head.first = head.first.zip(filter.first).map(|(stored, shown)| stored.max(shown));
         }
-        if sieve.erasure.vouches_for(head) {
+        if filter.erasure.vouches_for(head) {
             head.removed = 0;
         }
         head

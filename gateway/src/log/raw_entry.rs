@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::EntryId;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Verbatim {
+pub struct RawEntry {
     pub id: EntryId,
     /// Names and values in turn, as `XADD` takes them. A name may come twice.
     pub fields: Vec<Bytes>,
@@ -34,7 +34,7 @@ struct Line<'a> {
     fields: Vec<&'a RawValue>,
 }
 
-impl Verbatim {
+impl RawEntry {
     pub fn bytes(&self) -> usize {
         self.fields.iter().map(Bytes::len).sum()
     }
@@ -134,13 +134,13 @@ mod tests {
         for value in values.map(Bytes::copy_from_slice) {
             let fields = vec![value.clone(), value, "twice".into(), "1".into()];
             let fields = [fields.clone(), fields].concat();
-            let entry = Verbatim { id: EntryId::new(u64::MAX, 7), fields, seam: Some(Seam::Fork) };
+            let entry = RawEntry { id: EntryId::new(u64::MAX, 7), fields, seam: Some(Seam::Fork) };
             let mut text = Vec::new();
             entry.write_line(&mut text);
             let text = Bytes::from(text);
             let lines: Vec<_> = str::from_utf8(&text).unwrap().lines().collect();
             assert_eq!(lines.len(), 1);
-            assert_eq!(Verbatim::from_line(&text, lines[0]), Some(entry));
+            assert_eq!(RawEntry::from_line(&text, lines[0]), Some(entry));
         }
     }
 }

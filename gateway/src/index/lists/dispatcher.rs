@@ -1,4 +1,4 @@
-//! Reads the store's bulletins once for the whole replica, and tells each live list of its own sessions.
+//! Reads the store's changed ids once for the whole replica, and tells each live list of its own sessions.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -49,7 +49,7 @@ pub struct Mail {
     pub changed: HashSet<SessionId>,
     /// Any session may have changed.
     pub is_doubtful: bool,
-    /// `None` until the bulletins have been read for the first time.
+    /// `None` until the changed ids have been read for the first time.
     pub health: Option<Health>,
 }
 
@@ -87,13 +87,13 @@ impl Mailbox {
 }
 
 #[derive(Default)]
-pub struct Post {
-    round: Mutex<Round>,
+pub struct Dispatcher {
+    subscribers: Mutex<Subscribers>,
     subscribed: Notify,
 }
 
 #[derive(Default)]
-struct Round {
+struct Subscribers {
     mailboxes: Slab<Arc<Mailbox>>,
     by_address: HashMap<String, HashSet<usize>>,
     /// Those that have yet to be told the index's health.
@@ -103,39 +103,39 @@ struct Round {
 /// Its mailbox gets mail until it is dropped.
 pub struct Subscription {
     pub mailbox: Arc<Mailbox>,
-    post: Arc<Post>,
+    dispatcher: Arc<Dispatcher>,
     number: usize,
 }
 
-impl Post {
+impl Dispatcher {
     pub fn subscribe(self: &Arc<Self>, scope: Scope) -> Subscription {
         let mailbox = Arc::new(Mailbox { scope, mail: Mutex::default(), bell: Notify::new() });
-        let round = &mut *self.round.lock();
-        let number = round.mailboxes.insert(mailbox.clone());
+        let subscribers = &mut *self.subscribers.lock();
+        let number = subscribers.mailboxes.insert(mailbox.clone());
         for address in mailbox.addresses() {
-            round.by_address.entry(address.into()).or_default().insert(number);
+            subscribers.by_address.entry(address.into()).or_default().insert(number);
         }
-        round.newcomers.push(mailbox.clone());
+        subscribers.newcomers.push(mailbox.clone());
         self.subscribed.notify_one();
-        Subscription { mailbox, post: self.clone(), number }
+        Subscription { mailbox, dispatcher: self.clone(), number }
     }
 
     /// Never returns. It asks nothing of the store while no list is open.
     pub async fn deliver(self: Arc<Self>, store: Arc<dyn Store>) {
         let (mut cursor, mut told) = (ChangeCursor::default(), None);
         loop {
-            if self.round.lock().mailboxes.is_empty() {
+            if self.subscribers.lock().mailboxes.is_empty() {
                 self.subscribed.notified().await;
                 cursor = ChangeCursor::default();
             }
-            let newcomers = std::mem::take(&mut self.round.lock().newcomers);
+            let newcomers = std::mem::take(&mut self.subscribers.lock().newcomers);
             let health =
                 self.read(&*store, &mut cursor).await.map_or(Health::Unreachable, Health::of);
             let tell = |mailbox: &Arc<Mailbox>| mailbox.put(|mail| mail.health = Some(health));
             if told.replace(health) == Some(health) {
                 newcomers.iter().for_each(tell);
             } else {
-                self.round.lock().mailboxes.iter().for_each(|(_, mailbox)| tell(mailbox));
+                self.subscribers.lock().mailboxes.iter().for_each(|(_, mailbox)| tell(mailbox));
             }
             sleep(READ_EVERY).await;
         }
@@ -144,21 +144,24 @@ impl Post {
     /// Hands out the changes after `cursor`, and says whether the index was complete before them.
     async fn read(&self, store: &dyn Store, cursor: &mut ChangeCursor) -> log::Result<bool> {
         let is_complete = store.is_complete().await?;
-        let read = store.bulletins(cursor.back_to()).await?;
-        let round = self.round.lock();
+        let read = store.changed_ids(cursor.back_to()).await?;
+        let subscribers = self.subscribers.lock();
         // A list may have read a commit that Redis then lost, with its entry, before this came to it.
         // Such a loss ends the keeper's term, so the empty entry of a new term is a cause for doubt too.
         match cursor.accept(read).filter(|new| new.iter().all(|it| !it.sessions.is_empty())) {
-            Some(new) => new.iter().flat_map(|it| &it.sessions).for_each(|id| round.tell_of(id)),
-            None => {
-                round.mailboxes.iter().for_each(|(_, it)| it.put(|mail| mail.is_doubtful = true))
+            Some(new) => {
+                new.iter().flat_map(|it| &it.sessions).for_each(|id| subscribers.tell_of(id))
             }
+            None => subscribers
+                .mailboxes
+                .iter()
+                .for_each(|(_, it)| it.put(|mail| mail.is_doubtful = true)),
         }
         Ok(is_complete)
     }
 }
 
-impl Round {
+impl Subscribers {
     fn tell_of(&self, session: &SessionId) {
         let id = session.as_str();
         let numbers =
@@ -173,12 +176,12 @@ impl Round {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        let round = &mut *self.post.round.lock();
-        round.mailboxes.remove(self.number);
+        let subscribers = &mut *self.dispatcher.subscribers.lock();
+        subscribers.mailboxes.remove(self.number);
         for address in self.mailbox.addresses() {
-            let numbers = round.by_address.get_mut(address);
+            let numbers = subscribers.by_address.get_mut(address);
             if numbers.is_some_and(|numbers| numbers.remove(&self.number) && numbers.is_empty()) {
-                round.by_address.remove(address);
+                subscribers.by_address.remove(address);
             }
         }
     }

@@ -23,14 +23,14 @@ const SHORT_LOADS: usize = 128;
 /// How long a new request waits for its turn at a long load.
 const QUEUE_WAIT: Duration = Duration::from_secs(2);
 
-/// Each purpose has a workshop of its own, so that neither uses up the other's limits.
+/// Each purpose has a loader of its own, so that neither uses up the other's limits.
 pub enum Purpose {
     Viewers,
     /// Its loads wait and are never refused. Metrics and traces, which tell what viewers meet, leave them out.
     Index,
 }
 
-pub struct Workshop {
+pub struct FoldLoader {
     pub log: Arc<dyn Log>,
     pub settings: Arc<Settings>,
     pub registry: RwLock<Registry>,
@@ -44,7 +44,7 @@ pub struct Workshop {
     pub(super) foldings: Arc<Turns>,
 }
 
-impl Workshop {
+impl FoldLoader {
     pub fn new(
         log: Arc<dyn Log>,
         settings: Arc<Settings>,

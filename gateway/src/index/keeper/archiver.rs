@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::timetable::{Timetable, WARN_AFTER, retry_after};
 use crate::{
-    archive::{Archive, Extent, Gauge, Holder},
+    archive::{Archive, Blocker, Extent, Usage},
     log::{
         self, EntryId,
         Error::{ArchiveAway, Unreachable, WrongStore},
@@ -36,28 +36,28 @@ pub struct Unarchived {
     pub is_quiet_at: Instant,
 }
 
-pub struct Archivist {
+pub struct Archiver {
     archive: Arc<Archive>,
-    cases: HashMap<SessionId, Case>,
+    logs: HashMap<SessionId, LogState>,
     /// It lacks those that are being moved.
     due: Timetable,
-    moves: JoinSet<(SessionId, Check)>,
+    moves: JoinSet<(SessionId, CheckResult)>,
     _signs_of_life: AbortOnDropHandle<()>,
 }
 
 /// How a check of a log went.
-struct Check {
-    gauge: Gauge,
+struct CheckResult {
+    usage: Usage,
     is_copied: bool,
     /// How much of it was due to move, if any, and whom the rest waits for.
-    moved: log::Result<(Option<Extent>, Option<Holder>)>,
+    moved: log::Result<(Option<Extent>, Option<Blocker>)>,
 }
 
 #[derive(Default)]
-struct Case {
+struct LogState {
     /// As of the last look.
     unarchived: Option<Unarchived>,
-    gauge: Gauge,
+    usage: Usage,
     /// It may have changed since its last check began.
     has_changed: bool,
     /// How many checks in a row had no change before them.
@@ -66,17 +66,17 @@ struct Case {
     is_copied: bool,
     failures: u32,
     /// Whom it waits for, and at how many checks in a row it has.
-    held: Option<(Holder, u32)>,
+    held: Option<(Blocker, u32)>,
     /// When it first fell due, of the tries since the last that went well.
     overdue_since: Option<Instant>,
 }
 
-impl Archivist {
+impl Archiver {
     pub fn new(archive: Arc<Archive>) -> Self {
         let _signs_of_life =
             AbortOnDropHandle::new(tokio::spawn(archive.ownership.clone().give_signs_of_life()));
-        let (cases, due, moves) = Default::default();
-        Self { archive, cases, due, moves, _signs_of_life }
+        let (logs, due, moves) = Default::default();
+        Self { archive, logs, due, moves, _signs_of_life }
     }
 
     /// A log may outgrow Redis faster than a look can fold it, so its size is checked without one.
@@ -87,11 +87,11 @@ impl Archivist {
     /// Takes what a look has found.
     pub fn note(&mut self, session: &SessionId, unarchived: Option<Unarchived>, now: Instant) {
         if let Some(Unarchived { is_quiet_at, last }) = unarchived {
-            let case = self.check_by(session, is_quiet_at.clamp(now, now + SIZE_CHECK), now);
-            case.is_copied &= case.unarchived.is_none_or(|known| known.last == last);
+            let state = self.check_by(session, is_quiet_at.clamp(now, now + SIZE_CHECK), now);
+            state.is_copied &= state.unarchived.is_none_or(|known| known.last == last);
         }
-        if let Some(case) = self.cases.get_mut(session) {
-            case.unarchived = unarchived;
+        if let Some(state) = self.logs.get_mut(session) {
+            state.unarchived = unarchived;
         }
     }
 
@@ -99,94 +99,95 @@ impl Archivist {
     pub fn begin_due(&mut self, now: Instant) {
         while self.moves.len() < MOVES_AT_ONCE
             && let Some((at, session)) = self.due.pop_due(now)
-            && let Some(case) = self.cases.get_mut(&session)
+            && let Some(state) = self.logs.get_mut(&session)
         {
-            let has_changed = std::mem::take(&mut case.has_changed);
-            case.idle_checks = if has_changed { 0 } else { case.idle_checks + 1 };
-            let has_failed = case.failures > 0;
-            let may_be_large = has_changed || case.gauge.is_large || has_failed;
-            case.overdue_since.get_or_insert(at);
-            let quiet = case.unarchived.filter(|it| it.is_quiet_at <= now);
-            let (archive, mut gauge) = (self.archive.clone(), case.gauge);
+            let has_changed = std::mem::take(&mut state.has_changed);
+            state.idle_checks = if has_changed { 0 } else { state.idle_checks + 1 };
+            let has_failed = state.failures > 0;
+            let may_be_large = has_changed || state.usage.is_large || has_failed;
+            state.overdue_since.get_or_insert(at);
+            let quiet = state.unarchived.filter(|it| it.is_quiet_at <= now);
+            let (archive, mut usage) = (self.archive.clone(), state.usage);
             // Any change from here on takes this back.
-            let is_copied = std::mem::replace(&mut case.is_copied, true);
+            let is_copied = std::mem::replace(&mut state.is_copied, true);
             self.moves.spawn(async move {
                 let moved = unless_it_panics(async {
-                    archive.measure_life(&session, &mut gauge).await?;
+                    archive.measure_life(&session, &mut usage).await?;
                     if has_failed {
                         // The store may have taken a commit whose answer was lost, and this lists it.
                         archive.tidy(&session).await?;
                     }
                     if may_be_large {
-                        archive.measure_size(&session, &mut gauge).await?;
+                        archive.measure_size(&session, &mut usage).await?;
                     }
                     let has_come = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
-                    let is_expiring = (has_come(gauge.expiry_nears_at) && !is_copied)
-                        || (has_come(gauge.last_call) && archive.redis.length(&session).await? > 1);
+                    let is_expiring = (has_come(usage.expiry_nears_at) && !is_copied)
+                        || (has_come(usage.last_call) && archive.redis.length(&session).await? > 1);
                     let extent = match quiet {
                         _ if is_expiring => Extent::Expiring,
                         Some(quiet) => Extent::Whole(quiet.last),
-                        None if gauge.is_large => Extent::OldPart,
+                        None if usage.is_large => Extent::OldPart,
                         None => return Ok((None, None)),
                     };
-                    Ok((Some(extent), archive.take_in(&session, extent).await?))
+                    Ok((Some(extent), archive.move_log(&session, extent).await?))
                 });
                 let moved = moved.await;
                 let is_safe = is_copied || matches!(moved, Ok((Some(Extent::Expiring), _)));
-                (session, Check { gauge, is_copied: is_safe, moved })
+                (session, CheckResult { usage, is_copied: is_safe, moved })
             });
         }
     }
 
     /// Waits for a move to end. It gives the session if that should now be looked at.
     pub async fn conclude(&mut self) -> Option<SessionId> {
-        let Some(Ok((session, Check { gauge, is_copied, moved }))) = self.moves.join_next().await
+        let Some(Ok((session, CheckResult { usage, is_copied, moved }))) =
+            self.moves.join_next().await
         else {
             return std::future::pending().await;
         };
-        let (now, case) = (Instant::now(), self.cases.get_mut(&session)?);
-        (case.gauge, case.is_copied) = (gauge, case.is_copied && is_copied);
+        let (now, state) = (Instant::now(), self.logs.get_mut(&session)?);
+        (state.usage, state.is_copied) = (usage, state.is_copied && is_copied);
         let is_whole = |it: &mut Unarchived| match moved {
             Ok((Some(Extent::Whole(last)), None)) => last == it.last,
-            Ok((Some(Extent::Expiring), None)) => !case.has_changed,
+            Ok((Some(Extent::Expiring), None)) => !state.has_changed,
             _ => false,
         };
-        let is_whole = case.unarchived.take_if(is_whole).is_some();
+        let is_whole = state.unarchived.take_if(is_whole).is_some();
         let next = match moved {
-            Ok((extent, holder)) => {
-                (case.failures, case.overdue_since) = (0, None);
-                if extent.is_some() && holder.is_none() {
-                    case.gauge = gauge.after_move();
+            Ok((extent, blocker)) => {
+                (state.failures, state.overdue_since) = (0, None);
+                if extent.is_some() && blocker.is_none() {
+                    state.usage = usage.after_move();
                 }
-                let holds = case.held.map_or(0, |(_, holds)| holds);
-                case.held = holder.map(|holder| (holder, holds + 1));
+                let holds = state.held.map_or(0, |(_, holds)| holds);
+                state.held = blocker.map(|blocker| (blocker, holds + 1));
                 // Redis does not signal that a group has read on, or that a run has died.
-                let due = match holder {
+                let due = match blocker {
                     Some(_) => Some(now + retry_after(FIRST_RETRY, holds)),
-                    None => case.unarchived.map(|it| it.is_quiet_at.max(now)),
+                    None => state.unarchived.map(|it| it.is_quiet_at.max(now)),
                 };
-                let expiry = gauge.expiry_nears_at.filter(|_| !case.is_copied);
-                let last_call = gauge.last_call.map(|at| at.max(now + LAST_CALLS));
+                let expiry = usage.expiry_nears_at.filter(|_| !state.is_copied);
+                let last_call = usage.last_call.map(|at| at.max(now + LAST_CALLS));
                 let pace = self.archive.pace_of_expiry_checks().filter(|_| due.is_some());
-                let pace = pace.map(|first| retry_after(first, case.idle_checks));
-                let check = case.has_changed.then_some(SIZE_CHECK).or(pace).map(|it| now + it);
+                let pace = pace.map(|first| retry_after(first, state.idle_checks));
+                let check = state.has_changed.then_some(SIZE_CHECK).or(pace).map(|it| now + it);
                 [due, expiry, last_call, check].into_iter().flatten().min()
             }
             Err(error) => {
-                case.failures += 1;
+                state.failures += 1;
                 // The link and the store have said so already.
                 let is_news = !matches!(error, Unreachable | ArchiveAway | WrongStore(_));
-                if is_news && case.failures == WARN_AFTER {
+                if is_news && state.failures == WARN_AFTER {
                     tracing::warn!(%session, "cannot archive a log, and will keep trying: {error}");
                 }
                 // The last tries for a log that will expire must not be a minute apart.
-                let most = gauge.expiry_nears_at.map(|at| at.max(now + SIZE_CHECK));
-                most.into_iter().chain([now + retry_after(FIRST_RETRY, case.failures - 1)]).min()
+                let most = usage.expiry_nears_at.map(|at| at.max(now + SIZE_CHECK));
+                most.into_iter().chain([now + retry_after(FIRST_RETRY, state.failures - 1)]).min()
             }
         };
         match next {
             Some(next) => self.due.plan(session.clone(), next),
-            None => _ = self.cases.remove(&session),
+            None => _ = self.logs.remove(&session),
         }
         self.begin_due(now);
         is_whole.then_some(session)
@@ -194,41 +195,41 @@ impl Archivist {
 
     /// How many logs wait for a consumer group.
     pub fn held(&self) -> usize {
-        self.cases.values().filter(|it| matches!(it.held, Some((Holder::ConsumerGroup, _)))).count()
+        self.logs.values().filter(|it| matches!(it.held, Some((Blocker::ConsumerGroup, _)))).count()
     }
 
     /// How long the most overdue log has waited to be moved.
     pub fn lag(&self, now: Instant) -> Duration {
         let since = self
-            .cases
+            .logs
             .iter()
-            .filter_map(|(session, case)| case.overdue_since.or_else(|| self.due.get(session)))
+            .filter_map(|(session, state)| state.overdue_since.or_else(|| self.due.get(session)))
             .min();
         since.map_or(Duration::ZERO, |since| now - since)
     }
 
     /// A move that has failed keeps its time, and one that is under way is planned when it ends. A log's
     /// first check is at once, since its time to live may be short.
-    fn check_by(&mut self, session: &SessionId, at: Instant, now: Instant) -> &mut Case {
-        match self.cases.entry(session.clone()) {
+    fn check_by(&mut self, session: &SessionId, at: Instant, now: Instant) -> &mut LogState {
+        match self.logs.entry(session.clone()) {
             Entry::Vacant(entry) => {
                 self.due.plan(session.clone(), now);
-                entry.insert(Case { has_changed: true, ..Case::default() })
+                entry.insert(LogState { has_changed: true, ..LogState::default() })
             }
             Entry::Occupied(entry) => {
-                let case = entry.into_mut();
-                case.has_changed = true;
-                if case.failures == 0 && self.due.get(session).is_some() {
+                let state = entry.into_mut();
+                state.has_changed = true;
+                if state.failures == 0 && self.due.get(session).is_some() {
                     self.due.plan(session.clone(), at);
                 }
-                case
+                state
             }
         }
     }
 }
 
 /// A move that was cut off after its commit would leave the catalog behind, and readers untold.
-impl Drop for Archivist {
+impl Drop for Archiver {
     fn drop(&mut self) {
         self.moves.detach_all();
     }

@@ -2,30 +2,30 @@
 
 use std::{any::Any, sync::Arc};
 
-use super::{Access, EntryId, Head, Lines, Result, Sifting, Streams, Verbatim};
+use super::{Access, EntryId, ErasureState, Head, Lines, RawEntry, Result, Streams};
 use crate::session_id::SessionId;
 
 /// Each read brings it up to date, so that the next need not ask the archive's store again. It is
 /// only good for one session.
 #[derive(Clone, Default)]
-pub struct Bearings {
+pub struct ReadState {
     /// `None` if no part of the log is in an archive.
     pub archived: Option<Archived>,
     /// What [`Log::archive_version`](super::Log::archive_version) was.
     pub version: u64,
     /// The last entry that was read from the archive, with which the next read will begin.
-    pub last_read: Option<Box<Verbatim>>,
+    pub last_read: Option<Box<RawEntry>>,
     /// What follows that entry in its segment.
     pub unread: Lines,
     /// A read that needs a large segment gives [`Error::Deferred`](super::Error::Deferred), so that
     /// its reader can first wait for a turn.
     pub defers_large_reads: bool,
-    pub sifting: Sifting,
+    pub erased: ErasureState,
     /// The rest, which only the log itself understands.
     pub notes: Option<Arc<dyn Any + Send + Sync>>,
 }
 
-impl Bearings {
+impl ReadState {
     /// [`Streams::head`] for the whole log, archive included.
     pub async fn head(
         &self,
@@ -35,7 +35,7 @@ impl Bearings {
     ) -> Result<Head> {
         match self.archived {
             Some(archived) => Ok(archived.head),
-            None => Ok(self.sifting.head(log.head(session, access).await?)),
+            None => Ok(self.erased.head(log.head(session, access).await?)),
         }
     }
 

@@ -1,5 +1,5 @@
 //! A session's viewers, and the sending of their frames. Those with one selection and cadence share a
-//! lane, and so are due together and share a frame.
+//! group, and so are due together and share a frame.
 
 use std::time::{Duration, Instant};
 
@@ -25,18 +25,18 @@ const WRITES_FOR_A_THREAD: usize = 1024;
 const PLAUSIBLE_LAG_MILLIS: u64 = 10 * 60 * 1000;
 
 #[derive(Default)]
-pub(super) struct Audience {
-    lanes: Vec<Lane>,
+pub(super) struct Viewers {
+    groups: Vec<ViewerGroup>,
 }
 
-struct Lane {
+struct ViewerGroup {
     selection: Selection,
     cadence: Cadence,
-    /// The fold's revision when the lane was last due.
+    /// The fold's revision when the group was last due.
     revision: u64,
     /// When the oldest unsent change was logged.
     logged: Option<u64>,
-    /// Those who have had the lane's last frame, and those who may be owed something.
+    /// Those who have had the group's last frame, and those who may be owed something.
     served: Vec<Member>,
     owed: Vec<Member>,
 }
@@ -51,7 +51,7 @@ pub(super) struct Member {
 }
 
 /// What frames are made from.
-pub(super) struct Source<'a> {
+pub(super) struct FrameInputs<'a> {
     pub fold: &'a mut Fold,
     pub generation: u64,
     pub replaced_because: Reason,
@@ -72,7 +72,7 @@ struct Built {
 type NextEvent = Option<Event>;
 type Delivery = (Outlet, Event);
 
-impl Audience {
+impl Viewers {
     pub fn join(
         &mut self,
         selection: Selection,
@@ -80,11 +80,12 @@ impl Audience {
         revision: u64,
         member: Member,
     ) {
-        let fits =
-            |lane: &&mut Lane| lane.selection == selection && lane.cadence.interval == interval;
-        match self.lanes.iter_mut().find(fits) {
-            Some(lane) => lane.owed.push(member),
-            None => self.lanes.push(Lane {
+        let fits = |group: &&mut ViewerGroup| {
+            group.selection == selection && group.cadence.interval == interval
+        };
+        match self.groups.iter_mut().find(fits) {
+            Some(group) => group.owed.push(member),
+            None => self.groups.push(ViewerGroup {
                 selection,
                 cadence: Cadence::new(interval),
                 revision,
@@ -97,41 +98,41 @@ impl Audience {
 
     /// Forgets viewers who have gone, once that is worth a look at each. Says whether it was.
     pub fn sweep(&mut self, gone: usize) -> bool {
-        let all = || self.lanes.iter().map(Lane::len).sum();
+        let all = || self.groups.iter().map(ViewerGroup::len).sum();
         let is_worth_it = gone > 0 && gone * 4 >= all();
         if is_worth_it {
-            self.lanes.retain_mut(|lane| {
-                lane.served.retain(|member| !member.outlet.is_closed());
-                lane.owed.retain(|member| !member.outlet.is_closed());
-                lane.len() > 0
+            self.groups.retain_mut(|group| {
+                group.served.retain(|member| !member.outlet.is_closed());
+                group.owed.retain(|member| !member.outlet.is_closed());
+                group.len() > 0
             });
         }
         is_worth_it
     }
 
     pub fn fastest_cadence(&self) -> Option<Duration> {
-        self.lanes.iter().map(|lane| lane.cadence.interval).min()
+        self.groups.iter().map(|group| group.cadence.interval).min()
     }
 
     /// Starts over on a new fold.
     pub fn restart(&mut self, revision: u64) {
-        self.lanes.iter_mut().for_each(|lane| (lane.revision, lane.logged) = (revision, None));
+        self.groups.iter_mut().for_each(|group| (group.revision, group.logged) = (revision, None));
         self.owe_all();
     }
 
     /// For news that is not in the fold.
     pub fn owe_all(&mut self) {
-        self.lanes.iter_mut().for_each(|lane| lane.owed.append(&mut lane.served));
+        self.groups.iter_mut().for_each(|group| group.owed.append(&mut group.served));
     }
 
     /// Sends everybody off to come again.
     pub fn dismiss(&mut self) {
         let members =
-            self.lanes.drain(..).flat_map(|lane| lane.served.into_iter().chain(lane.owed));
+            self.groups.drain(..).flat_map(|group| group.served.into_iter().chain(group.owed));
         members.for_each(|member| member.outlet.end(&End::new(EndReason::Unavailable, None)));
     }
 
-    /// Marks the lanes that are due as owed a frame, and says when the next will be. `logged` is the
+    /// Marks the groups that are due as owed a frame, and says when the next will be. `logged` is the
     /// time in the id of the first entry folded since the last call.
     pub fn release(
         &mut self,
@@ -139,22 +140,23 @@ impl Audience {
         moment: Moment,
         logged: Option<u64>,
     ) -> Option<Instant> {
-        self.lanes.iter_mut().filter_map(|lane| lane.release(fold, moment, logged)).min()
+        self.groups.iter_mut().filter_map(|group| group.release(fold, moment, logged)).min()
     }
 
     /// Sends what is owed to those who have room for it.
-    pub fn serve(&mut self, source: &mut Source, now: Instant) -> Result<(), Heavy> {
-        let owed = self.lanes.iter().map(|lane| lane.owed.len()).sum();
-        source.thread.allow(Task::Write(owed))?;
+    pub fn serve(&mut self, inputs: &mut FrameInputs, now: Instant) -> Result<(), Heavy> {
+        let owed = self.groups.iter().map(|group| group.owed.len()).sum();
+        inputs.thread.allow(Task::Write(owed))?;
         let mut deliveries = Vec::with_capacity(owed);
-        let served = self.lanes.iter_mut().try_for_each(|lane| lane.serve(source, &mut deliveries));
-        self.lanes.retain(|lane| lane.len() > 0);
-        deliver(&deliveries, source.resources.threads, now);
+        let served =
+            self.groups.iter_mut().try_for_each(|group| group.serve(inputs, &mut deliveries));
+        self.groups.retain(|group| group.len() > 0);
+        deliver(&deliveries, inputs.resources.threads, now);
         served
     }
 }
 
-impl Lane {
+impl ViewerGroup {
     fn len(&self) -> usize {
         self.served.len() + self.owed.len()
     }
@@ -174,7 +176,11 @@ impl Lane {
         None
     }
 
-    fn serve(&mut self, source: &mut Source, deliveries: &mut Vec<Delivery>) -> Result<(), Heavy> {
+    fn serve(
+        &mut self,
+        inputs: &mut FrameInputs,
+        deliveries: &mut Vec<Delivery>,
+    ) -> Result<(), Heavy> {
         let (mut built, mut next) = (None, 0);
         let has_company = self.owed.len() > 1;
         while let Some(member) = self.owed.get_mut(next) {
@@ -183,10 +189,10 @@ impl Lane {
                 Room::Closed => drop(self.owed.swap_remove(next)),
                 Room::Free => {
                     let event = match has_company {
-                        true => member.shared_event(source, &mut built)?,
-                        false => member.next_event(source)?,
+                        true => member.shared_event(inputs, &mut built)?,
+                        false => member.next_event(inputs)?,
                     };
-                    member.take(event, source, deliveries);
+                    member.take(event, inputs, deliveries);
                     self.served.push(self.owed.swap_remove(next));
                 }
             }
@@ -198,7 +204,7 @@ impl Lane {
 impl Member {
     fn shared_event(
         &mut self,
-        source: &mut Source,
+        inputs: &mut FrameInputs,
         last: &mut Option<Built>,
     ) -> Result<NextEvent, Heavy> {
         if let Some(built) = last
@@ -209,35 +215,35 @@ impl Member {
             return Ok(built.event.clone());
         }
         let (generation, before) = (self.generation, self.viewer.clone());
-        let event = self.next_event(source)?;
+        let event = self.next_event(inputs)?;
         Ok(last
             .insert(Built { generation, before, after: self.viewer.clone(), event })
             .event
             .clone())
     }
 
-    fn take(&mut self, event: NextEvent, source: &Source, deliveries: &mut Vec<Delivery>) {
+    fn take(&mut self, event: NextEvent, inputs: &FrameInputs, deliveries: &mut Vec<Delivery>) {
         let is_snapshot =
-            std::mem::replace(&mut self.generation, source.generation) != source.generation;
+            std::mem::replace(&mut self.generation, inputs.generation) != inputs.generation;
         match event.map(|event| self.outlet.reserve(event)) {
             // Viewers' snapshots may all differ, and would fill the budget if they waited for the last.
             Some(Ok(event)) if is_snapshot => self.outlet.send(&event, Instant::now()),
             Some(Ok(event)) => deliveries.push((self.outlet.clone(), event)),
             Some(Err(_)) | None => {}
         }
-        if std::mem::replace(&mut self.health, source.ping.log) != source.ping.log {
-            deliveries.push((self.outlet.clone(), Event::ping(source.ping)));
+        if std::mem::replace(&mut self.health, inputs.ping.log) != inputs.ping.log {
+            deliveries.push((self.outlet.clone(), Event::ping(inputs.ping)));
         }
     }
 
-    fn next_event(&mut self, source: &mut Source) -> Result<NextEvent, Heavy> {
-        let frame = if self.generation == source.generation {
-            source.thread.poll(&mut self.viewer, source.fold)?
+    fn next_event(&mut self, inputs: &mut FrameInputs) -> Result<NextEvent, Heavy> {
+        let frame = if self.generation == inputs.generation {
+            inputs.thread.poll(&mut self.viewer, inputs.fold)?
         } else {
-            source.thread.allow(Task::Snapshot)?;
-            Some(self.viewer.rejoin(source.fold, source.replaced_because))
+            inputs.thread.allow(Task::Snapshot)?;
+            Some(self.viewer.rejoin(inputs.fold, inputs.replaced_because))
         };
-        Ok(frame.map(|frame| Event::frame(&frame, &source.resources.responses)))
+        Ok(frame.map(|frame| Event::frame(&frame, &inputs.resources.responses)))
     }
 }
 

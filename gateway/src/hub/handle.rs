@@ -13,16 +13,16 @@ use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
-    audience::Member,
-    message::{Errand, Inbox, Message, News, Request},
+    message::{Inbox, Message, News, Request, SessionJob},
     resources::{RENDERING_KIB, Resources},
-    session::{Lobby, Session},
+    session::{Session, SessionShared},
+    viewers::Member,
 };
 use crate::{
     budget::{Hold, Holder, Share, Turn},
     log,
     offload::offload_if,
-    outlet::{Event, Outlet, Supply, Unsent},
+    outlet::{Event, FrameSource, Outlet, ResponseBody},
     refusal::Refusal,
     session_id::SessionId,
     telemetry::METRICS,
@@ -39,15 +39,15 @@ pub struct ViewQuery {
 }
 
 /// Keeps a session resident, and the replica from stopping.
-pub struct Visit {
-    pub(super) lobby: Arc<Lobby>,
+pub struct SessionHandle {
+    pub(super) shared: Arc<SessionShared>,
     resources: Arc<Resources>,
     _memory: Hold,
-    visitor: Visitor,
+    registration: Registration,
 }
 
 /// Leaves when it is dropped, even if that is before the shard has answered.
-pub(super) struct Visitor {
+pub(super) struct Registration {
     pub id: SessionId,
     pub user: User,
     pub shard: Inbox,
@@ -65,19 +65,19 @@ pub(super) struct Opened {
     pub unclaimed: u64,
 }
 
-impl Visit {
+impl SessionHandle {
     pub(super) async fn begin(
         resources: Arc<Resources>,
-        visitor: Visitor,
+        registration: Registration,
         cursor: Option<&str>,
         holder: Holder,
     ) -> Result<Self, Refusal> {
         let (reply, replied) = oneshot::channel();
         let request =
             Request { cursor: cursor.map(Into::into), span: tracing::Span::current(), reply };
-        let _ = visitor.shard.send(Message::Arrive(visitor.id.clone(), holder, request));
-        let (lobby, _memory) = replied.await.map_err(|_| log::Error::Unreachable)??;
-        Ok(Self { lobby, resources, _memory, visitor })
+        let _ = registration.shard.send(Message::Arrive(registration.id.clone(), holder, request));
+        let (shared, _memory) = replied.await.map_err(|_| log::Error::Unreachable)??;
+        Ok(Self { shared, resources, _memory, registration })
     }
 
     /// A snapshot as a body. `wrap` is given it, and the count of unclaimed events.
@@ -85,7 +85,7 @@ impl Visit {
         &self,
         query: &ViewQuery,
         wrap: fn(&Frame, u64) -> Vec<u8>,
-    ) -> Result<Unsent, Refusal> {
+    ) -> Result<ResponseBody, Refusal> {
         let (query, user) = (ViewQuery { cursor: None, ..query.clone() }, self.user());
         let encode = move |opened: Opened, resources: &Resources| {
             resources.responses.response(wrap(&opened.frame, opened.unclaimed), user)
@@ -94,7 +94,11 @@ impl Visit {
     }
 
     /// One node as a line of JSON, if there is such a node.
-    pub async fn node(&self, key: String, selection: Selection) -> Result<Option<Unsent>, Refusal> {
+    pub async fn node(
+        &self,
+        key: String,
+        selection: Selection,
+    ) -> Result<Option<ResponseBody>, Refusal> {
         let (turn, resources, user) = (self.turn().await?, self.resources.clone(), self.user());
         let node = self.render(move |fold, _| fold.node(&key, selection)).await?;
         let encode = move || {
@@ -140,20 +144,19 @@ impl Visit {
     }
 
     async fn turn(&self) -> Result<Rendering, Refusal> {
-        let Some(bytes) = self.lobby.status.lock().large_bytes else { return Ok(Rendering(None)) };
+        let Some(bytes) = self.shared.status.lock().large_bytes else { return Ok(Rendering(None)) };
         let (user, kib) = (self.user(), (bytes >> 10).clamp(256, RENDERING_KIB));
         let turns = async {
-            let in_session = self.lobby.renderings.take(user, kib).await;
+            let in_session = self.shared.renderings.take(user, kib).await;
             [in_session, self.resources.renderings.take(user, kib).await]
         };
         // Boxed, or every view would carry the room for the wait.
-        let turns =
-            Box::pin(timeout(self.resources.workshop.settings.request_timeout, turns)).await;
+        let turns = Box::pin(timeout(self.resources.loader.settings.request_timeout, turns)).await;
         Ok(Rendering(Some(Arc::new(turns.map_err(|_| Refusal::Renderings)?))))
     }
 
     fn user(&self) -> User {
-        self.visitor.user
+        self.registration.user
     }
 
     /// `work` is given the fold and its generation.
@@ -176,12 +179,12 @@ impl Visit {
                 let _ = reply.send(work(session));
             }
         });
-        self.tell(News::Errand(Errand { run, renders }));
+        self.tell(News::Job(SessionJob { run, renders }));
         Ok(replied.await.ok().flatten().ok_or(log::Error::Unreachable)?)
     }
 
     pub(super) fn tell(&self, news: News) {
-        self.visitor.tell(news);
+        self.registration.tell(news);
     }
 }
 
@@ -197,13 +200,13 @@ impl Rendering {
     }
 }
 
-impl Visitor {
+impl Registration {
     fn tell(&self, news: News) {
         let _ = self.shard.send(Message::One(self.id.clone(), news));
     }
 }
 
-impl Drop for Visitor {
+impl Drop for Registration {
     fn drop(&mut self) {
         self.tell(News::Leave);
     }
@@ -237,33 +240,33 @@ impl Drop for ViewerPermit {
 /// The session forgets it once it has been dropped and its outlet is closed.
 pub struct SessionWatch {
     _permits: (ViewerPermit, Share),
-    visit: Visit,
+    handle: SessionHandle,
 }
 
 impl SessionWatch {
     pub(super) async fn take(
-        visit: Visit,
+        handle: SessionHandle,
         permit: ViewerPermit,
         query: ViewQuery,
         outlet: Outlet,
         holder: Holder,
     ) -> Result<Self, Refusal> {
-        let (in_session, reserver) = (visit.lobby.viewers.take(holder, 1)?, outlet.clone());
+        let (in_session, reserver) = (handle.shared.viewers.take(holder, 1)?, outlet.clone());
         let encode = move |opened: Opened, resources: &Resources| {
             let first = reserver.reserve(Event::frame(&opened.frame, &resources.responses))?;
             Ok((first, opened.viewer, opened.generation))
         };
-        let (first, viewer, generation) = visit.open(&query, encode).await?;
-        let watch = Self { _permits: (permit.used(), in_session), visit };
+        let (first, viewer, generation) = handle.open(&query, encode).await?;
+        let watch = Self { _permits: (permit.used(), in_session), handle };
         let ping = watch.ping();
         [first, Event::ping(ping)].iter().for_each(|event| outlet.send(event, Instant::now()));
 
         let member = Member { viewer, generation, health: ping.log, outlet };
         watch
-            .visit
+            .handle
             .ask(false, move |session| {
                 let revision = session.fold.as_ref()?.revision();
-                session.audience.join(query.selection, query.cadence, revision, member);
+                session.viewers.join(query.selection, query.cadence, revision, member);
                 Some(())
             })
             .await?;
@@ -271,18 +274,18 @@ impl SessionWatch {
     }
 }
 
-impl Supply for SessionWatch {
+impl FrameSource for SessionWatch {
     fn ping(&self) -> Ping {
-        self.visit.lobby.ping()
+        self.handle.shared.ping()
     }
 
     fn wake(&self) {
-        self.visit.tell(News::Room);
+        self.handle.tell(News::Room);
     }
 }
 
 impl Drop for SessionWatch {
     fn drop(&mut self) {
-        self.visit.lobby.gone.fetch_add(1, Relaxed);
+        self.handle.shared.gone.fetch_add(1, Relaxed);
     }
 }

@@ -14,19 +14,19 @@ use foldgate_projection::{
 use tracing::{Instrument, Span};
 
 use super::{
-    message::{Errand, Fetched, Inbox, Message, News, Place, Request, Worked},
+    message::{Fetched, Inbox, Message, News, Request, RunnerKey, SessionJob, WorkResult},
     resources::Resources,
     schedule::{Moment, Rules, Schedule, Step},
-    session::{Lobby, Publishing, Session},
+    session::{Publishing, Session, SessionShared},
 };
 use crate::{
-    budget::{Hold, Holder, Joint},
+    budget::{Hold, Holder, JointShare},
     folding::{
-        Batch, Charge, Check, Loaded, Read, Reader, SESSION_OVERHEAD, Task, Thread, Work,
-        checkpoints, load,
+        Batch, Check, Loaded, LogReader, MeasuredFold, MemoryReservation, Read, SESSION_OVERHEAD,
+        Task, Thread, checkpoints, load,
     },
     log::{self, Access, BatchedPage, PageSize, Tail, unless_it_panics},
-    offload::aside,
+    offload::spawn_background,
     refusal::Refusal,
     session_id::SessionId,
 };
@@ -34,29 +34,29 @@ use crate::{
 /// The only read that goes in a batch.
 const BATCHED: Read = Read { access: Access::Poll, check: Check::LastEntry };
 
-/// What a resident uses of its shard.
-pub(super) struct Home {
+/// What a runner uses of its shard.
+pub(super) struct ShardContext {
     pub resources: Arc<Resources>,
     pub rules: Rules,
     pub inbox: Inbox,
     /// The reads for the next batch. `None` if the log has no batches.
-    pub batch: Option<VecDeque<(Place, Tail)>>,
+    pub batch: Option<VecDeque<(RunnerKey, Tail)>>,
 }
 
-pub(super) struct Resident {
+pub(super) struct SessionRunner {
     pub id: SessionId,
     /// The earliest time that the shard will call it.
     pub alarm: Option<Instant>,
-    place: Place,
+    key: RunnerKey,
     schedule: Schedule,
     /// `None` while it is lent out. Nothing else is done for it then.
     session: Option<Box<Session>>,
-    reader: Reader,
+    reader: LogReader,
     /// When the session had last been erased, as of its last load.
     erased_at: Option<u64>,
-    lobby: Arc<Lobby>,
+    shared: Arc<SessionShared>,
     requests: VecDeque<(Request, Hold)>,
-    errands: Vec<Errand>,
+    jobs: Vec<SessionJob>,
     /// What has come from the log, until the session is here to take it.
     arrival: Option<Arrival>,
     failure: Option<Refusal>,
@@ -72,23 +72,23 @@ pub(super) enum Pause {
     Evicted,
 }
 
-impl Resident {
-    pub fn new(id: SessionId, place: Place, home: &Home) -> Self {
-        let (workshop, inbox, session) = (&home.resources.workshop, home.inbox.clone(), id.clone());
+impl SessionRunner {
+    pub fn new(id: SessionId, key: RunnerKey, shard: &ShardContext) -> Self {
+        let (loader, inbox, session) = (&shard.resources.loader, shard.inbox.clone(), id.clone());
         let give_up = move || _ = inbox.send(Message::One(session.clone(), News::StopLingering));
-        let lobby = Lobby::new(&workshop.settings, Joint::new(&workshop.memory, give_up));
-        let charge = Charge::new(&lobby.memory, SESSION_OVERHEAD);
+        let shared = SessionShared::new(&loader.settings, JointShare::new(&loader.memory, give_up));
+        let memory = MemoryReservation::new(&shared.memory, SESSION_OVERHEAD);
         Self {
             id,
             alarm: None,
-            place,
+            key,
             schedule: Schedule::new(Instant::now()),
-            session: Some(Box::new(Session::new(lobby.clone(), charge))),
-            reader: Reader::default(),
+            session: Some(Box::new(Session::new(shared.clone(), memory))),
+            reader: LogReader::default(),
             erased_at: None,
-            lobby,
+            shared,
             requests: VecDeque::new(),
-            errands: Vec::new(),
+            jobs: Vec::new(),
             arrival: None,
             failure: None,
         }
@@ -97,7 +97,7 @@ impl Resident {
     pub fn arrive(&mut self, holder: Holder, request: Request) {
         // Most sessions never have two at once, and there may be very many sessions.
         self.requests.reserve_exact(usize::from(self.requests.is_empty()));
-        self.requests.push_back((request, self.lobby.memory.hold(holder)));
+        self.requests.push_back((request, self.shared.memory.hold(holder)));
         self.schedule.arrive();
     }
 
@@ -106,12 +106,12 @@ impl Resident {
             News::Leave => {
                 self.schedule.leave(Instant::now());
                 self.schedule.nudge();
-                if self.lobby.memory.is_given_up() {
+                if self.shared.memory.is_given_up() {
                     self.schedule.stop_lingering();
                 }
             }
             News::Room => self.schedule.nudge(),
-            News::Errand(errand) => self.errands.push(errand),
+            News::Job(job) => self.jobs.push(job),
             News::Changed => self.schedule.signal(),
             News::Moved => self.schedule.moved(),
             News::Doubt => self.schedule.doubt(),
@@ -121,10 +121,10 @@ impl Resident {
     }
 
     /// Its part of a batch. If that leaves any doubt, the log is read again by itself.
-    pub fn take_page(&mut self, page: BatchedPage, home: &Home) {
+    pub fn take_page(&mut self, page: BatchedPage, shard: &ShardContext) {
         match page.and_then(|page| self.reader.accept(page).ok_or(BATCHED.access)) {
             Ok(batch) => self.arrival = Some(Arrival::Batch(batch)),
-            Err(access) => self.read_alone(Read { access, ..BATCHED }, home),
+            Err(access) => self.read_alone(Read { access, ..BATCHED }, shard),
         }
     }
 
@@ -132,13 +132,13 @@ impl Resident {
         self.arrival = Some(Arrival::Fetched(fetched));
     }
 
-    pub fn take_back(&mut self, session: Box<Session>, worked: Worked, home: &Home) {
+    pub fn take_back(&mut self, session: Box<Session>, result: WorkResult, shard: &ShardContext) {
         self.session = Some(session);
-        self.report(worked, Instant::now(), home);
+        self.report(result, Instant::now(), shard);
     }
 
     /// Takes steps until it has to wait.
-    pub fn advance(&mut self, home: &mut Home) -> Pause {
+    pub fn advance(&mut self, shard: &mut ShardContext) -> Pause {
         let now = Instant::now();
         while let Some(mut session) = self.session.take() {
             match self.arrival.take() {
@@ -146,20 +146,20 @@ impl Resident {
                 Some(Arrival::Fetched(fetched)) => self.conclude(&mut session, *fetched, now),
                 None => {}
             }
-            let step = self.schedule.next(now, &home.rules);
+            let step = self.schedule.next(now, &shard.rules);
             self.session = Some(session);
             match step {
-                Step::Load(reason) => self.load(reason, home),
-                Step::Read(read) => self.read(read, home),
-                Step::Publish { at_end, moment } => self.publish(at_end, moment, home),
+                Step::Load(reason) => self.load(reason, shard),
+                Step::Read(read) => self.read(read, shard),
+                Step::Publish { at_end, moment } => self.publish(at_end, moment, shard),
                 Step::Answer(count) => self.answer(count),
-                Step::Save => self.save(home),
+                Step::Save => self.save(shard),
                 Step::Evict => {
                     self.session.iter_mut().for_each(|session| session.close());
                     return Pause::Evicted;
                 }
-                Step::Wait(until) if self.errands.is_empty() => return Pause::Until(until),
-                Step::Wait(_) => self.run_errands(now, home),
+                Step::Wait(until) if self.jobs.is_empty() => return Pause::Until(until),
+                Step::Wait(_) => self.run_jobs(now, shard),
             }
         }
         Pause::Until(None)
@@ -167,58 +167,55 @@ impl Resident {
 }
 
 /// The steps that wait for the log.
-impl Resident {
-    fn load(&mut self, reason: Reason, home: &Home) {
+impl SessionRunner {
+    fn load(&mut self, reason: Reason, shard: &ShardContext) {
         let (resources, id, reader) =
-            (home.resources.clone(), self.id.clone(), self.reader.clone());
+            (shard.resources.clone(), self.id.clone(), self.reader.clone());
         let span =
             self.requests.front().map_or_else(Span::none, |(request, _)| request.span.clone());
-        let memory = self.lobby.memory.clone();
-        self.fetch(home, async move {
+        let memory = self.shared.memory.clone();
+        self.fetch(shard, async move {
             let loaded = unless_it_panics(
-                load(&resources.workshop, &id, reason, &reader, &memory).instrument(span),
+                load(&resources.loader, &id, reason, &reader, &memory).instrument(span),
             );
             Fetched::Loaded(reason, loaded.await)
         });
     }
 
-    fn read(&mut self, read: Read, home: &mut Home) {
+    fn read(&mut self, read: Read, shard: &mut ShardContext) {
         if read == BATCHED
-            && let Some(batch) = &mut home.batch
+            && let Some(batch) = &mut shard.batch
             && let Some(tail) = self.reader.tail(&self.id, PageSize::BLIND)
         {
-            batch.push_back((self.place, tail));
+            batch.push_back((self.key, tail));
         } else {
-            self.read_alone(read, home);
+            self.read_alone(read, shard);
         }
     }
 
-    fn read_alone(&mut self, read: Read, home: &Home) {
-        let (log, id, mut reader) = (
-            home.resources.workshop.log.clone(),
-            self.id.clone(),
-            std::mem::take(&mut self.reader),
-        );
-        self.fetch(home, async move {
+    fn read_alone(&mut self, read: Read, shard: &ShardContext) {
+        let (log, id, mut reader) =
+            (shard.resources.loader.log.clone(), self.id.clone(), std::mem::take(&mut self.reader));
+        self.fetch(shard, async move {
             let batch = unless_it_panics(reader.next(&*log, &id, read)).await;
             Fetched::Read(reader, batch)
         });
     }
 
-    fn fetch(&self, home: &Home, fetch: impl Future<Output = Fetched> + Send + 'static) {
-        let (inbox, place) = (home.inbox.clone(), self.place);
-        tokio::spawn(async move { _ = inbox.send(Message::Fetched(place, Box::new(fetch.await))) });
+    fn fetch(&self, shard: &ShardContext, fetch: impl Future<Output = Fetched> + Send + 'static) {
+        let (inbox, key) = (shard.inbox.clone(), self.key);
+        tokio::spawn(async move { _ = inbox.send(Message::Fetched(key, Box::new(fetch.await))) });
     }
 
     fn conclude(&mut self, session: &mut Session, fetched: Fetched, now: Instant) {
         match fetched {
             Fetched::Loaded(reason, Ok(Some(Loaded { work, reader, saving }))) => {
-                let Work { fold, charge } = work.into_inner();
+                let MeasuredFold { fold, memory } = work.into_inner();
                 let before = std::mem::replace(&mut self.erased_at, reader.erased_at());
                 let is_erased = reason != Reason::Open && before < self.erased_at;
                 let reason = if is_erased { Reason::Erased } else { reason };
-                session.replace_fold(fold, charge, reason, reader.last_time());
-                self.lobby.memory.share.settle();
+                session.replace_fold(fold, memory, reason, reader.last_time());
+                self.shared.memory.share.settle();
                 self.reader = reader;
                 self.schedule.loaded(now, saving);
             }
@@ -263,44 +260,44 @@ impl Resident {
     fn answer(&mut self, count: usize) {
         let failure = self.failure.take();
         for (request, hold) in self.requests.drain(..count) {
-            let answer = failure.clone().map_or_else(|| Ok((self.lobby.clone(), hold)), Err);
+            let answer = failure.clone().map_or_else(|| Ok((self.shared.clone(), hold)), Err);
             let _ = request.reply.send(answer);
         }
     }
 }
 
 /// The steps that work on the session.
-impl Resident {
-    fn publish(&mut self, at_end: Option<usize>, moment: Moment, home: &Home) {
+impl SessionRunner {
+    fn publish(&mut self, at_end: Option<usize>, moment: Moment, shard: &ShardContext) {
         let cursors = |count| {
             self.requests.range(..count).filter_map(|(request, _)| request.cursor.clone()).collect()
         };
         let job = Publishing { moment, cursors: at_end.map(cursors) };
-        self.work(moment.now, home, move |session, resources, thread| {
-            session.publish(&job, resources, thread).map(Worked::Published)
+        self.work(moment.now, shard, move |session, resources, thread| {
+            session.publish(&job, resources, thread).map(WorkResult::Published)
         });
     }
 
-    fn save(&mut self, home: &Home) {
+    fn save(&mut self, shard: &ShardContext) {
         let (id, reader) = (self.id.clone(), self.reader.clone());
-        self.work(Instant::now(), home, move |session, resources, thread| {
+        self.work(Instant::now(), shard, move |session, resources, thread| {
             thread.allow(Task::Checkpoint)?;
-            let save = |fold| checkpoints::save(&resources.workshop.log, &id, fold, &reader);
+            let save = |fold| checkpoints::save(&resources.loader.log, &id, fold, &reader);
             let (took, is_saved) = session.fold.as_ref().map(save).unwrap_or_default();
-            Ok(Worked::Saved { took, is_saved })
+            Ok(WorkResult::Saved { took, is_saved })
         });
     }
 
     /// All that wait, since a session with a crowd may be free only once in a frame.
-    fn run_errands(&mut self, now: Instant, home: &Home) {
-        let mut errands = std::mem::take(&mut self.errands);
-        self.work(now, home, move |session, _, thread| {
-            let renderings = errands.iter().filter(|errand| errand.renders).count();
+    fn run_jobs(&mut self, now: Instant, shard: &ShardContext) {
+        let mut jobs = std::mem::take(&mut self.jobs);
+        self.work(now, shard, move |session, _, thread| {
+            let renderings = jobs.iter().filter(|job| job.renders).count();
             if let Some(fold) = &session.fold {
                 thread.allow(Task::Render(renderings, fold))?;
             }
-            errands.drain(..).for_each(|errand| (errand.run)(session));
-            Ok(Worked::RanErrands)
+            jobs.drain(..).for_each(|job| (job.run)(session));
+            Ok(WorkResult::RanJobs)
         });
     }
 
@@ -308,37 +305,39 @@ impl Resident {
     fn work(
         &mut self,
         now: Instant,
-        home: &Home,
-        mut job: impl FnMut(&mut Session, &Resources, Thread) -> Result<Worked, Heavy> + Send + 'static,
+        shard: &ShardContext,
+        mut job: impl FnMut(&mut Session, &Resources, Thread) -> Result<WorkResult, Heavy>
+        + Send
+        + 'static,
     ) {
         let Some(mut session) = self.session.take() else { return };
         let mut attempt = move |session: &mut Session, resources: &Resources, thread| {
             catch_unwind(AssertUnwindSafe(|| job(session, resources, thread))).unwrap_or_else(
                 |_| {
                     session.close();
-                    Ok(Worked::Panicked)
+                    Ok(WorkResult::Panicked)
                 },
             )
         };
-        if let Ok(worked) = attempt(&mut session, &home.resources, Thread::Shared) {
+        if let Ok(result) = attempt(&mut session, &shard.resources, Thread::Shared) {
             self.session = Some(session);
-            return self.report(worked, now, home);
+            return self.report(result, now, shard);
         }
-        let (resources, inbox, place) = (home.resources.clone(), home.inbox.clone(), self.place);
-        aside(move || {
-            let worked =
-                attempt(&mut session, &resources, Thread::Background).unwrap_or(Worked::Panicked);
-            let _ = inbox.send(Message::Returned(place, session, worked));
+        let (resources, inbox, key) = (shard.resources.clone(), shard.inbox.clone(), self.key);
+        spawn_background(move || {
+            let result = attempt(&mut session, &resources, Thread::Background)
+                .unwrap_or(WorkResult::Panicked);
+            let _ = inbox.send(Message::Returned(key, session, result));
         });
     }
 
-    fn report(&mut self, worked: Worked, now: Instant, home: &Home) {
-        match worked {
-            Worked::Published(standing) => self.schedule.published(now, standing, &home.rules),
-            Worked::Saved { took, is_saved } => self.schedule.saved(now, took, is_saved),
+    fn report(&mut self, result: WorkResult, now: Instant, shard: &ShardContext) {
+        match result {
+            WorkResult::Published(outcome) => self.schedule.published(now, outcome, &shard.rules),
+            WorkResult::Saved { took, is_saved } => self.schedule.saved(now, took, is_saved),
             // They may have added a viewer.
-            Worked::RanErrands => self.schedule.nudge(),
-            Worked::Panicked => self.schedule.broke(now, &home.rules),
+            WorkResult::RanJobs => self.schedule.nudge(),
+            WorkResult::Panicked => self.schedule.broke(now, &shard.rules),
         }
     }
 }
