@@ -112,9 +112,9 @@ impl SessionRunner {
             }
             News::Room => self.schedule.nudge(),
             News::Job(job) => self.jobs.push(job),
-            News::Changed => self.schedule.signal(),
-            News::Moved => self.schedule.moved(),
-            News::Doubt => self.schedule.doubt(),
+            News::Changed => self.schedule.pace.signal(),
+            News::Moved => self.schedule.pace.moved(),
+            News::Doubt => self.schedule.pace.doubt(),
             News::Redefined => self.schedule.redefine(),
             News::StopLingering => self.schedule.stop_lingering(),
         }

@@ -1,4 +1,4 @@
-//! One connection's socket, and the bytes that wait for it.
+//! One connection's socket, the bytes that wait for it, and each watch's way onto it.
 
 use std::{collections::VecDeque, net::Shutdown, sync::Arc, time::Instant};
 
@@ -9,7 +9,7 @@ use socket2::SockRef;
 use tokio::{net::TcpStream, sync::Notify};
 
 use super::{Event, PIECE, Tag};
-use crate::{telemetry::METRICS, user::User};
+use crate::{budget::Holder, refusal::Refusal, telemetry::METRICS, user::User};
 
 /// Whatever sends a watch its frames. Dropping it lets go of all that the watch holds.
 pub trait FrameSource: Send + Sync {
@@ -113,30 +113,6 @@ impl Wire {
         self.is_chunked
     }
 
-    pub(super) fn room(&self, watch: usize) -> Room {
-        let watch = &mut self.state.lock().watches[watch];
-        watch.is_awaited = watch.unsent > 0;
-        match watch {
-            WatchState { is_closed: true, .. } => Room::Closed,
-            WatchState { unsent: 0, .. } => Room::Free,
-            _ => Room::Full,
-        }
-    }
-
-    pub(super) fn is_closed(&self, watch: usize) -> bool {
-        self.state.lock().watches[watch].is_closed
-    }
-
-    pub(super) fn adopt(&self, watch: usize, source: Box<dyn FrameSource>) {
-        let mut state = self.state.lock();
-        let watch = &mut state.watches[watch];
-        if !watch.is_closed {
-            watch.source = Some(source);
-            // It may have been passed over before there was anybody to tell.
-            watch.wake_if_free();
-        }
-    }
-
     /// `None` if the watch has yet to open.
     pub fn ping(&self, watch: usize) -> Option<Ping> {
         self.state.lock().watches[watch].source.as_ref().map(|source| source.ping())
@@ -153,7 +129,7 @@ impl Wire {
         }
     }
 
-    pub(super) fn end_watch(&self, watch: usize, end: &End) {
+    fn end_watch(&self, watch: usize, end: &End) {
         let mut state = self.state.lock();
         if !std::mem::replace(&mut state.watches[watch].is_closed, true) {
             self.write(&mut state, watch, &Event::end(end));
@@ -167,7 +143,7 @@ impl Wire {
 
     /// Ends a watch, and frees its frames that wait. Nothing can follow half of an event, so if one
     /// of them may have begun, the whole connection is cut.
-    pub(super) fn drop_watch(&self, watch: usize, end: &End) {
+    fn drop_watch(&self, watch: usize, end: &End) {
         let mut state = self.state.lock();
         let first = state.backlog.front().map(|part| part.watch);
         let has_begun = [first, state.writing.map(|(watch, _)| watch)].contains(&Some(watch));
@@ -301,6 +277,78 @@ impl Wire {
         drop(state);
         drop(sources);
         open
+    }
+}
+
+/// One watch's way onto its connection.
+#[derive(Clone)]
+pub struct Outlet {
+    wire: Arc<Wire>,
+    watch: usize,
+}
+
+impl Outlet {
+    pub fn new(wire: &Arc<Wire>, watch: usize) -> Self {
+        Self { wire: wire.clone(), watch }
+    }
+
+    /// Whoever is told `Full` is woken when that has passed.
+    pub fn room(&self) -> Room {
+        let watch = &mut self.wire.state.lock().watches[self.watch];
+        watch.is_awaited = watch.unsent > 0;
+        match watch {
+            WatchState { is_closed: true, .. } => Room::Closed,
+            WatchState { unsent: 0, .. } => Room::Free,
+            _ => Room::Full,
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.wire.state.lock().watches[self.watch].is_closed
+    }
+
+    /// The watch has opened. It keeps its source until it ends.
+    pub fn adopt(&self, source: Box<dyn FrameSource>) {
+        let mut state = self.wire.state.lock();
+        let watch = &mut state.watches[self.watch];
+        if !watch.is_closed {
+            watch.source = Some(source);
+            // It may have been passed over before there was anybody to tell.
+            watch.wake_if_free();
+        }
+    }
+
+    /// For the shares that the watch needs. To take one back is to end the watch.
+    pub fn holder(&self) -> Holder {
+        let outlet = self.clone();
+        Holder::new(self.wire.user, move |refusal| outlet.end(&refusal.to_end()))
+    }
+
+    /// The event, with memory for it to wait in. If there is none, the watch has been ended.
+    pub fn reserve(&self, event: Event) -> Result<Event, Refusal> {
+        let held = event.held_by(|| {
+            let Self { wire, watch } = self.clone();
+            Holder::new(wire.user, move |refusal| wire.drop_watch(watch, &refusal.to_end()))
+        });
+        // Another thread may have taken the share, and not got as far as ending the watch. The next
+        // frame must not follow one that was dropped.
+        held.inspect_err(|refusal| self.end(&refusal.to_end()))
+    }
+
+    /// Never waits. A frame must have been [reserved](Self::reserve).
+    pub fn send(&self, event: &Event, now: Instant) {
+        self.wire.send(self.watch, event, now);
+    }
+
+    /// Sends the watch's last event.
+    pub fn end(&self, end: &End) {
+        self.wire.end_watch(self.watch, end);
+    }
+}
+
+impl PartialEq for Outlet {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.wire, &other.wire) && self.watch == other.watch
     }
 }
 

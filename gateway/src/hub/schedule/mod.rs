@@ -86,7 +86,8 @@ struct Round {
 pub struct Schedule {
     phase: Phase,
     round: Round,
-    pace: Pace,
+    /// It is told of signals directly.
+    pub pace: Pace,
     saving: CheckpointTimer,
     /// Why the fold must be replaced, if it must.
     stale: Option<Reason>,
@@ -132,20 +133,6 @@ impl Schedule {
 
     pub fn stop_lingering(&mut self) {
         self.left = None;
-    }
-
-    pub fn signal(&mut self) {
-        self.pace.signal();
-    }
-
-    /// The log may have been replaced.
-    pub fn doubt(&mut self) {
-        self.pace.doubt();
-    }
-
-    /// The log's archive may have changed.
-    pub fn moved(&mut self) {
-        self.pace.moved();
     }
 
     pub fn redefine(&mut self) {

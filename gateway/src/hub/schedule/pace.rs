@@ -25,7 +25,7 @@ const GROUPS: u32 = 4;
 /// A busy log is quiet after this many empty reads in a row. One alone is usual between two tokens.
 const EMPTY_READS: u8 = 2;
 
-pub(super) struct Pace {
+pub struct Pace {
     /// The time between reads of a busy log. At zero, it is read on every signal.
     interval: Duration,
     /// While this is above zero the log is busy: it is read on a timer, whatever is signalled.
@@ -67,10 +67,12 @@ impl Pace {
         self.is_signalled = true;
     }
 
+    /// The log may have been replaced.
     pub fn doubt(&mut self) {
         (self.is_signalled, self.is_doubted) = (true, true);
     }
 
+    /// The log's archive may have changed.
     pub fn moved(&mut self) {
         self.is_moved = true;
     }
@@ -127,7 +129,7 @@ impl Pace {
         match (quiet > QUIET, is_signalled) {
             (true, true) => Check::Trail,
             (true, false) => Check::TrailIfNews,
-            // A change that added nothing took something away.
+            // If the signal brings no new entry, the log was trimmed or rewritten.
             (false, true) => Check::TrailUnlessNews,
             (false, false) => Check::LastEntry,
         }

@@ -58,7 +58,7 @@ impl Simulation {
     fn append(&mut self, sizes: &[usize]) {
         self.unread.extend(sizes);
         if std::mem::take(&mut self.is_watched) {
-            self.schedule.signal();
+            self.schedule.pace.signal();
         }
     }
 
@@ -244,7 +244,7 @@ fn a_request_is_answered_only_by_a_read_that_began_after_it() {
 fn a_failed_read_is_tried_each_second_and_then_checks_the_whole_trail() {
     let mut session = Simulation::open(CADENCE);
     session.is_down = true;
-    session.schedule.doubt();
+    session.schedule.pace.doubt();
     assert_eq!(session.until(2500), ["0 fail", "1000 fail", "2000 fail"]);
     session.is_down = false;
     assert_eq!(session.until(9000), ["3000 Bulk Trail", "3000 Watch Trail"]);
@@ -253,12 +253,12 @@ fn a_failed_read_is_tried_each_second_and_then_checks_the_whole_trail() {
 #[test]
 fn a_move_takes_one_thorough_read_and_does_not_hurry_a_retry() {
     let mut session = Simulation::open(CADENCE);
-    session.schedule.moved();
+    session.schedule.pace.moved();
     assert_eq!(session.until(0), ["0 Bulk Trail", "0 Watch Trail"]);
     session.is_down = true;
-    session.schedule.moved();
+    session.schedule.pace.moved();
     assert_eq!(session.until(500), ["0 fail"]);
-    session.schedule.moved();
+    session.schedule.pace.moved();
     session.is_down = false;
     assert_eq!(session.until(9000), ["1000 Bulk Trail", "1000 Watch Trail"]);
 }
@@ -284,7 +284,7 @@ fn a_hole_is_given_up_on_after_a_last_read_and_repairs_rest_in_between() {
 fn without_signals_a_quiet_log_is_polled_less_and_less() {
     let mut session = Simulation::open(CADENCE);
     session.rules.coverage = Coverage::None;
-    session.schedule.doubt();
+    session.schedule.pace.doubt();
     assert_eq!(session.until(100).len(), 6);
     session.until(20_000);
     assert_eq!(session.until(30_000).len(), 10);
@@ -295,7 +295,7 @@ fn the_slowest_poll_bounds_a_quiet_log_with_no_signals_or_unsure_ones() {
     for coverage in [Coverage::None, Coverage::Partial] {
         let mut session = Simulation::open(CADENCE);
         (session.rules.coverage, session.rules.slowest_poll) = (coverage, millis(60_000));
-        session.schedule.doubt();
+        session.schedule.pace.doubt();
         session.until(600_000);
         assert_eq!(session.until(1_200_000).len(), 10, "{coverage:?}");
     }
@@ -327,7 +327,7 @@ fn false_alarms_delay_no_doubt_and_no_signal_that_comes_long_after() {
         session.append(&[]);
         session.until(time * 1000);
     }
-    session.schedule.doubt();
+    session.schedule.pace.doubt();
     assert_eq!(session.until(10_000), ["10000 Watch Trail"]);
     session.until(50_000);
     session.append(&[100]);
@@ -386,7 +386,7 @@ fn new_definitions_during_a_load_cause_another() {
 fn new_definitions_take_the_place_of_a_repair_that_failed() {
     let mut session = Simulation::open(CADENCE);
     (session.schedule.stale, session.is_down) = (Some(Reason::GapRepaired), true);
-    session.schedule.signal();
+    session.schedule.pace.signal();
     assert_eq!(session.until(0), ["0 fail"]);
     session.is_down = false;
     session.schedule.redefine();
