@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     clock::unix_millis,
-    log::{Entry, EntryId, Head},
+    log::{Entry, EntryId, Head, RunEvent},
 };
 
 /// For this long after an erasure, an entry may be late.
@@ -116,17 +116,10 @@ impl Erasure {
         }
         self.end = self.end.max(id);
         let numbers = numbers(entry);
-        if earlier.is_some_and(|earlier| earlier.is_continued_by(entry, numbers.as_ref())) {
-            return;
-        }
+        let is_late = earlier.is_some_and(|it| it.is_continued_by(entry, numbers.as_ref()));
         match numbers {
-            Some((Some(writer), _)) => match self.writers.get_mut(writer) {
-                Some(last) => *last = id,
-                None => {
-                    self.forget_writers_past(2 * MOST_WRITERS);
-                    self.writers.insert(writer.into(), id);
-                }
-            },
+            Some((Some(writer), _)) => self.note_writer(writer, id),
+            Some((None, _)) if is_late => {}
             Some((None, numbers)) => {
                 let next = numbers.end().saturating_add(1);
                 self.seq.take_if(|_| is_new_stream && *numbers.start() <= 1);
@@ -161,6 +154,16 @@ impl Erasure {
         self.forget_writers_past(MOST_WRITERS);
     }
 
+    fn note_writer(&mut self, writer: &str, id: EntryId) {
+        match self.writers.get_mut(writer) {
+            Some(last) => *last = id,
+            None => {
+                self.forget_writers_past(2 * MOST_WRITERS);
+                self.writers.insert(writer.into(), id);
+            }
+        }
+    }
+
     fn forget_writers_past(&mut self, most: usize) {
         if self.writers.len() > most {
             let mut writers = Vec::from_iter(std::mem::take(&mut self.writers));
@@ -181,6 +184,11 @@ impl Erasure {
 
     pub fn names(&self, writer: &str) -> bool {
         self.writers.contains_key(writer)
+    }
+
+    fn names_parent_of(&self, entry: &Entry) -> bool {
+        let Some(RunEvent::Claim(claim)) = RunEvent::of(entry) else { return false };
+        claim.within.is_some_and(|parent| self.names(&parent))
     }
 
     /// Whether a stream is one that was erased, in a Redis that lacks this record and so may have gone back.
@@ -248,6 +256,11 @@ impl Erasure {
         let opens = entry.opens || (self.is_copied && entry.imported.is_some());
         let Some((writer, numbers)) = numbers else { return false };
         let (first, last) = (*numbers.start(), *numbers.end());
+        // A worker that has yet to hear of the erasure may open a lane, which is a new writer.
+        if let Some(lane) = writer.filter(|_| first == 0 && !opens && self.names_parent_of(entry)) {
+            self.note_writer(lane, entry.id.without_era());
+            return true;
+        }
         match (*writer, &mut self.seq) {
             (Some(writer), _) if first == 0 || opens => {
                 self.writers.remove(writer);

@@ -160,6 +160,30 @@ async fn late_entries_are_removed_with_no_index_and_no_viewer() {
 }
 
 #[tokio::test]
+async fn a_lane_that_an_erased_run_opens_is_late_too() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on(&redis).await;
+    let lane_of = |parent| event("run/claim", json!({ "within": parent }));
+    let until_removed =
+        || eventually("their removal", async || (!redis.holds("secret")).then_some(()));
+    erase_under_a_worker(&gateway).await;
+    write(&gateway, "writer=lane&index=0", &[lane_of("old"), token("secret")]).await;
+    assert_eq!(gateway.json("/v1/sessions").await["sessions"], json!([]));
+    assert_eq!(gateway.json("/v1/sessions/s/digest").await["events"], 0);
+
+    write(&gateway, "writer=new&index=0", &[event("run/claim", json!({})), prompt("Again")]).await;
+    until_removed().await;
+    let progress = gateway.json("/v1/sessions/s/progress?writer=lane&index=1&from=0-0").await;
+    assert_eq!([&progress["erased"], &progress["stopped"]], [true, true]);
+
+    // The record remembers the lane once its claim is gone, and leaves a lane of the new run alone.
+    write(&gateway, "writer=lane&index=2", &[token("secret")]).await;
+    write(&gateway, "writer=mine&index=0", &[lane_of("new"), token("one")]).await;
+    assert_eq!(gateway.json("/v1/sessions/s/digest").await["events"], 4);
+    until_removed().await;
+}
+
+#[tokio::test]
 async fn a_seq_that_goes_on_is_late_and_one_that_starts_again_passes_it() {
     let gateway = Gateway::start(&[]).await;
     write(&gateway, "seq=0", &[&[prompt("secret")], &tokens("secret", 1..20).0[..]].concat()).await;
