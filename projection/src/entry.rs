@@ -123,6 +123,13 @@ pub fn writer_name(field: &[u8]) -> Result<&str, Fault> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct WriterId(pub usize);
 
+/// The writers of a log.
+pub(crate) trait WriterNames {
+    fn name(&self, writer: Option<WriterId>) -> Option<&str>;
+    /// `None` if it has not written.
+    fn id(&self, name: &str) -> Option<WriterId>;
+}
+
 /// Why an entry could not be read. The message never quotes the entry.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -54,6 +54,9 @@ pub struct Location {
     /// The id of the subagent that produced the node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subagent: Option<String>,
+    /// The name of the run or lane that produced the node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane: Option<String>,
 }
 
 /// Whether a client draws a node.

@@ -109,12 +109,12 @@ impl<'a> Context<'a> {
 
     /// The location data that contexts of this kind have published on the current turn.
     pub fn turn_data(&self, kind: &str) -> Vec<Value> {
-        self.others.location_data(kind, self.turn_began, None)
+        self.others.location_data(kind, self.turn_began, self.event.turn, None)
     }
 
     /// The location data that contexts of this kind have published on the current step.
     pub fn step_data(&self, kind: &str) -> Vec<Value> {
-        self.others.location_data(kind, self.turn_began, Some(self.event.step))
+        self.others.location_data(kind, self.turn_began, self.event.turn, Some(self.event.step))
     }
 
     /// Reports that the update did nothing but add `text` to one string of the node, which spares
@@ -145,8 +145,14 @@ pub(super) trait Others {
 
     fn last_state_of(&self, definition: TypeId) -> Option<&dyn Any>;
 
-    /// What contexts of this kind have published from `first` on, in any step or in the one given.
-    fn location_data(&self, kind: &str, first: SlotId, step: Option<Option<u64>>) -> Vec<Value>;
+    /// What contexts of this kind have published from `first` on and in no other turn, in any step or in the one given.
+    fn location_data(
+        &self,
+        kind: &str,
+        first: SlotId,
+        turn: Option<u64>,
+        step: Option<Option<u64>>,
+    ) -> Vec<Value>;
 
     fn is_of(&self, slot: SlotId, definition: TypeId) -> bool;
 

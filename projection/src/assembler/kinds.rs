@@ -75,6 +75,10 @@ impl Kinds {
         &self.all
     }
 
+    pub(super) fn is_built_in(&self, position: usize) -> bool {
+        position < self.built_in
+    }
+
     pub fn has_extensions(&self) -> bool {
         self.all.len() > self.built_in
     }

@@ -19,7 +19,10 @@ mod slot;
 mod store;
 mod watcher;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -57,9 +60,12 @@ use crate::{
 struct Marks {
     /// Counts events and notices about the log. Cursors and feeds refer to it.
     revision: u64,
-    /// The first context of the latest turn, and the first after its end if it has ended.
-    turn_began: SlotId,
-    turn_ended: Option<SlotId>,
+    /// The first context of each turn that is open or may resume, by its id.
+    turns: BTreeMap<u64, SlotId>,
+    /// The turn that ended last, and the first context after that.
+    ended: (Option<u64>, SlotId),
+    /// The parts of turns that are open, of those in which a context has begun.
+    open_parts: BTreeSet<u64>,
     /// The last revision at which a chat context was removed.
     last_removal: u64,
     allowance: Allowance,
@@ -113,12 +119,10 @@ impl<W: Watcher> Assembler<W> {
 
     /// Offers the event to every definition, and says whether any took it.
     fn dispatch(&mut self, event: &Event<'_>, order: &mut Order) -> bool {
-        match event.body {
-            Body::TurnStart => {
-                (self.marks.turn_began, self.marks.turn_ended) = (self.store.slots.len(), None);
-            }
-            Body::TurnResumed => self.marks.turn_ended = None,
-            _ => {}
+        if let (Body::TurnStart | Body::TurnResumed, Some(turn)) = (&event.body, event.turn_id) {
+            self.marks.turns.entry(turn).or_insert(self.store.slots.len());
+            self.marks.ended.0.take_if(|ended| *ended == turn);
+            self.marks.open_parts.extend(event.part);
         }
         self.changed.clear();
         let mut claimed = false;
@@ -135,7 +139,13 @@ impl<W: Watcher> Assembler<W> {
             }
         }
         if let Body::TurnEnd { .. } = event.body {
-            self.marks.turn_ended = Some(self.store.slots.len());
+            let earlier =
+                std::mem::replace(&mut self.marks.ended, (event.turn_id, self.store.slots.len())).0;
+            earlier.filter(|_| earlier != event.turn_id).map(|turn| self.marks.turns.remove(&turn));
+        }
+        if let (Body::TurnEnd { .. } | Body::LaneEnd { .. }, Some(part)) = (&event.body, event.part)
+        {
+            self.marks.open_parts.remove(&part);
         }
         if self.marks.allowance.take_notice() {
             let body = Body::Advisory { text: Allowance::NOTICE };
@@ -153,12 +163,11 @@ impl<W: Watcher> Assembler<W> {
     ) {
         let store = &self.store;
         let row = event.row.filter(|_| store.kinds.all()[definition].shows_rows);
-        let index = &store.indexes[definition];
         let find = |id: &str| match row {
             Some(row) => {
                 store.of_row(row).filter(|slot| store.slots[*slot].definition == definition)
             }
-            None => index.latest.get(id).copied().filter(|slot| store.states[*slot].is_some()),
+            None => self.find(definition, id, event),
         };
         let slot = match &matched {
             _ if row == Some(RowId::DISCARDED) => None,
@@ -171,7 +180,13 @@ impl<W: Watcher> Assembler<W> {
             }
             Match::Known(id) => find(id),
             Match::Unfinished => {
-                let slots: Vec<_> = index.unfinished.iter().copied().collect();
+                let is_ending = matches!(
+                    event.body,
+                    Body::TurnEnd { .. } | Body::LaneEnd { .. } | Body::StepEnd
+                );
+                let slots = store.indexes[definition].unfinished.iter().copied();
+                let slots: Vec<_> =
+                    slots.filter(|slot| !is_ending || !self.is_others(*slot, event)).collect();
                 return slots.into_iter().for_each(|slot| self.update(slot, event));
             }
             Match::Remove(id) => return find(id).into_iter().for_each(|slot| self.remove(slot)),
@@ -179,6 +194,31 @@ impl<W: Watcher> Assembler<W> {
         if let Some(slot) = slot {
             self.update(slot, event);
         }
+    }
+
+    /// The latest context with this id. For a built-in kind of the chat, an id is its run's own.
+    fn find(&self, definition: usize, id: &str, event: &Event<'_>) -> Option<SlotId> {
+        /// Enough for every run and lane to have a few.
+        const MOST_COMPARED: usize = 1024;
+        let (Store { slots, states, kinds, .. }, index) =
+            (&self.store, &self.store.indexes[definition]);
+        let latest = index.latest.get(id).copied()?;
+        let is_per_run = kinds.is_built_in(definition) && slots[latest].target == Target::Chat;
+        if is_per_run && slots[latest].part != event.part.unwrap_or_default() {
+            let mut unfinished = index.unfinished.iter().rev().take(MOST_COMPARED).copied();
+            let own =
+                unfinished.find(|it| Some(slots[*it].part) == event.part && *slots[*it].id == *id);
+            if own.is_some() || self.is_others(latest, event) {
+                return own;
+            }
+        }
+        states[latest].is_some().then_some(latest)
+    }
+
+    /// Whether the context began in another run or lane than the event's, which is still at work.
+    fn is_others(&self, slot: SlotId, event: &Event<'_>) -> bool {
+        let part = self.store.slots[slot].part;
+        Some(part) != event.part && self.marks.open_parts.contains(&part)
     }
 
     fn start(
@@ -209,12 +249,15 @@ impl<W: Watcher> Assembler<W> {
                 turn: event.turn,
                 step: event.step,
                 subagent: event.subagent.map(Into::into),
+                lane: event.lane.map(Into::into),
             },
+            part: event.part.unwrap_or_default(),
             anchor: if is_chat { order.push(row) } else { order.next() },
             born: revision,
             changed: revision,
             moved: 0,
         };
+        self.marks.open_parts.extend(event.part);
         let slot = self.store.insert(slot, Some(state));
         self.watchers.of(target).for_each(|watcher| watcher.born(slot));
         self.did_change(slot, Effect::Any, publication);
@@ -282,12 +325,13 @@ impl<W: Watcher> Assembler<W> {
     }
 
     fn context<'a>(&'a self, target: Target, event: &'a Event<'a>) -> Context<'a> {
+        let turn_began = event.turn_id.and_then(|turn| self.marks.turns.get(&turn));
         Context {
             others: &self.store,
             watched: &self.watchers.selections,
             target,
             event,
-            turn_began: self.marks.turn_ended.unwrap_or(self.marks.turn_began),
+            turn_began: turn_began.copied().unwrap_or(self.marks.ended.1),
             changed: &self.changed,
         }
     }

@@ -18,16 +18,24 @@ impl Others for Store {
         index.all.iter().rev().find_map(|id| self.state_at(*id))
     }
 
-    fn location_data(&self, kind: &str, first: SlotId, step: Option<Option<u64>>) -> Vec<Value> {
+    fn location_data(
+        &self,
+        kind: &str,
+        first: SlotId,
+        turn: Option<u64>,
+        step: Option<Option<u64>>,
+    ) -> Vec<Value> {
         let Some(position) = self.kinds.position(kind) else { return Vec::new() };
-        let all = &self.indexes[position].all;
-        let is_here = |id: &&SlotId| {
-            **id >= first && step.is_none_or(|step| self.slots[**id].location.step == step)
-        };
-        all[all.len() - all.iter().rev().take_while(is_here).count()..]
-            .iter()
-            .filter_map(|id| self.definition(*id).location_data(self.states[*id].as_ref()?))
-            .collect()
+        let location = |id: &SlotId| &self.slots[*id].location;
+        let recent = self.indexes[position].all.iter().rev().take_while(|id| **id >= first);
+        let here = recent
+            .filter(|id| location(id).turn.zip(turn).is_none_or(|(its, turn)| its == turn))
+            .take_while(|id| step.is_none_or(|step| location(id).step == step));
+        let data =
+            here.filter_map(|id| self.definition(*id).location_data(self.states[*id].as_ref()?));
+        let mut data: Vec<_> = data.collect();
+        data.reverse();
+        data
     }
 
     fn is_of(&self, slot: SlotId, definition: TypeId) -> bool {

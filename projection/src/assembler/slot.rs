@@ -19,6 +19,8 @@ pub(crate) struct Slot {
     /// The `messageId` of its node.
     pub message: Option<Box<str>>,
     pub location: Location,
+    /// The id of the turn, or of the part of one, that it began in. 0 is for none.
+    pub part: u64,
     pub anchor: u64,
     /// The revisions at which it began, last changed, and last changed its anchor.
     pub born: u64,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::event::{ApprovalStatus, RowId};
 
@@ -48,8 +49,9 @@ pub(crate) struct Asked {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Approvals {
-    /// The latest with each id. It may have been removed, and then its answer shows nothing.
-    pub by_id: HashMap<String, RowId>,
+    /// The latest with each id, after any that other runs still have pending under it. It may have
+    /// been removed, and then its answer shows nothing.
+    pub by_id: HashMap<String, SmallVec<[RowId; 2]>>,
     pub by_call: HashMap<String, Asked>,
 }
 

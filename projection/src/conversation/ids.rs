@@ -9,9 +9,23 @@ use crate::event::RowId;
 /// A vocabulary, by its place among those registered.
 pub(crate) type VocabularyId = usize;
 
-/// Names a run. A writer that takes a run over gives it a new id.
+/// Names a run. The main run gets a new id from each writer that takes it over.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct RunId(pub u32);
+pub(crate) struct RunId {
+    pub count: u32,
+    /// Whether it is a run beside the main one, or a lane.
+    pub is_side: bool,
+}
+
+impl RunId {
+    pub const MAIN: Self = Self { count: 0, is_side: false };
+
+    /// Whether it is that run, or the main run under another of its ids.
+    #[inline]
+    pub fn follows(self, other: Self) -> bool {
+        self.is_side == other.is_side && (!self.is_side || self.count == other.count)
+    }
+}
 
 /// Rows by an id that a producer may use more than once, oldest first.
 #[derive(Default, Serialize, Deserialize)]

@@ -23,7 +23,7 @@ pub(crate) use self::{
     rows::{Kind, Row},
     sink::{Amendment, Sink},
 };
-use crate::event::RowId;
+use crate::event::{RowId, Usage};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Conversation {
@@ -41,6 +41,8 @@ pub(crate) struct Conversation {
     pub last_number: u64,
     /// Whether a producer has said that a turn began.
     pub has_announced_turn: bool,
+    /// The tokens of all its turns.
+    pub tokens: Usage,
     /// The length of the events that vocabularies have read.
     pub log_bytes: u64,
 }
@@ -49,6 +51,8 @@ pub(crate) struct Conversation {
 pub(crate) struct TurnRecord {
     /// The vocabulary that marks it.
     pub vocabulary: VocabularyId,
+    /// The turn that viewers see: itself, or the shared turn that it is a part of.
+    pub whole: u64,
     /// All its rows are among these. While it is open, the end is [`RowId::DISCARDED`].
     pub rows: Range<RowId>,
 }
@@ -60,6 +64,14 @@ impl Conversation {
 
     pub fn turn_mut(&mut self, id: u64) -> Option<&mut TurnRecord> {
         self.turns.get_mut(usize::try_from(id.checked_sub(1)?).ok()?)
+    }
+
+    pub fn whole_of(&self, turn: u64) -> u64 {
+        self.turn(turn).map_or(turn, |turn| turn.whole)
+    }
+
+    pub fn is_open(&self, turn: u64) -> bool {
+        self.turn(turn).is_some_and(|turn| turn.rows.end == RowId::DISCARDED)
     }
 
     pub fn turns_begun(&self) -> u64 {

@@ -22,7 +22,7 @@ pub(super) struct Composer;
 #[serde(rename_all = "camelCase")]
 pub(super) struct ComposerData {
     mode: ComposerMode,
-    /// Prompts that the agent has accepted and not yet read.
+    /// Prompts that the agent or its backend has accepted, and that are not yet in the chat.
     queued: Vec<Queued>,
 }
 
@@ -55,6 +55,8 @@ pub(super) struct Inbox {
     /// The two lists, as keys of `prompts`. Prompts mostly join at the back and leave at the front.
     next_turn: VecDeque<u64>,
     next_step: VecDeque<u64>,
+    /// Those that the backend has queued. They show last.
+    queued: BTreeSet<u64>,
     /// Those in the lists that show, by the order of their arrival.
     prompts: BTreeMap<u64, Prompt>,
     by_id: BTreeSet<(String, u64)>,
@@ -76,19 +78,32 @@ impl Inbox {
     }
 
     fn admit(&mut self, QueuedPrompt { id, text }: &QueuedPrompt) -> u64 {
+        let key = self.next_key();
+        text.iter().for_each(|text| self.show(key, id, text));
+        key
+    }
+
+    fn next_key(&mut self) -> u64 {
         self.arrivals += 1;
-        if let Some(text) = text {
-            self.text_bytes += 2 * id.len() + text.len();
-            self.by_id.insert((id.clone(), self.arrivals));
-            self.prompts.insert(self.arrivals, Prompt { id: id.clone(), text: text.clone() });
-        }
         self.arrivals
+    }
+
+    fn show(&mut self, key: u64, id: &str, text: &str) {
+        self.text_bytes += 2 * id.len() + text.len();
+        self.by_id.insert((id.into(), key));
+        self.prompts.insert(key, Prompt { id: id.into(), text: text.into() });
+    }
+
+    fn keys_of(&self, id: &str) -> Vec<u64> {
+        let found = self.by_id.range((id.into(), 0)..=(id.into(), u64::MAX));
+        found.map(|(_, key)| *key).collect()
     }
 
     /// Gives the prompt's id, if it showed.
     fn forget(&mut self, key: u64) -> Option<String> {
         let Prompt { id, text } = self.prompts.remove(&key)?;
         self.text_bytes -= 2 * id.len() + text.len();
+        self.queued.remove(&key);
         let entry = (id, key);
         self.by_id.remove(&entry);
         Some(entry.0)
@@ -110,7 +125,10 @@ impl Definition for Composer {
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
         singleton(
             concerns_run(event)
-                || matches!(event.body, Body::Inbox { .. } | Body::MessageDeleted { .. }),
+                || matches!(
+                    event.body,
+                    Body::Inbox { .. } | Body::PromptQueued { .. } | Body::MessageDeleted { .. }
+                ),
         )
     }
 
@@ -119,6 +137,7 @@ impl Definition for Composer {
     }
 
     fn update(&self, state: &mut Inbox, event: &Event<'_>, context: &Context<'_>) -> Change {
+        let mut has_changed = false;
         match event.body {
             Body::Inbox { next_step, start, removed, inserted, taken } => {
                 let keys: Vec<_> = inserted.iter().map(|prompt| state.admit(prompt)).collect();
@@ -134,12 +153,24 @@ impl Definition for Composer {
             }
             // It keeps its place, since the agent edits its inbox by position.
             Body::MessageDeleted { id } => {
-                let queued = state.by_id.range((id.into(), 0)..=(id.into(), u64::MAX));
-                let keys: Vec<_> = queued.map(|(_, key)| *key).collect();
+                let keys = state.keys_of(id);
                 keys.iter().for_each(|key| _ = state.forget(*key));
                 return Change::when(!keys.is_empty());
             }
-            Body::Input { id, .. } => _ = state.taken.remove(id),
+            Body::PromptQueued { id, text } => {
+                // One that is queued again has new words, and keeps its place.
+                let held = state.keys_of(id).into_iter().find(|key| state.queued.contains(key));
+                held.map(|key| state.forget(key));
+                let key = held.unwrap_or_else(|| state.next_key());
+                state.show(key, id, text);
+                state.queued.insert(key);
+                has_changed = true;
+            }
+            Body::Input { id, .. } => {
+                state.taken.remove(id);
+                let held = state.keys_of(id).into_iter().find(|key| state.queued.contains(key));
+                has_changed = held.and_then(|key| state.forget(key)).is_some();
+            }
             _ => {}
         }
         let mode = match context.previous_state::<RunStatus>().map(|run| run.state()) {
@@ -147,7 +178,7 @@ impl Definition for Composer {
             Some(RunState::Waiting) => ComposerMode::Blocked,
             _ => ComposerMode::Ready,
         };
-        Change::assign(&mut state.mode, mode)
+        Change::when(std::mem::replace(&mut state.mode, mode) != mode || has_changed)
     }
 
     fn view(&self, state: &Inbox, _: &mut Lens) -> Option<View<ComposerData>> {
@@ -155,7 +186,7 @@ impl Definition for Composer {
             .next_step
             .iter()
             .map(|key| (key, true))
-            .chain(state.next_turn.iter().map(|key| (key, false)));
+            .chain(state.next_turn.iter().chain(&state.queued).map(|key| (key, false)));
         let queued = prompts.filter_map(|(key, steering)| {
             let Prompt { id, text } = state.prompts.get(key)?;
             Some(Queued { id: id.clone(), text: text.clone(), steering })

@@ -77,14 +77,16 @@ impl Definition for Notice {
 
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
         match event.body {
+            Body::TurnEnd { facts, .. } if facts.is_explained => None,
             Body::TurnEnd { outcome: TurnOutcome::Error, error: None, facts, .. }
                 if facts.has_error =>
             {
                 None
             }
-            Body::TurnEnd { outcome: TurnOutcome::Error | TurnOutcome::MaxTokens, .. }
-            | Body::TurnEnd { outcome: TurnOutcome::Blocked, error: Some(_), .. } => {
-                Some(Match::Start(format!("end:{}", event.position).into()))
+            Body::TurnEnd { outcome, error, .. } | Body::LaneEnd { outcome, error, .. } => {
+                let is_refusal = outcome == TurnOutcome::Blocked && error.is_some();
+                (is_refusal || matches!(outcome, TurnOutcome::Error | TurnOutcome::MaxTokens))
+                    .then(|| Match::Start(format!("end:{}", event.position).into()))
             }
             Body::Advisory { .. } => Some(Match::Start(format!("note:{}", event.position).into())),
             Body::Gap { from, writer, .. } => Some(Match::Start(gap_id(writer, from))),
@@ -132,16 +134,17 @@ impl Definition for Notice {
             Body::BadEvent { origin, fault, .. } => {
                 notice(NoticeCode::BadEvent, &format!("Skipped {origin}: it {fault}."))
             }
-            Body::TurnEnd { outcome: TurnOutcome::MaxTokens, .. } => {
-                notice(NoticeCode::MaxTokens, "The reply reached the model's output limit.")
-            }
-            Body::TurnEnd { outcome: TurnOutcome::Blocked, error: Some(text), .. } => {
-                notice(NoticeCode::Refusal, text)
-            }
             Body::Advisory { text } => notice(NoticeCode::Advisory, text),
-            Body::TurnEnd { error, error_code, .. } => NoticeData {
-                error_code: owned(error_code),
-                ..notice(NoticeCode::Error, error.unwrap_or("The run failed."))
+            Body::TurnEnd { outcome, error, error_code, .. }
+            | Body::LaneEnd { outcome, error, error_code, .. } => match (outcome, error) {
+                (TurnOutcome::MaxTokens, _) => {
+                    notice(NoticeCode::MaxTokens, "The reply reached the model's output limit.")
+                }
+                (TurnOutcome::Blocked, Some(text)) => notice(NoticeCode::Refusal, text),
+                _ => NoticeData {
+                    error_code: owned(error_code),
+                    ..notice(NoticeCode::Error, error.unwrap_or("The run failed."))
+                },
             },
             _ => NoticeData::default(),
         }

@@ -38,7 +38,7 @@ impl Definition for Plan {
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
         match event.body {
             Body::Plan(_) => Some(Match::Start(event.turn.unwrap_or_default().to_string().into())),
-            Body::TurnEnd { .. } => Some(Match::Unfinished),
+            Body::TurnEnd { .. } | Body::LaneEnd { .. } => Some(Match::Unfinished),
             _ => None,
         }
     }

@@ -48,7 +48,7 @@ impl Definition for Retry {
         match event.body {
             Body::RetryScheduled { id, .. } => Some(Match::Start(id.into())),
             Body::RetryStarted { id, .. } => Some(Match::Update(id.into())),
-            Body::StepEnd | Body::TurnEnd { .. } => Some(Match::Unfinished),
+            Body::StepEnd | Body::TurnEnd { .. } | Body::LaneEnd { .. } => Some(Match::Unfinished),
             _ => None,
         }
     }

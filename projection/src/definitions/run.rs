@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{approval::ApprovalData, support::singleton};
+use super::{
+    approval::ApprovalData,
+    support::{owned, singleton},
+};
 use crate::{
     assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, View},
     event::{Body, Event, Item, RowId, RunState, TurnOutcome},
@@ -19,14 +22,36 @@ pub(crate) struct RunStatus;
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RunData {
     state: RunState,
-    /// The turn under way.
+    /// The newest turn that is under way.
     #[serde(skip_serializing_if = "Option::is_none")]
     turn: Option<u64>,
-    /// The step under way.
+    /// The step under way in that turn.
     #[serde(skip_serializing_if = "Option::is_none")]
     step: Option<u64>,
     /// Every approval that waits for a person, whatever the viewer's window.
     pending_approvals: Vec<PendingApproval>,
+    /// The turn of each run that is under way, oldest first.
+    open_turns: Vec<OpenTurn>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+struct OpenTurn {
+    /// As in the `location` of its nodes.
+    turn: u64,
+    /// The writer that began it. A `run/end` that names this ends that run alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    writer: Option<String>,
+    /// The name that its run was claimed with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Working {
+    shown: Option<OpenTurn>,
+    step: Option<u64>,
+    /// Another turn has been open at the same time.
+    had_company: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -50,10 +75,11 @@ impl PendingApproval {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Activity {
-    /// The state if no approval were pending.
-    activity: RunState,
-    turn: Option<u64>,
-    step: Option<u64>,
+    /// By the id of the turn. A step with no turn is here too: it shows that the agent runs, even if the
+    /// start of its turn was trimmed away.
+    open: BTreeMap<Option<u64>, Working>,
+    /// Whether the last turn to end has failed, and none has begun since.
+    has_failed: bool,
     pending: BTreeMap<Option<RowId>, PendingApproval>,
     pending_bytes: usize,
     /// The ending of the last turn.
@@ -75,7 +101,26 @@ pub(crate) struct Halt {
 
 impl Activity {
     pub fn turn(&self) -> Option<u64> {
-        self.turn
+        Some(self.open.values().next_back()?.shown.as_ref()?.turn)
+    }
+
+    fn step(&self) -> Option<u64> {
+        self.open.values().next_back()?.step
+    }
+
+    fn work(&mut self, event: &Event<'_>) {
+        self.has_failed = false;
+        self.open.remove(&None);
+        let working = self.open.entry(event.turn_id).or_default();
+        working.step = event.step;
+        let (writer, name) = (owned(event.writer), owned(event.lane));
+        match (&mut working.shown, event.turn) {
+            (Some(shown), Some(turn)) => shown.turn = turn,
+            (shown, turn) => *shown = turn.map(|turn| OpenTurn { turn, writer, name }),
+        }
+        if self.open.len() > 1 {
+            self.open.values_mut().for_each(|working| working.had_company = true);
+        }
     }
 
     pub fn pending_approvals(&self) -> usize {
@@ -83,7 +128,7 @@ impl Activity {
     }
 
     /// Records what an event has done to the state, which was `before`.
-    fn note(&mut self, before: RunState, event: &Event<'_>) {
+    fn note(&mut self, before: RunState, event: &Event<'_>, had_company: bool) {
         let (state, turn, position) = (self.state(), event.turn, event.position);
         let outcome =
             if let Body::TurnEnd { outcome, .. } = event.body { Some(outcome) } else { None };
@@ -94,7 +139,19 @@ impl Activity {
             RunState::Idle => outcome.is_some(),
             RunState::Failed => outcome.is_some() || before != state,
         };
-        if state == RunState::Running {
+        if let Some(own) = outcome.filter(|_| had_company && !is_halt) {
+            // Each of several runs is announced when it ends. One that waits has been already.
+            let state = if own == TurnOutcome::Error { RunState::Failed } else { RunState::Idle };
+            self.halts.extend(
+                (own != TurnOutcome::Blocked || self.pending.is_empty()).then_some(Halt {
+                    state,
+                    outcome,
+                    turn,
+                    position,
+                }),
+            );
+            self.moved_at = Some(position);
+        } else if state == RunState::Running {
             // A run that is cut short by the start of the next has left the agent at work.
             let is_cut_short = |halt: &mut Halt| {
                 halt.position == position
@@ -110,7 +167,12 @@ impl Activity {
     }
 
     pub fn state(&self) -> RunState {
-        if self.pending.is_empty() { self.activity } else { RunState::Waiting }
+        match self {
+            _ if !self.pending.is_empty() => RunState::Waiting,
+            _ if !self.open.is_empty() => RunState::Running,
+            Self { has_failed: true, .. } => RunState::Failed,
+            _ => RunState::Idle,
+        }
     }
 
     fn ask(&mut self, id: &str, event: &Event<'_>) {
@@ -164,44 +226,41 @@ impl Definition for RunStatus {
     }
 
     fn update(&self, state: &mut Activity, event: &Event<'_>, _: &Context<'_>) -> Change {
-        let before = state.state();
+        let (before, mut had_company) = (state.state(), false);
         match event.body {
-            // A step shows that the agent runs, even if the start of its turn was trimmed away.
-            Body::TurnStart | Body::TurnResumed | Body::StepStart => {
-                (state.activity, state.turn, state.step) =
-                    (RunState::Running, event.turn, event.step)
+            Body::TurnStart | Body::TurnResumed | Body::StepStart => state.work(event),
+            Body::StepEnd => {
+                state.open.get_mut(&event.turn_id).into_iter().for_each(|it| it.step = None)
             }
-            Body::StepEnd => state.step = None,
             Body::TurnEnd { outcome, .. } => {
-                state.activity =
-                    if outcome == TurnOutcome::Error { RunState::Failed } else { RunState::Idle };
-                (state.turn, state.step, state.ending) = (None, None, event.row);
+                had_company = state.open.remove(&event.turn_id).is_some_and(|it| it.had_company);
+                (state.has_failed, state.ending) = (outcome == TurnOutcome::Error, event.row);
             }
             // A failure that has left the chat is no longer the state of the agent.
             Body::Retract { item: Item::Turn, .. }
-                if state.activity == RunState::Failed && state.ending == event.row =>
+                if state.has_failed && state.ending == event.row =>
             {
-                state.activity = RunState::Idle;
+                state.has_failed = false;
             }
             Body::ApprovalAsked { id, automatic: false, .. } => state.ask(id, event),
             Body::ApprovalDecided { .. } | Body::Retract { item: Item::Approval, .. } => {
                 state.settle(event.row)
             }
             _ => {
-                state.note(before, event);
+                state.note(before, event, false);
                 return Change::NONE;
             }
         }
-        state.note(before, event);
+        state.note(before, event, had_company);
         Change::ANY
     }
 
     fn view(&self, state: &Activity, lens: &mut Lens) -> Option<View<RunData>> {
-        let (turn, step) = (state.turn, state.step);
         Some(View::new(RunData {
             state: state.state(),
-            turn,
-            step,
+            turn: state.turn(),
+            step: state.step(),
+            open_turns: state.open.values().filter_map(|it| it.shown.clone()).collect(),
             pending_approvals: state.pending.values().map(|it| it.through(lens)).collect(),
         }))
     }
@@ -227,19 +286,14 @@ impl Incremental for RunStatus {
                 true
             }
             Body::ApprovalDecided { .. } => !state.pending.contains_key(&event.row),
-            Body::StepEnd => state.step.is_none(),
-            Body::TurnStart | Body::TurnResumed | Body::StepStart => {
-                let fields = [
-                    ("/data/turn", state.turn, event.turn),
-                    ("/data/step", state.step, event.step),
-                ];
-                let changed = || fields.into_iter().filter(|(_, old, new)| old != new);
-                if changed().any(|(_, _, new)| new.is_none()) {
-                    return false;
-                }
-                (state.activity, state.turn, state.step) =
-                    (RunState::Running, event.turn, event.step);
-                editor.all(|| changed().map(|(path, _, new)| Edit::set(path, &new)).collect());
+            Body::StepEnd => state.open.get(&event.turn_id).is_none_or(|it| it.step.is_none()),
+            Body::StepStart
+                if event.step.is_some()
+                    && event.turn == state.turn()
+                    && state.open.keys().next_back() == Some(&event.turn_id) =>
+            {
+                state.work(event);
+                editor.all(|| vec![Edit::set("/data/step", &event.step)]);
                 true
             }
             _ => false,

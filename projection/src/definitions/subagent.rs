@@ -50,7 +50,7 @@ impl Definition for Subagent {
                 Some(Match::Start(id.into()))
             }
             Body::Subagent { id, .. } => Some(Match::Update(id.into())),
-            Body::TurnEnd { .. } => Some(Match::Unfinished),
+            Body::TurnEnd { .. } | Body::LaneEnd { .. } => Some(Match::Unfinished),
             _ => None,
         }
     }
@@ -81,7 +81,7 @@ impl Definition for Subagent {
                 fill(&mut data.session_id, session_id);
                 fill(&mut data.call_id, call_id);
             }
-            Body::TurnEnd { outcome, waiting, .. } => {
+            Body::TurnEnd { outcome, waiting, .. } | Body::LaneEnd { outcome, waiting, .. } => {
                 data.status = match (data.status, outcome) {
                     (WorkStatus::Suspended, _) if waiting => return Change::NONE,
                     _ if data.session_id.is_some() => WorkStatus::Detached,

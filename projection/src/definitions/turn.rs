@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::usage::Analytics;
 use crate::{
     assembler::{Change, Context, Definition, Lens, Match, View},
     event::{Body, Event, Item, Speed, TurnOutcome, Usage},
@@ -63,11 +62,10 @@ impl Definition for Turn {
         }
     }
 
-    fn update(&self, state: &mut TurnData, event: &Event<'_>, context: &Context<'_>) -> Change {
+    fn update(&self, state: &mut TurnData, event: &Event<'_>, _: &Context<'_>) -> Change {
         match event.body {
             Body::TurnEnd { facts, .. } | Body::TurnUpdated(facts) => {
-                let totals = context.previous_state::<Analytics>();
-                state.usage = totals.and_then(|totals| totals.of_turn());
+                state.usage = facts.usage;
                 state.metadata.clone_from(&facts.metadata);
                 Change::ANY
             }

@@ -32,27 +32,8 @@ pub(super) struct UsageData {
     context_window: Option<u64>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Totals {
-    /// Its `tokens` leave out the latest turn, whose reports may yet be replaced.
-    data: UsageData,
-    /// The requests of that turn, but for the latest.
-    turn: Option<Usage>,
-    latest: Option<(u64, Usage)>,
-}
-
-impl Totals {
-    /// The tokens of the current turn, if any were reported.
-    pub fn of_turn(&self) -> Option<Usage> {
-        self.turn.into_iter().chain(self.latest.map(|(_, usage)| usage)).reduce(|mut sum, usage| {
-            sum += usage;
-            sum
-        })
-    }
-}
-
 impl Definition for Analytics {
-    type State = Totals;
+    type State = UsageData;
     type Data = UsageData;
 
     fn kind(&self) -> &str {
@@ -78,43 +59,33 @@ impl Definition for Analytics {
         )
     }
 
-    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> Totals {
-        Totals::default()
+    fn start(&self, _: &Event<'_>, _: &Context<'_>) -> UsageData {
+        UsageData::default()
     }
 
-    fn update(&self, state: &mut Totals, event: &Event<'_>, context: &Context<'_>) -> Change {
+    fn update(&self, state: &mut UsageData, event: &Event<'_>, context: &Context<'_>) -> Change {
         match event.body {
-            Body::TurnStart => {
-                let last_turn = state.of_turn().unwrap_or_default();
-                state.data.tokens += last_turn;
-                (state.turn, state.latest) = (None, None);
-                state.data.turns += 1;
-            }
-            Body::StepStart => state.data.steps += 1,
-            Body::RetryScheduled { .. } => state.data.retries += 1,
+            Body::TurnStart => state.turns += 1,
+            Body::StepStart => state.steps += 1,
+            Body::RetryScheduled { .. } => state.retries += 1,
             Body::Model { context_window, .. } => {
-                state.data.context_window = context_window.or(state.data.context_window)
+                state.context_window = context_window.or(state.context_window)
             }
             Body::ContextSize { tokens, window } => {
-                state.data.context_tokens = tokens.or(state.data.context_tokens);
-                state.data.context_window = window.or(state.data.context_window);
+                state.context_tokens = tokens.or(state.context_tokens);
+                state.context_window = window.or(state.context_window);
             }
-            Body::Usage { request, usage, whole_turn } => {
-                if whole_turn {
-                    state.turn = None;
-                } else if state.latest.is_some_and(|(latest, _)| latest != request) {
-                    state.turn = state.of_turn();
-                }
-                state.latest = Some((request, usage));
+            Body::Usage { usage, whole_turn, session, .. } => {
+                state.tokens = session;
                 // A sum over several requests says nothing of how full the context is.
                 if !whole_turn {
                     let cached = usage.cache_read_tokens.saturating_add(usage.cache_write_tokens);
-                    state.data.context_tokens = Some(usage.input_tokens.saturating_add(cached));
+                    state.context_tokens = Some(usage.input_tokens.saturating_add(cached));
                 }
             }
             _ => {
                 let calls = context.previous_state::<Tools>().map_or(0, |tally| tally.total());
-                return Change::assign(&mut state.data.tool_calls, calls);
+                return Change::assign(&mut state.tool_calls, calls);
             }
         }
         Change::ANY
@@ -128,9 +99,7 @@ impl Definition for Analytics {
         }
     }
 
-    fn view(&self, state: &Totals, _: &mut Lens) -> Option<View<UsageData>> {
-        let mut data = state.data.clone();
-        data.tokens += state.of_turn().unwrap_or_default();
-        Some(View::new(data))
+    fn view(&self, state: &UsageData, _: &mut Lens) -> Option<View<UsageData>> {
+        Some(View::new(state.clone()))
     }
 }

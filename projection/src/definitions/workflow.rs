@@ -74,7 +74,7 @@ impl Definition for Workflow {
             Body::Workflow { id, .. } | Body::WorkflowMember { id, .. } => {
                 Some(Match::Update(id.into()))
             }
-            Body::StepEnd | Body::TurnEnd { .. } => Some(Match::Unfinished),
+            Body::StepEnd | Body::TurnEnd { .. } | Body::LaneEnd { .. } => Some(Match::Unfinished),
             _ => None,
         }
     }

@@ -70,6 +70,18 @@ pub struct Usage {
     pub reasoning_tokens: u64,
 }
 
+impl Usage {
+    /// Counts `new` in place of `old`, which is a part of this sum.
+    pub(crate) fn revise(&mut self, old: Self, new: Self) {
+        self.input_tokens = self.input_tokens.saturating_sub(old.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_sub(old.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_sub(old.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_sub(old.cache_write_tokens);
+        self.reasoning_tokens = self.reasoning_tokens.saturating_sub(old.reasoning_tokens);
+        *self += new;
+    }
+}
+
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
@@ -112,6 +124,9 @@ pub struct TurnFacts {
     pub(crate) speed: Speed,
     /// It has already ended once with an error, which was shown then.
     pub(crate) has_error: bool,
+    /// Its ending has had its notice already, while lanes were still at work.
+    pub(crate) is_explained: bool,
+    pub(crate) usage: Option<Usage>,
 }
 
 /// Why a turn ended.

@@ -35,12 +35,18 @@ pub struct Event<'a> {
     pub step: Option<u64>,
     /// The subagent that caused it.
     pub subagent: Option<&'a str>,
+    /// The name of the run or lane that caused it.
+    pub lane: Option<&'a str>,
     /// The producer's id for the message that it is part of.
     pub message_id: Option<&'a str>,
     /// The row that it is about. Producers reuse their ids, so only this says exactly which.
     pub(crate) row: Option<RowId>,
     /// The turn that is open, counted from 1 whatever number its producer gave it.
     pub(crate) turn_id: Option<u64>,
+    /// The same for the part of it that this is in, where lanes share the turn.
+    pub(crate) part: Option<u64>,
+    /// For the start of a turn, whose it is.
+    pub(crate) writer: Option<&'a str>,
     /// The length of the log's known events, up to and including this one's entry.
     pub(crate) log_bytes: u64,
     /// For a [`Body::Plan`] that its vocabulary keeps item by item.
@@ -304,9 +310,9 @@ pub enum Body<'a> {
         injected: bool,
     },
     /// The tokens of one `request`. A later report on the same request replaces this one, and one
-    /// on the `whole_turn` replaces all those of its turn.
+    /// on the `whole_turn` replaces all those of its turn. `session` is the sum so far.
     #[non_exhaustive]
-    Usage { request: u64, usage: Usage, whole_turn: bool },
+    Usage { request: u64, usage: Usage, whole_turn: bool, session: Usage },
     /// The session's title.
     Title(&'a str),
     /// The session's goal, or its removal.
@@ -371,6 +377,18 @@ pub enum Body<'a> {
     Diverged,
     /// Two responses were written to one run at once, and nothing tells their pieces apart.
     Overlap,
+    /// A lane stopped, or its parent did while lanes were at work. The turn goes on. The fields are
+    /// those of a [`TurnEnd`](Self::TurnEnd).
+    #[non_exhaustive]
+    LaneEnd {
+        outcome: TurnOutcome,
+        error: Option<&'a str>,
+        error_code: Option<&'a str>,
+        waiting: bool,
+    },
+    /// A backend has accepted a prompt, and will log it when its turn comes.
+    #[non_exhaustive]
+    PromptQueued { id: &'a str, text: &'a str },
 }
 
 /// What a tool gave back.

@@ -15,7 +15,7 @@ use crate::{
     },
     seam::Seam,
     view::{Heavy, ViewState},
-    vocabularies::{Bad, Decoder, Line, Reading, Translated},
+    vocabularies::{Bad, Decoder, Line, Place, Reading, Translated},
 };
 
 /// The number in an entry's fields, with the name of its writer.
@@ -277,7 +277,7 @@ impl FoldState {
             }
             Reading::Event(line) => {
                 // The same event may show or not, depending on whose it is, so a cursor covers that.
-                let whose = writer.map_or(0, |writer| !(writer.0 as u64) << 32);
+                let whose = self.bookkeeping.numbering.hash_of(writer);
                 self.view.advance(line.text.as_bytes(), seq ^ whose);
                 // Native events refer to each other by the numbers in their envelopes.
                 let folded = self.fold_event(origin, line, line.seq.unwrap_or(seq), writer);
@@ -308,16 +308,28 @@ impl FoldState {
         let ViewState { assembler, position, .. } = &mut self.view;
         let has_extensions = assembler.store.kinds.has_extensions();
         let mut weighing = Weighing { sink: assembler, seen: Seen::Nothing, has_prompt: false };
-        let translated = self.translator.translate(line, seq, writer, *position, &mut weighing);
+        let names = &self.bookkeeping.numbering;
+        let place = Place { origin, position: *position, seq, writer, names };
+        let translated = self.translator.translate(line, &place, &mut weighing);
         self.bookkeeping.weight.add(line.text, weighing.seen);
         // The first token of a prompt that streams is all that is seen of its start.
         if weighing.seen >= Seen::Other || weighing.has_prompt {
             self.bookkeeping.origins.follow(&assembler.store, *position, origin);
         }
-        let Some(Translated { time, is_known }) = translated? else { return Ok(()) };
+        let (time, is_known) = match translated {
+            Translated::Read { time, is_known } => (time, is_known),
+            Translated::Dropped => return Ok(()),
+            Translated::Duplicate => {
+                // The verdict depends on the entry's time, so a cursor must cover it.
+                self.view.advance(b"duplicate", 0);
+                return Ok(());
+            }
+            Translated::Failed(fault) => return Err(*fault),
+        };
         let is_claimed = has_extensions
             && self.translator.report(
                 Body::Source(&Source::new(line.name, line.text)),
+                names,
                 *position,
                 time,
                 assembler,

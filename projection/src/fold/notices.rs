@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::state::{ConflictRun, FoldState};
 use crate::{
-    entry::{Origin, WriterId},
+    entry::{Origin, WriterId, WriterNames},
     event::Body,
     intake::numbering::{Leap, Number},
     seam::Seam,
@@ -16,7 +16,12 @@ impl FoldState {
     pub(super) fn announce_trim(&mut self) {
         if std::mem::take(&mut self.bookkeeping.flaws.trim_unannounced) {
             self.view.advance(b"trimmed", 0);
-            announce(Body::HistoryTrimmed, &mut self.translator, &mut self.view);
+            announce(
+                Body::HistoryTrimmed,
+                &self.bookkeeping.numbering,
+                &mut self.translator,
+                &mut self.view,
+            );
         }
     }
 
@@ -27,7 +32,7 @@ impl FoldState {
             Seam::Trimmed => Body::HistoryTrimmed,
             Seam::Fork => Body::Diverged,
         };
-        announce(flaw, &mut self.translator, &mut self.view);
+        announce(flaw, &self.bookkeeping.numbering, &mut self.translator, &mut self.view);
     }
 
     /// Whether the notice of a trim covers this hole. A writer that first shows after a run has been
@@ -43,13 +48,23 @@ impl FoldState {
             (self.bookkeeping.numbering.name(writer), hole.start, hole.end - 1);
         self.counts.holes_skipped += 1;
         self.view.advance(format!("gap {from} {to} {writer:?}").as_bytes(), 0);
-        announce(Body::Gap { from, to, writer }, &mut self.translator, &mut self.view);
+        announce(
+            Body::Gap { from, to, writer },
+            &self.bookkeeping.numbering,
+            &mut self.translator,
+            &mut self.view,
+        );
     }
 
     pub(super) fn announce_stray(&mut self, writer: Option<WriterId>, Leap { from, to }: Leap) {
         let writer = self.bookkeeping.numbering.name(writer);
         self.view.advance(format!("stray {from} {writer:?}").as_bytes(), 0);
-        announce(Body::Stray { from, number: to, writer }, &mut self.translator, &mut self.view);
+        announce(
+            Body::Stray { from, number: to, writer },
+            &self.bookkeeping.numbering,
+            &mut self.translator,
+            &mut self.view,
+        );
     }
 
     pub(super) fn announce_conflict(&mut self, origin: Origin, of: Number, may_change_state: bool) {
@@ -65,7 +80,7 @@ impl FoldState {
         self.view
             .advance(format!("conflict {origin} {writer:?} {may_change_state}").as_bytes(), number);
         let conflict = Body::Conflict { origin, number, writer, run, may_change_state };
-        announce(conflict, &mut self.translator, &mut self.view);
+        announce(conflict, &self.bookkeeping.numbering, &mut self.translator, &mut self.view);
     }
 
     pub(super) fn announce_bad(&mut self, origin: Origin, bad: &Bad) {
@@ -78,12 +93,17 @@ impl FoldState {
         self.counts.bad += 1;
         let Bad { ref fault, may_change_state, .. } = *bad;
         let bad = Body::BadEvent { origin, fault, run, may_change_state };
-        announce(bad, &mut self.translator, &mut self.view);
+        announce(bad, &self.bookkeeping.numbering, &mut self.translator, &mut self.view);
     }
 }
 
-fn announce(flaw: Body<'_>, translator: &mut Translator, view: &mut ViewState) {
-    translator.report(flaw, view.position, None, &mut view.assembler);
+fn announce(
+    flaw: Body<'_>,
+    names: &dyn WriterNames,
+    translator: &mut Translator,
+    view: &mut ViewState,
+) {
+    translator.report(flaw, names, view.position, None, &mut view.assembler);
     // The flaw has its notice, and the next entry is not to blame for a panic here.
     view.assembler.take_panicked();
 }

@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::recent::{Mark, Recent};
 use crate::{
-    entry::WriterId,
+    entry::{WriterId, WriterNames},
     seam::{EarlierNumber, Seam},
 };
 
@@ -105,6 +105,19 @@ pub(crate) struct Numbering {
     recent: Recent,
 }
 
+impl WriterNames for Numbering {
+    fn name(&self, writer: Option<WriterId>) -> Option<&str> {
+        Some(&self.writers.get(writer?.0)?.0)
+    }
+
+    fn id(&self, name: &str) -> Option<WriterId> {
+        let is_it = |id: &usize| *self.writers[*id].0 == *name;
+        let newest = self.writers.len().checked_sub(1).filter(is_it);
+        let unindexed = || (self.ids.len()..self.writers.len()).rev().find(is_it);
+        newest.or_else(|| Some(self.ids.get(name)?.0)).or_else(unindexed).map(WriterId)
+    }
+}
+
 impl Numbering {
     pub fn writer(&mut self, name: &str) -> WriterId {
         if self.writers.last().is_some_and(|(newest, _)| **newest == *name) {
@@ -122,14 +135,12 @@ impl Numbering {
     /// The number that would continue the count of this writer, or with none, of the session.
     pub fn next_of(&self, writer: Option<&str>) -> u64 {
         let Some(name) = writer else { return self.session.next };
-        let mut unindexed = self.writers[self.ids.len()..].iter().rev();
-        let newest = self.writers.last().filter(|(newest, _)| **newest == *name);
-        let found = newest.or_else(|| self.writers.get(self.ids.get(name)?.0));
-        found.or_else(|| unindexed.find(|(held, _)| **held == *name)).map_or(0, |(_, it)| it.next)
+        self.id(name).map_or(0, |id| self.writers[id.0].1.next)
     }
 
-    pub fn name(&self, writer: Option<WriterId>) -> Option<&str> {
-        Some(&self.writers.get(writer?.0)?.0)
+    /// Stands for the writer's name, which can show in the view.
+    pub fn hash_of(&self, writer: Option<WriterId>) -> u64 {
+        writer.and_then(|writer| self.writers.get(writer.0)).map_or(0, |(_, count)| count.owner)
     }
 
     /// The range of an entry with no number.

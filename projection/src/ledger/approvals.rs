@@ -3,7 +3,7 @@
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Ledger;
+use super::{Ledger, ownership::newest};
 use crate::{
     conversation::{
         CallState, Kind, Row,
@@ -45,8 +45,7 @@ impl Ledger<'_> {
     pub fn ask(&mut self, id: &str, question: Question<'_>) {
         let Question { call_id, automatic, .. } = question;
         if call_id.is_some_and(|id| self.is_call_undone(id)) {
-            self.conversation.approvals.by_id.insert(id.into(), RowId::DISCARDED);
-            return;
+            return self.list_approval(id, RowId::DISCARDED);
         }
         let call = call_id.and_then(|id| self.find_asked_call(id));
         let approval = Approval {
@@ -57,7 +56,7 @@ impl Ledger<'_> {
         };
         let row = self.place_approval(id, approval);
         let Some(held) = self.conversation.rows.get(row) else { return };
-        self.run.open.approvals.entry(held.vocabulary).or_default().insert(row);
+        self.runs.current.open.approvals.entry(held.vocabulary).or_default().insert(row);
         if let Some(call_id) = call_id {
             let asked = self.conversation.approvals.by_call.entry(call_id.into()).or_default();
             asked.pending.insert(row);
@@ -92,11 +91,14 @@ impl Ledger<'_> {
     /// Gives an answer. `id` may also be the call's, which is all that some backends know.
     /// The first yes or no stands.
     pub fn decide(&mut self, id: &str, status: ApprovalStatus) {
-        let approvals = &self.conversation.approvals;
-        let (own, about_call) = (approvals.by_id.get(id).copied(), approvals.pending_about(id));
-        let is_pending =
-            |row| self.approval(row).is_some_and(|it| it.state == ApprovalState::Pending);
-        let rows = match own.or(approvals.by_call.get(id).map(|asked| asked.latest)) {
+        let own = self.approval_for_answer(id);
+        let mut about_call = self.conversation.approvals.pending_about(id);
+        let is_any_own = about_call.iter().any(|row| self.owns(*row));
+        about_call.retain(|row| self.owns(*row) || (!is_any_own && self.may_settle(*row, true)));
+        let is_pending = |row| self.is_pending(row);
+        let latest = self.conversation.approvals.by_call.get(id).map(|asked| asked.latest);
+        let latest = latest.filter(|row| self.may_answer(*row)).or(about_call.last().copied());
+        let rows = match own.or(latest) {
             Some(row) if about_call.is_empty() || (own.is_some() && is_pending(row)) => vec![row],
             Some(_) => about_call,
             // The question was lost, and the answer shows by itself.
@@ -119,9 +121,7 @@ impl Ledger<'_> {
 
     /// Gives an answer only if this approval is pending. A request may carry old answers along.
     pub(crate) fn decide_pending(&mut self, id: &str, status: ApprovalStatus) {
-        if let Some(&row) = self.conversation.approvals.by_id.get(id)
-            && self.approval(row).is_some_and(|approval| approval.state == ApprovalState::Pending)
-        {
+        if let Some(row) = self.approval_for_answer(id).filter(|row| self.is_pending(*row)) {
             let is_known = status != ApprovalStatus::Resolved;
             self.answer(
                 row,
@@ -133,14 +133,14 @@ impl Ledger<'_> {
 
     /// Gives an answer only if the question is in the log. Its id may be that of any request.
     pub(crate) fn decide_if_asked(&mut self, id: &str, status: ApprovalStatus) {
-        if self.conversation.approvals.by_id.contains_key(id) {
+        if self.approval_for_answer(id).is_some() {
             self.decide(id, status);
         }
     }
 
     /// Takes what the current vocabulary asked in earlier runs as answered, since its agent goes on.
     pub(crate) fn presume_answers(&mut self) {
-        self.presume_before(self.run.turn.first_row);
+        self.presume_before(self.runs.current.turn.first_row);
     }
 
     /// The same for all that it has asked, in this run too.
@@ -149,14 +149,16 @@ impl Ledger<'_> {
     }
 
     fn presume_before(&mut self, end: RowId) {
-        let Some(pending) = self.run.open.approvals.get(&self.entry.vocabulary) else { return };
+        let Some(pending) = self.runs.current.open.approvals.get(&self.entry.vocabulary) else {
+            return;
+        };
         let earlier: Vec<_> = pending.range(..end).copied().collect();
         earlier.into_iter().for_each(|row| self.presume(row));
     }
 
     /// Settles the approvals of a call with what its outcome shows of the answer.
     pub(super) fn infer_answer(&mut self, call: RowId, status: ApprovalStatus) {
-        let Some(Row { id, .. }) = self.row(call) else { return };
+        let Some(Row { id, run, dependents, .. }) = self.row(call) else { return };
         let Some(asked) = self.conversation.approvals.by_call.get(&**id) else { return };
         let is_presumed = |row: &RowId| {
             self.approval(*row).is_some_and(|it| {
@@ -164,8 +166,16 @@ impl Ledger<'_> {
                     && it.call == Some(call)
             })
         };
-        let presumed = Some(asked.latest).filter(is_presumed);
-        for row in self.conversation.approvals.pending_about(id).into_iter().chain(presumed) {
+        // Another run may have asked about a call of its own with this id.
+        let is_its = |row: &RowId| {
+            self.row(*row).is_some_and(|row| row.run.follows(*run))
+                || self.approval(*row).is_some_and(|it| it.call == Some(call))
+        };
+        let latest = Some(asked.latest).filter(is_its);
+        let latest =
+            latest.or_else(|| dependents.iter().copied().rfind(|it| self.approval(*it).is_some()));
+        let pending = asked.pending.iter().copied().filter(is_its);
+        for row in pending.chain(latest.filter(is_presumed)).collect::<Vec<_>>() {
             match status {
                 ApprovalStatus::Resolved => self.presume(row),
                 _ => self.answer(row, status, ApprovalState::Answered),
@@ -179,8 +189,9 @@ impl Ledger<'_> {
     }
 
     pub(super) fn cancel_approvals_of_turn(&mut self) {
-        let first = self.run.turn.first_row;
-        let pending = self.run.open.approvals.values().flat_map(|rows| rows.range(first..));
+        let first = self.runs.current.turn.first_row;
+        let pending =
+            self.runs.current.open.approvals.values().flat_map(|rows| rows.range(first..));
         for row in pending.copied().collect::<Vec<_>>() {
             self.answer(row, ApprovalStatus::Cancelled, ApprovalState::Answered);
         }
@@ -188,7 +199,8 @@ impl Ledger<'_> {
 
     /// Whether an approval is pending that was asked in this run, or since the latest prompt.
     pub(super) fn waits_for_person(&self) -> bool {
-        let newest = self.run.open.approvals.values().filter_map(|rows| self.row(*rows.last()?));
+        let newest =
+            self.runs.current.open.approvals.values().filter_map(|rows| self.row(*rows.last()?));
         newest
             .into_iter()
             .any(|row| row.exchange == self.exchange() || self.is_of_current_turn(row))
@@ -201,6 +213,39 @@ impl Ledger<'_> {
         }
     }
 
+    fn approvals_with(&self, id: &str) -> &[RowId] {
+        self.conversation.approvals.by_id.get(id).map_or(&[], |rows| rows)
+    }
+
+    fn list_approval(&mut self, id: &str, row: RowId) {
+        let others = self.approvals_with(id).iter().copied();
+        let others = others.filter(|row| !self.owns(*row) && self.is_in_use(*row));
+        let rows = others.chain([row]).collect();
+        self.conversation.approvals.by_id.insert(id.into(), rows);
+    }
+
+    fn is_in_use(&self, row: RowId) -> bool {
+        self.is_pending(row) || self.row(row).is_some_and(|row| self.conversation.is_open(row.turn))
+    }
+
+    /// The approval that an answer under this id is for: the current run's own, or else another's.
+    fn approval_for_answer(&self, id: &str) -> Option<RowId> {
+        let rows = self.approvals_with(id);
+        let own = self.own_among(rows);
+        let others = || newest(rows).filter(|row| self.may_answer(*row));
+        let is_current = |row: &RowId| self.is_in_use(*row);
+        let pending = || others().find(|row| self.is_pending(*row));
+        own.filter(is_current).or_else(pending).or(own).or_else(|| others().next())
+    }
+
+    fn may_answer(&self, row: RowId) -> bool {
+        self.row(row).is_none() || self.owns(row) || self.may_settle(row, true)
+    }
+
+    fn is_pending(&self, row: RowId) -> bool {
+        self.approval(row).is_some_and(|approval| approval.state == ApprovalState::Pending)
+    }
+
     fn approval(&self, row: RowId) -> Option<&Approval> {
         match &self.row(row)?.kind {
             Kind::Approval(approval) => Some(approval),
@@ -211,9 +256,9 @@ impl Ledger<'_> {
     /// A question keeps its row if it is still pending, or was only presumed answered and is asked
     /// again, word for word and with no reply between. LangGraph does that when a run starts with no answer.
     fn place_approval(&mut self, id: &str, approval: Approval) -> RowId {
-        let earlier =
-            self.conversation.approvals.by_id.get(id).copied().unwrap_or(RowId::DISCARDED);
-        let (exchange, has_replied) = (self.exchange(), self.run.last_reply > Some(earlier));
+        let earlier = self.own_among(self.approvals_with(id)).unwrap_or(RowId::DISCARDED);
+        let (exchange, has_replied) =
+            (self.exchange(), self.runs.current.last_reply > Some(earlier));
         if let Some(Row { kind: Kind::Approval(held), exchange: asked_in, .. }) =
             self.conversation.rows.get_mut(earlier)
             && (held.state == ApprovalState::Pending
@@ -222,7 +267,7 @@ impl Ledger<'_> {
                     && *asked_in == exchange
                     && !has_replied))
         {
-            self.run.open.forget(earlier);
+            self.runs.current.open.forget(earlier);
             self.conversation.approvals.unlist(earlier, held.call_id.as_deref());
             let (was_about, is_about) = (held.call, approval.call);
             *held = approval;
@@ -237,7 +282,7 @@ impl Ledger<'_> {
             None => self.open_message(),
         };
         let row = self.add(id, message_id.as_deref(), Kind::Approval(approval));
-        self.conversation.approvals.by_id.insert(id.into(), row);
+        self.list_approval(id, row);
         if let Some(call) = call {
             self.conversation.rows.depend(row, call);
         }
@@ -245,19 +290,22 @@ impl Ledger<'_> {
     }
 
     fn presume(&mut self, row: RowId) {
-        if self.approval(row).is_some_and(|approval| approval.state == ApprovalState::Pending) {
+        if self.is_pending(row) {
             self.answer(row, ApprovalStatus::Resolved, ApprovalState::Presumed);
         }
     }
 
     fn answer(&mut self, row: RowId, status: ApprovalStatus, state: ApprovalState) {
+        if self.is_pending(row) {
+            self.resume_run_of(row);
+        }
         let Some(Row { kind: Kind::Approval(approval), .. }) = self.conversation.rows.get_mut(row)
         else {
             return;
         };
         approval.state = state;
         let (call, call_id) = (approval.call, approval.call_id.clone());
-        self.run.open.forget(row);
+        self.open_rows_with(row).forget(row);
         self.conversation.approvals.unlist(row, call_id.as_deref());
         self.pass_answer_to_call(call, status);
         let status =
@@ -277,7 +325,11 @@ impl Ledger<'_> {
             return;
         }
         let state = match status {
-            ApprovalStatus::Approved if self.is_of_current_turn(held) => CallState::Running,
+            ApprovalStatus::Approved
+                if self.is_of_current_turn(held) || self.conversation.is_open(held.turn) =>
+            {
+                CallState::Running
+            }
             ApprovalStatus::Approved => CallState::Allowed,
             ApprovalStatus::Denied => CallState::Refused,
             _ => CallState::HandedOver,

@@ -4,21 +4,24 @@ use std::collections::BTreeSet;
 
 use super::Ledger;
 use crate::{
-    conversation::{Amendment, Kind, Row, rows::Removal},
+    conversation::{Amendment, Kind, Row, RunId, rows::Removal},
     event::{Body, RowId},
 };
 
 impl Ledger<'_> {
-    /// Removes a message and everything after it, and ends the run that is open.
+    /// Removes a message and everything after it, and ends the runs that are open.
     pub fn rewind(&mut self, message_id: &str) {
         let mut rows =
-            self.rows_of(message_id).rev().filter(|(row, _)| self.anchor(*row).is_some());
+            self.all_rows_of(message_id).rev().filter(|(row, _)| self.anchor(*row).is_some());
         let Some(last) = rows.next() else { return };
         // A producer that uses the id again for the answer to another prompt means the latest.
         let earlier =
             rows.take_while(|(_, row)| row.exchange == last.1.exchange || row.turn == last.1.turn);
         let first = earlier.chain([last]).map(|(row, _)| row).min_by_key(|row| self.anchor(*row));
         if let Some(first) = first {
+            if self.is_lane() {
+                self.runs.switch_to(RunId::MAIN);
+            }
             self.rewind_from(first);
         }
     }
@@ -27,7 +30,7 @@ impl Ledger<'_> {
     pub(crate) fn delete(&mut self, message_id: &str) {
         let turns = self.conversation.turns_begun();
         self.conversation.rows.deleted.insert(message_id.into(), turns);
-        let rows: Vec<_> = self.rows_of(message_id).rev().map(|(row, _)| row).collect();
+        let rows: Vec<_> = self.all_rows_of(message_id).rev().map(|(row, _)| row).collect();
         let answered = self.turns_of(&rows, Row::is_answer);
         rows.into_iter().for_each(|row| self.remove(row, Removal::Undone));
         // Only what was part of the message goes, but a footer or an error cannot stand alone.
@@ -44,13 +47,14 @@ impl Ledger<'_> {
     /// Rewinds for a prompt that comes again. Some producers log the prompt just after the start of
     /// its turn, and that turn has nothing to do with what is removed.
     pub(super) fn rewind_for_prompt(&mut self, row: RowId) {
-        let is_unanswered = self.is_turn_open() && !self.run.has_output();
-        if is_unanswered && !self.run.is_prompted && row < self.run.turn.first_row {
+        let is_unanswered = self.is_turn_open() && !self.runs.current.has_output();
+        if is_unanswered && !self.runs.current.is_prompted && row < self.runs.current.turn.first_row
+        {
             self.remove_from(row);
         } else {
             self.rewind_from(row);
             // A turn that has shown nothing may be this very prompt's, which was logged twice.
-            self.run.closed.rewound.take_if(|_| is_unanswered);
+            self.runs.current.closed.rewound.take_if(|_| is_unanswered);
         }
     }
 
@@ -58,6 +62,8 @@ impl Ledger<'_> {
     pub(crate) fn rewind_since(&mut self, first: RowId) {
         let shown =
             self.rows_since(first).map(|(row, _)| row).find(|row| self.anchor(*row).is_some());
+        // A lane is a part of a turn, and does not speak for the conversation.
+        let shown = shown.filter(|_| !self.is_lane());
         shown.into_iter().for_each(|row| self.rewind_from(row));
     }
 
@@ -87,12 +93,17 @@ impl Ledger<'_> {
     }
 
     fn remove_from(&mut self, row: RowId) {
+        self.end_others_for_rewind();
         let firsts = self.reasoning_before(row).chain([row]);
         let Some(anchor) = firsts.filter_map(|row| self.anchor(row)).min() else { return };
         let mut rows = self.order().cut(anchor);
         let turns = self.turns_of(&rows, |_| true);
         // A compaction or a system prompt has no row in the chat, and goes by when it was logged.
-        let later = rows.iter().min().into_iter().flat_map(|first| self.rows_since(*first));
+        let later = rows
+            .iter()
+            .min()
+            .into_iter()
+            .flat_map(|first| self.conversation.rows.between(*first, self.next_row()));
         let unowned =
             later.filter(|(_, row)| matches!(&row.kind, Kind::History(entry) if !entry.is_owned));
         let unowned: Vec<_> = unowned.map(|(row, _)| row).collect();
@@ -104,7 +115,7 @@ impl Ledger<'_> {
         turns
             .into_iter()
             .for_each(|turn| self.clear_if_unanswered(turn, Removal::Undone, |_, _| false));
-        self.run.waited = None;
+        self.runs.current.waited = None;
     }
 
     /// If a turn that is over has no answer left, removes its reasoning, approvals, errors, footer and
@@ -121,7 +132,8 @@ impl Ledger<'_> {
         };
         let rest = || {
             self.conversation.rows.between(record.rows.start, record.rows.end).filter(|(_, row)| {
-                row.turn == turn && !matches!(row.kind, Kind::Input(_) | Kind::History(_))
+                self.conversation.whole_of(row.turn) == turn
+                    && !matches!(row.kind, Kind::Input(_) | Kind::History(_))
             })
         };
         if rest().any(|(id, row)| row.is_answer() || stays(id, row)) {
@@ -136,10 +148,11 @@ impl Ledger<'_> {
     /// The reasoning that led straight to an answer, where it is a message of its own.
     fn reasoning_before(&self, row: RowId) -> impl Iterator<Item = RowId> {
         let answer = self.row(row).filter(|row| row.is_answer());
-        let before = self
-            .conversation
-            .rows
-            .between(RowId::default(), if answer.is_some() { row } else { RowId::default() });
+        let turn = answer.map(|answer| self.conversation.turn(answer.turn));
+        let first = turn.map_or(row, |turn| turn.map_or(RowId::default(), |turn| turn.rows.start));
+        let before = self.conversation.rows.between(first, row);
+        let before =
+            before.filter(move |(_, other)| answer.is_some_and(|it| it.run.follows(other.run)));
         let leads_to_it = move |other: &Row| {
             other.is_only_reasoning()
                 && answer.is_some_and(|answer| {
@@ -151,6 +164,6 @@ impl Ledger<'_> {
 
     fn turns_of(&self, rows: &[RowId], counts: impl Fn(&Row) -> bool) -> BTreeSet<u64> {
         let rows = rows.iter().filter_map(|row| self.row(*row));
-        rows.filter(|row| counts(row)).map(|row| row.turn).collect()
+        rows.filter(|row| counts(row)).map(|row| self.conversation.whole_of(row.turn)).collect()
     }
 }

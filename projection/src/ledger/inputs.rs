@@ -6,6 +6,7 @@ use super::{Ledger, RepeatedPrompt, Tense};
 use crate::{
     conversation::{Fingerprint, Kind, rows::Input},
     event::{Attachment, Body, RowId, Write},
+    run::Role,
 };
 
 /// A person's prompt or, with a `source`, injected context.
@@ -26,6 +27,10 @@ fn hash_of(attachments: &[Attachment]) -> u64 {
     }
 }
 
+fn is_unchanged(held: &Input, prompt: &Prompt<'_>) -> bool {
+    held.text.is_of(prompt.text) && held.files == hash_of(prompt.attachments)
+}
+
 impl Ledger<'_> {
     /// Adds what a person wrote. An `id` that the chat holds makes it an edit, a request for another
     /// answer, or an echo, as for a `user/message`.
@@ -35,6 +40,11 @@ impl Ledger<'_> {
 
     /// The same, giving the prompt's row unless it is an echo.
     pub(crate) fn add_prompt(&mut self, prompt: &Prompt<'_>) -> Option<RowId> {
+        // Each of the runs that answer one prompt logs it.
+        let held = prompt.id.filter(|_| self.run().id.is_side).and_then(|id| self.held_prompt(id));
+        if held.is_some_and(|(_, held)| is_unchanged(held, prompt)) {
+            return None;
+        }
         let Some(id) = prompt.id.filter(|_| self.reads_edits()) else {
             return Some(self.add_input(prompt));
         };
@@ -52,22 +62,24 @@ impl Ledger<'_> {
 
     /// Whether a prompt under a known id may be an edit.
     pub(crate) fn reads_edits(&self) -> bool {
-        self.repeated_prompt == RepeatedPrompt::Rewind
+        self.repeated_prompt == RepeatedPrompt::Rewind && !self.is_lane()
     }
 
-    /// How many prompts have been logged as they were sent.
+    /// Counts the prompts, up to the latest that the current run has heard.
     pub(crate) fn exchange(&self) -> u64 {
-        self.run.exchange
+        self.runs.current.exchange
     }
 
-    /// The latest prompt that a run of this log answers.
+    /// The latest prompt that the current run has heard.
     pub(crate) fn last_prompt(&self) -> Option<RowId> {
-        self.conversation.prompts.last().copied()
+        let has_heard_all = self.exchange() == self.conversation.exchange;
+        let end = if has_heard_all { RowId::DISCARDED } else { self.run().turn.first_row };
+        self.conversation.prompts.range(..end).next_back().copied()
     }
 
     /// The same, if the agent has said and done nothing since.
     pub(crate) fn unanswered_prompt(&self) -> Option<RowId> {
-        self.last_prompt().filter(|row| self.run.last_output <= Some(*row))
+        self.last_prompt().filter(|row| self.runs.current.last_output <= Some(*row))
     }
 
     /// The first such prompt with this text, from `first` on.
@@ -82,7 +94,39 @@ impl Ledger<'_> {
     /// Notes that a person has just sent something new. What follows is the answer to that.
     pub(crate) fn begin_exchange(&mut self) {
         self.conversation.exchange += 1;
-        self.run.hear_prompt(self.conversation.exchange);
+        self.hear_latest_prompt();
+    }
+
+    pub(super) fn hear_latest_prompt(&mut self) {
+        if self.exchange() != self.conversation.exchange {
+            self.runs.current.hear_prompt(self.conversation.exchange);
+        }
+    }
+
+    /// Takes an entry of a run that has yet to hear of a prompt from elsewhere. A run that is under way
+    /// is not disturbed by it, unless another writer begins to answer it there.
+    pub(super) fn hear_of_others_prompt(&mut self, role: Role<'_>) {
+        let run = self.run();
+        let is_under_way = run.shown_turn().is_some() || (run.claimant.is_some() && run.has_begun);
+        if !is_under_way {
+            self.hear_latest_prompt();
+        } else if self.is_guest() && matches!(role, Role::Start(_)) {
+            self.end_unmarked_turn();
+            self.hear_latest_prompt();
+        }
+    }
+
+    /// Whether another writer has claimed the run, and has begun on it.
+    fn is_guest(&self) -> bool {
+        let run = self.run();
+        run.has_begun && run.claimant.is_some() && run.claimant != self.entry.writer
+    }
+
+    /// Shows a prompt as waiting for its turn, unless that has come already.
+    pub(crate) fn queue_prompt(&mut self, id: &str, text: &str) {
+        if self.held_prompt(id).is_none() && !self.is_deleted(id) {
+            self.report(Body::PromptQueued { id, text });
+        }
     }
 
     /// Adds a row, whatever its id.
@@ -91,7 +135,11 @@ impl Ledger<'_> {
         if prompt.id.is_some_and(|id| self.is_deleted(id)) && self.reads_edits() {
             return RowId::DISCARDED;
         }
-        if is_live && !injected {
+        // It is for a later run to answer.
+        let must_wait = is_live && !injected && !prompt.steering && self.is_guest();
+        if must_wait {
+            self.conversation.exchange += 1;
+        } else if is_live && !injected {
             if !prompt.steering {
                 self.end_unmarked_turn();
             }
@@ -105,10 +153,13 @@ impl Ledger<'_> {
             files: hash_of(prompt.attachments),
             // A listed prompt was sent before the run that lists it.
             turns_before: self.conversation.turns_begun().saturating_sub(u64::from(!is_live)),
-            queued: is_live && self.is_turn_open() && self.run.has_output(),
+            queued: must_wait || (is_live && self.is_turn_open() && self.run().has_output()),
         };
         let id = prompt.id.map_or_else(|| self.position().to_string(), Into::into);
         let row = self.add(&id, prompt.id, Kind::Input(input));
+        if let Some(row) = self.conversation.rows.get_mut(row).filter(|_| must_wait) {
+            (row.turn, row.exchange) = (0, self.conversation.exchange);
+        }
         if !injected && self.entry.tense != Tense::Past {
             self.conversation.prompts.insert(row);
         }
@@ -130,15 +181,15 @@ impl Ledger<'_> {
         input.text.write(write);
         input.streaming = !matches!(write, Write::End);
         if input.streaming {
-            self.run.open.inputs.insert(row);
+            self.runs.current.open.inputs.insert(row);
         } else {
-            self.run.open.inputs.remove(&row);
+            self.runs.current.open.inputs.remove(&row);
         }
         self.emit_input(row, false, write, &Prompt::default());
     }
 
     pub(super) fn end_inputs(&mut self) {
-        for row in std::mem::take(&mut self.run.open.inputs) {
+        for row in std::mem::take(&mut self.runs.current.open.inputs) {
             self.write_input(row, Write::End);
         }
     }
@@ -150,7 +201,7 @@ impl Ledger<'_> {
     }
 
     fn held_prompt(&self, id: &str) -> Option<(RowId, &Input)> {
-        self.rows_of(id).rev().find_map(|(row, held)| match &held.kind {
+        self.all_rows_of(id).rev().find_map(|(row, held)| match &held.kind {
             Kind::Input(input) if !input.injected => Some((row, input)),
             _ => None,
         })
@@ -158,8 +209,9 @@ impl Ledger<'_> {
 
     /// Whether no run has begun since the prompt. Some logs mark no runs, so there a reply counts.
     fn is_unanswered(&self, row: RowId, held: &Input) -> bool {
-        let is_last = self.run.last_output < Some(row);
-        let is_in_request = self.is_turn_open() && row >= self.run.turn.first_row && is_last;
+        let is_last = self.runs.current.last_output < Some(row);
+        let is_in_request =
+            self.is_turn_open() && row >= self.runs.current.turn.first_row && is_last;
         is_in_request
             || (held.turns_before == self.conversation.turns_begun()
                 && (is_last || held.queued || self.is_turn_open()))
@@ -168,12 +220,11 @@ impl Ledger<'_> {
     /// A backend that logs the last prompt of each request logs it again with every answer to an
     /// approval, and with every result from the client.
     fn is_echo(&self, row: RowId, held: &Input, prompt: &Prompt<'_>) -> bool {
-        let has_gone_on = self.is_turn_open() && self.run.has_output();
+        let has_gone_on = self.is_turn_open() && self.runs.current.has_output();
         self.conversation.prompts.last() == Some(&row)
-            && held.text.is_of(prompt.text)
-            && held.files == hash_of(prompt.attachments)
+            && is_unchanged(held, prompt)
             && (self.waits_for_person()
                 || self.is_between_responses()
-                || (self.run.waited.is_some() && !has_gone_on))
+                || (self.runs.current.waited.is_some() && !has_gone_on))
     }
 }

@@ -6,15 +6,18 @@
 
 mod approvals;
 mod calls;
+mod claims;
 mod custom;
 mod edits;
 mod ending;
 mod history;
 mod inputs;
+mod lanes;
+mod late;
+mod ownership;
 mod replies;
 mod responses;
 mod rows;
-mod stops;
 mod turns;
 mod usage;
 
@@ -23,12 +26,14 @@ use std::cell::{RefCell, RefMut};
 use serde::{Deserialize, Serialize};
 
 pub use self::{approvals::Question, ending::Ending};
-pub(crate) use self::{history::HistoryEntry, inputs::Prompt, replies::SubagentNews};
+pub(crate) use self::{
+    claims::Claim, history::HistoryEntry, inputs::Prompt, replies::SubagentNews,
+};
 use crate::{
     conversation::{Amendment, Conversation, Order, Sink, VocabularyId},
-    entry::{Fault, WriterId},
+    entry::{Fault, Origin, WriterId, WriterNames},
     event::{Body, Event, PlanEdit, RowId},
-    run::{Role, Routes, Run},
+    run::{Role, Run, Runs},
 };
 
 /// All that the ledger keeps from one entry to the next.
@@ -36,8 +41,7 @@ use crate::{
 pub(crate) struct LedgerState {
     pub conversation: Conversation,
     pub order: Order,
-    pub run: Run,
-    pub routes: Routes,
+    pub runs: Runs,
     pub repeated_prompt: RepeatedPrompt,
 }
 
@@ -53,8 +57,8 @@ pub(crate) trait EndRun {
 /// end of a turn settles whatever it leaves open.
 pub struct Ledger<'a> {
     conversation: &'a mut Conversation,
-    pub(crate) run: &'a mut Run,
-    routes: &'a mut Routes,
+    pub(crate) runs: &'a mut Runs,
+    names: &'a dyn WriterNames,
     /// These two are in cells so that an event can borrow from the conversation.
     order: RefCell<&'a mut Order>,
     sink: RefCell<&'a mut dyn Sink>,
@@ -68,6 +72,7 @@ pub struct Ledger<'a> {
 pub(crate) struct EntryFacts {
     pub vocabulary: VocabularyId,
     writer: Option<WriterId>,
+    pub origin: Option<Origin>,
     pub position: u64,
     /// Its number in its log, by which a compaction names it.
     pub seq: u64,
@@ -81,8 +86,10 @@ pub(crate) struct EntryFacts {
     pub tense: Tense,
     /// It has the shape of its vocabulary, but is of a kind which that does not know.
     pub is_unclaimed: bool,
+    /// It is a claim that has lost to an earlier one with its key.
+    pub is_duplicate: bool,
     /// Another vocabulary, which it asked to end a run, has failed.
-    pub fault: Option<Fault>,
+    pub fault: Option<Box<Fault>>,
 }
 
 /// Whether rows tell of something as it happens.
@@ -101,22 +108,33 @@ impl<'a> Ledger<'a> {
         state: &'a mut LedgerState,
         sink: &'a mut dyn Sink,
         vocabularies: &'a dyn EndRun,
+        names: &'a dyn WriterNames,
         position: u64,
     ) -> Self {
-        let LedgerState { conversation, order, run, routes, repeated_prompt } = state;
+        let LedgerState { conversation, order, runs, repeated_prompt } = state;
         let (order, sink, repeated_prompt) = (order.into(), sink.into(), *repeated_prompt);
         let entry = EntryFacts { position, ..EntryFacts::default() };
-        Self { conversation, run, routes, order, sink, vocabularies, repeated_prompt, entry }
+        Self { conversation, runs, names, order, sink, vocabularies, repeated_prompt, entry }
     }
 
-    /// Says whose the entry is, and learns whether it reaches a run.
+    /// Finds the entry's run, and says whether the entry reaches it.
+    #[inline]
     pub(crate) fn route<'r>(
         &mut self,
         writer: Option<WriterId>,
-        role: impl FnOnce() -> Role<'r>,
+        role: impl Fn() -> Role<'r>,
     ) -> bool {
         self.entry.writer = writer;
-        writer.is_none_or(|writer| self.routes.route(self.run, writer, role()))
+        let is_routed = self.runs.route(writer, &role);
+        if is_routed && self.run().exchange != self.conversation.exchange {
+            self.hear_of_others_prompt(role());
+        }
+        is_routed
+    }
+
+    #[inline]
+    fn run(&self) -> &Run {
+        &self.runs.current
     }
 
     /// The count of events before this one. It makes an id for a thing that has none.
@@ -147,8 +165,9 @@ impl<'a> Ledger<'a> {
 
     /// The turn and step of the current entry.
     pub(crate) fn place(&self) -> (Option<u64>, Option<u64>) {
-        let open = self.run.open_turn().map(|_| self.run.turn.number);
-        (self.entry.turn.or(open), self.entry.step.or(self.run.turn.step))
+        let run = self.run();
+        let named = self.entry.turn.filter(|_| !run.id.is_side && !run.turn.is_renumbered);
+        (named.or(run.shown_number()), self.entry.step.or(run.turn.step))
     }
 
     /// Emits an event about a row, unless that is gone. `body` is given the id of its node.
@@ -159,7 +178,10 @@ impl<'a> Ledger<'a> {
     }
 
     fn emit(&self, row: Option<RowId>, message_id: Option<&str>, body: Body<'_>) -> bool {
-        let (turn, step) = self.place();
+        let (run, (turn, step)) = (self.run(), self.place());
+        let turn_id = run.shown_turn();
+        let is_prompt = matches!(body, Body::Input { source: None, .. });
+        let is_start = matches!(body, Body::TurnStart | Body::TurnResumed);
         let event = Event {
             body,
             position: self.entry.position,
@@ -169,7 +191,10 @@ impl<'a> Ledger<'a> {
             subagent: self.entry.subagent.as_deref(),
             message_id,
             row,
-            turn_id: self.run.open_turn(),
+            lane: run.name.as_deref().filter(|_| turn_id.is_some() && !is_prompt),
+            writer: if is_start { self.names.name(run.writer) } else { None },
+            turn_id,
+            part: run.open_turn(),
             log_bytes: self.conversation.log_bytes,
             plan_edit: self.entry.plan_edit.as_ref(),
         };

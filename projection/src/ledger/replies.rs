@@ -4,6 +4,7 @@ use super::{Ledger, Tense};
 use crate::{
     conversation::{Kind, rows::Reply},
     event::{Attachment, Body, Delta, RowId, Timing, Usage, WorkStatus, Write},
+    run::Run,
 };
 
 #[derive(Default)]
@@ -51,7 +52,7 @@ impl Ledger<'_> {
     pub(crate) fn start_named_reply(&mut self, id: &str, message_id: Option<&str>) -> RowId {
         let row = self.add(id, message_id, Kind::Reply(Reply::default()));
         if row != RowId::DISCARDED {
-            self.run.open.replies.insert(row);
+            self.runs.current.open.replies.insert(row);
             self.note_output(row);
             self.tell(row, |_| Body::ReplyStart { id, fresh: true });
         }
@@ -63,9 +64,9 @@ impl Ledger<'_> {
     pub(crate) fn continue_reply(&mut self, row: RowId) -> bool {
         let Some(held) = self.row(row) else {
             // The run that was writing a rewound or deleted reply may go on. Its text goes nowhere.
-            let is_of_run = (self.run.turn.first_row..self.next_row()).contains(&row);
+            let is_of_run = (self.run().turn.first_row..self.next_row()).contains(&row);
             return self.is_undone(row)
-                && (self.run.closed.is_stopped() || (self.is_turn_open() && is_of_run));
+                && (self.runs.current.closed.is_stopped() || (self.is_turn_open() && is_of_run));
         };
         if self.is_passed(row) {
             self.end_reply(row);
@@ -83,10 +84,10 @@ impl Ledger<'_> {
     /// call counts only once it is written.
     pub(crate) fn is_passed(&self, row: RowId) -> bool {
         let Some(held) = self.row(row) else { return false };
-        if held.run != self.run.id {
+        if held.run != self.runs.current.id {
             return true;
         }
-        let call = self.run.turn.agent(held.subagent.as_deref()).and_then(|agent| {
+        let call = self.runs.current.turn.agent(held.subagent.as_deref()).and_then(|agent| {
             if held.is_streaming() { agent.last_written } else { agent.last_call }
         });
         call > Some(row) || held.turn < self.turn_id() || held.exchange != self.exchange()
@@ -126,7 +127,7 @@ impl Ledger<'_> {
         blocks: Option<u64>,
         usage: Option<Usage>,
     ) {
-        if self.run.open.replies.contains(&row) {
+        if self.runs.current.open.replies.contains(&row) {
             let is_timed = self.entry.tense == Tense::Live;
             let timing = if is_timed { self.take_timing(usage) } else { Timing::default() };
             self.close_reply(row, interrupted, blocks, usage, timing);
@@ -145,15 +146,36 @@ impl Ledger<'_> {
 
     /// Interrupts the replies and calls that a subagent leaves open.
     pub(crate) fn interrupt_subagent(&mut self, id: &str) {
-        for row in std::mem::take(&mut self.run.turn.agent_mut(Some(id)).rows) {
+        for row in std::mem::take(&mut self.runs.current.turn.agent_mut(Some(id)).rows) {
             self.settle_reply(row, true, None, None);
             self.interrupt_call(row);
         }
     }
 
+    /// The turn has completed, so what its last step left unsettled was whole after all.
+    pub(super) fn complete_unsettled_replies(&mut self) {
+        for row in std::mem::take(&mut self.runs.current.turn.unsettled) {
+            self.tell(row, |id| Body::ReplyStart { id, fresh: false });
+            self.close_reply(row, false, None, None, Timing::default());
+        }
+    }
+
+    /// Says whether more may go to a reply that the start of another response has cut off, since its own
+    /// response turns out to go on. If so, it is part of the open turn from now on.
+    pub(crate) fn revive_reply(&mut self, row: RowId) -> bool {
+        let Run { id, exchange, .. } = *self.run();
+        let held = self.conversation.rows.get_mut(row);
+        let held = held.filter(|held| held.run == id && held.exchange == exchange);
+        let Some((held, turn)) = held.zip(self.runs.current.open_turn()) else { return false };
+        held.turn = turn;
+        let rows = self.conversation.turn_mut(turn).map(|turn| &mut turn.rows);
+        rows.into_iter().for_each(|rows| rows.start = rows.start.min(row));
+        self.continue_reply(row)
+    }
+
     /// Ends every reply that is streaming, at the end of a step or turn.
     pub(super) fn end_replies(&mut self, are_whole: bool) {
-        while let Some(row) = self.run.open.replies.pop_first() {
+        while let Some(row) = self.runs.current.open.replies.pop_first() {
             self.close_reply(row, !are_whole, None, None, Timing::default());
         }
     }
@@ -162,12 +184,12 @@ impl Ledger<'_> {
     pub(super) fn note_output(&mut self, row: RowId) {
         let held = self.conversation.rows.get(row).filter(|_| self.entry.tense == Tense::Live);
         let Some(held) = held else { return };
-        let agent = self.run.turn.agent_mut(held.subagent.as_deref());
+        let agent = self.runs.current.turn.agent_mut(held.subagent.as_deref());
         agent.rows.extend(held.subagent.is_some().then_some(row));
-        self.run.last_output = Some(row);
+        self.runs.current.last_output = Some(row);
         match held.kind {
             Kind::Call(_) => agent.last_call = Some(row),
-            _ => self.run.last_reply = Some(row),
+            _ => self.runs.current.last_reply = Some(row),
         }
     }
 
@@ -176,7 +198,7 @@ impl Ledger<'_> {
         if let Some(held) =
             self.conversation.rows.get(row).filter(|_| self.entry.tense == Tense::Live)
         {
-            let agent = self.run.turn.agent_mut(held.subagent.as_deref());
+            let agent = self.runs.current.turn.agent_mut(held.subagent.as_deref());
             agent.last_written = agent.last_written.max(Some(row));
         }
     }
@@ -196,7 +218,7 @@ impl Ledger<'_> {
     fn set_streaming(&mut self, row: RowId, is_streaming: bool) {
         let Some(Kind::Reply(reply)) = self.conversation.rows.kind_mut(row) else { return };
         reply.has_ended = !is_streaming;
-        let replies = &mut self.run.open.replies;
+        let replies = &mut self.runs.current.open.replies;
         _ = if is_streaming { replies.insert(row) } else { replies.remove(&row) };
     }
 }

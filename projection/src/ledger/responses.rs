@@ -14,7 +14,7 @@ impl Ledger<'_> {
     /// Begins a turn that the next prompt ends, unless something else has.
     pub(crate) fn start_unmarked_turn(&mut self) {
         self.start_turn();
-        self.run.turn.is_unmarked = true;
+        self.runs.current.turn.is_unmarked = true;
     }
 
     /// The same, unless a turn is open or this is the rest of a turn that was rewound.
@@ -26,22 +26,24 @@ impl Ledger<'_> {
 
     /// Opens the last turn again if it was only a response, and no mark, that seemed to end it.
     pub(crate) fn resume_responses(&mut self) {
-        if matches!(self.run.state, State::Paused(_))
-            && (self.run.turn.is_unmarked || self.run.turn.wraps)
+        if matches!(self.runs.current.state, State::Paused(_))
+            && (self.runs.current.turn.is_unmarked || self.runs.current.turn.wraps)
         {
             self.resume_turn();
         }
     }
 
     pub(crate) fn end_unmarked_turn(&mut self) {
-        let outcome = match self.run.turn.response {
-            _ if !self.run.turn.is_unmarked || !self.is_turn_open() => return,
+        let outcome = match self.runs.current.turn.response {
+            _ if !self.runs.current.turn.is_unmarked || !self.is_turn_open() => return,
             None => TurnOutcome::Completed,
-            Some((_, first)) if self.run.last_output >= Some(first) => TurnOutcome::Interrupted,
+            Some((_, first)) if self.runs.current.last_output >= Some(first) => {
+                TurnOutcome::Interrupted
+            }
             // Some backends log the prompt just after the start of its response.
-            Some(_) if !self.run.has_output() => return,
+            Some(_) if !self.runs.current.has_output() => return,
             Some(_) => {
-                self.run.turn.response = None;
+                self.runs.current.turn.response = None;
                 TurnOutcome::Completed
             }
         };
@@ -53,26 +55,26 @@ impl Ledger<'_> {
     /// Begins a response. In a turn that another vocabulary has marked, it is just a step.
     pub(crate) fn start_response(&mut self) {
         // A request that failed is often made again.
-        if self.run.state == State::Paused(TurnOutcome::Error) {
+        if self.runs.current.state == State::Paused(TurnOutcome::Error) {
             self.resume_responses();
         }
-        self.run.closed.unfinished = None;
-        let is_left_over = !self.run.turn.is_unmarked
-            && !self.run.turn.wraps
-            && self.run.has_output()
-            && self.run.last_output < self.last_prompt();
+        self.runs.current.closed.unfinished = None;
+        let is_left_over = !self.runs.current.turn.is_unmarked
+            && !self.runs.current.turn.wraps
+            && self.runs.current.has_output()
+            && self.runs.current.last_output < self.last_prompt();
         if !self.is_turn_open() || is_left_over {
             self.start_unmarked_turn();
         } else if self.is_responding() && self.is_others_run() {
             self.take_over();
         }
         self.join_run();
-        if self.run.turn.is_unmarked {
+        if self.runs.current.turn.is_unmarked {
             self.mark_turn();
         }
-        let answered = std::mem::take(&mut self.run.turn.client_calls);
+        let answered = std::mem::take(&mut self.runs.current.turn.client_calls);
         let response = (self.entry.vocabulary, self.next_row());
-        match self.run.turn.response.replace(response) {
+        match self.runs.current.turn.response.replace(response) {
             Some((_, first)) => self.cut_off(first),
             None => answered.into_iter().for_each(|row| self.presume_result(row)),
         }
@@ -92,9 +94,10 @@ impl Ledger<'_> {
         if self.is_late_ending(false) || !self.is_turn_open() {
             return;
         }
-        self.run.turn.response = None;
+        self.runs.current.turn.response = None;
         // Whoever marked the turn will end it, but knows nothing of why a response went wrong.
-        match ending.filter(|it| self.run.turn.is_unmarked || it.outcome != TurnOutcome::Completed)
+        match ending
+            .filter(|it| self.runs.current.turn.is_unmarked || it.outcome != TurnOutcome::Completed)
         {
             Some(ending) => self.close_turn(ending),
             None => self.end_replies(true),
@@ -108,7 +111,7 @@ impl Ledger<'_> {
         } else if !self.is_turn_open() {
             self.start_unmarked_turn();
         }
-        self.run.turn.response = None;
+        self.runs.current.turn.response = None;
         self.end_as_its_vocabulary_would(Ending {
             may_resume: true,
             ..Ending::failure(error, code)
@@ -117,23 +120,23 @@ impl Ledger<'_> {
 
     /// Says that the client runs this call, and not the API.
     pub(crate) fn leave_to_client(&mut self, call: RowId) {
-        self.run.turn.client_calls.push(call);
+        self.runs.current.turn.client_calls.push(call);
     }
 
     /// Whether the response leaves a call or an approval for the client.
     pub(crate) fn leaves_work(&self) -> bool {
         let is_open = |row: &RowId| self.call(*row).is_some_and(|call| call.state.is_open());
-        let calls = &self.run.turn.client_calls;
+        let calls = &self.runs.current.turn.client_calls;
         calls.iter().any(is_open) || self.waits_for_person()
     }
 
     pub(crate) fn is_responding(&self) -> bool {
-        self.run.turn.response.is_some()
+        self.runs.current.turn.response.is_some()
     }
 
     /// Whether the turn waits for the client to send another request.
     pub(crate) fn is_between_responses(&self) -> bool {
-        self.is_turn_open() && self.run.turn.is_unmarked && !self.is_responding()
+        self.is_turn_open() && self.runs.current.turn.is_unmarked && !self.is_responding()
     }
 
     /// Whether a reply that a request sends back has been shown already, by another vocabulary: it
@@ -144,7 +147,7 @@ impl Ledger<'_> {
         let first = first.max(self.last_prompt().unwrap_or_default());
         self.rows_since(first).filter(|(_, row)| !self.is_mine(row)).any(|(id, row)| {
             matches!(&row.kind, Kind::Reply(reply) if !reply.text.is_empty()
-                && (id >= self.run.after_results || reply.text.is_of(text)))
+                && (id >= self.runs.current.after_results || reply.text.is_of(text)))
         })
     }
 

@@ -17,7 +17,7 @@ impl Ledger<'_> {
     }
 
     pub(super) fn own_row_mut(&mut self, row: RowId) -> Option<&mut Row> {
-        self.conversation.rows.get_mut(row)
+        self.owns(row).then(|| self.conversation.rows.get_mut(row))?
     }
 
     /// Where the row sorts, if it is in the chat.
@@ -25,20 +25,37 @@ impl Ledger<'_> {
         self.order().anchor(row)
     }
 
-    /// Puts these rows in this order. Those from `first_new` on have only just been added, and
+    /// Puts the current run's rows among these in this order. Those from `first_new` on have only just been added, and
     /// `opening` is the prompt of the open turn.
     pub(crate) fn reorder(&mut self, rows: &[RowId], first_new: RowId, opening: Option<RowId>) {
-        let moves = self.order().arrange(rows, first_new, opening, self.run.turn.anchor);
+        let rows: &Vec<_> = &rows.iter().copied().filter(|row| self.owns(*row)).collect();
+        let moves = self.order().arrange(rows, first_new, opening, self.runs.current.turn.anchor);
         moves.into_iter().for_each(|(from, to)| self.amend(Amendment::Move { from, to }));
     }
 
-    /// Every row from `first` on, oldest first.
+    /// The rows that the current run has written from `first` on, oldest first.
     pub(crate) fn rows_since(&self, first: RowId) -> impl Iterator<Item = (RowId, &Row)> {
-        self.conversation.rows.between(first, self.next_row())
+        let rows = self.conversation.rows.between(first, self.next_row());
+        rows.filter(|(_, row)| row.run.follows(self.run().id))
     }
 
-    /// The rows of the message with this id, oldest first.
+    /// Every row that the current run may change, oldest first.
+    pub(crate) fn own_rows(&self) -> impl Iterator<Item = (RowId, &Row)> {
+        let rows = self.conversation.rows.between(RowId::default(), self.next_row());
+        rows.filter(|(row, _)| self.owns(*row))
+    }
+
+    /// The rows of the message that the current run means by this id, oldest first.
     pub(crate) fn rows_of(
+        &self,
+        message_id: &str,
+    ) -> impl DoubleEndedIterator<Item = (RowId, &Row)> {
+        let alike = self.conversation.rows.by_message.get(message_id);
+        self.all_rows_of(message_id).filter(move |(row, _)| self.sees(*row, alike))
+    }
+
+    /// The rows of every run's messages with this id, oldest first.
+    pub(super) fn all_rows_of(
         &self,
         message_id: &str,
     ) -> impl DoubleEndedIterator<Item = (RowId, &Row)> {
@@ -67,8 +84,9 @@ impl Ledger<'_> {
 
     /// Makes a row of another vocabulary's one that the current one lists, and may drop.
     pub(crate) fn adopt(&mut self, row: RowId) {
-        if let Some(row) = self.conversation.rows.get_mut(row) {
-            row.vocabulary = self.entry.vocabulary;
+        let vocabulary = self.entry.vocabulary;
+        if let Some(row) = self.own_row_mut(row) {
+            row.vocabulary = vocabulary;
         }
     }
 
@@ -113,10 +131,15 @@ impl Ledger<'_> {
         if self.is_unwanted(message_id, &kind) {
             return RowId::DISCARDED;
         }
+        if self.entry.tense == Tense::Live
+            && matches!(kind, Kind::Reply(_) | Kind::Call(_) | Kind::Custom(_))
+        {
+            self.expect_output();
+        }
         let turn = match kind {
             _ if self.entry.tense == Tense::Past => 0,
-            Kind::Custom(_) => self.run.open_turn().unwrap_or(0),
-            _ => self.run.open_turn().unwrap_or(Row::NEXT_TURN),
+            Kind::Custom(_) => self.runs.current.open_turn().unwrap_or(0),
+            _ => self.runs.current.open_turn().unwrap_or(Row::NEXT_TURN),
         };
         let rows = &mut self.conversation.rows;
         let row = rows.next();
@@ -128,9 +151,9 @@ impl Ledger<'_> {
             message: message_id.map(Into::into),
             subagent: self.entry.subagent.clone(),
             vocabulary: self.entry.vocabulary,
-            run: self.run.id,
+            run: self.runs.current.id,
             turn,
-            exchange: self.run.exchange,
+            exchange: self.runs.current.exchange,
             dependents: SmallVec::new(),
             kind,
         }));
@@ -140,11 +163,14 @@ impl Ledger<'_> {
     /// The run that was writing a deleted or rewound message may go on, and must not bring it back.
     fn is_unwanted(&self, message_id: Option<&str>, kind: &Kind) -> bool {
         let deleted_in = message_id.and_then(|id| self.conversation.rows.deleted.get(id));
-        let is_late = deleted_in >= Some(&self.turn_id());
+        let is_late =
+            deleted_in >= Some(&self.turn_id()) && (self.run().has_begun || !self.run().id.is_side);
         match kind {
             Kind::Input(_) | Kind::History(_) => false,
             // After a prompt, it may be the next response's, ahead of its start.
-            Kind::Custom(_) => is_late || (self.is_hidden() && self.run.closed.is_stopped()),
+            Kind::Custom(_) => {
+                is_late || (self.is_hidden() && self.runs.current.closed.is_stopped())
+            }
             _ => is_late || (self.is_hidden() && self.entry.tense == Tense::Live),
         }
     }
@@ -154,10 +180,10 @@ impl Ledger<'_> {
         for dependent in std::mem::take(&mut row.dependents).into_iter().rev() {
             self.remove(dependent, why);
         }
+        self.open_rows_with(id).forget(id);
         let Ok(row) = std::mem::replace(&mut self.conversation.rows.all[id.0], Err(why)) else {
             return;
         };
-        self.run.open.forget(id);
         self.order().remove(id);
         match &row.kind {
             Kind::Input(_) => _ = self.conversation.prompts.remove(&id),
@@ -178,7 +204,7 @@ impl Ledger<'_> {
         }
         if let Some(message_id) = &row.message {
             self.conversation.rows.by_message.remove(message_id, id);
-            if why != Removal::Withdrawn && self.rows_of(message_id).next().is_none() {
+            if why != Removal::Withdrawn && self.all_rows_of(message_id).next().is_none() {
                 self.amend(Amendment::RemoveMessage(message_id));
             }
         }

@@ -6,16 +6,37 @@ use crate::event::{Body, Timing, Usage};
 impl Ledger<'_> {
     /// Gives the tokens of one request to the model.
     pub fn report_usage(&mut self, usage: Usage) {
-        self.report(Body::Usage { request: self.position(), usage, whole_turn: false });
+        self.count_usage(Some(self.position()), usage);
     }
 
-    /// Gives tokens that may be given again, and may come after the end of their turn. `request` is
-    /// any number that names the request, and `None` stands for the whole turn.
-    pub(crate) fn revise_usage(&mut self, request: Option<u64>, usage: Usage) {
+    /// Gives tokens that may be given again. `request` is any number that names the request, and `None`
+    /// stands for the whole turn.
+    pub(crate) fn count_usage(&mut self, request: Option<u64>, usage: Usage) {
         let (whole_turn, request) = (request.is_none(), request.unwrap_or(self.position()));
-        self.report(Body::Usage { request, usage, whole_turn });
+        let turn = &mut self.runs.current.turn;
+        let mut replaced = Usage::default();
+        match turn.latest_tokens.replace((request, usage)) {
+            Some((latest, tokens)) if whole_turn || latest == request => replaced = tokens,
+            Some((_, tokens)) => turn.earlier_tokens += tokens,
+            None => {}
+        }
+        if whole_turn {
+            replaced += std::mem::take(&mut turn.earlier_tokens);
+        }
+        // A lane's tokens are its parent's too, unless that has gone on to another turn.
+        let (whole, payer) = (turn.whole, self.run().parent.unwrap_or(self.run().id));
+        if let Some(payer) = self.runs.get_mut(payer).filter(|run| run.turn.whole == whole) {
+            payer.usage.get_or_insert_default().revise(replaced, usage);
+        }
+        self.conversation.tokens.revise(replaced, usage);
+        self.report(Body::Usage { request, usage, whole_turn, session: self.conversation.tokens });
+    }
+
+    /// The same for tokens that may come after the end of their turn.
+    pub(crate) fn revise_usage(&mut self, request: Option<u64>, usage: Usage) {
+        self.count_usage(request, usage);
         if self.marks_turn() {
-            self.update_footer();
+            self.as_run(self.run().parent.unwrap_or(self.run().id), |it| it.update_footer());
         }
     }
 
@@ -26,13 +47,13 @@ impl Ledger<'_> {
 
     /// Notes the time of the reply's first token, unless one is known.
     pub(crate) fn saw_token(&mut self, time: Option<i64>) {
-        let timing = &mut self.run.turn.timing;
+        let timing = &mut self.runs.current.turn.timing;
         timing.first_token = timing.first_token.or(time);
     }
 
     /// The timing of a reply that ends now. The next reply's clock starts here.
     pub(crate) fn take_timing(&mut self, usage: Option<Usage>) -> Timing {
-        let turn = &mut self.run.turn;
+        let turn = &mut self.runs.current.turn;
         let timing = Timing { completed: self.entry.time, ..turn.timing };
         // Some producers open with an empty message, which must not use up the request's time.
         if timing.first_token.is_some() {

@@ -1,9 +1,11 @@
 //! A run: the work of one agent, as a value. It holds all that is needed to read that agent's next
 //! event, and nothing of it is shared with another run.
 //!
-//! A run may have several turns, one after the other. A writer that takes it over inherits what it has
-//! left open, since the next turn may finish a call or a message that the last one began.
+//! Every session has a *main* run, which each new worker takes over with all that it has left open,
+//! since the next turn may finish a call or a message that the last one began. A claim with `beside` or
+//! `within` adds a *side* run: one that goes on beside the main one, or a lane.
 
+mod keys;
 mod late;
 mod routing;
 
@@ -18,12 +20,12 @@ use serde::{Deserialize, Serialize};
 pub use self::routing::Role;
 pub(crate) use self::{
     late::{Closed, Late},
-    routing::Routes,
+    routing::Runs,
 };
 use crate::{
     conversation::{RunId, VocabularyId},
     entry::WriterId,
-    event::{RowId, Timing, TurnFacts, TurnOutcome},
+    event::{RowId, Timing, TurnFacts, TurnOutcome, Usage},
 };
 
 /// What a vocabulary remembers, with its type erased.
@@ -32,16 +34,29 @@ pub(crate) type Memory = Box<dyn Any + Send + Sync>;
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub id: RunId,
+    /// For a lane, the run that it is a lane of.
+    pub parent: Option<RunId>,
+    /// Shows as `location.lane`.
+    pub name: Option<Box<str>>,
+    /// The writer that claimed it, or else began its latest turn.
+    pub writer: Option<WriterId>,
     /// How many writers have begun or joined its turn. There are two if one marks it and one fills it.
     pub writers: usize,
     /// The writer that has logged `run/claim`, and not yet `run/end`.
     pub claimant: Option<WriterId>,
+    /// The first row that was added after the latest claim, and whether a turn has begun since.
+    pub claimed_at: RowId,
+    pub has_begun: bool,
     /// By vocabulary. Only a vocabulary can encode its own, so a checkpoint holds these apart.
     #[serde(skip)]
     pub memories: Vec<Option<Memory>>,
     pub state: State,
     /// The open turn, or else the last.
     pub turn: Turn,
+    /// Set while lanes share its turn, which then stays open between its own parts.
+    pub shared: Option<SharedTurn>,
+    /// The tokens of the turn that viewers see, its lanes' included.
+    pub usage: Option<Usage>,
     pub open: OpenRows,
     /// What may still come from the worker of a turn that was ended under it.
     pub closed: Closed,
@@ -76,13 +91,23 @@ pub(crate) enum Wait {
     Client,
 }
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct SharedTurn {
+    /// How the parent's own part ended, while it waits for the lanes.
+    pub outcome: Option<TurnOutcome>,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Turn {
     /// 0 before the first.
     pub id: u64,
+    /// The id of the turn that viewers see: this one, or the shared one that it is a part of.
+    pub whole: u64,
     pub number: u64,
     /// Whether its producer gave that number.
     pub is_numbered: bool,
+    /// Whether it has a number of the ledger's in place of its producer's, which another run has too.
+    pub is_renumbered: bool,
     /// Whether its producer said that it began.
     pub is_announced: bool,
     /// It began with no mark, and will have none at its end.
@@ -98,6 +123,11 @@ pub(crate) struct Turn {
     /// The number of its latest step.
     pub steps: u64,
     pub timing: Timing,
+    /// The tokens of its requests but for the latest, and of that, whose report may yet be replaced.
+    pub earlier_tokens: Usage,
+    pub latest_tokens: Option<(u64, Usage)>,
+    /// The replies that the end of its latest step has cut off.
+    pub unsettled: Vec<RowId>,
     /// The message that it writes, where it is one message.
     pub message: Option<Box<str>>,
     pub facts: TurnFacts,
@@ -141,6 +171,25 @@ impl OpenRows {
         sets.into_iter().chain(self.approvals.values_mut()).for_each(|set| _ = set.remove(&row));
     }
 
+    pub fn all(&self) -> impl Iterator<Item = RowId> {
+        let sets = [&self.inputs, &self.replies, &self.calls, &self.handed_over];
+        sets.into_iter().chain(self.approvals.values()).flatten().copied()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all().next().is_none()
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.inputs.extend(other.inputs);
+        self.replies.extend(other.replies);
+        self.calls.extend(other.calls);
+        self.handed_over.extend(other.handed_over);
+        for (vocabulary, rows) in other.approvals {
+            self.approvals.entry(vocabulary).or_default().extend(rows);
+        }
+    }
+
     pub fn has_approvals(&self) -> bool {
         self.approvals.values().any(|rows| !rows.is_empty())
     }
@@ -149,6 +198,47 @@ impl OpenRows {
 impl Run {
     pub fn open_turn(&self) -> Option<u64> {
         (self.state == State::Open).then_some(self.turn.id)
+    }
+
+    /// The id of the turn that viewers see as open.
+    #[inline]
+    pub fn shown_turn(&self) -> Option<u64> {
+        (self.state == State::Open || self.shared.is_some()).then_some(self.turn.whole)
+    }
+
+    #[inline]
+    pub fn shown_number(&self) -> Option<u64> {
+        self.shown_turn().map(|_| self.turn.number)
+    }
+
+    pub fn is_lane_of(&self, run: RunId) -> bool {
+        self.parent.is_some_and(|parent| parent.follows(run))
+    }
+
+    /// Whether it is writing a turn, or has been claimed and is about to.
+    pub fn is_at_work(&self) -> bool {
+        self.state == State::Open || (self.claimant.is_some() && !self.has_begun)
+    }
+
+    /// Whether its worker has left. It may still wait for an answer or a result.
+    pub fn is_over(&self) -> bool {
+        self.claimant.is_none() && self.shown_turn().is_none()
+    }
+
+    /// Goes on from where a waiting run stopped, as the next writer of the main run would.
+    pub fn take_place_of(&mut self, other: &mut Self) {
+        use std::mem::{swap, take};
+        if other.id.is_side {
+            swap(&mut self.id, &mut other.id);
+            self.open.append(take(&mut other.open));
+        }
+        (self.memories, self.turn) = (take(&mut other.memories), take(&mut other.turn));
+        (self.last_output, self.last_reply) = (other.last_output, other.last_reply);
+        (self.after_results, self.early_rows) = (other.after_results, self.claimed_at);
+        // Its own writer's prompt may have come since.
+        self.waited = other.waited.take().filter(|_| other.exchange == self.exchange);
+        self.name = self.name.take().or(other.name.clone());
+        other.move_on();
     }
 
     /// Whether the agent has said or done anything since its latest turn began.

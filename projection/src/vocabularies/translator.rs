@@ -8,11 +8,11 @@ use serde_bytes::ByteBuf;
 
 use super::decoder::{Decoder, Line, Meaning};
 use crate::{
-    conversation::Sink,
-    entry::{Fault, WriterId},
+    conversation::{RunId, Sink},
+    entry::{Fault, Origin, WriterId, WriterNames},
     event::Body,
     ledger::{EndRun, Ending, Ledger, LedgerState, RepeatedPrompt},
-    run::Memory,
+    run::{Memory, Role, Run},
 };
 
 pub(crate) struct Translator {
@@ -23,40 +23,63 @@ pub(crate) struct Translator {
     measured: (usize, u64),
 }
 
-pub(crate) struct Translated {
-    pub time: Option<i64>,
-    /// Whether a vocabulary knew what the event means.
-    pub is_known: bool,
+/// Where in its log an entry is, and whose.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub origin: Origin,
+    pub position: u64,
+    /// The number by which native events name it.
+    pub seq: u64,
+    pub writer: Option<WriterId>,
+    pub names: &'a dyn WriterNames,
+}
+
+pub(crate) enum Translated {
+    /// `is_known` says whether a vocabulary knew what the event means.
+    Read {
+        time: Option<i64>,
+        is_known: bool,
+    },
+    /// It reaches no run.
+    Dropped,
+    /// It is a claim that lost to an earlier one with its key.
+    Duplicate,
+    Failed(Box<Fault>),
 }
 
 /// A translator as a checkpoint holds it.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Saved {
     state: ByteBuf,
-    memories: Vec<Option<ByteBuf>>,
+    /// By run, and then by vocabulary.
+    memories: Vec<Vec<Option<ByteBuf>>>,
 }
 
 impl Decoder {
     /// Lends `work` what the ledger's current vocabulary remembers of the current run.
+    #[inline]
     fn with_memory<'a>(
         &self,
         ledger: &mut Ledger<'a>,
         work: impl FnOnce(&mut Memory, &mut Ledger<'a>),
-    ) -> Result<(), Fault> {
-        let id = ledger.entry.vocabulary;
-        let memory = ledger.run.memory(id).take();
+    ) {
+        let (run, id) = (ledger.runs.current.id, ledger.entry.vocabulary);
+        let memory = ledger.runs.current.memory(id).take();
         let mut memory = memory.unwrap_or_else(|| self.vocabularies[id].new_state());
-        let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut memory, ledger)));
-        *ledger.run.memory(id) = Some(memory);
-        outcome.map_err(|_| Fault::Panicked(self.vocabularies[id].name().into()))
+        let has_failed = catch_unwind(AssertUnwindSafe(|| work(&mut memory, ledger))).is_err();
+        if let Some(run) = ledger.runs.get_mut(run) {
+            *run.memory(id) = Some(memory);
+        }
+        if has_failed {
+            ledger.entry.fault = Some(Fault::Panicked(self.vocabularies[id].name().into()).into());
+        }
     }
 }
 
 impl EndRun for Decoder {
     fn end_run(&self, ending: Ending, ledger: &mut Ledger<'_>) {
         let vocabulary = &self.vocabularies[ledger.entry.vocabulary];
-        let end = |memory: &mut Memory, ledger: &mut _| vocabulary.end_run(memory, ending, ledger);
-        ledger.entry.fault = self.with_memory(ledger, end).err();
+        self.with_memory(ledger, |memory, ledger| vocabulary.end_run(memory, ending, ledger));
     }
 }
 
@@ -66,44 +89,56 @@ impl Translator {
         Self { decoder, state, measured: (0, 0) }
     }
 
-    /// Gives `sink` the typed events of `line`, and says what else was learnt of it. `None` is for
-    /// an entry that reaches no run.
+    /// Gives `sink` the typed events of `line`, and says what became of it.
     pub fn translate(
         &mut self,
         line: &Line<'_>,
-        seq: u64,
-        writer: Option<WriterId>,
-        position: u64,
+        place: &Place<'_>,
         sink: &mut dyn Sink,
-    ) -> Result<Option<Translated>, Fault> {
+    ) -> Translated {
+        let Place { origin, position, seq, writer, names } = *place;
         let (vocabulary, event) = match line.meaning {
             Meaning::Known(vocabulary, event) => (vocabulary, event),
-            Meaning::Unknown { time } => return Ok(Some(Translated { time, is_known: false })),
+            Meaning::Unknown { time } if self.state.runs.route(writer, || Role::Aside) => {
+                return Translated::Read { time, is_known: false };
+            }
+            Meaning::Unknown { .. } => return Translated::Dropped,
         };
         self.state.conversation.log_bytes += line.text.len() as u64;
-        let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, position);
-        (ledger.entry.vocabulary, ledger.entry.seq) = (vocabulary, seq);
+        let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, names, position);
+        let entry = &mut ledger.entry;
+        (entry.vocabulary, entry.seq, entry.origin) = (vocabulary, seq, Some(origin));
         if !ledger.route(writer, || event.role()) {
-            return Ok(None);
+            return Translated::Dropped;
         }
         self.decoder.with_memory(&mut ledger, |memory, ledger| {
             let first_row = ledger.next_row();
             event.translate(memory, ledger);
             ledger.cut_off_if_late(first_row);
-        })?;
-        let (time, is_known) = (ledger.entry.time, !ledger.entry.is_unclaimed);
-        ledger.entry.fault.map_or(Ok(Some(Translated { time, is_known })), Err)
+        });
+        match ledger.entry.fault {
+            Some(fault) => Translated::Failed(fault),
+            None if ledger.entry.is_duplicate => Translated::Duplicate,
+            None => {
+                Translated::Read { time: ledger.entry.time, is_known: !ledger.entry.is_unclaimed }
+            }
+        }
     }
 
-    /// Gives `sink` an event that no vocabulary made, and says whether a definition took it.
+    /// Gives `sink` an event that no vocabulary made, and says whether a definition took it. It is in
+    /// the run of the entry that was last translated if it is that entry's source, and else in the main run.
     pub fn report(
         &mut self,
         body: Body<'_>,
+        names: &dyn WriterNames,
         position: u64,
         time: Option<i64>,
         sink: &mut dyn Sink,
     ) -> bool {
-        let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, position);
+        if !matches!(body, Body::Source(_)) {
+            self.state.runs.switch_to(RunId::MAIN);
+        }
+        let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, names, position);
         ledger.set_time(time);
         ledger.report(body)
     }
@@ -114,15 +149,20 @@ impl Translator {
         const LEAST_GROWTH: usize = 32 << 10;
         let log_bytes = self.state.conversation.log_bytes;
         if log_bytes >= self.measured.1 {
-            let encoded = self.save_memories().into_iter().flatten().flatten();
+            let encoded =
+                self.state.runs.all().filter_map(|run| self.save_memories(run)).flatten().flatten();
             let bytes = encoded.map(|bytes| bytes.len()).sum::<usize>() * 3 / 2;
             self.measured = (bytes, log_bytes + LEAST_GROWTH.max(bytes / 4) as u64);
         }
-        self.state.conversation.bytes() + self.measured.0
+        let runs = &self.state.runs;
+        self.state.conversation.bytes()
+            + runs.keys.bytes()
+            + size_of_val(&runs.others[..])
+            + self.measured.0
     }
 
-    fn save_memories(&self) -> Option<Vec<Option<ByteBuf>>> {
-        let memories = self.decoder.vocabularies.iter().zip(&self.state.run.memories);
+    fn save_memories(&self, run: &Run) -> Option<Vec<Option<ByteBuf>>> {
+        let memories = self.decoder.vocabularies.iter().zip(&run.memories);
         let saved = memories.map(|(vocabulary, memory)| match memory {
             Some(memory) => Some(Some(vocabulary.save(memory)?.into())),
             None => Some(None),
@@ -133,14 +173,16 @@ impl Translator {
     pub fn save(&self) -> Option<Saved> {
         // There is a row for every node, so it is worth leaving out the names of their fields.
         let state = rmp_serde::to_vec(&self.state).ok()?.into();
-        Some(Saved { state, memories: self.save_memories()? })
+        let memories = self.state.runs.all().map(|run| self.save_memories(run));
+        Some(Saved { state, memories: memories.collect::<Option<_>>()? })
     }
 
     pub fn restore(&mut self, saved: &Saved) -> Option<()> {
         (self.state, self.measured) = (rmp_serde::from_slice(&saved.state).ok()?, (0, 0));
-        for (id, bytes) in saved.memories.iter().enumerate() {
-            if let Some(bytes) = bytes {
-                *self.state.run.memory(id) = Some(self.decoder.vocabularies.get(id)?.load(bytes)?);
+        for (run, memories) in self.state.runs.all_mut().zip(&saved.memories) {
+            for (id, bytes) in memories.iter().enumerate() {
+                let Some(bytes) = bytes else { continue };
+                *run.memory(id) = Some(self.decoder.vocabularies.get(id)?.load(bytes)?);
             }
         }
         Some(())

@@ -35,13 +35,13 @@ fn a_prompt_taken_from_the_queue_mid_turn_is_steering() {
         "chat,status",
         log,
         expect![[r#"
-        1 put run:session {"state":"running","turn":1,"pendingApprovals":[]}
-        1 put composer:session {"mode":"busy","queued":[]}
-        2 set composer:session /data/queued/0 {"id":"u1","text":"Use tabs","steering":true}
-        3 set composer:session /data/queued/1 {"id":"u2","text":"Then test"}
-        4 set composer:session /data/queued [{"id":"u2","text":"Then test"}]
-        5 put user:u1 {"text":"Use tabs","steering":true}
-    "#]],
+            1 put run:session {"state":"running","turn":1,"pendingApprovals":[],"openTurns":[{"turn":1}]}
+            1 put composer:session {"mode":"busy","queued":[]}
+            2 set composer:session /data/queued/0 {"id":"u1","text":"Use tabs","steering":true}
+            3 set composer:session /data/queued/1 {"id":"u2","text":"Then test"}
+            4 set composer:session /data/queued [{"id":"u2","text":"Then test"}]
+            5 put user:u1 {"text":"Use tabs","steering":true}
+        "#]],
     );
 }
 
@@ -171,20 +171,20 @@ fn an_approval_holds_the_run_and_the_composer_until_it_is_decided() {
         "chat,status",
         log,
         expect![[r#"
-        1 put run:session {"state":"running","turn":1,"pendingApprovals":[]}
-        1 put composer:session {"mode":"busy","queued":[]}
-        2 set run:session /data/state "waiting"
-        2 set run:session /data/pendingApprovals/0 {"id":"q1","status":"pending","toolName":"rm","reason":"Deletes files"}
-        2 set composer:session /data/mode "blocked"
-        2 put approval:q1 {"status":"pending","toolName":"rm","reason":"Deletes files"}
-        3 set run:session /data/state "running"
-        3 set run:session /data/pendingApprovals []
-        3 set composer:session /data/mode "busy"
-        3 set approval:q1 /data/status "approved"
-        4 put run:session {"state":"idle","pendingApprovals":[]}
-        4 set composer:session /data/mode "ready"
-        4 put turn:1 {"reason":"completed"}
-    "#]],
+            1 put run:session {"state":"running","turn":1,"pendingApprovals":[],"openTurns":[{"turn":1}]}
+            1 put composer:session {"mode":"busy","queued":[]}
+            2 set run:session /data/state "waiting"
+            2 set run:session /data/pendingApprovals/0 {"id":"q1","status":"pending","toolName":"rm","reason":"Deletes files"}
+            2 set composer:session /data/mode "blocked"
+            2 put approval:q1 {"status":"pending","toolName":"rm","reason":"Deletes files"}
+            3 set run:session /data/state "running"
+            3 set run:session /data/pendingApprovals []
+            3 set composer:session /data/mode "busy"
+            3 set approval:q1 /data/status "approved"
+            4 put run:session {"state":"idle","pendingApprovals":[],"openTurns":[]}
+            4 set composer:session /data/mode "ready"
+            4 put turn:1 {"reason":"completed"}
+        "#]],
     );
 }
 

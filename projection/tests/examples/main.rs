@@ -5,16 +5,19 @@ mod ag_ui;
 mod ai_sdk;
 mod anthropic;
 mod approvals;
+mod beside;
 mod claude_code;
 mod deletes;
 mod documents;
 mod driving;
 mod extensions;
 mod kinds;
+mod lanes;
 mod lists;
 mod numbers;
 mod openai;
 mod outlines;
+mod overlaps;
 mod prompts;
 mod release;
 mod replies;
@@ -32,12 +35,12 @@ mod vocabularies;
 mod window;
 mod writers;
 
-use std::fmt::Write;
+use std::{collections::HashMap, fmt::Write};
 
 use expect_test::Expect;
 use foldgate_projection::{Fold, Frame, Node, Parts, Selection, Window};
 use serde_json::Value;
-use support::{Client, empty_fold, everything, fold_of, push, view};
+use support::{Client, empty_fold, everything, fold_of, push, push_written, view};
 
 fn targets(list: &str) -> Selection {
     Selection::new(list.parse().unwrap(), Parts::NONE)
@@ -99,6 +102,27 @@ fn check_story(log: &str, expected: Expect) {
     expected.assert_eq(&stories);
 }
 
+/// Each line is a writer's name and its next event. Checks the story at each `---` and at the end,
+/// through a checkpoint after every entry, and gives the fold.
+fn check_writers(log: &str, expected: Expect) -> Fold {
+    let (mut fold, mut counts, mut stories) = (empty_fold(), HashMap::new(), String::new());
+    let mut live = empty_fold();
+    let mut client = Client::open(&mut live, everything(), Window::All);
+    for part in log.split("---") {
+        for (writer, event) in lines(part).map(|line| line.split_once(' ').unwrap()) {
+            let index = counts.entry(writer).and_modify(|index| *index += 1).or_insert(0);
+            push_written(&mut fold, writer, *index, event);
+            fold = empty_fold().restore(&fold.checkpoint().unwrap()).unwrap();
+            push_written(&mut live, writer, *index, event);
+            client.poll(&mut live);
+        }
+        assert_eq!(client.nodes(), view(&fold, everything()));
+        stories += &(story(&fold) + "\n");
+    }
+    expected.assert_eq(&stories);
+    fold
+}
+
 fn story(fold: &Fold) -> String {
     let brief = |node: &Node| {
         let field = |name: &str| node.data[name].as_str().unwrap_or_default();
@@ -123,7 +147,11 @@ fn story(fold: &Fold) -> String {
             kind => kind.into(),
         }
     };
-    let rows: Vec<_> = fold.nodes(targets("chat")).iter().map(brief).collect();
+    let in_lane = |node: &Node| match &node.location.lane {
+        Some(lane) => format!("{lane}: {}", brief(node)),
+        None => brief(node),
+    };
+    let rows: Vec<_> = fold.nodes(targets("chat")).iter().map(in_lane).collect();
     let run = data_of(fold, "run");
     format!("{}: {}", run["state"].as_str().unwrap_or("no run"), rows.join(" | ")).trim_end().into()
 }

@@ -59,6 +59,9 @@ fn a_checkpoint_of_an_earlier_release_is_continued_exactly_or_refused() {
 /// What each target shows, in order. Keys and anchors are opaque, and a later release may add fields.
 fn shown(nodes: &[Value]) -> Vec<Value> {
     let mut nodes = nodes.to_vec();
+    for data in nodes.iter_mut().filter_map(|node| node["data"].as_object_mut()) {
+        data.shift_remove("openTurns");
+    }
     nodes.sort_by_key(|node| node["target"].to_string());
     let fields = ["kind", "id", "target", "location", "label", "data"];
     nodes

@@ -220,3 +220,56 @@ fn a_retry_removes_text_from_both_sides_of_a_call() {
     "#]],
     );
 }
+
+#[test]
+fn native_chunks_that_no_message_settles_are_whole_if_their_run_completes() {
+    let log = r#"
+        {"type":"turn/start"}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"A"}}}
+        {"type":"turn/end"}
+        {"type":"turn/start"}
+        {"type":"step/start"}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"B"}}}
+        {"type":"step/end"}
+        {"type":"step/start"}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"C"}}}
+        {"type":"step/end"}
+        {"type":"run/end"}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"D"}}}
+        {"type":"run/end"}
+        {"type":"turn/start"}
+        {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"E"}}}
+        {"type":"turn/end","data":{"reason":"aborted"}}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: A | [completed] | B interrupted | C | [completed] | D | [completed] | E interrupted | [aborted]
+    "#]],
+    );
+}
+
+#[test]
+fn a_native_message_that_a_providers_stream_has_shown_shows_once() {
+    let log = r#"
+        {"type":"message_start","message":{"id":"m1","usage":{"input_tokens":0}}}
+        {"type":"content_block_delta","index":0,"delta":{"text":"Hello"}}
+        {"type":"message_stop"}
+        {"type":"assistant/message","data":{"id":"m1","content":"Hello"}}
+        ---
+        {"type":"user/message","data":{"id":"u1","content":"Next"}}
+        {"type":"start","messageId":"m2"}
+        {"type":"text-delta","id":"0","delta":"Hal"}
+        {"type":"tool-input-available","toolCallId":"c0","toolName":"ls","input":{}}
+        {"type":"tool-output-available","toolCallId":"c0","output":"ok"}
+        {"type":"assistant/message","data":{"id":"m2","content":[{"type":"text","text":"Half and whole"},{"type":"tool-call","id":"c0","name":"ls","arguments":"{}"}]}}
+        {"type":"finish"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: Hello | [completed]
+        idle: Hello | [completed] | > Next | ls({}) completed | Half and whole | [completed]
+    "#]],
+    );
+}

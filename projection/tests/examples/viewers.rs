@@ -61,7 +61,7 @@ fn the_run_lists_a_nested_subagents_approval_from_far_outside_the_window() {
     let nodes = Client::open(&mut fold, Selection::default(), Window::Newest(5)).nodes();
     assert!(nodes.iter().all(|node| node["kind"] != "approval"));
     let run = nodes.iter().find(|node| node["kind"] == "run").unwrap();
-    expect![[r#"{"state":"waiting","pendingApprovals":[{"id":"q1","status":"pending","reason":"confirmation"}]}"#]].assert_eq(&run["data"].to_string());
+    expect![[r#"{"state":"waiting","pendingApprovals":[{"id":"q1","status":"pending","reason":"confirmation"}],"openTurns":[]}"#]].assert_eq(&run["data"].to_string());
 }
 
 #[test]

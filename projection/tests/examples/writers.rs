@@ -1,12 +1,10 @@
 //! Several writers in one log: their numbers, and whose run an event belongs to.
 
-use std::collections::HashMap;
-
-use expect_test::{Expect, expect};
+use expect_test::expect;
 use foldgate_projection::{Entry, Fold, Origin};
 use serde_json::json;
 
-use crate::{data_of, lines, prompt, rows, story, support::*};
+use crate::{check_writers, data_of, prompt, rows, story, support::*};
 
 fn delta(text: &str) -> String {
     json!({ "type": "text-delta", "id": "t", "delta": text }).to_string()
@@ -17,21 +15,6 @@ fn write(fold: &mut Fold, entries: &str) {
     for entry in entries.split(' ') {
         push_written(fold, &entry[..1], entry[1..].parse().unwrap(), prompt(entry));
     }
-}
-
-/// Each line is a writer's name and its next event. Checks the story at each `---` and at the end,
-/// through a checkpoint after every entry.
-fn check_writers(log: &str, expected: Expect) {
-    let (mut fold, mut counts, mut stories) = (empty_fold(), HashMap::new(), String::new());
-    for part in log.split("---") {
-        for (writer, event) in lines(part).map(|line| line.split_once(' ').unwrap()) {
-            let index = counts.entry(writer).and_modify(|index| *index += 1).or_insert(0);
-            push_written(&mut fold, writer, *index, event);
-            fold = empty_fold().restore(&fold.checkpoint().unwrap()).unwrap();
-        }
-        stories += &(story(&fold) + "\n");
-    }
-    expected.assert_eq(&stories);
 }
 
 #[test]

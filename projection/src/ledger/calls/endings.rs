@@ -34,7 +34,8 @@ impl Ledger<'_> {
 
     /// Gives up on every call that runs, at the end of a step or of a turn that was cut short.
     pub(crate) fn end_calls(&mut self) {
-        let rows = [&mut self.run.open.handed_over, &mut self.run.open.calls].map(std::mem::take);
+        let rows = [&mut self.runs.current.open.handed_over, &mut self.runs.current.open.calls]
+            .map(std::mem::take);
         rows.into_iter().flatten().for_each(|row| self.give_up(row));
     }
 
@@ -43,9 +44,9 @@ impl Ledger<'_> {
     pub(crate) fn hand_over_calls(&mut self, waiting: bool, listed: Option<&[String]>) -> bool {
         let listed: Option<HashSet<RowId>> =
             listed.map(|ids| ids.iter().filter_map(|id| self.find_call(id)).collect());
-        let mut rows = std::mem::take(&mut self.run.open.calls);
+        let mut rows = std::mem::take(&mut self.runs.current.open.calls);
         if !waiting || listed.is_some() {
-            rows.extend(std::mem::take(&mut self.run.open.handed_over));
+            rows.extend(std::mem::take(&mut self.runs.current.open.handed_over));
         }
         let mut left_any = false;
         for row in rows {

@@ -4,21 +4,42 @@ mod endings;
 mod results;
 mod starts;
 
-use super::Ledger;
+use super::{Ledger, ownership::newest};
 use crate::{
     conversation::{CallState, Kind, calls::Call},
     event::{Body, RowId},
 };
 
 impl Ledger<'_> {
-    /// The latest call with this id.
+    /// The current run's latest call with this id.
     pub(crate) fn find_call(&self, id: &str) -> Option<RowId> {
-        self.calls_with(id).last().copied().filter(|_| !self.is_call_undone(id))
+        self.own_among(self.conversation.calls.cards.get(id)).filter(|_| !self.is_call_undone(id))
     }
 
-    /// Every call with this id, oldest first.
-    pub(crate) fn calls_with(&self, id: &str) -> &[RowId] {
-        self.conversation.calls.cards.get(id)
+    /// The call that a result under this id is for. That may be another run's, such as a lane's.
+    pub(super) fn call_for_result(&mut self, id: &str) -> Option<RowId> {
+        let own = self.find_call(id);
+        let is_open = |row: RowId| self.call(row).is_some_and(|call| call.state.is_open());
+        let is_current = |row| is_open(row) || row >= self.run().turn.first_row;
+        if self.runs.others.is_empty() || own.is_some_and(is_current) {
+            return own;
+        }
+        let waits =
+            |row| self.call(row).is_some_and(|it| it.asked || it.state == CallState::HandedOver);
+        let others = newest(self.conversation.calls.cards.get(id))
+            .find(|row| !self.owns(*row) && is_open(*row) && self.may_settle(*row, waits(*row)));
+        others.inspect(|row| self.resume_run_of(*row)).or(own)
+    }
+
+    /// The current run's calls with this id, oldest first.
+    pub(crate) fn calls_with(&self, id: &str) -> impl DoubleEndedIterator<Item = RowId> {
+        self.conversation.calls.cards.get(id).iter().copied().filter(|row| self.owns(*row))
+    }
+
+    /// The calls that the current run can mean when it lists this id, oldest first.
+    pub(crate) fn calls_listed_as(&self, id: &str) -> Vec<RowId> {
+        let alike = self.conversation.calls.cards.get(id);
+        alike.iter().copied().filter(|row| self.sees(*row, alike)).collect()
     }
 
     pub(crate) fn call(&self, row: RowId) -> Option<&Call> {
@@ -30,12 +51,19 @@ impl Ledger<'_> {
 
     /// Whether the latest call with this id was rewound or deleted.
     pub(crate) fn is_call_undone(&self, id: &str) -> bool {
-        self.conversation.calls.undone.contains(id)
+        let calls = &self.conversation.calls;
+        // Another run's call may have had the id of one that is still open in this.
+        let own = || self.own_among(calls.cards.get(id)).and_then(|row| self.call(row));
+        calls.undone.contains(id)
+            && !(self.run().id.is_side || !self.runs.others.is_empty())
+                .then(own)
+                .flatten()
+                .is_some_and(|call| call.state.is_open())
     }
 
     /// The call, nested or not, that an approval with this call id is about.
     pub(super) fn find_asked_call(&self, id: &str) -> Option<RowId> {
-        self.find_call(id).max(self.conversation.calls.nested.get(id).last().copied())
+        self.find_call(id).max(self.own_among(self.conversation.calls.nested.get(id)))
     }
 
     /// Changes a call's state for a reason other than its own events, and tells its card.
@@ -65,7 +93,7 @@ impl Ledger<'_> {
         if was_being_written {
             self.note_written(row);
         }
-        let open = &mut self.run.open;
+        let open = self.open_rows_with(row);
         open.forget(row);
         match state {
             CallState::HandedOver => _ = open.handed_over.insert(row),

@@ -34,14 +34,14 @@ impl Ledger<'_> {
 
     /// Gives the outcome of a call whose producer reports a refusal as an error like any other.
     pub(crate) fn settle_or_deny(&mut self, id: &str, failed: bool, output: ToolOutput<'_>) {
-        let state = self.find_call(id).and_then(|row| Some(self.call(row)?.state));
+        let state = self.call_for_result(id).and_then(|row| Some(self.call(row)?.state));
         let status = match state {
             _ if !failed => ToolStatus::Completed,
             Some(CallState::Refused | CallState::Over(ToolStatus::Denied)) => ToolStatus::Denied,
             _ => ToolStatus::Failed,
         };
         self.settle_call(id, status, output);
-        self.run.after_results = self.next_row();
+        self.runs.current.after_results = self.next_row();
     }
 
     /// Gives a call's status and output. `answer` is what they show of its approval.
@@ -104,7 +104,7 @@ impl Ledger<'_> {
             self.enter(card, CallState::Running);
         }
         let is_in_card = |row: &RowId| self.call(*row).is_some_and(|call| call.card == Some(card));
-        let row = self.conversation.calls.nested.get(id).last().copied().filter(is_in_card);
+        let row = self.own_among(self.conversation.calls.nested.get(id)).filter(is_in_card);
         if row.is_none() || !status.is_open() {
             let row = row.unwrap_or_else(|| self.insert_call(id, name, None, Some(card)));
             self.enter(

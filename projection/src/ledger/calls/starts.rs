@@ -45,7 +45,7 @@ impl Ledger<'_> {
 
     /// The call that news under this id is for. If its start was lost, it begins with no name.
     pub(crate) fn call_or_new(&mut self, id: &str) -> RowId {
-        match self.find_call(id) {
+        match self.call_for_result(id) {
             Some(row) => row,
             None if self.is_call_undone(id) => RowId::DISCARDED,
             None => {
@@ -97,7 +97,7 @@ impl Ledger<'_> {
         if call.is_being_written() {
             self.enter(row, CallState::Running);
         } else if call.state.is_given_up()
-            && self.row(row).map(|row| row.turn) == self.run.open_turn()
+            && self.row(row).map(|row| row.turn) == self.runs.current.open_turn()
         {
             // Its turn seemed to have ended, and has gone on.
             self.move_call(row, CallState::Running);
@@ -129,7 +129,7 @@ impl Ledger<'_> {
             return row;
         }
         calls.undone.remove(id);
-        self.run.open.calls.insert(row);
+        self.runs.current.open.calls.insert(row);
         if let Some(card) = card {
             calls.nested.insert(id, row);
             self.conversation.rows.depend(row, card);
@@ -160,8 +160,8 @@ impl Ledger<'_> {
     /// Whether a start may be this finished call's. On resuming, LangGraph runs the whole step that
     /// was interrupted again, before the model has said anything.
     fn may_run_again(&self, row: RowId, name: &str) -> bool {
-        let is_resuming = self.run.waited == Some(Wait::Person)
-            && self.run.last_reply < Some(self.run.turn.first_row);
+        let is_resuming = self.runs.current.waited == Some(Wait::Person)
+            && self.runs.current.last_reply < Some(self.runs.current.turn.first_row);
         is_resuming
             && self.row(row).is_some_and(|held| held.exchange == self.exchange())
             && self.call(row).is_some_and(|call| {

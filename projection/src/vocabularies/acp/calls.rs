@@ -121,14 +121,13 @@ impl State {
         } else {
             self.begin_output(session, false, ledger)
         };
-        let is_it = |row: &&RowId| {
-            ledger.row(**row).is_some_and(|row| {
+        let is_it = |row: &RowId| {
+            ledger.row(*row).is_some_and(|row| {
                 row.subagent.as_deref() == subagent
                     && (told == Told::Update || row.turn >= ledger.turn_id().max(1))
             })
         };
-        let earlier =
-            ledger.calls_with(id).iter().rev().take(MOST_SHARING_AN_ID).find(is_it).copied();
+        let earlier = ledger.calls_with(id).rev().take(MOST_SHARING_AN_ID).find(is_it);
         match earlier.or(ledger.find_call(id).filter(|_| told == Told::Update)) {
             Some(row) => (row, false),
             None => {

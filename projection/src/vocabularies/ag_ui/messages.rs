@@ -59,21 +59,25 @@ struct Target {
     role: Role,
     /// Whether it is between its start and its end, so that a delta is surely more of it.
     announced: bool,
+    /// Another run started while it streamed. If more of it comes, the two runs overlap.
+    is_cut_off: bool,
 }
 
 impl Messages {
     /// The same id in a later run is another message. One that was rewound as it streamed is kept
-    /// for a run, since the worker that was writing it may not have stopped yet.
-    pub fn begin_run(&mut self, ledger: &Ledger<'_>) {
-        let recent = ledger.run.turn.previous_first_row..ledger.next_row();
+    /// for a run, since its worker may not have stopped yet, and so is one that this run `cuts_off`.
+    pub fn begin_run(&mut self, cuts_off: bool, ledger: &Ledger<'_>) {
+        let recent = ledger.runs.current.turn.previous_first_row..ledger.next_row();
         self.0.retain(|_, target| {
-            target.announced && ledger.is_undone(target.row) && recent.contains(&target.row)
+            let is_undone = ledger.is_undone(target.row);
+            target.is_cut_off = cuts_off && target.role.is_reply() && !is_undone;
+            target.announced && (is_undone || target.is_cut_off) && recent.contains(&target.row)
         });
     }
 
     /// Lets deltas go on with a reply that a list of messages began.
     pub fn resume_at(&mut self, id: &str, row: RowId, role: Role) {
-        self.0.insert(id.into(), Target { row, role, announced: false });
+        self.0.insert(id.into(), Target { row, role, announced: false, is_cut_off: false });
     }
 
     pub fn start(
@@ -105,7 +109,7 @@ impl Messages {
             _ => (start_input(id, role, piece, ledger), role),
         };
         ledger.set_speaker(row, piece.name.as_deref());
-        self.0.insert(id.into(), Target { row, role, announced: true });
+        self.0.insert(id.into(), Target { row, role, announced: true, is_cut_off: false });
     }
 
     /// Returns the row that the delta went to.
@@ -135,6 +139,10 @@ impl Messages {
                 return target.row;
             }
             Some(target) => {
+                if target.is_cut_off && target.announced {
+                    ledger.ensure_turn();
+                    ledger.revive_reply(target.row);
+                }
                 if !ledger.continue_reply(target.row) {
                     ledger.ensure_turn();
                     target.row = start_reply(id, piece, ledger);
@@ -146,7 +154,12 @@ impl Messages {
                 ledger.ensure_turn();
                 let role =
                     if channel == Channel::Reasoning { Role::Reasoning } else { Role::Assistant };
-                let target = Target { row: start_reply(id, piece, ledger), role, announced: false };
+                let target = Target {
+                    row: start_reply(id, piece, ledger),
+                    role,
+                    announced: false,
+                    is_cut_off: false,
+                };
                 self.0.insert(id.into(), target);
                 target
             }
@@ -179,8 +192,12 @@ fn start_reply(id: &str, piece: &Piece<'_>, ledger: &mut Ledger<'_>) -> RowId {
 
 fn start_input(id: &str, role: Role, piece: &Piece<'_>, ledger: &mut Ledger<'_>) -> RowId {
     // A run may stream the prompt that was logged for it, or that its request held. That shows already.
-    let is_shown =
-        |row: &Row| role == Role::User && row.is_prompt() && ledger.is_of_current_turn(row);
+    let is_shown = |row: &Row| {
+        role == Role::User
+            && row.is_prompt()
+            && (ledger.is_of_current_turn(row)
+                || (ledger.runs.current.id.is_side && row.exchange == ledger.exchange()))
+    };
     if ledger.rows_of(id).next_back().is_some_and(|(_, row)| is_shown(row)) {
         return RowId::DISCARDED;
     }
@@ -223,7 +240,8 @@ pub(super) fn settle_call(
 /// The activity with this id.
 pub(super) fn activity(id: &str, ledger: &Ledger<'_>) -> Option<RowId> {
     let (row, last) = ledger.rows_of(id).next_back()?;
-    (ledger.is_mine(last) && matches!(last.kind, Kind::Custom(_))).then_some(row)
+    (ledger.owns(row) && ledger.is_mine(last) && matches!(last.kind, Kind::Custom(_)))
+        .then_some(row)
 }
 
 /// With `replace`, the activity takes the place of whatever message has its id.
@@ -240,8 +258,10 @@ pub(super) fn set_activity(
         }
         return;
     }
-    let texts = ledger.rows_of(id).filter(|(_, row)| {
-        ledger.is_mine(row) && matches!(row.kind, Kind::Input(_) | Kind::Reply(_))
+    let texts = ledger.rows_of(id).filter(|(id, row)| {
+        ledger.owns(*id)
+            && ledger.is_mine(row)
+            && matches!(row.kind, Kind::Input(_) | Kind::Reply(_))
     });
     let texts: Vec<_> = texts.map(|(row, _)| row).collect();
     if (replace || texts.is_empty()) && !ledger.is_deleted(id) {

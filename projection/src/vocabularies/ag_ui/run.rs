@@ -19,8 +19,9 @@ impl State {
         let messages = input.and_then(|input| input.messages.as_deref()).unwrap_or_default();
         let request = super::list::read_request(messages, ledger);
         self.run = Run::default();
+        let cuts_off = ledger.is_turn_open() && !ledger.is_others_run();
         ledger.start_turn();
-        self.messages.begin_run(ledger);
+        self.messages.begin_run(cuts_off, ledger);
         self.runs.extend(id.map(|id| (id.into(), ledger.turn_id())));
         for answer in input.and_then(|input| input.resume.as_ref()).into_iter().flatten() {
             let status =
@@ -43,7 +44,7 @@ impl State {
     /// Whether `id` names a run that a later one has replaced. What a run writes after it was stopped
     /// implies another, which is still its own to end.
     pub(super) fn is_over(&self, id: Option<&str>, ledger: &Ledger<'_>) -> bool {
-        let is_implied = ledger.marks_turn() && !ledger.run.turn.is_announced;
+        let is_implied = ledger.marks_turn() && !ledger.runs.current.turn.is_announced;
         id.and_then(|id| self.runs.get(id))
             .is_some_and(|run| *run < ledger.turn_id() && !is_implied)
     }
@@ -124,5 +125,5 @@ fn report_usage(usage: &Value, ledger: &mut Ledger<'_>) {
         };
         ledger.report_model(text_field(usage, "model"));
     }
-    ledger.report(Body::Usage { request: ledger.position(), usage: total, whole_turn: true });
+    ledger.count_usage(None, total);
 }

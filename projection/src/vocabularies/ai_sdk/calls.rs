@@ -106,7 +106,7 @@ impl State {
             if ledger.paused_outcome().is_some() {
                 self.go_on(ledger);
             }
-        } else if !(ledger.run.closed.is_stopped() && ledger.is_call_undone(id)) {
+        } else if !(ledger.runs.current.closed.is_stopped() && ledger.is_call_undone(id)) {
             self.start_call(id, or_empty(&call.tool_name), ledger);
         }
         let (row, arguments) =

@@ -77,16 +77,16 @@ impl State {
             Chunk::ReasoningDelta(Text { id, delta }) => {
                 self.delta(or_empty(id), true, delta, ledger)
             }
-            Chunk::TextStart { id } => _ = self.start_part(or_empty(id), false, ledger),
-            Chunk::ReasoningStart { id } => _ = self.start_part(or_empty(id), true, ledger),
-            Chunk::ReasoningEnd { id } => self.parts.end(or_empty(id), true, ledger),
+            Chunk::TextStart { id } => self.start_part(or_empty(id), false, ledger),
+            Chunk::ReasoningStart { id } => self.start_part(or_empty(id), true, ledger),
+            Chunk::ReasoningEnd { id } => self.end_part(or_empty(id), true, ledger),
             Chunk::TextEnd { id, citations } => {
                 for source in
                     citations.iter().flatten().filter_map(|citation| citation.source.as_ref())
                 {
                     self.attach(&attachment(source, AttachmentType::Source), false, ledger);
                 }
-                self.parts.end(or_empty(id), false, ledger);
+                self.end_part(or_empty(id), false, ledger);
             }
             Chunk::SourceUrl(source) => {
                 self.attach(&attachment(source, AttachmentType::Source), false, ledger)

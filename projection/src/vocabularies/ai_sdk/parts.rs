@@ -1,6 +1,6 @@
 //! Groups the AI SDK's neighbouring text, reasoning, file and source parts into replies.
 
-use super::state::{OpenPart, State};
+use super::state::{MOST_RIVALS, OpenPart, State};
 use crate::{
     event::{Attachment, Delta, RowId, Write},
     ledger::Ledger,
@@ -18,10 +18,12 @@ impl State {
         if ledger.paused_outcome().is_some() {
             self.go_on(ledger);
         }
-        let open = self.parts.find(id, reasoning).map(|index| &self.parts.open[index]);
+        let open =
+            self.parts.find(id, reasoning).or_else(|| self.find_rival(id, reasoning, ledger));
+        let open = open.map(|index| &self.parts.open[index]);
         let (reply, slot) = match open.filter(|part| ledger.continue_reply(part.reply)) {
             Some(part) => (part.reply, part.slot),
-            None => self.start_part(id, reasoning, ledger),
+            None => self.open_part(id, reasoning, false, ledger),
         };
         ledger.write_reply(reply, slot, reasoning, Write::Append(delta));
     }
@@ -37,7 +39,7 @@ impl State {
         let is_late = ledger.paused_outcome().is_some();
         if !is_late {
             // Backends write these ahead of a `start`. After a prompt, they are no rewound turn's.
-            ledger.run.closed.rewound.take_if(|_| ledger.run.is_prompted);
+            ledger.runs.current.closed.rewound.take_if(|_| ledger.runs.current.is_prompted);
             self.go_on(ledger);
         }
         let (reply, slot) = self.next_slot(ledger);
@@ -47,17 +49,52 @@ impl State {
         }
     }
 
-    pub(super) fn start_part(
+    pub(super) fn start_part(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) {
+        let parts = &mut self.parts;
+        let was_cut_off = parts.take_cut_off(id, reasoning).is_some();
+        if (was_cut_off || parts.find(id, reasoning).is_some()) && parts.doubled.len() < MOST_RIVALS
+        {
+            parts.doubled.push(id.into());
+        }
+        // The text of another response that is under way is no part of the same reply.
+        if parts.has_rival && parts.open.iter().any(|part| !part.reasoning) {
+            parts.leave_reply();
+        }
+        self.open_part(id, reasoning, true, ledger);
+    }
+
+    pub(super) fn end_part(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) {
+        if self.parts.find(id, reasoning).is_none() {
+            self.find_rival(id, reasoning, ledger);
+        }
+        self.parts.end(id, reasoning, ledger);
+    }
+
+    /// Takes more of a part that is not open. If another response had cut it off, it is open again. If
+    /// it shared its id with one that has ended, their deltas have been mixed.
+    fn find_rival(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) -> Option<usize> {
+        if self.parts.doubled.iter().any(|doubled| doubled == id) {
+            ledger.report_overlap();
+        }
+        let part = self.parts.take_cut_off(id, reasoning)?;
+        self.go_on(ledger);
+        ledger.revive_reply(part.reply).then(|| {
+            self.parts.open.push(part);
+            self.parts.open.len() - 1
+        })
+    }
+
+    fn open_part(
         &mut self,
         id: &str,
         reasoning: bool,
-
+        is_announced: bool,
         ledger: &mut Ledger<'_>,
     ) -> (RowId, u64) {
         self.parts.end(id, reasoning, ledger);
         self.go_on(ledger);
         let (reply, slot) = self.next_slot(ledger);
-        self.parts.open.push(OpenPart { id: id.into(), reasoning, reply, slot });
+        self.parts.open.push(OpenPart { id: id.into(), reasoning, reply, slot, is_announced });
         (reply, slot)
     }
 

@@ -16,6 +16,7 @@ impl State {
         (self.data, self.mid_step, self.response_from) =
             (Default::default(), true, ledger.next_row());
         self.has_started = false;
+        self.parts.forget_rivals();
         if !ledger.is_turn_open() {
             (self.message_id, self.metadata) = (None, None);
             self.parts.forget_open();
@@ -35,16 +36,23 @@ impl State {
             Some(_) => message_id == self.message_id.as_deref(),
             None if running => !mid_step,
             // The response to an approval or to a client's result goes on with the same message.
-            None => ledger.run.waited.is_some(),
+            None => ledger.runs.current.waited.is_some(),
         };
         // If an edit has removed the message, nothing of it carries over, even to the same id.
         let same_message = same_message
-            && (running || ledger.run.turn.footer.is_some_and(|it| ledger.row(it).is_some()));
+            && (running
+                || ledger.runs.current.turn.footer.is_some_and(|it| ledger.row(it).is_some()));
         // Another worker's response is no part of this one, whatever its id.
         let is_rival = running && ledger.is_others_run();
         let same_message = same_message && !(is_rival && message_id.is_none());
         if began_early {
             self.parts.seal(ledger);
+        } else if !running || is_rival {
+            self.parts.forget_rivals();
+        } else if !same_message {
+            self.parts.set_aside();
+        } else {
+            self.parts.has_rival = true;
         }
         // Merged streams repeat `start` inside one response.
         if !running || !((same_message && !is_rival) || began_early) {
@@ -109,6 +117,7 @@ impl State {
     pub(super) fn reset_step(&mut self, ledger: &mut Ledger<'_>) {
         parts_since(self.step_from, ledger).into_iter().for_each(|row| ledger.withdraw(row));
         self.parts.forget_open();
+        self.parts.forget_rivals();
         self.leave_step(ledger);
     }
 

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::{event::RowId, ledger::Ledger};
 
+/// Bounds what is remembered of the parts of responses that overlap.
+pub(super) const MOST_RIVALS: usize = 64;
+
 /// Where the stream is in its message. Chunks do not say which message or step they are part of.
 #[derive(Default, Serialize, Deserialize)]
 pub(in crate::vocabularies) struct State {
@@ -34,6 +37,13 @@ pub(super) struct Parts {
     /// The parts in `reply` so far.
     pub slots: u64,
     pub open: Vec<OpenPart>,
+    /// Those that were open when another response started. Usually that is a retry, and no more of
+    /// them comes. If more does, two responses are being written at once.
+    pub cut_off: Vec<OpenPart>,
+    /// The ids that two parts have had at once.
+    pub doubled: Vec<String>,
+    /// Whether a response has started before the last had finished.
+    pub has_rival: bool,
 }
 
 /// A part's id means something only while the part is open.
@@ -43,6 +53,8 @@ pub(super) struct OpenPart {
     pub reasoning: bool,
     pub reply: RowId,
     pub slot: u64,
+    /// Whether it had a start of its own, so that the next part with its id would have one too.
+    pub is_announced: bool,
 }
 
 impl Parts {
@@ -80,6 +92,22 @@ impl Parts {
 
     pub fn has_open(&self) -> bool {
         !self.open.is_empty()
+    }
+
+    /// Sets the open parts aside, since another response starts.
+    pub fn set_aside(&mut self) {
+        self.has_rival = true;
+        self.cut_off.extend(self.open.drain(..).filter(|part| part.is_announced));
+        self.cut_off.drain(..self.cut_off.len().saturating_sub(MOST_RIVALS));
+    }
+
+    pub fn take_cut_off(&mut self, id: &str, reasoning: bool) -> Option<OpenPart> {
+        let is_it = |part: &OpenPart| part.reasoning == reasoning && part.id == id;
+        self.cut_off.iter().rposition(is_it).map(|index| self.cut_off.remove(index))
+    }
+
+    pub fn forget_rivals(&mut self) {
+        (self.cut_off, self.doubled, self.has_rival) = Default::default();
     }
 
     pub fn forget_open(&mut self) {

@@ -150,7 +150,7 @@ impl Prompts {
     /// Takes a prompt that `--replay-user-messages` gives back. The backend may have logged it too.
     fn echo(&mut self, prompt: &Prompt<'_>, ledger: &mut Ledger<'_>) {
         let by_id = prompt.id.and_then(|id| Some(ledger.rows_of(id).next()?.0));
-        let first = self.unechoed_from.max(ledger.run.turn.previous_first_row);
+        let first = self.unechoed_from.max(ledger.runs.current.turn.previous_first_row);
         let logged = by_id.or_else(|| ledger.find_prompt(first, prompt.text));
         let row = logged.unwrap_or_else(|| ledger.add_input(prompt));
         self.unechoed_from = RowId(row.0.saturating_add(1)).min(ledger.next_row());

@@ -17,7 +17,7 @@ impl State {
         self.end_unmarked_turn(ledger);
         self.turn.ended_early = None;
         let is_fresh = ledger.is_turn_open() && ledger.marks_turn();
-        if !is_fresh || ledger.run.has_output() || ledger.is_others_run() {
+        if !is_fresh || ledger.runs.current.has_output() || ledger.is_others_run() {
             self.subagents.detach(ledger);
             ledger.start_turn();
         }

@@ -21,16 +21,20 @@ pub(super) fn turn_end(reason: &Value, ledger: &mut Ledger<'_>) {
         && !ledger.is_turn_open()
         && ledger.turn_id() > 0
         && !ledger.has_steps()
-        && ledger.place().0.is_none_or(|turn| turn == ledger.run.turn.number);
+        && ledger.place().0.is_none_or(|turn| turn == ledger.runs.current.turn.number);
     if !ledger.is_late_ending(ending.outcome == TurnOutcome::Error) && !is_over {
         end_turn(ending, ledger);
     }
 }
 
-/// A native agent runs its own tools, so nothing waits for a client.
-pub(super) fn end_turn(mut ending: Ending, ledger: &mut Ledger<'_>) {
-    ending.hands_over = false;
-    ledger.end_turn(ending);
+/// A native agent runs its own tools, so nothing waits for a client. Chunks that no message has
+/// settled are whole only if the turn completed.
+pub(super) fn end_turn(ending: Ending, ledger: &mut Ledger<'_>) {
+    if ending.outcome == TurnOutcome::Completed {
+        ledger.close_turn(ending);
+    } else {
+        ledger.end_turn(Ending { hands_over: false, ..ending });
+    }
 }
 
 /// The ending that a `reason` stands for.

@@ -18,7 +18,7 @@ use self::{
     message::{Message, failure_text},
     reply::Replies,
     report::{report, subagent},
-    wire::{Data, Dispatch, Kind, Retry, Surface, Wire},
+    wire::{ClaimData, Data, Dispatch, Kind, Retry, Surface, Wire},
 };
 use super::{
     content::{attachments_of, text_of},
@@ -28,7 +28,7 @@ use crate::{
     conversation::{CallState, Span},
     entry::Fault,
     event::{ApprovalStatus, Body, RowId, ToolOutput, ToolStatus, WorkStatus, Write},
-    ledger::{Ending, HistoryEntry, Ledger, Prompt, Question},
+    ledger::{Claim, Ending, HistoryEntry, Ledger, Prompt, Question},
     run::Role,
 };
 
@@ -80,13 +80,14 @@ impl Vocabulary for Native {
     fn role<'e>(&self, wire: &'e Wire<'_>) -> Role<'e> {
         let Kind::Other { data, .. } = &wire.payload else { return Role::Output };
         match &**data {
-            Data::TurnStart | Data::RunClaim => Role::Opening,
+            Data::TurnStart | Data::RunClaim(_) => Role::Opening,
             Data::User(message) if message.injected_by().is_none() => Role::Opening,
             Data::TurnEnd { .. } | Data::RunEnd { .. } => Role::Ending,
             Data::Rewind { .. }
             | Data::Delete { .. }
             | Data::Steering(_)
             | Data::Inbox { .. }
+            | Data::PromptQueued { .. }
             | Data::ApprovalDecided { .. }
             | Data::CommandRun { .. }
             | Data::CommandDone { .. }
@@ -130,20 +131,35 @@ impl State {
 
             Data::Rewind { from } => ledger.rewind(from),
             Data::Delete { id } => ledger.delete(id),
-            Data::RunEnd { reason, message, code, turn, own } => {
+            Data::RunEnd { reason, message, code, turn, writer, own } => {
                 let message = message.as_ref().map(|message| &*message.text);
                 let ending = ending::named(reason.as_deref(), message, code.as_deref());
                 match own {
                     Some(true) => ledger.end_own_run(ending),
-                    _ => ledger.end_any_run(ending, *turn),
+                    _ => ledger.end_runs(
+                        ending,
+                        writer.as_deref().filter(|it| !it.is_empty()),
+                        *turn,
+                    ),
                 }
             }
-            Data::RunClaim => ledger.claim_run(),
+            Data::RunClaim(claim) => {
+                let ClaimData { beside, within, name, key } = claim
+                    .as_ref()
+                    .unwrap_or(&ClaimData { beside: None, within: None, name: None, key: None });
+                let [within, name, key] =
+                    [within, name, key].map(|it| it.as_deref().filter(|it| !it.is_empty()));
+                ledger.claim(&Claim { beside: *beside == Some(true), within, name, key });
+            }
+            Data::PromptQueued { id, content } => ledger.queue_prompt(
+                id,
+                &content.as_str().map_or_else(|| text_of(content, "\n"), Into::into),
+            ),
             Data::TurnStart => {
                 self.replies.reach_boundary();
                 ledger.start_turn();
                 // A run of another vocabulary may fill it, in place of cutting it off.
-                ledger.run.turn.wraps = true;
+                ledger.runs.current.turn.wraps = true;
             }
             Data::TurnEnd { reason } if !names_earlier_turn(ledger) => {
                 self.replies.reach_boundary();
@@ -218,7 +234,7 @@ impl State {
 
 /// Whether the entry names a turn before the open one, by its producer's own numbers.
 fn names_earlier_turn(ledger: &Ledger<'_>) -> bool {
-    let turn = &ledger.run.turn;
+    let turn = &ledger.runs.current.turn;
     ledger.is_turn_open() && turn.is_numbered && ledger.entry.turn.is_some_and(|n| n < turn.number)
 }
 

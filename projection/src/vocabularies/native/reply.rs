@@ -11,10 +11,13 @@ use super::{
 };
 use crate::{
     conversation::{CallState, Fingerprint, Kind},
-    event::{Body, Delta, RowId, Streamed, Usage, Write},
+    event::{Delta, RowId, Streamed, Usage, Write},
     ledger::Ledger,
     vocabularies::{content::attachment_or_mark, json::items},
 };
+
+/// Bounds the search where a producer gives all its messages one id.
+const MOST_PER_MESSAGE: usize = 1000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Replies {
@@ -45,9 +48,12 @@ struct CallBlock {
 
 impl Replies {
     fn open(&mut self, ledger: &mut Ledger<'_>) -> &mut Response {
+        ledger.expect_output();
         let place = ledger.place();
         // Chunks that come after their turn was stopped are still that turn's.
-        self.open.take_if(|response| response.place != place && !ledger.run.closed.is_stopped());
+        self.open.take_if(|response| {
+            response.place != place && !ledger.runs.current.closed.is_stopped()
+        });
         self.open.get_or_insert_with(|| Response {
             place,
             reply: start_reply(ledger),
@@ -120,6 +126,11 @@ impl Replies {
     /// The message has the last word on every block. Returns its reply.
     pub fn settle(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) -> RowId {
         ledger.saw_token(message.stream.iter().flatten().find_map(first_token));
+        let streamed =
+            if self.open.is_none() { streamed_elsewhere(message, ledger) } else { Vec::new() };
+        if let Some(row) = restate(message, &streamed, ledger) {
+            return row;
+        }
         let response = self.open(ledger);
         let (calls, others): (Vec<_>, Vec<_>) =
             items(message.content()).iter().partition(|block| block["type"] == "tool-call");
@@ -133,21 +144,26 @@ impl Replies {
         for block in others {
             slots += u64::from(response.block(slots, block, &mut shown, ledger));
         }
-        let streamed: BTreeMap<_, _> =
+        let by_id: BTreeMap<_, _> =
             response.calls.values().filter_map(|call| Some((&*call.id, call.row?))).collect();
         for block in calls {
             let (Some(id), name) = (block["id"].as_str(), block["name"].as_str()) else { continue };
-            let row = streamed.get(id).copied().unwrap_or_else(|| {
-                ledger.start_call(id, name.unwrap_or_default(), message.id());
-                ledger.call_or_new(id)
-            });
+            let row = by_id
+                .get(id)
+                .copied()
+                .or_else(|| card_among(&streamed, id, ledger))
+                .unwrap_or_else(|| {
+                    ledger.start_call(id, name.unwrap_or_default(), message.id());
+                    ledger.call_or_new(id)
+                });
             ledger.write_arguments(row, name, Write::Replace(&arguments_of(block)));
             rows.push(row);
         }
         // Chunks do not say which message they are part of.
         rows.into_iter().for_each(|row| ledger.set_message(row, message.id()));
         let (reply, usage) = (response.reply, message.usage.map(Usage::from));
-        self.usage(usage, ledger);
+        // A stream that has shown this message has given its tokens too.
+        self.usage(usage.filter(|_| streamed.is_empty()), ledger);
         ledger.settle_reply(reply, message.interrupted == Some(true), Some(slots), usage);
         self.reach_boundary();
         reply
@@ -196,7 +212,7 @@ impl Replies {
 
     fn usage(&self, usage: Option<Usage>, ledger: &mut Ledger<'_>) {
         if let Some(usage) = usage {
-            ledger.report(Body::Usage { request: self.request, usage, whole_turn: false });
+            ledger.count_usage(Some(self.request), usage);
         }
     }
 }
@@ -330,6 +346,49 @@ impl Response {
             ledger.write_arguments(row, None, write);
         }
     }
+}
+
+/// The rows that a provider's own stream has made of this message.
+fn streamed_elsewhere(message: &Message<'_>, ledger: &Ledger<'_>) -> Vec<RowId> {
+    let rows = message.id().into_iter().flat_map(|id| ledger.rows_of(id).rev());
+    let recent = rows.take_while(|(_, row)| row.exchange == ledger.exchange());
+    let streamed = recent.take(MOST_PER_MESSAGE).filter(|(id, row)| {
+        ledger.owns(*id)
+            && !ledger.is_mine(row)
+            && matches!(row.kind, Kind::Reply(_) | Kind::Call(_))
+    });
+    let mut rows: Vec<_> = streamed.map(|(id, _)| id).collect();
+    rows.reverse();
+    rows
+}
+
+/// If the `streamed` rows show all of the message, ends them and gives one to stand for it. Otherwise
+/// their text gives way to the message's.
+fn restate(message: &Message<'_>, streamed: &[RowId], ledger: &mut Ledger<'_>) -> Option<RowId> {
+    let first = *streamed.first()?;
+    let blocks = |kind| items(message.content()).iter().filter(move |block| block["type"] == kind);
+    let text: String = blocks("text").filter_map(|block| block["text"].as_str()).collect();
+    let reply = |row: &RowId| match &ledger.row(*row)?.kind {
+        Kind::Reply(reply) => Some((*row, reply.text)),
+        _ => None,
+    };
+    let replies: Vec<_> = streamed.iter().filter_map(reply).collect();
+    let rest = replies.iter().try_fold(&*text, |rest, (_, shown)| shown.strip_from(rest));
+    let has_card = |id: &str| card_among(streamed, id, ledger).is_some();
+    if rest == Some("") && blocks("tool-call").all(|call| call["id"].as_str().is_none_or(has_card))
+    {
+        replies.iter().for_each(|(row, _)| ledger.end_reply(*row));
+        return Some(first);
+    }
+    replies
+        .iter()
+        .filter(|(_, shown)| !shown.is_empty())
+        .for_each(|(row, _)| ledger.withdraw(*row));
+    None
+}
+
+fn card_among(rows: &[RowId], id: &str, ledger: &Ledger<'_>) -> Option<RowId> {
+    ledger.find_call(id).filter(|row| rows.binary_search(row).is_ok())
 }
 
 fn start_reply(ledger: &mut Ledger<'_>) -> RowId {

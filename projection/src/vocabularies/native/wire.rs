@@ -1,6 +1,6 @@
 //! DeepSeek Harness events as they are written: format 0, its older shapes, and format 4.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use super::{
@@ -48,10 +48,17 @@ pub(super) enum Data<'a> {
         message: Option<Payload>,
         code: Option<Str<'a>>,
         turn: Option<u64>,
+        writer: Option<Str<'a>>,
         own: Option<bool>,
     },
     #[serde(rename = "run/claim")]
-    RunClaim,
+    RunClaim(Option<ClaimData>),
+    #[serde(rename = "prompt/queued")]
+    PromptQueued {
+        id: Str<'a>,
+        #[serde(default)]
+        content: Value,
+    },
     #[serde(rename = "turn/start")]
     TurnStart,
     #[serde(rename = "turn/end")]
@@ -180,6 +187,25 @@ pub(super) enum Data<'a> {
         alias = "hook/result"
     )]
     Silent,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ClaimData {
+    pub beside: Option<bool>,
+    pub within: Option<String>,
+    #[serde(default, deserialize_with = "short_name")]
+    pub name: Option<String>,
+    pub key: Option<String>,
+}
+
+/// A run's name is copied to each of its nodes.
+fn short_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match Option::<String>::deserialize(deserializer)? {
+        Some(name) if name.chars().nth(100).is_some() => {
+            Err(de::Error::invalid_length(name.len(), &"a name of at most 100 characters"))
+        }
+        name => Ok(name),
+    }
 }
 
 #[derive(Deserialize)]

@@ -151,7 +151,7 @@ fn match_calls(list: &mut [Listed<'_>], ledger: &Ledger<'_>) {
         }
     }
     for (id, places) in groups {
-        let mut held = ledger.calls_with(id);
+        let mut held = &ledger.calls_listed_as(id)[..];
         for (later, &(index, place)) in (0..places.len()).rev().zip(&places) {
             let message_id = list[index].message.id.as_deref();
             let is_in_message = |row: &RowId| {

@@ -66,7 +66,7 @@ impl State {
         self.run.unlisted = self.run.chunks.open.iter().filter_map(|open| open.row).collect();
 
         let scope = Scope::of(&list, metadata);
-        let rows = ledger.rows_since(RowId::default());
+        let rows = ledger.own_rows();
         let unlisted = rows.filter(|(id, row)| !listed.contains(id) && scope.covers(row, ledger));
         let unlisted: Vec<_> = unlisted.map(|(id, _)| id).collect();
         ledger.drop_unlisted(&unlisted, |row| listed.contains(&row));
@@ -86,6 +86,8 @@ impl State {
             ledger.entry.tense = if index < last_prompt { Tense::Past } else { Tense::Restated };
             ledger.set_subagent(message.subagent_run_id.as_deref());
             listed.rows().for_each(|row| ledger.adopt(row));
+            // A list has other runs' messages too, and only they may change those.
+            let overwrite = overwrite && listed.rows().all(|row| ledger.owns(row));
             match listed.shape {
                 Shape::Result => restate_result(listed, &cards, overwrite, ledger),
                 _ if !overwrite && !listed.pieces.is_empty() => {}
@@ -128,7 +130,7 @@ impl State {
             let shared = ledger
                 .rows_of(id)
                 .next_back()
-                .filter(|(_, row)| ledger.is_mine(row) && has_room(row));
+                .filter(|(id, row)| ledger.owns(*id) && ledger.is_mine(row) && has_room(row));
             let row = shared
                 .map(|(row, _)| row)
                 .unwrap_or_else(|| *new.insert(ledger.start_named_reply(id, Some(id))));
@@ -209,7 +211,8 @@ fn restate_result(
 ) {
     let id = listed.message.tool_call_id.as_deref().unwrap_or_default();
     let row = cards.get(id).copied().unwrap_or_else(|| ledger.call_or_new(id));
-    if overwrite || ledger.call(row).is_some_and(|call| call.result.is_none()) {
+    if (overwrite && ledger.owns(row)) || ledger.call(row).is_some_and(|call| call.result.is_none())
+    {
         settle_call(
             row,
             listed.message.id.as_deref(),

@@ -1,0 +1,572 @@
+//! Runs that go on beside each other, claims with keys, and prompts that must wait.
+
+use expect_test::expect;
+use foldgate_projection::{Entry, Origin, event::RunState};
+use serde_json::json;
+
+use crate::{check_story, check_writers, data_of, lines, story, support::*};
+
+#[test]
+fn two_models_answer_one_prompt_and_each_has_its_own_turn() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":7}}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+        ---
+        a {"type":"text-delta","id":"0","delta":" more"}
+        a {"type":"finish"}
+        a {"type":"run/end","data":{"own":true}}
+        ---
+        b {"type":"content_block_delta","index":0,"delta":{"text":" more"}}
+        b {"type":"message_stop"}
+        b {"type":"run/end","data":{"own":true}}
+    "#;
+    let fold = check_writers(
+        log,
+        expect![[r#"
+        running: > Hi | A: One streaming | B: Two streaming
+        running: > Hi | A: One more | B: Two streaming | A: [completed]
+        idle: > Hi | A: One more | B: Two more | A: [completed] | B: [completed]
+    "#]],
+    );
+    let footers = view(&fold, everything()).into_iter().filter(|node| node["kind"] == "turn");
+    let footers =
+        footers.map(|it| json!([it["location"]["turn"], it["data"]["usage"]["inputTokens"]]));
+    assert_eq!(json!(footers.collect::<Vec<_>>()), json!([[1, null], [2, 7]]));
+    let announced: Vec<_> = fold.milestones().map(|it| (it.turn, it.state)).collect();
+    assert_eq!(announced, [(Some(1), RunState::Idle), (Some(2), RunState::Idle)]);
+}
+
+#[test]
+fn the_run_node_lists_each_open_turn() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":7}}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+    "#;
+    let fold = check_writers(
+        log,
+        expect![[r#"
+        running: > Hi | A: One streaming | B: Two streaming
+    "#]],
+    );
+    let open = json!([{ "turn": 1, "writer": "a", "name": "A" }, { "turn": 2, "writer": "b", "name": "B" }]);
+    let run = data_of(&fold, "run");
+    assert_eq!([&run["turn"], &run["openTurns"]], [&json!(2), &open]);
+    assert_eq!(fold.outline().turn, Some(2));
+}
+
+#[test]
+fn a_stop_that_names_a_writer_or_a_turn_ends_that_run_alone() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":7}}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+        c {"type":"run/claim","data":{"beside":true}}
+        c {"type":"start","messageId":"m3"}
+        c {"type":"text-delta","id":"0","delta":"Three"}
+        s {"type":"run/end","data":{"reason":"aborted","writer":"nobody"}}
+        t {"type":"run/end","data":{"reason":"aborted","writer":"a"}}
+        a {"type":"text-delta","id":"0","delta":" late"}
+        a {"type":"start","messageId":"m4"}
+        ---
+        u {"type":"run/end","data":{"reason":"aborted","turn":2}}
+        b {"type":"content_block_delta","index":0,"delta":{"text":" late"}}
+        c {"type":"text-delta","id":"0","delta":" more"}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: > Hi | A: One interrupted | B: Two streaming | Three streaming | A: [aborted]
+        running: > Hi | A: One interrupted | B: Two interrupted | Three more streaming | A: [aborted] | B: [aborted]
+    "#]],
+    );
+}
+
+#[test]
+fn a_stop_that_names_nobody_ends_them_all() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":7}}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+        c {"type":"run/claim","data":{"beside":true,"name":"C"}}
+        s {"type":"run/end","data":{"reason":"aborted"}}
+        a {"type":"text-delta","id":"0","delta":" late"}
+        c {"type":"start","messageId":"m1"}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > Hi | A: One interrupted | B: Two interrupted | A: [aborted] | B: [aborted] | C: [aborted]
+    "#]],
+    );
+}
+
+#[test]
+fn a_plain_claim_replaces_them_all() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":7}}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+        c {"type":"run/claim"}
+        c {"type":"start","messageId":"m3"}
+        c {"type":"text-delta","id":"0","delta":"Three"}
+        a {"type":"text-delta","id":"0","delta":" late"}
+        b {"type":"message_start","message":{"id":"m4","usage":{"input_tokens":0}}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: > Hi | A: One interrupted | B: Two interrupted | A: [interrupted] | B: [interrupted] | Three streaming
+    "#]],
+    );
+}
+
+#[test]
+fn a_rewind_ends_them_all() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":7}}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+        s {"type":"chat/rewind","data":{"from":"m2"}}
+        a {"type":"text-delta","id":"0","delta":" late"}
+        b {"type":"message_start","message":{"id":"m4","usage":{"input_tokens":0}}}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Late"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > Hi | A: One interrupted
+    "#]],
+    );
+}
+
+#[test]
+fn runs_that_answer_one_edited_prompt_do_not_end_each_other() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":7}}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+        c {"type":"run/claim","data":{"beside":true,"name":"C"}}
+        d {"type":"run/claim","data":{"beside":true,"name":"D"}}
+        c {"type":"user/message","data":{"id":"u1","content":"Edited"}}
+        c {"type":"start","messageId":"m1"}
+        c {"type":"text-delta","id":"0","delta":"Three"}
+        d {"type":"user/message","data":{"id":"u1","content":"Edited"}}
+        d {"type":"start","messageId":"m1"}
+        d {"type":"text-delta","id":"0","delta":"Four"}
+        a {"type":"text-delta","id":"0","delta":" late"}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: > Edited | C: Three streaming | D: Four streaming
+    "#]],
+    );
+}
+
+#[test]
+fn a_run_beside_the_main_one_leaves_it_alone() {
+    let log = r#"
+        a {"type":"run/claim"}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        a {"type":"tool-input-available","toolCallId":"c0","toolName":"ls","input":{}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u2","content":"Also"}}
+        b {"type":"start","messageId":"m1"}
+        b {"type":"tool-input-available","toolCallId":"c0","toolName":"rm","input":{}}
+        b {"type":"tool-output-available","toolCallId":"c0","output":"ok"}
+        b {"type":"finish"}
+        b {"type":"run/end","data":{"own":true}}
+        ---
+        a {"type":"tool-output-available","toolCallId":"c0","output":"ok"}
+        a {"type":"finish"}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: > Hi | One streaming | ls({}) running | > Also | B: rm({}) completed | B: [completed]
+        idle: > Hi | One | ls({}) completed | > Also | B: rm({}) completed | B: [completed] | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn one_of_two_waiting_runs_is_resumed_though_their_calls_have_one_id() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"start","messageId":"m2"}
+        a {"type":"tool-input-available","toolCallId":"c0","toolName":"ls","input":{}}
+        b {"type":"tool-input-available","toolCallId":"c0","toolName":"rm","input":{}}
+        a {"type":"tool-approval-request","approvalId":"q1","toolCallId":"c0"}
+        b {"type":"tool-approval-request","approvalId":"q2","toolCallId":"c0"}
+        a {"type":"finish"}
+        b {"type":"finish"}
+        a {"type":"run/end","data":{"own":true}}
+        b {"type":"run/end","data":{"own":true}}
+        ---
+        c {"type":"run/claim","data":{"beside":true}}
+        c {"type":"approval/decided","data":{"id":"q1","outcome":"approved"}}
+        c {"type":"start","messageId":"m1"}
+        c {"type":"tool-output-available","toolCallId":"c0","output":"ok"}
+        c {"type":"start-step"}
+        c {"type":"text-delta","id":"0","delta":"Done"}
+        c {"type":"finish"}
+        c {"type":"run/end","data":{"own":true}}
+        ---
+        d {"type":"run/claim","data":{"beside":true}}
+        d {"type":"approval/decided","data":{"id":"q2","outcome":"approved"}}
+        d {"type":"start","messageId":"m2"}
+        d {"type":"tool-output-available","toolCallId":"c0","output":"ok"}
+        d {"type":"finish"}
+        d {"type":"run/end","data":{"own":true}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        waiting: > Hi | A: ls({}) awaiting-approval | B: rm({}) awaiting-approval | A: q1? pending | B: q2? pending | A: [blocked] | B: [blocked]
+        waiting: > Hi | A: ls({}) completed | B: rm({}) awaiting-approval | A: q1? approved | B: q2? pending | A: [blocked] | B: [blocked] | A: Done | A: [completed]
+        idle: > Hi | A: ls({}) completed | B: rm({}) completed | A: q1? approved | B: q2? approved | A: [blocked] | B: [blocked] | A: Done | A: [completed] | B: [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_waiting_main_run_is_resumed_beside_another() {
+    let log = r#"
+        a {"type":"run/claim"}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        a {"type":"data-n","id":"p","data":1}
+        a {"type":"tool-input-available","toolCallId":"c0","toolName":"ls","input":{}}
+        a {"type":"tool-approval-request","approvalId":"q1","toolCallId":"c0"}
+        a {"type":"finish"}
+        a {"type":"run/end","data":{"own":true}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"start","messageId":"m2"}
+        b {"type":"text-delta","id":"0","delta":"Two"}
+        c {"type":"run/claim","data":{"beside":true}}
+        c {"type":"approval/decided","data":{"id":"q1","outcome":"approved"}}
+        c {"type":"start","messageId":"m1"}
+        c {"type":"data-n","id":"p","data":2}
+        c {"type":"tool-output-available","toolCallId":"c0","output":"ok"}
+        c {"type":"finish"}
+        c {"type":"run/end","data":{"own":true}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: > Hi | n=2 | ls({}) completed | q1? approved | [blocked] | B: Two streaming | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_job_that_has_claimed_nothing_gives_a_side_runs_result_and_answer() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"start","messageId":"m1"}
+        a {"type":"tool-input-available","toolCallId":"c0","toolName":"ls","input":{}}
+        a {"type":"tool-approval-request","approvalId":"q1","toolCallId":"c0"}
+        j {"type":"approval/decided","data":{"id":"q1","outcome":"approved"}}
+        ---
+        j {"type":"tool-output-available","toolCallId":"c0","output":"ok"}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: A: ls({}) running | A: q1? approved
+        running: A: ls({}) completed | A: q1? approved
+    "#]],
+    );
+}
+
+#[test]
+fn a_run_under_the_name_of_one_that_waits_goes_on_from_it() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        a {"type":"tool-input-available","toolCallId":"c0","toolName":"ls","input":{}}
+        a {"type":"tool-approval-request","approvalId":"q1","toolCallId":"c0"}
+        a {"type":"finish"}
+        a {"type":"run/end","data":{"own":true}}
+        b {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        b {"type":"user/message","data":{"id":"u2","content":"Next"}}
+        b {"type":"start","messageId":"m2"}
+        b {"type":"start-step"}
+        b {"type":"finish"}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > Hi | A: ls({}) interrupted | A: q1? resolved | A: [blocked] | > Next | A: [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_snapshot_touches_only_its_own_runs_rows() {
+    let log = r#"
+        z {"type":"run/claim"}
+        z {"type":"user/message","data":{"id":"u0","content":"Old"}}
+        z {"type":"RUN_STARTED"}
+        z {"type":"TEXT_MESSAGE_CHUNK","messageId":"m0","delta":"Past"}
+        z {"type":"RUN_FINISHED"}
+        z {"type":"run/end","data":{"own":true}}
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"RUN_STARTED"}
+        b {"type":"RUN_STARTED"}
+        a {"type":"TEXT_MESSAGE_CHUNK","messageId":"m1","delta":"One"}
+        b {"type":"TEXT_MESSAGE_CHUNK","messageId":"m1","delta":"Two"}
+        b {"type":"RUN_FINISHED"}
+        a {"type":"MESSAGES_SNAPSHOT","messages":[{"id":"m0","role":"assistant","content":"Changed"},{"id":"u1","role":"user","content":"Hi"},{"id":"m1","role":"assistant","content":"One, whole"}]}
+        a {"type":"RUN_FINISHED"}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > Old | Past | [completed] | > Hi | A: One, whole | B: Two | B: [completed] | A: [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn an_ending_leaves_another_runs_plan_and_subagent_open() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        a {"type":"RUN_STARTED"}
+        b {"type":"RUN_STARTED"}
+        a {"type":"SUBAGENT_STARTED","subagentRunId":"s"}
+        b {"type":"SUBAGENT_STARTED","subagentRunId":"s"}
+        a {"type":"SUBAGENT_FINISHED","subagentRunId":"s"}
+        a {"type":"RUN_FINISHED"}
+    "#;
+    let fold = check_writers(
+        log,
+        expect![[r#"
+        running: A: subagent | B: subagent | A: [completed]
+    "#]],
+    );
+    let subagents = view(&fold, everything()).into_iter().filter(|node| node["kind"] == "subagent");
+    let statuses: Vec<_> = subagents.map(|node| node["data"]["status"].clone()).collect();
+    assert_eq!(statuses, ["completed", "running"]);
+}
+
+#[test]
+fn native_runs_that_give_one_turn_number_get_one_each() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        a {"type":"turn/start","data":{"turn":1}}
+        a {"type":"assistant/chunk","data":{"turn":1,"chunk":{"type":"text-delta","text":"One"}}}
+        b {"type":"assistant/chunk","data":{"turn":1,"chunk":{"type":"text-delta","text":"Two"}}}
+        a {"type":"assistant/chunk","data":{"turn":1,"chunk":{"type":"text-delta","text":" more"}}}
+        b {"type":"assistant/chunk","data":{"turn":1,"chunk":{"type":"text-delta","text":" too"}}}
+    "#;
+    let fold = check_writers(
+        log,
+        expect![[r#"
+        running: A: One more streaming | B: Two too streaming
+    "#]],
+    );
+    let turns: Vec<_> =
+        fold.nodes(crate::targets("chat")).iter().map(|it| it.location.turn).collect();
+    assert_eq!(turns, [Some(1), Some(2)]);
+}
+
+#[test]
+fn a_second_persons_prompt_does_not_interrupt_a_claimed_run() {
+    let log = r#"
+        a {"type":"run/claim"}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"message_start","message":{"id":"m1","usage":{"input_tokens":0}}}
+        a {"type":"content_block_delta","index":0,"delta":{"text":"One"}}
+        p {"type":"user/message","data":{"id":"u2","content":"Me too"}}
+        a {"type":"content_block_delta","index":0,"delta":{"text":" more"}}
+        ---
+        a {"type":"message_stop"}
+        a {"type":"run/end","data":{"own":true}}
+        b {"type":"run/claim"}
+        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":0}}}
+        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: > Hi | One more streaming | > Me too
+        running: > Hi | One more | > Me too | [completed] | Two streaming
+    "#]],
+    );
+}
+
+#[test]
+fn a_worker_that_claims_nothing_still_answers_after_a_dead_claimant() {
+    let log = r#"
+        a {"type":"run/claim"}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"message_start","message":{"id":"m1","usage":{"input_tokens":0}}}
+        a {"type":"content_block_delta","index":0,"delta":{"text":"One"}}
+        p {"type":"user/message","data":{"id":"u2","content":"Again"}}
+        p {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":0}}}
+        p {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
+        p {"type":"message_stop"}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > Hi | One interrupted | > Again | [interrupted] | Two | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn of_claims_with_one_key_the_first_wins_and_nothing_of_the_others_shows() {
+    let log = r#"
+        a {"type":"run/claim","data":{"key":"k"}}
+        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"run/claim","data":{"key":"k"}}
+        b {"type":"user/message","data":{"id":"u1","content":"Other"}}
+        b {"type":"deploy/started","data":{"deployId":1}}
+        b {"type":"chat/rewind","data":{"from":"u1"}}
+        b {"type":"start","messageId":"m2"}
+        b {"type":"run/end","data":{"reason":"aborted"}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        ---
+        c {"type":"run/claim","data":{"key":"other"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: > Hi | One streaming
+        idle: > Hi | One interrupted | [interrupted]
+    "#]],
+    );
+}
+
+#[test]
+fn a_malformed_claim_is_named_and_stops_nobody() {
+    let log = r#"
+        a {"type":"run/claim"}
+        a {"type":"start","messageId":"m1"}
+        b {"type":"run/claim","data":{"key":5}}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        c {"type":"run/claim","data":{"name":"nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        running: ! Skipped entry 0-0: it is malformed for its type: expected a string. | One streaming | ! Skipped entry 0-0: it is malformed for its type: expected a name of at most 100 characters.
+    "#]],
+    );
+}
+
+#[test]
+fn a_key_counts_for_ten_minutes_in_one_stream() {
+    let outcome = |origins: [Origin; 2]| {
+        let mut fold = empty_fold();
+        for (writer, origin) in ["a", "b"].into_iter().zip(origins) {
+            let claim = r#"{"type":"run/claim","data":{"key":"k"}}"#.to_owned();
+            for (index, event) in [("0", claim), ("1", crate::prompt(writer))] {
+                let mut entry = Entry::new(origin, Some(event.as_bytes()));
+                (entry.writer, entry.index) = (Some(writer.as_bytes()), Some(index.as_bytes()));
+                fold.push(entry);
+            }
+        }
+        story(&fold).contains("> b")
+    };
+    let copy = |time| Origin::Detailed { era: 0, id: (5_000_000, 0), imported: Some(time) };
+    assert!(!outcome([Origin::Stream(1, 0), Origin::Stream(600_001, 0)]));
+    assert!(outcome([Origin::Stream(1, 0), Origin::Stream(600_002, 0)]));
+    assert!(!outcome([copy(1), copy(2)]) && outcome([copy(1), copy(700_000)]));
+    assert!(outcome([
+        Origin::Stream(1, 0),
+        Origin::Detailed { era: 1, id: (2, 0), imported: None }
+    ]));
+}
+
+#[test]
+fn past_the_limit_a_run_is_refused_with_a_notice_and_one_that_has_ended_makes_room() {
+    let mut fold = empty_fold();
+    let begin = |fold: &mut _, nth: usize| {
+        push_written(fold, &format!("w{nth}"), 0, r#"{"type":"run/claim","data":{"beside":true}}"#);
+        push_written(fold, &format!("w{nth}"), 1, r#"{"type":"start"}"#);
+    };
+    (0..257).for_each(|nth| begin(&mut fold, nth));
+    expect!["running: ! A run is not shown: 256 runs and lanes are open already."]
+        .assert_eq(&story(&fold));
+    push_written(&mut fold, "w0", 2, r#"{"type":"run/end","data":{"own":true}}"#);
+    begin(&mut fold, 257);
+    assert_eq!(data_of(&fold, "run")["openTurns"][255]["writer"], "w257");
+}
+
+#[test]
+fn a_queued_prompt_shows_last_until_it_is_logged_or_deleted() {
+    let log = r#"
+        {"type":"prompt/queued","data":{"id":"u1","content":"One"}}
+        {"type":"prompt/queued","data":{"id":"u2","content":[{"type":"text","text":"Two"}]}}
+        {"type":"agent/inbox/spliced","data":{"inserted":[{"id":"i1","content":"Inbox"}]}}
+        {"type":"prompt/queued","data":{"id":"u1","content":"Better"}}
+        {"type":"user/message","data":{"id":"u1","content":"Better"}}
+        {"type":"prompt/queued","data":{"id":"u1","content":"Too late"}}
+        {"type":"chat/delete","data":{"id":"u2"}}
+    "#;
+    let queued_after = |count| {
+        let queued = data_of(&fold_of(lines(log).take(count)), "composer")["queued"].take();
+        queued.as_array().unwrap().iter().map(|it| it["text"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(queued_after(3), ["Inbox", "One", "Two"]);
+    assert_eq!(queued_after(4), ["Inbox", "Better", "Two"]);
+    assert_eq!(queued_after(6), ["Inbox", "Two"]);
+    assert_eq!(queued_after(7), ["Inbox"]);
+    check_story(
+        log,
+        expect![[r#"
+        idle: > Better
+    "#]],
+    );
+}
