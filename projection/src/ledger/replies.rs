@@ -152,14 +152,6 @@ impl Ledger<'_> {
         }
     }
 
-    /// The turn has completed, so what its last step left unsettled was whole after all.
-    pub(super) fn complete_unsettled_replies(&mut self) {
-        for row in std::mem::take(&mut self.runs.current.turn.unsettled) {
-            self.tell(row, |id| Body::ReplyStart { id, fresh: false });
-            self.close_reply(row, false, None, None, Timing::default());
-        }
-    }
-
     /// Says whether more may go to a reply that the start of another response has cut off, since its own
     /// response turns out to go on. If so, it is part of the open turn from now on.
     pub(crate) fn revive_reply(&mut self, row: RowId) -> bool {

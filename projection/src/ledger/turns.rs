@@ -174,9 +174,6 @@ impl Ledger<'_> {
     /// Ends a turn whose calls are all over, because its agent runs them itself or has stopped
     /// asking for them. Its replies are whole unless it was cut short.
     pub(crate) fn close_turn(&mut self, ending: Ending) {
-        if ending.outcome == TurnOutcome::Completed {
-            self.complete_unsettled_replies();
-        }
         self.end_replies(!is_cut_short(ending.outcome));
         self.end_turn(Ending { hands_over: false, ..ending });
     }
@@ -189,15 +186,12 @@ impl Ledger<'_> {
         let turn = &mut self.runs.current.turn;
         turn.steps = self.entry.step.unwrap_or(turn.steps.saturating_add(1));
         turn.step = Some(turn.steps);
-        turn.unsettled.clear();
         turn.timing = Timing { requested: self.entry.time, ..Timing::default() };
         self.report(Body::StepStart);
     }
 
     /// Ends a step whose replies and calls cannot outlast it.
     pub(crate) fn end_step(&mut self) {
-        let run = &mut self.runs.current;
-        run.turn.unsettled = run.open.replies.iter().copied().collect();
         self.end_replies(false);
         self.end_calls();
         self.report(Body::StepEnd);

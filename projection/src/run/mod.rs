@@ -126,8 +126,6 @@ pub(crate) struct Turn {
     /// The tokens of its requests but for the latest, and of that, whose report may yet be replaced.
     pub earlier_tokens: Usage,
     pub latest_tokens: Option<(u64, Usage)>,
-    /// The replies that the end of its latest step has cut off.
-    pub unsettled: Vec<RowId>,
     /// The message that it writes, where it is one message.
     pub message: Option<Box<str>>,
     pub facts: TurnFacts,

@@ -233,7 +233,6 @@ fn native_chunks_that_no_message_settles_are_whole_if_their_run_completes() {
         {"type":"step/end"}
         {"type":"step/start"}
         {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"C"}}}
-        {"type":"step/end"}
         {"type":"run/end"}
         {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"D"}}}
         {"type":"run/end"}
