@@ -88,7 +88,8 @@ export type NoticeCode =
   | "advisory"
   | "conflict"
   | "stray"
-  | "diverged";
+  | "diverged"
+  | "overlap";
 /**
  * Why a turn ended.
  */
@@ -200,6 +201,10 @@ export interface Location {
    * The id of the subagent that produced the node.
    */
   subagent?: string | null;
+  /**
+   * The name of the run or lane that produced the node.
+   */
+  lane?: string | null;
 }
 /**
  * Operations to apply in order, all or none.
@@ -619,17 +624,21 @@ export interface TurnData {
 export interface RunData {
   state: RunState;
   /**
-   * The turn under way.
+   * The newest turn that is under way.
    */
   turn?: number | null;
   /**
-   * The step under way.
+   * The step under way in that turn.
    */
   step?: number | null;
   /**
    * Every approval that waits for a person, whatever the viewer's window.
    */
   pendingApprovals: PendingApproval[];
+  /**
+   * The turn of each run that is under way, oldest first.
+   */
+  openTurns: OpenTurn[];
 }
 /**
  * A request for approval or input. The node's `id` is the one to answer with.
@@ -663,13 +672,27 @@ export interface PendingApproval {
    */
   options?: ApprovalOption[];
 }
+export interface OpenTurn {
+  /**
+   * As in the `location` of its nodes.
+   */
+  turn: number;
+  /**
+   * The writer that began it. A `run/end` that names this ends that run alone.
+   */
+  writer?: string | null;
+  /**
+   * The name that its run was claimed with.
+   */
+  name?: string | null;
+}
 /**
  * The state of the prompt box.
  */
 export interface ComposerData {
   mode: ComposerMode;
   /**
-   * Prompts that the agent has accepted and not yet read.
+   * Prompts that the agent or its backend has accepted, and that are not yet in the chat.
    */
   queued: Queued[];
 }

@@ -26,7 +26,7 @@ async function openChat() {
     node(`user${turn}`, 2 * turn, { text: "Hi" }, { messageId: `u${turn}` }),
     node(`reply${turn}`, 2 * turn + 1, answer, { kind: "assistant", messageId: `a${turn}`, location: { turn } }),
   ]);
-  const run = node("run", 0, { state: "running" }, { kind: "run", target: "status" });
+  const run = node("run", 0, { state: "running", openTurns: [] }, { kind: "run", target: "status" });
   const stream = (await server.next()).snapshot(1, [run, ...rows.flat()]);
   await expect.poll(() => page.locator("li").count()).toBe(100);
   const takeRenders = (): Promise<string[]> => page.evaluate(() => window.renders.splice(0));

@@ -6,17 +6,11 @@ import { expect, onTestFinished, test } from "vitest";
 import { createChat } from "../src/ai-sdk/chat.js";
 import { useChat } from "../src/ai-sdk/index.js";
 import { loadMessages } from "../src/ai-sdk/server.js";
-import { isToolPart } from "../src/ai-sdk/tool-part.js";
 import type { View } from "../src/index.js";
 import { calls, finish, LARGE, says, words } from "./ai-sdk/model.js";
-import { startWorld, type Tab, type World } from "./ai-sdk/world.js";
+import { startWorld, type World } from "./ai-sdk/world.js";
 import * as native from "./support/events.js";
 import { follow, until } from "./support/sessions.js";
-
-function approvals(tab: Tab): string[] {
-  const parts = tab.state().messages.flatMap((message) => message.parts.filter(isToolPart));
-  return parts.flatMap((part) => (part.state === "approval-requested" ? part.approval.id : []));
-}
 
 /** Makes the backend accept the next request and sit on it. The result lets it go on. */
 function holdBack(world: World): () => void {
@@ -167,6 +161,59 @@ test("a stop does not wait for a prompt that is queued behind the run", async ()
   await expect.poll(() => tab.state().messages[1]?.metadata.foldgate.outcome).toBe("aborted");
 });
 
+test("a queued prompt shows as queued in every tab, outlasts the timeout, and gives way to its row", async () => {
+  const world = await startWorld(words("Going"), says("Next one"));
+  const [tab, other] = [await world.open({ timeoutMs: 3000 }), await world.open()];
+  await other.sendMessage({ text: "Go" });
+  await tab.until("streaming: > Go | Going");
+  const waiting: (() => void)[] = [];
+  world.intercept = async (run, { messages }) => {
+    const { id, parts: content } = messages.at(-1)!;
+    await world.producer.append("s", { type: "prompt/queued", data: { id, content } });
+    return (waiting.push(run), 200);
+  };
+  await tab.sendMessage({ id: "u2", text: "Next", files: [{ type: "file", mediaType: "text/plain", url: "data:,a" }] });
+  await tab.until("streaming: > Go | Going | > file, Next (queued)");
+  await other.until("streaming: > Go | Going | > Next (queued)");
+  const queued = tab.state().messages[2];
+
+  await tab.sendMessage({ id: "u3", text: "Lsat" });
+  await tab.until("streaming: > Go | Going | > file, Next (queued) | > Lsat (queued)");
+  await tab.sendMessage({ messageId: "u3", text: "Last" });
+  await other.until("streaming: > Go | Going | > Next (queued) | > Last (queued)");
+  await world.producer.append("s", { type: "chat/delete", data: { id: "u3" } });
+  await tab.stop();
+  // Timers of one length fire in order, so the requests' are over after this one.
+  await new Promise((resolve) => setTimeout(resolve, 3000));
+  await tab.until("ready: > Go | Going | > file, Next (queued)");
+  expect(tab.state().messages[2]).toBe(queued);
+
+  tab.stories.length = 0;
+  waiting[0]!();
+  for (const { until } of [tab, other]) await until("ready: > Go | Going | > file, Next | Next one");
+  for (const story of tab.stories) expect(story.match(/> file, Next/g)).toHaveLength(1);
+});
+
+test.each([
+  ["at the same moment", true],
+  ["before this tab has posted", false],
+])("an approval that another tab answers %s is no error, and leaves nothing waiting", async (_, isAutomatic) => {
+  const world = await startWorld(calls(["c1", "remove"]), says("Done"), says("Twice"));
+  const [first, second] = [await world.open(), await world.open({ sendAutomaticallyWhen: () => isAutomatic })];
+  await first.sendMessage({ text: "Tidy" });
+  await expect.poll(() => second.state().messages[1]?.metadata.foldgate.outcome).toBe("blocked");
+  const [id = ""] = second.approvals();
+  const release = isAutomatic ? holdBack(world) : second.sendMessage;
+  await second.addToolApprovalResponse({ id, approved: false });
+  await first.until("ready: > Tidy | approval-requested");
+  await first.addToolApprovalResponse({ id, approved: true });
+  await second.until("ready: > Tidy | output-available, Done");
+
+  await release();
+  expect(await Promise.all(world.runs)).toEqual(["completed", "completed", ...(isAutomatic ? ["duplicate"] : [])]);
+  expect([second.story(), second.state().error]).toEqual(["ready: > Tidy | output-available, Done", undefined]);
+});
+
 test("a stop that fails is an error even before the agent begins, and is what a retry sends", async () => {
   const world = await startWorld();
   const routes: string[] = [];
@@ -204,7 +251,7 @@ test("approvals are posted together, and a result that the view cut is not logge
   const tab = await world.open();
   await tab.sendMessage({ text: "Tidy" });
   await expect.poll(() => tab.state().messages[1]?.metadata.foldgate.outcome).toBe("blocked");
-  const [first = "", second = ""] = approvals(tab);
+  const [first = "", second = ""] = tab.approvals();
   await tab.addToolApprovalResponse({ id: first, approved: true });
   expect(tab.story()).toBe("ready: > Tidy | output-available, approval-responded, approval-requested");
   expect(world.requests).toHaveLength(1);

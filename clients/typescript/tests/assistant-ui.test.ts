@@ -1,9 +1,11 @@
 // assistant-ui in Chromium, on a real gateway and a backend with the AI SDK.
+import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
 import { pipeline } from "node:stream";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { calls, says, words } from "./ai-sdk/model.js";
+import { startTwoModels } from "./ai-sdk/two-models.js";
 import { startWorld, type World } from "./ai-sdk/world.js";
 import { shareBrowser } from "./support/browser.js";
 import { listen } from "./support/ports.js";
@@ -90,6 +92,46 @@ test("a person approves, denies, and gives a call's result", async () => {
   await press(page, "Deny");
   await press(page, "Answer");
   await shows(page, "> Tidy up", 'complete remove: "Removed" remove: "The call was denied." locate: "Oslo" Done.');
+});
+
+test("of two answers side by side, one streams while the other is approved and ends", async () => {
+  const page = await open(await startTwoModels([words("Thinking")], [calls(["c1", "remove"]), says("Done.")]));
+  await send(page, "Tidy up");
+  await shows(page, "> Tidy up", "running Thinking", "requires-action AllowDeny");
+  await press(page, "Allow");
+  await shows(page, "> Tidy up", "running Thinking", 'complete remove: "Removed" Done.');
+  expect(await page.locator("[data-name]").evaluateAll((all) => all.map(({ dataset }) => dataset.name))).toEqual([
+    "a",
+    "b",
+  ]);
+  await press(page, "Stop");
+  await shows(page, "> Tidy up", "incomplete Thinking", 'complete remove: "Removed" Done.');
+});
+
+test("a lane's parts have its name, and an answer goes on running above a queued prompt", async () => {
+  const world = await startWorld();
+  const { producer, signal } = world;
+  const page = await open(world);
+  const chunks = (delta: string): object[] => [
+    { type: "start" },
+    { type: "text-delta", id: "0", delta },
+    { type: "finish" },
+  ];
+  const run = producer.run(
+    "s",
+    async ({ pipe, signal }) => {
+      for (const name of ["x", "y"]) await pipe(chunks(`From ${name}.`), { name });
+      await producer.append("s", { type: "prompt/queued", data: { id: "u2", content: "Next" } });
+      await once(signal, "abort");
+    },
+    { signal },
+  );
+  world.runs.push(run);
+  // assistant-ui puts an empty answer after a prompt, for as long as the thread is running.
+  await shows(page, "running From x. From y.", "> Next", "running");
+  expect(await page.getByRole("article").first().getAttribute("data-parents")).toBe("x,y");
+  await press(page, "Stop");
+  await shows(page, "incomplete From x. From y.", "> Next");
 });
 
 test("a prompt that the backend turns down stays, with the cause, and can be tried again", async () => {

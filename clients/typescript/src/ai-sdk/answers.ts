@@ -25,13 +25,26 @@ export function withAnswers(messages: Message[], answers: Answers): Message[] {
   };
   return messages.map((message) => {
     const parts = message.parts.map(answered);
-    return parts.some((part, index) => part !== message.parts[index]) ? { ...message, parts } : message;
+    if (parts.every((part, index) => part === message.parts[index])) return message;
+    const { foldgate } = message.metadata;
+    const lanes = foldgate.lanes?.map((lane) => ({ ...lane, parts: lane.parts.map(answered) }));
+    return { ...message, parts, metadata: { ...message.metadata, foldgate: { ...foldgate, ...(lanes && { lanes }) } } };
   });
 }
 
-/** Whether nothing in the last step still waits. An agent that is at work runs its own calls. */
+/** Whether nothing in the last step, or in any lane, still waits. An agent that is at work runs its own calls. */
 export function isAnswered({ parts, metadata }: Message): boolean {
-  const step = parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1).filter(isToolPart);
-  const hasEnded = metadata.foldgate.outcome !== undefined;
-  return !step.some(({ state }) => state === "approval-requested" || (hasEnded && state === "input-available"));
+  const { lanes, outcome } = metadata.foldgate;
+  const calls = parts
+    .slice(lanes ? 0 : parts.findLastIndex(({ type }) => type === "step-start") + 1)
+    .filter(isToolPart);
+  return !calls.some(({ state }) => state === "approval-requested" || (outcome && state === "input-available"));
+}
+
+/** A backend reads answers from the last step, and another lane's steps may follow the one that asked. */
+export function withAnswersInLastStep(message: Message): Message {
+  const { parts, metadata } = message;
+  const first = parts.findIndex((part) => isToolPart(part) && (part.state === "approval-responded" || !nodeKey(part)));
+  if (!metadata.foldgate.lanes || first < 0) return message;
+  return { ...message, parts: parts.filter(({ type }, index) => index < first || type !== "step-start") };
 }

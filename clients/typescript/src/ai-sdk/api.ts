@@ -25,8 +25,9 @@ export interface ChatActions {
   sendMessage: (prompt?: Prompt, options?: RequestOptions) => Promise<void>;
   /** Asks for another answer in place of that message, or the last. After a failed request, it tries that again. */
   regenerate: (options?: { messageId?: string } & RequestOptions) => Promise<void>;
-  /** Asks the backend to end the run, whoever began it. */
-  stop: () => Promise<void>;
+  /** Asks the backend to end every open run, whoever began it, or only the run of this `writer`. */
+  // Two signatures, so that it still fits a button's `onClick`.
+  stop: { (run: { writer: string }): Promise<void>; (): Promise<void> };
   /** Answers the approval with this id. */
   addToolApprovalResponse: (answer: {
     id: string;
@@ -50,6 +51,6 @@ export interface ChatHelpers<M extends UIMessage = ChatMessage> extends ChatActi
   /** A message that has not changed is the same object as before. */
   messages: M[];
   status: ChatStatus;
-  /** Why a request from this tab failed, or else the last run. */
+  /** Why a request from this tab failed, or else the last run, unless one beside it did not fail. */
   error: Error | undefined;
 }

@@ -6,22 +6,25 @@ import type { ChatActions, ChatOptions } from "./api.js";
 import { post, type RequestOptions } from "./backend.js";
 import { createReader, failureOf, haveSameItems } from "./messages.js";
 import { partsOf, randomId, readFiles } from "./prompt.js";
+import { createQueueReader, queueOf } from "./queue.js";
 import {
   type ChatRequest,
   hasBegun,
   hasPrompt,
-  isAtWork,
   isQueued,
   mayBeEarlier,
   type Pending,
   promptRequest,
   regenerateRequest,
+  replaces,
   resumeRequest,
   withDelivery,
+  withPrompt,
   withRequest,
 } from "./requests.js";
+import { isAtWork, sideBySide } from "./runs.js";
 import { isToolPart, type ToolPart } from "./tool-part.js";
-import type { Message } from "./types.js";
+import type { Message, Part } from "./types.js";
 
 interface State {
   messages: Message[];
@@ -39,14 +42,15 @@ export interface Chat {
 
 export function createChat(session: Session, id: string): Chat {
   const read = createReader();
+  const readQueue = createQueueReader();
   const listeners = new Set<() => void>();
   let options: ChatOptions = { session, id };
   let pending: Pending[] = [];
   let answers: Answers = new Map();
-  /** Present while some of `answers` have yet to be posted. */
-  let unsent: { options?: RequestOptions } | undefined;
-  /** Why the last stop failed. */
-  let stopFailure: Error | undefined;
+  /** By id, the messages with `answers` that have yet to be posted. */
+  const unsent = new Map<string, { options?: RequestOptions }>();
+  /** Why the last stop failed, and which run it was for. */
+  let stopFailure: { error: Error; writer?: string } | undefined;
   /** The error of the last run that failed, under its footer's key. It has none once it is cleared. */
   let runFailure: { key: string; error?: Error } | undefined;
   let logged: Message[] = [];
@@ -59,10 +63,18 @@ export function createChat(session: Session, id: string): Chat {
     if (nodes === shown) return state;
     shown = nodes;
     logged = read(nodes.values());
-    pending = pending.filter((request) => !hasBegun(request, logged, nodes));
+    const taken = pending.filter((request) => isQueued(request, nodes));
+    const queued = readQueue(
+      queueOf(nodes),
+      taken.flatMap(({ prompt }) => prompt ?? []),
+    );
+    pending = pending.filter((request) => !taken.includes(request) && !hasBegun(request, logged, nodes));
     const answered = withAnswers(logged, answers);
     if (answered.every((message, index) => message === logged[index])) answers = new Map();
-    const messages = pending.reduce((all, request) => withRequest(all, request, logged), answered);
+    const messages = pending.reduce(
+      (all, request) => withRequest(all, request, logged),
+      queued.reduce(withPrompt, answered),
+    );
     const next = { messages, ...statusOf(isAtWork(nodes)) };
     if (haveSameItems(messages, state.messages)) next.messages = state.messages;
     if (!haveSameItems(Object.values(next), Object.values(state))) state = next;
@@ -72,10 +84,13 @@ export function createChat(session: Session, id: string): Chat {
   function statusOf(isRunning: boolean): Omit<State, "messages"> {
     const isSubmitted = pending.some(({ failure }) => !failure);
     if (!isRunning && !isSubmitted) stopFailure = undefined;
-    const error = pending.find(({ failure }) => failure)?.failure ?? stopFailure;
+    const error = pending.find(({ failure }) => failure)?.failure ?? stopFailure?.error;
     if (isSubmitted) return { status: "submitted", error };
     // A run can still be stopped after a request has failed, so the status goes on telling of it.
-    if (isRunning) return { status: logged.at(-1)?.role === "assistant" ? "streaming" : "submitted", error };
+    if (isRunning) {
+      const hasContent = logged.at(-1)?.role === "assistant" || logged.some(({ metadata }) => metadata.foldgate.writer);
+      return { status: hasContent ? "streaming" : "submitted", error };
+    }
     const failure = error ?? failureOfRun();
     return { status: failure ? "error" : "ready", error: failure };
   }
@@ -83,7 +98,10 @@ export function createChat(session: Session, id: string): Chat {
   function failureOfRun(): Error | undefined {
     const last = logged.at(-1);
     const key = last?.metadata.foldgate.nodes.findLast(({ kind }) => kind === "turn")?.key;
-    if (last?.metadata.foldgate.outcome !== "error" || !key) return undefined;
+    if (!last || !key) return undefined;
+    // The prompt has its answer if one of several runs gave one, whichever ended last.
+    const runs = sideBySide(logged, logged.length - 1) ?? [last];
+    if (runs.some(({ metadata }) => metadata.foldgate.outcome !== "error")) return undefined;
     if (runFailure?.key !== key) runFailure = { key, error: failureOf(last) };
     return runFailure.error;
   }
@@ -99,7 +117,7 @@ export function createChat(session: Session, id: string): Chat {
     const unsubscribe = session.subscribe(() => {
       listener();
       lookForPrompts();
-      void sendAnswersIfDue();
+      for (const messageId of [...unsent.keys()]) void sendIfDue(messageId);
     });
     return () => {
       listeners.delete(listener);
@@ -125,11 +143,10 @@ export function createChat(session: Session, id: string): Chat {
     const { nodes: before, position } = session.getSnapshot();
     const wasLoaded = position !== undefined;
     const sent: Pending = { ...withDelivery(request, "sending"), options: extra, before, wasLoaded };
-    // What this replaces will never show now. An edit of a prompt that is on its way is one such case.
-    const isReplaced = ({ prompt }: Pending): boolean =>
-      !prompt || [sent.prompt, ...sent.replaced].some((message) => message?.id === prompt.id);
-    pending = [...pending.filter((other) => !other.failure && !isReplaced(other)), sent];
-    stopFailure = unsent = undefined;
+    pending = [...pending.filter((other) => !other.failure && !replaces(sent, other)), sent];
+    stopFailure = undefined;
+    if (sent.resumed) unsent.delete(sent.resumed);
+    else unsent.clear();
     changed();
     watch(sent);
     try {
@@ -146,7 +163,7 @@ export function createChat(session: Session, id: string): Chat {
     const { timeoutMs = 30_000 } = options;
     setTimeout(() => {
       if (!listeners.size || !isPending(request)) return;
-      if (request.isAccepted && (isBehind() || isQueued(request, session.getSnapshot().nodes))) watch(request);
+      if (request.isAccepted && isBehind()) watch(request);
       else fail(request, new Error(`The agent did not begin within ${timeoutMs / 1000} s.`));
     }, timeoutMs);
   }
@@ -158,8 +175,7 @@ export function createChat(session: Session, id: string): Chat {
   }
 
   function isOnItsWay(request: Pending): boolean {
-    if (!isPending(request) || hasPrompt(request, logged)) return false;
-    return !isQueued(request, session.getSnapshot().nodes) && !(request.isAccepted && isBehind());
+    return isPending(request) && !hasPrompt(request, logged) && !(request.isAccepted && isBehind());
   }
 
   function fail(request: Pending, cause: unknown): void {
@@ -181,47 +197,85 @@ export function createChat(session: Session, id: string): Chat {
     fields: (part: ToolPart) => object,
     extra?: RequestOptions,
   ): Promise<void> {
-    const parts = getState().messages.flatMap((message) => message.parts.filter(isToolPart));
-    const part = parts.findLast((part) => waitingKey(part) && waits(part));
+    const isMeant = (part: Part): part is ToolPart => isToolPart(part) && !!waitingKey(part) && waits(part);
+    const message = getState().messages.findLast(({ parts }) => parts.some(isMeant));
     // Another tab may have answered just now.
-    if (!part) return;
+    if (!message) return;
+    const part = message.parts.findLast(isMeant)!;
     answers = new Map(answers).set(waitingKey(part)!, { ...part, ...fields(part) });
-    unsent = { options: extra };
+    unsent.set(message.id, { options: extra });
     changed();
-    await sendAnswersIfDue();
+    await sendIfDue(message.id);
   }
 
-  async function sendAnswersIfDue(): Promise<void> {
-    const due = unsent;
-    if (!due) return;
-    const messages = upToLastAnswer();
-    // A request begins a new run, which would cut off one that is still at work.
-    if (!answers.size || isAtWork(session.getSnapshot().nodes)) return;
+  async function sendIfDue(messageId: string): Promise<void> {
+    const due = unsent.get(messageId);
+    const messages = upToAnswers(messageId);
+    if (!due || !messages) return;
+    const last = messages.at(-1)!;
+    // A request begins a new run, which would cut off one that is still at work, unless it goes on beside that.
+    if (isAtWork(session.getSnapshot().nodes, sideBySide(logged, messages.length - 1) && last)) return;
     const { sendAutomaticallyWhen } = options;
-    const isDue = sendAutomaticallyWhen ? await sendAutomaticallyWhen({ messages }) : isAnswered(messages.at(-1)!);
-    if (isDue && unsent === due) await send(resumeRequest(messages), due.options);
+    const isDue = sendAutomaticallyWhen ? await sendAutomaticallyWhen({ messages }) : isAnswered(last);
+    // Another tab's answer may have been logged meanwhile.
+    if (isDue && unsent.get(messageId) === due && upToAnswers(messageId))
+      await send(resumeRequest(messages), due.options);
   }
 
-  /** A backend reads answers from a body's last message, so the messages after theirs are left out. */
-  function upToLastAnswer(): Message[] {
+  /**
+   * The messages up to this one, if it has answers that the log lacks. A backend reads answers from a body's last
+   * message, so the later ones are left out.
+   */
+  function upToAnswers(messageId: string): Message[] | undefined {
     getState();
     const messages = withAnswers(logged, answers);
-    const index = messages.findLastIndex((message, at) => message !== logged[at]);
-    return index < 0 ? messages : messages.slice(0, index + 1);
+    const index = messages.findIndex((message, at) => message.id === messageId && message !== logged[at]);
+    return index < 0 ? undefined : messages.slice(0, index + 1);
+  }
+
+  /** Posts each message that has answers. With none given, it asks the agent to go on from the last. */
+  async function sendAnswers(extra?: RequestOptions): Promise<void> {
+    getState();
+    // An answer that another tab gave first leaves nothing to post.
+    const bodies = unsent.size ? [...unsent.keys()].map(upToAnswers) : [withAnswers(logged, answers)];
+    unsent.clear();
+    await Promise.all(bodies.flatMap((messages) => (messages ? send(resumeRequest(messages), extra) : [])));
+  }
+
+  async function stop(run?: { writer?: string }): Promise<void> {
+    const writer = run?.writer;
+    // A stop that got to the log before the request would end nothing, and the run would then begin.
+    if (!writer) await untilLogged();
+    const failed = (cause: unknown): typeof stopFailure => ({ error: asError(cause), writer });
+    stopFailure = await post("stop", { id, ...(writer && { writer }) }, options).then(() => undefined, failed);
+    changed();
+  }
+
+  function untilLogged(): Promise<void> {
+    return new Promise((resolve) => {
+      const check = (): void => {
+        if (pending.some(isOnItsWay)) return;
+        unsubscribe();
+        resolve();
+      };
+      const unsubscribe = subscribe(check);
+      check();
+    });
   }
 
   const actions: ChatActions = {
     async sendMessage(prompt, extra) {
-      if (!prompt) return send(resumeRequest(upToLastAnswer()), extra);
+      if (!prompt) return sendAnswers(extra);
       const { files = [], messageId } = prompt;
       const parts = partsOf(prompt, Array.isArray(files) ? files : await readFiles(files));
       const metadata = { ...prompt.metadata, foldgate: { nodes: [], delivery: "sending" as const } };
       const message: Message = { id: prompt.id ?? randomId(), role: "user", parts, metadata };
       const messages = withoutFailures();
-      // A prompt that never reached the log is not there to be replaced, so its edit is a new one.
-      const isLost = pending.some((sent) => sent.prompt?.id === messageId) && !messages.some((m) => m.id === messageId);
+      // A prompt that failed or is queued has no row to be replaced, so its edit is a new one.
+      const isEdited = (other: Message): boolean => other.id === messageId;
+      const hasNoRow = state.messages.some(isEdited) && !messages.some(isEdited);
       const request =
-        messageId && isLost
+        messageId && hasNoRow
           ? promptRequest(messages, { ...message, id: messageId })
           : promptRequest(messages, message, messageId);
       answers = new Map();
@@ -231,26 +285,13 @@ export function createChat(session: Session, id: string): Chat {
     async regenerate({ messageId, ...extra } = {}) {
       const messages = withoutFailures();
       const failed = pending.findLast((sent) => sent.failure && (!messageId || messageId === sent.prompt?.id));
-      if (!failed && !messageId && stopFailure) return actions.stop();
+      if (!failed && !messageId && stopFailure) return stop(stopFailure);
       if (!failed) return send(regenerateRequest(messages, messageId), extra);
-      const { body, prompt, replaced } = failed;
-      return send({ body, prompt, replaced }, { ...failed.options, ...extra });
+      const { body, prompt, resumed, replaced } = failed;
+      return send({ body, prompt, resumed, replaced }, { ...failed.options, ...extra });
     },
 
-    async stop() {
-      // A stop that got to the log before the request would end nothing, and the run would then begin.
-      await new Promise<void>((resolve) => {
-        const check = (): void => {
-          if (pending.some(isOnItsWay)) return;
-          unsubscribe();
-          resolve();
-        };
-        const unsubscribe = subscribe(check);
-        check();
-      });
-      stopFailure = await post("stop", { id }, options).then(() => undefined, asError);
-      changed();
-    },
+    stop,
 
     addToolApprovalResponse: ({ id: approvalId, approved, reason, options: extra }) =>
       answer(

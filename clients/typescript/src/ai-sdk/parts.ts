@@ -1,7 +1,8 @@
 // The parts of one message, from its nodes.
 import type { Attachment, Node as ViewNode, NodeData } from "../schema.js";
+import type { RunNames } from "./groups.js";
 import { questionPart, toolPart } from "./tool-part.js";
-import { type ChatData, DATA_KINDS, type Part } from "./types.js";
+import { type ChatData, DATA_KINDS, type Lane, type Part } from "./types.js";
 
 /** Parts that were made before, so that a token doesn't parse the calls beside it again. */
 export type PartCache = WeakMap<ViewNode, { approval?: ViewNode; parts: Part[] }>;
@@ -12,10 +13,10 @@ export function promptParts(node: ViewNode): Part[] {
   return text || !files.length ? [...files, { type: "text", text }] : files;
 }
 
-export function answerParts(nodes: readonly ViewNode[], cache: PartCache): Part[] {
+/** An answer's parts: those of each lane together, and the run's own before, between and after them. */
+export function answerParts(nodes: readonly ViewNode[], names: RunNames, cache: PartCache): Lane[] {
   const approvals = approvalsByCard(nodes);
   const onCards = new Set(approvals.values());
-  const parts: Part[] = [];
   const subagents = new Map<string, ChatData["foldgate-subagent"]>();
   let lastOutput: ViewNode | undefined;
 
@@ -26,24 +27,21 @@ export function answerParts(nodes: readonly ViewNode[], cache: PartCache): Part[
     return made.parts;
   }
 
-  function subagent(id: string): ChatData["foldgate-subagent"] {
-    let data = subagents.get(id);
+  function subagent(id: string, { location }: ViewNode, parts: Part[]): ChatData["foldgate-subagent"] {
+    let data = subagents.get(inLane(location, id));
     if (!data) {
-      subagents.set(id, (data = { parts: [] }));
+      subagents.set(inLane(location, id), (data = { parts: [] }));
       parts.push({ type: "data-foldgate-subagent", id, data });
     }
     return data;
   }
 
-  for (const node of nodes) {
+  function add(node: ViewNode, parts: Part[]): void {
     const owner = node.location.subagent;
-    if (node.kind === "turn") continue;
     if (node.kind === "subagent") {
-      Object.assign(subagent(node.id), node.data);
-    } else if (onCards.has(node) && isShownByCard(node)) {
-      continue;
+      Object.assign(subagent(node.id, node, parts), node.data);
     } else if (owner && !isPending(node)) {
-      subagent(owner).parts.push(...partsOf(node));
+      subagent(owner, node, parts).parts.push(...partsOf(node));
     } else {
       if (node.kind === "assistant" || node.kind === "tool") {
         if (beginsStep(node, lastOutput)) parts.push({ type: "step-start" });
@@ -52,7 +50,34 @@ export function answerParts(nodes: readonly ViewNode[], cache: PartCache): Part[
       parts.push(...partsOf(node));
     }
   }
-  return parts;
+
+  const drawn = nodes.filter((node) => node.kind !== "turn" && !(onCards.has(node) && isShownByCard(node)));
+  return byLane(drawn, names).map(({ name, rows }) => {
+    const parts: Part[] = [];
+    for (const row of rows) add(row, parts);
+    return { ...(name && { name }), parts };
+  });
+}
+
+/** A lane's rows are gathered where its first one is. The run's own stay where they came, and have no name here. */
+function byLane(nodes: readonly ViewNode[], names: RunNames): { name?: string; rows: ViewNode[] }[] {
+  const all: ReturnType<typeof byLane> = [];
+  const lanes = new Map<string, ViewNode[]>();
+  for (const node of nodes) {
+    const { turn, lane } = node.location;
+    const name = lane && turn != null && lane !== names.get(turn) ? lane : undefined;
+    const last = all.at(-1);
+    let rows = name ? lanes.get(`${turn} ${name}`) : last?.name ? undefined : last?.rows;
+    if (!rows) all.push({ name, rows: (rows = []) });
+    if (name) lanes.set(`${turn} ${name}`, rows);
+    rows.push(node);
+  }
+  return all;
+}
+
+/** Lanes are separate model calls, so two may use one id. */
+function inLane({ lane }: ViewNode["location"], id: string | null | undefined): string {
+  return JSON.stringify([lane, id]);
 }
 
 /** Each card's latest approval. A subagent's is left out while it waits, so that it is asked at the top level. */
@@ -60,8 +85,12 @@ function approvalsByCard(nodes: readonly ViewNode[]): Map<ViewNode, ViewNode> {
   const cards = new Map<unknown, ViewNode>();
   const approvals = new Map<ViewNode, ViewNode>();
   for (const node of nodes) {
-    if (node.kind === "tool") cards.set((node.data as NodeData["tool"]).callId, node);
-    const card = node.kind === "approval" && cards.get((node.data as NodeData["approval"]).callId);
+    if (node.kind !== "tool" && node.kind !== "approval") continue;
+    const { callId } = node.data as NodeData["tool" | "approval"];
+    const own = inLane(node.location, callId);
+    if (node.kind === "tool") cards.set(own, node).set(callId, node);
+    // The run itself may ask about a lane's call.
+    const card = node.kind === "approval" && (cards.get(own) ?? cards.get(callId));
     if (!card) continue;
     const isOpen = ["awaiting-approval", "running"].includes((card.data as NodeData["tool"]).status);
     if (!isPending(node) || (isOpen && !card.location.subagent)) approvals.set(card, node);
@@ -80,7 +109,7 @@ function isShownByCard({ data }: ViewNode): boolean {
 
 /** The SDK gives a model each step's results after that step. Where a log has no steps, text after a call is one. */
 function beginsStep({ kind, location }: ViewNode, last?: ViewNode): boolean {
-  if (!last || location.turn !== last.location.turn || location.step !== last.location.step) return true;
+  if (!last || (["turn", "lane", "step"] as const).some((part) => location[part] !== last.location[part])) return true;
   return location.step == null && kind === "assistant" && last.kind === "tool";
 }
 

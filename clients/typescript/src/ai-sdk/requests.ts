@@ -1,21 +1,30 @@
 // A request that the log has yet to show: what it posts, how it looks meanwhile, and when it is over.
 import type { UIMessage } from "ai";
 import type { Snapshot } from "../api.js";
-import type { ComposerData, Node as ViewNode, RunData } from "../schema.js";
+import { withAnswersInLastStep } from "./answers.js";
 import type { RequestOptions } from "./backend.js";
-import { producersId } from "./messages.js";
-import { isPending } from "./parts.js";
+import { producersId } from "./groups.js";
 import { isWhole } from "./prompt.js";
+import { queueOf } from "./queue.js";
+import { isAtWork, lastTurn, runOf, sideBySide } from "./runs.js";
+import { isToolPart } from "./tool-part.js";
 import type { Message } from "./types.js";
 
 type Nodes = Snapshot["nodes"];
 
 export interface ChatRequest {
-  /** The fields that the SDK's transport would post. */
-  body: { messages: UIMessage[]; trigger: "submit-message" | "regenerate-message"; messageId?: string };
+  /** The fields that the SDK's transport would post, and the name of a run that is to go on. */
+  body: {
+    messages: UIMessage[];
+    trigger: "submit-message" | "regenerate-message";
+    messageId?: string;
+    runName?: string;
+  };
   options?: RequestOptions;
   /** A new or edited prompt, or the one that is to be answered again. */
   prompt?: Message;
+  /** The id of the answer that is to go on. */
+  resumed?: string;
   /** The messages that it does away with. */
   replaced: readonly Message[];
 }
@@ -48,8 +57,10 @@ export function promptRequest(messages: Message[], prompt: Message, editedId?: s
 }
 
 export function regenerateRequest(messages: Message[], id?: string): ChatRequest {
-  const index = id === undefined ? messages.length - 1 : indexOf(messages, id);
-  if (index < 0) throw new Error("There is no message to answer again.");
+  const named = id === undefined ? messages.length - 1 : indexOf(messages, id);
+  if (named < 0) throw new Error("There is no message to answer again.");
+  // A rewind from one of several mixed answers would take the ends of the others with it.
+  const index = messages.indexOf(sideBySide(messages, named)?.[0] ?? messages[named]!);
   const kept = messages.slice(0, messages[index]?.role === "user" ? index + 1 : index);
   const replaced = messages.slice(kept.length);
   const messageId = rewindId(messages, kept.length);
@@ -65,8 +76,22 @@ export function regenerateRequest(messages: Message[], id?: string): ChatRequest
 
 /** It asks the agent to go on from the last message, which has the answers that it waited for. */
 export function resumeRequest(messages: Message[]): ChatRequest {
-  const sent = posted(messages);
-  return { body: { messages: sent, trigger: "submit-message", messageId: sent.at(-1)?.id }, replaced: [] };
+  const last = messages.at(-1);
+  const sent = posted(messages.map((message) => (message === last ? withAnswersInLastStep(message) : message)));
+  const runName = last?.metadata.foldgate.name;
+  const body = {
+    messages: sent,
+    trigger: "submit-message",
+    messageId: sent.at(-1)?.id,
+    ...(runName && { runName }),
+  } as const;
+  return { body, resumed: last?.id, replaced: [] };
+}
+
+/** Whether an earlier request will never show, now that this one is sent. An edit of a prompt on its way is one case. */
+export function replaces({ prompt, resumed, replaced }: ChatRequest, earlier: ChatRequest): boolean {
+  if (resumed && earlier.resumed) return resumed === earlier.resumed;
+  return !earlier.prompt || [prompt, ...replaced].some((message) => message?.id === earlier.prompt?.id);
 }
 
 function indexOf(messages: Message[], id: string): number {
@@ -96,21 +121,10 @@ function posted(messages: Message[]): UIMessage[] {
   });
 }
 
-function runOf(nodes: Nodes): RunData | undefined {
-  for (const { kind, data } of nodes.values()) if (kind === "run") return data as RunData;
-}
-
-/** A run is `waiting` even while it works, if a question from an earlier turn is still open. */
-export function isAtWork(nodes: Nodes): boolean {
-  const run = runOf(nodes);
-  if (run?.state !== "waiting" || run.turn == null) return run?.state === "running";
-  return ![...nodes.values()].some((node) => isPending(node) && node.location.turn === run.turn);
-}
-
-/** Whether the agent has taken the prompt, to answer it after its present run. */
-export function isQueued({ prompt }: Pending, nodes: Nodes): boolean {
-  const composer = [...nodes.values()].find(({ kind }) => kind === "composer")?.data as ComposerData | undefined;
-  return !!prompt && !!composer?.queued.some(({ id }) => id === prompt.id);
+/** Whether the backend has queued the prompt. The queue may have had it before, if the request is an edit. */
+export function isQueued({ prompt, before, isAccepted }: Pending, nodes: Nodes): boolean {
+  const isIn = (view: Nodes): boolean => queueOf(view).some(({ id }) => id === prompt?.id);
+  return isIn(nodes) && (!!isAccepted || !isIn(before));
 }
 
 /** Whether the log has the prompt as this request gave it, and not just the one that it replaces. */
@@ -131,17 +145,13 @@ export function hasBegun(request: Pending, logged: readonly Message[], nodes: No
     const isInTurn = isAtWork(nodes) || runOf(nodes)?.turn != null;
     return hasPrompt(request, logged) && (isInTurn || logged.at(-1)?.id !== prompt.id);
   }
-  if (lastTurn(nodes) > lastTurn(before)) return true;
+  if (lastTurn(nodes, body.runName) > lastTurn(before)) return true;
   // An agent that asks in the middle of a turn goes on in that turn.
   const waited = runOf(before);
   if (body.trigger !== "submit-message" || waited?.turn == null) return false;
-  const stillWaiting = runOf(nodes)?.pendingApprovals.map(({ id }) => id);
-  return waited.pendingApprovals.some(({ id }) => !stillWaiting?.includes(id));
-}
-
-function lastTurn(nodes: Nodes): number {
-  const turnOf = ({ target, location }: ViewNode): number => (target === "chat" && location.turn) || 0;
-  return [...nodes.values()].reduce((last, node) => Math.max(last, turnOf(node)), runOf(nodes)?.turn ?? 0);
+  const calls = body.messages.at(-1)?.parts.filter(isToolPart) ?? [];
+  const waitsIn = (view: Nodes, id: string): boolean => !!runOf(view)?.pendingApprovals.some((one) => one.id === id);
+  return calls.some(({ approval }) => approval && waitsIn(before, approval.id) && !waitsIn(nodes, approval.id));
 }
 
 /** The messages as they will be. A request that has failed hides nothing, but still shows what the person wrote. */
@@ -150,9 +160,13 @@ export function withRequest(messages: Message[], request: Pending, logged: reado
   const keyOf = ({ id, metadata }: Message): string => metadata.foldgate.nodes[0]?.key ?? id;
   const gone = new Set(failure ? [] : replaced.map(keyOf));
   const kept = messages.filter((message) => !gone.has(keyOf(message)));
-  if (!prompt || hasPrompt(request, logged)) return kept;
-  const index = kept.findIndex(({ id }) => id === prompt.id);
-  return index < 0 ? [...kept, prompt] : kept.map((message, at) => (at === index ? prompt : message));
+  return !prompt || hasPrompt(request, logged) ? kept : withPrompt(kept, prompt);
+}
+
+/** The messages with a prompt at their end, or in the place of the one that it edits. */
+export function withPrompt(messages: Message[], prompt: Message): Message[] {
+  const index = messages.findIndex(({ id }) => id === prompt.id);
+  return index < 0 ? [...messages, prompt] : messages.map((message, at) => (at === index ? prompt : message));
 }
 
 /** The request, with a prompt that is not from the log marked as on its way or as lost. */

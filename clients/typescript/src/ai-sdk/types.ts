@@ -24,6 +24,12 @@ export type ChatData = { [Kind in (typeof DATA_KINDS)[number] as `foldgate-${Kin
   "foldgate-node": ViewNode;
 };
 
+/** The parts that one lane gave an answer. With no `name`, they are the run's own. */
+export interface Lane {
+  name?: string;
+  parts: UIMessage["parts"];
+}
+
 /** What Foldgate adds to a message's metadata. */
 export interface ChatMetadata {
   foldgate: {
@@ -31,8 +37,14 @@ export interface ChatMetadata {
     nodes: readonly ViewNode[];
     /** How an answer ended, once it has. */
     outcome?: TurnOutcome;
-    /** Present on a prompt that the log doesn't have yet. */
-    delivery?: "sending" | "failed";
+    /** The name of the run that gave an answer, if it has one. */
+    name?: string;
+    /** Present while an answer's run is open. `stop({ writer })` ends that run alone. */
+    writer?: string;
+    /** Present if an answer has lanes: all of its parts, in the same order, divided by lane. */
+    lanes?: Lane[];
+    /** Present on a prompt that has no row in the chat yet. */
+    delivery?: "sending" | "queued" | "failed";
   };
 }
 

@@ -1,40 +1,46 @@
 // The AI SDK's parts, as assistant-ui's.
 import type { CompleteAttachment, ThreadMessageLike, ToolCallMessagePart } from "@assistant-ui/react";
 import { isToolPart, type ToolPart } from "../ai-sdk/tool-part.js";
-import type { Part } from "../ai-sdk/types.js";
+import type { Lane, Part } from "../ai-sdk/types.js";
 
 type Content = Exclude<ThreadMessageLike["content"], string>[number];
 
-export function contentOf(parts: readonly Part[]): Content[] {
+/** A part of a lane has the lane's name as its `parentId`, by which assistant-ui can group parts. */
+export function contentOf(parts: readonly Part[], lanes: readonly Lane[] = []): Content[] {
   const latest = new Map(parts.filter(isToolPart).map((call) => [call.toolCallId, call]));
-  return parts.flatMap((part, index): Content | [] => {
-    if (isToolPart(part)) {
-      // Producers reuse ids, and assistant-ui needs them to differ. The latest call, which may wait, keeps its own.
-      const { toolCallId } = part;
-      return callOf(part, latest.get(toolCallId) === part ? toolCallId : `${toolCallId}#${index}`);
-    }
-    switch (part.type) {
-      case "step-start":
-        return [];
-      case "text":
-      case "reasoning":
-        return { type: part.type, text: part.text };
-      case "file":
-        return { type: "file", data: part.url, mimeType: part.mediaType, filename: part.filename };
-      case "source-url":
-        return { type: "source", sourceType: "url", id: part.sourceId, url: part.url, title: part.title };
-      case "source-document":
-        return {
-          type: "source",
-          sourceType: "document",
-          id: part.sourceId,
-          title: part.title,
-          mediaType: part.mediaType,
-        };
-      default:
-        return part;
-    }
+  // Producers reuse ids, and assistant-ui needs them to differ. The latest call, which may wait, keeps its own.
+  const idOf = (call: ToolPart, index: number): string =>
+    latest.get(call.toolCallId) === call ? call.toolCallId : `${call.toolCallId}#${index}`;
+  const names = lanes.flatMap(({ name, parts }) => parts.map(() => name));
+  return parts.flatMap((part, index) => {
+    const content = isToolPart(part) ? callOf(part, idOf(part, index)) : otherOf(part);
+    const parentId = names[index];
+    return content ? { ...content, ...(parentId && { parentId }) } : [];
   });
+}
+
+function otherOf(part: Exclude<Part, ToolPart>): Content | undefined {
+  switch (part.type) {
+    case "step-start":
+      return undefined;
+    case "text":
+    case "reasoning":
+      return { type: part.type, text: part.text };
+    case "file":
+      return { type: "file", data: part.url, mimeType: part.mediaType, filename: part.filename };
+    case "source-url":
+      return { type: "source", sourceType: "url", id: part.sourceId, url: part.url, title: part.title };
+    case "source-document":
+      return {
+        type: "source",
+        sourceType: "document",
+        id: part.sourceId,
+        title: part.title,
+        mediaType: part.mediaType,
+      };
+    default:
+      return part;
+  }
 }
 
 function callOf(call: ToolPart, toolCallId: string): ToolCallMessagePart {

@@ -51,7 +51,7 @@ export function useFoldgateRuntime(options: RuntimeOptions): AssistantRuntime {
         messageId: sourceId === FAILED_REQUEST ? undefined : (sourceId ?? parentId ?? undefined),
       });
     },
-    onCancel: chat.stop,
+    onCancel: () => chat.stop(),
     onRespondToToolApproval: ({ approvalId: id, approved, reason }) =>
       chat.addToolApprovalResponse({ id, approved, reason }),
     onAddToolResult({ toolCallId, result, isError }) {

@@ -6,7 +6,7 @@ import {
   type ThreadMessageLike,
 } from "@assistant-ui/react";
 import { failureOf } from "../ai-sdk/messages.js";
-import { isToolPart } from "../ai-sdk/tool-part.js";
+import { isToolPart, type ToolPart } from "../ai-sdk/tool-part.js";
 import type { Message } from "../ai-sdk/types.js";
 import { attachmentsOf, contentOf } from "./content.js";
 
@@ -17,13 +17,31 @@ export const FAILED_REQUEST = "foldgate:failed-request";
 const converted = new WeakMap<Message, { isRunning: boolean; message: ThreadMessage }>();
 
 export function threadOf(messages: readonly Message[], isRunning: boolean, error?: string): ExportedMessageRepository {
-  const last = messages.at(-1);
-  const thread = messages.map((message) => convert(message, isRunning && message === last));
+  const unqueued = messages.filter(({ metadata }) => metadata.foldgate.delivery !== "queued");
+  const last = unqueued.at(-1);
+  const running = isRunning ? beingWritten(unqueued) : [];
+  const thread = messages.map((message) => convert(message, running.includes(message)));
   if (error && error !== (last && failureOf(last)?.message)) {
     const status = { type: "incomplete", reason: "error", error } as const;
     thread.push(complete({ id: FAILED_REQUEST, role: "assistant", content: [], status }));
   }
   return { messages: thread.map((message, index) => ({ message, parentId: thread[index - 1]?.id ?? null })) };
+}
+
+/** The answers that a run is at work on. Beside them, another may have ended, or wait for a person. */
+function beingWritten(messages: readonly Message[]): Message[] {
+  const lastPrompt = messages.findLastIndex(({ role }) => role === "user");
+  const open = messages.filter((message, index) => {
+    const { writer, outcome } = message.metadata.foldgate;
+    return writer || (index > lastPrompt && (!outcome || hasCall(message, "approval-responded")));
+  });
+  // A run that has no row yet goes on with the last answer, unless that is one of several with names.
+  const written = open.length ? open : messages.slice(-1).filter(({ metadata }) => !metadata.foldgate.name);
+  return written.filter((answer) => !hasCall(answer, "approval-requested"));
+}
+
+function hasCall({ parts }: Message, ...states: ToolPart["state"][]): boolean {
+  return parts.some((part) => isToolPart(part) && states.includes(part.state));
 }
 
 function convert(source: Message, isRunning: boolean): ThreadMessage {
@@ -40,7 +58,13 @@ function convert(source: Message, isRunning: boolean): ThreadMessage {
           content: contentOf(parts.filter(({ type }) => type !== "file")),
           attachments: attachmentsOf(parts),
         }
-      : { id, role, metadata, content: contentOf(parts), status: isRunning ? { type: "running" } : statusOf(source) },
+      : {
+          id,
+          role,
+          metadata,
+          content: contentOf(parts, source.metadata.foldgate.lanes),
+          status: isRunning ? { type: "running" } : statusOf(source),
+        },
   );
   converted.set(source, { isRunning, message });
   return message;
@@ -52,9 +76,8 @@ function complete(message: ThreadMessageLike): ThreadMessage {
 }
 
 function statusOf(message: Message): MessageStatus {
-  const states = message.parts.filter(isToolPart).map(({ state }) => state);
-  if (states.includes("approval-requested")) return { type: "requires-action", reason: "interrupt" };
-  if (states.includes("input-available") || states.includes("approval-responded")) {
+  if (hasCall(message, "approval-requested")) return { type: "requires-action", reason: "interrupt" };
+  if (hasCall(message, "input-available", "approval-responded")) {
     return { type: "requires-action", reason: "tool-calls" };
   }
   switch (message.metadata.foldgate.outcome) {

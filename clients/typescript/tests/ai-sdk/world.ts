@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { convertToModelMessages, generateId, stepCountIs, streamText, type UIMessage } from "ai";
 import type { MockLanguageModelV3 } from "ai/test";
 import { expect, onTestFinished } from "vitest";
-import { aiSdkRequest, createProducer } from "../../../../producers/node/src/index.js";
+import { aiSdkRequest, createProducer, type Producer } from "../../../../producers/node/src/index.js";
 import type { ChatActions } from "../../src/ai-sdk/api.js";
 import { createChat, type Chat } from "../../src/ai-sdk/chat.js";
 import type { ChatOptions } from "../../src/ai-sdk/index.js";
@@ -21,6 +21,8 @@ export interface Body {
   messages: UIMessage[];
   trigger: string;
   messageId?: string;
+  runName?: string;
+  writer?: string;
 }
 
 export interface Tab extends ChatActions {
@@ -30,6 +32,8 @@ export interface Tab extends ChatActions {
   /** Every story that a subscriber has seen, in order. */
   stories: string[];
   until: (story: string) => Promise<void>;
+  /** The ids of the approvals that wait. */
+  approvals: () => string[];
   reconnect: () => void;
 }
 
@@ -37,9 +41,14 @@ export interface World {
   gateway: Gateway;
   api: string;
   model: MockLanguageModelV3;
+  producer: Producer;
+  /** Aborts when the test ends. */
+  signal: AbortSignal;
+  /** The backend's own runs, each of which gives how it ended. */
+  runs: Promise<unknown>[];
   requests: { url?: string; headers: IncomingHttpHeaders; body: Body }[];
   /** Replaces the backend's own handling of a prompt or an answer, which is `run`. It gives the HTTP status. */
-  intercept?: (run: () => void) => number | Promise<number>;
+  intercept?: (run: () => void, body: Body) => number | Promise<number>;
   open: (options?: Partial<ChatOptions>, view?: Partial<SessionOptions>) => Promise<Tab>;
 }
 
@@ -48,8 +57,8 @@ function brief({ role, parts, metadata }: Message): string {
     if (part.type === "step-start") return [];
     return part.type === "text" ? part.text : isToolPart(part) ? part.state : part.type;
   });
-  const { delivery } = metadata.foldgate;
-  return (role === "user" ? "> " : "") + shown.join(", ") + (delivery ? ` (${delivery})` : "");
+  const { delivery, name } = metadata.foldgate;
+  return (role === "user" ? "> " : name ? `${name}: ` : "") + shown.join(", ") + (delivery ? ` (${delivery})` : "");
 }
 
 export async function startWorld(...steps: Step[]): Promise<World> {
@@ -81,8 +90,8 @@ export async function startWorld(...steps: Step[]): Promise<World> {
     void json(request).then(async (parsed) => {
       const [body, { url, headers }] = [parsed as Body, request];
       world.requests.push({ url, headers, body });
-      if (url?.endsWith("/stop")) await producer.stop(body.id);
-      else if (world.intercept) response.statusCode = await world.intercept(() => run(body));
+      if (url?.endsWith("/stop")) await producer.stop(body.id, { writer: body.writer });
+      else if (world.intercept) response.statusCode = await world.intercept(() => run(body), body);
       else run(body);
       response.end(response.statusCode === 200 ? "" : "Too busy");
     });
@@ -104,9 +113,14 @@ export async function startWorld(...steps: Step[]): Promise<World> {
     onTestFinished(chat.subscribe(() => stories.at(-1) === story() || stories.push(story())));
     await expect.poll(() => session.getSnapshot().connection).toBe("live");
     const until = (expected: string): Promise<void> => expect.poll(story).toBe(expected);
-    return { ...chat.actions, state: chat.getState, story, stories, until, reconnect: session.reconnect };
+    const approvals = (): string[] =>
+      chat
+        .getState()
+        .messages.flatMap(({ parts }) => parts.filter(isToolPart))
+        .flatMap((part) => (part.state === "approval-requested" ? part.approval.id : []));
+    return { ...chat.actions, state: chat.getState, story, stories, until, approvals, reconnect: session.reconnect };
   }
 
-  const world: World = { gateway, api, model, requests: [], open };
+  const world: World = { gateway, api, model, producer, signal: ending.signal, runs, requests: [], open };
   return world;
 }

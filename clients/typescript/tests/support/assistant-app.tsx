@@ -13,6 +13,7 @@ import {
 } from "@assistant-ui/react";
 import type { ReactNode } from "react";
 import { createRoot } from "react-dom/client";
+import type { ChatMetadata } from "../../src/ai-sdk/index.js";
 import { useFoldgateRuntime } from "../../src/assistant-ui/index.js";
 import { createSession } from "../../src/index.js";
 
@@ -42,10 +43,16 @@ const Data = ({ name }: { name: string }): ReactNode => <p>{name}</p>;
 const PARTS = { tools: { Fallback: Call }, data: { Fallback: Data } };
 
 function Message(): ReactNode {
-  const { id, role, status, branchCount } = useAuiState(({ message }) => message);
+  const { id, role, status, branchCount, metadata, content } = useAuiState(({ message }) => message);
   count(id);
   return (
-    <MessagePrimitive.Root role="article" data-status={status?.type} data-branches={branchCount}>
+    <MessagePrimitive.Root
+      role="article"
+      data-status={status?.type}
+      data-branches={branchCount}
+      data-name={(metadata.custom as Partial<ChatMetadata>).foldgate?.name}
+      data-parents={content.map((part) => "parentId" in part && part.parentId).join()}
+    >
       <MessagePrimitive.Attachments>
         {() => (
           <p>

@@ -19,8 +19,8 @@ export const eventually = <T>(check: () => T | Promise<T>): Promise<T> =>
   pRetry(check, { retries: Infinity, factor: 1, minTimeout: 50, maxRetryTime: 60_000 });
 
 /** Runs `foldgate token`. `env` has the secret. */
-export function mintToken(flags: string[], env: Record<string, string>, bin = FOLDGATE_BIN): string {
-  return execFileSync(bin, ["token", ...flags], { env, encoding: "utf8" }).trim();
+export function mintToken(flags: string[], env: Record<string, string>): string {
+  return execFileSync(FOLDGATE_BIN, ["token", ...flags], { env, encoding: "utf8" }).trim();
 }
 
 async function launch(
@@ -85,8 +85,6 @@ export interface Gateway extends Process {
 }
 
 export interface GatewayOptions {
-  /** Another build than this one. */
-  bin?: string;
   args?: string[];
   env?: Record<string, string>;
   port?: number;
@@ -95,7 +93,6 @@ export interface GatewayOptions {
 }
 
 export async function launchGateway({
-  bin = FOLDGATE_BIN,
   args = ["serve"],
   env = {},
   port,
@@ -109,7 +106,7 @@ export async function launchGateway({
     if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
     return response;
   }
-  const running = await launch(bin, [...args, "--listen", `127.0.0.1:${port}`], env, () => request("/readyz"));
+  const running = await launch(FOLDGATE_BIN, [...args, "--listen", `127.0.0.1:${port}`], env, () => request("/readyz"));
   return {
     ...running,
     url,
