@@ -59,6 +59,44 @@ async fn an_unwatched_agents_changes_reach_another_replicas_list_and_the_activit
 }
 
 #[tokio::test]
+async fn each_of_several_runs_beside_each_other_is_announced_and_the_list_sums_them_up() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on_with(&redis, &[INDEX]).await;
+    let write = async |number: &str, events: &[_]| {
+        gateway.post("s", number, json!(events).to_string()).await.error_for_status().unwrap();
+    };
+    let until_changes = async |expected: &[&str]| {
+        let has_them = async || (redis.changes().len() >= expected.len()).then_some(());
+        eventually("an announcement", has_them).await;
+        assert_eq!(redis.changes(), expected);
+    };
+    let beside = || event("run/claim", json!({ "beside": true }));
+    let own_end = |reason| event("run/end", json!({ "reason": reason, "own": true }));
+    write("writer=a&index=0", &[beside(), start(), token("One")]).await;
+    write("writer=b&index=0", &[beside(), start(), token("Two")]).await;
+    write("writer=c&index=0", &[beside(), start(), token("Three")]).await;
+    gateway.until_state("s", "running").await;
+
+    write("", &[event("run/end", json!({ "reason": "aborted", "writer": "c" }))]).await;
+    until_changes(&["s finished 3"]).await;
+    assert_eq!(redis.activity()[0]["outcome"], "aborted");
+    assert_eq!(gateway.list("").await.summary("s")["state"], "running");
+
+    write("writer=a&index=3", &[ask()]).await;
+    until_changes(&["s finished 3", "s waiting 1"]).await;
+    write("writer=b&index=3", &[own_end("error")]).await;
+    until_changes(&["s finished 3", "s waiting 1", "s failed 2"]).await;
+    let list = gateway.list("").await;
+    let summary = list.summary("s");
+    assert_eq!((&summary["state"], &summary["pendingApprovals"]), (&json!("waiting"), &json!(1)));
+
+    let answer = event("approval/decided", json!({ "id": "q", "outcome": "allowed" }));
+    write("writer=a&index=4", &[answer, token(" more"), own_end("completed")]).await;
+    until_changes(&["s finished 3", "s waiting 1", "s failed 2", "s finished 1"]).await;
+    gateway.until_state("s", "idle").await;
+}
+
+#[tokio::test]
 async fn the_first_sweep_lists_old_sessions_saves_checkpoints_and_announces_nothing() {
     let redis = Redis::start().await;
     redis.append_old("done", 1, &turn("Hi", &["Hello"]));
