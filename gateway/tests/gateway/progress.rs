@@ -52,7 +52,7 @@ async fn check(cases: &[(&[Written], [bool; 2])]) {
 }
 
 #[tokio::test]
-async fn only_a_well_formed_claim_that_replaces_runs_stops_a_worker() {
+async fn only_a_claim_that_replaces_runs_stops_a_worker() {
     let after = |data| [claim("w:0", Value::Null), claim("x:0", data)];
     check(&[
         (&after(Value::Null), STOPPED),
@@ -60,12 +60,29 @@ async fn only_a_well_formed_claim_that_replaces_runs_stops_a_worker() {
         (&after(json!({ "name": "é".repeat(100) })), STOPPED),
         (&after(json!({ "beside": true })), GOES_ON),
         (&after(json!({ "within": "w" })), GOES_ON),
-        (&after(json!({ "name": "é".repeat(101) })), GOES_ON),
-        (&after(json!({ "key": 7 })), GOES_ON),
-        (&after(json!({ "beside": 0 })), GOES_ON),
         (&[claim("w:0", json!({})), claim("", json!({ "beside": true }))], GOES_ON),
     ])
     .await;
+}
+
+#[tokio::test]
+async fn a_malformed_claim_takes_no_key_and_stops_nobody() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on(&redis).await;
+    let bad = [
+        json!({ "key": "k", "name": "é".repeat(101) }),
+        json!({ "key": "k", "beside": 0 }),
+        json!({ "key": 7 }),
+    ];
+    let bad = bad.map(|data| event("run/claim", data));
+    for claim in &bad {
+        assert_eq!(gateway.post("s", "", claim.to_string()).await.status(), 400, "{claim}");
+    }
+    redis.append("s", &bad);
+    let reply = gateway.post("s", "writer=w&index=0", keyed("", "k").1.to_string()).await;
+    redis.append("s", &bad);
+    let from = reply.headers()["foldgate-last-entry"].to_str().unwrap();
+    assert_eq!(ask(&gateway, "s", from).await, GOES_ON);
 }
 
 #[tokio::test]
@@ -98,7 +115,6 @@ async fn the_first_claim_with_a_key_wins_and_a_loser_stops_nobody() {
         (&[keyed("", "k"), claim("w:0", json!({ "key": "k", "beside": true }))], DUPLICATE),
         (&[keyed("x:0", "other"), keyed("w:0", "k")], GOES_ON),
         (&[keyed("x:0", ""), keyed("w:0", "")], GOES_ON),
-        (&[claim("x:0", json!({ "key": "k", "name": 1 })), keyed("w:0", "k")], GOES_ON),
         (&[keyed("w:0", "k"), keyed("x:0", "other")], STOPPED),
         (&[keyed("x:0", "k"), claim("w:0", json!({})), keyed("y:0", "k")], GOES_ON),
         // A retry is no new claim, whoever's it is.
