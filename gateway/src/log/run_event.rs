@@ -80,6 +80,6 @@ impl RunEnd {
 
     /// Whether it is sure to be for this writer's run. One for a `turn` may be for any.
     pub fn is_for(&self, writer: &str) -> bool {
-        self.turn.is_none() && self.writer.as_deref().is_none_or(|named| named == writer)
+        self.turn.is_none() && ["", writer].contains(&self.writer.as_deref().unwrap_or_default())
     }
 }

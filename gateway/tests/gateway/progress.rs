@@ -94,6 +94,7 @@ async fn a_stop_may_name_its_writer_and_a_lane_is_stopped_with_its_run() {
     let done = |number| (number, event("run/end", json!({ "reason": "completed", "own": true })));
     check(&[
         (&run(stop("", json!({}))), STOPPED),
+        (&run(stop("", json!({ "writer": "" }))), STOPPED),
         (&run(stop("x:0", json!({ "writer": "w" }))), STOPPED),
         (&run(stop("x:0", json!({ "writer": "other" }))), GOES_ON),
         (&lane(&[stop("x:0", json!({ "writer": "w" }))]), STOPPED),
