@@ -20,7 +20,7 @@ mod store;
 mod watcher;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
@@ -50,9 +50,10 @@ pub use self::{
     lens::{Lens, View},
 };
 use crate::{
-    conversation::Order,
+    conversation::{Order, RunId},
     event::{Body, Event, RowId},
     node::Location,
+    run::Runs,
     selection::Target,
 };
 
@@ -64,8 +65,6 @@ struct Marks {
     turns: BTreeMap<u64, SlotId>,
     /// The turn that ended last, and the first context after that.
     ended: (Option<u64>, SlotId),
-    /// The parts of turns that are open, of those in which a context has begun.
-    open_parts: BTreeSet<u64>,
     /// The last revision at which a chat context was removed.
     last_removal: u64,
     allowance: Allowance,
@@ -118,11 +117,10 @@ impl<W: Watcher> Assembler<W> {
     }
 
     /// Offers the event to every definition, and says whether any took it.
-    fn dispatch(&mut self, event: &Event<'_>, order: &mut Order) -> bool {
+    fn dispatch(&mut self, event: &Event<'_>, runs: &Runs, order: &mut Order) -> bool {
         if let (Body::TurnStart | Body::TurnResumed, Some(turn)) = (&event.body, event.turn_id) {
             self.marks.turns.entry(turn).or_insert(self.store.slots.len());
             self.marks.ended.0.take_if(|ended| *ended == turn);
-            self.marks.open_parts.extend(event.part);
         }
         self.changed.clear();
         let mut claimed = false;
@@ -131,7 +129,7 @@ impl<W: Watcher> Assembler<W> {
             let Some(definition) = self.store.kinds.reader(nth, token) else { break };
             let offer = || {
                 let matched = self.store.kinds.definition(definition).matches(event);
-                matched.map(|matched| self.route(definition, matched, event, order)).is_some()
+                matched.map(|matched| self.route(definition, matched, event, runs, order)).is_some()
             };
             match catch_unwind(AssertUnwindSafe(offer)) {
                 Ok(matched) => claimed |= matched,
@@ -143,13 +141,9 @@ impl<W: Watcher> Assembler<W> {
                 std::mem::replace(&mut self.marks.ended, (event.turn_id, self.store.slots.len())).0;
             earlier.filter(|_| earlier != event.turn_id).map(|turn| self.marks.turns.remove(&turn));
         }
-        if let (Body::TurnEnd { .. } | Body::LaneEnd { .. }, Some(part)) = (&event.body, event.part)
-        {
-            self.marks.open_parts.remove(&part);
-        }
         if self.marks.allowance.take_notice() {
             let body = Body::Advisory { text: Allowance::NOTICE };
-            self.dispatch(&Event { body, row: None, ..*event }, order);
+            self.dispatch(&Event { body, row: None, ..*event }, runs, order);
         }
         claimed
     }
@@ -159,7 +153,7 @@ impl<W: Watcher> Assembler<W> {
         definition: usize,
         matched: Match<'_>,
         event: &Event<'_>,
-        order: &mut Order,
+        runs: &Runs, order: &mut Order,
     ) {
         let store = &self.store;
         let row = event.row.filter(|_| store.kinds.all()[definition].shows_rows);
@@ -167,16 +161,16 @@ impl<W: Watcher> Assembler<W> {
             Some(row) => {
                 store.of_row(row).filter(|slot| store.slots[*slot].definition == definition)
             }
-            None => self.find(definition, id, event),
+            None => self.find(definition, id, matches!(matched, Match::Start(_)), runs),
         };
         let slot = match &matched {
             _ if row == Some(RowId::DISCARDED) => None,
             Match::Start(id) => {
                 let going_on = find(id).filter(|slot| row.is_some() || !store.is_finished(*slot));
-                going_on.or_else(|| Some(self.start(definition, id, row, event, order)))
+                going_on.or_else(|| Some(self.start(definition, id, row, event, runs, order)))
             }
             Match::Update(id) => {
-                find(id).or_else(|| Some(self.start(definition, id, row, event, order)))
+                find(id).or_else(|| Some(self.start(definition, id, row, event, runs, order)))
             }
             Match::Known(id) => find(id),
             Match::Unfinished => {
@@ -186,7 +180,7 @@ impl<W: Watcher> Assembler<W> {
                 );
                 let slots = store.indexes[definition].unfinished.iter().copied();
                 let slots: Vec<_> =
-                    slots.filter(|slot| !is_ending || !self.is_others(*slot, event)).collect();
+                    slots.filter(|slot| !is_ending || ends_with(store.slots[*slot].run, runs)).collect();
                 return slots.into_iter().for_each(|slot| self.update(slot, event));
             }
             Match::Remove(id) => return find(id).into_iter().for_each(|slot| self.remove(slot)),
@@ -196,29 +190,21 @@ impl<W: Watcher> Assembler<W> {
         }
     }
 
-    /// The latest context with this id. For a built-in kind of the chat, an id is its run's own.
-    fn find(&self, definition: usize, id: &str, event: &Event<'_>) -> Option<SlotId> {
+    /// The latest context with this id. For a built-in kind of the chat, an id is its run's own, though
+    /// a job that writes to the main run may give news of anybody's.
+    fn find(&self, definition: usize, id: &str, is_start: bool, runs: &Runs) -> Option<SlotId> {
         /// Enough for every run and lane to have a few.
         const MOST_COMPARED: usize = 1024;
-        let (Store { slots, states, kinds, .. }, index) =
-            (&self.store, &self.store.indexes[definition]);
-        let latest = index.latest.get(id).copied()?;
-        let is_per_run = kinds.is_built_in(definition) && slots[latest].target == Target::Chat;
-        if is_per_run && slots[latest].part != event.part.unwrap_or_default() {
-            let mut unfinished = index.unfinished.iter().rev().take(MOST_COMPARED).copied();
-            let own =
-                unfinished.find(|it| Some(slots[*it].part) == event.part && *slots[*it].id == *id);
-            if own.is_some() || self.is_others(latest, event) {
-                return own;
-            }
+        let (Store { slots, states, kinds, indexes, .. }, run) = (&self.store, runs.current.id);
+        let mut found = indexes[definition].latest.get(id).copied()?;
+        let Slot { target, run: its_run, .. } = slots[found];
+        if !its_run.follows(run) && target == Target::Chat && kinds.is_built_in(definition) {
+            let mut recent = indexes[definition].all.iter().rev().take(MOST_COMPARED).copied();
+            let own = recent.find(|it| slots[*it].run.follows(run) && *slots[*it].id == *id);
+            let may_borrow = ends_with(its_run, runs) || (!run.is_side && !is_start);
+            found = own.or(may_borrow.then_some(found))?;
         }
-        states[latest].is_some().then_some(latest)
-    }
-
-    /// Whether the context began in another run or lane than the event's, which is still at work.
-    fn is_others(&self, slot: SlotId, event: &Event<'_>) -> bool {
-        let part = self.store.slots[slot].part;
-        Some(part) != event.part && self.marks.open_parts.contains(&part)
+        states[found].is_some().then_some(found)
     }
 
     fn start(
@@ -227,7 +213,7 @@ impl<W: Watcher> Assembler<W> {
         id: &str,
         row: Option<RowId>,
         event: &Event<'_>,
-        order: &mut Order,
+        runs: &Runs, order: &mut Order,
     ) -> SlotId {
         let erased = self.store.kinds.definition(definition);
         let (target, publication) = (erased.target(), erased.publication(event));
@@ -251,13 +237,12 @@ impl<W: Watcher> Assembler<W> {
                 subagent: event.subagent.map(Into::into),
                 lane: event.lane.map(Into::into),
             },
-            part: event.part.unwrap_or_default(),
+            run: runs.current.id,
             anchor: if is_chat { order.push(row) } else { order.next() },
             born: revision,
             changed: revision,
             moved: 0,
         };
-        self.marks.open_parts.extend(event.part);
         let slot = self.store.insert(slot, Some(state));
         self.watchers.of(target).for_each(|watcher| watcher.born(slot));
         self.did_change(slot, Effect::Any, publication);
@@ -369,4 +354,9 @@ impl<W: Watcher> Assembler<W> {
     fn note_panic(&mut self, definition: usize) {
         self.panicked = Some(self.store.kinds.definition(definition).kind().into());
     }
+}
+
+/// Whether an ending in the current run is for what began in `run`.
+fn ends_with(run: RunId, runs: &Runs) -> bool {
+    runs.heir_of(run) == runs.current.id
 }

@@ -6,14 +6,14 @@ use super::{
     slot::{Owner, Slot},
 };
 use crate::{
-    conversation::{Amendment, Order, Sink},
+    conversation::Order, ledger::{Amendment, Sink}, run::Runs,
     event::Event,
     selection::Target,
 };
 
 impl<W: Watcher> Sink for Assembler<W> {
-    fn take(&mut self, event: &Event<'_>, order: &mut Order) -> bool {
-        self.dispatch(event, order)
+    fn take(&mut self, event: &Event<'_>, runs: &Runs, order: &mut Order) -> bool {
+        self.dispatch(event, runs, order)
     }
 
     fn amend(&mut self, amendment: Amendment<'_>) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{event::RowId, node::Location, selection::Target};
+use crate::{conversation::RunId, event::RowId, node::Location, selection::Target};
 
 /// A context's index in the store. It never changes.
 pub(crate) type SlotId = usize;
@@ -19,8 +19,8 @@ pub(crate) struct Slot {
     /// The `messageId` of its node.
     pub message: Option<Box<str>>,
     pub location: Location,
-    /// The id of the turn, or of the part of one, that it began in. 0 is for none.
-    pub part: u64,
+    /// The run that it began in.
+    pub run: RunId,
     pub anchor: u64,
     /// The revisions at which it began, last changed, and last changed its anchor.
     pub born: u64,

@@ -8,7 +8,6 @@ pub(crate) mod history;
 mod ids;
 mod order;
 pub(crate) mod rows;
-mod sink;
 
 use std::{collections::BTreeSet, ops::Range};
 
@@ -21,7 +20,6 @@ pub(crate) use self::{
     ids::{RunId, VocabularyId},
     order::Order,
     rows::{Kind, Row},
-    sink::{Amendment, Sink},
 };
 use crate::event::{RowId, Usage};
 

@@ -43,8 +43,6 @@ pub struct Event<'a> {
     pub(crate) row: Option<RowId>,
     /// The turn that is open, counted from 1 whatever number its producer gave it.
     pub(crate) turn_id: Option<u64>,
-    /// The same for the part of it that this is in, where lanes share the turn.
-    pub(crate) part: Option<u64>,
     /// For the start of a turn, whose it is.
     pub(crate) writer: Option<&'a str>,
     /// The length of the log's known events, up to and including this one's entry.

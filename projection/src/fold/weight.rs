@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    conversation::{Amendment, Order, Sink},
+    conversation::Order, ledger::{Amendment, Sink}, run::Runs,
     event::{Body, Event, Write},
     view::size::{PER_VALUE, SHORT},
 };
@@ -50,7 +50,7 @@ pub(super) struct Weighing<'a, S> {
 }
 
 impl<S: Sink> Sink for Weighing<'_, S> {
-    fn take(&mut self, event: &Event<'_>, order: &mut Order) -> bool {
+    fn take(&mut self, event: &Event<'_>, runs: &Runs, order: &mut Order) -> bool {
         let seen = match event.body {
             Body::Input { write: Write::Append(delta), .. }
             | Body::ReplyText { write: Write::Append(delta), .. }
@@ -67,7 +67,7 @@ impl<S: Sink> Sink for Weighing<'_, S> {
         };
         self.seen = self.seen.max(seen);
         self.has_prompt |= matches!(event.body, Body::Input { .. });
-        self.sink.take(event, order)
+        self.sink.take(event, runs, order)
     }
 
     fn amend(&mut self, amendment: Amendment<'_>) {

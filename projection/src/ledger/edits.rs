@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Ledger;
+use super::{Amendment, Ledger};
 use crate::{
-    conversation::{Amendment, Kind, Row, RunId, rows::Removal},
+    conversation::{Kind, Row, RunId, rows::Removal},
     event::{Body, RowId},
 };
 

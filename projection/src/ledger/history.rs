@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::Ledger;
+use super::{Amendment, Ledger};
 use crate::{
     conversation::{
-        Amendment, Kind, Row,
+        Kind, Row,
         history::{Covered, Place, Span},
     },
     event::{Body, Item, RowId},

@@ -18,6 +18,7 @@ mod ownership;
 mod replies;
 mod responses;
 mod rows;
+mod sink;
 mod turns;
 mod usage;
 
@@ -27,10 +28,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{approvals::Question, ending::Ending};
 pub(crate) use self::{
-    claims::Claim, history::HistoryEntry, inputs::Prompt, replies::SubagentNews,
+    claims::Claim, history::HistoryEntry, inputs::Prompt, replies::SubagentNews, sink::{Amendment, Sink},
 };
 use crate::{
-    conversation::{Amendment, Conversation, Order, Sink, VocabularyId},
+    conversation::{Conversation, Order, VocabularyId},
     entry::{Fault, Origin, WriterId, WriterNames},
     event::{Body, Event, PlanEdit, RowId},
     run::{Role, Run, Runs},
@@ -194,11 +195,10 @@ impl<'a> Ledger<'a> {
             lane: run.name.as_deref().filter(|_| turn_id.is_some() && !is_prompt),
             writer: if is_start { self.names.name(run.writer) } else { None },
             turn_id,
-            part: run.open_turn(),
             log_bytes: self.conversation.log_bytes,
             plan_edit: self.entry.plan_edit.as_ref(),
         };
-        self.sink.borrow_mut().take(&event, &mut self.order())
+        self.sink.borrow_mut().take(&event, self.runs, &mut self.order())
     }
 
     fn amend(&self, amendment: Amendment<'_>) {

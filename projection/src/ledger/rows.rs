@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Ledger, Tense};
+use super::{Amendment, Ledger, Tense};
 use crate::{
     conversation::{
-        Amendment, Kind, Row,
+        Kind, Row,
         rows::{Removal, Rows},
     },
     event::{Body, RowId},

@@ -115,17 +115,17 @@ impl Ledger<'_> {
         if waits_for_person && hands_over && outcome == TurnOutcome::Completed {
             outcome = TurnOutcome::Blocked;
         }
+        let waiting = self.run().open.has_approvals();
         self.end_inputs();
         self.end_replies(hands_over);
         let waits_for_client = if hands_over {
-            self.hand_over_calls(self.run().open.has_approvals(), ending.waiting_calls.as_deref())
+            self.hand_over_calls(waiting, ending.waiting_calls.as_deref())
         } else {
             self.end_calls();
             false
         };
 
         let (error, error_code) = (ending.error.as_deref(), ending.error_code.as_deref());
-        let waiting = self.runs.all().any(|run| run.open.has_approvals());
         let message = self.run().turn.message.clone();
         if is_part {
             self.report_in(
@@ -182,6 +182,8 @@ impl Ledger<'_> {
     pub fn start_step(&mut self) {
         if self.is_hidden() {
             return;
+        } else if self.run().id.is_side && !self.is_turn_open() {
+            self.begin_turn(false);
         }
         let turn = &mut self.runs.current.turn;
         turn.steps = self.entry.step.unwrap_or(turn.steps.saturating_add(1));

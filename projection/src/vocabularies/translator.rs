@@ -8,10 +8,10 @@ use serde_bytes::ByteBuf;
 
 use super::decoder::{Decoder, Line, Meaning};
 use crate::{
-    conversation::{RunId, Sink},
+    conversation::RunId,
     entry::{Fault, Origin, WriterId, WriterNames},
     event::Body,
-    ledger::{EndRun, Ending, Ledger, LedgerState, RepeatedPrompt},
+    ledger::{EndRun, Ending, Ledger, LedgerState, RepeatedPrompt, Sink},
     run::{Memory, Role, Run},
 };
 

@@ -7,6 +7,7 @@ mod hiding;
 mod logs;
 mod mangled;
 mod patches;
+mod runs;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,12 +1,12 @@
 //! How the conversation's changes reach whatever shows them. A sink is told, and is asked nothing
 //! about the conversation.
 
-use super::order::Order;
-use crate::event::{Event, RowId};
+use crate::{conversation::Order, event::{Event, RowId}, run::Runs};
 
 pub(crate) trait Sink {
-    /// Says whether any definition took the event. Each node that it begins gets its place from `order`.
-    fn take(&mut self, event: &Event<'_>, order: &mut Order) -> bool;
+    /// Takes an event of the current run, and says whether any definition took it. Each node that it
+    /// begins gets its place from `order`.
+    fn take(&mut self, event: &Event<'_>, runs: &Runs, order: &mut Order) -> bool;
 
     fn amend(&mut self, amendment: Amendment<'_>);
 }
