@@ -69,6 +69,7 @@ const Row = memo(function Row(props: { session: Session; nodeKey: string; depth:
   return (
     node && (
       <li className={depth ? "row from-subagent" : "row"} data-kind={node.kind} data-depth={depth}>
+        {node.location.lane && <span className="lane muted">{node.location.lane}</span>}
         <NodeView node={node} />
       </li>
     )

@@ -11,6 +11,9 @@ const MODE_HINTS: Record<string, string> = {
   blocked: "Prompts are blocked",
 };
 
+/** More would leave no room for the chat. */
+const MOST_NAMES = 4;
+
 /** Where an app has its input box. Prompts go to the agent's own backend, so the viewer shows only the state. */
 export function Composer({ session, isBehind }: { session: Session; isBehind: boolean }): ReactNode {
   const run = useNodeData(session, "run");
@@ -26,7 +29,7 @@ export function Composer({ session, isBehind }: { session: Session; isBehind: bo
           <StatusIcon status={state} />
           <b role="status">
             {isBehind && "Last known: "}
-            {describeRun(state, run)}
+            {facts(describeRun(state, run), describeOpenRuns(run))}
           </b>
           {composer && !isBehind && <span className="muted">{MODE_HINTS[composer.mode] ?? words(composer.mode)}</span>}
         </div>
@@ -68,6 +71,13 @@ function describeRun(state: string, { pendingApprovals }: NodeData["run"]): stri
     default:
       return words(state);
   }
+}
+
+/** The state is that of all the runs together, so this says which are open. */
+function describeOpenRuns({ openTurns }: NodeData["run"]): string | undefined {
+  if (openTurns.length < 2) return openTurns[0]?.name ?? undefined;
+  const names = openTurns.slice(0, MOST_NAMES).map(({ turn, name }) => name ?? `turn ${turn}`);
+  return `${plural(openTurns.length, "run")}: ${names.join(", ")}${openTurns.length > MOST_NAMES ? ", …" : ""}`;
 }
 
 function describeUsage({ turns, toolCalls, tokens, contextTokens, contextWindow }: NodeData["usage"]): string {

@@ -19,29 +19,37 @@ interface Branch {
 export function outline(nodes: Iterable<ViewNode>): Line[] {
   const top: Branch[] = [];
   const names = new Map<string, string>();
-  /** By subagent, where its rows go in this turn. */
-  const open = new Map<string, Branch[]>();
+  /** By subagent, where its rows go in its present turn. */
+  const open = new Map<string, { turn?: number | null; under: Branch[] }>();
 
-  function placeFor({ kind, id, key, location }: ViewNode): Branch[] {
-    const owner = location?.subagent;
+  function placeFor(node: ViewNode): Branch[] {
+    const { kind, id, key, location } = node;
+    const owner = location.subagent;
     if (!owner || (kind === "subagent" && owner === id)) return top;
-    if (!open.has(owner)) {
+    const name = inLane(node, owner);
+    if (!open.has(name)) {
       const under: Branch[] = [];
-      top.push({ line: { key: `above ${key}`, heading: names.get(owner) || `Subagent ${owner}` }, under });
-      open.set(owner, under);
+      top.push({ line: { key: `above ${key}`, heading: names.get(name) || `Subagent ${owner}` }, under });
+      open.set(name, { turn: location.turn, under });
     }
-    return open.get(owner)!;
+    return open.get(name)!.under;
   }
 
   for (const node of nodes) {
     if (node.target !== "chat" || node.visibility === "hidden") continue;
     const place = placeFor(node);
     const branch: Branch = { line: { key: node.key }, under: [] };
+    const { turn } = node.location;
     place.push(branch);
     if (node.kind === "subagent") {
-      names.set(node.id, (node.data as NodeData["subagent"]).name);
-      open.set(node.id, branch.under);
-    } else if (place === top && (node.kind === "user" || node.kind === "turn")) open.clear();
+      names.set(inLane(node, node.id), (node.data as NodeData["subagent"]).name);
+      open.set(inLane(node, node.id), { turn, under: branch.under });
+    } else if (place === top && node.kind === "user") {
+      open.clear();
+    } else if (place === top && node.kind === "turn") {
+      // A run beside this one goes on.
+      for (const [name, other] of open) if ((other.turn ?? turn) === turn) open.delete(name);
+    }
   }
 
   // Not by recursion, since a log chooses how deep its subagents nest.
@@ -53,4 +61,9 @@ export function outline(nodes: Iterable<ViewNode>): Line[] {
     for (const below of branch.under.reverse()) todo.push({ branch: below, depth: depth + 1 });
   }
   return lines;
+}
+
+/** Runs and lanes that go on side by side may give their subagents the same ids. */
+function inLane({ location }: ViewNode, id: string): string {
+  return JSON.stringify([location.lane, id]);
 }
