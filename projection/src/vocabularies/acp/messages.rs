@@ -4,24 +4,28 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::speaker::Speaker;
 use crate::{
-    event::{Attachment, Delta, RowId, Write},
+    conversation::Fingerprint,
+    event::{Attachment, Body, Delta, RowId, Write},
     ledger::{Ledger, Prompt},
     vocabularies::{
-        blocks::{Block, Blocks, MOST_PER_REPLY},
+        blocks::{Block, MOST_PER_REPLY},
         content::{attachments_of, text_of},
     },
 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Messages {
-    main: Blocks,
-    subagents: HashMap<String, Blocks>,
+    main: Speaker,
+    subagents: HashMap<String, Speaker>,
     /// The blocks of this run's messages, by id. Version 2 may give a message again, whole.
     written: HashMap<String, Vec<Block>>,
     run: u64,
     /// The latest prompt that came from the agent.
     replayed: Option<Replayed>,
+    /// The latest steering message, which the agent may echo when the model gets to read it.
+    unechoed: Option<Fingerprint>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,15 +46,16 @@ impl Messages {
         delta: &Delta<'_>,
         ledger: &mut Ledger<'_>,
     ) {
-        let blocks = self.of_message(subagent, id, ledger);
-        let before = blocks.latest();
-        blocks.append(reasoning, delta, ledger);
+        let speaker = self.of_message(subagent, id, ledger);
+        let begun = speaker.append(reasoning, delta, ledger);
         if !ledger.is_turn_open() && subagent.is_none() {
-            blocks.rest(ledger);
+            speaker.blocks().rest(ledger);
+            // Before the first turn, nothing else has told viewers that the agent is there, and idle.
+            if begun.is_some() && ledger.turn_id() == 0 {
+                ledger.report(Body::StepEnd);
+            }
         }
-        if let (Some(id), Some(block)) =
-            (id, blocks.latest().filter(|block| Some(*block) != before))
-        {
+        if let (Some(id), Some(block)) = (id, begun) {
             self.written.entry(id.into()).or_default().push(block);
         }
     }
@@ -69,15 +74,18 @@ impl Messages {
         let earlier = id.filter(|_| replaces).and_then(|id| self.written.get(id));
         let mut earlier =
             earlier.into_iter().flatten().filter(|block| block.reasoning == reasoning);
-        if let Some(first) = earlier.next() {
-            first.write(Write::Replace(&text), ledger);
-            return earlier.for_each(|block| block.write(Write::Replace(""), ledger));
+        if let Some(&first) = earlier.next() {
+            earlier.for_each(|block| block.write(Write::Replace(""), ledger));
+            return self.of(subagent).replace(first, &text, ledger);
         }
         self.append(subagent, id, reasoning, &text.as_str().into(), ledger);
-        let blocks = self.of_message(subagent, id, ledger);
+        let blocks = self.of(subagent).blocks();
         for attachment in attachments_of(content) {
             blocks.attach(&attachment, reasoning, ledger);
             blocks.close();
+        }
+        if !ledger.is_turn_open() && subagent.is_none() {
+            blocks.rest(ledger);
         }
     }
 
@@ -110,7 +118,8 @@ impl Messages {
             return ledger.restate_input(*row, &Prompt { text, attachments, ..Prompt::default() });
         }
         let is_logged = |row| is_prompted || ledger.find_prompt(row, &text).is_some();
-        if unanswered.is_some_and(is_logged)
+        if self.unechoed.take_if(|it| is_prompted && it.is_of(&text)).is_some()
+            || unanswered.is_some_and(is_logged)
             || id.is_some_and(|id| ledger.rows_of(id).next().is_some())
         {
             return;
@@ -127,6 +136,15 @@ impl Messages {
             Some(Replayed { row, id: id.map(Into::into), text, attachments, chunks: 1 });
     }
 
+    /// Whether the agent has given these words of the user's, in this row or a later one.
+    pub fn has_echoed(&self, first: RowId, text: &str) -> bool {
+        self.replayed.as_ref().is_some_and(|it| it.row >= first && it.text == text)
+    }
+
+    pub fn expect_echo(&mut self, text: &str) {
+        self.unechoed = Some(Fingerprint::of(text));
+    }
+
     pub fn is_last_prompt_replayed(&self, ledger: &Ledger<'_>) -> bool {
         self.replayed.as_ref().is_some_and(|replayed| Some(replayed.row) == ledger.last_prompt())
     }
@@ -136,20 +154,17 @@ impl Messages {
         subagent: Option<&str>,
         id: Option<&str>,
         ledger: &mut Ledger<'_>,
-    ) -> &mut Blocks {
+    ) -> &mut Speaker {
         if self.run != ledger.turn_id() {
             (self.run, self.written, self.main) =
-                (ledger.turn_id(), HashMap::default(), Blocks::default());
+                (ledger.turn_id(), HashMap::default(), Speaker::default());
         }
-        let blocks = self.of(subagent);
-        if blocks.message_id() != id {
-            blocks.seal(ledger);
-            *blocks = Blocks::of_message(id);
-        }
-        blocks
+        let speaker = self.of(subagent);
+        speaker.turn_to(id, ledger);
+        speaker
     }
 
-    fn of(&mut self, subagent: Option<&str>) -> &mut Blocks {
+    fn of(&mut self, subagent: Option<&str>) -> &mut Speaker {
         match subagent {
             Some(id) => self.subagents.entry(id.into()).or_default(),
             None => &mut self.main,

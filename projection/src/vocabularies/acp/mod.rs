@@ -2,9 +2,12 @@
 
 mod calls;
 mod messages;
+mod repeats;
 mod requests;
 mod sessions;
+mod speaker;
 mod state;
+mod steering;
 mod turns;
 mod updates;
 mod wire;

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{
     calls::Told,
     state::{Requests, State},
+    steering::{self, Steering},
     turns::failure,
     wire::Permission,
 };
@@ -28,7 +29,7 @@ impl State {
         ledger: &mut Ledger<'_>,
     ) {
         let is_clients = method.starts_with("session/")
-            || matches!(method, "initialize" | "authenticate" | "logout");
+            || matches!(method, "initialize" | "authenticate" | "logout" | steering::METHOD);
         let is_agents = AGENT_METHODS.iter().any(|start| method.starts_with(start));
         ledger.entry.is_unclaimed = !is_clients && !is_agents && !method.starts_with('_');
         if method == "initialize" {
@@ -45,6 +46,10 @@ impl State {
             "session/new" | "session/load" | "session/resume" => {
                 let is_known = self.sessions.has_shown(filled(&params["sessionId"]));
                 self.requests.load = Some((owned_id, is_known));
+            }
+            steering::METHOD => {
+                self.requests.others.extend(id.map(Into::into));
+                self.requests.steering.insert(owned_id, Steering::new(params, ledger));
             }
             _ => self.requests.others.extend(id.map(Into::into)),
         }
@@ -104,6 +109,11 @@ impl State {
             if let Some(options) = requests.permissions.remove(id) {
                 ledger.decide(id, answer(&result["outcome"], &options));
             }
+        } else if let Some(outcome) = result["outcome"].as_str()
+            && let Some(request) = requests.steering.remove(id)
+        {
+            requests.others.remove(id);
+            self.steer(&request, outcome, ledger);
         } else if result["stopReason"].is_string() {
             let subagent = requests.other_prompts.remove(id);
             if subagent.is_some() || requests.answer_prompt(id) {
@@ -124,6 +134,7 @@ impl State {
         if requests.has_client && requests.permissions.remove(id).is_some() {
             return ledger.decide_pending(id, ApprovalStatus::Cancelled);
         } else if requests.has_client && requests.others.remove(id) {
+            requests.steering.remove(id);
             return;
         }
         let is_load = requests.load.take_if(|(load, _)| load == id).is_some();

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{messages::Messages, sessions::Sessions};
+use super::{messages::Messages, sessions::Sessions, steering::Steering};
 use crate::{
     event::{ApprovalOption, RowId},
     ledger::Ledger,
@@ -34,6 +34,7 @@ pub(super) struct Requests {
     pub permissions: HashMap<String, Vec<ApprovalOption>>,
     /// The request that opens a session, and whether the log has any history that it replays.
     pub load: Option<(String, bool)>,
+    pub steering: HashMap<String, Steering>,
     pub others: HashSet<String>,
 }
 

@@ -8,7 +8,7 @@ use crate::{
     ledger::{Ending, Ledger, Prompt},
     vocabularies::{
         content::{attachments_of, text_of},
-        json::{self, as_text, filled},
+        json::{self, as_text, field, filled, items},
     },
 };
 
@@ -50,8 +50,15 @@ impl State {
     ) -> Option<&'s str> {
         let subagent = self.sessions.enter(session, ledger);
         if !ledger.is_turn_open() && subagent.is_none() && !self.turn.is_late(is_text, ledger) {
+            let is_replayed = self.messages.is_last_prompt_replayed(ledger);
+            let is_asked = ledger.unanswered_prompt().is_some()
+                || (is_replayed && self.requests.load.is_some());
+            // No response would end a turn for a greeting, or for other text that nobody asked for.
+            if is_text && self.requests.has_client && !is_asked {
+                return None;
+            }
             // History that is replayed has no `stopReason` between its turns.
-            if self.messages.is_last_prompt_replayed(ledger) {
+            if is_replayed {
                 ledger.ensure_unmarked_turn();
             } else {
                 ledger.ensure_turn();
@@ -71,7 +78,8 @@ impl State {
             Some(_) => Ending::new(TurnOutcome::Unknown),
         };
         let is_news = !end["stopReason"].is_null() && !self.turn.is_late(true, ledger);
-        self.finish(subagent, ending, usage(&end["usage"]), is_news, ledger);
+        let usage = usage(&end["usage"]).or_else(|| quota(&end["_meta"]["quota"]));
+        self.finish(subagent, ending, usage, is_news, ledger);
     }
 
     /// Ends a subagent's work, or the turn. One that has shown nothing still ends if that `is_news`.
@@ -132,14 +140,27 @@ pub(super) fn failure(error: &Value) -> Ending {
     Ending::failure(text.as_deref(), error.get("code").map(as_text).as_deref())
 }
 
+/// Some agents give their counts only here: for the whole turn, or for each of its models.
+fn quota(quota: &Value) -> Option<Usage> {
+    let of = |holder| usage(field(holder, "tokenCount")?);
+    let models = items(field(quota, "modelUsage").unwrap_or(&Value::Null));
+    let add = |mut sum: Usage, more| {
+        sum += more;
+        sum
+    };
+    of(quota).or_else(|| models.iter().filter_map(of).reduce(add))
+}
+
 /// Agents differ on whether input includes the cache, and output the thoughts. The total tells.
 fn usage(counts: &Value) -> Option<Usage> {
-    let count = |name| json::count(&counts[name]).unwrap_or_default();
-    let (input, output) = (json::count(&counts["inputTokens"])?, count("outputTokens"));
-    let (read, written) = (count("cachedReadTokens"), count("cachedWriteTokens"));
-    let (cached, thoughts) = (read.saturating_add(written), count("thoughtTokens"));
-    let rest = json::count(&counts["totalTokens"])
-        .and_then(|total| total.checked_sub(input)?.checked_sub(output));
+    let given = |name: &str| json::count(field(counts, name)?);
+    let count = |names: &[&str]| names.iter().copied().find_map(given).unwrap_or_default();
+    let (input, output) = (given("inputTokens")?, count(&["outputTokens"]));
+    let read = count(&["cachedReadTokens", "cachedInputTokens"]);
+    let written = count(&["cachedWriteTokens"]);
+    let thoughts = count(&["thoughtTokens", "reasoningOutputTokens"]);
+    let cached = read.saturating_add(written);
+    let rest = given("totalTokens").and_then(|total| total.checked_sub(input)?.checked_sub(output));
     let has_cache = rest.is_some_and(|rest| rest < cached);
     let has_thoughts = rest.is_none_or(|rest| rest == 0 || rest == cached);
     Some(Usage {

@@ -1,0 +1,56 @@
+//! `_session/steering`, an extension that puts a message into the turn that is running. An agent may
+//! turn the message down, so it shows only once the response has come.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::state::State;
+use crate::{
+    event::RowId,
+    ledger::{Ledger, Prompt},
+    vocabularies::{
+        content::{attachments_of, text_of},
+        json::filled,
+    },
+};
+
+pub(super) const METHOD: &str = "_session/steering";
+
+/// A request that has no response yet.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Steering {
+    session: Option<String>,
+    id: Option<String>,
+    content: Value,
+    /// An echo of it would be this row or a later one.
+    first_row: RowId,
+}
+
+impl Steering {
+    pub fn new(params: &Value, ledger: &Ledger<'_>) -> Self {
+        let text = |name| filled(&params[name]).map(Into::into);
+        let (content, first_row) = (params["prompt"].clone(), ledger.next_row());
+        Self { session: text("sessionId"), id: text("messageId"), content, first_row }
+    }
+}
+
+impl State {
+    pub(super) fn steer(&mut self, request: &Steering, outcome: &str, ledger: &mut Ledger<'_>) {
+        let steering = match outcome {
+            "injected" => true,
+            "startedNewTurn" => false,
+            _ => return,
+        };
+        let Steering { session, id, content, first_row } = request;
+        let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
+        let source = self.sessions.enter(session.as_deref(), ledger).map(|_| "subagent-prompt");
+        if !self.messages.has_echoed(*first_row, text) {
+            ledger.add_input(&Prompt { id: id.as_deref(), source, text, attachments, steering });
+            self.messages.expect_echo(text);
+        }
+        // No response would end a turn that the agent has begun for it.
+        if !ledger.is_turn_open() {
+            self.turn.ended_at = Some(ledger.exchange());
+        }
+    }
+}
