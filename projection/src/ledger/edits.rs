@@ -44,6 +44,11 @@ impl Ledger<'_> {
         self.report(Body::MessageDeleted { id: message_id });
     }
 
+    /// Removes a call that its producer has taken back, so that no later news of it shows.
+    pub(crate) fn undo_call(&mut self, row: RowId) {
+        self.remove(row, Removal::Undone);
+    }
+
     /// Rewinds for a prompt that comes again. Some producers log the prompt just after the start of
     /// its turn, and that turn has nothing to do with what is removed.
     pub(super) fn rewind_for_prompt(&mut self, row: RowId) {

@@ -64,6 +64,23 @@ impl Ledger<'_> {
         row
     }
 
+    /// Gives a call the card that its result has begun, if that was logged first.
+    pub(crate) fn name_early_result(
+        &mut self,
+        id: &str,
+        name: &str,
+        message_id: Option<&str>,
+    ) -> Option<RowId> {
+        let row = self.find_call(id)?;
+        let (held, call) = (self.row(row)?, self.call(row)?);
+        if !call.name.is_empty() || call.result.is_none() || held.exchange != self.exchange() {
+            return None;
+        }
+        self.set_message(row, message_id);
+        self.set_name(row, Some(name));
+        Some(row)
+    }
+
     /// Writes a call's arguments, and its name where that is given again.
     pub(crate) fn write_arguments(&mut self, row: RowId, name: Option<&str>, write: Write<'_>) {
         self.rename_call(row, name);

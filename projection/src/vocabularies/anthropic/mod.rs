@@ -1,5 +1,7 @@
 //! Anthropic's Messages API. One message is one response.
 
+mod arguments;
+mod overlap;
 mod results;
 mod stream;
 mod wire;
@@ -8,12 +10,17 @@ use serde::{Deserialize, Serialize};
 
 use self::wire::Wire;
 pub(super) use self::{
+    overlap::Overlap,
     results::{results_in, role_of, settle_results},
-    stream::{Stream, ending_for, revise},
+    stream::{Shown, Stream, ending_for, revise},
     wire::{ContentBlock, Event, Kind, Message},
 };
 use super::vocabulary::Vocabulary;
-use crate::{entry::Fault, ledger::Ledger, run::Role};
+use crate::{
+    entry::Fault,
+    ledger::{Ending, Ledger},
+    run::Role,
+};
 
 pub(super) struct Anthropic;
 
@@ -23,6 +30,9 @@ pub(super) struct State {
     /// The run that the stream's blocks are in.
     run: u64,
     was_streamed: bool,
+    /// The last response's ending was a guess, so one that follows with no prompt is of its turn.
+    may_go_on: bool,
+    overlap: Overlap,
 }
 
 impl Vocabulary for Anthropic {
@@ -46,6 +56,7 @@ impl Vocabulary for Anthropic {
             // A backend may log the message that its SDK has put together, after the stream.
             Wire::Whole(message) if state.was_streamed && state.stream.is_of(message) => {
                 if ledger.is_responding() {
+                    state.overlap = Overlap::default();
                     state.stream.restart(message, ledger);
                     state.stream.report_usage(ledger);
                     state.stop(ledger);
@@ -62,6 +73,11 @@ impl Vocabulary for Anthropic {
         }
     }
 
+    fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
+        state.overlap = Overlap::default();
+        ledger.end_turn(ending);
+    }
+
     fn is_token(&self, wire: &Wire<'_>) -> bool {
         matches!(wire, Wire::Event(event) if event.kind == Kind::ContentBlockDelta)
     }
@@ -76,6 +92,14 @@ impl Vocabulary for Anthropic {
 
 impl State {
     fn event(&mut self, event: &Event<'_>, ledger: &mut Ledger<'_>) {
+        let is_proof = self.overlap.is_proven_by(event, ledger);
+        // The rest of a response that overlaps is no new request, and belongs in the same turn.
+        if self.overlap.is_proven() && self.stream.would_open_block(event) {
+            ledger.resume_responses();
+        }
+        if is_proof {
+            ledger.report_overlap();
+        }
         match (event.kind, &event.message) {
             (Kind::MessageStart, Some(message)) => {
                 self.was_streamed = true;
@@ -89,7 +113,8 @@ impl State {
                 }
             }
             _ => {
-                if !ledger.is_responding() && self.stream.would_open_block(event) {
+                let goes_on = self.overlap.is_proven() && ledger.is_turn_open();
+                if !ledger.is_responding() && !goes_on && self.stream.would_open_block(event) {
                     ledger.ensure_response();
                 }
                 self.stream.take(event, ledger);
@@ -98,6 +123,9 @@ impl State {
     }
 
     fn start(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) {
+        if std::mem::take(&mut self.may_go_on) {
+            ledger.resume_responses();
+        }
         ledger.start_response();
         self.stream = Stream::new(message, ledger);
         ledger.report_model(message.model.as_deref());
@@ -107,6 +135,8 @@ impl State {
 
     fn stop(&mut self, ledger: &mut Ledger<'_>) {
         let ending = self.stream.stop(ledger);
-        ledger.end_response(ending);
+        self.may_go_on = ending.as_ref().is_some_and(|ending| ending.may_resume);
+        let may_resume = self.may_go_on || self.overlap.is_possible();
+        ledger.end_response(ending.map(|ending| Ending { may_resume, ..ending }));
     }
 }

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    arguments::without_repeats,
     results::settle_hosted,
     wire::{Change, ContentBlock, Event, Kind, Message},
 };
 use crate::{
-    event::{Attachment, Body, RowId, TurnOutcome, Usage, Write},
+    event::{Attachment, Body, RowId, Streamed, TurnOutcome, Usage, Write},
     ledger::{Ending, Ledger},
     vocabularies::{
         blocks::{Block, Blocks, Sources},
@@ -30,11 +31,27 @@ pub(in crate::vocabularies) struct Stream {
     has_streamed: [bool; 2],
     /// The message's first row, from `message_start` until `message_stop`.
     streaming_from: Option<RowId>,
+    /// Whether it has a call that may be for the client.
+    has_calls: bool,
+    /// What it has added since that was last asked.
+    shown: Vec<Shown>,
     stop_reason: Option<String>,
     explanation: Option<String>,
     /// Names the message in reports of its usage.
     request: u64,
     usage: Option<Usage>,
+}
+
+/// A part of a message, by its place in the conversation.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(in crate::vocabularies) enum Shown {
+    Block {
+        reply: RowId,
+        slot: u64,
+    },
+    Call(RowId),
+    /// The result of this call.
+    Result(RowId),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +61,7 @@ enum Open {
     Call {
         row: RowId,
         input: Option<String>,
+        joined: Streamed,
     },
     Compaction {
         id: String,
@@ -65,6 +83,14 @@ impl Stream {
 
     pub fn streaming_from(&self) -> Option<RowId> {
         self.streaming_from
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.has_calls
+    }
+
+    pub fn take_shown(&mut self) -> impl Iterator<Item = Shown> {
+        self.shown.drain(..)
     }
 
     /// Takes what a message says of its usage and its end, unless its stream says that better.
@@ -119,13 +145,23 @@ impl Stream {
         std::mem::take(&mut self.open).into_values().for_each(|open| close(Some(open), ledger));
         self.blocks.seal(ledger);
         self.streaming_from = None;
-        let ending = match self.stop_reason.take() {
-            Some(reason) => ending_for(&reason)?,
+        let completed = Ending::new(TurnOutcome::Completed);
+        // Servers that imitate the API may give a reason which the calls contradict.
+        let mut ending = match self.stop_reason.take().as_deref() {
+            Some("tool_use") if !self.has_calls => Ending { may_resume: true, ..completed },
+            Some(reason) => ending_for(reason)?,
             None if ledger.leaves_work() => return None,
-            None => Ending::new(TurnOutcome::Completed),
+            None => completed,
         };
-        let error = self.explanation.take().filter(|_| ending.outcome == TurnOutcome::Blocked);
-        Some(Ending { error, ..ending })
+        let explanation = self.explanation.take();
+        match ending.outcome {
+            TurnOutcome::Blocked => ending.error = explanation,
+            TurnOutcome::Error => ending.error = explanation.or(ending.error),
+            TurnOutcome::MaxTokens => {}
+            _ if self.has_calls && ledger.leaves_work() => return None,
+            _ => {}
+        }
+        Some(ending)
     }
 
     /// Adds a block that is given whole.
@@ -145,13 +181,13 @@ impl Stream {
                         open.write(Write::Replace(text), ledger);
                     }
                 }
-                (Open::Call { row, input }, _, Some(whole))
+                (Open::Call { row, input, joined }, _, Some(whole))
                     if ledger.row(*row).map(|row| &*row.id) == block.id.as_deref() =>
                 {
                     ledger.write_arguments(*row, None, Write::Replace(&whole.text));
                     // Its result or its approval may come before its block stops.
                     ledger.dispatch(*row);
-                    *input = None;
+                    (*input, *joined) = Default::default();
                 }
                 _ => continue,
             }
@@ -193,10 +229,15 @@ impl Stream {
             kind if kind.ends_with("tool_use") => {
                 let row = self.open_call(block.id.as_deref(), block.name.as_deref(), ledger);
                 if kind == "tool_use" {
+                    self.has_calls = true;
                     ledger.leave_to_client(row);
                 }
                 let input = block.input.as_ref().map_or("{}", |input| &input.text);
-                return Some(Open::Call { row, input: Some(input.into()) });
+                return Some(Open::Call {
+                    row,
+                    input: Some(input.into()),
+                    joined: Streamed::default(),
+                });
             }
             kind if kind.ends_with("_tool_result") => settle_hosted(block, ledger),
             "compaction" => {
@@ -233,12 +274,17 @@ impl Stream {
             self.has_streamed[usize::from(reasoning)] = true;
             block.write(Write::Append(delta), ledger);
         } else if let Some(delta) = change.partial_json.as_ref().filter(|delta| !delta.is_empty()) {
-            let row = match self.open.get(&index) {
-                Some(Open::Call { row, .. }) => *row,
-                _ => self.open_call(None, None, ledger),
-            };
-            self.open.insert(index, Open::Call { row, input: None });
-            ledger.write_arguments(row, None, Write::Append(delta));
+            if !matches!(self.open.get(&index), Some(Open::Call { .. })) {
+                self.has_calls = true;
+                let row = self.open_call(None, None, ledger);
+                self.open
+                    .insert(index, Open::Call { row, input: None, joined: Streamed::default() });
+            }
+            if let Some(Open::Call { row, input, joined }) = self.open.get_mut(&index) {
+                *input = None;
+                joined.write(Write::Append(delta));
+                ledger.write_arguments(*row, None, Write::Append(delta));
+            }
         } else if let Some(citation) = &change.citation {
             self.cite(citation, ledger);
         } else if let Some(more) = &change.content
@@ -251,7 +297,9 @@ impl Stream {
 
     fn open_text(&mut self, reasoning: bool, ledger: &mut Ledger<'_>) -> Block {
         self.sources = Sources::default();
-        self.blocks.open(reasoning, ledger)
+        let block = self.blocks.open(reasoning, ledger);
+        self.shown.push(Shown::Block { reply: block.reply, slot: block.slot });
+        block
     }
 
     fn open_call(
@@ -262,7 +310,11 @@ impl Stream {
     ) -> RowId {
         self.blocks.seal(ledger);
         let id = id.map_or_else(|| format!("@{}", ledger.position()), Into::into);
-        ledger.add_call(&id, name.unwrap_or_default(), self.blocks.message_id())
+        let (name, message_id) = (name.unwrap_or_default(), self.blocks.message_id());
+        let row = ledger.name_early_result(&id, name, message_id);
+        let row = row.unwrap_or_else(|| ledger.add_call(&id, name, message_id));
+        self.shown.push(Shown::Call(row));
+        row
     }
 
     /// Citations come before their text, but its block has its place by then, so they show below it.
@@ -288,9 +340,9 @@ impl Stream {
 }
 
 fn close(open: Option<Open>, ledger: &mut Ledger<'_>) {
-    if let Some(Open::Call { row, input }) = open {
-        if let Some(input) = input {
-            ledger.write_arguments(row, None, Write::Replace(&input));
+    if let Some(Open::Call { row, input, joined }) = open {
+        if let Some(input) = input.as_deref().or_else(|| without_repeats(joined.as_str())) {
+            ledger.write_arguments(row, None, Write::Replace(input));
         }
         ledger.dispatch(row);
     }
@@ -306,7 +358,11 @@ fn report_compaction(id: &str, summary: &str, message_id: Option<&str>, ledger: 
 /// How a `stop_reason` ends the turn, unless the client is to send the reply back.
 pub(in crate::vocabularies) fn ending_for(stop_reason: &str) -> Option<Ending> {
     Some(Ending::new(match stop_reason {
-        "tool_use" | "pause_turn" | "compaction" => return None,
+        "tool_use" | "pause_turn" | "server_timeout" | "compaction" => return None,
+        "schema_enforcement_failed" => {
+            let error = Some("The model's output did not match its schema.");
+            return Some(Ending { may_resume: true, ..Ending::failure(error, Some(stop_reason)) });
+        }
         "end_turn" | "stop_sequence" => TurnOutcome::Completed,
         "max_tokens" | "model_context_window_exceeded" => TurnOutcome::MaxTokens,
         "refusal" => TurnOutcome::Blocked,

@@ -4,9 +4,11 @@
 //! while a transcript marks none, and is a tree.
 
 mod approvals;
+mod notes;
 mod plans;
 mod prompts;
 mod replies;
+mod retractions;
 mod state;
 mod subagents;
 mod transcript;
@@ -19,10 +21,14 @@ use self::{
     state::State,
     wire::{Line, Wire},
 };
-use super::{anthropic::Kind, json::filled, vocabulary::Vocabulary};
+use super::{
+    anthropic::Kind,
+    json::{field, filled},
+    vocabulary::Vocabulary,
+};
 use crate::{
     entry::Fault,
-    event::Body,
+    event::{Body, TurnOutcome},
     ledger::{Ending, Ledger},
     run::Role,
 };
@@ -97,13 +103,18 @@ impl State {
         let sidechain = self.transcript.enter(line, content, ledger);
         let subagent = sidechain.as_deref().or(line.parent_tool_use_id.as_deref());
         self.subagents.enter(subagent, ledger);
+        if let Some(uuids) = &line.supersedes {
+            self.retract(uuids, ledger);
+        }
         read(self, line, subagent, ledger);
         self.transcript.leave(line, sidechain);
     }
 
     fn other(&mut self, line: &Value, subagent: Option<&str>, ledger: &mut Ledger<'_>) {
         let kind = line["type"].as_str().unwrap_or_default();
-        match (kind, line["subtype"].as_str().unwrap_or_default()) {
+        let subtype = line["subtype"].as_str().unwrap_or_default();
+        let is_late = kind == "system" && subtype != "local_command" && self.transcript.catch_up();
+        match (kind, subtype) {
             ("control_request", _) => approvals::request(line, ledger),
             ("control_response", _) => approvals::response(&line["response"], ledger),
             ("control_cancel_request", _) => approvals::cancel(line, ledger),
@@ -116,10 +127,17 @@ impl State {
             ("system", "local_command" | "local_command_output") => {
                 self.prompts.local_command(line["content"].as_str().unwrap_or_default(), ledger);
             }
+            // The reply that is above it shows that the request has got through since.
+            ("system", "api_error") if is_late => {}
             ("system", "api_retry" | "api_error") => self.retry(line, subagent, ledger),
-            ("system", "model_refusal_fallback" | "model_refusal_no_fallback") => {
-                filled(&line["content"]).map(|text| ledger.report(Body::Advisory { text }));
+            ("system", "model_refusal_fallback") => {
+                if subagent.is_none() && ledger.paused_outcome() == Some(TurnOutcome::Blocked) {
+                    ledger.resume_responses();
+                }
+                self.retract(field(line, "retractedMessageUuids").unwrap_or(&Value::Null), ledger);
+                advise(line, ledger);
             }
+            ("system", "model_refusal_no_fallback" | "informational") => advise(line, ledger),
             _ if subagent.is_some() => {}
             ("system", "init") => self.init(line, ledger),
             ("system", "turn_duration") => self.end_unmarked_turn(ledger),
@@ -134,5 +152,11 @@ impl State {
             }
             _ => {}
         }
+    }
+}
+
+fn advise(line: &Value, ledger: &mut Ledger<'_>) {
+    if let Some(text) = filled(&line["content"]).filter(|_| !ledger.is_hidden()) {
+        ledger.report(Body::Advisory { text: &anstream::adapter::strip_str(text).to_string() });
     }
 }

@@ -3,16 +3,17 @@
 use serde_json::Value;
 
 use super::{
+    notes::Words,
     state::{Prompts, State},
     subagents,
     wire::{Line, UserMessage},
 };
 use crate::{
-    event::{Body, RowId, TurnOutcome},
-    ledger::{Ending, Ledger, Prompt},
+    event::{Body, RowId},
+    ledger::{Ledger, Prompt},
     run::Role,
     vocabularies::{
-        anthropic::{results_in, role_of, settle_results},
+        anthropic::{Shown, results_in, role_of, settle_results},
         content::{attachments_of, text_of},
         json::filled,
     },
@@ -29,21 +30,23 @@ impl State {
         ledger: &mut Ledger<'_>,
     ) {
         let content = &line.message.content;
-        let has_results = self.results(content, line.tool_use_result.as_ref(), ledger);
-        let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
+        let has_results = self.results(line, ledger);
+        let (words, attachments) = (words_of(line, subagent), &attachments_of(content));
+        let (id, source, text) = (line.uuid.as_deref(), words.source, &*words.text);
+        let prompt = Prompt { id, source, text, attachments, steering: has_results };
         let boundary = self.prompts.compaction.take();
         let is_summary = line.is_compact_summary == Some(true)
             || (boundary.is_some() && line.is_synthetic == Some(true));
-        let (id, source) = (line.uuid.as_deref(), injected_by(line, text, subagent));
-        let prompt = Prompt { id, source, text, attachments, steering: has_results };
+        let first_row = ledger.next_row();
         if text.is_empty() && attachments.is_empty() {
-            return;
-        }
-        if is_summary {
-            summarise(boundary, text, ledger);
+            if ledger.is_hidden() {
+                return;
+            }
+        } else if is_summary {
+            return summarise(boundary, &text_of(content, "\n"), ledger);
         } else if text.starts_with(INTERRUPTION) && text.ends_with(']') && !text.contains('\n') {
             if subagent.is_none() {
-                self.end_early(Ending::new(TurnOutcome::Aborted), ledger);
+                self.interrupt(ledger);
             }
         } else if is_command_output(text) {
             if let Some(run) = &line.local_command_run {
@@ -62,20 +65,26 @@ impl State {
             ledger.start_unmarked_turn();
         } else if line.is_replay != Some(true) {
             self.end_unmarked_turn(ledger);
-            ledger.add_prompt(&prompt);
-        } else {
-            self.prompts.echo(&prompt, ledger);
+            if ledger.add_prompt(&prompt) < Some(first_row) {
+                return;
+            }
+        } else if self.prompts.echo(&prompt, ledger) < first_row {
+            return;
         }
+        // A prompt that is only given again has its notes already.
+        words.add_notes(id, ledger);
     }
 
     /// A transcript has what is typed during a turn as an attachment.
     pub(super) fn attachment(&mut self, attachment: &Value, ledger: &mut Ledger<'_>) {
         if attachment["type"] == "queued_command" {
             let content = &attachment["prompt"];
-            let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
-            let source = origin_of(attachment.get("origin"), text)
+            let source = origin_of(attachment.get("origin"), content)
                 .or((attachment["isMeta"] == true).then_some("claude-code"));
+            let (words, attachments) = (Words::of(content, source), &attachments_of(content));
+            let (source, text) = (words.source, &*words.text);
             self.add_aside(&Prompt { id: None, source, text, attachments, steering: true }, ledger);
+            words.add_notes(None, ledger);
         }
     }
 
@@ -97,20 +106,36 @@ impl State {
         self.end_unmarked_turn(ledger);
         if line.is_from_transcript() {
             self.replies.forget_blocks();
-            self.transcript.branch_off(line, ledger);
-            self.transcript.extend(ledger);
+            self.transcript.add_typed(line, ledger);
         }
     }
 
     /// Says whether there were any.
-    fn results(&mut self, content: &Value, meta: Option<&Value>, ledger: &mut Ledger<'_>) -> bool {
+    fn results(&mut self, line: &Line<'_, UserMessage<'_>>, ledger: &mut Ledger<'_>) -> bool {
+        let (content, meta) = (&line.message.content, line.tool_use_result.as_ref());
         let has_results = settle_results(content, meta, ledger);
+        let meta = meta.unwrap_or(&Value::Null);
         for (id, result) in results_in(content) {
-            let meta = meta.unwrap_or(&Value::Null);
-            self.subagents.settle(id, result, meta, ledger);
-            self.plans.settle(id, result, meta, ledger);
+            let card = ledger.find_call(id);
+            self.lines.note(line.uuid.as_deref(), card.map(Shown::Result).into_iter());
+            if card.and_then(|row| ledger.call(row)).is_some_and(|call| call.name.is_empty()) {
+                self.early_results.insert(id.into(), (result.clone(), meta.clone()));
+            }
+            self.follow_result(id, result, meta, ledger);
         }
         has_results
+    }
+
+    /// Some results end a subagent or confirm a change to the plan.
+    pub(super) fn follow_result(
+        &mut self,
+        id: &str,
+        result: &Value,
+        meta: &Value,
+        ledger: &mut Ledger<'_>,
+    ) {
+        self.subagents.settle(id, result, meta, ledger);
+        self.plans.settle(id, result, meta, ledger);
     }
 }
 
@@ -148,20 +173,20 @@ impl Prompts {
     }
 
     /// Takes a prompt that `--replay-user-messages` gives back. The backend may have logged it too.
-    fn echo(&mut self, prompt: &Prompt<'_>, ledger: &mut Ledger<'_>) {
+    fn echo(&mut self, prompt: &Prompt<'_>, ledger: &mut Ledger<'_>) -> RowId {
         let by_id = prompt.id.and_then(|id| Some(ledger.rows_of(id).next()?.0));
         let first = self.unechoed_from.max(ledger.runs.current.turn.previous_first_row);
         let logged = by_id.or_else(|| ledger.find_prompt(first, prompt.text));
         let row = logged.unwrap_or_else(|| ledger.add_input(prompt));
         self.unechoed_from = RowId(row.0.saturating_add(1)).min(ledger.next_row());
+        row
     }
 }
 
 /// Only what a person typed opens a run.
 pub(super) fn role(line: &Line<'_, UserMessage<'_>>) -> Role<'static> {
-    let text = &text_of(&line.message.content, "\n");
-    let is_typed = injected_by(line, text, line.parent_tool_use_id.as_deref()).is_none()
-        && !text.starts_with(INTERRUPTION);
+    let words = words_of(line, line.parent_tool_use_id.as_deref());
+    let is_typed = words.source.is_none() && !words.text.starts_with(INTERRUPTION);
     if is_typed { role_of(&line.message.content) } else { Role::Output }
 }
 
@@ -171,23 +196,20 @@ fn summarise(boundary: Option<String>, summary: &str, ledger: &mut Ledger<'_>) {
     ledger.report(Body::Compaction { id, summary, amends, injected: true });
 }
 
-/// Who wrote a line that no person typed.
-fn injected_by<'l, M>(
-    line: &'l Line<'_, M>,
-    text: &str,
-    subagent: Option<&str>,
-) -> Option<&'l str> {
+fn words_of<'l>(line: &'l Line<'_, UserMessage<'_>>, subagent: Option<&str>) -> Words<'l> {
+    let content = &line.message.content;
     if subagent.is_some() || line.is_sidechain == Some(true) {
-        return Some("subagent-prompt");
+        return Words::of(content, Some("subagent-prompt"));
     }
     let is_own = line.is_meta == Some(true) || line.is_synthetic == Some(true);
-    origin_of(line.origin.as_ref(), text).or(is_own.then_some("claude-code"))
+    Words::of(content, origin_of(line.origin.as_ref(), content).or(is_own.then_some("claude-code")))
 }
 
-fn origin_of<'o>(origin: Option<&'o Value>, text: &str) -> Option<&'o str> {
+/// Who wrote a message that no person typed.
+fn origin_of<'o>(origin: Option<&'o Value>, content: &Value) -> Option<&'o str> {
     match origin.and_then(|origin| filled(&origin["kind"])) {
         Some("human") => None,
-        None => text.starts_with("<task-notification>").then_some(NOTIFICATION),
+        None => text_of(content, "\n").starts_with("<task-notification>").then_some(NOTIFICATION),
         kind => kind,
     }
 }

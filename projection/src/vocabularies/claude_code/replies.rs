@@ -8,12 +8,12 @@ use super::{
     wire::Line,
 };
 use crate::{
-    event::WorkStatus,
+    event::{TurnOutcome, WorkStatus},
     json_text,
     ledger::{Ending, Ledger},
     vocabularies::{
         anthropic::{ContentBlock, Event, Kind, Message, Stream, ending_for},
-        json::filled,
+        json::{filled, items},
     },
 };
 
@@ -21,6 +21,8 @@ use crate::{
 const SYNTHETIC: &str = "<synthetic>";
 /// What the CLI puts in a transcript so that two prompts are not neighbours.
 const FILLER: &str = "No response requested.";
+/// How older versions report that a person has stopped the request.
+const ABORTED: &str = "API Error: Request was aborted.";
 
 impl State {
     pub(super) fn stream_event(
@@ -29,18 +31,33 @@ impl State {
         subagent: Option<&str>,
         ledger: &mut Ledger<'_>,
     ) {
+        let Latest { stream, overlap, .. } = self.replies.of(subagent);
+        let is_proof = overlap.is_proven_by(event, ledger);
         if let (Kind::MessageStart, Some(message)) = (event.kind, &event.message) {
             self.begin_message(message, subagent, ledger);
             return self.replies.of(subagent).stream.start(message, ledger);
         }
-        let stream = &mut self.replies.of(subagent).stream;
         if subagent.is_none() && !ledger.is_late_response() && stream.would_open_block(event) {
+            if overlap.is_proven() {
+                ledger.resume_responses();
+            }
             ledger.ensure_unmarked_turn();
+        }
+        if is_proof {
+            ledger.report_overlap();
         }
         stream.take(event, ledger);
         match event.kind {
             Kind::MessageDelta if subagent.is_none() => stream.report_usage(ledger),
-            Kind::MessageStop => _ = stream.stop(ledger),
+            Kind::MessageStop => {
+                // A response that overlaps may outlast the `result`, and then nothing else ends it.
+                if let Some(ending) = stream.stop(ledger).filter(|_| overlap.is_proven())
+                    && subagent.is_none()
+                    && ledger.is_between_responses()
+                {
+                    self.end_early(Ending { may_resume: true, ..ending }, ledger);
+                }
+            }
             _ => {}
         }
     }
@@ -53,10 +70,13 @@ impl State {
     ) {
         let message = &line.message;
         let texts = || message.content.iter().filter_map(|block| block.text.as_deref());
-        if line.error.is_some() || line.is_api_error_message == Some(true) {
+        let is_synthetic = message.model.as_deref() == Some(SYNTHETIC);
+        if is_synthetic && subagent.is_none() && texts().eq([ABORTED]) {
+            return self.interrupt(ledger);
+        } else if line.error.is_some() || line.is_api_error_message == Some(true) {
             let (text, code) = (texts().collect::<String>(), line.error.as_ref().and_then(filled));
             return self.fail(Some(&*text).filter(|text| !text.is_empty()), code, subagent, ledger);
-        } else if message.model.as_deref() == Some(SYNTHETIC) && texts().eq([FILLER]) {
+        } else if is_synthetic && texts().eq([FILLER]) {
             return;
         }
         let in_branch = line.is_from_transcript() && subagent.is_none();
@@ -68,6 +88,10 @@ impl State {
         if blocks.is_empty() {
             return;
         }
+        // The message that it replaces may have seemed to end the turn.
+        if subagent.is_none() && line.supersedes.as_ref().is_some_and(|it| !items(it).is_empty()) {
+            ledger.resume_responses();
+        }
         let latest = self.replies.of(subagent);
         if !latest.stream.is_of(message) || (subagent.is_none() && latest.run != ledger.turn_id()) {
             self.begin_message(message, subagent, ledger);
@@ -78,7 +102,9 @@ impl State {
             ledger.resume_responses();
             ledger.ensure_unmarked_turn();
         }
-        let Latest { stream, first_row, .. } = self.replies.of(subagent);
+        let latest = self.replies.of(subagent);
+        latest.is_synthetic = is_synthetic;
+        let Latest { stream, first_row, .. } = latest;
         for block in &blocks {
             if !stream.restate(block, ledger) {
                 stream.add_whole(block, ledger);
@@ -92,15 +118,36 @@ impl State {
             stream.note(message);
             stream.report_usage(ledger);
         }
+        let has_calls = stream.has_calls();
+        let shown = stream.take_shown();
+        self.lines.note(line.uuid.as_deref(), shown);
         blocks.iter().for_each(|block| self.follow_call(block, line, subagent, ledger));
         // Each line of a message may give its `stop_reason`, and the last is usually the text.
         if let Some(ending) = message.stop_reason.as_deref().and_then(ending_for)
             && subagent.is_none()
             && ledger.is_between_responses()
+            && !(has_calls
+                && matches!(ending.outcome, TurnOutcome::Completed | TurnOutcome::Unknown))
             && blocks.iter().any(|block| &*block.kind == "text")
         {
             self.end_early(Ending { may_resume: true, ..ending }, ledger);
         }
+    }
+
+    /// Takes the news that a person has stopped the turn.
+    pub(super) fn interrupt(&mut self, ledger: &mut Ledger<'_>) {
+        // The CLI saves a half reply as a message of its own, with a reason that says it is whole.
+        let Latest { first_row, run, is_synthetic, .. } = self.replies.main;
+        if is_synthetic && run == ledger.turn_id() {
+            self.replies.main.is_synthetic = false;
+            ledger.resume_responses();
+            for row in ledger.own_rows_since(first_row) {
+                if ledger.call(row).is_none() {
+                    ledger.continue_reply(row);
+                }
+            }
+        }
+        self.end_early(Ending::new(TurnOutcome::Aborted), ledger);
     }
 
     fn begin_message(
@@ -126,9 +173,9 @@ impl State {
                 ledger.start_step();
             }
         }
-        let stream = Stream::new(message, ledger);
-        *self.replies.of(subagent) =
-            Latest { stream, first_row: ledger.next_row(), run: ledger.turn_id() };
+        let latest = self.replies.of(subagent);
+        (latest.stream, latest.is_synthetic) = (Stream::new(message, ledger), false);
+        (latest.first_row, latest.run) = (ledger.next_row(), ledger.turn_id());
     }
 
     fn fail(
@@ -174,6 +221,9 @@ impl State {
             "TodoWrite" if subagent.is_none() => Plans::write_todos(&input(), ledger),
             "TaskCreate" | "TaskUpdate" => self.plans.propose(id, &input()),
             _ => {}
+        }
+        if let Some((result, meta)) = self.early_results.remove(id) {
+            self.follow_result(id, &result, &meta, ledger);
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{plans::Plans, subagents::Subagents, transcript::Transcript};
+use super::{plans::Plans, retractions::Lines, subagents::Subagents, transcript::Transcript};
 use crate::{
     event::{Body, RowId},
     ledger::Ledger,
-    vocabularies::anthropic::{ContentBlock, Message, Stream},
+    vocabularies::anthropic::{ContentBlock, Message, Overlap, Stream},
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -19,6 +20,9 @@ pub(in crate::vocabularies) struct State {
     pub(super) subagents: Subagents,
     pub(super) plans: Plans,
     pub(super) transcript: Transcript,
+    pub(super) lines: Lines,
+    /// The `tool_result` blocks of this turn whose calls have not come yet, each with its structured copy.
+    pub(super) early_results: HashMap<String, (Value, Value)>,
     /// A person has named the session, which the model's title must not undo.
     pub(super) has_custom_title: bool,
 }
@@ -63,6 +67,9 @@ pub(super) struct Latest {
     pub stream: Stream,
     pub first_row: RowId,
     pub run: u64,
+    /// The CLI wrote it, and not the model.
+    pub is_synthetic: bool,
+    pub overlap: Overlap,
 }
 
 impl Replies {

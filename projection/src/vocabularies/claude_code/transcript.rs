@@ -1,7 +1,8 @@
 //! The tree that `parentUuid` makes of a transcript's lines.
 //!
 //! Parallel calls and hooks fork it all the time, and that means nothing. The conversation branches
-//! only where a person types below something other than the latest message.
+//! only where a person types below something other than the latest message. Lines that are no prompt
+//! or reply are often written late or early, so each stands for the end of its exchange.
 
 use std::collections::BTreeMap;
 
@@ -23,8 +24,13 @@ pub(super) struct Transcript {
     places: HashMap<u64, Place>,
     /// The prompts, commands and messages of the current branch, each with its first row.
     branch: Vec<(Link, RowId)>,
+    /// Those of them that a person typed.
+    typed: Vec<Link>,
     /// The link that the line being read is part of, or comes below.
     current: Link,
+    /// Whether the line being read is part of that link, and whether its parent is only below it.
+    is_message: bool,
+    is_below_aside: bool,
     session: Option<String>,
     /// The calls whose subagents have shown no line yet, by a hash of their prompts.
     unmatched: BTreeMap<(u64, u64), String>,
@@ -38,7 +44,9 @@ struct Link(u64);
 
 #[derive(Serialize, Deserialize)]
 enum Place {
-    Main(Link),
+    Message(Link),
+    /// Any other line of the conversation, such as a result, a hook or an error.
+    Aside(Link),
     Sidechain(Box<str>),
 }
 
@@ -62,9 +70,10 @@ impl Transcript {
     ) -> Option<Box<str>> {
         let parent = line.parent_uuid.as_deref().and_then(|uuid| self.places.get(&hash(uuid)));
         self.current = match parent {
-            Some(Place::Main(link)) => *link,
+            Some(Place::Message(link) | Place::Aside(link)) => *link,
             _ => self.tip(),
         };
+        (self.is_message, self.is_below_aside) = (false, matches!(parent, Some(Place::Aside(_))));
         if line.is_sidechain != Some(true) {
             return None;
         }
@@ -85,7 +94,8 @@ impl Transcript {
     /// Ends a line, so that others can name it.
     pub fn leave<M>(&mut self, line: &Line<'_, M>, subagent: Option<Box<str>>) {
         if let Some(uuid) = line.uuid.as_deref().filter(|_| line.is_from_transcript()) {
-            let place = subagent.map_or(Place::Main(self.current), Place::Sidechain);
+            let main = if self.is_message { Place::Message } else { Place::Aside };
+            let place = subagent.map_or(main(self.current), Place::Sidechain);
             self.places.insert(hash(uuid), place);
         }
     }
@@ -94,8 +104,25 @@ impl Transcript {
         self.unmatched.insert((hash(prompt), ledger.position()), call_id.into());
     }
 
+    /// Takes a line of the CLI's own, which never goes back to an earlier exchange. Says whether
+    /// messages have come since its parent.
+    pub fn catch_up(&mut self) -> bool {
+        let is_late = self.current != self.tip();
+        if self.branch.binary_search_by_key(&self.current, |(link, _)| *link).is_err() {
+            self.current = self.tip();
+        }
+        self.current = self.current.max(self.typed.last().copied().unwrap_or_default());
+        is_late
+    }
+
     /// Takes a line that a person typed, and removes whatever came between its parent and it.
-    pub fn branch_off<M>(&mut self, line: &Line<'_, M>, ledger: &mut Ledger<'_>) {
+    pub fn add_typed<M>(&mut self, line: &Line<'_, M>, ledger: &mut Ledger<'_>) {
+        self.branch_off(line, ledger);
+        self.extend(ledger);
+        self.typed.push(self.current);
+    }
+
+    fn branch_off<M>(&mut self, line: &Line<'_, M>, ledger: &mut Ledger<'_>) {
         let session = line.session_id.as_deref().map(String::from);
         let is_same_session = std::mem::replace(&mut self.session, session) == self.session;
         let parent = match line.parent_uuid {
@@ -112,21 +139,28 @@ impl Transcript {
                 return;
             }
         };
+        let kept_typed = self.typed.partition_point(|link| *link <= parent);
+        let kept = match self.typed.get(kept_typed) {
+            _ if !self.is_below_aside => kept,
+            Some(next) => self.branch.partition_point(|(link, _)| link < next),
+            None => return,
+        };
         if let Some(&(_, first)) = self.branch.get(kept) {
             self.branch.truncate(kept);
+            self.typed.truncate(kept_typed);
             ledger.rewind_since(first);
         }
     }
 
     /// Makes the line being read a new entry of the branch.
     pub fn extend(&mut self, ledger: &Ledger<'_>) {
-        self.current = Link(ledger.position() + 1);
+        (self.current, self.is_message) = (Link(ledger.position() + 1), true);
         self.branch.push((self.current, ledger.next_row()));
     }
 
     /// Makes the line being read part of the latest entry.
     pub fn join(&mut self) {
-        self.current = self.tip();
+        (self.current, self.is_message) = (self.tip(), true);
     }
 
     fn tip(&self) -> Link {

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::state::{Retry, State};
 use crate::{
-    event::{Body, TurnOutcome, Usage},
+    event::{Body, TurnOutcome, Usage, Write},
     ledger::{Ending, Ledger},
     vocabularies::{
-        anthropic::{ending_for, revise},
-        json::{filled, items},
+        anthropic::{Overlap, ending_for, revise},
+        json::{as_text, filled, items},
     },
 };
 
@@ -48,7 +48,8 @@ impl State {
             ledger.report(Body::ContextSize { tokens: None, window: Some(window) });
         }
         if ledger.is_turn_open() {
-            self.close(ending, ledger);
+            let waiting_calls = defer(&line["deferred_tool_use"], ledger).map(|id| vec![id.into()]);
+            self.close(Ending { waiting_calls, may_resume: false, ..ending }, ledger);
         }
     }
 
@@ -66,9 +67,14 @@ impl State {
         }
     }
 
-    pub(super) fn close(&mut self, ending: Ending, ledger: &mut Ledger<'_>) {
-        let waiting_calls = self.subagents.detach(ledger);
-        if self.subagents.is_any_running() && ending.hands_over {
+    pub(super) fn close(&mut self, mut ending: Ending, ledger: &mut Ledger<'_>) {
+        self.early_results = Default::default();
+        if !ending.hands_over {
+            self.replies.main.overlap = Overlap::default();
+        }
+        let mut waiting_calls = self.subagents.detach(ledger);
+        waiting_calls.extend(ending.waiting_calls.take().unwrap_or_default());
+        if (self.subagents.is_any_running() || !waiting_calls.is_empty()) && ending.hands_over {
             ledger.end_turn(Ending { waiting_calls: Some(waiting_calls), ..ending });
         } else {
             if ending.hands_over {
@@ -101,6 +107,20 @@ impl State {
     }
 }
 
+/// Gives the id of the call that a hook has put off until the session is resumed, and shows that call
+/// if only the `result` has it.
+fn defer<'c>(call: &'c Value, ledger: &mut Ledger<'_>) -> Option<&'c str> {
+    let id = filled(&call["id"])?;
+    if ledger.find_call(id).is_none() && !ledger.is_call_undone(id) {
+        let row = ledger.add_call(id, call["name"].as_str().unwrap_or_default(), None);
+        if let Some(input) = call.get("input") {
+            ledger.write_arguments(row, None, Write::Replace(&as_text(input)));
+        }
+        ledger.dispatch(row);
+    }
+    Some(id)
+}
+
 fn ending_of(result: &Value) -> Ending {
     let reason = filled(&result["terminal_reason"]);
     let subtype = filled(&result["subtype"]).filter(|subtype| *subtype != "success");
@@ -113,7 +133,8 @@ fn ending_of(result: &Value) -> Ending {
         Ending::failure(text, subtype.or(reason))
     } else {
         // A hook or a limit may stop a turn whose last message still asks for a tool.
-        let stop = result["stop_reason"].as_str().and_then(ending_for);
+        let stop =
+            result["stop_reason"].as_str().filter(|it| *it != "tool_deferred").and_then(ending_for);
         stop.unwrap_or(Ending::new(TurnOutcome::Completed))
     }
 }

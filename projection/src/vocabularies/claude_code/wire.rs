@@ -76,6 +76,8 @@ pub(in crate::vocabularies) struct Line<'a, M> {
     #[serde(rename = "local_command_run")]
     pub(super) local_command_run: Option<Value>,
 
+    #[serde(alias = "supersedesUuids")]
+    pub(super) supersedes: Option<Value>,
     pub(super) error: Option<Value>,
     pub(super) is_api_error_message: Option<bool>,
     #[serde(alias = "isAbortedMidStream")]
