@@ -204,3 +204,19 @@ fn in_version_two_an_idle_state_ends_the_turn_and_messages_may_be_whole() {
     "#]],
     );
 }
+
+#[test]
+fn counts_that_are_only_in_a_quota_are_the_turns() {
+    let counts = |quota: &str| {
+        let end = format!(
+            r#"{{"jsonrpc":"2.0","id":1,"result":{{"stopReason":"end_turn","_meta":{{"quota":{quota}}}}}}}"#
+        );
+        let usage = &data_of(&fold_of([end]), "turn")["usage"];
+        ["inputTokens", "outputTokens", "cacheReadTokens"].map(|name| usage[name].as_u64().unwrap())
+    };
+    let model = r#"{"token_count":{"input_tokens":8,"output_tokens":3}}"#;
+    assert_eq!(counts(model), [8, 3, 0]);
+    assert_eq!(counts(&format!(r#"{{"model_usage":[{model},{model}]}}"#)), [16, 6, 0]);
+    let cached = r#"{"token_count":{"inputTokens":8,"cachedInputTokens":5,"outputTokens":3,"totalTokens":11}}"#;
+    assert_eq!(counts(cached), [3, 3, 5]);
+}

@@ -1,6 +1,7 @@
 //! What is particular to Anthropic's Messages API.
 
 use expect_test::expect;
+use serde_json::json;
 
 use crate::{check_rows, check_story, data_of, fold_of, lines};
 
@@ -120,4 +121,99 @@ fn a_whole_message_completes_a_stream_that_broke_off_and_is_not_shown_twice() {
         idle: Hello | [completed] | > Again | Hi | [completed]
     "#]],
     );
+}
+
+#[test]
+fn the_calls_decide_whether_a_turn_goes_on_whatever_the_stop_reason_says() {
+    let log = r#"
+        {"type":"message_start","message":{"id":"m1","content":[{"type":"tool_use","id":"c1","name":"now","input":{}}]}}
+        {"type":"message_delta","delta":{"stop_reason":"end_turn"}}
+        {"type":"message_stop"}
+        ---
+        {"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"12"}]}
+        {"type":"message_start","message":{"id":"m2"}}
+        {"type":"content_block_delta","index":0,"delta":{"text":"Noon"}}
+        {"type":"message_delta","delta":{"stop_reason":"tool_use"}}
+        {"type":"message_stop"}
+        ---
+        {"type":"message","id":"m3","model":"claude","content":"Or so","stop_reason":"end_turn"}
+        ---
+        {"role":"user","content":"Again"}
+        {"type":"message","id":"m4","model":"claude","content":[{"type":"tool_use","id":"c2","name":"now","input":{}}],"stop_reason":"max_tokens"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        running: now({}) running
+        idle: now({}) completed | Noon | [completed]
+        idle: now({}) completed | Noon | Or so | [completed]
+        idle: now({}) completed | Noon | Or so | [completed] | > Again | now({}) interrupted | ! The reply reached the model's output limit. | [max-tokens]
+    "#]],
+    );
+}
+
+#[test]
+fn a_reply_that_the_server_timed_out_goes_on_in_the_next_response() {
+    let log = r#"
+        {"type":"message","id":"m1","model":"claude","content":"Half","stop_reason":"server_timeout"}
+        ---
+        {"type":"message","id":"m2","model":"claude","content":"Rest","stop_reason":"end_turn"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        running: Half
+        idle: Half | Rest | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn output_that_breaks_its_schema_fails_the_turn_until_it_is_asked_for_again() {
+    let log = r#"
+        {"type":"message","id":"m1","model":"claude","content":[{"type":"tool_use","id":"c1","name":"now","input":{}}],"stop_reason":"schema_enforcement_failed"}
+        ---
+        {"type":"message","id":"m2","model":"claude","content":"Noon","stop_reason":"end_turn"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        failed: now({}) interrupted | ! The model's output did not match its schema. | [error]
+        idle: now({}) interrupted | ! The model's output did not match its schema. | Noon | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_result_that_is_logged_ahead_of_its_call_shares_its_card() {
+    let log = r#"
+        {"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"12"}]}
+        {"type":"message","id":"m1","model":"claude","content":[{"type":"tool_use","id":"c1","name":"now","input":{"zone":1}}],"stop_reason":"tool_use"}
+        {"type":"message","id":"m2","model":"claude","content":"Noon","stop_reason":"end_turn"}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: now({"zone":1}) completed | Noon | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn arguments_that_are_sent_again_show_once_however_the_deltas_are_merged() {
+    let arguments = |deltas: &[&str]| {
+        let delta = |json| json!({ "type": "content_block_delta", "index": 0, "delta": { "partial_json": json } });
+        let stop = json!({ "type": "content_block_stop", "index": 0 });
+        let events = deltas.iter().map(delta).chain([stop]).map(|event| event.to_string());
+        data_of(&fold_of(events), "tool")["arguments"].clone()
+    };
+    let whole = r#"{"a":{"b":"}\"é"}}"#;
+    let cumulative: Vec<_> = (1..=whole.len()).filter_map(|end| whole.get(..end)).collect();
+    for deltas in [&[r#"{"a": "#, &whole[5..], whole][..], &[&whole[..5], whole], &cumulative] {
+        assert_eq!(arguments(deltas), whole);
+        assert_eq!(arguments(&[&deltas.concat()]), whole);
+    }
+    for deltas in [[r#"{"a":"#, r#"{"a":1}}"#], [r#"{"a":1}"#, r#"{"a":2}"#], [r#"{"a":"#, "[1]"]] {
+        assert_eq!(arguments(&deltas), deltas.concat());
+    }
 }

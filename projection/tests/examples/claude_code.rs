@@ -158,3 +158,75 @@ fn a_result_with_nothing_else_of_its_turn_shows_its_text() {
     "#]],
     );
 }
+
+#[test]
+fn a_deferred_call_waits_for_the_session_to_be_resumed() {
+    let log = r#"
+        {"type":"system","subtype":"init","model":"claude"}
+        {"type":"assistant","uuid":"1","message":{"role":"assistant","id":"m1","content":[{"type":"tool_use","id":"c1","name":"Bash","input":{}}]}}
+        {"type":"result","subtype":"success","is_error":false,"stop_reason":"tool_deferred","deferred_tool_use":{"id":"c1"}}
+        ---
+        {"type":"system","subtype":"init","model":"claude"}
+        {"type":"user","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"Ran"}]}}
+        {"type":"result","subtype":"success","is_error":false}
+        ---
+        {"type":"result","subtype":"success","is_error":false,"deferred_tool_use":{"id":"c2","name":"Read","input":{"n":1}}}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: Bash({}) running | [completed]
+        idle: Bash({}) completed | [completed] | [completed]
+        idle: Bash({}) completed | [completed] | [completed] | Read({"n":1}) running | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn lines_that_are_taken_back_go_and_the_rest_of_their_message_stays() {
+    let log = r#"
+        {"type":"system","subtype":"init","model":"claude"}
+        {"type":"stream_event","event":{"type":"message_start","message":{"id":"m1"}}}
+        {"type":"stream_event","event":{"type":"content_block_delta","index":0,"delta":{"text":"Kept"}}}
+        {"type":"assistant","uuid":"1","message":{"role":"assistant","id":"m1","content":"Kept"}}
+        {"type":"stream_event","event":{"type":"content_block_delta","index":1,"delta":{"text":"Refused"}}}
+        {"type":"assistant","uuid":"2","message":{"role":"assistant","id":"m1","content":"Refused"}}
+        {"type":"assistant","uuid":"3","message":{"role":"assistant","id":"m1","content":[{"type":"tool_use","id":"c1","name":"Task","input":{}}]}}
+        {"type":"stream_event","event":{"type":"message_stop"}}
+        ---
+        {"type":"assistant","uuid":"5","message":{"role":"assistant","id":"m2","content":"Instead"},"supersedes":["2","unknown"]}
+        ---
+        {"type":"system","subtype":"model_refusal_fallback","retracted_message_uuids":["2","3"]}
+        {"type":"user","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"Late"}]}}
+        {"type":"system","subtype":"informational","content":"A hook has stopped"}
+        {"type":"result","subtype":"success","is_error":false}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        running: Kept Refused | Task({}) running | subagent
+        running: Kept | Task({}) running | subagent | Instead
+        idle: Kept | subagent | Instead | ! A hook has stopped | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_prompts_notes_show_once_and_go_with_it() {
+    let log = r#"
+        {"type":"user","message":{"role":"user","content":"<ide_opened_file>a.rs</ide_opened_file>Fix it"},"uuid":"u1"}
+        {"type":"system","subtype":"init","model":"claude"}
+        {"type":"user","message":{"role":"user","content":"<ide_opened_file>a.rs</ide_opened_file>Fix it"},"uuid":"u1","isReplay":true}
+        {"type":"assistant","uuid":"1","message":{"role":"assistant","id":"m1","content":"Fixed"}}
+        {"type":"result","subtype":"success","is_error":false}
+        ---
+        {"type":"chat/delete","data":{"id":"u1"}}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: > Fix it | context | Fixed | [completed]
+        idle: Fixed | [completed]
+    "#]],
+    );
+}

@@ -1,9 +1,11 @@
 //! Small logs, and exactly what a viewer gets. `UPDATE_EXPECT=1 cargo test` rewrites the answers.
 
 mod acp;
+mod acp_messages;
 mod ag_ui;
 mod ai_sdk;
 mod anthropic;
+mod anthropic_overlaps;
 mod approvals;
 mod beside;
 mod claude_code;

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use super::{NEVER_SHOWN, Writer};
 
 pub fn scene(w: &mut Writer) {
-    w.pick(&[turn, text, text, call, call, permission, other_update, other_message])(w);
+    let rare = w.pick(&[repeat, steering]);
+    w.pick(&[turn, text, text, rare, call, call, permission, other_update, other_message])(w);
 }
 
 fn session(w: &mut Writer) -> &'static str {
@@ -19,7 +20,9 @@ fn update(session: &str, update: Value) -> Value {
 
 fn turn(w: &mut Writer) {
     let reason = w.pick(&["end_turn", "end_turn", "cancelled", "max_tokens"]);
-    let result = json!({ "stopReason": reason, "usage": { "inputTokens": w.number() } });
+    let usage = w.one_in(2).then(|| json!({ "inputTokens": w.number() }));
+    let quota = json!({ "token_count": { "input_tokens": w.number() } });
+    let result = json!({ "stopReason": reason, "usage": usage, "_meta": { "quota": quota } });
     let id = w.pick(&[1, 1, 2]);
     w.usually(json!({ "jsonrpc": "2.0", "id": id, "result": result }));
     let (id, session) = (w.pick(&[1, 1, 2]), session(w));
@@ -35,6 +38,32 @@ fn text(w: &mut Writer) {
     w.stream(part, |text| {
         update(session, json!({ "sessionUpdate": kind, "messageId": id, "content": { "type": "text", "text": text } }))
     });
+}
+
+/// The same words several times, under ids that change or alternate.
+fn repeat(w: &mut Writer) {
+    let (kind, text) = match w.one_in(3) {
+        true => ("agent_thought_chunk", w.secret(Part::Reasoning)),
+        false => ("agent_message_chunk", w.text()),
+    };
+    for _ in 0..4 {
+        let (id, content) =
+            ((!w.one_in(4)).then(|| w.id("m")), json!({ "type": "text", "text": text }));
+        w.usually(update(
+            "main",
+            json!({ "sessionUpdate": kind, "messageId": id, "content": content }),
+        ));
+    }
+}
+
+fn steering(w: &mut Writer) {
+    let params =
+        json!({ "sessionId": session(w), "prompt": [{ "type": "text", "text": w.text() }] });
+    let (id, outcome) = (w.number(), w.pick(&["injected", "startedNewTurn", "promptRequired"]));
+    w.usually(
+        json!({ "jsonrpc": "2.0", "id": id, "method": "_session/steering", "params": params }),
+    );
+    w.usually(json!({ "jsonrpc": "2.0", "id": id, "result": { "outcome": outcome } }));
 }
 
 fn fields(w: &mut Writer, kind: &str) -> Value {

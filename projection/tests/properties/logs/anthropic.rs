@@ -15,9 +15,11 @@ fn stream(w: &mut Writer) {
 
 /// Writes part of a response, with each event put in what `wrap` makes.
 pub fn events(w: &mut Writer, wrap: &dyn Fn(Value) -> Value) {
-    if w.one_in(3) {
-        let reason =
-            w.pick(&["end_turn", "tool_use", "tool_use", "max_tokens", "refusal", "pause_turn"]);
+    if w.one_in(12) {
+        return overlap(w, wrap);
+    } else if w.one_in(3) {
+        let rare = w.pick(&["pause_turn", "server_timeout", "schema_enforcement_failed"]);
+        let reason = w.pick(&["end_turn", "tool_use", "tool_use", "max_tokens", "refusal", rare]);
         let usage = json!({ "output_tokens": w.number() });
         w.usually(wrap(
             json!({ "type": "message_delta", "delta": { "stop_reason": reason }, "usage": usage }),
@@ -38,13 +40,30 @@ pub fn events(w: &mut Writer, wrap: &dyn Fn(Value) -> Value) {
     ));
     let delta =
         |delta| wrap(json!({ "type": "content_block_delta", "index": index, "delta": delta }));
-    if let Some((part, field)) = streamed {
+    if block["type"] == "tool_use" && w.one_in(4) {
+        (0..2).for_each(|_| w.write(delta(json!({ "partial_json": block["input"].to_string() }))));
+    } else if let Some((part, field)) = streamed {
         w.stream(part, |text| delta(json!({ field: text })));
     }
     let citation = json!({ "url": w.id("https://example.com/"), "encrypted_index": NEVER_SHOWN });
     let last = w.pick(&[json!({ "signature": NEVER_SHOWN }), json!({ "citation": citation })]);
     w.usually(delta(last));
     w.usually(wrap(json!({ "type": "content_block_stop", "index": index })));
+}
+
+/// Two responses, whose events take turns.
+fn overlap(w: &mut Writer, wrap: &dyn Fn(Value) -> Value) {
+    let events = [
+        json!({ "type": "message_start", "message": message(w, 4) }),
+        json!({ "type": "content_block_start", "index": 0, "content_block": { "type": "text" } }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": { "text": w.text() } }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" } }),
+        json!({ "type": "message_stop" }),
+    ];
+    let mut turns = [0, 1].repeat(events.len());
+    w.rng.shuffle(&mut turns);
+    let mut responses = [events.clone().into_iter(), events.into_iter()];
+    turns.into_iter().for_each(|nth: usize| w.write(wrap(responses[nth].next().unwrap())));
 }
 
 /// A message that has a block one time in `odds`.

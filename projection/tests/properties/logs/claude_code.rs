@@ -30,6 +30,7 @@ fn turn(w: &mut Writer) {
     let result = json!({
         "type": "result", "subtype": "success", "is_error": w.one_in(4), "result": "It broke",
         "terminal_reason": w.pick(&["completed", "completed", "aborted_tools"]),
+        "deferred_tool_use": w.one_in(5).then(|| json!({ "id": w.id("c"), "name": "weather", "input": [w.secret(Part::ToolArguments)] })),
         "usage": { "output_tokens": w.number() }, "modelUsage": { "claude": { "contextWindow": 9 } },
     });
     w.usually(result);
@@ -58,7 +59,12 @@ fn message(w: &mut Writer) -> Value {
     let user = |text: String, flag: &str| json!({ "type": "user", "message": { "role": "user", "content": text }, flag: true });
     let status = w.pick(&["completed", "async_launched"]);
     let meta = json!({ "status": status, "agentId": "t", "stdout": w.secret(Part::ToolResults) });
+    let tag = w.pick(&["ide_selection", "teammate-message", "system-reminder"]);
+    let note = format!("<{tag}>{}</{tag}>", w.secret(Part::Context));
     let rare = [
+        user(format!("{note}{}", w.text()), "x"),
+        user(format!("{}\n{note}", w.text()), "x"),
+        json!({ "type": "assistant", "message": { "role": "assistant", "model": "<synthetic>", "content": w.text(), "stop_reason": "stop_sequence" } }),
         user(w.secret(Part::Context), "isMeta"),
         user(w.secret(Part::Context), "isCompactSummary"),
         user("[Request interrupted by user]".into(), "x"),
@@ -68,7 +74,7 @@ fn message(w: &mut Writer) -> Value {
     ];
     let lines = [
         json!({ "type": "assistant", "message": anthropic::message(w, 1), "aborted": w.one_in(9) }),
-        json!({ "type": "assistant", "message": anthropic::message(w, 1) }),
+        json!({ "type": "assistant", "message": anthropic::message(w, 1), "supersedes": w.one_in(4).then(|| [w.id("u")]) }),
         json!({ "type": "user", "message": anthropic::user_message(w), "tool_use_result": meta }),
         w.pick(&rare),
     ];
@@ -100,6 +106,9 @@ fn system(w: &mut Writer) {
 fn system_line(w: &mut Writer) -> Value {
     let subtypes = [
         "api_retry",
+        "api_error",
+        "informational",
+        "model_refusal_fallback",
         "compact_boundary",
         "permission_denied",
         "task_started",
@@ -109,6 +118,7 @@ fn system_line(w: &mut Writer) -> Value {
     json!({
         "type": "system", "subtype": w.pick(&subtypes), "attempt": w.number(), "error": "overloaded",
         "tool_use_id": w.id("c"), "task_id": "t", "task_type": "local_agent", "is_backgrounded": w.one_in(2),
+        "content": w.text(), "retracted_message_uuids": [w.id("u")],
         "status": w.pick(&["completed", "stopped"]), "summary": w.secret(Part::ToolResults),
     })
 }
