@@ -15,7 +15,10 @@ const tools = {
     description: "Sends an email.",
     inputSchema: z.object({ to: z.string(), subject: z.string(), body: z.string() }),
     needsApproval: true,
-    execute: ({ to }) => ({ sentTo: to }),
+    execute({ to }) {
+      console.log(`Pretending to email ${to}`);
+      return { sentTo: to };
+    },
   }),
 };
 

@@ -5,7 +5,6 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { STALL_AFTER_MS } from "../timing.js";
-import { decideForWorkers } from "./once.js";
 
 const WORKERS = 2;
 const { env } = process;
@@ -46,7 +45,6 @@ function quit(reason: string): never {
 
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit());
 env.GATEWAY_URL ??= startGateway();
-decideForWorkers();
 cluster.setupPrimary({ exec: fileURLToPath(new URL("worker.ts", import.meta.url)) });
 await Promise.all(Array.from({ length: WORKERS }, startWorker));
 console.log(`The chat is at http://localhost:${port}`);

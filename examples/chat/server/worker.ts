@@ -31,7 +31,7 @@ const api = new Hono()
   .get("/token", async (c) => c.text(await viewerToken(c.var.user), 200, { "cache-control": "no-store" }))
   .post("/chat", async (c) => {
     const body = await read(c, chatBody);
-    await begin(owned(c.var.user, body.id), body);
+    begin(owned(c.var.user, body.id), body);
     return c.body(null, 202);
   })
   .post("/chat/stop", async (c) => {

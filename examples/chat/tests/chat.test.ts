@@ -144,6 +144,8 @@ test.each([
   ["without", () => plain],
 ])("an approval that two tabs give at once, or that comes again late, is acted on once, %s", async (_, start) => {
   const [app, user] = [await start(), await newUser()];
+  const printed = (text: string): number => app.output().split(text).length - 1;
+  const emailsBefore = printed("Pretending to email");
   const one = await open(user, app.url);
   await send(one, "Email the team");
   await answered(one, "Needs approval");
@@ -161,7 +163,8 @@ test.each([
   await send(one, "Thanks");
   await answered(one, "“Thanks”");
   // One run for each prompt, and one for the approval.
-  expect(app.output().split(`is answering ${id}`).length - 1).toBe(3);
+  expect([printed(`is answering ${id}`), printed("Pretending to email") - emailsBefore]).toEqual([3, 1]);
+  for (const page of [one, two]) expect(await page.getByRole("alert").count()).toBe(0);
 });
 
 test("an answer outlives both gateways, and a killed worker's is noticed and asked for again", async () => {
