@@ -282,7 +282,7 @@ extension ViewNode {
   /// The state of the prompt box.
   public struct ComposerData: Sendable, Equatable, Readable {
     public let mode: ComposerMode
-    /// Prompts that the agent has accepted and not yet read.
+    /// Prompts that the agent or its backend has accepted, and that are not yet in the chat.
     public let queued: [Queued]
 
     init(json: JSON) throws {
@@ -347,6 +347,8 @@ extension ViewNode {
 
   /// A place in the session. Every field is absent between turns.
   public struct Location: Sendable, Equatable, Readable {
+    /// The name of the run or lane that produced the node.
+    public let lane: String?
     /// The step within the turn, counting from 1.
     public let step: Int?
     /// The id of the subagent that produced the node.
@@ -355,6 +357,7 @@ extension ViewNode {
     public let turn: Int?
 
     init(json: JSON) throws {
+      lane = try json.read("lane")
       step = try json.read("step")
       subagent = try json.read("subagent")
       turn = try json.read("turn")
@@ -390,6 +393,7 @@ extension ViewNode {
     public static let conflict = Self(rawValue: "conflict")
     public static let stray = Self(rawValue: "stray")
     public static let diverged = Self(rawValue: "diverged")
+    public static let overlap = Self(rawValue: "overlap")
   }
 
   /// A failure of the run, or a flaw in the log.
@@ -427,6 +431,21 @@ extension ViewNode {
       callId = try json.read("callId")
       name = try json.read("name")
       status = try json.read("status")
+    }
+  }
+
+  public struct OpenTurn: Sendable, Equatable, Readable {
+    /// The name that its run was claimed with.
+    public let name: String?
+    /// As in the `location` of its nodes.
+    public let turn: Int
+    /// The writer that began it. A `run/end` that names this ends that run alone.
+    public let writer: String?
+
+    init(json: JSON) throws {
+      name = try json.read("name")
+      turn = try json.read("turn")
+      writer = try json.read("writer")
     }
   }
 
@@ -536,15 +555,18 @@ extension ViewNode {
 
   /// The state of the agent.
   public struct RunData: Sendable, Equatable, Readable {
+    /// The turn of each run that is under way, oldest first.
+    public let openTurns: [OpenTurn]
     /// Every approval that waits for a person, whatever the viewer's window.
     public let pendingApprovals: [PendingApproval]
     public let state: RunState
-    /// The step under way.
+    /// The step under way in that turn.
     public let step: Int?
-    /// The turn under way.
+    /// The newest turn that is under way.
     public let turn: Int?
 
     init(json: JSON) throws {
+      openTurns = try json.read("openTurns")
       pendingApprovals = try json.read("pendingApprovals")
       state = try json.read("state")
       step = try json.read("step")

@@ -16,7 +16,8 @@ func node(_ key: String, at anchor: Int = 1, kind: String = "user", target: Stri
 }
 
 func run(_ state: String) -> String {
-  node("run", at: 0, kind: "run", target: "status", data: #"{"state":"\#(state)","pendingApprovals":[]}"#)
+  node(
+    "run", at: 0, kind: "run", target: "status", data: #"{"state":"\#(state)","pendingApprovals":[],"openTurns":[]}"#)
 }
 
 func snapshot(_ nodes: [String], position: Int = 1, hasEarlier: Bool = false) -> String {

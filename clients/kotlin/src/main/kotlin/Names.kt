@@ -169,6 +169,7 @@ public value class NoticeCode(public val name: String) {
         public val Conflict: NoticeCode = NoticeCode("conflict")
         public val Stray: NoticeCode = NoticeCode("stray")
         public val Diverged: NoticeCode = NoticeCode("diverged")
+        public val Overlap: NoticeCode = NoticeCode("overlap")
     }
 }
 

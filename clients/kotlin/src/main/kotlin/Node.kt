@@ -49,9 +49,14 @@ public class Node(public val json: JsonObject) {
     override fun toString(): String = "Node($json)"
 }
 
-/** Where a node began. */
+/** Where a node began. [lane] is the name of its lane, or else of its run. */
 @Serializable
-public data class Location(val turn: Long? = null, val step: Long? = null, val subagent: String? = null)
+public data class Location(
+    val turn: Long? = null,
+    val step: Long? = null,
+    val subagent: String? = null,
+    val lane: String? = null,
+)
 
 @Serializable
 internal class Envelope(

@@ -4,14 +4,19 @@ package foldgate.client
 import kotlinx.serialization.Serializable
 import kotlinx.serialization.json.JsonElement
 
-/** What the agent is doing. [pendingApprovals] has all that wait, whatever the window. */
+/** What the agent is doing. [pendingApprovals] has all that wait, whatever the window. [openTurns] is oldest first. */
 @Serializable
 public data class RunData(
     val state: RunState,
     val pendingApprovals: List<PendingApproval>,
     val turn: Long? = null,
     val step: Long? = null,
+    val openTurns: List<OpenTurn>,
 ) : NodeData
+
+/** A run that is open. A backend can stop it alone by its [writer]. */
+@Serializable
+public data class OpenTurn(val turn: Long, val writer: String? = null, val name: String? = null)
 
 /** An [ApprovalData], with the id to answer it with. */
 @Serializable

@@ -79,12 +79,21 @@ class NodesTest {
 
     @Test
     fun `rows are the visible nodes of the chat`() {
-        val run = node("r", 2, "run", """{"state":"waiting","pendingApprovals":[]}""", target = "status")
+        val run = node("r", 2, "run", """{"state":"waiting","pendingApprovals":[],"openTurns":[]}""", target = "status")
         val held = nodes(node("a"), run, node("b", 3, visibility = "hidden"))
         assertEquals(listOf("a"), held.rows.map { it.key })
         assertEquals(listOf("a", "b"), held.after(set("b", "/visibility", "\"visible\"")).rows.map { it.key })
         assertEquals(RunState.Waiting, held.run?.state)
         assertNull(held.after("""{"op":"remove","key":"r"}""").run)
+    }
+
+    @Test
+    fun `runs side by side have their writers and names`() {
+        val turns = """[{"turn":1},{"turn":2,"writer":"w7","name":"large"}]"""
+        val data = """{"state":"running","pendingApprovals":[],"openTurns":$turns}"""
+        val held = nodes(node("a"), node("r", 2, "run", data, target = "status"))
+        assertEquals(listOf(OpenTurn(1), OpenTurn(2, "w7", "large")), held.run?.openTurns)
+        assertEquals("large", held.after(set("a", "/location", """{"lane":"large"}""")).rows.single().location.lane)
     }
 
     @Test

@@ -18,7 +18,8 @@ import kotlin.time.Duration.Companion.milliseconds
 
 /** A stream that is being served: what is asked for, what frames do, and when it is let go. */
 class StreamTest {
-    private val running = node("run", 9, "run", """{"state":"running","pendingApprovals":[]}""", target = "status")
+    private val running =
+        node("run", 9, "run", """{"state":"running","pendingApprovals":[],"openTurns":[]}""", target = "status")
 
     @Test
     fun `a session's options and id reach the gateway as they were given`() = served { server ->
