@@ -1,5 +1,6 @@
 //! Saved logs, in the forms that people have them.
 
+mod capture;
 mod entries;
 mod records;
 mod source;

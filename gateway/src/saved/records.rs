@@ -2,7 +2,7 @@
 
 use std::{io, mem};
 
-use super::text::Text;
+use super::{capture::Capture, text::Text};
 
 const BLANKS: &[u8] = b" \t\n";
 const OTHER_SSE_FIELDS: [&[u8]; 4] = [b":", b"event:", b"id:", b"retry:"];
@@ -23,6 +23,7 @@ pub struct SavedEvents {
     has_lines: bool,
     in_overlong_line: bool,
     torn_line: Option<u64>,
+    capture: Capture,
 }
 
 impl SavedEvents {
@@ -35,6 +36,7 @@ impl SavedEvents {
             has_lines: false,
             in_overlong_line: false,
             torn_line: None,
+            capture: Capture::default(),
         }
     }
 
@@ -119,9 +121,9 @@ impl SavedEvents {
         } else if let Some(data) = json.strip_prefix(b"data:") {
             json.drain(..json.len() - data.strip_prefix(b" ").unwrap_or(data).len());
             self.read_further_data(json)?;
-            if json == b"[DONE]" {
-                json.clear();
-            }
+            self.capture.read_data(json);
+        } else if json.starts_with(b"error:") && !self.in_overlong_line {
+            self.capture.read_error(json);
         } else if OTHER_SSE_FIELDS.iter().any(|field| json.starts_with(field)) {
             json.clear();
         }

@@ -32,6 +32,16 @@ impl Delta<'_> {
         self.text.is_empty() && self.low.is_none() && self.high.is_none()
     }
 
+    pub(crate) fn ends_mid_character(&self) -> bool {
+        self.high.is_some()
+    }
+
+    /// Cuts the piece in two at a byte of its [`text`](Self::text).
+    pub(crate) fn split_at(&self, at: usize) -> (Delta<'_>, Delta<'_>) {
+        let (head, tail) = self.text.split_at(at);
+        (Delta { low: self.low, ..head.into() }, Delta { high: self.high, ..tail.into() })
+    }
+
     /// The character, if any, that comes before [`text`](Self::text). `high` is the half that the
     /// previous piece ended with, and becomes the one that this piece ends with.
     #[inline]

@@ -14,6 +14,7 @@ mod history;
 mod inputs;
 mod lanes;
 mod late;
+mod overlaps;
 mod ownership;
 mod replies;
 mod responses;
@@ -26,6 +27,7 @@ use std::cell::{RefCell, RefMut};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::overlaps::{OpenRow, ResponseStart};
 pub use self::{approvals::Question, ending::Ending};
 pub(crate) use self::{
     claims::Claim, history::HistoryEntry, inputs::Prompt, replies::SubagentNews, sink::{Amendment, Sink},

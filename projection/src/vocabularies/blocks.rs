@@ -64,6 +64,11 @@ impl Blocks {
         self.latest
     }
 
+    /// The reply that the next block would join.
+    pub fn reply(&self) -> Option<RowId> {
+        self.reply
+    }
+
     pub fn open(&mut self, reasoning: bool, ledger: &mut Ledger<'_>) -> Block {
         if self.slots >= MOST_PER_REPLY {
             self.seal(ledger);

@@ -62,6 +62,23 @@ fn every_form_of_a_log_gives_the_same_view() {
 }
 
 #[test]
+fn a_captures_last_line_may_end_its_response() {
+    let chunk = r#"data: {"id":"a","choices":[{"delta":{"content":"Hi"}}]}"#;
+    let cases = [
+        ("data: [DONE]", "completed"),
+        (r#"error: {"error":{"message":"Full"}}"#, "error"),
+        (r#"error: {"code":500,"message":"Full"}"#, "error"),
+        ("error: Full\n\ndata: [DONE]", "error"),
+    ];
+    for (last, reason) in cases {
+        let ran = SavedFile::new(format!("{chunk}\n\n{last}\n\n")).project(&[]);
+        assert_eq!(ran.view().position, 2, "{last}");
+        assert!(ran.stdout.contains(&format!(r#""{reason}""#)), "{last}");
+        assert_eq!(ran.stdout.contains("Full"), reason == "error", "{last}");
+    }
+}
+
+#[test]
 fn a_bad_line_is_named_and_spoils_only_itself() {
     let (first, last) = (prompt("first"), prompt("last"));
     let cut = r#"{"type":"user/message","data":{"content":"#;

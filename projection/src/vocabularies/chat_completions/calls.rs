@@ -5,61 +5,110 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::wire::{Arguments, Fragment, given};
+use super::wire::{Fragment, Input, given};
 use crate::{
     event::{RowId, Write},
-    ledger::Ledger,
-    vocabularies::blocks::Blocks,
+    ledger::{Ledger, OpenRow},
+    vocabularies::{arguments::Arguments, blocks::Blocks, loose},
 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Calls {
-    /// The latest call at each index, with its id.
-    by_index: BTreeMap<Option<u64>, (RowId, String)>,
+    list: Vec<Call>,
+    /// The place in the list of the latest call at each index, and with each id.
+    by_index: BTreeMap<Option<u64>, usize>,
+    by_id: BTreeMap<String, usize>,
     /// Those that the end of the response will dispatch.
-    written: Vec<RowId>,
+    written: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Call {
+    row: RowId,
+    id: String,
+    arguments: Arguments,
+    is_written: bool,
 }
 
 impl Calls {
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = OpenRow> {
+        self.list.iter().map(|call| OpenRow { row: call.row, is_for_client: true })
+    }
+
     pub fn add_all(&mut self, list: &[Fragment<'_>], blocks: &mut Blocks, ledger: &mut Ledger<'_>) {
         for (place, fragment) in list.iter().enumerate() {
             // Neighbours in one list are different calls, even with no index or id to show it.
-            if place > 0 {
-                self.by_index.remove(&None);
-            }
-            self.add(fragment, blocks, ledger);
+            let is_neighbour = place > 0 && fragment.index.is_none();
+            let found = if is_neighbour { None } else { self.find(fragment) };
+            let at = found.unwrap_or_else(|| self.start(fragment, blocks, ledger));
+            self.by_index.insert(fragment.index, at);
+            self.write(at, fragment, ledger);
         }
     }
 
-    fn add(&mut self, fragment: &Fragment<'_>, blocks: &mut Blocks, ledger: &mut Ledger<'_>) {
-        let function = fragment.function.as_ref();
-        let (id, name) = (given(&fragment.id), function.and_then(|function| given(&function.name)));
-        // Some servers give every call the same index, or none, so a new id with a name is a new call.
-        let is_another = |known: &str| name.is_some() && id.is_some_and(|id| id != known);
-        let row = match self.by_index.get(&fragment.index) {
-            Some((row, known)) if !is_another(known) => *row,
-            _ => {
-                blocks.seal(ledger);
-                let unnamed = || format!("@{}.{}", ledger.position(), self.written.len());
-                let id = id.map_or_else(unnamed, Into::into);
-                let row = ledger.add_call(&id, name.unwrap_or_default(), blocks.message_id());
-                ledger.leave_to_client(row);
-                self.by_index.insert(fragment.index, (row, id));
-                self.written.push(row);
-                row
-            }
-        };
-        let nothing = "".into();
-        let write = match function.and_then(|function| function.arguments.as_ref()) {
-            Some(Arguments::Text(delta)) => Write::Append(delta),
-            Some(Arguments::Json(json)) => Write::Replace(json),
-            None => Write::Append(&nothing),
-        };
-        ledger.write_arguments(row, name, write);
+    fn find(&self, fragment: &Fragment<'_>) -> Option<usize> {
+        let (id, has_name) = (given(&fragment.id), fragment.name().is_some());
+        let named = || self.by_id.get(id?).copied();
+        match self.by_index.get(&fragment.index).copied() {
+            Some(at) if id.is_none_or(|id| id == self.list[at].id) => Some(at),
+            // Some servers give every call the same index, or none, so a new id with a name is a new call.
+            Some(at) => named().or((!has_name).then_some(at)),
+            // Others give every call the same id, so a new index is a new call, if both have one.
+            None if fragment.index.is_some() && !self.by_index.contains_key(&None) => None,
+            None if id.is_none() && !has_name => self.list.len().checked_sub(1),
+            None => named(),
+        }
     }
 
-    pub fn dispatch(&mut self, ledger: &mut Ledger<'_>) {
-        self.written.drain(..).for_each(|row| ledger.dispatch(row));
+    fn start(
+        &mut self,
+        fragment: &Fragment<'_>,
+        blocks: &mut Blocks,
+        ledger: &mut Ledger<'_>,
+    ) -> usize {
+        blocks.seal(ledger);
+        let at = self.list.len();
+        let id =
+            given(&fragment.id).map_or_else(|| format!("@{}.{at}", ledger.position()), Into::into);
+        let row = ledger.add_call(&id, fragment.name().unwrap_or_default(), blocks.message_id());
+        ledger.leave_to_client(row);
+        self.by_id.insert(id.clone(), at);
+        self.list.push(Call { row, id, arguments: Arguments::default(), is_written: false });
+        at
+    }
+
+    fn write(&mut self, at: usize, fragment: &Fragment<'_>, ledger: &mut Ledger<'_>) {
+        let (call, nothing) = (&mut self.list[at], "".into());
+        if !std::mem::replace(&mut call.is_written, true) {
+            self.written.push(at);
+        }
+        let write = match fragment.input() {
+            Some(Input::Text(delta)) => call.arguments.add(delta),
+            Some(Input::Json(json)) => {
+                call.arguments = Arguments::default();
+                Write::Replace(json)
+            }
+            None => Write::Append(&nothing),
+        };
+        ledger.write_arguments(call.row, fragment.name(), write);
+    }
+
+    /// Says that the response has ended. If it `is_whole`, its calls run.
+    pub fn finish(&mut self, is_whole: bool, ledger: &mut Ledger<'_>) {
+        for at in self.written.drain(..) {
+            let call = &mut self.list[at];
+            if let Some(arguments) = call.arguments.finish() {
+                ledger.write_arguments(call.row, None, Write::Replace(arguments));
+            }
+            call.is_written = false;
+            if is_whole {
+                ledger.dispatch(call.row);
+            }
+        }
     }
 }
 
@@ -70,7 +119,8 @@ pub(in crate::vocabularies) fn add_whole_calls(
     ledger: &mut Ledger<'_>,
 ) {
     let (json, mut calls) = (list.to_string(), Calls::default());
-    let list: Vec<Fragment<'_>> = serde_json::from_str(&json).unwrap_or_default();
+    let list = loose::objects(&mut serde_json::Deserializer::from_str(&json));
+    let list: Vec<Fragment<'_>> = list.ok().flatten().unwrap_or_default();
     calls.add_all(&list, &mut Blocks::of_message(message_id), ledger);
-    calls.dispatch(ledger);
+    calls.finish(true, ledger);
 }

@@ -1,6 +1,8 @@
 //! OpenAI's Chat Completions, and the servers that are compatible with it.
 
 mod calls;
+mod reply;
+mod routing;
 mod wire;
 
 use serde::{Deserialize, Serialize};
@@ -8,40 +10,26 @@ use serde_json::Value;
 
 pub(super) use self::calls::add_whole_calls;
 use self::{
-    calls::Calls,
-    wire::{Change, Chunk, Content, given},
+    routing::{Route, Signs, Stream},
+    wire::{Change, Chunk, given, has_substance},
 };
 use super::{
-    blocks::{Blocks, Sources},
-    content::{attachment_or_mark, source, text_in, text_of},
-    json::{self, as_text, filled, items},
+    json::{self, as_text, filled},
+    recent::{Phase, Recent},
     vocabulary::Vocabulary,
 };
 use crate::{
     entry::Fault,
     event::{TurnOutcome, Usage},
-    ledger::{Ending, Ledger},
+    ledger::Ledger,
     run::Role,
 };
 
 pub(super) struct ChatCompletions;
 
-/// The latest response.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct State {
-    blocks: Blocks,
-    calls: Calls,
-    sources: Sources,
-    /// It has begun, and has had no `finish_reason`.
-    is_open: bool,
-    was_streamed: bool,
-    /// The latest chunk had a role, though it was not the first.
-    repeats_role: bool,
-    /// The run that it is in, and the count of prompts when it began.
-    run: u64,
-    exchange: u64,
-    /// Names it in reports of its usage.
-    request: u64,
+    recent: Recent<Stream>,
 }
 
 impl Vocabulary for ChatCompletions {
@@ -57,150 +45,222 @@ impl Vocabulary for ChatCompletions {
     }
 
     fn translate(&self, state: &mut State, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
-        let choice = chunk.choices.iter().find(|choice| choice.index.unwrap_or_default() == 0);
-        let delta = choice.and_then(|choice| choice.delta.as_ref());
-        let whole = choice.and_then(|choice| choice.message.as_deref()).filter(|_| delta.is_none());
-        let finish_reason = choice.and_then(|choice| given(&choice.finish_reason));
-        let is_same = given(&chunk.id).is_none_or(|id| Some(id) == state.blocks.message_id());
-        if whole.is_some() && is_same && given(&chunk.id).is_some() && state.was_streamed {
-            // A backend may log the completion that its SDK has put together, after the stream.
-            return;
-        }
-        let change = delta.or(whole);
-        if whole.is_some()
-            || state.is_another_response(is_same, change, finish_reason.is_some(), ledger)
-        {
-            state.start(chunk, ledger);
-            state.was_streamed = whole.is_none();
-        } else if let Some(change) = change {
-            state.repeats_role = given(&change.role).is_some();
-        }
-        change.into_iter().for_each(|change| state.write(change, ledger));
-        // Every chunk may list them, and they belong below the text.
-        if finish_reason.is_some() || state.blocks.latest().is_some_and(|block| !block.reasoning) {
-            let lists = [&chunk.search_results, &chunk.citations].into_iter().flatten();
-            lists.flat_map(|list| items(list)).for_each(|citation| state.cite(citation, ledger));
-        }
-        if let Some(counts) = chunk.usage.as_ref().filter(|_| state.run == ledger.turn_id()) {
-            ledger.revise_usage(Some(state.request), usage(counts));
-        }
-        if let Some(error) = &chunk.error {
-            let code = Some(&error["code"]).filter(|code| !code.is_null()).map(as_text);
-            state.is_open = false;
-            ledger.fail_response(filled(&error["message"]), code.as_deref());
-        } else if finish_reason.is_some() || whole.is_some() {
-            state.finish(finish_reason.unwrap_or("stop"), ledger);
+        let signs = signs(chunk);
+        let named =
+            signs.id.and_then(|id| state.recent.list.iter().rposition(|it| it.is_called(id)));
+        let was_streamed = named.is_some_and(|at| !state.recent.list[at].output.is_whole);
+        if !is_whole(chunk, signs, was_streamed) {
+            state.take_chunk(chunk, signs, named, ledger);
+        // A backend may log the completion that its SDK has put together, after the stream.
+        } else if !was_streamed {
+            state.start(chunk, signs, ledger);
+            state.write(chunk, messages(chunk), true, ledger);
+            state.recent.list.last_mut().into_iter().for_each(|it| it.output.is_whole = true);
+            state.count(state.recent.list.len() - 1, chunk, ledger);
+            state.end(chunk, ledger);
         }
     }
 
     fn is_token(&self, chunk: &Chunk<'_>) -> bool {
-        chunk.error.is_none()
-            && matches!(&chunk.choices[..], [it] if it.delta.is_some() && given(&it.finish_reason).is_none())
+        let Signs { has_output, has_reason, has_usage, .. } = signs(chunk);
+        // Counts that come alone may end the response.
+        let may_end = has_reason || chunk.error.is_some() || (has_usage && !has_output);
+        !may_end
+            && (chunk.has_other_choices || deltas(chunk).next().is_some())
+            && chunk.choices.iter().all(|choice| choice.delta.is_some())
     }
 
     fn role<'e>(&self, chunk: &'e Chunk<'_>) -> Role<'e> {
         let change =
             chunk.choices.first().and_then(|it| it.delta.as_ref().or(it.message.as_deref()));
-        change.and_then(|change| given(&change.role)).map_or(Role::Output, |_| Role::Start(None))
+        if change.is_some_and(|change| change.has_role) { Role::Start(None) } else { Role::Output }
     }
 }
 
+fn deltas<'c, 'a>(chunk: &'c Chunk<'a>) -> impl Iterator<Item = &'c Change<'a>> {
+    chunk.choices.iter().filter_map(|choice| choice.delta.as_ref())
+}
+
+fn messages<'c, 'a>(chunk: &'c Chunk<'a>) -> impl Iterator<Item = &'c Change<'a>> {
+    chunk.choices.iter().filter_map(|choice| choice.message.as_deref())
+}
+
+fn finish_reason<'c>(chunk: &'c Chunk<'_>) -> Option<&'c str> {
+    chunk.choices.iter().rev().find_map(|choice| given(&choice.finish_reason))
+}
+
+#[inline]
+fn signs<'c>(chunk: &'c Chunk<'_>) -> Signs<'c> {
+    Signs {
+        id: given(&chunk.id),
+        has_role: deltas(chunk).any(|delta| delta.has_role),
+        has_output: deltas(chunk).any(Change::has_output),
+        has_calls: deltas(chunk).any(|delta| !delta.calls.is_empty()),
+        has_reason: finish_reason(chunk).is_some(),
+        has_usage: chunk.usage.is_some(),
+    }
+}
+
+/// Whether it is a completion that was not streamed. Some have an empty `delta` too.
+fn is_whole(chunk: &Chunk<'_>, signs: Signs<'_>, was_streamed: bool) -> bool {
+    if deltas(chunk).next().is_none() {
+        return messages(chunk).next().is_some();
+    }
+    let stands_alone = signs.id.is_some() && !was_streamed && signs.has_reason;
+    stands_alone && !signs.has_output && messages(chunk).any(Change::has_output)
+}
+
 impl State {
-    /// No chunk says that it is the first. A new id does, but some servers have no ids or only one.
-    fn is_another_response(
-        &self,
-        has_same_id: bool,
-        change: Option<&Change<'_>>,
-        finishes: bool,
-        ledger: &Ledger<'_>,
-    ) -> bool {
-        let Some(change) = change else { return finishes && !has_same_id && !self.is_open };
-        let (has_words, has_calls) = (change.has_words(), !change.calls().is_empty());
-        let has_role = given(&change.role).is_some();
-        if !has_same_id {
-            return has_words || has_calls || has_role || (finishes && !self.is_open);
-        }
-        if self.is_open && ledger.is_late_response() {
-            // Only a first chunk has a role, unless all do. With no id either, a prompt must decide.
-            let is_first = has_role && !self.repeats_role;
-            let is_prompted =
-                self.blocks.message_id().is_none() && self.exchange != ledger.exchange();
-            is_first || (is_prompted && (has_words || has_calls))
-        } else if self.is_open {
-            !ledger.is_responding() && (has_words || has_calls || has_role)
-        } else {
-            // A server may give a `finish_reason` with each call, and the role again with the usage.
-            has_words || (has_calls && (has_role || !ledger.is_between_responses()))
+    fn take_chunk(
+        &mut self,
+        chunk: &Chunk<'_>,
+        signs: Signs<'_>,
+        named: Option<usize>,
+        ledger: &mut Ledger<'_>,
+    ) {
+        let recent = &self.recent;
+        let likeliest = || recent.latest(Phase::Open).or(recent.list.len().checked_sub(1));
+        let known = if signs.id.is_some() { named } else { likeliest() };
+        let route = match known.or_else(likeliest) {
+            Some(at) if known.is_some() => routing::of_known(recent, at, signs, ledger),
+            Some(at) => routing::of_unknown(recent, at, signs, ledger),
+            None if signs.has_output || signs.has_role => Route::New,
+            None if signs.has_reason && signs.id.is_some() => Route::New,
+            None => Route::Nowhere,
+        };
+        let at = match route {
+            Route::New => {
+                self.start(chunk, signs, ledger);
+                self.recent.list.len() - 1
+            }
+            Route::To(at) | Route::Mixed(at) => {
+                let is_mixed = matches!(route, Route::Mixed(_));
+                let goes_on =
+                    (is_mixed || self.is_news(at, chunk, signs)) && self.recent.resume(at, ledger);
+                let at = if goes_on { self.recent.list.len() - 1 } else { at };
+                if is_mixed {
+                    ledger.report_overlap();
+                }
+                self.recent.list[at].note(signs, named.is_some());
+                if !goes_on {
+                    self.count(at, chunk, ledger);
+                    return fail(chunk, ledger);
+                } else if signs.id.is_none() && signs.has_output {
+                    self.recent.guess(ledger);
+                }
+                at
+            }
+            Route::Nowhere => {
+                known.into_iter().for_each(|at| self.count(at, chunk, ledger));
+                // The failure of a response that was left behind must not end the one that has followed.
+                if named.is_none() || !ledger.is_responding() {
+                    fail(chunk, ledger);
+                }
+                return;
+            }
+        };
+        let ends = signs.has_reason || chunk.error.is_some() || self.closes(at, chunk, signs);
+        self.write(chunk, deltas(chunk), ends, ledger);
+        self.count(at, chunk, ledger);
+        if ends {
+            self.end(chunk, ledger);
         }
     }
 
-    fn start(&mut self, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
-        ledger.start_response();
-        *self = Self {
-            blocks: Blocks::of_message(given(&chunk.id)),
-            is_open: true,
-            run: ledger.turn_id(),
-            exchange: ledger.exchange(),
-            request: ledger.position(),
-            ..Self::default()
-        };
+    /// Whether the chunk changes the response, and not only its usage.
+    fn is_news(&self, at: usize, chunk: &Chunk<'_>, signs: Signs<'_>) -> bool {
+        let response = &self.recent.list[at];
+        match response.phase {
+            _ if signs.has_output || chunk.error.is_some() => true,
+            Phase::Open => true,
+            Phase::CutOff => signs.has_reason || signs.has_usage,
+            // Its usage was taken for its end, and the reason says more than that did.
+            Phase::Ended => {
+                !response.output.has_reason
+                    && finish_reason(chunk).is_some_and(|it| outcome(it) != TurnOutcome::Completed)
+            }
+        }
+    }
+
+    /// Whether the chunk is the usage that closes a stream. Some servers count in every chunk.
+    fn closes(&self, at: usize, chunk: &Chunk<'_>, signs: Signs<'_>) -> bool {
+        let response = &self.recent.list[at];
+        let Some(counts) = chunk.usage.as_ref().filter(|_| !signs.has_output) else { return false };
+        let is_first_count = || !response.has_usage() && has_substance(counts);
+        !chunk.has_other_choices
+            && (chunk.choices.is_empty() || (response.output.has_output && is_first_count()))
+    }
+
+    fn start(&mut self, chunk: &Chunk<'_>, signs: Signs<'_>, ledger: &mut Ledger<'_>) {
+        let stream = Stream::new(signs, self.recent.list.last().map(|it| &it.output));
+        self.recent.start(signs.id, stream, ledger);
+        // No chunk can name an earlier response with the same id any more.
+        let started = self.recent.list.pop();
+        self.recent.list.retain(|it| it.id.as_deref() != signs.id);
+        self.recent.list.extend(started);
         ledger.report_model(given(&chunk.model));
     }
 
-    fn write(&mut self, change: &Change<'_>, ledger: &mut Ledger<'_>) {
-        // A server that has both names for reasoning gives the same text under each.
-        let reasoning = [&change.reasoning_content, &change.reasoning].into_iter().flatten();
-        if let Some(delta) = reasoning.into_iter().find(|delta| !delta.is_empty()) {
-            self.blocks.append(true, delta, ledger);
+    fn write<'c, 'a: 'c>(
+        &mut self,
+        chunk: &Chunk<'_>,
+        changes: impl Iterator<Item = &'c Change<'a>>,
+        ends: bool,
+        ledger: &mut Ledger<'_>,
+    ) {
+        let Some(response) = self.recent.list.last_mut() else { return };
+        let reply = &mut response.output.reply;
+        changes.for_each(|change| reply.write(change, ledger));
+        if ends {
+            reply.flush(ledger);
         }
-        match &change.content {
-            Some(Content::Text(delta)) => self.blocks.append(false, delta, ledger),
-            Some(Content::Parts(parts)) => {
-                parts.iter().for_each(|part| self.add_part(part, ledger))
-            }
-            None => {}
-        }
-        change.refusal.iter().for_each(|delta| self.blocks.append(false, delta, ledger));
-        change.images.iter().flatten().for_each(|image| self.add_part(image, ledger));
-        change.annotations.iter().flatten().for_each(|citation| self.cite(citation, ledger));
-        self.calls.add_all(change.calls(), &mut self.blocks, ledger);
-    }
-
-    fn add_part(&mut self, part: &Value, ledger: &mut Ledger<'_>) {
-        if part["type"] == "thinking" {
-            self.blocks.append(true, &text_of(&part["thinking"], "").as_str().into(), ledger);
-        } else if let Some(text) = text_in(part) {
-            self.blocks.append(false, &text.into(), ledger);
-        } else if let Some(attachment) = attachment_or_mark(part) {
-            self.blocks.attach(&attachment, false, ledger);
+        // Every chunk may list them, and they belong below the text.
+        if !chunk.citations.is_empty() && (ends || reply.is_at_text()) {
+            chunk.citations.iter().for_each(|citation| reply.cite(citation, ledger));
         }
     }
 
-    fn cite(&mut self, citation: &Value, ledger: &mut Ledger<'_>) {
-        let source = source(citation);
-        if self.is_open && self.sources.insert(&source) {
-            self.blocks.attach(&source, false, ledger);
+    fn count(&mut self, at: usize, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
+        let (Some(counts), response) = (&chunk.usage, &self.recent.list[at]) else { return };
+        let has_counts = counts.as_object().is_some_and(|counts| !counts.is_empty());
+        let is_news = has_substance(counts) || (has_counts && !response.has_usage());
+        if is_news && response.start.turn == ledger.turn_id() {
+            self.recent.count(at, usage(counts), ledger);
         }
     }
 
-    fn finish(&mut self, reason: &str, ledger: &mut Ledger<'_>) {
-        let outcome = match reason {
-            "stop" | "tool_calls" | "function_call" | "eos" => TurnOutcome::Completed,
-            "length" | "model_length" => TurnOutcome::MaxTokens,
-            "content_filter" => TurnOutcome::Blocked,
-            "error" | "insufficient_system_resource" => TurnOutcome::Error,
-            _ => TurnOutcome::Unknown,
-        };
-        let is_whole = matches!(outcome, TurnOutcome::Completed | TurnOutcome::Unknown);
-        if is_whole {
-            self.calls.dispatch(ledger);
+    fn end(&mut self, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
+        let Some(response) = self.recent.list.last_mut() else { return };
+        if chunk.error.is_some() {
+            // What comes under its id is the request made again.
+            (response.phase, response.output.has_failed) = (Phase::Ended, true);
+            return fail(chunk, ledger);
         }
-        if !std::mem::take(&mut self.is_open) {
-            return;
-        }
+        let reason = finish_reason(chunk);
+        let outcome = reason.map_or(TurnOutcome::Completed, outcome);
         // Some servers say `stop` after a call, so the calls decide and not the reason.
-        let goes_on = is_whole && ledger.leaves_work();
-        ledger.end_response((!goes_on).then(|| Ending::new(outcome)));
+        let is_whole = matches!(outcome, TurnOutcome::Completed | TurnOutcome::Unknown);
+        response.output.has_reason = reason.is_some();
+        response.output.reply.finish(is_whole, ledger);
+        self.recent.end(Some(outcome), is_whole, ledger);
+    }
+}
+
+fn outcome(reason: &str) -> TurnOutcome {
+    match reason {
+        "stop" | "tool_calls" | "function_call" | "eos" => TurnOutcome::Completed,
+        "length" | "model_length" => TurnOutcome::MaxTokens,
+        "content_filter" => TurnOutcome::Blocked,
+        "error" | "insufficient_system_resource" => TurnOutcome::Error,
+        _ => TurnOutcome::Unknown,
+    }
+}
+
+/// Takes the chunk's error, if it has one.
+fn fail(chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
+    if let Some(error) = &chunk.error {
+        let code = Some(&error["code"]).filter(|code| !code.is_null()).map(as_text);
+        ledger.fail_response(filled(&error["message"]).or(filled(error)), code.as_deref());
     }
 }
 

@@ -1,96 +1,230 @@
-//! Chunks as OpenAI and the servers that imitate it write them.
+//! Chunks as OpenAI and the servers that imitate it write them. No odd field spoils the rest of one.
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, value::RawValue};
+use smallvec::SmallVec;
 
 use crate::{
     event::Delta,
     vocabularies::{
-        json::{Str, decode_if},
+        json::{Str, decode_if, filled, items},
+        loose,
         scanner::Scanner,
     },
 };
 
 /// A chunk, or a whole completion.
-#[derive(Default, Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
+#[derive(Default)]
 pub(in crate::vocabularies) struct Chunk<'a> {
     pub(super) id: Option<Str<'a>>,
     pub(super) model: Option<Str<'a>>,
-    pub(super) choices: Vec<Choice<'a>>,
+    /// The parts of the first reply. A server that numbers no choices may spread one over several.
+    pub(super) choices: SmallVec<[Choice<'a>; 1]>,
+    /// It has choices of the other replies, which a request with `n` asks for.
+    pub(super) has_other_choices: bool,
     pub(super) usage: Option<Box<Value>>,
-    /// Perplexity's URLs, and the same with their titles.
-    pub(super) citations: Option<Box<Value>>,
-    pub(super) search_results: Option<Box<Value>>,
+    /// Perplexity's pages with their titles, and then their bare URLs.
+    pub(super) citations: Vec<Value>,
     pub(super) error: Option<Box<Value>>,
 }
 
-#[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct WrittenChunk<'a> {
+    #[serde(deserialize_with = "loose::value")]
+    id: Option<Str<'a>>,
+    #[serde(deserialize_with = "loose::value")]
+    object: Option<Str<'a>>,
+    #[serde(deserialize_with = "loose::value")]
+    model: Option<Str<'a>>,
+    #[serde(deserialize_with = "loose::objects")]
+    choices: Option<Vec<Choice<'a>>>,
+    usage: Value,
+    x_groq: Value,
+    citations: Value,
+    search_results: Value,
+    error: Value,
+    /// Only a request's message has one here.
+    role: Option<de::IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Choice<'a> {
-    pub index: Option<u64>,
+    #[serde(deserialize_with = "loose::index")]
+    index: Option<u64>,
+    #[serde(deserialize_with = "loose::object")]
     pub delta: Option<Change<'a>>,
     /// In place of `delta` in a whole completion. Perplexity has both.
+    #[serde(deserialize_with = "loose::object")]
     pub message: Option<Box<Change<'a>>>,
+    #[serde(deserialize_with = "loose::value")]
     pub finish_reason: Option<Str<'a>>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
+#[serde(from = "WrittenChange<'a>", bound(deserialize = "'de: 'a"))]
 pub(super) struct Change<'a> {
-    pub role: Option<Str<'a>>,
-    pub content: Option<Content<'a>>,
-    pub refusal: Option<Delta<'a>>,
-    pub reasoning_content: Option<Delta<'a>>,
+    pub has_role: bool,
+    pub text: Option<Delta<'a>>,
     pub reasoning: Option<Delta<'a>>,
-    pub tool_calls: Option<Vec<Fragment<'a>>>,
-    pub annotations: Option<Vec<Value>>,
-    pub images: Option<Vec<Value>>,
+    pub calls: Vec<Fragment<'a>>,
+    pub extras: Option<Box<Extras<'a>>>,
 }
 
-pub(super) enum Content<'a> {
+/// What few changes have.
+pub(super) struct Extras<'a> {
+    /// Mistral's list of text and thinking, and then any images.
+    pub parts: Vec<Value>,
+    pub refusal: Option<Delta<'a>>,
+    /// The words in `reasoning_details` and in `audio`, which may only repeat the usual fields.
+    pub details: String,
+    pub transcript: Option<Delta<'a>>,
+    pub annotations: Vec<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct WrittenChange<'a> {
+    #[serde(deserialize_with = "loose::value")]
+    role: Option<Str<'a>>,
+    content: Option<Content<'a>>,
+    #[serde(deserialize_with = "loose::value")]
+    refusal: Option<Delta<'a>>,
+    reasoning_content: Option<Content<'a>>,
+    reasoning: Option<Content<'a>>,
+    reasoning_text: Option<Content<'a>>,
+    reasoning_details: Value,
+    #[serde(deserialize_with = "loose::object")]
+    audio: Option<Audio<'a>>,
+    #[serde(deserialize_with = "loose::objects")]
+    tool_calls: Option<Vec<Fragment<'a>>>,
+    annotations: Value,
+    images: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Audio<'a> {
+    #[serde(default, deserialize_with = "loose::value")]
+    transcript: Option<Delta<'a>>,
+}
+
+impl<'a> From<WrittenChange<'a>> for Change<'a> {
+    fn from(written: WrittenChange<'a>) -> Self {
+        let (text, mut parts) = match written.content {
+            Some(Content::Text(delta)) => (Some(delta), Vec::new()),
+            Some(Content::Parts(parts)) => (None, parts),
+            None => (None, Vec::new()),
+        };
+        parts.extend(into_items(written.images));
+        let reasoning = [written.reasoning_content, written.reasoning, written.reasoning_text];
+        let reasoning = reasoning.map(|content| match content {
+            Some(Content::Text(delta)) => Some(delta),
+            _ => None,
+        });
+        let details = items(&written.reasoning_details).iter();
+        let details = details.filter_map(|it| filled(&it["text"]).or(filled(&it["summary"])));
+        let extras = Extras {
+            parts,
+            refusal: first_filled([written.refusal]),
+            details: details.collect(),
+            transcript: first_filled([written.audio.and_then(|audio| audio.transcript)]),
+            annotations: into_items(written.annotations),
+        };
+        let has_extras = extras.has_words() || !extras.annotations.is_empty();
+        let mut calls = written.tool_calls.unwrap_or_default();
+        calls.retain(Fragment::says_anything);
+        Self {
+            has_role: given(&written.role).is_some(),
+            text: first_filled([text]),
+            reasoning: first_filled(reasoning),
+            calls,
+            extras: has_extras.then(|| extras.into()),
+        }
+    }
+}
+
+/// A server that has several names for reasoning gives the same text under each.
+#[inline]
+fn first_filled<const N: usize>(deltas: [Option<Delta<'_>>; N]) -> Option<Delta<'_>> {
+    deltas.into_iter().flatten().find(|delta| !delta.is_empty())
+}
+
+fn into_items(list: Value) -> Vec<Value> {
+    if let Value::Array(items) = list { items } else { Vec::new() }
+}
+
+enum Content<'a> {
     Text(Delta<'a>),
-    /// Mistral's list of text and thinking.
     Parts(Vec<Value>),
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = <&RawValue>::deserialize(deserializer)?.get();
-        let content = if json.starts_with('[') {
-            serde_json::from_str(json).map(Self::Parts)
-        } else {
-            serde_json::from_str(json).map(Self::Text)
+        let content = match json.as_bytes().first() {
+            Some(b'"') => serde_json::from_str(json).map(Self::Text),
+            Some(b'[') => serde_json::from_str(json).map(Self::Parts),
+            Some(b'{') => serde_json::from_str(json).map(|part| Self::Parts(vec![part])),
+            Some(b't' | b'f') => Ok(Self::Parts(Vec::new())),
+            // A token of digits, which the server has taken for a number.
+            _ => Ok(Self::Text(json.into())),
         };
         content.map_err(de::Error::custom)
     }
 }
 
 /// A piece of a call.
-#[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Fragment<'a> {
+    #[serde(deserialize_with = "loose::index")]
     pub index: Option<u64>,
+    #[serde(deserialize_with = "loose::value")]
     pub id: Option<Str<'a>>,
-    #[serde(alias = "custom")]
-    pub function: Option<Function<'a>>,
+    #[serde(deserialize_with = "loose::object")]
+    function: Option<Function<'a>>,
+    #[serde(deserialize_with = "loose::object")]
+    custom: Option<Box<Function<'a>>>,
 }
 
-#[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
-pub(super) struct Function<'a> {
-    pub name: Option<Str<'a>>,
-    #[serde(alias = "input")]
-    pub arguments: Option<Arguments<'a>>,
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Function<'a> {
+    #[serde(deserialize_with = "loose::value")]
+    name: Option<Str<'a>>,
+    arguments: Option<Input<'a>>,
+    input: Option<Input<'a>>,
 }
 
-pub(super) enum Arguments<'a> {
+impl<'a> Fragment<'a> {
+    pub fn name(&self) -> Option<&str> {
+        self.functions().find_map(|function| given(&function.name))
+    }
+
+    pub fn input(&self) -> Option<&Input<'a>> {
+        let mut inputs = self.functions().flat_map(|it| [&it.arguments, &it.input]).flatten();
+        inputs.find(|input| !matches!(input, Input::Text(delta) if delta.is_empty()))
+    }
+
+    fn says_anything(&self) -> bool {
+        self.input().is_some() || self.name().is_some() || given(&self.id).is_some()
+    }
+
+    /// Some servers write both, and leave one empty.
+    fn functions(&self) -> impl Iterator<Item = &Function<'a>> {
+        self.function.iter().chain(self.custom.as_deref())
+    }
+}
+
+pub(super) enum Input<'a> {
     Text(Delta<'a>),
     /// Some servers give the object itself, and not its text.
     Json(&'a str),
 }
 
-impl<'de: 'a, 'a> Deserialize<'de> for Arguments<'a> {
+impl<'de: 'a, 'a> Deserialize<'de> for Input<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match <&RawValue>::deserialize(deserializer)?.get() {
             json if json.starts_with('"') => {
@@ -102,14 +236,61 @@ impl<'de: 'a, 'a> Deserialize<'de> for Arguments<'a> {
 }
 
 pub(super) fn decode<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Chunk<'a>>> {
+    const MARKS: [&str; 3] = [r#""choices""#, r#""chat.completion"#, r#""prompt_tokens""#];
     if !name.is_empty() {
         Ok(None)
     } else if let Some(chunk) = Scanner::whole(json, scan) {
         Ok(Some(chunk))
-    } else if json.contains(r#""choices""#) {
-        decode_if(json, |chunk| chunk["choices"].is_array())
+    } else if json.trim_ascii_start().starts_with('{') && MARKS.iter().any(|it| json.contains(it)) {
+        let written = decode_if(json, |chunk| chunk["choices"].is_array())?;
+        Ok(written.filter(WrittenChunk::is_ours).map(Chunk::from))
     } else {
         Ok(None)
+    }
+}
+
+impl WrittenChunk<'_> {
+    fn is_ours(&self) -> bool {
+        let mut counts = [&self.usage, &self.x_groq["usage"]].into_iter();
+        self.choices.is_some()
+            || self.object.as_ref().is_some_and(|object| object.starts_with("chat.completion"))
+            || (self.role.is_none() && counts.any(|it| it.get("prompt_tokens").is_some()))
+    }
+}
+
+impl<'a> From<WrittenChunk<'a>> for Chunk<'a> {
+    fn from(mut written: WrittenChunk<'a>) -> Self {
+        let mut choices = written.choices.unwrap_or_default();
+        let count = choices.len();
+        choices.retain(Choice::is_first);
+        let of_groq = written.x_groq.get_mut("usage").map(Value::take).filter(has_substance);
+        let usage = match of_groq {
+            Some(usage) if !has_substance(&written.usage) => usage,
+            _ => written.usage,
+        };
+        let mut citations = into_items(written.search_results);
+        citations.extend(into_items(written.citations));
+        Self {
+            id: written.id,
+            model: written.model,
+            has_other_choices: choices.len() < count,
+            choices: choices.into(),
+            usage: usage.is_object().then(|| usage.into()),
+            citations,
+            error: has_substance(&written.error).then(|| written.error.into()),
+        }
+    }
+}
+
+/// Some servers fill every field that they have nothing for with empty values.
+pub(super) fn has_substance(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(is_set) => *is_set,
+        Value::Number(number) => number.as_f64() != Some(0.0),
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => items.iter().any(has_substance),
+        Value::Object(members) => members.values().any(has_substance),
     }
 }
 
@@ -125,7 +306,8 @@ fn scan<'a>(next: &mut Scanner<'a>) -> Option<Chunk<'a>> {
             .or_else(|| next.read_nullable(r#""usage""#, &mut usage, |_| None))
             .or_else(|| next.pass_over(&NEEDED))
     })?;
-    Some(Chunk { id, model, choices: vec![choice?], ..Chunk::default() })
+    let choices = SmallVec::from_buf([choice.filter(Choice::is_first)?]);
+    Some(Chunk { id, model, choices, ..Chunk::default() })
 }
 
 fn scan_choice<'a>(next: &mut Scanner<'a>) -> Option<Choice<'a>> {
@@ -150,27 +332,35 @@ fn scan_change<'a>(next: &mut Scanner<'a>) -> Option<Change<'a>> {
             .or_else(|| next.read(r#""role""#, &mut role, Scanner::id))
     })?;
     Some(Change {
-        role,
-        content: content.flatten().map(Content::Text),
-        reasoning_content: reasoning_content.flatten(),
-        reasoning: reasoning.flatten(),
+        has_role: given(&role).is_some(),
+        text: first_filled([content.flatten()]),
+        reasoning: first_filled([reasoning_content.flatten(), reasoning.flatten()]),
         ..Change::default()
     })
 }
 
-impl Change<'_> {
-    /// Whether it adds text or reasoning.
-    pub fn has_words(&self) -> bool {
-        let others = [&self.refusal, &self.reasoning_content, &self.reasoning];
-        others.into_iter().flatten().any(|delta| !delta.is_empty())
-            || self.content.as_ref().is_some_and(|content| match content {
-                Content::Text(delta) => !delta.is_empty(),
-                Content::Parts(parts) => !parts.is_empty(),
-            })
+impl Choice<'_> {
+    fn is_first(&self) -> bool {
+        self.index.unwrap_or_default() == 0
     }
+}
 
-    pub fn calls(&self) -> &[Fragment<'_>] {
-        self.tool_calls.as_deref().unwrap_or_default()
+impl Change<'_> {
+    /// Whether it adds words or calls.
+    pub fn has_output(&self) -> bool {
+        self.text.is_some()
+            || self.reasoning.is_some()
+            || !self.calls.is_empty()
+            || self.extras.as_ref().is_some_and(|extras| extras.has_words())
+    }
+}
+
+impl Extras<'_> {
+    fn has_words(&self) -> bool {
+        !self.parts.is_empty()
+            || !self.details.is_empty()
+            || self.refusal.is_some()
+            || self.transcript.is_some()
     }
 }
 

@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use super::{
     anthropic::{self, Stream},
+    blocks::Blocks,
     chat_completions,
     content::{attachments_of, text_of},
     json::{as_text, decode_if, filled, items},
+    think,
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -111,7 +113,8 @@ fn is_sent_back(message: &anthropic::Message<'_>, line: &Value, ledger: &Ledger<
         blocks.chain(items(&line["tool_calls"]).iter().filter_map(|it| filled(&it["id"])));
     let Some(call) = calls.next() else {
         let text = text_of(&line["content"], "");
-        return message.content.is_empty() || ledger.has_streamed(&text);
+        let answer = think::split(&text).map_or(&*text, |(_, answer)| answer);
+        return message.content.is_empty() || ledger.has_streamed(answer);
     };
     let card = ledger.find_call(call).and_then(|row| ledger.row(row));
     card.is_some_and(|card| !ledger.is_mine(card) && card.exchange == ledger.exchange())
@@ -121,9 +124,16 @@ fn add_reply(message: &anthropic::Message<'_>, line: &Value, ledger: &mut Ledger
     // One response may be logged as several messages, and only the last ends the turn.
     ledger.resume_responses();
     ledger.start_response();
-    let mut stream = Stream::new(message, ledger);
-    stream.start(message, ledger);
-    stream.stop(ledger);
+    if let Some((reasoning, answer)) = line["content"].as_str().and_then(think::split) {
+        let mut blocks = Blocks::of_message(message.id.as_deref());
+        blocks.append(true, &reasoning.into(), ledger);
+        blocks.append(false, &answer.into(), ledger);
+        blocks.seal(ledger);
+    } else {
+        let mut stream = Stream::new(message, ledger);
+        stream.start(message, ledger);
+        stream.stop(ledger);
+    }
     chat_completions::add_whole_calls(&line["tool_calls"], message.id.as_deref(), ledger);
     let ending = Ending { may_resume: true, ..Ending::new(TurnOutcome::Completed) };
     ledger.end_response((!ledger.leaves_work()).then_some(ending));
@@ -132,7 +142,8 @@ fn add_reply(message: &anthropic::Message<'_>, line: &Value, ledger: &mut Ledger
 /// Each API puts the words and the code in a place of its own.
 fn fail(line: &Value, ledger: &mut Ledger<'_>) {
     let error = &line["error"];
-    let text = filled(&error["message"]).or(filled(error)).or(filled(&line["message"]));
+    let text =
+        [&error["message"], error, &line["message"], &error["detail"]].into_iter().find_map(filled);
     let code = [&error["code"], &error["type"], &line["code"]].into_iter().find(|it| !it.is_null());
     ledger.fail_response(text, code.map(as_text).as_deref());
 }

@@ -36,7 +36,7 @@ impl<'a> Call<'a> {
         let tool = kind.strip_suffix("_call").or(Some(kind).filter(|kind| *kind == "program"))?;
         let call_id = filled(&item["call_id"]);
         let runner = match tool {
-            "program" => Runner::HostedApart,
+            "program" | "multi_agent" => Runner::HostedApart,
             "tool_search" if item["execution"] != "client" => Runner::HostedApart,
             "web_search" | "file_search" | "code_interpreter" | "image_generation" | "mcp" => {
                 Runner::Hosted
@@ -46,7 +46,8 @@ impl<'a> Call<'a> {
             _ => Runner::Hosted,
         };
         let id = call_id.filter(|_| runner != Runner::Hosted).or(filled(&item["id"])).or(call_id);
-        let name = filled(&item["name"]).unwrap_or(tool);
+        let name =
+            filled(&item[if tool == "multi_agent" { "action" } else { "name" }]).unwrap_or(tool);
         Some(Self { id: id.unwrap_or_default(), name, runner, item })
     }
 

@@ -1,38 +1,42 @@
 //! OpenAI's Responses API.
 
+mod agents;
 mod calls;
 mod items;
+mod matching;
+mod parts;
+mod routing;
 mod wire;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::{
+    agents::Agents,
     calls::{Call, settle_by_output},
-    items::{Items, report_compaction},
+    items::{Context, Item, report_compaction},
+    matching::{Act, Key, Sort},
+    routing::Stream,
     wire::{Channel, Event, Kind, Response, Token, Wire},
 };
 use super::{
-    json::{self, filled},
+    json::{self, filled, items},
+    recent::{Phase, Recent},
     vocabulary::Vocabulary,
 };
 use crate::{
     entry::Fault,
-    event::{ApprovalStatus, TurnOutcome, Usage, Write},
-    ledger::{Ending, Ledger},
+    event::{ApprovalStatus, TurnOutcome, Usage},
+    ledger::Ledger,
     run::Role,
 };
 
 pub(super) struct Responses;
 
-/// The latest response.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct State {
-    items: Items,
-    /// The run that it is in, until it ends.
-    run: Option<u64>,
-    /// Once it has ended, whether its items came in events of their own.
-    was_streamed: bool,
+    recent: Recent<Stream>,
+    agents: Agents,
 }
 
 impl Vocabulary for Responses {
@@ -49,20 +53,16 @@ impl Vocabulary for Responses {
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
         match wire {
-            Wire::Token(channel, Token { output_index, content_index, delta }) => {
-                let index = state.reach(*output_index, ledger);
-                let part = content_index.unwrap_or_default();
-                state.items.write(index, *channel, part, Write::Append(delta), ledger);
-            }
+            Wire::Token(channel, token) => _ = state.append(*channel, token, ledger),
             Wire::Event(kind, event) => state.event(*kind, event, ledger),
             Wire::Whole(response) => {
-                let kind = match response.status.as_deref() {
+                let kind = match response.status.as_str() {
                     Some("queued" | "in_progress") => return,
                     Some("failed") => Kind::Failed,
                     Some("incomplete") => Kind::Incomplete,
                     _ => Kind::Completed,
                 };
-                state.end(kind, response, ledger);
+                state.end(kind, response, true, ledger);
             }
             Wire::Input(item) => input(item, ledger),
         }
@@ -81,87 +81,147 @@ impl Vocabulary for Responses {
 }
 
 impl State {
+    fn append(
+        &mut self,
+        channel: Channel,
+        token: &Token<'_>,
+        ledger: &mut Ledger<'_>,
+    ) -> Option<()> {
+        let sort = match channel {
+            Channel::Text => Sort::Message,
+            Channel::Summary | Channel::Reasoning => Sort::Reasoning,
+            Channel::Arguments => Sort::Call,
+        };
+        let key = Key::of_part(Act::Extend, sort, token.output_index, token.item_id.as_deref());
+        let (at, is_named) = self.recent.find_item(&key, ledger)?;
+        let Stream { table, context, .. } = &mut self.recent.list.last_mut()?.output;
+        let item = table.extend(at, is_named)?;
+        let write = |item: &mut Item, ledger: &mut Ledger<'_>| match channel {
+            Channel::Arguments => item.append_arguments(&token.delta, context, ledger),
+            _ => item.parts(context, ledger).append(channel, token.part(), &token.delta, ledger),
+        };
+        // A row keeps its agent, so only the delta that begins one needs it.
+        match token.agent.as_deref().filter(|_| item.row().is_none()) {
+            Some(agent) => self.agents.act([agent], ledger, |ledger| write(item, ledger)),
+            None => write(item, ledger),
+        }
+        Some(())
+    }
+
     fn event(&mut self, kind: Kind, event: &Event, ledger: &mut Ledger<'_>) {
         match (kind, &event.response) {
-            (Kind::Progress, _) => {}
-            (Kind::Created, Some(response)) => self.start(response, ledger),
+            (Kind::Progress, Some(response)) => self.recent.hear_of(filled(&response.id), ledger),
+            (Kind::Progress, None) => {}
+            (Kind::Created, Some(response)) => self.recent.begin(response, ledger),
             (Kind::Completed | Kind::Incomplete | Kind::Failed, Some(response)) => {
-                self.end(kind, response, ledger)
+                self.end(kind, response, false, ledger)
             }
+            _ => _ = self.change_item(kind, event, ledger),
+        }
+    }
+
+    fn change_item(&mut self, kind: Kind, event: &Event, ledger: &mut Ledger<'_>) -> Option<()> {
+        let key = match kind {
+            Kind::ItemAdded => Key::of_item(Act::Add, event.output_index, &event.item),
+            Kind::ItemDone => Key::of_item(Act::Finish, event.output_index, &event.item),
             _ => {
-                let index = self.reach(event.output_index, ledger);
-                match kind {
-                    Kind::ItemAdded => self.items.add(index, &event.item, ledger),
-                    Kind::ItemDone => self.items.finish(index, &event.item, ledger),
-                    Kind::Annotation => self.items.cite(index, &event.annotation, ledger),
-                    _ => {
-                        let text = Write::Replace(event.text.as_deref().unwrap_or_default());
-                        let part = event.content_index.unwrap_or_default();
-                        self.items.write(index, Channel::Text, part, text, ledger);
-                    }
-                }
+                Key::of_part(Act::Amend, Sort::Message, event.output_index, event.item_id.as_str())
             }
-        }
-    }
-
-    fn start(&mut self, response: &Response, ledger: &mut Ledger<'_>) {
-        ledger.start_response();
-        (self.items, self.run) = (Items::of_response(response.id.clone()), Some(ledger.turn_id()));
-        ledger.report_model(response.model.as_deref());
-    }
-
-    /// Makes sure of a response for an item to be in, in case its start was lost. Gives the index.
-    fn reach(&mut self, index: Option<u64>, ledger: &mut Ledger<'_>) -> u64 {
-        let index = index.unwrap_or_default();
-        if ledger.is_late_response() {
-            return index;
-        } else if self.run != Some(ledger.turn_id()) {
-            self.items = Items::default();
-        }
-        if !ledger.is_responding() && !self.items.has(index) {
-            ledger.ensure_response();
-        }
-        self.run = Some(ledger.turn_id());
-        index
-    }
-
-    fn end(&mut self, kind: Kind, response: &Response, ledger: &mut Ledger<'_>) {
-        let has_same_id = response.id.is_some() && response.id == self.items.response_id;
-        if self.run != Some(ledger.turn_id()) && !(ledger.is_late_response() && has_same_id) {
-            // A backend may log the response that its SDK has put together, after the stream.
-            if has_same_id && self.was_streamed {
-                return;
+        };
+        let (at, _) = self.recent.find_item(&key, ledger)?;
+        let Stream { table, context, .. } = &mut self.recent.list.last_mut()?.output;
+        let was_done = key.act == Act::Finish && table.finish(at, &key);
+        let item = &mut table.held.get_mut(&at)?.item;
+        self.agents.act([&event.item["agent"], &event.agent], ledger, |ledger| match kind {
+            Kind::ItemAdded => item.start(&event.item, context, ledger),
+            Kind::ItemDone => item.finish(&event.item, was_done, context, ledger),
+            Kind::Annotation => item.parts(context, ledger).cite(&event.annotation, ledger),
+            _ => {
+                let part = event.content_index.unwrap_or_default();
+                let text = event.text.as_str().unwrap_or_default();
+                item.parts(context, ledger).replace(Channel::Text, part, text, ledger);
             }
-            self.start(response, ledger);
+        });
+        Some(())
+    }
+
+    /// Takes the end of a stream or, if it `stands_alone`, a response that was not streamed.
+    fn end(
+        &mut self,
+        kind: Kind,
+        response: &Response,
+        stands_alone: bool,
+        ledger: &mut Ledger<'_>,
+    ) {
+        if !self.recent.find_ending(response, kind == Kind::Failed, stands_alone, ledger) {
+            return;
         }
         // If it is not, an `error` or something from outside has ended it.
         let is_current = ledger.is_responding();
-        let was_streamed = !self.items.is_empty();
+        let Some(at) = self.recent.list.len().checked_sub(1) else { return };
+        let ended = &mut self.recent.list[at];
+        ended.output.was_streamed = !ended.output.table.held.is_empty();
+        ended.id = filled(&response.id).map(Into::into).or(ended.id.take());
         if is_current {
-            self.items.finish_all(response.output.as_deref().unwrap_or_default(), ledger);
+            self.finish_items(items(&response.output), stands_alone, ledger);
         }
-        *self = Self { items: Items::of_response(response.id.clone()), run: None, was_streamed };
         if response.usage.is_object() {
-            ledger.revise_usage(Some(ledger.position()), usage(&response.usage));
+            self.recent.count(at, usage(&response.usage), ledger);
         }
-        let outcome = match (kind, response.incomplete_details["reason"].as_str()) {
+        let (outcome, is_whole) = match (kind, response.incomplete_details["reason"].as_str()) {
             (Kind::Failed, _) if is_current => {
+                self.recent.list[at].phase = Phase::Ended;
                 let error = &response.error;
                 return ledger.fail_response(filled(&error["message"]), filled(&error["code"]));
             }
-            _ if response.status.as_deref() == Some("cancelled") => TurnOutcome::Aborted,
-            (_, Some("max_output_tokens")) => TurnOutcome::MaxTokens,
-            (_, Some("content_filter")) => TurnOutcome::Blocked,
-            (Kind::Incomplete, _) => TurnOutcome::Unknown,
-            _ if ledger.leaves_work() => return ledger.end_response(None),
-            _ => TurnOutcome::Completed,
+            _ if response.status == "cancelled" => (Some(TurnOutcome::Aborted), false),
+            (_, Some("max_output_tokens")) => (Some(TurnOutcome::MaxTokens), false),
+            (_, Some("content_filter")) => (Some(TurnOutcome::Blocked), false),
+            // The server goes on by itself, in a response that has the person's words.
+            (_, Some("steered")) => (None, true),
+            (Kind::Incomplete, _) => (Some(TurnOutcome::Unknown), false),
+            _ => (Some(TurnOutcome::Completed), true),
         };
-        ledger.end_response(Some(Ending::new(outcome)));
+        let is_last = outcome.is_some() && !self.recent.has_others_open() && !ledger.leaves_work();
+        if is_current && is_whole && is_last {
+            self.agents.finish(ledger);
+        }
+        self.recent.end(outcome, is_whole, ledger);
+    }
+
+    /// Takes the list that ends a response, in case any event was lost or never sent.
+    fn finish_items(&mut self, list: &[Value], stands_alone: bool, ledger: &mut Ledger<'_>) {
+        let keys: Vec<_> = list.iter().map(|item| Key::of_item(Act::Finish, None, item)).collect();
+        if !stands_alone {
+            self.recent.claim_items(&keys, ledger);
+        }
+        let Some(response) = self.recent.list.last_mut() else { return };
+        let Stream { table, context, was_streamed } = &mut response.output;
+        *was_streamed = !table.held.is_empty();
+        let (found, are_all_named) = table.match_list(&keys);
+        for ((item, key), found) in list.iter().zip(&keys).zip(found) {
+            let at = found.unwrap_or_else(|| table.add(key));
+            let was_done = table.finish(at, key);
+            let Some(held) = table.held.get_mut(&at) else { continue };
+            held.is_listed = true;
+            let finish =
+                |ledger: &mut Ledger<'_>| held.item.finish(item, was_done, context, ledger);
+            self.agents.act([&item["agent"]], ledger, finish);
+        }
+        if !stands_alone && !list.is_empty() {
+            self.recent.pass_on_items(are_all_named, ledger);
+        }
+        let Some(response) = self.recent.list.last_mut() else { return };
+        let unfinished = response.output.table.held.values_mut().filter(|held| !held.is_done);
+        unfinished.for_each(|held| held.item.end_deltas(ledger));
     }
 }
 
 /// Takes an item that a backend sends. Some are only a response's own items, sent back.
 fn input(item: &Value, ledger: &mut Ledger<'_>) {
+    let add = |ledger: &mut Ledger<'_>| {
+        Item::default().finish(item, false, &mut Context::default(), ledger)
+    };
     match (item["type"].as_str().unwrap_or_default(), Call::of(item)) {
         ("mcp_approval_response", _) => {
             let is_yes = item["approve"] == true;
@@ -172,11 +232,11 @@ fn input(item: &Value, ledger: &mut Ledger<'_>) {
         ("reasoning", _) => {}
         (_, Some(call))
             if ledger.find_call(call.id).is_some() || ledger.is_call_undone(call.id) => {}
-        (_, Some(_)) if ledger.leaves_work() => Items::default().finish(0, item, ledger),
+        (_, Some(_)) if ledger.leaves_work() => add(ledger),
         (_, Some(_)) => {
             ledger.resume_responses();
             ledger.start_response();
-            Items::default().finish(0, item, ledger);
+            add(ledger);
             ledger.end_response(None);
         }
         (_, None) => {

@@ -7,6 +7,7 @@ use crate::{
     event::Delta,
     vocabularies::{
         json::{Str, decode_if, has_only},
+        loose,
         scanner::Scanner,
     },
 };
@@ -30,12 +31,25 @@ pub(in crate::vocabularies) enum Channel {
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 pub(in crate::vocabularies) struct Token<'a> {
+    #[serde(default, deserialize_with = "loose::value")]
+    pub(super) item_id: Option<Str<'a>>,
+    #[serde(default, deserialize_with = "loose::index")]
     pub(super) output_index: Option<u64>,
-    #[serde(alias = "summary_index")]
-    pub(super) content_index: Option<u64>,
-    #[serde(borrow)]
+    #[serde(default, deserialize_with = "loose::index")]
+    content_index: Option<u64>,
+    #[serde(default, deserialize_with = "loose::index")]
+    summary_index: Option<u64>,
+    pub(super) agent: Option<Box<Value>>,
     pub(super) delta: Delta<'a>,
+}
+
+impl Token<'_> {
+    /// The place of its part in the item. A server that writes both indexes leaves one at 0.
+    pub(super) fn part(&self) -> u64 {
+        self.content_index.max(self.summary_index).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,14 +69,17 @@ pub(in crate::vocabularies) enum Kind {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(in crate::vocabularies) struct Event {
+    pub(super) item_id: Value,
+    #[serde(deserialize_with = "loose::index")]
     pub(super) output_index: Option<u64>,
+    #[serde(deserialize_with = "loose::index")]
     pub(super) content_index: Option<u64>,
+    pub(super) agent: Value,
     pub(super) item: Value,
     pub(super) annotation: Value,
-    pub(super) text: Option<String>,
+    pub(super) text: Value,
     pub(super) response: Option<Response>,
     sequence_number: Option<IgnoredAny>,
-    item_id: Option<IgnoredAny>,
 }
 
 /// It leaves out the request that a response echoes, with its instructions and tools.
@@ -70,10 +87,10 @@ pub(in crate::vocabularies) struct Event {
 #[serde(default)]
 pub(in crate::vocabularies) struct Response {
     object: Option<String>,
-    pub(super) id: Option<String>,
-    pub(super) model: Option<String>,
-    pub(super) status: Option<String>,
-    pub(super) output: Option<Vec<Value>>,
+    pub(super) id: Value,
+    pub(super) model: Value,
+    pub(super) status: Value,
+    pub(super) output: Value,
     pub(super) usage: Value,
     pub(super) error: Value,
     pub(super) incomplete_details: Value,
@@ -117,7 +134,7 @@ fn decode_event<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Wire
     }
     let Some(event) = decode_if::<Box<Event>>(json, is_ours)? else { return Ok(None) };
     let (has_item, has_response) = (event.item.is_object(), event.response.is_some());
-    let is_placed = event.output_index.is_some() || event.item_id.is_some();
+    let is_placed = event.output_index.is_some() || !event.item_id.is_null();
     let kind = match name {
         "created" if has_response => Kind::Created,
         "completed" | "done" if has_response => Kind::Completed,
@@ -135,17 +152,21 @@ fn decode_event<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Wire
 }
 
 fn scan<'a>(next: &mut Scanner<'a>) -> Option<Token<'a>> {
-    let (mut output_index, mut content_index, mut delta) = (None, None, None);
+    const NEEDED: [&str; 6] =
+        ["delta", "item_id", "output_index", "content_index", "summary_index", "agent"];
+    let (mut item_id, mut output_index, mut content_index, mut delta) = (None, None, None, None);
+    let mut agent = None::<Option<()>>;
     next.object(|next| {
         next.read(r#""delta""#, &mut delta, Scanner::delta)
+            .or_else(|| next.read_nullable(r#""item_id""#, &mut item_id, Scanner::id))
             .or_else(|| next.read(r#""output_index""#, &mut output_index, Scanner::number))
             .or_else(|| next.read(r#""content_index""#, &mut content_index, Scanner::number))
             .or_else(|| next.read(r#""summary_index""#, &mut content_index, Scanner::number))
-            .or_else(|| {
-                next.pass_over(&["delta", "output_index", "content_index", "summary_index"])
-            })
+            .or_else(|| next.read_nullable(r#""agent""#, &mut agent, |_| None))
+            .or_else(|| next.pass_over(&NEEDED))
     })?;
-    Some(Token { output_index, content_index, delta: delta? })
+    let (item_id, delta) = (item_id.flatten(), delta?);
+    Some(Token { item_id, output_index, content_index, summary_index: None, agent: None, delta })
 }
 
 /// A request's messages are the same in every API, so they are read elsewhere.

@@ -6,7 +6,39 @@ use serde_json::{Value, json};
 use super::{NEVER_SHOWN, Writer};
 
 pub fn responses(w: &mut Writer) {
+    if w.one_in(4) {
+        return w.pick(&[loose_item, loose_item, thinking_item])(w);
+    }
     w.pick(&[response, response, streamed_item, streamed_item, streamed_item, input])(w);
+}
+
+/// An item with no index to go by, which may be a subagent's or another response's.
+fn loose_item(w: &mut Writer) {
+    let (mut item, index) = (item(w), w.pick(&[json!(null), json!(0), json!(-1)]));
+    item["agent"] = json!({ "agent_name": w.pick(&["/root", "/root/a", "/root/b"]) });
+    w.usually(json!({ "type": "response.output_item.added", "output_index": index, "item": item }));
+    let id = w.id("i");
+    w.stream(None, |text| json!({ "type": "response.output_text.delta", "output_index": index, "item_id": id, "delta": text }));
+    w.usually(json!({ "type": "response.output_item.done", "output_index": index, "item": item }));
+    if w.one_in(3) {
+        let response = json!({ "id": w.id("m"), "incomplete_details": { "reason": "steered" } });
+        w.write(json!({ "type": "response.incomplete", "response": response }));
+    }
+}
+
+fn thinking_item(w: &mut Writer) {
+    let id = format!("t{}", w.rng.u64(..));
+    w.write(json!({ "type": "response.created", "response": { "id": id } }));
+    think(w, |text| json!({ "type": "response.output_text.delta", "item_id": id, "delta": text }));
+}
+
+/// Only the start of a reply can open the tag, so `delta` must be of a new one.
+fn think(w: &mut Writer, delta: impl Fn(String) -> Value) {
+    let (head, tail) = "\n<think>".split_at(w.rng.usize(..8));
+    [head, tail].into_iter().for_each(|text| w.write(delta(text.into())));
+    w.stream(Some(Part::Reasoning), &delta);
+    w.usually(delta("</think>".into()));
+    w.stream(None, &delta);
 }
 
 fn response(w: &mut Writer) {
@@ -68,6 +100,45 @@ fn input(w: &mut Writer) {
 }
 
 pub fn chat_completions(w: &mut Writer) {
+    w.pick(&[completion, completion, completion, completion, odd_chunks, odd_chunks, thinking])(w);
+}
+
+fn thinking(w: &mut Writer) {
+    let id = format!("t{}", w.rng.u64(..));
+    w.write(json!({ "id": id, "choices": [{ "delta": { "role": "assistant" } }] }));
+    think(w, |text| json!({ "id": id, "choices": [{ "delta": { "content": text } }] }));
+}
+
+/// Chunks as other servers write them, of responses that take turns.
+fn odd_chunks(w: &mut Writer) {
+    for _ in 0..=2 * w.number() {
+        let arguments = json!({ "a": w.secret(Part::ToolArguments) }).to_string();
+        let function =
+            json!({ "name": "weather", "arguments": arguments.repeat(w.number() as usize) });
+        let deltas = [
+            json!({ "role": "assistant" }),
+            json!({ "content": w.text() }),
+            json!({ "audio": { "transcript": w.text(), "data": NEVER_SHOWN } }),
+            json!({ "reasoning_text": w.secret(Part::Reasoning) }),
+            json!({ "reasoning_details": [{ "text": w.secret(Part::Reasoning), "signature": NEVER_SHOWN }] }),
+            json!({ "tool_calls": [{ "index": -1, "id": w.id("c"), "custom": {}, "function": function }] }),
+        ];
+        let usage = json!({ "prompt_tokens": w.number() });
+        let mut chunk = json!({ "id": w.id("m"), "object": "chat.completion.chunk" });
+        match w.rng.u8(..6) {
+            0 => chunk["x_groq"] = json!({ "usage": usage }),
+            1 => {
+                chunk["choices"] =
+                    json!([{ "message": w.pick(&deltas) }, { "message": w.pick(&deltas) }])
+            }
+            2 => chunk["choices"] = json!([{ "finish_reason": w.pick(&["stop", "length"]) }]),
+            _ => chunk["choices"] = json!([{ "delta": w.pick(&deltas) }]),
+        }
+        w.write(chunk);
+    }
+}
+
+fn completion(w: &mut Writer) {
     let id = w.id("m");
     let chunk = |delta, reason: Option<&str>| json!({ "id": id, "choices": [{ "index": 0, "delta": delta, "finish_reason": reason }] });
     w.usually(chunk(json!({ "role": "assistant" }), None));
