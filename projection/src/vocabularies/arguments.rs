@@ -4,6 +4,7 @@
 //! A library may have joined neighbouring fragments, so the last word goes to their text alone.
 
 use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::Value;
 
 use crate::event::{Delta, Streamed, Write};
 
@@ -49,7 +50,10 @@ impl Arguments {
             return None;
         }
         let (earlier, last) = sent.split_at(start_of_last_object(sent.as_bytes())?);
-        (parse(last).is_ok() && is_made_of_starts(earlier, last)).then_some(last)
+        let value: Value = serde_json::from_str(last).ok()?;
+        // A server that has parsed the arguments may write them again in another order.
+        let is_rewritten = || serde_json::from_str(earlier).is_ok_and(|it: Value| it == value);
+        (is_made_of_starts(earlier, last) || is_rewritten()).then_some(last)
     }
 }
 

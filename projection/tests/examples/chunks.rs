@@ -5,7 +5,7 @@ use foldgate_projection::{Part, Parts, Selection, Targets, Window};
 use serde_json::{Value, json};
 
 use crate::{
-    check_story, data_of, fold_of, lines, story,
+    check_story, check_writers, data_of, fold_of, lines, story,
     support::{Client, empty_fold, push},
 };
 
@@ -92,6 +92,24 @@ fn words_after_the_reason_go_on_with_their_response() {
     "#]],
     );
     assert_eq!(tokens(&log.replace("---", "")), (json!(3), json!(2)));
+}
+
+#[test]
+fn words_after_the_reason_go_on_in_a_lane_too() {
+    let log = r#"
+        p {"type":"run/claim"}
+        a {"type":"run/claim","data":{"within":"p"}}
+        a {"id":"a","choices":[{"delta":{"content":"A w"},"finish_reason":"stop"}]}
+        a {"id":"a","choices":[{"delta":{"content":"ren"},"finish_reason":"stop"}]}
+        a {"type":"run/end","data":{"own":true}}
+        p {"type":"run/end","data":{"own":true}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: a: A wren | [completed]
+    "#]],
+    );
 }
 
 #[test]
@@ -189,6 +207,7 @@ fn a_reply_that_opens_with_a_think_tag_is_reasoning_however_it_is_cut() {
             json!({ "choices": [{ "message": { "content": text } }] }),
             json!({ "object": "response", "output": [{ "type": "message", "content": [{ "text": text }] }] }),
             json!({ "role": "assistant", "content": text }),
+            json!({ "role": "assistant", "content": [{ "type": "text", "text": text }] }),
         ];
         let streams = cuts(text).into_iter().flat_map(|pieces| [chunks(&pieces), events(&pieces)]);
         for log in streams.chain(wholes.map(|whole| vec![whole.to_string()])) {
@@ -261,6 +280,7 @@ fn arguments_that_are_sent_again_show_once_however_they_are_joined() {
         (r#"{"{"a":{"a":"é{"a":"é"}"#, r#"{"a":"é"}"#),
         (r#"{"a":{"a":1}}{"a":{"a":1}}"#, r#"{"a":{"a":1}}"#),
         (r#"{"a":{"a":1}"#, r#"{"a":1}"#),
+        (r#"{"a":1,"b":2}{"b":2,"a":1}"#, r#"{"b":2,"a":1}"#),
         // These are no repeats.
         (r#"{"a":{"a":{"a":1}}}"#, r#"{"a":{"a":{"a":1}}}"#),
         (r#"{"a":1}{"a":2}"#, r#"{"a":1}{"a":2}"#),

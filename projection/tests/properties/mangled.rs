@@ -74,7 +74,9 @@ proptest! {
             let name = rng.choice(["TEXT_MESSAGE_CONTENT", "REASONING_MESSAGE_CHUNK", "TOOL_CALL_ARGS"]);
             let delta = json!({ "type": "content_block_delta", "index": seq % 3, "delta": { "type": "text_delta", "text": text } });
             let update = json!({ "sessionUpdate": "agent_message_chunk", "messageId": "m", "content": { "type": "text", "text": text } });
-            let choice = json!({ "index": 0, "delta": { "content": text, "reasoning": null }, "finish_reason": null });
+            let call = json!({ "tool_calls": [{ "index": seq % 3, "function": { "arguments": text } }] });
+            let change = if rng.u8(..3) == 0 { call } else { json!({ "content": text, "reasoning": null }) };
+            let choice = json!({ "index": 0, "delta": change, "finish_reason": null });
             let event = match seed % 8 {
                 2 => delta,
                 3 => json!({ "type": "stream_event", "event": delta, "parent_tool_use_id": rng.bool().then_some("c"), "uuid": "u" }),

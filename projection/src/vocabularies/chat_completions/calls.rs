@@ -40,11 +40,13 @@ impl Calls {
     }
 
     pub fn add_all(&mut self, list: &[Fragment<'_>], blocks: &mut Blocks, ledger: &mut Ledger<'_>) {
-        for (place, fragment) in list.iter().enumerate() {
+        let mut neighbour = None;
+        for fragment in list {
             // Neighbours in one list are different calls, even with no index or id to show it.
-            let is_neighbour = place > 0 && fragment.index.is_none();
-            let found = if is_neighbour { None } else { self.find(fragment) };
+            let is_apart = |at: &usize| fragment.index.is_none() && neighbour == Some(*at);
+            let found = self.find(fragment).filter(|at| !is_apart(at));
             let at = found.unwrap_or_else(|| self.start(fragment, blocks, ledger));
+            neighbour = Some(at);
             self.by_index.insert(fragment.index, at);
             self.write(at, fragment, ledger);
         }

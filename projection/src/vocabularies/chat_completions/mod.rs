@@ -49,15 +49,11 @@ impl Vocabulary for ChatCompletions {
         let named =
             signs.id.and_then(|id| state.recent.list.iter().rposition(|it| it.is_called(id)));
         let was_streamed = named.is_some_and(|at| !state.recent.list[at].output.is_whole);
-        if !is_whole(chunk, signs, was_streamed) {
-            state.take_chunk(chunk, signs, named, ledger);
         // A backend may log the completion that its SDK has put together, after the stream.
-        } else if !was_streamed {
-            state.start(chunk, signs, ledger);
-            state.write(chunk, messages(chunk), true, ledger);
-            state.recent.list.last_mut().into_iter().for_each(|it| it.output.is_whole = true);
-            state.count(state.recent.list.len() - 1, chunk, ledger);
-            state.end(chunk, ledger);
+        match (is_whole(chunk, signs, was_streamed), was_streamed) {
+            (true, true) => {}
+            (true, false) => state.take_whole(chunk, signs, ledger),
+            (false, _) => state.take_chunk(chunk, signs, named, ledger),
         }
     }
 
@@ -111,6 +107,14 @@ fn is_whole(chunk: &Chunk<'_>, signs: Signs<'_>, was_streamed: bool) -> bool {
 }
 
 impl State {
+    fn take_whole(&mut self, chunk: &Chunk<'_>, signs: Signs<'_>, ledger: &mut Ledger<'_>) {
+        let at = self.start(chunk, signs, ledger);
+        self.recent.list[at].output.is_whole = true;
+        self.write(chunk, messages(chunk), true, ledger);
+        self.count(at, chunk, ledger);
+        self.end(chunk, ledger);
+    }
+
     fn take_chunk(
         &mut self,
         chunk: &Chunk<'_>,
@@ -129,10 +133,7 @@ impl State {
             None => Route::Nowhere,
         };
         let at = match route {
-            Route::New => {
-                self.start(chunk, signs, ledger);
-                self.recent.list.len() - 1
-            }
+            Route::New => self.start(chunk, signs, ledger),
             Route::To(at) | Route::Mixed(at) => {
                 let is_mixed = matches!(route, Route::Mixed(_));
                 let goes_on =
@@ -191,7 +192,8 @@ impl State {
             && (chunk.choices.is_empty() || (response.output.has_output && is_first_count()))
     }
 
-    fn start(&mut self, chunk: &Chunk<'_>, signs: Signs<'_>, ledger: &mut Ledger<'_>) {
+    /// Begins a response, and gives its place.
+    fn start(&mut self, chunk: &Chunk<'_>, signs: Signs<'_>, ledger: &mut Ledger<'_>) -> usize {
         let stream = Stream::new(signs, self.recent.list.last().map(|it| &it.output));
         self.recent.start(signs.id, stream, ledger);
         // No chunk can name an earlier response with the same id any more.
@@ -199,6 +201,7 @@ impl State {
         self.recent.list.retain(|it| it.id.as_deref() != signs.id);
         self.recent.list.extend(started);
         ledger.report_model(given(&chunk.model));
+        self.recent.list.len() - 1
     }
 
     fn write<'c, 'a: 'c>(

@@ -294,7 +294,7 @@ pub(super) fn has_substance(value: &Value) -> bool {
     }
 }
 
-/// The short cut for a chunk that has only text or reasoning.
+/// The short cut for a chunk that has only text, reasoning or more of a call's arguments.
 fn scan<'a>(next: &mut Scanner<'a>) -> Option<Chunk<'a>> {
     const NEEDED: [&str; 7] =
         ["id", "model", "choices", "usage", "citations", "search_results", "error"];
@@ -323,6 +323,7 @@ fn scan_choice<'a>(next: &mut Scanner<'a>) -> Option<Choice<'a>> {
 
 fn scan_change<'a>(next: &mut Scanner<'a>) -> Option<Change<'a>> {
     let (mut content, mut reasoning_content, mut reasoning, mut role) = (None, None, None, None);
+    let mut call = None;
     next.object(|next| {
         next.read_nullable(r#""content""#, &mut content, Scanner::delta)
             .or_else(|| {
@@ -330,13 +331,30 @@ fn scan_change<'a>(next: &mut Scanner<'a>) -> Option<Change<'a>> {
             })
             .or_else(|| next.read_nullable(r#""reasoning""#, &mut reasoning, Scanner::delta))
             .or_else(|| next.read(r#""role""#, &mut role, Scanner::id))
+            .or_else(|| next.read(r#""tool_calls""#, &mut call, |next| next.only_item(scan_call)))
     })?;
     Some(Change {
         has_role: given(&role).is_some(),
         text: first_filled([content.flatten()]),
         reasoning: first_filled([reasoning_content.flatten(), reasoning.flatten()]),
-        ..Change::default()
+        calls: call.map_or_else(Vec::new, |call| vec![call]),
+        extras: None,
     })
+}
+
+fn scan_call<'a>(next: &mut Scanner<'a>) -> Option<Fragment<'a>> {
+    let (mut index, mut delta) = (None, None);
+    next.object(|next| {
+        next.read(r#""index""#, &mut index, Scanner::number).or_else(|| {
+            next.read(r#""function""#, &mut delta, |next| {
+                let mut delta = None;
+                next.object(|next| next.read(r#""arguments""#, &mut delta, Scanner::delta))?;
+                delta.filter(|delta| !delta.is_empty())
+            })
+        })
+    })?;
+    let function = Function { arguments: Some(Input::Text(delta?)), ..Function::default() };
+    Some(Fragment { index, function: Some(function), ..Fragment::default() })
 }
 
 impl Choice<'_> {

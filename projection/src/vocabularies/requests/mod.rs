@@ -9,7 +9,7 @@ use super::{
     anthropic::{self, Stream},
     blocks::Blocks,
     chat_completions,
-    content::{attachments_of, text_of},
+    content::{attachments_of, text_in, text_of},
     json::{as_text, decode_if, filled, items},
     think,
     vocabulary::Vocabulary,
@@ -124,7 +124,9 @@ fn add_reply(message: &anthropic::Message<'_>, line: &Value, ledger: &mut Ledger
     // One response may be logged as several messages, and only the last ends the turn.
     ledger.resume_responses();
     ledger.start_response();
-    if let Some((reasoning, answer)) = line["content"].as_str().and_then(think::split) {
+    let is_all_text = items(&line["content"]).iter().all(|part| text_in(part).is_some());
+    let text = if is_all_text { text_of(&line["content"], "") } else { String::new() };
+    if let Some((reasoning, answer)) = think::split(&text) {
         let mut blocks = Blocks::of_message(message.id.as_deref());
         blocks.append(true, &reasoning.into(), ledger);
         blocks.append(false, &answer.into(), ledger);

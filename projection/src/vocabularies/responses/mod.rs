@@ -159,11 +159,16 @@ impl State {
         // If it is not, an `error` or something from outside has ended it.
         let is_current = ledger.is_responding();
         let Some(at) = self.recent.list.len().checked_sub(1) else { return };
+        let list = items(&response.output);
+        let keys: Vec<_> = list.iter().map(|item| Key::of_item(Act::Finish, None, item)).collect();
+        if is_current && !stands_alone {
+            self.recent.claim_items(&keys, ledger);
+        }
         let ended = &mut self.recent.list[at];
         ended.output.was_streamed = !ended.output.table.held.is_empty();
         ended.id = filled(&response.id).map(Into::into).or(ended.id.take());
         if is_current {
-            self.finish_items(items(&response.output), stands_alone, ledger);
+            self.finish_items(list, &keys, stands_alone, ledger);
         }
         if response.usage.is_object() {
             self.recent.count(at, usage(&response.usage), ledger);
@@ -190,16 +195,17 @@ impl State {
     }
 
     /// Takes the list that ends a response, in case any event was lost or never sent.
-    fn finish_items(&mut self, list: &[Value], stands_alone: bool, ledger: &mut Ledger<'_>) {
-        let keys: Vec<_> = list.iter().map(|item| Key::of_item(Act::Finish, None, item)).collect();
-        if !stands_alone {
-            self.recent.claim_items(&keys, ledger);
-        }
+    fn finish_items(
+        &mut self,
+        list: &[Value],
+        keys: &[Key<'_>],
+        stands_alone: bool,
+        ledger: &mut Ledger<'_>,
+    ) {
         let Some(response) = self.recent.list.last_mut() else { return };
-        let Stream { table, context, was_streamed } = &mut response.output;
-        *was_streamed = !table.held.is_empty();
-        let (found, are_all_named) = table.match_list(&keys);
-        for ((item, key), found) in list.iter().zip(&keys).zip(found) {
+        let Stream { table, context, .. } = &mut response.output;
+        let (found, are_all_named) = table.match_list(keys);
+        for ((item, key), found) in list.iter().zip(keys).zip(found) {
             let at = found.unwrap_or_else(|| table.add(key));
             let was_done = table.finish(at, key);
             let Some(held) = table.held.get_mut(&at) else { continue };
