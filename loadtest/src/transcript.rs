@@ -2,6 +2,8 @@
 //!
 //! The text is built beside the events and not by folding them, so it also checks the fold.
 
+use std::{collections::HashMap, hash::Hash};
+
 use serde_json::{Value, json};
 
 /// As short as real models' tokens, which average three or four characters. None is blank,
@@ -21,6 +23,19 @@ const CLOSING_EVENTS: usize = 5;
 pub const USER: &str = "\n[user] ";
 pub const ASSISTANT: &str = "\n[assistant] ";
 pub const TOOL: &str = "\n[tool] ";
+
+/// Numbers a chat's turns as their answers first show, so that a text need not know a fold's numbers.
+#[derive(Default)]
+pub struct Turns<T>(HashMap<T, usize>);
+
+impl<T: Hash + Eq> Turns<T> {
+    /// What follows the heading of the next row. Only a row with a lane has anything there.
+    pub fn label(&mut self, turn: Option<T>, lane: Option<&str>) -> String {
+        let next = self.0.len() + 1;
+        let number = turn.map_or(0, |turn| *self.0.entry(turn).or_insert(next));
+        lane.map_or_else(String::new, |lane| format!("({lane} in turn {number})"))
+    }
+}
 
 /// Turns of one shape: a prompt, a streamed reply, and a tool call with its result.
 #[derive(Clone)]

@@ -55,6 +55,10 @@ impl LogEntry {
         self.author.as_ref().map(|(writer, _)| &**writer)
     }
 
+    pub fn is_claim(&self) -> bool {
+        self.event.contains(r#""run/claim""#)
+    }
+
     /// Each field's name, and then its value.
     pub fn fields(&self) -> Vec<String> {
         let author = self.author.iter().flat_map(|(writer, index)| {

@@ -10,7 +10,8 @@ use crate::servers::Binary;
 /// Starts Redis, a replica and three gateways with the index on, all on loopback, and streams known
 /// text into many sessions. Half of them get native events, numbered by seq. The rest get the AI
 /// SDK's, from writers that overlap: runs wait for approvals and fail, and are stopped, replaced,
-/// edited and regenerated while their workers write on.
+/// edited and regenerated while their workers write on. Those sessions also have runs beside each
+/// other and lanes, in three vocabularies, with workers that die and claims that race for a key.
 ///
 /// It kills and drains gateways, cuts connections, restarts and fails over Redis, and reorders,
 /// repeats and delays writes. After a loss, agents reuse numbers and entry ids for other text.

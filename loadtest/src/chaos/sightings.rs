@@ -1,4 +1,4 @@
-//! Counts that show that erasures, restores and a full Redis really met what they are there to meet.
+//! Counts that show that the faults and the agents really met what they are there to meet.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,13 @@ const FAULTS_THAT_MUST_MEET: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sighting {
+    RunBeside,
+    Lane,
+    StopByWriter,
+    DeadWorker,
+    EndAmongOthers,
+    LosingClaim,
+    HiddenText,
     Erasure,
     ErasureWithPausedWorker,
     ErasureWhileFull,
@@ -25,7 +32,14 @@ pub enum Sighting {
 
 impl Sighting {
     /// Each with its line in the summary.
-    const ALL: [(Self, &str); 14] = [
+    const ALL: [(Self, &str); 21] = [
+        (Self::RunBeside, "runs beside judged"),
+        (Self::Lane, "lanes judged"),
+        (Self::StopByWriter, "stops of one writer"),
+        (Self::DeadWorker, "workers that died"),
+        (Self::EndAmongOthers, "ends while others ran"),
+        (Self::LosingClaim, "claims that lost a key"),
+        (Self::HiddenText, "stopped or losing texts"),
         (Self::Erasure, "sessions erased"),
         (Self::ErasureWithPausedWorker, "  with a paused worker"),
         (Self::ErasureWhileFull, "  while Redis was full"),

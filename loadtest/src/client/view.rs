@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Frame;
-use crate::transcript::{ASSISTANT, TOOL, USER};
+use crate::transcript::{ASSISTANT, TOOL, Turns, USER};
 
 #[derive(Default)]
 pub struct View {
@@ -101,7 +101,7 @@ impl View {
 
 /// What the nodes say, in the form of [`Transcript::text`](crate::transcript::Transcript::text).
 pub fn text_of<'a>(nodes: impl IntoIterator<Item = &'a Value>) -> String {
-    let mut text = String::new();
+    let (mut text, mut turns) = (String::new(), Turns::default());
     for node in nodes {
         let data = &node["data"];
         let (heading, parts) = match node["kind"].as_str() {
@@ -113,7 +113,9 @@ pub fn text_of<'a>(nodes: impl IntoIterator<Item = &'a Value>) -> String {
             }
             _ => continue,
         };
-        text.push_str(heading);
+        let location = &node["location"];
+        let turn = location["turn"].as_u64().filter(|_| heading != USER);
+        text.extend([heading, &turns.label(turn, location["lane"].as_str())]);
         text.extend(parts.into_iter().filter_map(Value::as_str));
     }
     text

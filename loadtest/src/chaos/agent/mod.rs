@@ -13,7 +13,7 @@ use super::{
     journal::Journal,
     marks::Mark,
     paused_worker::{PausedWorker, keeps_counts_apart},
-    script::Script,
+    script::{Ending, Script},
     shared_chat::SharedChat,
     sightings::{Sighting, Sightings},
 };
@@ -47,6 +47,8 @@ pub struct Agent {
     pub has_left_script: bool,
     /// Since the tally last took them.
     pub sightings: Sightings,
+    /// How many of the script's own have been counted.
+    sightings_counted: usize,
     mark: Mark,
     script: Box<dyn Script>,
     /// What the script has given so far. An entry's index here is its *place*.
@@ -90,6 +92,7 @@ impl Agent {
             journal: None,
             has_left_script: false,
             sightings: Sightings::default(),
+            sightings_counted: 0,
             mark,
             script,
             entries: Vec::new(),
@@ -111,6 +114,17 @@ impl Agent {
     /// What a view must show once every entry is written.
     pub fn text(&self) -> &str {
         self.script.text()
+    }
+
+    pub fn endings(&self) -> &[Ending] {
+        self.script.endings()
+    }
+
+    /// Call it when the log has been compared with the script, so that only what was judged counts.
+    pub fn count_judged(&mut self) {
+        let all = self.script.sightings();
+        all.iter().skip(self.sightings_counted).for_each(|it| self.sightings.add(*it, 1));
+        self.sightings_counted = all.len();
     }
 
     pub fn log_length(&self) -> usize {
@@ -214,13 +228,16 @@ impl Agent {
     fn forget_from(&mut self, place: usize) {
         self.entries.truncate(place);
         self.script.forget_from(place);
+        self.sightings_counted = self.sightings_counted.min(self.script.sightings().len());
     }
 
-    /// Whether the entry must be written before any later one. After an erasure, that goes for
-    /// those by which a gateway knows the new log from late entries.
+    /// Whether the entry must be written before any later one. That goes for a claim, whose place in
+    /// the stream decides a race. After an erasure, it also goes for those by which a gateway knows
+    /// the new log from late entries.
     fn holds_its_place(&self, place: usize) -> bool {
         let uses_seq = self.entries[place].author.is_none();
         self.ends_stretch(place)
+            || self.entries[place].is_claim()
             || (self.was_erased() && (place == 0 || (uses_seq && keeps_counts_apart(place))))
     }
 

@@ -1,6 +1,7 @@
 //! What must be true once the agents are at rest.
 
 mod announcements;
+mod endings;
 mod fresh;
 mod lists;
 mod logs;
@@ -14,7 +15,7 @@ use anyhow::Result;
 
 use self::fresh::Session;
 #[cfg(test)]
-pub use self::fresh::shown_text;
+pub use self::{endings::check_endings, fresh::shown_text};
 use super::world::World;
 
 /// Waits for every view and list to equal fresh folds of the logs, and for their changes to be
@@ -37,6 +38,8 @@ pub async fn everything(world: &mut World<'_>, patience: Duration) -> Result<Vec
         wrong.extend(announcements::missing(world, &sessions, deadline).await?);
         if wrong.is_empty() || !have_changed(world, &sessions).await? {
             wrong.extend(logs::settle(world, &sessions));
+            let agents = world.agents.iter_mut().chain(&mut world.retired).zip(&sessions);
+            agents.filter(|(_, it)| it.is_script).for_each(|(agent, _)| agent.count_judged());
             world.watches().for_each(|(_, watch)| watch.settle());
             world.settled = Instant::now();
             return Ok(wrong);
