@@ -3,6 +3,7 @@ import { Duplicates, type Verdict } from "./duplicates.js";
 import { erasureKey, namesWriter } from "./erasure.js";
 import { Failover } from "./failover.js";
 import { type Log, type Mark, type OpenLog, type Progress, Refusal } from "./log.js";
+import { SharedReads } from "./shared-reads.js";
 import { claimIn, endsRunOf, type Entry } from "./stops.js";
 
 type Fields = Record<string, string | undefined>;
@@ -58,7 +59,9 @@ export function redisLogs(options: RedisOptions): OpenLog {
   if (!streamKey.includes("<session>")) throw new TypeError("`streamKey` must contain <session>");
   const client = "xAdd" in redis ? redis : asNodeRedis(redis);
   const failover = new Failover(redis);
-  return (session, writer) => new RedisLog(client, failover, streamKey.replace("<session>", session), writer, options);
+  const reads = new SharedReads();
+  return (session, writer) =>
+    new RedisLog(client, failover, reads, streamKey.replace("<session>", session), writer, options);
 }
 
 class RedisLog implements Log {
@@ -75,6 +78,7 @@ class RedisLog implements Log {
   constructor(
     private readonly redis: NodeRedis,
     private readonly failover: Failover,
+    private readonly reads: SharedReads,
     private readonly key: string,
     private readonly writer: string,
     private readonly options: RedisOptions,
@@ -144,25 +148,23 @@ class RedisLog implements Log {
   /** Looks for a stop from `from` on, and for this writer's entries from the index `next` on. */
   private async read(from: Mark, next: number, written: number): Promise<Progress> {
     let [stopped, duplicate, firstFound] = [false, false, Infinity];
-    for await (const page of this.pages(from.id, "+")) {
-      for (const entry of page) {
-        if (entry.writer === this.writer) {
-          if (entry.index === 0 && firstFound > 0) duplicate = (await this.judge(entry)) === "duplicate";
-          firstFound = Math.min(firstFound, entry.index);
-          next += Number(entry.index === next);
-        } else if (from.index > 0 || firstFound < Infinity) {
-          // What came before this writer's first entry was meant for another.
-          stopped ||= duplicate || (await this.isStop(entry));
-        }
+    const entries = await this.reads.entriesFor(this.key, this.writer, from.id, (start) => this.pages(start, "+"));
+    for (const entry of entries) {
+      if (entry.writer === this.writer) {
+        if (entry.index === 0 && firstFound > 0) duplicate = (await this.judge(entry)) === "duplicate";
+        firstFound = Math.min(firstFound, entry.index);
+        next += Number(entry.index === next);
+      } else if (from.index > 0 || firstFound < Infinity) {
+        // What came before this writer's first entry was meant for another.
+        stopped ||= duplicate || (await this.isStop(entry));
       }
     }
     const isMissing = firstFound > from.index || next < written;
     return { next, stopped: stopped || duplicate, duplicate, erased: isMissing && (await this.isErased()) };
   }
 
+  /** Only a writer's first entry counts, since one with earlier entries may be a replaced worker ending its own run. */
   private async isStop(entry: Entry): Promise<boolean> {
-    // A writer with earlier entries may be a replaced worker that is ending its own run.
-    if (entry.index > 0) return false;
     const claim = claimIn(entry);
     if (!claim) return endsRunOf(this.writer, entry);
     return !claim.beside && !claim.within && (await this.judge(entry)) === "winner";

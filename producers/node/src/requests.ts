@@ -10,7 +10,10 @@ export function aiSdkRequest(body: { messages: readonly object[]; trigger?: stri
   const parts = records(last.parts);
   if (last.role === "user") {
     const content = parts.filter(({ type }) => type === "text" || type === "file");
-    return [...rewind(last.id), ...passedOver(messages.at(-2)), prompt(last.id, content)];
+    // The prompt before this one may have several answers, side by side.
+    const earlier = messages.slice(0, -1);
+    const answers = earlier.slice(earlier.findLastIndex(({ role }) => role === "user") + 1);
+    return [...rewind(last.id), ...answers.flatMap(passedOver), prompt(last.id, content)];
   }
   if (body.trigger === "regenerate-message") return rewind(body.messageId);
   // Earlier steps were complete before the model was last asked.
@@ -29,8 +32,8 @@ function subjectOf({ state, approval, toolCallId }: Fields): Subject[] {
  * A person who writes a prompt in place of an answer has moved on, so those questions no longer wait. That
  * includes one whose answer the client held back for the others. An answer that the log has still stands.
  */
-function passedOver(message?: Fields): object[] {
-  return records(message?.parts).flatMap(({ state, approval }) =>
+function passedOver(message: Fields): object[] {
+  return records(message.parts).flatMap(({ state, approval }) =>
     (state === "approval-requested" || state === "approval-responded") && isRecord(approval)
       ? [decided(approval.id, "cancelled")]
       : [],

@@ -14,6 +14,7 @@ from ._duplicates import Duplicates, Verdict
 from ._erasure import erasure_key, names_writer
 from ._failover import Failover
 from ._log import CALL_TIMEOUT, Log, Mark, Progress, Refusal
+from ._shared_reads import SharedReads
 from ._stops import Entry, claim_in, ends_run_of
 
 ENTRIES_PER_READ = 100
@@ -44,6 +45,7 @@ class RedisLogs:
     stream_key: str
     event_field: str
     expire: int | None
+    reads: SharedReads = field(default_factory=SharedReads)
     _batches: dict[str | None, Batch] = field(default_factory=dict)
     """One for each of a Cluster's nodes, so that a silent node holds up only its own runs."""
     _failover: Failover = field(init=False)
@@ -161,7 +163,7 @@ class RedisLog:
         return int(length)
 
     async def length_of(self, writer: str, since: str) -> int:
-        return sum([it.writer == writer async for page in self._pages(since, "+") for it in page])
+        return sum([it.writer == writer async for page in self._pages(since) for it in page])
 
     async def _first_and_length(self) -> tuple[str | None, int]:
         page, length = await self.logs.send(
@@ -174,24 +176,23 @@ class RedisLog:
     async def _read(self, since: Mark, expected: int, written: int) -> Progress:
         """Looks for a stop from `since` on, and for this writer's entries from `expected` on."""
         stopped, duplicate, first_found = False, False, math.inf
-        async for page in self._pages(since.id, "+"):
-            for entry in page:
-                if entry.writer == self.writer:
-                    if entry.number == 0 and first_found > 0:
-                        duplicate = await self._judge(entry) == "duplicate"
-                    first_found = min(first_found, entry.number)
-                    expected += entry.number == expected
-                # What came before this writer's first entry was meant for another.
-                elif since.number > 0 or first_found < math.inf:
-                    stopped = stopped or duplicate or await self._is_stop(entry)
+        for entry in await self.logs.reads.entries_for(
+            self.key, self.writer, since.id, self._pages
+        ):
+            if entry.writer == self.writer:
+                if entry.number == 0 and first_found > 0:
+                    duplicate = await self._judge(entry) == "duplicate"
+                first_found = min(first_found, entry.number)
+                expected += entry.number == expected
+            # What came before this writer's first entry was meant for another.
+            elif since.number > 0 or first_found < math.inf:
+                stopped = stopped or duplicate or await self._is_stop(entry)
         is_missing = first_found > since.number or expected < written
         erased = is_missing and await self._is_erased()
         return Progress(expected, stopped or duplicate, duplicate, erased)
 
     async def _is_stop(self, entry: Entry) -> bool:
-        # A writer with earlier entries may be a replaced worker that is ending its own run.
-        if entry.number > 0:
-            return False
+        """Only a writer's first entry counts: a later one may be a replaced worker's ending."""
         if not (claim := claim_in(entry)):
             return ends_run_of(self.writer, entry)
         return not claim.beside and not claim.within and await self._judge(entry) == "winner"
@@ -200,7 +201,7 @@ class RedisLog:
         claim = claim_in(entry)
         return await self.duplicates.judge(entry, claim.key) if claim and claim.key else "winner"
 
-    async def _pages(self, start: str, end: str) -> AsyncIterator[list[Entry]]:
+    async def _pages(self, start: str, end: str = "+") -> AsyncIterator[list[Entry]]:
         while len(page := await self._page(start, end)) == ENTRIES_PER_READ:
             yield page
             start = f"({page[-1].id}"

@@ -17,7 +17,9 @@ def ai_sdk_request(body: Event) -> list[Fields]:
     parts = records(last.get("parts"))
     if last.get("role") == "user":
         content = [part for part in parts if part.get("type") in ("text", "file")]
-        cancelled = passed_over(messages[-2]) if len(messages) > 1 else []
+        # The prompt before this one may have several answers, side by side.
+        answers = trailing(messages[:-1], lambda message: message.get("role") != "user")
+        cancelled = [event for answer in answers for event in passed_over(answer)]
         return [*rewind(last.get("id")), *cancelled, prompt(last.get("id"), content)]
     if request.get("trigger") == "regenerate-message":
         return rewind(request.get("messageId"))
