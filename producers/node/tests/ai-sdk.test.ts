@@ -2,44 +2,22 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { convertToModelMessages, generateId, readUIMessageStream, streamText, tool, type UIMessage } from "ai";
-import { MockLanguageModelV3 } from "ai/test";
+import { convertToModelMessages, generateId, readUIMessageStream, streamText, type UIMessage } from "ai";
+import type { MockLanguageModelV3 } from "ai/test";
 import { expect, test } from "vitest";
-import { z } from "zod";
-import { aiSdkRequest, type Producer } from "../src/index.js";
-import { startWorld } from "./support.js";
+import { aiSdkRequest, type Producer, type RunOptions } from "../src/index.js";
+import { approved, calls, modelOf, says, toolsOf, user, words } from "./model.js";
+import { startWorld, type World } from "./support.js";
 
-type Part = Record<string, unknown>;
+const tools = toolsOf(() => "Removed");
 
-const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
-const finish = (unified: string): Part => ({ type: "finish", finishReason: { unified }, usage });
-const words = (text: string): Part[] => [
-  { type: "text-start", id: "0" },
-  ...[...text].map((delta) => ({ type: "text-delta", id: "0", delta })),
-];
-const says = (text: string): Part[] => [...words(text), { type: "text-end", id: "0" }, finish("stop")];
-const user = (id: string, text: string): UIMessage => ({ id, role: "user", parts: [{ type: "text", text }] });
-
-/** A model that sends these parts. Unless they finish, it then waits to be aborted. */
-function modelOf(parts: Part[]): MockLanguageModelV3 {
-  return new MockLanguageModelV3({
-    doStream: ({ abortSignal }) => {
-      const stream = new ReadableStream({
-        start(controller) {
-          for (const part of parts) controller.enqueue(part);
-          if (parts.at(-1)?.type === "finish") controller.close();
-          else abortSignal?.addEventListener("abort", () => controller.error(abortSignal.reason));
-        },
-      });
-      return Promise.resolve({ stream });
-    },
-  });
+async function stopFromAnotherProcess({ redis }: World, ...writer: string[]): Promise<void> {
+  const program = join(import.meta.dirname, "stop.ts");
+  await promisify(execFile)(process.execPath, ["--import", "tsx", program, redis.url, "s", ...writer]);
 }
 
-const tools = { remove: tool({ inputSchema: z.object({}), needsApproval: true, execute: () => "Removed" }) };
-
 /** The backend. It gives the run's outcome, and the answer as the SDK's own client would hold it. */
-async function answer(producer: Producer, messages: UIMessage[], model: MockLanguageModelV3) {
+async function answer(producer: Producer, messages: UIMessage[], model: MockLanguageModelV3, options?: RunOptions) {
   let copy!: Parameters<typeof readUIMessageStream>[0]["stream"];
   const outcome = await producer.run(
     "s",
@@ -54,7 +32,7 @@ async function answer(producer: Producer, messages: UIMessage[], model: MockLang
       copy = streams[1];
       return streams[0];
     },
-    { request: aiSdkRequest({ messages }) },
+    { request: aiSdkRequest({ messages }), ...options },
   );
   let message!: UIMessage;
   for await (message of readUIMessageStream({ stream: copy }));
@@ -63,22 +41,15 @@ async function answer(producer: Producer, messages: UIMessage[], model: MockLang
 
 test("a prompt, an approval, a regenerate of the turn that waits, and an edit", async () => {
   const { producer, story } = await startWorld();
-  const call = (toolCallId: string) =>
-    modelOf([{ type: "tool-call", toolCallId, toolName: "remove", input: "{}" }, finish("tool-calls")]);
   const history = [user("u1", "Hi")];
   history.push((await answer(producer(), history, modelOf(says("Hello")))).message, user("u2", "Tidy"));
   const opening = "> Hi | Hello | [completed]";
 
-  await answer(producer(), history, call("c1"));
-  const { message } = await answer(producer(), history, call("c2"));
+  await answer(producer(), history, modelOf(calls("c1")));
+  const { message } = await answer(producer(), history, modelOf(calls("c2")));
   expect(await story()).toBe(`waiting: ${opening} | > Tidy | remove awaiting-approval | ? pending | [blocked]`);
 
-  const parts = message.parts.map((part) =>
-    "approval" in part
-      ? { ...part, state: "approval-responded", approval: { ...part.approval, approved: true } }
-      : part,
-  );
-  await answer(producer(), [...history, { ...message, parts } as UIMessage], modelOf(says("Done")));
+  await answer(producer(), [...history, approved(message)], modelOf(says("Done")));
   expect(await story()).toBe(
     `idle: ${opening} | > Tidy | remove completed | ? approved | [blocked] | Done | [completed]`,
   );
@@ -88,20 +59,60 @@ test("a prompt, an approval, a regenerate of the turn that waits, and an edit", 
 });
 
 test("a stop from another process aborts the model", async () => {
-  const { producer, redis, story } = await startWorld();
+  const world = await startWorld();
+  const { producer, story } = world;
   const model = modelOf(words("Once upon"));
   const answering = answer(producer(), [user("u1", "Hi")], model);
   await expect.poll(story).toBe("running: > Hi | Once upon (streaming)");
-  await promisify(execFile)(process.execPath, [
-    "--import",
-    "tsx",
-    join(import.meta.dirname, "stop.ts"),
-    redis.url,
-    "s",
-  ]);
+  await stopFromAnotherProcess(world);
   expect((await answering).outcome).toBe("aborted");
   expect(model.doStreamCalls[0]?.abortSignal?.aborted).toBe(true);
   expect(await story()).toBe("idle: > Hi | Once upon (interrupted) | [aborted]");
+});
+
+test.each(["node-redis", "gateway"] as const)(
+  "through %s, two models answer one prompt, and one is stopped from another process",
+  async (way) => {
+    const world = await startWorld();
+    const { producer, gateway, story } = world;
+    let goOn!: () => void;
+    const gate = new Promise<void>((resolve) => (goOn = resolve));
+    const [slow, fast] = [modelOf(words("Once upon")), modelOf(words("In brief"), gate)];
+    const first = answer(producer(way), [user("u1", "Hi")], slow, { beside: true, name: "slow" });
+    await expect.poll(story).toBe("running: > Hi | slow: Once upon (streaming)");
+    const second = answer(producer(way), [user("u1", "Hi")], fast, { beside: true, name: "fast" });
+    await expect.poll(story).toBe("running: > Hi | slow: Once upon (streaming) | fast: In brief (streaming)");
+
+    const run = (await gateway.view("s")).find(({ kind }) => kind === "run");
+    const { openTurns } = run?.data as { openTurns: { name?: string; writer?: string }[] };
+    await stopFromAnotherProcess(world, openTurns.find(({ name }) => name === "slow")!.writer!);
+    expect((await first).outcome).toBe("aborted");
+    expect([slow, fast].map((model) => model.doStreamCalls[0]?.abortSignal?.aborted)).toEqual([true, false]);
+    goOn();
+    expect((await second).outcome).toBe("completed");
+    expect(await story()).toBe(
+      "idle: > Hi | slow: Once upon (interrupted) | fast: In brief | slow: [aborted] | fast: [completed]",
+    );
+  },
+);
+
+test("two models stream at once as the lanes of one run, whose parts have the same ids", async () => {
+  const { producer, story } = await startWorld();
+  const texts = { a: "The first of two answers", b: "And this is the second" };
+  const outcome = await producer("node-redis", { mergeMs: 0 }).run(
+    "s",
+    ({ pipe, signal }) =>
+      Promise.all(
+        Object.entries(texts).map(([name, text]) =>
+          pipe(streamText({ model: modelOf(says(text)), prompt: "Hi", abortSignal: signal }).toUIMessageStream(), {
+            name,
+          }),
+        ),
+      ),
+    { request: aiSdkRequest({ messages: [user("u1", "Hi")] }) },
+  );
+  expect(outcome).toBe("completed");
+  expect((await story()).split(" | ").sort()).toEqual(["[completed]", `a: ${texts.a}`, `b: ${texts.b}`, "idle: > Hi"]);
 });
 
 test("an exception fails the run and reaches the caller, and viewers are told only what is allowed", async () => {

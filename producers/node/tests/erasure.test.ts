@@ -5,7 +5,7 @@ import { createClient } from "redis";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { listen } from "../../../clients/typescript/tests/support/ports.js";
 import { createProducer, type Producer, WriteError } from "../src/index.js";
-import { callsOf, delta, openRun, START, startWorld, untilChecked, WAYS, type World } from "./support.js";
+import { callsOf, delta, openRun, openStream, START, startWorld, untilChecked, WAYS, type World } from "./support.js";
 
 const PROMPT = { type: "user/message", data: { id: "u1", content: "Secret" } };
 
@@ -68,6 +68,19 @@ describe.each(WAYS)("through %s", (way) => {
     await run.write(delta(" late"));
     await expect.poll(() => run.signal.aborted).toBe(true);
     expect(await run.outcome).toBe("aborted");
+    await expectNoTrace(world);
+  });
+
+  test("an erasure aborts a run's lanes, and one that begins after it leaves no trace either", async () => {
+    const world = await startListedWorld();
+    const run = await openRun(world.producer(way), "s", { request: [PROMPT] });
+    const early = openStream(delta("Erased"));
+    const piped = run.pipe(early.stream, { name: "a" });
+    await expect.poll(world.story).toBe("running: > Secret | a: Erased (streaming)");
+    erase(world);
+    early.source.enqueue(delta(" late"));
+    await Promise.all([piped, run.pipe([delta("Later")])]);
+    expect([await run.outcome, early.isCancelled]).toEqual(["aborted", true]);
     await expectNoTrace(world);
   });
 

@@ -1,10 +1,11 @@
 """A session is erased while a worker writes to it."""
 
+import asyncio
 import json
 
 import httpx
 import pytest
-from conftest import PATIENCE, OpenRun, delta, eventually
+from conftest import PATIENCE, OpenRun, OpenStream, delta, eventually
 from redis.asyncio import Redis
 
 from foldgate import Producer, WriteError
@@ -50,6 +51,22 @@ async def test_a_worker_that_is_paused_across_an_erasure_aborts_and_leaves_no_tr
     await run.write(delta(" late"))
     await eventually(run.outcome.done)
     assert (await run.outcome, run.was_cancelled) == ("aborted", True)
+    await assert_no_trace(world)
+
+
+async def test_an_erasure_aborts_the_lanes_and_one_that_begins_later_leaves_no_trace(world, way):
+    early = OpenStream(delta("Erased"))
+
+    async def agent(_, pipe):
+        async with asyncio.TaskGroup() as lanes:
+            lanes.create_task(pipe(early, name="a"))
+            await world.until("running: > Secret | a: Erased (streaming)")
+            erase(world)
+            early.send(delta(" late"))
+            await pipe([delta("Later")])
+
+    assert await world.producer(way).run("s", agent, request=[PROMPT]) == "aborted"
+    assert early.is_closed
     await assert_no_trace(world)
 
 

@@ -191,6 +191,43 @@ async def test_langgraph_is_logged_without_raw_events_but_an_interrupt_keeps_its
     assert "RAW" in [event["type"] for event in world.logged()]
 
 
+@pytest.mark.parametrize("form", ["command", "resume"])
+async def test_langgraph_asks_twice_in_one_node_and_gets_both_answers(world, form):
+    def ask(_):
+        interrupt("First?")
+        interrupt("Second?")
+
+    agent = graph_of(says("Done"), ask)
+
+    def run(body):
+        return world.producer().run("s", agent.clone().run(body), request=ag_ui_request(body))
+
+    await run(request_of(HI))
+    for _ in range(2):
+        [pending] = agent.graph.get_state({"configurable": {"thread_id": "s"}}).interrupts
+        answer = {"interruptId": pending.id, "status": "resolved", "payload": "Yes"}
+        if form == "command":
+            assert (
+                await run(request_of(HI, forwardedProps={"command": {"resume": 1}})) == "completed"
+            )
+        else:
+            assert await run(request_of(HI, resume=[answer])) == "completed"
+            assert await run(request_of(HI, resume=[answer])) == "duplicate"
+    assert world.story().endswith("Done | [completed]")
+
+
+async def test_pydantic_ai_and_langgraph_stream_at_once_as_lanes(world):
+    def agent(_, pipe):
+        pydantic = AGUIAdapter(pydantic_agent(says("One answer")), request_of(HI)).run_stream()
+        graph = graph_of(says("Another")).run(request_of(HI))
+        return asyncio.gather(pipe(pydantic, name="a"), pipe(graph, name="b"))
+
+    outcome = await world.producer(merge=0).run("s", agent, request=ag_ui_request(request_of(HI)))
+    assert outcome == "completed"
+    rows = sorted(world.story().split(" | "))
+    assert rows == ["[completed]", "a: One answer", "b: Another", "idle: > Hi"]
+
+
 async def test_a_null_in_a_models_patch_stays_a_value(world):
     patch = [{"op": "replace", "path": "/x", "value": None}]
     events = StateSnapshotEvent(snapshot={"x": 1}), StateDeltaEvent(delta=patch)
