@@ -1,6 +1,5 @@
 //! Anthropic's Messages API. One message is one response.
 
-mod arguments;
 mod overlap;
 mod results;
 mod stream;

@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    arguments::without_repeats,
     results::settle_hosted,
     wire::{Change, ContentBlock, Event, Kind, Message},
 };
 use crate::{
-    event::{Attachment, Body, RowId, Streamed, TurnOutcome, Usage, Write},
+    event::{Attachment, Body, RowId, TurnOutcome, Usage, Write},
     ledger::{Ending, Ledger},
     vocabularies::{
+        arguments::Arguments,
         blocks::{Block, Blocks, Sources},
         content::{mark, source},
         json::count,
@@ -61,7 +61,7 @@ enum Open {
     Call {
         row: RowId,
         input: Option<String>,
-        joined: Streamed,
+        streamed: Arguments,
     },
     Compaction {
         id: String,
@@ -181,13 +181,13 @@ impl Stream {
                         open.write(Write::Replace(text), ledger);
                     }
                 }
-                (Open::Call { row, input, joined }, _, Some(whole))
+                (Open::Call { row, input, streamed }, _, Some(whole))
                     if ledger.row(*row).map(|row| &*row.id) == block.id.as_deref() =>
                 {
                     ledger.write_arguments(*row, None, Write::Replace(&whole.text));
                     // Its result or its approval may come before its block stops.
                     ledger.dispatch(*row);
-                    (*input, *joined) = Default::default();
+                    (*input, *streamed) = Default::default();
                 }
                 _ => continue,
             }
@@ -236,7 +236,7 @@ impl Stream {
                 return Some(Open::Call {
                     row,
                     input: Some(input.into()),
-                    joined: Streamed::default(),
+                    streamed: Arguments::default(),
                 });
             }
             kind if kind.ends_with("_tool_result") => settle_hosted(block, ledger),
@@ -278,12 +278,11 @@ impl Stream {
                 self.has_calls = true;
                 let row = self.open_call(None, None, ledger);
                 self.open
-                    .insert(index, Open::Call { row, input: None, joined: Streamed::default() });
+                    .insert(index, Open::Call { row, input: None, streamed: Arguments::default() });
             }
-            if let Some(Open::Call { row, input, joined }) = self.open.get_mut(&index) {
+            if let Some(Open::Call { row, input, streamed }) = self.open.get_mut(&index) {
                 *input = None;
-                joined.write(Write::Append(delta));
-                ledger.write_arguments(*row, None, Write::Append(delta));
+                ledger.write_arguments(*row, None, streamed.add(delta));
             }
         } else if let Some(citation) = &change.citation {
             self.cite(citation, ledger);
@@ -340,8 +339,8 @@ impl Stream {
 }
 
 fn close(open: Option<Open>, ledger: &mut Ledger<'_>) {
-    if let Some(Open::Call { row, input, joined }) = open {
-        if let Some(input) = input.as_deref().or_else(|| without_repeats(joined.as_str())) {
+    if let Some(Open::Call { row, input, mut streamed }) = open {
+        if let Some(input) = input.as_deref().or_else(|| streamed.finish()) {
             ledger.write_arguments(row, None, Write::Replace(input));
         }
         ledger.dispatch(row);
