@@ -35,10 +35,11 @@ describe.each(["node-redis", "gateway"] as const)("through %s", (way) => {
     const { world, run } = await startRun(way);
     for (const result of RESULTS) await (who === "others" ? world.producer().append("s", result) : run.write(result));
     await untilMoved(world);
-    // The results follow once the run has gone on past them.
+    // The results follow once the run has gone on past them. If they came slowly, a move may take only the first few,
+    // and leave too little for another.
     const goOn = () =>
       run.write(delta(" on")).then(() => Number(world.redis.cli("MEMORY", "USAGE", KEY, "SAMPLES", "0")));
-    await expect.poll(goOn, { interval: 200, timeout: 90_000 }).toBeLessThan(10_000_000);
+    await expect.poll(goOn, { interval: 200, timeout: 90_000 }).toBeLessThan(18_000_000);
     run.finish();
     expect(await run.outcome).toBe("completed");
     expect(await world.story()).toMatch(/^idle: > Old \| Working[^!]* on[^!]*\[completed\]$/);

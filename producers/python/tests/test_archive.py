@@ -51,10 +51,11 @@ async def test_a_run_completes_when_large_results_move_its_log(world, run, who):
     for result in RESULTS:
         await (others.append("s", result) if who == "others" else run.write(result))
     await until_moved(world)
-    # The results follow once the run has gone on past them.
+    # The results follow once the run has gone on past them. If they came slowly, a move may take
+    # only the first few, and leave too little for another.
     while True:
         await run.write(delta(" on"))
-        if world.redis.memory_usage(KEY, samples=0) < 10_000_000:
+        if world.redis.memory_usage(KEY, samples=0) < 18_000_000:
             break
         await asyncio.sleep(0.2)
     assert await run.finish() == "completed"
