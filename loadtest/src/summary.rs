@@ -14,7 +14,11 @@ const FURTHEST_AHEAD: Duration = Duration::from_secs(60);
 pub fn check(node: &Value, fold: &Fold, is_quiet: bool) -> Result<()> {
     let (outline, data) = (fold.outline(), &node["data"]);
     let updated_at = match outline.updated {
-        Some(Origin::Stream(millis, _)) if is_a_time(millis) => json!(millis),
+        Some(Origin::Stream(millis, _) | Origin::Detailed { id: (millis, _), .. })
+            if is_a_time(millis) =>
+        {
+            json!(millis)
+        }
         // It is then the time when the indexer first saw the entry, which only the indexer knows.
         _ => json!(data["updatedAt"].as_u64().filter(|millis| is_a_time(*millis))),
     };

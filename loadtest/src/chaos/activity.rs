@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result};
-use foldgate_projection::{Fold, Origin, event::RunState};
+use foldgate_projection::{Fold, event::RunState};
 use redis::aio::MultiplexedConnection;
 
 use super::entry::{LogEntry, StreamId, fold_of};
@@ -110,15 +110,12 @@ impl Record {
 
 fn changes(fold: &Fold) -> impl Iterator<Item = Change> {
     fold.milestones().map(|milestone| {
-        let Origin::Stream(millis, counter) = milestone.origin else {
-            unreachable!("the log was read from a stream")
-        };
         let name = match milestone.state {
             RunState::Waiting => "waiting",
             RunState::Failed => "failed",
             _ => "finished",
         };
-        (name.into(), StreamId(millis, counter))
+        (name.into(), StreamId::of(milestone.origin))
     })
 }
 

@@ -10,6 +10,17 @@ use serde::Deserialize;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StreamId(pub u64, pub u64);
 
+impl StreamId {
+    pub fn of(origin: Origin) -> Self {
+        match origin {
+            Origin::Stream(millis, counter) | Origin::Detailed { id: (millis, counter), .. } => {
+                Self(millis, counter)
+            }
+            _ => unreachable!("the log was read from a stream"),
+        }
+    }
+}
+
 impl FromStr for StreamId {
     type Err = anyhow::Error;
 
@@ -77,9 +88,9 @@ impl LogEntry {
         Ok(Self::new(author, event.clone()))
     }
 
-    pub fn push_to(&self, fold: &mut Fold, id: StreamId) {
+    pub fn push_to(&self, fold: &mut Fold, origin: Origin) {
         let index = self.author.as_ref().map(|(_, index)| index.to_string());
-        let mut entry = Entry::new(Origin::Stream(id.0, id.1), Some(self.event.as_bytes()));
+        let mut entry = Entry::new(origin, Some(self.event.as_bytes()));
         entry.writer = self.writer().map(str::as_bytes);
         entry.index = index.as_deref().map(str::as_bytes);
         entry.seam = self.seam.map(|seam| match seam {
@@ -94,7 +105,16 @@ impl LogEntry {
 /// A fold of the whole log, which waits for no hole.
 pub fn fold_of(session: &str, log: &[(StreamId, LogEntry)]) -> Fold {
     let mut fold = Fold::new(session, Registry::built_in(), Limits::default());
-    log.iter().for_each(|(id, entry)| entry.push_to(&mut fold, *id));
+    let mut era = 0;
+    for (StreamId(millis, counter), entry) in log {
+        // A claim's key counts only until the next seam.
+        era += u32::from(entry.seam.is_some());
+        let origin = match era {
+            0 => Origin::Stream(*millis, *counter),
+            _ => Origin::Detailed { era, id: (*millis, *counter), imported: None },
+        };
+        entry.push_to(&mut fold, origin);
+    }
     fold.skip_holes(u64::MAX);
     fold
 }

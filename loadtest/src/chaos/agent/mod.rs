@@ -289,11 +289,11 @@ impl Agent {
 
 #[cfg(test)]
 mod tests {
-    use foldgate_projection::{Fold, Limits, Registry};
+    use foldgate_projection::{Fold, Limits, Origin, Registry};
     use redis::Arg;
 
     use super::*;
-    use crate::chaos::{entry::StreamId, judge::shown_text};
+    use crate::chaos::judge::shown_text;
 
     fn written_by(pipeline: &Pipeline) -> impl Iterator<Item = LogEntry> {
         pipeline.cmd_iter().map(|command| {
@@ -327,7 +327,7 @@ mod tests {
             let mut fold = Fold::new("s", Registry::built_in(), Limits::default());
             let mut has_waited = false;
             for (counter, entry) in (1..).zip(written_by(&pipeline)) {
-                entry.push_to(&mut fold, StreamId(1, counter));
+                entry.push_to(&mut fold, Origin::Stream(1, counter));
                 has_waited |= fold.waiting_since().is_some();
                 assert!(agent.history.holds(fold.position() as usize, &shown_text(&fold)));
             }

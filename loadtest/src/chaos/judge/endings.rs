@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-use foldgate_projection::{Fold, Origin, event::RunState};
+use foldgate_projection::{Fold, event::RunState};
 
 use crate::chaos::{
     entry::{LogEntry, StreamId},
@@ -16,8 +16,7 @@ pub fn check_endings(endings: &[Ending], log: &[(StreamId, LogEntry)], fold: &Fo
     let halts = fold.milestones().filter(|milestone| milestone.state != RunState::Waiting);
     let mut found: Vec<_> = halts
         .filter_map(|milestone| {
-            let Origin::Stream(millis, counter) = milestone.origin else { return None };
-            let entry = entries.get(&StreamId(millis, counter))?;
+            let entry = entries.get(&StreamId::of(milestone.origin))?;
             Some(Ending::by(entry, milestone.state == RunState::Failed))
         })
         .collect();

@@ -1,4 +1,4 @@
-use foldgate_projection::{Fold, Limits, Registry};
+use foldgate_projection::{Fold, Limits, Origin, Registry};
 
 use super::*;
 use crate::chaos::{
@@ -25,7 +25,7 @@ fn the_known_text_is_what_a_fold_shows_at_every_position() {
                 assert_ne!(lose_tail(), lose_tail());
             }
             let entry = chat.next_entry();
-            entry.push_to(&mut fold, StreamId(1, 0));
+            entry.push_to(&mut fold, Origin::Stream(1, 0));
             assert_eq!(shown_text(&fold), chat.text(), "seed {seed}, after {}", entry.event);
         }
     }
