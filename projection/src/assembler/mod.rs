@@ -52,7 +52,6 @@ pub use self::{
 use crate::{
     conversation::{Order, RunId},
     event::{Body, Event, RowId},
-    node::Location,
     run::Runs,
     selection::Target,
 };
@@ -153,7 +152,8 @@ impl<W: Watcher> Assembler<W> {
         definition: usize,
         matched: Match<'_>,
         event: &Event<'_>,
-        runs: &Runs, order: &mut Order,
+        runs: &Runs,
+        order: &mut Order,
     ) {
         let store = &self.store;
         let row = event.row.filter(|_| store.kinds.all()[definition].shows_rows);
@@ -179,8 +179,9 @@ impl<W: Watcher> Assembler<W> {
                     Body::TurnEnd { .. } | Body::LaneEnd { .. } | Body::StepEnd
                 );
                 let slots = store.indexes[definition].unfinished.iter().copied();
-                let slots: Vec<_> =
-                    slots.filter(|slot| !is_ending || ends_with(store.slots[*slot].run, runs)).collect();
+                let slots: Vec<_> = slots
+                    .filter(|slot| !is_ending || ends_with(store.slots[*slot].run, runs))
+                    .collect();
                 return slots.into_iter().for_each(|slot| self.update(slot, event));
             }
             Match::Remove(id) => return find(id).into_iter().for_each(|slot| self.remove(slot)),
@@ -213,7 +214,8 @@ impl<W: Watcher> Assembler<W> {
         id: &str,
         row: Option<RowId>,
         event: &Event<'_>,
-        runs: &Runs, order: &mut Order,
+        runs: &Runs,
+        order: &mut Order,
     ) -> SlotId {
         let erased = self.store.kinds.definition(definition);
         let (target, publication) = (erased.target(), erased.publication(event));
@@ -227,16 +229,18 @@ impl<W: Watcher> Assembler<W> {
             reuse: earlier.map_or(0, |earlier| self.store.slots[*earlier].reuse + 1),
             owner: match row {
                 Some(row) => Owner::Row(row),
-                None if is_chat && !event.is_flaw() => Owner::Conversation { turn: event.turn_id },
+                None if is_chat && !event.is_flaw() => {
+                    Owner::Conversation { turn: event.turn_id.unwrap_or(0) }
+                }
                 None => Owner::Session,
             },
             message: event.message_id.filter(|_| is_chat).map(Into::into),
-            location: Location {
-                turn: event.turn,
-                step: event.step,
-                subagent: event.subagent.map(Into::into),
-                lane: event.lane.map(Into::into),
-            },
+            turn: event.turn,
+            step: event.step,
+            names: event
+                .subagent
+                .or(event.lane)
+                .map(|_| [event.subagent, event.lane].map(|it| it.map(Into::into)).into()),
             run: runs.current.id,
             anchor: if is_chat { order.push(row) } else { order.next() },
             born: revision,

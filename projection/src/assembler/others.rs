@@ -26,11 +26,11 @@ impl Others for Store {
         step: Option<Option<u64>>,
     ) -> Vec<Value> {
         let Some(position) = self.kinds.position(kind) else { return Vec::new() };
-        let location = |id: &SlotId| &self.slots[*id].location;
+        let slot = |id: &SlotId| &self.slots[*id];
         let recent = self.indexes[position].all.iter().rev().take_while(|id| **id >= first);
         let here = recent
-            .filter(|id| location(id).turn.zip(turn).is_none_or(|(its, turn)| its == turn))
-            .take_while(|id| step.is_none_or(|step| location(id).step == step));
+            .filter(|id| slot(id).turn.zip(turn).is_none_or(|(its, turn)| its == turn))
+            .take_while(|id| step.is_none_or(|step| slot(id).step == step));
         let data =
             here.filter_map(|id| self.definition(*id).location_data(self.states[*id].as_ref()?));
         let mut data: Vec<_> = data.collect();

@@ -6,8 +6,10 @@ use super::{
     slot::{Owner, Slot},
 };
 use crate::{
-    conversation::Order, ledger::{Amendment, Sink}, run::Runs,
+    conversation::Order,
     event::Event,
+    ledger::{Amendment, Sink},
+    run::Runs,
     selection::Target,
 };
 

@@ -1,5 +1,6 @@
 //! All that is known of a context apart from its state.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::{conversation::RunId, event::RowId, node::Location, selection::Target};
@@ -12,13 +13,16 @@ pub(crate) type SlotId = usize;
 pub(crate) struct Slot {
     pub definition: usize,
     pub target: Target,
-    pub id: Box<str>,
+    pub id: CompactString,
     /// How many earlier contexts of the definition had this id.
     pub reuse: u32,
     pub owner: Owner,
     /// The `messageId` of its node.
     pub message: Option<Box<str>>,
-    pub location: Location,
+    pub turn: Option<u64>,
+    pub step: Option<u64>,
+    /// Its subagent and its lane. Few have either.
+    pub names: Option<Box<[Option<String>; 2]>>,
     /// The run that it began in.
     pub run: RunId,
     pub anchor: u64,
@@ -28,14 +32,21 @@ pub(crate) struct Slot {
     pub moved: u64,
 }
 
+impl Slot {
+    pub fn location(&self) -> Location {
+        let [subagent, lane] = self.names.as_deref().cloned().unwrap_or_default();
+        Location { turn: self.turn, step: self.step, subagent, lane }
+    }
+}
+
 /// What a context belongs to, and so what removes it when the conversation is edited.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Owner {
     /// It shows this row of the ledger, which retracts it.
     Row(RowId),
     /// It is another chat node, such as a plan or a plugin's. It goes with its place in the chat,
-    /// with its message, or with the turn that it began in.
-    Conversation { turn: Option<u64> },
+    /// with its message, or with the turn that it began in, if that is not 0.
+    Conversation { turn: u64 },
     /// It is a notice about the log, or is outside the chat. It stays.
     Session,
 }

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use serde_json::{json, value::RawValue};
 
@@ -28,7 +29,7 @@ use crate::{
 /// The contexts of one definition.
 #[derive(Default)]
 pub(crate) struct Index {
-    pub latest: HashMap<Box<str>, SlotId>,
+    pub latest: HashMap<CompactString, SlotId>,
     pub unfinished: BTreeSet<SlotId>,
     pub all: Vec<SlotId>,
 }
@@ -85,8 +86,9 @@ impl Store {
                 self.by_row[row] = Some(id);
             }
             Owner::Conversation { turn } => {
-                turn.into_iter()
-                    .for_each(|turn| self.others_by_turn.entry(turn).or_default().push(id));
+                if turn > 0 {
+                    self.others_by_turn.entry(turn).or_default().push(id);
+                }
                 if let Some(message) = &slot.message {
                     self.others_by_message.entry(message.clone()).or_default().push(id);
                 }
@@ -154,7 +156,7 @@ impl Store {
             message_id: slot.message.as_deref().map(Into::into),
             target: slot.target,
             anchor_seq: slot.anchor,
-            location: slot.location.clone(),
+            location: slot.location(),
             visibility: view.visibility,
             label: view.label,
             truncated: lens.truncated,
@@ -201,7 +203,8 @@ impl Store {
     pub fn find(&self, key: &str, targets: Targets) -> Option<SlotId> {
         let (kind, name, reuse) = keys::parse(key)?;
         let index = &self.indexes[self.kinds.position(&kind)?];
-        let latest = if let Name::Id(id) = &name { Some(index.latest.get(&**id)?) } else { None };
+        let latest =
+            if let Name::Id(id) = &name { Some(index.latest.get(id.as_str())?) } else { None };
         let is_it =
             |id: &&SlotId| self.slots[**id].reuse == reuse && name.stands_for(&self.slots[**id].id);
         let found = latest.into_iter().chain(index.all.iter().rev()).find(is_it);

@@ -1,5 +1,6 @@
 //! The ids of what writes rows, and the way from a producer's ids to rows.
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
@@ -29,7 +30,7 @@ impl RunId {
 
 /// Rows by an id that a producer may use more than once, oldest first.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Index(HashMap<Box<str>, SmallVec<[RowId; 2]>>);
+pub(crate) struct Index(HashMap<CompactString, SmallVec<[RowId; 2]>>);
 
 impl Index {
     pub fn get(&self, id: &str) -> &[RowId] {

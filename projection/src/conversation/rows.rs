@@ -1,5 +1,6 @@
 //! The rows of the conversation, and which of them make up each message.
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -17,7 +18,7 @@ use crate::event::{Item, RowId};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Row {
     /// The `id` of its node.
-    pub id: Box<str>,
+    pub id: CompactString,
     pub message: Option<Box<str>>,
     pub subagent: Option<Box<str>>,
     /// The vocabulary that wrote it.
@@ -34,7 +35,7 @@ pub(crate) struct Row {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Kind {
-    Input(Input),
+    Input(Box<Input>),
     Reply(Reply),
     Call(Box<Call>),
     Approval(Approval),

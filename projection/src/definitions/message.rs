@@ -1,5 +1,6 @@
 //! The history as the model sees it, with compaction applied.
 
+use compact_str::CompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,7 +28,7 @@ pub(super) struct MessageData {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Stored {
-    role: String,
+    role: CompactString,
     /// As JSON text, which takes a fraction of a `Value`'s memory in a target that few watch.
     content: Box<str>,
     call_id: Option<String>,
@@ -107,7 +108,7 @@ impl Definition for ModelMessage {
             _ => state.call_id.is_none() || !lens.hides(Part::ToolResults),
         });
         let tool_call_id = state.call_id.clone().filter(|_| state.role == "tool");
-        Some(View::new(MessageData { role: state.role.clone(), content, tool_call_id }))
+        Some(View::new(MessageData { role: state.role.to_string(), content, tool_call_id }))
     }
 }
 

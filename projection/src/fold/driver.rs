@@ -54,7 +54,7 @@ impl Fold {
     /// be a JSON Patch with `copy`, one at a [`Seam`], and any entry while others wait behind a hole.
     /// One token can take longer: a chunk that ends the message before it, which is then rendered.
     pub fn try_push(&mut self, entry: Entry<'_>) -> Result<Option<Fault>, Heavy> {
-        self.state.try_push(entry, &self.registry.decoder)
+        self.state.try_push(&entry, &self.registry.decoder)
     }
 
     /// Whether any rendering of the fold is sure to be short. It goes by a count of all that has been

@@ -13,16 +13,17 @@ use crate::{
         gap_buffer::{Capacity, Content, Held, Ticket, Verdict},
         numbering::{Arrival, Number, NumberRange},
     },
+    ledger::LogPlace,
     seam::Seam,
     view::{Heavy, ViewState},
-    vocabularies::{Bad, Decoder, Line, Place, Reading, Translated},
+    vocabularies::{Bad, Decoder, Line, Reading, Translated},
 };
 
 /// The number in an entry's fields, with the name of its writer.
 type Field<'a> = Result<Option<(Option<&'a str>, u64)>, Fault>;
 
 impl FoldState {
-    pub fn push(&mut self, entry: Entry<'_>, decoder: &Decoder) -> Option<Fault> {
+    pub fn push(&mut self, entry: &Entry<'_>, decoder: &Decoder) -> Option<Fault> {
         if let Some(seam) = entry.seam {
             self.bookkeeping.numbering.cross(seam);
             self.queue(entry, Content::Seam(seam));
@@ -33,14 +34,14 @@ impl FoldState {
         }
         let (field, limits, mut fault) = (entry.number(), self.limits, None);
         decoder.read(entry.event, &limits, &mut |reading| {
-            fault = self.take(&entry, &field, reading, decoder);
+            fault = self.take(entry, &field, reading, decoder);
         });
         fault
     }
 
     pub fn try_push(
         &mut self,
-        entry: Entry<'_>,
+        entry: &Entry<'_>,
         decoder: &Decoder,
     ) -> Result<Option<Fault>, Heavy> {
         let is_large = entry.event.is_some_and(|event| event.len() > LIGHT_ENTRY_BYTES);
@@ -55,13 +56,13 @@ impl FoldState {
                 _ => self.is_small(),
             };
             if is_light {
-                outcome = Ok(self.take(&entry, &field, reading, decoder));
+                outcome = Ok(self.take(entry, &field, reading, decoder));
             }
         });
         outcome
     }
 
-    fn take_copied_seam(&mut self, entry: Entry<'_>, seam: Seam) {
+    fn take_copied_seam(&mut self, entry: &Entry<'_>, seam: Seam) {
         let books = &mut self.bookkeeping;
         // An append that is retried must not show the notice twice.
         let is_repeat = |(writer, number)| number < books.numbering.next_of(writer);
@@ -88,7 +89,7 @@ impl FoldState {
         if let (Reading::Members(members), false) = (reading, has_field) {
             let faults = members.iter().map(|member| {
                 let event = Some(member.as_bytes());
-                self.push(Entry { event, seam: None, copied_seam: None, ..*entry }, decoder)
+                self.push(&Entry { event, seam: None, copied_seam: None, ..*entry }, decoder)
             });
             return faults.fold(None, Option::or);
         }
@@ -116,7 +117,7 @@ impl FoldState {
                 number.may_count_from_one && !self.bookkeeping.numbering.has_seq_zero();
         }
         let reading = unusable.as_ref().map_or(reading, Reading::Bad);
-        self.admit(*entry, number, reading);
+        self.admit(entry, number, reading);
         if let Reading::Bad(bad) = reading { Some(bad.fault.clone()) } else { None }
     }
 
@@ -144,7 +145,7 @@ impl FoldState {
         number
     }
 
-    fn admit(&mut self, entry: Entry<'_>, number: Option<Number>, reading: Reading<'_>) {
+    fn admit(&mut self, entry: &Entry<'_>, number: Option<Number>, reading: Reading<'_>) {
         let Some(range) = self.place(entry, number, reading) else { return self.fold_ready() };
         let ticket = Ticket { origin: entry.origin, range, number, received: entry.received };
         let held = || Held {
@@ -170,7 +171,7 @@ impl FoldState {
     /// The entry's range, unless its number has come before.
     fn place(
         &mut self,
-        entry: Entry<'_>,
+        entry: &Entry<'_>,
         number: Option<Number>,
         reading: Reading<'_>,
     ) -> Option<NumberRange> {
@@ -194,7 +195,7 @@ impl FoldState {
     }
 
     /// News of an entry waits behind a hole as the entry would, so that its notice has one place.
-    fn queue(&mut self, Entry { origin, received, .. }: Entry<'_>, content: Content) {
+    fn queue(&mut self, &Entry { origin, received, .. }: &Entry<'_>, content: Content) {
         let range = self.bookkeeping.numbering.next_range();
         let ticket = Ticket { origin, range, number: None, received };
         self.bookkeeping.gap_buffer.hold(Held { ticket, content });
@@ -309,7 +310,7 @@ impl FoldState {
         let has_extensions = assembler.store.kinds.has_extensions();
         let mut weighing = Weighing { sink: assembler, seen: Seen::Nothing, has_prompt: false };
         let names = &self.bookkeeping.numbering;
-        let place = Place { origin, position: *position, seq, writer, names };
+        let place = LogPlace { origin, position: *position, seq, writer, names };
         let translated = self.translator.translate(line, &place, &mut weighing);
         self.bookkeeping.weight.add(line.text, weighing.seen);
         // The first token of a prompt that streams is all that is seen of its start.

@@ -51,7 +51,7 @@ impl Fold {
 
     /// Takes the log's next entry. If it is bad, the fold shows a notice and goes on.
     pub fn push(&mut self, entry: Entry<'_>) -> Option<Fault> {
-        self.state.push(entry, &self.registry.decoder)
+        self.state.push(&entry, &self.registry.decoder)
     }
 
     /// When the entry just past the first open hole was received.

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    conversation::Order, ledger::{Amendment, Sink}, run::Runs,
+    conversation::Order,
     event::{Body, Event, Write},
+    ledger::{Amendment, Sink},
+    run::Runs,
     view::size::{PER_VALUE, SHORT},
 };
 

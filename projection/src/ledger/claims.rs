@@ -24,8 +24,8 @@ pub(crate) struct Claim<'a> {
 impl Ledger<'_> {
     /// Takes `run/claim`: a run is now the current writer's, until its `run/end`.
     pub(crate) fn claim(&mut self, claim: &Claim<'_>) {
-        let (writer, origin) = (self.entry.writer, self.entry.origin);
-        if claim.key.zip(origin).is_some_and(|(key, at)| self.runs.keys.is_taken(key, writer, at)) {
+        let (writer, origin) = (self.entry.writer, self.log.origin);
+        if claim.key.is_some_and(|key| self.runs.keys.is_taken(key, writer, origin)) {
             self.entry.is_duplicate = true;
             return writer.into_iter().for_each(|it| self.runs.writer(it).is_duplicate = true);
         }
@@ -36,7 +36,7 @@ impl Ledger<'_> {
             return;
         }
         // A lane needs some name, or its rows could not be told from those of the next.
-        let name = claim.name.or(claim.within.and(self.names.name(writer)));
+        let name = claim.name.or(claim.within.and(self.log.names.name(writer)));
         let next_row = self.next_row();
         let run = &mut self.runs.current;
         (run.claimant, run.writer, run.name) = (writer, writer, name.map(Into::into));
@@ -82,7 +82,7 @@ impl Ledger<'_> {
 
     /// The run that a lane of this writer's belongs to, unless that has been stopped or replaced.
     fn run_for_lane(&mut self, name: &str) -> Option<RunId> {
-        let Some(writer) = self.names.id(name) else { return Some(RunId::MAIN) };
+        let Some(writer) = self.log.names.id(name) else { return Some(RunId::MAIN) };
         let standing = *self.runs.writer(writer);
         if standing.is_called_off || standing.is_duplicate {
             return None;
@@ -95,7 +95,7 @@ impl Ledger<'_> {
     /// A `run/end` for the run of this writer or turn or, with neither, for every run that is open,
     /// or claimed and about to be.
     pub(crate) fn end_runs(&mut self, ending: Ending, writer: Option<&str>, turn: Option<u64>) {
-        let writer = writer.map(|name| self.names.id(name));
+        let writer = writer.map(|name| self.log.names.id(name));
         let is_chosen = |run: &Run| {
             let is_whose =
                 writer.map_or(run.parent.is_none(), |it| it.is_some() && run.writer == it);

@@ -52,7 +52,7 @@ impl Ledger<'_> {
             .first()
             .and_then(|first| Some((self.row(first.row)?.id.clone(), first.stands_for)));
         let (id, stands_for) =
-            first.unwrap_or_else(|| (self.position().to_string().into(), self.entry.seq));
+            first.unwrap_or_else(|| (self.position().to_string().into(), self.log.seq));
 
         let is_owned = entry.owner.is_some() && entry.replaces.is_none();
         let covered = Covered { places: places.clone(), is_owned };
@@ -63,7 +63,7 @@ impl Ledger<'_> {
         if let Some(owner) = entry.owner {
             self.conversation.rows.depend(row, owner);
         }
-        self.conversation.history.0.splice(span, [Place { row, seq: self.entry.seq, stands_for }]);
+        self.conversation.history.0.splice(span, [Place { row, seq: self.log.seq, stands_for }]);
         for (index, place) in places.iter().enumerate() {
             self.cover(place.row, true);
             // To a definition that goes by ids, the first is replaced in place and the rest go.

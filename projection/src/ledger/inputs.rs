@@ -156,7 +156,7 @@ impl Ledger<'_> {
             queued: must_wait || (is_live && self.is_turn_open() && self.run().has_output()),
         };
         let id = prompt.id.map_or_else(|| self.position().to_string(), Into::into);
-        let row = self.add(&id, prompt.id, Kind::Input(input));
+        let row = self.add(&id, prompt.id, Kind::Input(input.into()));
         if let Some(row) = self.conversation.rows.get_mut(row).filter(|_| must_wait) {
             (row.turn, row.exchange) = (0, self.conversation.exchange);
         }
@@ -202,7 +202,7 @@ impl Ledger<'_> {
 
     fn held_prompt(&self, id: &str) -> Option<(RowId, &Input)> {
         self.all_rows_of(id).rev().find_map(|(row, held)| match &held.kind {
-            Kind::Input(input) if !input.injected => Some((row, input)),
+            Kind::Input(input) if !input.injected => Some((row, &**input)),
             _ => None,
         })
     }

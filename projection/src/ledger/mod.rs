@@ -30,7 +30,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::overlaps::{OpenRow, ResponseStart};
 pub use self::{approvals::Question, ending::Ending};
 pub(crate) use self::{
-    claims::Claim, history::HistoryEntry, inputs::Prompt, replies::SubagentNews, sink::{Amendment, Sink},
+    claims::Claim,
+    history::HistoryEntry,
+    inputs::Prompt,
+    replies::SubagentNews,
+    sink::{Amendment, Sink},
 };
 use crate::{
     conversation::{Conversation, Order, VocabularyId},
@@ -61,7 +65,7 @@ pub(crate) trait EndRun {
 pub struct Ledger<'a> {
     conversation: &'a mut Conversation,
     pub(crate) runs: &'a mut Runs,
-    names: &'a dyn WriterNames,
+    log: &'a LogPlace<'a>,
     /// These two are in cells so that an event can borrow from the conversation.
     order: RefCell<&'a mut Order>,
     sink: RefCell<&'a mut dyn Sink>,
@@ -70,15 +74,21 @@ pub struct Ledger<'a> {
     pub(crate) entry: EntryFacts,
 }
 
+/// Where in its log an entry is, and whose.
+pub(crate) struct LogPlace<'a> {
+    pub origin: Origin,
+    pub position: u64,
+    /// The number by which native events name it.
+    pub seq: u64,
+    pub writer: Option<WriterId>,
+    pub names: &'a dyn WriterNames,
+}
+
 /// What is known of the current entry. It holds for all the events that are made of it.
 #[derive(Default)]
 pub(crate) struct EntryFacts {
     pub vocabulary: VocabularyId,
     writer: Option<WriterId>,
-    pub origin: Option<Origin>,
-    pub position: u64,
-    /// Its number in its log, by which a compaction names it.
-    pub seq: u64,
     pub time: Option<i64>,
     /// Its own turn and step, where it names them.
     pub turn: Option<u64>,
@@ -107,17 +117,17 @@ pub(crate) enum Tense {
 }
 
 impl<'a> Ledger<'a> {
+    #[inline(always)]
     pub(crate) fn new(
         state: &'a mut LedgerState,
         sink: &'a mut dyn Sink,
         vocabularies: &'a dyn EndRun,
-        names: &'a dyn WriterNames,
-        position: u64,
+        log: &'a LogPlace<'a>,
     ) -> Self {
         let LedgerState { conversation, order, runs, repeated_prompt } = state;
         let (order, sink, repeated_prompt) = (order.into(), sink.into(), *repeated_prompt);
-        let entry = EntryFacts { position, ..EntryFacts::default() };
-        Self { conversation, runs, names, order, sink, vocabularies, repeated_prompt, entry }
+        let entry = EntryFacts::default();
+        Self { conversation, runs, log, order, sink, vocabularies, repeated_prompt, entry }
     }
 
     /// Finds the entry's run, and says whether the entry reaches it.
@@ -142,7 +152,7 @@ impl<'a> Ledger<'a> {
 
     /// The count of events before this one. It makes an id for a thing that has none.
     pub fn position(&self) -> u64 {
-        self.entry.position
+        self.log.position
     }
 
     /// Gives the event's timestamp, in Unix milliseconds. Call it first.
@@ -187,7 +197,7 @@ impl<'a> Ledger<'a> {
         let is_start = matches!(body, Body::TurnStart | Body::TurnResumed);
         let event = Event {
             body,
-            position: self.entry.position,
+            position: self.log.position,
             time: self.entry.time,
             turn,
             step,
@@ -195,7 +205,7 @@ impl<'a> Ledger<'a> {
             message_id,
             row,
             lane: run.name.as_deref().filter(|_| turn_id.is_some() && !is_prompt),
-            writer: if is_start { self.names.name(run.writer) } else { None },
+            writer: if is_start { self.log.names.name(run.writer) } else { None },
             turn_id,
             log_bytes: self.conversation.log_bytes,
             plan_edit: self.entry.plan_edit.as_ref(),

@@ -1,7 +1,11 @@
 //! How the conversation's changes reach whatever shows them. A sink is told, and is asked nothing
 //! about the conversation.
 
-use crate::{conversation::Order, event::{Event, RowId}, run::Runs};
+use crate::{
+    conversation::Order,
+    event::{Event, RowId},
+    run::Runs,
+};
 
 pub(crate) trait Sink {
     /// Takes an event of the current run, and says whether any definition took it. Each node that it

@@ -47,6 +47,9 @@ impl ViewState {
         let previous = self.digests.back().copied().unwrap_or_default();
         if self.digests.len() == REMEMBERED_REVISIONS {
             self.digests.pop_front();
+        } else if self.digests.len() == REMEMBERED_REVISIONS / 2 {
+            // Doubling would leave a quarter of it unused.
+            self.digests.reserve_exact(REMEMBERED_REVISIONS - self.digests.len());
         }
         self.digests.push_back(xxh3_64_with_seed(content, previous.wrapping_add(seq)));
         self.assembler.begin_revision();

@@ -27,7 +27,7 @@ pub use self::vocabulary::Vocabulary;
 pub(crate) use self::{
     decoder::{Bad, Decoder, Line, Reading},
     json::Millis,
-    translator::{Place, Saved, Translated, Translator},
+    translator::{Saved, Translated, Translator},
 };
 
 /// Reads the built-in vocabularies. An event is offered to the last of them first.

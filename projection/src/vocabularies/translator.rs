@@ -9,9 +9,9 @@ use serde_bytes::ByteBuf;
 use super::decoder::{Decoder, Line, Meaning};
 use crate::{
     conversation::RunId,
-    entry::{Fault, Origin, WriterId, WriterNames},
+    entry::{Fault, Origin, WriterNames},
     event::Body,
-    ledger::{EndRun, Ending, Ledger, LedgerState, RepeatedPrompt, Sink},
+    ledger::{EndRun, Ending, Ledger, LedgerState, LogPlace, RepeatedPrompt, Sink},
     run::{Memory, Role, Run},
 };
 
@@ -21,17 +21,6 @@ pub(crate) struct Translator {
     /// The size of what the vocabularies remember, and the length of the log from which that is to be
     /// measured again.
     measured: (usize, u64),
-}
-
-/// Where in its log an entry is, and whose.
-#[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
-    pub origin: Origin,
-    pub position: u64,
-    /// The number by which native events name it.
-    pub seq: u64,
-    pub writer: Option<WriterId>,
-    pub names: &'a dyn WriterNames,
 }
 
 pub(crate) enum Translated {
@@ -93,10 +82,10 @@ impl Translator {
     pub fn translate(
         &mut self,
         line: &Line<'_>,
-        place: &Place<'_>,
+        place: &LogPlace<'_>,
         sink: &mut dyn Sink,
     ) -> Translated {
-        let Place { origin, position, seq, writer, names } = *place;
+        let writer = place.writer;
         let (vocabulary, event) = match line.meaning {
             Meaning::Known(vocabulary, event) => (vocabulary, event),
             Meaning::Unknown { time } if self.state.runs.route(writer, || Role::Aside) => {
@@ -105,9 +94,8 @@ impl Translator {
             Meaning::Unknown { .. } => return Translated::Dropped,
         };
         self.state.conversation.log_bytes += line.text.len() as u64;
-        let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, names, position);
-        let entry = &mut ledger.entry;
-        (entry.vocabulary, entry.seq, entry.origin) = (vocabulary, seq, Some(origin));
+        let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, place);
+        ledger.entry.vocabulary = vocabulary;
         if !ledger.route(writer, || event.role()) {
             return Translated::Dropped;
         }
@@ -138,7 +126,8 @@ impl Translator {
         if !matches!(body, Body::Source(_)) {
             self.state.runs.switch_to(RunId::MAIN);
         }
-        let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, names, position);
+        let place = &LogPlace { origin: Origin::Key, position, seq: position, writer: None, names };
+        let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, place);
         ledger.set_time(time);
         ledger.report(body)
     }

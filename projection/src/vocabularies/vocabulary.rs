@@ -1,6 +1,6 @@
 //! The trait behind every vocabulary.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -129,17 +129,21 @@ impl<V: Vocabulary> Erased for V {
         json: &str,
         then: &mut dyn FnMut(&dyn Known),
     ) -> Result<bool, Fault> {
-        // Events are large and most offers are declined, so only one that is there gets moved.
-        let mut decoded = None;
-        let decode = || {
-            if let Some(event) = Vocabulary::decode(self, name, json)? {
-                decoded = Some(event);
+        // Events are large, so one is used where it was decoded, and never moved.
+        let mut is_decoded = false;
+        let decode = || match &Vocabulary::decode(self, name, json) {
+            Ok(Some(event)) => {
+                is_decoded = true;
+                then(&Decoded(self, event));
+                Ok(true)
             }
-            Ok(())
+            Ok(None) => Ok(false),
+            Err(fault) => Err(fault.clone()),
         };
-        catch_unwind(AssertUnwindSafe(decode))
-            .unwrap_or_else(|_| Err(Fault::Panicked(Vocabulary::name(self).into())))?;
-        Ok(decoded.as_ref().map(|event| then(&Decoded(self, event))).is_some())
+        catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|panic| match is_decoded {
+            true => resume_unwind(panic),
+            false => Err(Fault::Panicked(Vocabulary::name(self).into())),
+        })
     }
 
     fn end_run(&self, state: &mut Memory, ending: Ending, ledger: &mut Ledger<'_>) {

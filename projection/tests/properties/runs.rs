@@ -25,7 +25,8 @@ fn end(data: Value) -> String {
 /// Whether the event is only a run's own. Prompts, edits and stops are for the whole conversation.
 fn is_own(event: &Event) -> bool {
     let is_for_all = ["chat/", "run/end", "deploy/", "command/", "parentUuid", "inbox"];
-    let has_prompt = view(&fold_of([event]), everything()).iter().any(|node| node["kind"] == "user");
+    let has_prompt =
+        view(&fold_of([event]), everything()).iter().any(|node| node["kind"] == "user");
     !has_prompt && !is_for_all.iter().any(|mark| event.json.contains(mark))
 }
 
@@ -94,7 +95,6 @@ proptest! {
             let alone: Vec<_> = stream.iter().map(blank).collect();
             let (together, alone) = (rows_of(name, &stream), rows_of(name, &alone));
             prop_assert!(!alone.is_empty() || stream.iter().any(|it| it.1.contains("SNAPSHOT")));
-            /*TMP*/ if together != alone { let bad=|s:&Vec<Written>| rows_of(name,s)!=rows_of(name,&s.iter().map(blank).collect::<Vec<_>>()); let mut s=stream.clone(); let mut i=s.len(); while i>2 { i-=1; if s[i].1.contains("run/claim")||s[i].1.contains("\"content\":\"w"){continue} let mut m=s.clone(); m.remove(i); if bad(&m){s=m} } prop_assert_eq!(rows_of(name,&s),rows_of(name,&s.iter().map(blank).collect::<Vec<_>>()), "{} in {:#?}", name, s); }
             prop_assert_eq!(together, alone, "{} in {:#?}", name, stream);
         }
     }

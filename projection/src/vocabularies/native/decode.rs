@@ -39,7 +39,7 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> Result<Option<Wire<'a>>, 
         "assistant/chunk" => {
             token::scan(text).map_or_else(|| decode_chunk(text), |token| Ok(Some(token)))
         }
-        _ if !name.contains('/') && name != "heartbeat" => return Ok(None),
+        _ if !name.bytes().any(|byte| byte == b'/') && name != "heartbeat" => return Ok(None),
         // With no `data` to read, this only asks whether the type is one of these.
         _ if matches!(decode_variant::<Data<'_>>(name, ""), Ok(None)) => return Ok(None),
         _ => decode_other(name, text),
