@@ -51,6 +51,8 @@ pub(crate) struct TurnRecord {
     pub vocabulary: VocabularyId,
     /// The turn that viewers see: itself, or the shared turn that it is a part of.
     pub whole: u64,
+    /// A hash of the name that its run or lane was claimed with.
+    pub name: Option<u32>,
     /// All its rows are among these. While it is open, the end is [`RowId::DISCARDED`].
     pub rows: Range<RowId>,
 }

@@ -54,9 +54,15 @@ impl Order {
         self.anchors.get(row.0).copied().filter(|anchor| *anchor > 0)
     }
 
-    /// Takes out all that sorts at `anchor` or later, and gives the rows among that.
-    pub fn cut(&mut self, anchor: u64) -> Vec<RowId> {
-        self.chat.split_off(&anchor).into_values().flatten().collect()
+    /// The rows that sort at `anchor` or later.
+    pub fn rows_from(&self, anchor: u64) -> impl Iterator<Item = RowId> {
+        self.chat.range(anchor..).filter_map(|(_, row)| *row)
+    }
+
+    /// Takes out all that sorts at `anchor` or later, but for a row that `stays`.
+    pub fn cut(&mut self, anchor: u64, stays: impl Fn(RowId) -> bool) {
+        let later = self.chat.split_off(&anchor);
+        self.chat.extend(later.into_iter().filter(|(_, row)| row.is_some_and(&stays)));
     }
 
     /// Puts these rows in this order, and gives each move as the anchors before and after. Rows from

@@ -50,8 +50,6 @@ struct OpenTurn {
 struct Working {
     shown: Option<OpenTurn>,
     step: Option<u64>,
-    /// Another turn has been open at the same time.
-    had_company: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -118,9 +116,6 @@ impl Activity {
             (Some(shown), Some(turn)) => shown.turn = turn,
             (shown, turn) => *shown = turn.map(|turn| OpenTurn { turn, writer, name }),
         }
-        if self.open.len() > 1 {
-            self.open.values_mut().for_each(|working| working.had_company = true);
-        }
     }
 
     pub fn pending_approvals(&self) -> usize {
@@ -128,7 +123,7 @@ impl Activity {
     }
 
     /// Records what an event has done to the state, which was `before`.
-    fn note(&mut self, before: RunState, event: &Event<'_>, had_company: bool) {
+    fn note(&mut self, before: RunState, event: &Event<'_>) {
         let (state, turn, position) = (self.state(), event.turn, event.position);
         let outcome =
             if let Body::TurnEnd { outcome, .. } = event.body { Some(outcome) } else { None };
@@ -139,19 +134,14 @@ impl Activity {
             RunState::Idle => outcome.is_some(),
             RunState::Failed => outcome.is_some() || before != state,
         };
-        if let Some(own) = outcome.filter(|_| had_company && !is_halt) {
+        if let Some(own) = outcome.filter(|_| event.has_company && !is_halt) {
             // Each of several runs is announced when it ends. One that waits has been already.
             let state = if own == TurnOutcome::Error { RunState::Failed } else { RunState::Idle };
-            self.halts.extend(
-                (own != TurnOutcome::Blocked || self.pending.is_empty()).then_some(Halt {
-                    state,
-                    outcome,
-                    turn,
-                    position,
-                }),
-            );
+            if own != TurnOutcome::Blocked || self.pending.is_empty() {
+                self.halts.push(Halt { state, outcome, turn, position });
+            }
             self.moved_at = Some(position);
-        } else if state == RunState::Running {
+        } else if state == RunState::Running && !event.has_company {
             // A run that is cut short by the start of the next has left the agent at work.
             let is_cut_short = |halt: &mut Halt| {
                 halt.position == position
@@ -226,14 +216,14 @@ impl Definition for RunStatus {
     }
 
     fn update(&self, state: &mut Activity, event: &Event<'_>, _: &Context<'_>) -> Change {
-        let (before, mut had_company) = (state.state(), false);
+        let before = state.state();
         match event.body {
             Body::TurnStart | Body::TurnResumed | Body::StepStart => state.work(event),
             Body::StepEnd => {
                 state.open.get_mut(&event.turn_id).into_iter().for_each(|it| it.step = None)
             }
             Body::TurnEnd { outcome, .. } => {
-                had_company = state.open.remove(&event.turn_id).is_some_and(|it| it.had_company);
+                state.open.remove(&event.turn_id);
                 (state.has_failed, state.ending) = (outcome == TurnOutcome::Error, event.row);
             }
             // A failure that has left the chat is no longer the state of the agent.
@@ -247,11 +237,11 @@ impl Definition for RunStatus {
                 state.settle(event.row)
             }
             _ => {
-                state.note(before, event, false);
+                state.note(before, event);
                 return Change::NONE;
             }
         }
-        state.note(before, event, had_company);
+        state.note(before, event);
         Change::ANY
     }
 

@@ -45,6 +45,8 @@ pub struct Event<'a> {
     pub(crate) turn_id: Option<u64>,
     /// For the start of a turn, whose it is.
     pub(crate) writer: Option<&'a str>,
+    /// Whether the session has another run, at work or waiting. A lane is no company to its parent.
+    pub(crate) has_company: bool,
     /// The length of the log's known events, up to and including this one's entry.
     pub(crate) log_bytes: u64,
     /// For a [`Body::Plan`] that its vocabulary keeps item by item.

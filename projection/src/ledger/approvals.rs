@@ -10,6 +10,7 @@ use crate::{
         approvals::{Approval, ApprovalState},
     },
     event::{ApprovalOption, ApprovalStatus, Body, RowId},
+    run::Run,
 };
 
 /// What a person is asked.
@@ -149,16 +150,19 @@ impl Ledger<'_> {
     }
 
     fn presume_before(&mut self, end: RowId) {
-        let Some(pending) = self.runs.current.open.approvals.get(&self.entry.vocabulary) else {
-            return;
+        let asked_in = |run: Option<&Run>| {
+            let pending = run.and_then(|run| run.open.approvals.get(&self.entry.vocabulary));
+            pending.into_iter().flat_map(|rows| rows.range(..end)).copied().collect::<Vec<_>>()
         };
-        let earlier: Vec<_> = pending.range(..end).copied().collect();
+        let mut earlier = asked_in(self.run().parent.and_then(|parent| self.runs.get(parent)));
+        earlier.retain(|row| self.is_left_for_lane(*row));
+        earlier.extend(asked_in(Some(self.run())));
         earlier.into_iter().for_each(|row| self.presume(row));
     }
 
     /// Settles the approvals of a call with what its outcome shows of the answer.
     pub(super) fn infer_answer(&mut self, call: RowId, status: ApprovalStatus) {
-        let Some(Row { id, run, dependents, .. }) = self.row(call) else { return };
+        let Some(Row { id, run, turn, dependents, .. }) = self.row(call) else { return };
         let Some(asked) = self.conversation.approvals.by_call.get(&**id) else { return };
         let is_presumed = |row: &RowId| {
             self.approval(*row).is_some_and(|it| {
@@ -166,10 +170,14 @@ impl Ledger<'_> {
                     && it.call == Some(call)
             })
         };
-        // Another run may have asked about a call of its own with this id.
+        // Another run, or another lane of its turn, may have asked about a call of its own with this id.
         let is_its = |row: &RowId| {
-            self.row(*row).is_some_and(|row| row.run.follows(*run))
-                || self.approval(*row).is_some_and(|it| it.call == Some(call))
+            let about = self.approval(*row).and_then(|it| it.call);
+            let whole = |turn| self.conversation.whole_of(turn);
+            let is_of_other_lane = |row: &Row| row.turn != *turn && whole(row.turn) == whole(*turn);
+            let is_near =
+                |row: &Row| row.run.follows(*run) && !(about.is_some() && is_of_other_lane(row));
+            about == Some(call) || self.row(*row).is_some_and(is_near)
         };
         let latest = Some(asked.latest).filter(is_its);
         let latest =

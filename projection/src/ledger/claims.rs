@@ -50,7 +50,9 @@ impl Ledger<'_> {
             self.inherit_open_rows(id);
         }
         self.runs.tidy();
-        self.runs.take_over(self.entry.writer);
+        if self.entry.writer.is_some() {
+            self.runs.take_over(self.entry.writer);
+        }
     }
 
     /// Adds a run beside the others or, `within` a writer's, a lane. Says whether there may be one.
@@ -70,7 +72,9 @@ impl Ledger<'_> {
         let is_full = self.runs.others.len() >= MOST_RUNS;
         if parent != Some(None) && !is_full {
             self.runs.add(parent.flatten());
-            self.runs.current.exchange = self.conversation.exchange;
+            let run = &mut self.runs.current;
+            (run.exchange, run.early_rows) =
+                (self.conversation.exchange, self.conversation.rows.next());
             return true;
         } else if parent != Some(None) {
             let text = &format!("A run is not shown: {MOST_RUNS} runs and lanes are open already.");
@@ -186,7 +190,7 @@ impl Ledger<'_> {
     /// log that edit, and the first to do so must not end the rest.
     pub(super) fn end_others_for_rewind(&mut self) {
         let current = self.run().id;
-        let is_spared = |run: &Run| current.is_side && run.id.is_side && !run.has_begun;
+        let is_spared = |run: &Run| current.is_side && !run.has_begun && run.claimant.is_some();
         let is_chosen = |run: &Run| run.id != current && run.parent.is_none() && !is_spared(run);
         for id in self.runs.chosen(is_chosen) {
             self.as_run(id, Self::end_for_rewind);
@@ -198,10 +202,10 @@ impl Ledger<'_> {
         let of_turn = self.run().open_turn().and_then(|turn| self.vocabulary_of(turn));
         let Some(vocabulary) = of_turn.or(of_step) else { return };
         let is_stop = !ending.hands_over && !ending.may_resume;
-        let speaker = std::mem::replace(&mut self.entry.vocabulary, vocabulary);
+        let own = std::mem::replace(&mut self.entry.vocabulary, vocabulary);
         self.entry.turn = None;
         self.vocabularies.end_run(ending, self);
-        self.entry.vocabulary = speaker;
+        self.entry.vocabulary = own;
         if is_stop {
             self.note_stop();
         }

@@ -101,8 +101,18 @@ impl Ledger<'_> {
         self.end_others_for_rewind();
         let firsts = self.reasoning_before(row).chain([row]);
         let Some(anchor) = firsts.filter_map(|row| self.anchor(row)).min() else { return };
-        let mut rows = self.order().cut(anchor);
+        let mut rows: Vec<_> = self.order().rows_from(anchor).collect();
         let turns = self.turns_of(&rows, |_| true);
+        // Another run's footer stays if all its answer does, however late that run ended.
+        let cut_into = self.turns_of(&rows, Row::is_answer);
+        let is_spared = |footer: &Row| {
+            matches!(footer.kind, Kind::Footer)
+                && self.row(row).is_some_and(|row| !row.run.follows(footer.run))
+                && !cut_into.contains(&self.conversation.whole_of(footer.turn))
+        };
+        let spared: BTreeSet<_> =
+            rows.extract_if(.., |row| self.row(*row).is_some_and(is_spared)).collect();
+        self.order().cut(anchor, |row| spared.contains(&row));
         // A compaction or a system prompt has no row in the chat, and goes by when it was logged.
         let later = rows
             .iter()

@@ -6,7 +6,6 @@ use super::{Ledger, RepeatedPrompt, Tense};
 use crate::{
     conversation::{Fingerprint, Kind, rows::Input},
     event::{Attachment, Body, RowId, Write},
-    run::Role,
 };
 
 /// A person's prompt or, with a `source`, injected context.
@@ -41,8 +40,9 @@ impl Ledger<'_> {
     /// The same, giving the prompt's row unless it is an echo.
     pub(crate) fn add_prompt(&mut self, prompt: &Prompt<'_>) -> Option<RowId> {
         // Each of the runs that answer one prompt logs it.
-        let held = prompt.id.filter(|_| self.run().id.is_side).and_then(|id| self.held_prompt(id));
-        if held.is_some_and(|(_, held)| is_unchanged(held, prompt)) {
+        let held = prompt.id.and_then(|id| self.held_prompt(id));
+        let is_shared = |row| self.run().id.is_side || (!self.owns(row) && !self.run().has_begun);
+        if held.is_some_and(|(row, held)| is_shared(row) && is_unchanged(held, prompt)) {
             return None;
         }
         let Some(id) = prompt.id.filter(|_| self.reads_edits()) else {
@@ -105,12 +105,12 @@ impl Ledger<'_> {
 
     /// Takes an entry of a run that has yet to hear of a prompt from elsewhere. A run that is under way
     /// is not disturbed by it, unless another writer begins to answer it there.
-    pub(super) fn hear_of_others_prompt(&mut self, role: Role<'_>) {
+    pub(super) fn hear_of_others_prompt(&mut self, is_answer: bool) {
         let run = self.run();
         let is_under_way = run.shown_turn().is_some() || (run.claimant.is_some() && run.has_begun);
         if !is_under_way {
             self.hear_latest_prompt();
-        } else if self.is_guest() && matches!(role, Role::Start(_)) {
+        } else if self.is_guest() && is_answer {
             self.end_unmarked_turn();
             self.hear_latest_prompt();
         }

@@ -46,6 +46,8 @@ impl Ledger<'_> {
                 ledger.share_turn();
                 (ledger.run().turn.whole, ledger.run().turn.number)
             });
+            // With its parent gone, it is a run of its own.
+            self.runs.current.parent.take_if(|_| shared.is_none());
             return shared;
         }
         self.runs.current.shared.as_mut()?.outcome = None;
@@ -54,7 +56,8 @@ impl Ledger<'_> {
 
     /// Makes sure that the current run has a turn for its lanes to be in.
     fn share_turn(&mut self) {
-        if self.run().shown_turn().is_none() {
+        let is_new = self.run().shown_turn().is_none();
+        if is_new {
             let writer =
                 self.run().claimant.or(self.run().writer.filter(|_| self.run().id.is_side));
             let writer = std::mem::replace(&mut self.entry.writer, writer);
@@ -70,7 +73,9 @@ impl Ledger<'_> {
             self.runs.current.state = State::Closed;
             (self.entry.writer, self.entry.subagent) = (writer, subagent);
         }
-        self.runs.current.shared.get_or_insert(SharedTurn { outcome: None });
+        // No `run/end` will come from a parent that holds no claim, so its lanes end the turn.
+        let outcome = (is_new && self.run().claimant.is_none()).then_some(TurnOutcome::Completed);
+        self.runs.current.shared.get_or_insert(SharedTurn { outcome });
     }
 
     /// Says whether the current run's turn can end only as a part. If it is the last part of a shared

@@ -136,11 +136,12 @@ impl<'a> Ledger<'a> {
         &mut self,
         writer: Option<WriterId>,
         role: impl Fn() -> Role<'r>,
+        is_token: impl Fn() -> bool,
     ) -> bool {
         self.entry.writer = writer;
         let is_routed = self.runs.route(writer, &role);
         if is_routed && self.run().exchange != self.conversation.exchange {
-            self.hear_of_others_prompt(role());
+            self.hear_of_others_prompt(matches!(role(), Role::Start(_)) || is_token());
         }
         is_routed
     }
@@ -207,6 +208,7 @@ impl<'a> Ledger<'a> {
             lane: run.name.as_deref().filter(|_| turn_id.is_some() && !is_prompt),
             writer: if is_start { self.log.names.name(run.writer) } else { None },
             turn_id,
+            has_company: self.runs.others.iter().any(|other| other.parent.is_none()),
             log_bytes: self.conversation.log_bytes,
             plan_edit: self.entry.plan_edit.as_ref(),
         };

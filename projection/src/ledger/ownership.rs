@@ -3,6 +3,8 @@
 //! Producers reuse their ids, and two models that answer one prompt often use the same ones. So an id
 //! means a run's own row wherever it has one.
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::{Ledger, claims::MOST_RUNS};
 use crate::{
     conversation::{Kind, Row, RunId},
@@ -37,7 +39,40 @@ impl Ledger<'_> {
         let is_recent = |row: &Row| row.exchange >= self.exchange();
         let has_own = || self.own_among(alike).and_then(|own| self.row(own)).is_some_and(is_recent);
         let is_newer = self.run().claimant.is_some() && id >= self.run().claimed_at;
-        row.is_prompt() || !(is_recent(row) && has_own() || is_newer && !self.is_related(row))
+        row.is_prompt() || !(is_recent(row) && has_own() || is_newer && self.is_rival(id))
+    }
+
+    /// Whether the row is of another run's answer to the prompt that the current run answers.
+    pub(crate) fn is_rival(&self, id: RowId) -> bool {
+        self.row(id).is_some_and(|row| {
+            !self.owns(id)
+                && !row.is_prompt()
+                && row.exchange >= self.exchange()
+                && !self.is_related(row)
+        })
+    }
+
+    /// A hash of the name that the current run was claimed with. Its writer's is only a stand-in.
+    pub(super) fn given_name(&self) -> Option<u32> {
+        let name = self.run().name.as_deref()?;
+        (self.log.names.name(self.run().writer) != Some(name))
+            .then(|| xxh3_64(name.as_bytes()) as u32)
+    }
+
+    /// Whether the row was written under the current run's name, if both have one.
+    pub(super) fn is_of_namesake(&self, row: &Row) -> Option<bool> {
+        Some(self.conversation.turn(row.turn)?.name? == self.given_name()?)
+    }
+
+    /// Whether the current run is a lane that may go on with this row, which an earlier turn has left
+    /// to its parent. While the same prompt is answered, a lane under another name keeps its own.
+    pub(super) fn is_left_for_lane(&self, row: RowId) -> bool {
+        let (Some(row), Some(parent)) = (self.row(row), self.run().parent) else { return false };
+        let is_anothers =
+            self.is_of_namesake(row) == Some(false) && row.exchange == self.exchange();
+        let is_earlier = row.turn != Row::NEXT_TURN
+            && !self.conversation.is_open(self.conversation.whole_of(row.turn));
+        row.run.follows(parent) && is_earlier && !is_anothers
     }
 
     /// Whether the row is of the current run's parent, or of one of its lanes.

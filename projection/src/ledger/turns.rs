@@ -72,13 +72,14 @@ impl Ledger<'_> {
         // Producers count their own turns, so with several runs only the ledger's numbers are distinct.
         let is_renumbered =
             shared.is_some() || self.run().id.is_side || !self.runs.others.is_empty();
+        let name = self.given_name();
         let (number, conversation) = (number.filter(|_| !is_renumbered), &mut *self.conversation);
         if shared.is_none() {
             conversation.last_number = number.unwrap_or(conversation.last_number.saturating_add(1));
             (self.runs.current.usage, self.runs.current.writer) = (None, writer);
         }
         let (whole, shown_number) = shared.unwrap_or((id, conversation.last_number));
-        conversation.turns.push(TurnRecord { vocabulary, whole, rows });
+        conversation.turns.push(TurnRecord { vocabulary, whole, name, rows });
         conversation.has_announced_turn |= is_announced;
         let run = &mut self.runs.current;
         (run.state, run.has_begun) = (State::Open, true);

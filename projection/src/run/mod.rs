@@ -1,5 +1,5 @@
 //! A run: the work of one agent, as a value. It holds all that is needed to read that agent's next
-//! event, and nothing of it is shared with another run.
+//! event, so that the entries of several runs can come in any order.
 //!
 //! Every session has a *main* run, which each new worker takes over with all that it has left open,
 //! since the next turn may finish a call or a message that the last one began. A claim with `beside` or
@@ -229,6 +229,7 @@ impl Run {
         if other.id.is_side {
             swap(&mut self.id, &mut other.id);
             self.open.append(take(&mut other.open));
+            other.claimant = None;
         }
         (self.memories, self.turn) = (take(&mut other.memories), take(&mut other.turn));
         (self.last_output, self.last_reply) = (other.last_output, other.last_reply);

@@ -96,7 +96,7 @@ impl Translator {
         self.state.conversation.log_bytes += line.text.len() as u64;
         let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, place);
         ledger.entry.vocabulary = vocabulary;
-        if !ledger.route(writer, || event.role()) {
+        if !ledger.route(writer, || event.role(), || event.is_token()) {
             return Translated::Dropped;
         }
         self.decoder.with_memory(&mut ledger, |memory, ledger| {

@@ -166,8 +166,8 @@ fn a_rewind_ends_them_all() {
     check_writers(
         log,
         expect![[r#"
-        idle: > Hi | A: One interrupted
-    "#]],
+            idle: > Hi | A: One interrupted | A: [aborted]
+        "#]],
     );
 }
 
@@ -567,6 +567,240 @@ fn a_queued_prompt_shows_last_until_it_is_logged_or_deleted() {
         log,
         expect![[r#"
         idle: > Better
+    "#]],
+    );
+}
+
+#[test]
+fn a_result_goes_to_the_call_that_was_allowed_where_two_runs_share_its_id() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true}}
+        a {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"start","messageId":"ma"}
+        a {"type":"tool-input-available","toolCallId":"c","toolName":"t","input":{}}
+        a {"type":"tool-approval-request","approvalId":"qa","toolCallId":"c"}
+        a {"type":"finish"}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        b {"type":"run/claim","data":{"beside":true}}
+        b {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        b {"type":"start","messageId":"mb"}
+        b {"type":"tool-input-available","toolCallId":"c","toolName":"t","input":{}}
+        b {"type":"tool-approval-request","approvalId":"qb","toolCallId":"c"}
+        b {"type":"finish"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        j {"type":"approval/decided","data":{"id":"qa","outcome":"allowed-once"}}
+        a2 {"type":"run/claim","data":{"beside":true}}
+        a2 {"type":"tool-output-available","toolCallId":"c","output":"ok"}
+        a2 {"type":"finish"}
+        a2 {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        waiting: > u1 | t({}) completed | qa? approved | [blocked] | t({}) awaiting-approval | qb? pending | [blocked]
+    "#]],
+    );
+}
+
+#[test]
+fn a_run_that_fails_while_another_waits_is_announced() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"start","messageId":"ma"}
+        a {"type":"tool-input-available","toolCallId":"c","toolName":"t","input":{}}
+        a {"type":"tool-approval-request","approvalId":"q","toolCallId":"c"}
+        a {"type":"finish"}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"start","messageId":"mb"}
+        b {"type":"error","errorText":"No"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    let fold = check_writers(
+        log,
+        expect![[r#"
+        waiting: > u1 | A: t({}) awaiting-approval | A: q? pending | A: [blocked] | B: ! No | B: [error]
+    "#]],
+    );
+    let announced: Vec<_> = fold.milestones().map(|it| (it.turn, it.state)).collect();
+    assert_eq!(announced, [(Some(1), RunState::Waiting), (Some(2), RunState::Failed)]);
+}
+
+#[test]
+fn one_stop_announces_every_run_that_it_ends() {
+    let log = r#"
+        a {"type":"run/claim"}
+        a {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"start","messageId":"ma"}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"start","messageId":"mb"}
+        b {"type":"approval/asked","data":{"id":"q"}}
+        c {"type":"run/claim","data":{"beside":true,"name":"C"}}
+        s {"type":"run/end","data":{"reason":"aborted"}}
+    "#;
+    let fold = check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | B: q? cancelled | [aborted] | B: [aborted] | C: [aborted]
+    "#]],
+    );
+    let ended = fold.milestones().filter(|it| it.state == RunState::Idle).map(|it| it.turn);
+    assert_eq!(ended.collect::<Vec<_>>(), [Some(1), Some(2), Some(3)]);
+}
+
+#[test]
+fn a_rewind_leaves_the_footer_of_an_answer_that_stays() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"start","messageId":"ma"}
+        a {"type":"text-delta","id":"0","delta":"One"}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"start","messageId":"mb"}
+        b {"type":"text-delta","id":"0","delta":"Two"}
+        a {"type":"finish"}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        b {"type":"finish"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        b2 {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b2 {"type":"chat/rewind","data":{"from":"mb"}}
+        b2 {"type":"start","messageId":"mb2"}
+        b2 {"type":"text-delta","id":"0","delta":"Again"}
+        b2 {"type":"finish"}
+        b2 {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | A: One | A: [completed] | B: Again | B: [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn an_edit_beside_a_claimed_main_run_does_not_call_that_off() {
+    let log = r#"
+        a {"type":"run/claim"}
+        a {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"start","messageId":"m"}
+        a {"type":"text-delta","id":"0","delta":"Old"}
+        a {"type":"finish"}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        a2 {"type":"run/claim"}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u1","content":"new"}}
+        b {"type":"start","messageId":"mb"}
+        b {"type":"text-delta","id":"0","delta":"Two"}
+        b {"type":"finish"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        a2 {"type":"user/message","data":{"id":"u1","content":"new"}}
+        a2 {"type":"start","messageId":"ma"}
+        a2 {"type":"text-delta","id":"0","delta":"One"}
+        a2 {"type":"finish"}
+        a2 {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > new | B: Two | B: [completed] | One | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_listed_answer_is_not_taken_for_a_rivals_with_its_id() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"RUN_STARTED","threadId":"t","runId":"r1","input":{"messages":[{"id":"u1","role":"user","content":"u1"}]}}
+        a {"type":"MESSAGES_SNAPSHOT","messages":[{"id":"u1","role":"user","content":"u1"},{"id":"m1","role":"assistant","content":"One"}]}
+        a {"type":"RUN_FINISHED","threadId":"t","runId":"r1"}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"RUN_STARTED","threadId":"t","runId":"r2","input":{"messages":[{"id":"u1","role":"user","content":"u1"}]}}
+        b {"type":"MESSAGES_SNAPSHOT","messages":[{"id":"u1","role":"user","content":"u1"},{"id":"m1","role":"assistant","content":"Two"}]}
+        b {"type":"RUN_FINISHED","threadId":"t","runId":"r2"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | A: One | A: [completed] | B: Two | B: [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_list_may_name_the_answer_to_an_earlier_prompt_that_came_after_its_claim() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"RUN_STARTED","threadId":"t","runId":"r1"}
+        b {"type":"run/claim","data":{"beside":true,"name":"B"}}
+        b {"type":"user/message","data":{"id":"u2","content":"u2"}}
+        b {"type":"RUN_STARTED","threadId":"t","runId":"r2"}
+        a {"type":"TEXT_MESSAGE_START","messageId":"ma","role":"assistant"}
+        a {"type":"TEXT_MESSAGE_CONTENT","messageId":"ma","delta":"One"}
+        a {"type":"TEXT_MESSAGE_END","messageId":"ma"}
+        a {"type":"RUN_FINISHED","threadId":"t","runId":"r1"}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        b {"type":"TEXT_MESSAGE_START","messageId":"mb","role":"assistant"}
+        b {"type":"TEXT_MESSAGE_CONTENT","messageId":"mb","delta":"Two"}
+        b {"type":"TEXT_MESSAGE_END","messageId":"mb"}
+        b {"type":"MESSAGES_SNAPSHOT","messages":[{"id":"u1","role":"user","content":"u1"},{"id":"ma","role":"assistant","content":"One"},{"id":"u2","role":"user","content":"u2"},{"id":"mb","role":"assistant","content":"Two"}]}
+        b {"type":"RUN_FINISHED","threadId":"t","runId":"r2"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | > u2 | A: One | A: [completed] | B: Two | B: [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_run_may_be_resumed_before_its_worker_has_left() {
+    let log = r#"
+        a {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"start","messageId":"ma"}
+        a {"type":"tool-input-available","toolCallId":"c","toolName":"t","input":{}}
+        a {"type":"tool-approval-request","approvalId":"q","toolCallId":"c"}
+        a {"type":"finish"}
+        a2 {"type":"run/claim","data":{"beside":true,"name":"A"}}
+        a2 {"type":"approval/decided","data":{"id":"q","outcome":"allowed-once"}}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        a2 {"type":"start","messageId":"ma"}
+        a2 {"type":"tool-output-available","toolCallId":"c","output":"ok"}
+        a2 {"type":"text-delta","id":"0","delta":"Done"}
+        a2 {"type":"finish"}
+        a2 {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        ---
+        s {"type":"run/end","data":{"reason":"aborted"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | A: t({}) completed | A: q? approved | A: [blocked] | A: Done | A: [completed]
+        idle: > u1 | A: t({}) completed | A: q? approved | A: [blocked] | A: Done | A: [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_guest_who_answers_its_own_prompt_is_heard_when_the_claimant_is_dead() {
+    let log = r#"
+        p {"type":"run/claim"}
+        p {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        p {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"Half"}}}
+        g {"type":"user/message","data":{"id":"u2","content":"u2"}}
+        g {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"Next"}}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | Half | > u2 | Next streaming
     "#]],
     );
 }

@@ -402,3 +402,130 @@ fn a_parent_need_not_have_claimed_its_run() {
     "#]],
     );
 }
+
+#[test]
+fn a_resumed_lane_settles_its_own_call_where_two_lanes_share_its_id() {
+    let log = r#"
+        p {"type":"run/claim"}
+        p {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        x {"type":"run/claim","data":{"within":"p","name":"X"}}
+        x {"type":"start","messageId":"mx"}
+        x {"type":"tool-input-available","toolCallId":"c","toolName":"t","input":{}}
+        x {"type":"tool-approval-request","approvalId":"qx","toolCallId":"c"}
+        x {"type":"finish"}
+        x {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        y {"type":"run/claim","data":{"within":"p","name":"Y"}}
+        y {"type":"start","messageId":"my"}
+        y {"type":"tool-input-available","toolCallId":"c","toolName":"t","input":{}}
+        y {"type":"tool-approval-request","approvalId":"qy","toolCallId":"c"}
+        y {"type":"finish"}
+        y {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        p {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        p2 {"type":"run/claim"}
+        p2 {"type":"approval/decided","data":{"id":"qx","outcome":"allowed-once"}}
+        x2 {"type":"run/claim","data":{"within":"p2","name":"X"}}
+        x2 {"type":"start","messageId":"mx"}
+        x2 {"type":"tool-output-available","toolCallId":"c","output":"ok"}
+        x2 {"type":"start-step"}
+        x2 {"type":"text-delta","id":"0","delta":"Done"}
+        x2 {"type":"finish"}
+        x2 {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        p2 {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | X: t({}) completed | X: qx? approved | Y: t({}) interrupted | Y: qy? approved | [blocked] | X: Done | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_lane_that_starts_a_waiting_call_again_goes_on_with_its_card() {
+    let log = r#"
+        p {"type":"run/claim"}
+        p {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"run/claim","data":{"within":"p"}}
+        a {"type":"RUN_STARTED","threadId":"t","runId":"r"}
+        a {"type":"TOOL_CALL_START","toolCallId":"c","toolCallName":"t","parentMessageId":"m"}
+        a {"type":"TOOL_CALL_ARGS","toolCallId":"c","delta":"{}"}
+        a {"type":"TOOL_CALL_END","toolCallId":"c"}
+        a {"type":"RUN_FINISHED","threadId":"t","runId":"r","outcome":{"type":"interrupt","interrupts":[{"id":"q","reason":"ok?","toolCallId":"c"}]}}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        p {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        p2 {"type":"run/claim"}
+        p2 {"type":"approval/decided","data":{"id":"q","outcome":"allowed-once"}}
+        b {"type":"run/claim","data":{"within":"p2"}}
+        b {"type":"RUN_STARTED","threadId":"t","runId":"r2"}
+        b {"type":"TOOL_CALL_START","toolCallId":"c","toolCallName":"t","parentMessageId":"m"}
+        b {"type":"TOOL_CALL_ARGS","toolCallId":"c","delta":"{}"}
+        b {"type":"TOOL_CALL_END","toolCallId":"c"}
+        b {"type":"TOOL_CALL_RESULT","toolCallId":"c","messageId":"r","content":"ok"}
+        b {"type":"RUN_FINISHED","threadId":"t","runId":"r2"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        p2 {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | a: t({}) completed | a: q? approved | [blocked] | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_lane_that_goes_on_shows_that_an_earlier_lanes_question_was_answered() {
+    let log = r#"
+        p {"type":"run/claim"}
+        p {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        a {"type":"run/claim","data":{"within":"p"}}
+        a {"type":"RUN_STARTED","threadId":"t","runId":"r"}
+        a {"type":"RUN_FINISHED","threadId":"t","runId":"r","outcome":{"type":"interrupt","interrupts":[{"id":"q","reason":"ok?"}]}}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        p {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        ---
+        p2 {"type":"run/claim"}
+        b {"type":"run/claim","data":{"within":"p2"}}
+        b {"type":"RUN_STARTED","threadId":"t","runId":"r2"}
+        b {"type":"TEXT_MESSAGE_START","messageId":"m","role":"assistant"}
+        b {"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"Done"}
+        b {"type":"TEXT_MESSAGE_END","messageId":"m"}
+        b {"type":"RUN_FINISHED","threadId":"t","runId":"r2"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        p2 {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        waiting: > u1 | a: q? pending | [blocked]
+        idle: > u1 | a: q? resolved | [blocked] | b: Done | [completed]
+    "#]],
+    );
+}
+
+#[test]
+fn a_lane_whose_parent_holds_no_claim_ends_its_turn() {
+    let log = r#"
+        p {"type":"run/claim"}
+        p {"type":"user/message","data":{"id":"u1","content":"u1"}}
+        p {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        a {"type":"run/claim","data":{"within":"p"}}
+        a {"type":"start","messageId":"m"}
+        a {"type":"text-delta","id":"0","delta":"Late"}
+        a {"type":"finish"}
+        a {"type":"run/end","data":{"own":true,"reason":"completed"}}
+        ---
+        b {"type":"run/claim","data":{"within":"nobody"}}
+        b {"type":"start","messageId":"m2"}
+        b {"type":"text-delta","id":"0","delta":"Alone"}
+        b {"type":"finish"}
+        b {"type":"run/end","data":{"own":true,"reason":"completed"}}
+    "#;
+    check_writers(
+        log,
+        expect![[r#"
+        idle: > u1 | a: Late | [completed]
+        idle: > u1 | a: Late | [completed] | b: Alone | [completed]
+    "#]],
+    );
+}

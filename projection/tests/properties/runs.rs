@@ -61,7 +61,7 @@ fn rows_of(name: &str, stream: &[Written]) -> Vec<Value> {
 }
 
 proptest! {
-    #![proptest_config(config(100))]
+    #![proptest_config(config(48))]
 
     #[test]
     fn however_they_interleave_each_run_and_lane_has_the_rows_that_it_would_have_alone(

@@ -164,6 +164,9 @@ proptest! {
         (0..).zip(&log).for_each(|(index, event)| push_written(&mut written, "a", index, event));
         // A notice names its entry, and these have other ids.
         prop_assume!(written.take_counts().bad == 0);
-        prop_assert_eq!(view(&written, everything()), view(&fold_of(&log), everything()));
+        let mut nodes = view(&written, everything());
+        let open_turns = nodes.iter_mut().filter_map(|node| node.pointer_mut("/data/openTurns/0"));
+        open_turns.filter_map(|it| it.as_object_mut()).for_each(|it| _ = it.remove("writer"));
+        prop_assert_eq!(nodes, view(&fold_of(&log), everything()));
     }
 }

@@ -27,8 +27,38 @@ impl Ledger<'_> {
         let waits =
             |row| self.call(row).is_some_and(|it| it.asked || it.state == CallState::HandedOver);
         let others = newest(self.conversation.calls.cards.get(id))
-            .find(|row| !self.owns(*row) && is_open(*row) && self.may_settle(*row, waits(*row)));
-        others.inspect(|row| self.resume_run_of(*row)).or(own)
+            .filter(|row| !self.owns(*row) && is_open(*row) && self.may_settle(*row, waits(*row)));
+        let likeliest = others.max_by_key(|row| (self.likelihood(*row), *row));
+        likeliest.inspect(|row| self.resume_run_of(*row)).or(own)
+    }
+
+    /// How likely a result of the current run's is to be for this call of another's, where several have
+    /// its id: by its message, then by its run's name, then by how much it is owed one.
+    fn likelihood(&self, row: RowId) -> Option<(bool, u8, u8)> {
+        let (held, call) = (self.row(row)?, self.call(row)?);
+        let is_in_message = held.message.is_some() && held.message == self.open_message();
+        let by_name = self.is_of_namesake(held).map_or(1, |is_same| 2 * u8::from(is_same));
+        let by_state = match call.state {
+            CallState::Allowed | CallState::Refused => 3,
+            CallState::HandedOver => 2,
+            CallState::Running => 1,
+            _ => 0,
+        };
+        Some((is_in_message, by_name, by_state))
+    }
+
+    /// Gives a lane the open call with this id that an earlier turn has left, since it starts that again.
+    fn adopt_left_call(&mut self, id: &str) -> Option<RowId> {
+        self.run().parent?;
+        let is_open = |row: RowId| self.call(row).is_some_and(|call| call.state.is_open());
+        let left = newest(self.conversation.calls.cards.get(id))
+            .filter(|row| is_open(*row) && self.is_left_for_lane(*row));
+        let row = left.max_by_key(|row| (self.likelihood(*row), *row))?;
+        let state = self.call(row)?.state;
+        self.open_rows_with(row).forget(row);
+        self.conversation.rows.get_mut(row)?.run = self.runs.current.id;
+        self.enter(row, state);
+        Some(row)
     }
 
     /// The current run's calls with this id, oldest first.

@@ -11,7 +11,7 @@ impl Ledger<'_> {
     /// Begins a call, as part of the message with this id. The start of a call that is open goes on
     /// with its card, and the next arguments replace the old ones.
     pub fn start_call(&mut self, id: &str, name: &str, message_id: Option<&str>) {
-        let earlier = self.find_call(id);
+        let earlier = self.find_call(id).or_else(|| self.adopt_left_call(id));
         let Some(row) = earlier.filter(|row| self.is_started_again(*row, name)) else {
             let may_repeat = earlier.filter(|row| self.may_run_again(*row, name));
             if let Some(earlier) = earlier {
@@ -169,9 +169,9 @@ impl Ledger<'_> {
     /// under another name, but many also number their calls afresh for each prompt.
     fn is_started_again(&self, row: RowId, name: &str) -> bool {
         let Some(held @ Row { kind: Kind::Call(call), .. }) = self.row(row) else { return false };
-        let is_same_run = self.is_turn_open() && self.is_of_current_turn(held);
+        let is_same_turn = self.is_turn_open() && self.is_of_current_turn(held);
         let is_owed = call.state == CallState::Allowed && call.name == name;
-        call.state.is_open() && (is_same_run || is_owed || held.exchange == self.exchange())
+        call.state.is_open() && (is_same_turn || is_owed || held.exchange == self.exchange())
     }
 
     /// Whether a start may be this finished call's. On resuming, LangGraph runs the whole step that

@@ -109,7 +109,13 @@ fn match_texts(list: &mut [Listed<'_>], ledger: &Ledger<'_>) {
         groups.entry((message.id.as_deref().unwrap_or_default(), shape)).or_default().push(index);
     }
     for ((id, shape), indexes) in groups {
-        let held: Vec<_> = ledger.rows_of(id).filter(|(_, row)| shape.fits(row)).collect();
+        // Two agents that answer one prompt may well give their messages one id.
+        let is_listed = |row| {
+            let mut listed = indexes.iter().take(MOST_COMPARED).map(|index| &list[*index]);
+            listed.any(|listed| shape.strip(row, &listed.content.text).is_some())
+        };
+        let fits = |&(id, row): &_| shape.fits(row) && (!ledger.is_rival(id) || is_listed(row));
+        let held: Vec<_> = ledger.rows_of(id).filter(fits).collect();
         let mut held = &held[..];
         for (later, &index) in (0..indexes.len()).rev().zip(&indexes) {
             let Listed { content, pieces, .. } = &mut list[index];
