@@ -309,3 +309,13 @@ test("a regenerate and an edit replace both answers, and each model gets only it
     ["Bye", "B3", "More"].map((text) => ({ content: [{ text }] })),
   );
 });
+
+test("a prompt in place of the answers cancels the questions of both runs", async () => {
+  const world = await startTwoModels([calls(["a1", "remove"]), says("Fine")], [calls(["b1", "remove"]), says("OK")]);
+  const tab = await world.open();
+  await tab.sendMessage({ text: "Tidy" });
+  await expect.poll(() => [own(tab, 1)?.outcome, own(tab, 2)?.outcome]).toEqual(["blocked", "blocked"]);
+  await tab.sendMessage({ text: "No" });
+  const cancelled = "output-error, data-foldgate-approval";
+  await tab.until(`ready: > Tidy | a: ${cancelled} | b: ${cancelled} | > No | a: Fine | b: OK`);
+});

@@ -199,9 +199,9 @@ impl<W: Watcher> Assembler<W> {
         let (Store { slots, states, kinds, indexes, .. }, run) = (&self.store, runs.current.id);
         let mut found = indexes[definition].latest.get(id).copied()?;
         let Slot { target, run: its_run, .. } = slots[found];
-        if !its_run.follows(run) && target == Target::Chat && kinds.is_built_in(definition) {
+        if !its_run.is_same(run) && target == Target::Chat && kinds.is_built_in(definition) {
             let mut recent = indexes[definition].all.iter().rev().take(MOST_COMPARED).copied();
-            let own = recent.find(|it| slots[*it].run.follows(run) && *slots[*it].id == *id);
+            let own = recent.find(|it| slots[*it].run.is_same(run) && *slots[*it].id == *id);
             let may_borrow = ends_with(its_run, runs) || (!run.is_side && !is_start);
             found = own.or(may_borrow.then_some(found))?;
         }

@@ -42,7 +42,8 @@ pub(crate) struct Store {
     pub indexes: Vec<Index>,
     /// The live chat contexts by anchor.
     pub chat: BTreeMap<u64, SlotId>,
-    by_row: Vec<Option<SlotId>>,
+    /// With `SlotId::MAX` for a row that has none.
+    by_row: Vec<SlotId>,
     /// The chat contexts that are not rows.
     pub(super) others_by_turn: HashMap<u64, Vec<SlotId>>,
     pub(super) others_by_message: HashMap<Box<str>, Vec<SlotId>>,
@@ -69,7 +70,10 @@ impl Store {
 
     /// The context that shows this row, unless it has been removed.
     pub fn of_row(&self, row: RowId) -> Option<SlotId> {
-        (*self.by_row.get(row.0)?).filter(|slot| self.states[*slot].is_some())
+        self.by_row
+            .get(row.0)
+            .copied()
+            .filter(|slot| matches!(self.states.get(*slot), Some(Some(_))))
     }
 
     pub fn insert(&mut self, slot: Slot, state: Option<State>) -> SlotId {
@@ -82,8 +86,8 @@ impl Store {
         }
         match slot.owner {
             Owner::Row(RowId(row)) => {
-                self.by_row.resize(self.by_row.len().max(row + 1), None);
-                self.by_row[row] = Some(id);
+                self.by_row.resize(self.by_row.len().max(row + 1), SlotId::MAX);
+                self.by_row[row] = id;
             }
             Owner::Conversation { turn } => {
                 if turn > 0 {

@@ -1,5 +1,6 @@
 //! Tool calls, and the states on their way from written to settled.
 
+use compact_str::CompactString;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
@@ -10,13 +11,13 @@ use crate::event::{RowId, ToolStatus};
 pub(crate) enum CallState {
     /// The model is writing it.
     Writing,
-    /// It was dispatched in the current run.
+    /// It was dispatched in the open turn.
     Running,
-    /// Its run has ended, and the client may be running it. The client's result is seldom logged,
-    /// so it is given up on when a later run ends with nobody left to wait for.
+    /// Its turn has ended, and the client may be running it. The client's result is seldom logged,
+    /// so it is given up on when a later turn ends with nobody left to wait for.
     HandedOver,
     AwaitingApproval,
-    /// A person allowed it after its run had ended. The run that resumes owes its result.
+    /// A person allowed it after its turn had ended. The turn that resumes owes its result.
     Allowed,
     /// A person refused it, and its producer may yet report that as a result.
     Refused,
@@ -54,7 +55,7 @@ impl CallState {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Call {
-    pub name: String,
+    pub name: CompactString,
     pub state: CallState,
     /// Whether a person or a policy was asked about it.
     pub asked: bool,

@@ -21,9 +21,9 @@ pub(crate) struct RunId {
 impl RunId {
     pub const MAIN: Self = Self { count: 0, is_side: false };
 
-    /// Whether it is that run, or the main run under another of its ids.
+    /// Whether both name one run. The main run is the same under all its ids, which `==` tells apart.
     #[inline]
-    pub fn follows(self, other: Self) -> bool {
+    pub fn is_same(self, other: Self) -> bool {
         self.is_side == other.is_side && (!self.is_side || self.count == other.count)
     }
 }

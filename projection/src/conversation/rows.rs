@@ -36,9 +36,9 @@ pub(crate) struct Row {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Kind {
     Input(Box<Input>),
-    Reply(Reply),
+    Reply(Box<Reply>),
     Call(Box<Call>),
-    Approval(Approval),
+    Approval(Box<Approval>),
     /// A value of the application's own, and its name.
     Custom(String),
     /// A message of the model's history, with those that it stands in for.

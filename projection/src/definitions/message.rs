@@ -31,7 +31,7 @@ pub(super) struct Stored {
     role: CompactString,
     /// As JSON text, which takes a fraction of a `Value`'s memory in a target that few watch.
     content: Box<str>,
-    call_id: Option<String>,
+    call_id: Option<CompactString>,
     injected: bool,
     /// A compaction stands in for it. It is kept in case a rewind undoes that.
     covered: bool,
@@ -74,8 +74,9 @@ impl Definition for ModelMessage {
         };
         *state = Stored {
             role: role.into(),
-            content: serde_json::to_string(content).unwrap_or_default().into(),
-            call_id: owned(call_id),
+            // A copy, since shrinking a buffer in place leaves a hole that is too small for much else.
+            content: serde_json::to_string(content).unwrap_or_default().as_str().into(),
+            call_id: call_id.map(Into::into),
             injected,
             covered: state.covered,
         };
@@ -107,7 +108,7 @@ impl Definition for ModelMessage {
             // In format 4 a result is the whole message, with no block around it.
             _ => state.call_id.is_none() || !lens.hides(Part::ToolResults),
         });
-        let tool_call_id = state.call_id.clone().filter(|_| state.role == "tool");
+        let tool_call_id = owned(state.call_id.as_deref().filter(|_| state.role == "tool"));
         Some(View::new(MessageData { role: state.role.to_string(), content, tool_call_id }))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use compact_str::CompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,8 +27,10 @@ pub(super) struct ToolsData {
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct OpenCall {
-    call_id: String,
-    name: String,
+    #[schemars(with = "String")]
+    call_id: CompactString,
+    #[schemars(with = "String")]
+    name: CompactString,
     status: ToolStatus,
 }
 
@@ -36,7 +39,7 @@ pub(super) struct Tally {
     /// Every card, because a late result can change an outcome that was already counted.
     calls: BTreeMap<SlotId, OpenCall>,
     open: BTreeSet<SlotId>,
-    counts: BTreeMap<(String, ToolStatus), u64>,
+    counts: BTreeMap<(CompactString, ToolStatus), u64>,
     /// Calls that were made, and have since been edited away.
     spent: u64,
 }
@@ -122,7 +125,7 @@ impl Definition for Tools {
         let mut counts = BTreeMap::<_, BTreeMap<_, _>>::new();
         for ((name, status), count) in state.counts.iter().filter(|(_, count)| **count > 0) {
             let outcome = serde_json::to_value(status).ok()?.as_str()?.to_owned();
-            counts.entry(name.clone()).or_default().insert(outcome, *count);
+            counts.entry(name.to_string()).or_default().insert(outcome, *count);
         }
         let open = state.open.iter().filter_map(|card| state.calls.get(card)).cloned().collect();
         Some(View::new(ToolsData { open, counts }))

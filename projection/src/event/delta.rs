@@ -149,7 +149,10 @@ impl Streamed {
             }
             Write::End => {
                 self.text.extend(Delta::default().join(&mut self.high));
-                self.text.shrink_to_fit();
+                if self.text.capacity() > self.text.len() {
+                    // Unlike shrinking in place, this frees a buffer that the next text can grow into.
+                    self.text = self.text.as_str().into();
+                }
             }
         }
         self.text.len() != before

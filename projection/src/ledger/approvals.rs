@@ -139,12 +139,12 @@ impl Ledger<'_> {
         }
     }
 
-    /// Takes what the current vocabulary asked in earlier runs as answered, since its agent goes on.
+    /// Takes what the current vocabulary asked in earlier turns as answered, since its agent goes on.
     pub(crate) fn presume_answers(&mut self) {
         self.presume_before(self.runs.current.turn.first_row);
     }
 
-    /// The same for all that it has asked, in this run too.
+    /// The same for all that it has asked, in this turn too.
     pub(crate) fn presume_all_answers(&mut self) {
         self.presume_before(self.next_row());
     }
@@ -176,7 +176,7 @@ impl Ledger<'_> {
             let whole = |turn| self.conversation.whole_of(turn);
             let is_of_other_lane = |row: &Row| row.turn != *turn && whole(row.turn) == whole(*turn);
             let is_near =
-                |row: &Row| row.run.follows(*run) && !(about.is_some() && is_of_other_lane(row));
+                |row: &Row| row.run.is_same(*run) && !(about.is_some() && is_of_other_lane(row));
             about == Some(call) || self.row(*row).is_some_and(is_near)
         };
         let latest = Some(asked.latest).filter(is_its);
@@ -205,7 +205,7 @@ impl Ledger<'_> {
         }
     }
 
-    /// Whether an approval is pending that was asked in this run, or since the latest prompt.
+    /// Whether an approval is pending that was asked in this turn, or since the latest prompt.
     pub(super) fn waits_for_person(&self) -> bool {
         let newest =
             self.runs.current.open.approvals.values().filter_map(|rows| self.row(*rows.last()?));
@@ -278,7 +278,7 @@ impl Ledger<'_> {
             self.runs.current.open.forget(earlier);
             self.conversation.approvals.unlist(earlier, held.call_id.as_deref());
             let (was_about, is_about) = (held.call, approval.call);
-            *held = approval;
+            **held = approval;
             if was_about != is_about {
                 self.pass_answer_to_call(was_about, ApprovalStatus::Cancelled);
             }
@@ -289,7 +289,7 @@ impl Ledger<'_> {
             Some(call) => call.message.clone(),
             None => self.open_message(),
         };
-        let row = self.add(id, message_id.as_deref(), Kind::Approval(approval));
+        let row = self.add(id, message_id.as_deref(), Kind::Approval(approval.into()));
         self.list_approval(id, row);
         if let Some(call) = call {
             self.conversation.rows.depend(row, call);

@@ -107,7 +107,7 @@ impl Ledger<'_> {
         let cut_into = self.turns_of(&rows, Row::is_answer);
         let is_spared = |footer: &Row| {
             matches!(footer.kind, Kind::Footer)
-                && self.row(row).is_some_and(|row| !row.run.follows(footer.run))
+                && self.row(row).is_some_and(|row| !row.run.is_same(footer.run))
                 && !cut_into.contains(&self.conversation.whole_of(footer.turn))
         };
         let spared: BTreeSet<_> =
@@ -167,7 +167,7 @@ impl Ledger<'_> {
         let first = turn.map_or(row, |turn| turn.map_or(RowId::default(), |turn| turn.rows.start));
         let before = self.conversation.rows.between(first, row);
         let before =
-            before.filter(move |(_, other)| answer.is_some_and(|it| it.run.follows(other.run)));
+            before.filter(move |(_, other)| answer.is_some_and(|it| it.run.is_same(other.run)));
         let leads_to_it = move |other: &Row| {
             other.is_only_reasoning()
                 && answer.is_some_and(|answer| {

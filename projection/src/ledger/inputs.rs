@@ -207,7 +207,7 @@ impl Ledger<'_> {
         })
     }
 
-    /// Whether no run has begun since the prompt. Some logs mark no runs, so there a reply counts.
+    /// Whether no turn has begun since the prompt. Some logs mark no turns, so there a reply counts.
     fn is_unanswered(&self, row: RowId, held: &Input) -> bool {
         let is_last = self.runs.current.last_output < Some(row);
         let is_in_request =

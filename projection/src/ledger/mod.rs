@@ -178,6 +178,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// The turn and step of the current entry.
+    #[inline]
     pub(crate) fn place(&self) -> (Option<u64>, Option<u64>) {
         let run = self.run();
         let named = self.entry.turn.filter(|_| !run.id.is_side && !run.turn.is_renumbered);
@@ -185,12 +186,14 @@ impl<'a> Ledger<'a> {
     }
 
     /// Emits an event about a row, unless that is gone. `body` is given the id of its node.
+    #[inline]
     fn tell<'s>(&'s self, row: RowId, body: impl FnOnce(&'s str) -> Body<'s>) {
         if let Some(held) = self.row(row) {
             self.emit(Some(row), held.message.as_deref(), body(&held.id));
         }
     }
 
+    #[inline]
     fn emit(&self, row: Option<RowId>, message_id: Option<&str>, body: Body<'_>) -> bool {
         let (run, (turn, step)) = (self.run(), self.place());
         let turn_id = run.shown_turn();

@@ -25,7 +25,7 @@ impl Ledger<'_> {
     pub(crate) fn owns(&self, row: RowId) -> bool {
         let run = self.run();
         (!run.id.is_side && row < run.claimed_at)
-            || self.row(row).is_some_and(|row| row.run.follows(run.id))
+            || self.row(row).is_some_and(|row| row.run.is_same(run.id))
     }
 
     /// The newest of these rows, all with one id, that the current run may change.
@@ -72,14 +72,14 @@ impl Ledger<'_> {
             self.is_of_namesake(row) == Some(false) && row.exchange == self.exchange();
         let is_earlier = row.turn != Row::NEXT_TURN
             && !self.conversation.is_open(self.conversation.whole_of(row.turn));
-        row.run.follows(parent) && is_earlier && !is_anothers
+        row.run.is_same(parent) && is_earlier && !is_anothers
     }
 
     /// Whether the row is of the current run's parent, or of one of its lanes.
     fn is_related(&self, row: &Row) -> bool {
         let run = self.run();
         match run.parent {
-            Some(parent) => row.run.follows(parent),
+            Some(parent) => row.run.is_same(parent),
             None => self.conversation.turn(row.turn).is_some_and(|it| it.whole == run.turn.whole),
         }
     }
@@ -97,7 +97,7 @@ impl Ledger<'_> {
     /// The sets of the run that answers for this row.
     pub(super) fn open_rows_with(&mut self, row: RowId) -> &mut OpenRows {
         let heir = self.row(row).map_or(self.run().id, |row| self.runs.heir_of(row.run));
-        match self.runs.others.iter_mut().find(|run| run.id.follows(heir)) {
+        match self.runs.others.iter_mut().find(|run| run.id.is_same(heir)) {
             Some(run) => &mut run.open,
             None => &mut self.runs.current.open,
         }
@@ -144,7 +144,7 @@ impl Ledger<'_> {
         let is_fresh = self.run().turn.id == 0 && !self.has_lanes();
         if is_fresh {
             let is_own = self.is_own_run();
-            let Some(other) = self.runs.others.iter_mut().find(|run| run.id.follows(id)) else {
+            let Some(other) = self.runs.others.iter_mut().find(|run| run.id.is_same(id)) else {
                 return;
             };
             self.runs.current.take_place_of(other);

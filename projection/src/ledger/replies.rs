@@ -2,7 +2,7 @@
 
 use super::{Ledger, Tense};
 use crate::{
-    conversation::{Kind, rows::Reply},
+    conversation::Kind,
     event::{Attachment, Body, Delta, RowId, Timing, Usage, WorkStatus, Write},
     run::Run,
 };
@@ -50,7 +50,7 @@ impl Ledger<'_> {
 
     /// Begins a reply whose node has an id other than its message's.
     pub(crate) fn start_named_reply(&mut self, id: &str, message_id: Option<&str>) -> RowId {
-        let row = self.add(id, message_id, Kind::Reply(Reply::default()));
+        let row = self.add(id, message_id, Kind::Reply(Box::default()));
         if row != RowId::DISCARDED {
             self.runs.current.open.replies.insert(row);
             self.note_output(row);
@@ -64,9 +64,9 @@ impl Ledger<'_> {
     pub(crate) fn continue_reply(&mut self, row: RowId) -> bool {
         let Some(held) = self.row(row) else {
             // The run that was writing a rewound or deleted reply may go on. Its text goes nowhere.
-            let is_of_run = (self.run().turn.first_row..self.next_row()).contains(&row);
+            let is_of_turn = (self.run().turn.first_row..self.next_row()).contains(&row);
             return self.is_undone(row)
-                && (self.runs.current.closed.is_stopped() || (self.is_turn_open() && is_of_run));
+                && (self.runs.current.closed.is_stopped() || (self.is_turn_open() && is_of_turn));
         };
         if self.is_passed(row) {
             self.end_reply(row);
@@ -82,6 +82,7 @@ impl Ledger<'_> {
     /// Whether the conversation has moved past a reply: a turn, a writer or a prompt has come since, or a call
     /// of the same agent. Text and a call may stream side by side, so while the reply is open, a
     /// call counts only once it is written.
+    #[inline]
     pub(crate) fn is_passed(&self, row: RowId) -> bool {
         let Some(held) = self.row(row) else { return false };
         if held.run != self.runs.current.id {
@@ -94,6 +95,7 @@ impl Ledger<'_> {
     }
 
     /// Writes to the block that sorts at `slot`.
+    #[inline]
     pub(crate) fn write_reply(&mut self, row: RowId, slot: u64, reasoning: bool, write: Write<'_>) {
         let Some(Kind::Reply(reply)) = self.conversation.rows.kind_mut(row) else { return };
         if reasoning { &mut reply.reasoning } else { &mut reply.text }.write(write);

@@ -36,7 +36,7 @@ impl Ledger<'_> {
     /// The rows that the current run has written from `first` on, oldest first.
     pub(crate) fn rows_since(&self, first: RowId) -> impl Iterator<Item = (RowId, &Row)> {
         let rows = self.conversation.rows.between(first, self.next_row());
-        rows.filter(|(_, row)| row.run.follows(self.run().id))
+        rows.filter(|(_, row)| row.run.is_same(self.run().id))
     }
 
     /// Every row that the current run may change, oldest first.

@@ -275,7 +275,7 @@ impl Ledger<'_> {
 
     /// Whether the row belongs to the open turn or, between turns, to the next.
     pub(crate) fn is_of_current_turn(&self, row: &Row) -> bool {
-        let is_next = || row.turn == Row::NEXT_TURN && row.run.follows(self.run().id);
+        let is_next = || row.turn == Row::NEXT_TURN && row.run.is_same(self.run().id);
         self.run().open_turn().map_or_else(is_next, |turn| row.turn == turn)
     }
 

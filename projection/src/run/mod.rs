@@ -210,7 +210,7 @@ impl Run {
     }
 
     pub fn is_lane_of(&self, run: RunId) -> bool {
-        self.parent.is_some_and(|parent| parent.follows(run))
+        self.parent.is_some_and(|parent| parent.is_same(run))
     }
 
     /// Whether it is writing a turn, or has been claimed and is about to.

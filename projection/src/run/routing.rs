@@ -91,12 +91,12 @@ impl Runs {
     }
 
     pub fn get(&self, id: RunId) -> Option<&Run> {
-        self.all().find(|run| run.id.follows(id))
+        self.all().find(|run| run.id.is_same(id))
     }
 
     #[inline]
     pub fn get_mut(&mut self, id: RunId) -> Option<&mut Run> {
-        self.all_mut().find(|run| run.id.follows(id))
+        self.all_mut().find(|run| run.id.is_same(id))
     }
 
     /// The run that answers for what a run has left open: itself or, once it is gone, the main one.
@@ -106,10 +106,10 @@ impl Runs {
 
     /// Says whether that run is still there.
     pub fn switch_to(&mut self, id: RunId) -> bool {
-        if let Some(other) = self.others.iter_mut().find(|run| run.id.follows(id)) {
+        if let Some(other) = self.others.iter_mut().find(|run| run.id.is_same(id)) {
             std::mem::swap(&mut self.current, other);
         }
-        self.current.id.follows(id)
+        self.current.id.is_same(id)
     }
 
     /// The chosen runs, in the order in which their turns began.

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    json::{Millis, Str},
+    json::{Millis, Str, mentions},
     scanner::Scanner,
     vocabulary::{Erased, Known, Vocabulary},
 };
@@ -205,7 +205,7 @@ fn type_of(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
         return Ok(Some(value[..end].into()));
     }
     // Chat Completions and ACP have none. Whoever takes such a line checks that it is JSON.
-    let is_nowhere = !json.contains(r#""type""#) && !json.contains("\\u");
+    let is_nowhere = !mentions!(json, r#""type""#) && !mentions!(json, "\\u");
     if is_nowhere || Scanner::new(json).lacks("type") == Some(true) {
         return Ok(None);
     }

@@ -7,6 +7,19 @@ use serde_json::{Value, value::RawValue};
 
 use crate::json_text::{self, string_length};
 
+/// Whether `json` holds this text anywhere. Every token of a vocabulary that has no `type` is searched
+/// in this way, so the search is prepared once.
+macro_rules! mentions {
+    ($json:expr, $text:literal) => {{
+        use std::sync::LazyLock;
+
+        use memchr::memmem::Finder;
+        static FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new($text));
+        FINDER.find($json.as_bytes()).is_some()
+    }};
+}
+pub(super) use mentions;
+
 /// An id or name. It borrows where it can, and a number reads as its digits.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Str<'a>(pub Cow<'a, str>);

@@ -107,6 +107,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A string with no escapes. Any other is left unread.
+    #[inline(always)]
     fn word(&mut self) -> Option<&'a str> {
         let rest = self.rest.strip_prefix('"')?;
         let (word, rest) = rest.split_at(plain_length(rest.as_bytes())?);
@@ -114,6 +115,7 @@ impl<'a> Scanner<'a> {
         Some(word)
     }
 
+    #[inline(always)]
     pub fn id(&mut self) -> Option<Str<'a>> {
         Some(Str(self.word()?.into()))
     }
@@ -146,15 +148,27 @@ impl<'a> Scanner<'a> {
     pub fn pass_over(&mut self, needed: &[&str]) -> Option<()> {
         self.word().filter(|key| !needed.contains(key))?;
         self.skip(':')?;
+        self.plain_value()
+    }
+
+    /// The same if the next member is `key`, written with its quotes. That spares reading a common key.
+    #[inline(always)]
+    pub fn pass(&mut self, key: &str) -> Option<()> {
+        self.read(key, &mut None, Self::plain_value)
+    }
+
+    #[inline(always)]
+    fn plain_value(&mut self) -> Option<()> {
         match self.rest.as_bytes().first()? {
             b'"' => self.word().map(drop),
             b'0'..=b'9' => self.number().map(drop),
-            _ => {
-                ["null", "[]", "true", "false"].iter().any(|word| self.literal(word)).then_some(())
-            }
+            b'n' => self.literal("null").then_some(()),
+            b'[' => self.literal("[]").then_some(()),
+            _ => (self.literal("true") || self.literal("false")).then_some(()),
         }
     }
 
+    #[inline]
     pub fn delta(&mut self) -> Option<Delta<'a>> {
         if let Some(text) = self.word() {
             return Some(text.into());
@@ -168,10 +182,13 @@ impl<'a> Scanner<'a> {
         Millis::of(self.number()? as f64).0
     }
 
+    #[inline(always)]
     pub fn number(&mut self) -> Option<u64> {
         let (mut value, mut digits) = (0_u64, 0);
-        for byte in self.rest.bytes().take_while(u8::is_ascii_digit) {
-            value = value.wrapping_mul(10).wrapping_add(u64::from(byte - b'0'));
+        while let Some(digit @ ..10) =
+            self.rest.as_bytes().get(digits).map(|it| it.wrapping_sub(b'0'))
+        {
+            value = value.wrapping_mul(10).wrapping_add(u64::from(digit));
             digits += 1;
         }
         let is_plain = digits == 1 || ((2..19).contains(&digits) && !self.rest.starts_with('0'));

@@ -1,5 +1,6 @@
 //! What a card shows of one call, nested or not. The ledger decides its status.
 
+use compact_str::CompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -53,8 +54,8 @@ struct Outcome {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Call {
-    pub id: String,
-    pub name: String,
+    pub id: CompactString,
+    pub name: CompactString,
     pub status: ToolStatus,
     pub title: Option<Box<str>>,
     arguments: Streamed,
@@ -157,7 +158,7 @@ impl Call {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let names = [&self.id, &self.name, self.title.as_deref().unwrap_or_default()];
+        let names = [&*self.id, &self.name, self.title.as_deref().unwrap_or_default()];
         self.texts().chain(names).map(heap::text_bytes).sum()
     }
 
@@ -225,8 +226,8 @@ impl Call {
         let result =
             self.result.as_ref().map(|result| result.show(&format!("{pointer}/result"), lens));
         ToolData {
-            call_id: self.id.clone(),
-            name: self.name.clone(),
+            call_id: self.id.to_string(),
+            name: self.name.to_string(),
             // A title is often the command or the path itself.
             title: owned(self.title.as_deref().filter(|_| !lens.hides(Part::ToolArguments))),
             arguments,

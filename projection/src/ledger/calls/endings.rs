@@ -39,8 +39,8 @@ impl Ledger<'_> {
         rows.into_iter().flatten().for_each(|row| self.give_up(row));
     }
 
-    /// Leaves the calls of a run that ended in good order to the client, or of them only `listed`.
-    /// Those of earlier runs stay while an approval is `waiting`. Says whether it left any.
+    /// Leaves the calls of a turn that ended in good order to the client, or of them only `listed`.
+    /// Those of earlier turns stay while an approval is `waiting`. Says whether it left any.
     pub(crate) fn hand_over_calls(&mut self, waiting: bool, listed: Option<&[String]>) -> bool {
         let listed: Option<HashSet<RowId>> =
             listed.map(|ids| ids.iter().filter_map(|id| self.find_call(id)).collect());

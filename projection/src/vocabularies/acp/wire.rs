@@ -6,7 +6,7 @@ use serde_json::{Value, value::RawValue};
 use crate::{
     event::Delta,
     vocabularies::{
-        json::{Payload, Str, as_text, decode_if},
+        json::{Payload, Str, as_text, decode_if, mentions},
         scanner::Scanner,
     },
 };
@@ -105,7 +105,7 @@ pub(super) fn decode<'a>(name: &str, json: &'a str) -> serde_json::Result<Option
         return Ok(None);
     } else if let Some(token) = Scanner::whole(json, scan) {
         return Ok(Some(token));
-    } else if !json.contains(r#""jsonrpc""#) {
+    } else if !mentions!(json, r#""jsonrpc""#) {
         return Ok(None);
     }
     let message = decode_if::<Message<'_>>(json, |line| line["jsonrpc"].is_string())?;

@@ -38,12 +38,12 @@ pub(super) struct State {
     unnamed: String,
     /// The id of the turn of each `runId`.
     runs: HashMap<String, u64>,
-    run: Run,
+    run: RunScope,
 }
 
 /// What means something only until the run ends.
 #[derive(Default, Serialize, Deserialize)]
-struct Run {
+struct RunScope {
     chunks: Chunks,
     /// The call that each result answers, by the result's message id.
     results: BTreeMap<String, RowId>,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Run, State, interrupts, wire::Input};
+use super::{RunScope, State, interrupts, wire::Input};
 use crate::{
     event::{ApprovalStatus, Body, TurnOutcome, Usage},
     ledger::{Ending, Ledger},
@@ -18,7 +18,7 @@ impl State {
     ) {
         let messages = input.and_then(|input| input.messages.as_deref()).unwrap_or_default();
         let request = super::list::read_request(messages, ledger);
-        self.run = Run::default();
+        self.run = RunScope::default();
         let cuts_off = ledger.is_turn_open() && !ledger.is_others_run();
         ledger.start_turn();
         self.messages.begin_run(cuts_off, ledger);

@@ -74,7 +74,7 @@ fn scan<'a>(name: &str, json: &'a str) -> Option<Piece<'a>> {
 }
 
 fn stream_event(name: &str) -> Option<(Channel, Phase)> {
-    let (channel, phase) = name.rsplit_once('_')?;
+    let (channel, phase) = name.split_at(name.bytes().rposition(|byte| byte == b'_')?);
     let channel = match channel {
         "TEXT_MESSAGE" => Channel::Text,
         "REASONING_MESSAGE" | "THINKING_TEXT_MESSAGE" => Channel::Reasoning,
@@ -82,10 +82,10 @@ fn stream_event(name: &str) -> Option<(Channel, Phase)> {
         _ => return None,
     };
     let phase = match phase {
-        "START" => Phase::Start,
-        "CONTENT" | "ARGS" => Phase::Content,
-        "END" => Phase::End,
-        "CHUNK" => Phase::Chunk,
+        "_START" => Phase::Start,
+        "_CONTENT" | "_ARGS" => Phase::Content,
+        "_END" => Phase::End,
+        "_CHUNK" => Phase::Chunk,
         _ => return None,
     };
     Some((channel, phase))

@@ -29,7 +29,7 @@ impl State {
         let mid_step = std::mem::take(&mut self.mid_step) || self.parts.has_open();
         // A backend may send sources or a greeting before it begins the model's stream.
         let began_early = running
-            && self.started_run != ledger.turn_id()
+            && self.started_turn != ledger.turn_id()
             && !ledger.has_steps()
             && !self.parts.has_open();
         let same_message = match message_id {
@@ -72,7 +72,7 @@ impl State {
             }
             self.begin_message(message_id, ledger);
         }
-        (self.started_run, self.has_started) = (ledger.turn_id(), true);
+        (self.started_turn, self.has_started) = (ledger.turn_id(), true);
         self.describe_turn(ledger);
     }
 

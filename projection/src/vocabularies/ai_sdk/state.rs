@@ -24,7 +24,7 @@ pub(in crate::vocabularies) struct State {
     /// A step is under way or a prompt has come, so a `start` with no id is another response.
     pub(super) mid_step: bool,
     /// The latest run that has had a `start`, and whether there has been one since the last prompt.
-    pub(super) started_run: u64,
+    pub(super) started_turn: u64,
     pub(super) has_started: bool,
     /// The first row since the last prompt or the end of the last response.
     pub(super) response_from: RowId,

@@ -11,12 +11,12 @@ struct Packed<'a> {
     #[serde(default)]
     time0: Millis,
     #[serde(borrow)]
-    data: Run<'a>,
+    data: Pieces<'a>,
 }
 
 /// Strings stay raw, so that a character split between two members survives.
 #[derive(Deserialize)]
-struct Run<'a> {
+struct Pieces<'a> {
     turn: Option<u64>,
     step: Option<u64>,
     index: Option<u64>,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     event::Delta,
     vocabularies::{
-        json::{Str, decode_if, has_only},
+        json::{Str, decode_if, has_only, mentions},
         loose,
         scanner::Scanner,
     },
@@ -99,7 +99,7 @@ pub(in crate::vocabularies) struct Response {
 pub(super) fn decode<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Wire<'a>>> {
     match name.strip_prefix("response.") {
         Some(name) => decode_event(name, json),
-        None if name.is_empty() && json.contains(r#""output""#) => {
+        None if name.is_empty() && mentions!(json, r#""output""#) => {
             let response = decode_if::<Box<Response>>(json, |it| it["object"] == "response")?;
             Ok(response.filter(|it| it.object.as_deref() == Some("response")).map(Wire::Whole))
         }
@@ -162,6 +162,10 @@ fn scan<'a>(next: &mut Scanner<'a>) -> Option<Token<'a>> {
             .or_else(|| next.read(r#""output_index""#, &mut output_index, Scanner::number))
             .or_else(|| next.read(r#""content_index""#, &mut content_index, Scanner::number))
             .or_else(|| next.read(r#""summary_index""#, &mut content_index, Scanner::number))
+            .or_else(|| next.pass(r#""type""#))
+            .or_else(|| next.pass(r#""sequence_number""#))
+            .or_else(|| next.pass(r#""logprobs""#))
+            .or_else(|| next.pass(r#""obfuscation""#))
             .or_else(|| next.read_nullable(r#""agent""#, &mut agent, |_| None))
             .or_else(|| next.pass_over(&NEEDED))
     })?;
