@@ -282,11 +282,10 @@ impl FoldState {
                 self.view.advance(line.text.as_bytes(), seq ^ whose);
                 // Native events refer to each other by the numbers in their envelopes.
                 let folded = self.fold_event(origin, line, line.seq.unwrap_or(seq), writer);
-                if let Some(fault) =
-                    self.view.assembler.take_panicked().map(Fault::Panicked).or(folded.err())
-                {
-                    self.counts.panics += 1;
-                    self.announce_bad(origin, &Bad { may_change_state: false, ..fault.into() });
+                match (self.view.assembler.take_panicked(), folded) {
+                    (None, Ok(())) => {}
+                    (Some(kind), _) => self.announce_panic(origin, Fault::Panicked(kind)),
+                    (None, Err(fault)) => self.announce_panic(origin, *fault),
                 }
             }
             Reading::Bad(bad) => {
@@ -299,13 +298,19 @@ impl FoldState {
         self.counts.events += 1;
     }
 
+    #[cold]
+    fn announce_panic(&mut self, origin: Origin, fault: Fault) {
+        self.counts.panics += 1;
+        self.announce_bad(origin, &Bad { may_change_state: false, ..fault.into() });
+    }
+
     fn fold_event(
         &mut self,
         origin: Origin,
         line: &Line<'_>,
         seq: u64,
         writer: Option<WriterId>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Box<Fault>> {
         let ViewState { assembler, position, .. } = &mut self.view;
         let has_extensions = assembler.store.kinds.has_extensions();
         let mut weighing = Weighing { sink: assembler, seen: Seen::Nothing, has_prompt: false };
@@ -325,7 +330,7 @@ impl FoldState {
                 self.view.advance(b"duplicate", 0);
                 return Ok(());
             }
-            Translated::Failed(fault) => return Err(*fault),
+            Translated::Failed(fault) => return Err(fault),
         };
         let is_claimed = has_extensions
             && self.translator.report(

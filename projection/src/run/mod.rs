@@ -268,6 +268,7 @@ impl Run {
 }
 
 impl Turn {
+    #[inline]
     pub fn agent(&self, id: Option<&str>) -> Option<&Agent> {
         id.map_or(Some(&self.agent), |id| self.subagents.get(id))
     }

@@ -168,11 +168,12 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn delta(&mut self) -> Option<Delta<'a>> {
-        if let Some(text) = self.word() {
-            return Some(text.into());
-        }
+        self.word().map(Into::into).or_else(|| self.escaped_delta())
+    }
+
+    fn escaped_delta(&mut self) -> Option<Delta<'a>> {
         let (string, rest) = self.rest.split_at_checked(string_length(self.rest.as_bytes()))?;
         self.rest = rest;
         serde_json::from_str(string).ok()

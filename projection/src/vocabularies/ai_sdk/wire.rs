@@ -19,8 +19,8 @@ pub(in crate::vocabularies) enum Wire<'a> {
 
 pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option<Wire<'a>>> {
     let token = match name {
-        "text-delta" => scan(name, text).map(Chunk::TextDelta),
-        "reasoning-delta" => scan(name, text).map(Chunk::ReasoningDelta),
+        "text-delta" => scan("text-delta", text).map(Chunk::TextDelta),
+        "reasoning-delta" => scan("reasoning-delta", text).map(Chunk::ReasoningDelta),
         _ => None,
     };
     if let Some(token) = token {
@@ -41,6 +41,7 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option
     Ok(chunk.filter(|chunk| !is_foreign(chunk)).map(Wire::Chunk))
 }
 
+#[inline(always)]
 fn scan<'a>(name: &str, json: &'a str) -> Option<Text<'a>> {
     let (mut id, mut delta) = (None, None);
     Scanner::event(json, name, |next| {

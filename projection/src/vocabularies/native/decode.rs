@@ -79,7 +79,10 @@ fn decode_other<'a>(name: &str, text: &'a str) -> serde_json::Result<Option<Wire
     let Outer::<Option<&RawValue>> { data, seq, time, surface_op } = serde_json::from_str(text)?;
     let json = data.map_or("{}", RawValue::get);
     let Some(data) = decode_variant(name, json)?.map(Box::new) else { return Ok(None) };
-    let Place { turn, step } = serde_json::from_str(json).unwrap_or_default();
+    let (turn, step) = token::scan_place(json).unwrap_or_else(|| {
+        let Place { turn, step } = serde_json::from_str(json).unwrap_or_default();
+        (turn, step)
+    });
     let surface = match surface_op.map(RawValue::get) {
         Some(op) if op.starts_with('{') => Surface::Replace(serde_json::from_str(op)?),
         Some(_) => Surface::Append,

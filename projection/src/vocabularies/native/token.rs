@@ -1,4 +1,4 @@
-//! The short cut for a delta.
+//! The short cuts for a delta, and for the turn and step of any other event.
 
 use super::{
     chunk::{Chunk, ChunkKind},
@@ -30,6 +30,17 @@ pub(super) fn scan<'a>(json: &'a str) -> Option<Wire<'a>> {
     })?;
     let chunk = Chunk { kind: kind?, index, text, id, name, block: None, usage: None };
     Some(Wire { seq, time, turn, step, payload: Kind::Chunk(chunk) })
+}
+
+/// Producers that give both write them first, which saves a pass over a large `data`.
+pub(super) fn scan_place(data: &str) -> Option<(Option<u64>, Option<u64>)> {
+    let (mut turn, mut step) = (None, None);
+    // It stops at the first other member.
+    Scanner::new(data).object(|next| {
+        next.read(r#""turn""#, &mut turn, Scanner::number)
+            .or_else(|| next.read(r#""step""#, &mut step, Scanner::number))
+    });
+    turn.and(step).map(|_| (turn, step))
 }
 
 fn delta_kind(scanner: &mut Scanner<'_>) -> Option<ChunkKind> {

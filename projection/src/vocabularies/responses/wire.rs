@@ -157,13 +157,12 @@ fn scan<'a>(next: &mut Scanner<'a>) -> Option<Token<'a>> {
     let (mut item_id, mut output_index, mut content_index, mut delta) = (None, None, None, None);
     let mut agent = None::<Option<()>>;
     next.object(|next| {
-        next.read(r#""delta""#, &mut delta, Scanner::delta)
+        (next.pass(r#""type""#).or_else(|| next.pass(r#""sequence_number""#)))
+            .or_else(|| next.read(r#""delta""#, &mut delta, Scanner::delta))
             .or_else(|| next.read_nullable(r#""item_id""#, &mut item_id, Scanner::id))
             .or_else(|| next.read(r#""output_index""#, &mut output_index, Scanner::number))
             .or_else(|| next.read(r#""content_index""#, &mut content_index, Scanner::number))
             .or_else(|| next.read(r#""summary_index""#, &mut content_index, Scanner::number))
-            .or_else(|| next.pass(r#""type""#))
-            .or_else(|| next.pass(r#""sequence_number""#))
             .or_else(|| next.pass(r#""logprobs""#))
             .or_else(|| next.pass(r#""obfuscation""#))
             .or_else(|| next.read_nullable(r#""agent""#, &mut agent, |_| None))
