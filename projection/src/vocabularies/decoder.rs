@@ -25,6 +25,8 @@ type Unpack = fn(name: &str, text: &str) -> Result<Option<Vec<String>>, Fault>;
 pub(crate) struct Decoder {
     pub(super) vocabularies: Arc<Vec<Arc<dyn Erased>>>,
     unpack: Unpack,
+    /// How many vocabularies are built in, and how many of the last of those need not be offered a type.
+    built_in: (usize, fn(&str) -> usize),
     /// The vocabularies in whose events a `seq` never counts.
     unnumbered: Arc<Vec<VocabularyId>>,
 }
@@ -89,7 +91,16 @@ impl From<Fault> for Bad {
 
 impl Decoder {
     pub(super) fn new(unpack: Unpack) -> Self {
-        Self { vocabularies: Arc::default(), unpack, unnumbered: Arc::default() }
+        Self {
+            vocabularies: Arc::default(),
+            unpack,
+            built_in: (0, |_| 0),
+            unnumbered: Arc::default(),
+        }
+    }
+
+    pub(super) fn passing_over(self, passed_over: fn(&str) -> usize) -> Self {
+        Self { built_in: (self.vocabularies.len(), passed_over), ..self }
     }
 
     /// Adds a vocabulary, which is offered each event before those already there.
@@ -139,12 +150,15 @@ impl Decoder {
     ) -> Result<(), Fault> {
         let typed = type_of(json)?;
         let name = typed.as_deref().unwrap_or_default();
-        for (id, vocabulary) in self.vocabularies.iter().enumerate().rev() {
+        let (built_in, passed_over) = self.built_in;
+        let mut id = self.vocabularies.len();
+        while id > 0 {
+            id -= 1 + if id == built_in { passed_over(name) } else { 0 };
             let mut pass_on = |event: &dyn Known| {
                 let seq = event.seq().filter(|seq| *seq < Limits::SEQ_END);
                 then(Reading::Event(&Line { text, name, seq, meaning: Meaning::Known(id, event) }));
             };
-            if vocabulary.decode(name, json, &mut pass_on)? {
+            if self.vocabularies[id].decode(name, json, &mut pass_on)? {
                 return Ok(());
             }
         }

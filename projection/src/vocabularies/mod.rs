@@ -42,4 +42,18 @@ pub(crate) fn built_in() -> Decoder {
         .with_unnumbered(ai_sdk::AiSdk)
         .with_unnumbered(ag_ui::AgUi)
         .with(native::Native)
+        .passing_over(passed_over)
+}
+
+/// How many of them, from the last, are sure to decline an event of this type. Not offering them the
+/// tokens of the others saves up to a tenth of the fold.
+fn passed_over(name: &str) -> usize {
+    match name {
+        _ if name.starts_with(|first: char| first.is_ascii_uppercase()) => 1,
+        "text-delta" | "reasoning-delta" | "tool-input-delta" => 2,
+        "content_block_delta" | "" => 3,
+        _ if name.starts_with("response.") => 4,
+        "stream_event" => 5,
+        _ => 0,
+    }
 }

@@ -157,7 +157,6 @@ impl<'a> Scanner<'a> {
         self.read(key, &mut None, Self::plain_value)
     }
 
-    #[inline(always)]
     fn plain_value(&mut self) -> Option<()> {
         match self.rest.as_bytes().first()? {
             b'"' => self.word().map(drop),

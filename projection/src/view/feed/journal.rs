@@ -109,8 +109,9 @@ impl Journal {
     pub fn push(&mut self, item: Item) {
         if self.end.is_held() {
             // Viewers who keep up have left the last place by now.
-            self.bookmarks.pop_back_if(|(_, last)| !last.is_held());
-            self.bookmarks.push_back((item.revision, std::mem::take(&mut self.end)));
+            let left = self.bookmarks.pop_back_if(|(_, last)| !last.is_held());
+            let end = left.map(|(_, bookmark)| bookmark).unwrap_or_default();
+            self.bookmarks.push_back((item.revision, std::mem::replace(&mut self.end, end)));
         }
         self.weight.bytes += item.weight.bytes;
         self.weight.own += item.weight.own;

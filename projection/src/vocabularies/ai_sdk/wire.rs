@@ -27,13 +27,6 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option
         return Ok(Some(Wire::Chunk(token)));
     } else if let Some(name) = name.strip_prefix("data-") {
         return Ok(Some(Wire::Data(name.into(), serde_json::from_str(text)?)));
-    } else if name.is_empty()
-        || name.ends_with(".delta")
-        || name.ends_with("_delta")
-        || name.ends_with("_event")
-    {
-        // This is the quick way to decline the model APIs' tokens.
-        return Ok(None);
     }
     let chunk = decode_variant(name, text)?;
     // The model APIs have an `error` too, whose words are elsewhere.

@@ -39,13 +39,7 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> Result<Option<Wire<'a>>, 
         "assistant/chunk" => {
             token::scan(text).map_or_else(|| decode_chunk(text), |token| Ok(Some(token)))
         }
-        // Every token of the other vocabularies comes here first.
-        _ if name.ends_with("delta")
-            || name.as_bytes().first().is_some_and(u8::is_ascii_uppercase) =>
-        {
-            return Ok(None);
-        }
-        _ if memchr::memchr(b'/', name.as_bytes()).is_none() && name != "heartbeat" => {
+        _ if !name.contains('/') && name != "heartbeat" => {
             return Ok(None);
         }
         // With no `data` to read, this only asks whether the type is one of these.

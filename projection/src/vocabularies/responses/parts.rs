@@ -56,7 +56,9 @@ impl Parts {
         ledger: &mut Ledger<'_>,
     ) {
         let (row, slot) = (self.row, slot(channel, part));
-        self.slots.insert(slot);
+        if self.slots.last() != Some(&slot) {
+            self.slots.insert(slot);
+        }
         if channel == Channel::Text && *self.first_text.get_or_insert(slot) == slot {
             self.think.read(delta, &mut |piece| add_piece(piece, row, slot, ledger));
         } else {
