@@ -149,10 +149,11 @@ impl Streamed {
             }
             Write::End => {
                 self.text.extend(Delta::default().join(&mut self.high));
-                if self.text.capacity() > self.text.len() {
-                    // Unlike shrinking in place, this frees a buffer that the next text can grow into.
+                // Shrinking a small buffer in place leaves a hole. A copy frees one that the next text can use.
+                if (self.text.len() + 1..=4096).contains(&self.text.capacity()) {
                     self.text = self.text.as_str().into();
                 }
+                self.text.shrink_to_fit();
             }
         }
         self.text.len() != before

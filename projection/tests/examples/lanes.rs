@@ -435,8 +435,8 @@ fn a_resumed_lane_settles_its_own_call_where_two_lanes_share_its_id() {
     check_writers(
         log,
         expect![[r#"
-        idle: > u1 | X: t({}) completed | X: qx? approved | Y: t({}) interrupted | Y: qy? approved | [blocked] | X: Done | [completed]
-    "#]],
+            waiting: > u1 | X: t({}) completed | X: qx? approved | Y: t({}) awaiting-approval | Y: qy? pending | [blocked] | X: Done | [blocked]
+        "#]],
     );
 }
 
