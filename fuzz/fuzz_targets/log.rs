@@ -2,7 +2,8 @@
 #![no_main]
 
 use foldgate_projection::{
-    Entry, Fold, Limits, Origin, Parts, Registry, Selection, Targets, Viewer, Window, unpack,
+    Entry, Fold, Limits, Origin, Parts, Registry, Selection, Targets, Viewer, Window,
+    driver::unpack,
 };
 
 fn empty_fold() -> Fold {
