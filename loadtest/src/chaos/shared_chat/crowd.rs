@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use super::{
-    vocabulary::Vocabulary,
-    worker::{Beat, Claim, Worker},
+    vocabulary::{Beat, Vocabulary},
+    worker::{Claim, Worker},
 };
 
 const RUN_NAMES: [&str; 3] = ["A", "B", "C"];

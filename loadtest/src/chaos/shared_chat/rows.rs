@@ -1,6 +1,6 @@
 //! The rows that a chat must show, kept by who wrote them.
 
-use super::worker::{Beat, Worker};
+use super::{vocabulary::Beat, worker::Worker};
 use crate::transcript::{ASSISTANT, TOOL, Turns, USER};
 
 #[derive(Clone)]

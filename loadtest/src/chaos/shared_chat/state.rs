@@ -7,8 +7,8 @@ use fastrand::Rng;
 use super::{
     crowd::{Crowd, is_at_work, rival_of},
     rows::Rows,
-    vocabulary::Vocabulary,
-    worker::{Beat, Worker},
+    vocabulary::{Beat, Vocabulary},
+    worker::Worker,
 };
 use crate::chaos::{entry::LogEntry, marks::Mark, script::Ending, sightings::Sighting};
 

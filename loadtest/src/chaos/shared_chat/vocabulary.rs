@@ -8,11 +8,41 @@ use std::iter;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::worker::Beat;
-
 /// Short, so that a lost tail holds whole runs.
 const STEP_TOKENS: usize = 5;
 const ASK_ONE_IN: u8 = 2;
+
+/// An event whose words are not chosen yet, so that it says others after a loss.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Beat {
+    Claim,
+    /// A rewind from the prompt of its exchange.
+    Edit,
+    /// A rewind from the answer of its exchange.
+    Regenerate,
+    Prompt,
+    Start,
+    StartStep,
+    TextStart,
+    Token,
+    TextEnd,
+    /// A whole call. Other vocabularies write one in the three beats that follow.
+    Call,
+    CallStart,
+    Arguments,
+    CallEnd,
+    StopForCall,
+    Output,
+    Ask,
+    Decide,
+    FinishStep,
+    Finish,
+    /// The `run/end` of a worker that has claimed its run.
+    End,
+    Fail,
+    Stop,
+    Title,
+}
 
 #[derive(Clone, Copy, Default)]
 pub enum Vocabulary {

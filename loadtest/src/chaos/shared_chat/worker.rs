@@ -6,45 +6,13 @@ use fastrand::Rng;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{Beat, Vocabulary};
 use crate::{
     chaos::{entry::LogEntry, marks::Mark},
     transcript::words,
 };
 
 const FAIL_ONE_IN: u8 = 4;
-
-/// An event whose words are not chosen yet, so that it says others after a loss.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Beat {
-    Claim,
-    /// A rewind from the prompt of its exchange.
-    Edit,
-    /// A rewind from the answer of its exchange.
-    Regenerate,
-    Prompt,
-    Start,
-    StartStep,
-    TextStart,
-    Token,
-    TextEnd,
-    /// A whole call. Other vocabularies write one in the three beats that follow.
-    Call,
-    CallStart,
-    Arguments,
-    CallEnd,
-    StopForCall,
-    Output,
-    Ask,
-    Decide,
-    FinishStep,
-    Finish,
-    /// The `run/end` of a worker that has claimed its run.
-    End,
-    Fail,
-    Stop,
-    Title,
-}
 
 /// The `data` of a `run/claim`.
 #[derive(Clone, Default, Serialize)]

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::{
     calls::Told,
+    state::Steering,
     state::{Requests, State},
-    steering::{self, Steering},
+    steering,
     turns::failure,
     wire::Permission,
 };

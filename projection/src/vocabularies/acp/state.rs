@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{messages::Messages, sessions::Sessions, steering::Steering};
+use super::{messages::Messages, sessions::Sessions};
 use crate::{
     event::{ApprovalOption, RowId},
     ledger::Ledger,
@@ -36,6 +37,16 @@ pub(super) struct Requests {
     pub load: Option<(String, bool)>,
     pub steering: HashMap<String, Steering>,
     pub others: HashSet<String>,
+}
+
+/// A steering request that has no response yet.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Steering {
+    pub session: Option<String>,
+    pub id: Option<String>,
+    pub content: Value,
+    /// An echo of it would be this row or a later one.
+    pub first_row: RowId,
 }
 
 impl Requests {

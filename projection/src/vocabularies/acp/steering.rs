@@ -1,12 +1,10 @@
 //! `_session/steering`, an extension that puts a message into the turn that is running. An agent may
 //! turn the message down, so it shows only once the response has come.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::state::State;
+use super::state::{State, Steering};
 use crate::{
-    event::RowId,
     ledger::{Ledger, Prompt},
     vocabularies::{
         content::{attachments_of, text_of},
@@ -15,16 +13,6 @@ use crate::{
 };
 
 pub(super) const METHOD: &str = "_session/steering";
-
-/// A request that has no response yet.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Steering {
-    session: Option<String>,
-    id: Option<String>,
-    content: Value,
-    /// An echo of it would be this row or a later one.
-    first_row: RowId,
-}
 
 impl Steering {
     pub fn new(params: &Value, ledger: &Ledger<'_>) -> Self {

@@ -104,7 +104,7 @@ impl State {
         let subagent = sidechain.as_deref().or(line.parent_tool_use_id.as_deref());
         self.subagents.enter(subagent, ledger);
         if let Some(uuids) = &line.supersedes {
-            self.retract(uuids, ledger);
+            self.lines.retract(uuids, &mut self.subagents, ledger);
         }
         read(self, line, subagent, ledger);
         self.transcript.leave(line, sidechain);
@@ -134,7 +134,8 @@ impl State {
                 if subagent.is_none() && ledger.paused_outcome() == Some(TurnOutcome::Blocked) {
                     ledger.resume_responses();
                 }
-                self.retract(field(line, "retractedMessageUuids").unwrap_or(&Value::Null), ledger);
+                let uuids = field(line, "retractedMessageUuids").unwrap_or(&Value::Null);
+                self.lines.retract(uuids, &mut self.subagents, ledger);
                 advise(line, ledger);
             }
             ("system", "model_refusal_no_fallback" | "informational") => advise(line, ledger),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::state::State;
+use super::subagents::Subagents;
 use crate::{
     conversation::CallState,
     event::{ApprovalStatus, ToolOutput, WorkStatus},
@@ -27,26 +27,24 @@ impl Lines {
         let Some(uuid) = uuid else { return };
         shown.for_each(|part| self.0.entry(xxh3_64(uuid.as_bytes())).or_default().push(part));
     }
-}
 
-impl State {
     /// Takes a list of `uuid`s. Those that are unknown, or have gone already, mean nothing.
-    pub(super) fn retract(&mut self, uuids: &Value, ledger: &mut Ledger<'_>) {
+    pub fn retract(&mut self, uuids: &Value, subagents: &mut Subagents, ledger: &mut Ledger<'_>) {
         for uuid in items(uuids).iter().filter_map(filled) {
             let inputs: Vec<_> = ledger.rows_of(uuid).map(|(row, _)| row).collect();
             inputs.into_iter().for_each(|row| ledger.withdraw(row));
-            for part in self.lines.0.remove(&xxh3_64(uuid.as_bytes())).unwrap_or_default() {
-                self.take_back(part, ledger);
+            for part in self.0.remove(&xxh3_64(uuid.as_bytes())).unwrap_or_default() {
+                Self::take_back(part, subagents, ledger);
             }
         }
     }
 
-    fn take_back(&mut self, part: Shown, ledger: &mut Ledger<'_>) {
+    fn take_back(part: Shown, subagents: &mut Subagents, ledger: &mut Ledger<'_>) {
         match part {
             Shown::Block { reply, slot } => ledger.clear_block(reply, slot),
             Shown::Call(row) => {
                 if let Some(id) = ledger.row(row).map(|call| call.id.clone()) {
-                    self.subagents.end(&id, WorkStatus::Cancelled, None, ledger);
+                    subagents.end(&id, WorkStatus::Cancelled, None, ledger);
                     ledger.undo_call(row);
                 }
             }
