@@ -1,10 +1,10 @@
-//! Runs that go on beside each other, claims with keys, and prompts that must wait.
+//! Runs that go on beside each other.
 
 use expect_test::expect;
-use foldgate_projection::{Entry, Origin, event::RunState};
+use foldgate_projection::event::RunState;
 use serde_json::json;
 
-use crate::{check_story, check_writers, data_of, lines, story, support::*};
+use crate::{check_writers, data_of, story, support::*};
 
 #[test]
 fn two_models_answer_one_prompt_and_each_has_its_own_turn() {
@@ -419,76 +419,6 @@ fn native_runs_that_give_one_turn_number_get_one_each() {
 }
 
 #[test]
-fn a_second_persons_prompt_does_not_interrupt_a_claimed_run() {
-    let log = r#"
-        a {"type":"run/claim"}
-        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
-        a {"type":"message_start","message":{"id":"m1","usage":{"input_tokens":0}}}
-        a {"type":"content_block_delta","index":0,"delta":{"text":"One"}}
-        p {"type":"user/message","data":{"id":"u2","content":"Me too"}}
-        a {"type":"content_block_delta","index":0,"delta":{"text":" more"}}
-        ---
-        a {"type":"message_stop"}
-        a {"type":"run/end","data":{"own":true}}
-        b {"type":"run/claim"}
-        b {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":0}}}
-        b {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
-    "#;
-    check_writers(
-        log,
-        expect![[r#"
-        running: > Hi | One more streaming | > Me too
-        running: > Hi | One more | > Me too | [completed] | Two streaming
-    "#]],
-    );
-}
-
-#[test]
-fn a_worker_that_claims_nothing_still_answers_after_a_dead_claimant() {
-    let log = r#"
-        a {"type":"run/claim"}
-        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
-        a {"type":"message_start","message":{"id":"m1","usage":{"input_tokens":0}}}
-        a {"type":"content_block_delta","index":0,"delta":{"text":"One"}}
-        p {"type":"user/message","data":{"id":"u2","content":"Again"}}
-        p {"type":"message_start","message":{"id":"m2","usage":{"input_tokens":0}}}
-        p {"type":"content_block_delta","index":0,"delta":{"text":"Two"}}
-        p {"type":"message_stop"}
-    "#;
-    check_writers(
-        log,
-        expect![[r#"
-        idle: > Hi | One interrupted | > Again | [interrupted] | Two | [completed]
-    "#]],
-    );
-}
-
-#[test]
-fn of_claims_with_one_key_the_first_wins_and_nothing_of_the_others_shows() {
-    let log = r#"
-        a {"type":"run/claim","data":{"key":"k"}}
-        a {"type":"user/message","data":{"id":"u1","content":"Hi"}}
-        a {"type":"start","messageId":"m1"}
-        b {"type":"run/claim","data":{"key":"k"}}
-        b {"type":"user/message","data":{"id":"u1","content":"Other"}}
-        b {"type":"deploy/started","data":{"deployId":1}}
-        b {"type":"chat/rewind","data":{"from":"u1"}}
-        b {"type":"start","messageId":"m2"}
-        b {"type":"run/end","data":{"reason":"aborted"}}
-        a {"type":"text-delta","id":"0","delta":"One"}
-        ---
-        c {"type":"run/claim","data":{"key":"other"}}
-    "#;
-    check_writers(
-        log,
-        expect![[r#"
-        running: > Hi | One streaming
-        idle: > Hi | One interrupted | [interrupted]
-    "#]],
-    );
-}
-
-#[test]
 fn a_malformed_claim_is_named_and_stops_nobody() {
     let log = r#"
         a {"type":"run/claim"}
@@ -506,30 +436,6 @@ fn a_malformed_claim_is_named_and_stops_nobody() {
 }
 
 #[test]
-fn a_key_counts_for_ten_minutes_in_one_stream() {
-    let outcome = |origins: [Origin; 2]| {
-        let mut fold = empty_fold();
-        for (writer, origin) in ["a", "b"].into_iter().zip(origins) {
-            let claim = r#"{"type":"run/claim","data":{"key":"k"}}"#.to_owned();
-            for (index, event) in [("0", claim), ("1", crate::prompt(writer))] {
-                let mut entry = Entry::new(origin, Some(event.as_bytes()));
-                (entry.writer, entry.index) = (Some(writer.as_bytes()), Some(index.as_bytes()));
-                fold.push(entry);
-            }
-        }
-        story(&fold).contains("> b")
-    };
-    let copy = |time| Origin::Detailed { era: 0, id: (5_000_000, 0), imported: Some(time) };
-    assert!(!outcome([Origin::Stream(1, 0), Origin::Stream(600_001, 0)]));
-    assert!(outcome([Origin::Stream(1, 0), Origin::Stream(600_002, 0)]));
-    assert!(!outcome([copy(1), copy(2)]) && outcome([copy(1), copy(700_000)]));
-    assert!(outcome([
-        Origin::Stream(1, 0),
-        Origin::Detailed { era: 1, id: (2, 0), imported: None }
-    ]));
-}
-
-#[test]
 fn past_the_limit_a_run_is_refused_with_a_notice_and_one_that_has_ended_makes_room() {
     let mut fold = empty_fold();
     let begin = |fold: &mut _, nth: usize| {
@@ -542,33 +448,6 @@ fn past_the_limit_a_run_is_refused_with_a_notice_and_one_that_has_ended_makes_ro
     push_written(&mut fold, "w0", 2, r#"{"type":"run/end","data":{"own":true}}"#);
     begin(&mut fold, 257);
     assert_eq!(data_of(&fold, "run")["openTurns"][255]["writer"], "w257");
-}
-
-#[test]
-fn a_queued_prompt_shows_last_until_it_is_logged_or_deleted() {
-    let log = r#"
-        {"type":"prompt/queued","data":{"id":"u1","content":"One"}}
-        {"type":"prompt/queued","data":{"id":"u2","content":[{"type":"text","text":"Two"}]}}
-        {"type":"agent/inbox/spliced","data":{"inserted":[{"id":"i1","content":"Inbox"}]}}
-        {"type":"prompt/queued","data":{"id":"u1","content":"Better"}}
-        {"type":"user/message","data":{"id":"u1","content":"Better"}}
-        {"type":"prompt/queued","data":{"id":"u1","content":"Too late"}}
-        {"type":"chat/delete","data":{"id":"u2"}}
-    "#;
-    let queued_after = |count| {
-        let queued = data_of(&fold_of(lines(log).take(count)), "composer")["queued"].take();
-        queued.as_array().unwrap().iter().map(|it| it["text"].clone()).collect::<Vec<_>>()
-    };
-    assert_eq!(queued_after(3), ["Inbox", "One", "Two"]);
-    assert_eq!(queued_after(4), ["Inbox", "Better", "Two"]);
-    assert_eq!(queued_after(6), ["Inbox", "Two"]);
-    assert_eq!(queued_after(7), ["Inbox"]);
-    check_story(
-        log,
-        expect![[r#"
-        idle: > Better
-    "#]],
-    );
 }
 
 #[test]
@@ -784,23 +663,6 @@ fn a_run_may_be_resumed_before_its_worker_has_left() {
         expect![[r#"
         idle: > u1 | A: t({}) completed | A: q? approved | A: [blocked] | A: Done | A: [completed]
         idle: > u1 | A: t({}) completed | A: q? approved | A: [blocked] | A: Done | A: [completed]
-    "#]],
-    );
-}
-
-#[test]
-fn a_guest_who_answers_its_own_prompt_is_heard_when_the_claimant_is_dead() {
-    let log = r#"
-        p {"type":"run/claim"}
-        p {"type":"user/message","data":{"id":"u1","content":"u1"}}
-        p {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"Half"}}}
-        g {"type":"user/message","data":{"id":"u2","content":"u2"}}
-        g {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","index":0,"text":"Next"}}}
-    "#;
-    check_writers(
-        log,
-        expect![[r#"
-        idle: > u1 | Half | > u2 | Next streaming
     "#]],
     );
 }

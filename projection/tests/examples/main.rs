@@ -9,6 +9,7 @@ mod anthropic_overlaps;
 mod approvals;
 mod beside;
 mod chunks;
+mod claim_keys;
 mod claude_code;
 mod deletes;
 mod documents;
@@ -37,6 +38,7 @@ mod tools;
 mod transcripts;
 mod viewers;
 mod vocabularies;
+mod waiting_prompts;
 mod window;
 mod writers;
 
