@@ -1,3 +1,4 @@
+export { type FileOptions, fileUrl } from "./files.js";
 export { createSession } from "./session.js";
 export { createClient } from "./shared/client.js";
 export type {
