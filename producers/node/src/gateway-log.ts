@@ -1,36 +1,11 @@
 // A log behind a gateway, for a backend with no Redis connection.
-import { CALL_TIMEOUT_MS, type OpenLog, type Progress, Refusal } from "./log.js";
+import type { Gateway } from "./gateway.js";
+import { type OpenLog, type Progress, Refusal } from "./log.js";
 
-export interface GatewayOptions {
-  /** A gateway's address, such as `https://foldgate.internal`. */
-  url: string | URL;
-  /** A token with the `publish` claim, or a function that gives one for each request. */
-  token?: string | ((session: string) => string | Promise<string>);
-}
-
-const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
-
-export function gatewayLogs({ url, token }: GatewayOptions): OpenLog {
-  const base = new URL(url);
-  if (!/^https?:$/.test(base.protocol)) throw new TypeError("`url` must be a gateway's; for Redis, pass `redis`");
+export function gatewayLogs(gateway: Gateway): OpenLog {
   return (session, writer) => {
-    async function request(route: string, query: Record<string, string>, body?: string): Promise<[string, Headers]> {
-      const address = new URL(base);
-      address.pathname = `${base.pathname.replace(/\/$/, "")}/v1/sessions/${session}/${route}`;
-      address.search = new URLSearchParams({ writer, ...query }).toString();
-      const bearer = typeof token === "function" ? await token(session) : token;
-      const response = await fetch(address, {
-        method: body ? "POST" : "GET",
-        headers: { "content-type": "application/x-ndjson", ...(bearer && { authorization: `Bearer ${bearer}` }) },
-        body,
-        redirect: "manual",
-        signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
-      });
-      const text = await response.text();
-      if (response.ok) return [text, response.headers];
-      const Failure = PASSING_STATUSES.includes(response.status) ? Error : Refusal;
-      throw new Failure(`the gateway answered ${response.status}: ${text.slice(0, 500)}`);
-    }
+    const request = (route: string, query: Record<string, string>, body?: string): Promise<[string, Headers]> =>
+      gateway.request(session, route, { writer, ...query }, { body });
     return {
       async append(index, events) {
         const [, headers] = await request("events", { index: `${index}` }, events.join("\n"));

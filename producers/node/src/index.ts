@@ -1,3 +1,4 @@
+export type { History, HistoryFormat } from "./history.js";
 export { WriteError } from "./log.js";
 export { createProducer } from "./producer.js";
 export type { Producer, ProducerOptions } from "./producer.js";

@@ -15,6 +15,10 @@ export class Lanes {
     run.signal.addEventListener("abort", () => this.open.forEach((_, lane) => lane.abort()));
   }
 
+  get tracks(): Track[] {
+    return [...this.open.keys()];
+  }
+
   pipe(events: Events, options: { name?: string } = {}): Promise<void> {
     try {
       if (!isEvents(events)) throw new TypeError("`pipe` needs a stream of events. Await a promise of one first.");

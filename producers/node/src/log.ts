@@ -1,6 +1,6 @@
 // What a writer needs of a log, whether it reaches it through Redis or a gateway.
 
-/** Events did not reach the log, or did not stay there. */
+/** Events did not reach the log, or did not stay there, or the log could not be read. */
 export class WriteError extends Error {
   override name = "WriteError";
 }

@@ -1,14 +1,18 @@
-// The library's front: a producer, and the three things that it does to a session.
+// The library's front: a producer, and what it does with a session.
 import { randomBytes } from "node:crypto";
 import { encode, prepare } from "./events.js";
-import { gatewayLogs, type GatewayOptions } from "./gateway-log.js";
+import { gatewayLogs } from "./gateway-log.js";
+import { Gateway, type GatewayOptions } from "./gateway.js";
+import { type AnyMessage, Histories, type History, type HistoryFormat } from "./history.js";
 import type { OpenLog } from "./log.js";
 import { redisLogs, type RedisOptions } from "./redis-log.js";
 import { type Agent, OpenRun, type Outcome, type RunOptions } from "./run.js";
 import type { Events, RunSettings } from "./track.js";
 import { Writer, type WriterLimits } from "./writer.js";
 
-export type ProducerOptions = (RedisOptions | GatewayOptions) & Partial<RunSettings & WriterLimits>;
+/** With both `redis` and `url`, it writes to Redis, and asks the gateway only for histories. */
+export type ProducerOptions = ((RedisOptions & Partial<GatewayOptions>) | GatewayOptions) &
+  Partial<RunSettings & WriterLimits>;
 
 export interface Producer {
   /**
@@ -24,32 +28,47 @@ export interface Producer {
    * second, by when a live worker has written its ending.
    */
   stop: (session: string, options?: { writer?: string; wait?: boolean }) => Promise<void>;
+  /**
+   * The session's messages, for a model's next request. They include all that this producer has been given so far,
+   * even by a run that is still going. It needs the option `url`, and rejects with a `WriteError` if it can't be had.
+   */
+  history: <Message = AnyMessage>(
+    session: string,
+    format: HistoryFormat,
+    options?: { signal?: AbortSignal },
+  ) => Promise<History<Message>>;
 }
 
 export function createProducer(options: ProducerOptions): Producer {
   const settings = settingsOf(options);
-  const openLog = logsOf(options);
+  const gateway = options.url ? new Gateway({ ...options, url: options.url }) : undefined;
+  const openLog = logsOf(options, gateway);
+  const histories = new Histories(gateway, settings.retryMs);
 
   function openWriter(session: string, run?: Writer): Writer {
-    if (typeof session !== "string" || !/^[\w.:@|-]{1,200}$/.test(session)) {
-      throw new TypeError("A session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -");
-    }
+    checkSession(session);
     // The name is in every entry, so it is no longer than it takes to be new.
     const name = randomBytes(8).toString("base64url");
     return new Writer(name, openLog(session, name), settings, run);
   }
 
-  async function append(writer: Writer, events: object[]): Promise<void> {
+  async function append(session: string, writer: Writer, events: object[]): Promise<void> {
     const prepared = events.map((event) => prepare(event, settings.rawEvents)).filter((event) => event !== undefined);
     for (const json of prepared.map((event) => encode(event, settings.maxEventBytes))) writer.push(json);
-    await writer.drain();
-    if (writer.error) throw writer.error;
+    async function sent(): Promise<void> {
+      await writer.drain();
+      if (writer.error) throw writer.error;
+    }
+    await histories.whileWriting(session, sent, sent);
   }
 
   return {
-    run: async (session, agent, options = {}) =>
-      new OpenRun((run) => openWriter(session, run), settings).perform(agent, options),
-    append: async (session, ...events) => append(openWriter(session), events),
+    async run(session, agent, options = {}) {
+      const run = new OpenRun((parent) => openWriter(session, parent), settings);
+      const sent = (): Promise<void> => run.sent();
+      return histories.whileWriting(session, sent, () => run.perform(agent, options));
+    },
+    append: async (session, ...events) => append(session, openWriter(session), events),
     async stop(session, options = {}) {
       // A writer's name in place of the options would otherwise stop every run.
       if (typeof options !== "object") throw new TypeError("A writer's name goes in an object: `{ writer }`");
@@ -58,18 +77,28 @@ export function createProducer(options: ProducerOptions): Producer {
         throw new TypeError("`writer` must be 1 to 64 characters of A-Z a-z 0-9 . _ : @ | -");
       }
       const stopper = openWriter(session);
-      await append(stopper, [{ type: "run/end", data: { reason: "aborted", writer } }]);
+      await append(session, stopper, [{ type: "run/end", data: { reason: "aborted", writer } }]);
       if (wait) await stopper.waitForQuiet(writer);
+    },
+    async history(session, format, options) {
+      checkSession(session);
+      return histories.read(session, format, options?.signal);
     },
   };
 }
 
-function logsOf(options: Partial<RedisOptions & GatewayOptions>): OpenLog {
-  const { redis, url } = options;
+function checkSession(session: string): void {
+  if (typeof session !== "string" || !/^[\w.:@|-]{1,200}$/.test(session)) {
+    throw new TypeError("A session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -");
+  }
+}
+
+function logsOf(options: Partial<RedisOptions & GatewayOptions>, gateway?: Gateway): OpenLog {
+  const { redis } = options;
   if (redis) return redisLogs({ ...options, redis });
-  if (!url) throw new TypeError("A producer needs `redis` or `url`");
+  if (!gateway) throw new TypeError("A producer needs `redis` or `url`");
   if (options.expireSeconds !== undefined) throw new TypeError("`expireSeconds` needs `redis`");
-  return gatewayLogs({ ...options, url });
+  return gatewayLogs(gateway);
 }
 
 function settingsOf(options: ProducerOptions): RunSettings & WriterLimits {

@@ -47,6 +47,7 @@ export class OpenRun {
   private readonly writer: Writer;
   private readonly track: Track;
   private readonly lanes: Lanes;
+  private opening?: Promise<void>;
 
   constructor(
     openWriter: (run?: Writer) => Writer,
@@ -68,19 +69,31 @@ export class OpenRun {
     if (signal?.aborted) abort();
     try {
       track.push(claim);
-      // The request waits for the verdict, so that a loser leaves only its claim in the log.
-      if (key) await writer.confirm();
+      await (this.opening = this.open(beside ? withoutOwnRewind(request) : request, key));
       if (writer.isDuplicate) return "duplicate";
-      // With its claim lost, the run can't know whether it has won.
-      if (writer.error) track.fail(writer.error);
-      else for (const event of beside ? withoutOwnRewind(request) : request) track.add(event);
-      // A stop counts from the claim on, so the agent only begins once that is in the log.
-      await writer.drain();
       await track.follow(() => this.consume(source));
     } finally {
       signal?.removeEventListener("abort", abort);
     }
     return this.close();
+  }
+
+  /** Waits until the log has the request, and all that the agent and its lanes have given so far. */
+  async sent(): Promise<void> {
+    await this.opening;
+    await Promise.all([this.track, ...this.lanes.tracks].map((track) => track.sent()));
+  }
+
+  private async open(request: object[], key?: string): Promise<void> {
+    const { track, writer } = this;
+    // The request waits for the verdict, so that a loser leaves only its claim in the log.
+    if (key) await writer.confirm();
+    if (writer.isDuplicate) return;
+    // With its claim lost, the run can't know whether it has won.
+    if (writer.error) track.fail(writer.error);
+    else for (const event of request) track.add(event);
+    // A stop counts from the claim on, so the agent only begins once that is in the log.
+    await writer.drain();
   }
 
   private async consume(agent: Agent | Events): Promise<void> {

@@ -125,6 +125,12 @@ export class Track {
     this.merger.flush();
   }
 
+  /** Waits until the log has all that the track has been given so far. */
+  sent(): Promise<void> {
+    this.flush();
+    return this.writer.sent();
+  }
+
   /** Writes the `run/end`. What went wrong is then in `errors`, and in the writer's `error`. */
   async end(): Promise<Ending> {
     this.flush();

@@ -1,9 +1,8 @@
 // One writer's entries on their way to the log: numbered, batched, retried, and checked.
 import { Buffer } from "node:buffer";
 import { setTimeout as sleep } from "node:timers/promises";
-import pRetry from "p-retry";
-import pTimeout from "p-timeout";
-import { CALL_TIMEOUT_MS, type Log, type Mark, type Progress, Refusal, WriteError } from "./log.js";
+import { type Log, type Mark, type Progress, Refusal, WriteError } from "./log.js";
+import { call, reasonOf, retry } from "./retry.js";
 
 export interface WriterLimits {
   /** How long a write is retried. Default: 30,000. */
@@ -94,6 +93,12 @@ export class Writer {
   confirm(): Promise<void> {
     this.working ??= this.work();
     return new Promise((resolve) => this.confirmations.push({ after: this.written + this.queue.length, resolve }));
+  }
+
+  /** Waits for what has been pushed so far, however much follows it, and throws if that can't be written. */
+  async sent(): Promise<void> {
+    if (this.queue.length) await this.confirm();
+    if (this.failure && !this.isErased) throw this.failure;
   }
 
   /** Waits until all is written, or has failed. */
@@ -215,25 +220,4 @@ export class Writer {
     this.shared.isErased ||= erased;
     if (stopped || erased) this.onHalt();
   }
-}
-
-function reasonOf(cause: unknown): string {
-  return cause instanceof Error ? cause.message || cause.name : String(cause);
-}
-
-function retry<T>(attempt: (number: number) => Promise<T>, maxRetryTime: number): Promise<T> {
-  const shouldRetry = ({ error }: { error: Error }): boolean => !(error instanceof Refusal);
-  return pRetry(attempt, {
-    retries: Infinity,
-    minTimeout: 50,
-    maxTimeout: 1000,
-    randomize: true,
-    maxRetryTime,
-    shouldRetry,
-  });
-}
-
-/** A Redis client may wait for ever on a connection that has gone silent. */
-function call<T>(answer: Promise<T>): Promise<T> {
-  return pTimeout(answer, { milliseconds: CALL_TIMEOUT_MS, message: `no answer came in ${CALL_TIMEOUT_MS} ms` });
 }

@@ -9,6 +9,7 @@ import stops from "../../vectors/stops.json" with { type: "json" };
 import { erasureKey, namesWriter } from "../src/erasure.js";
 import { KEY_FIELD } from "../src/events.js";
 import { gatewayLogs } from "../src/gateway-log.js";
+import { Gateway } from "../src/gateway.js";
 import { agUiRequest, aiSdkRequest } from "../src/index.js";
 import { redisLogs } from "../src/redis-log.js";
 import { keyOf } from "../src/request-key.js";
@@ -62,7 +63,7 @@ test("a worker on Redis and a gateway read the same stops and duplicates off a l
       const id = await redis.xAdd(`agent:${nth}:events`, `${time}-*`, { ...fields, event: JSON.stringify(event) });
       if (fields.writer === "w") claim = id;
     }
-    for (const openLog of [redisLogs({ redis }), gatewayLogs(world.gateway)]) {
+    for (const openLog of [redisLogs({ redis }), gatewayLogs(new Gateway(world.gateway))]) {
       const progress = await openLog(`${nth}`, "w").progress({ id: claim, index: 0 }, 1, true);
       expect.soft(progress, name).toEqual({ next: 1, stopped, duplicate, erased: false });
     }

@@ -1,9 +1,19 @@
 """Writes an agent's runs to Foldgate's logs, through Redis or a gateway."""
 
+from ._history import History, HistoryFormat
 from ._lanes import Pipe
 from ._log import WriteError
 from ._producer import Producer
 from ._requests import ag_ui_request, ai_sdk_request
 from ._run import Write
 
-__all__ = ["Pipe", "Producer", "Write", "WriteError", "ag_ui_request", "ai_sdk_request"]
+__all__ = [
+    "History",
+    "HistoryFormat",
+    "Pipe",
+    "Producer",
+    "Write",
+    "WriteError",
+    "ag_ui_request",
+    "ai_sdk_request",
+]

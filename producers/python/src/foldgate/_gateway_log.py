@@ -1,44 +1,24 @@
 """A log behind a gateway, for a backend with no Redis connection."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-import aiohttp
-
+from ._gateway import Gateway, Query
 from ._log import Log, Mark, Progress, Refusal
-
-PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-
-Token = str | Callable[[str], Awaitable[str]]
 
 
 @dataclass
 class GatewayLogs:
-    url: str
-    token: Token | None
-    # It can only be made inside the event loop.
-    _client: aiohttp.ClientSession | None = None
-
-    def __post_init__(self) -> None:
-        if not self.url.startswith(("http://", "https://")):
-            raise ValueError("a URL must be a gateway's; for Redis, pass a client")
+    gateway: Gateway
 
     def open(self, session: str, writer: str) -> Log:
-        self._client = self._client or aiohttp.ClientSession()
-        return GatewayLog(self._client, self.url.rstrip("/"), self.token, session, writer)
-
-    async def aclose(self) -> None:
-        if client := self._client:
-            self._client = None
-            await client.close()
+        return GatewayLog(self.gateway, session, writer)
 
 
 @dataclass
 class GatewayLog:
-    client: aiohttp.ClientSession
-    url: str
-    token: Token | None
+    gateway: Gateway
     session: str
     writer: str
 
@@ -63,22 +43,7 @@ class GatewayLog:
         return int(json.loads(text)["next"])
 
     async def _request(
-        self, route: str, query: dict[str, str | int], body: bytes | None = None
+        self, route: str, query: Query, body: bytes | None = None
     ) -> tuple[str, Mapping[str, str]]:
-        headers = {"content-type": "application/x-ndjson"}
-        if token := self.token:
-            bearer = token if isinstance(token, str) else await token(self.session)
-            headers["authorization"] = f"Bearer {bearer}"
-        async with self.client.request(
-            "POST" if body else "GET",
-            f"{self.url}/v1/sessions/{self.session}/{route}",
-            params={"writer": self.writer, **query},
-            headers=headers,
-            data=body,
-            allow_redirects=False,
-        ) as response:
-            text = await response.text(errors="replace")
-        if response.status == 200:
-            return text, response.headers
-        failure = ConnectionError if response.status in PASSING_STATUSES else Refusal
-        raise failure(f"the gateway answered {response.status}: {text[:500]}")
+        query = {"writer": self.writer, **query}
+        return await self.gateway.request(self.session, route, query, body)

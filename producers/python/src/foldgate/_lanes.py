@@ -29,6 +29,10 @@ class Lanes:
         # One for each call of `pipe` that has yet to return, which also waits for its stream.
         self._calls: set[asyncio.Event] = set()
 
+    @property
+    def tracks(self) -> list[Track]:
+        return list(self._writing)
+
     async def pipe(self, events: Events, /, *, name: str | None = None) -> None:
         if not isinstance(events, AsyncIterable | Iterable):
             raise TypeError("`pipe` needs a stream of events; await a coroutine of one first")

@@ -7,7 +7,7 @@ CALL_TIMEOUT = 5.0
 
 
 class WriteError(Exception):
-    """Events did not reach the log, or did not stay there."""
+    """Events did not reach the log, or did not stay there, or the log could not be read."""
 
 
 class Refusal(Exception):
@@ -53,5 +53,3 @@ class Log(Protocol):
 
 class Logs(Protocol):
     def open(self, session: str, writer: str) -> Log: ...
-
-    async def aclose(self) -> None: ...

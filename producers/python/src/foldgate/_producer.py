@@ -1,4 +1,4 @@
-"""The library's front: a producer, and the three things that it does to a session."""
+"""The library's front: a producer, and what it does with a session."""
 
 import re
 import secrets
@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from ._claim import Claim
 from ._events import Event, encode, prepare
-from ._gateway_log import GatewayLogs, Token
+from ._gateway import Gateway, Token
+from ._gateway_log import GatewayLogs
+from ._history import Histories, History, HistoryFormat
 from ._log import Logs
 from ._run import Agent, OpenRun, Outcome
 from ._track import Events, Settings
@@ -22,6 +24,7 @@ class Producer:
 
     Args:
         destination: A `redis.asyncio` client that reads from the primary, or a gateway's URL.
+        url: For Redis: a gateway's URL, which only `history` asks.
         token: For a gateway: a token with the `publish` claim, or an async function that gives
             one for a session.
         stream_key: For Redis: the gateway's `stream-key`.
@@ -29,7 +32,7 @@ class Producer:
         expire: For Redis: lets a log expire this long after its last write.
         merge: How long a delta may wait for the next. 0 logs each as it is.
         heartbeat: How long a run may be quiet before a heartbeat is logged.
-        retry: How long a write is retried.
+        retry: How long a write, or a read of the history, is retried.
         max_buffer_bytes: How much may wait to be written before the agent is made to wait too.
         max_event_bytes: The gateway's `max-event-size`.
         raw_events: Keeps AG-UI's `RAW` events and `rawEvent` fields, which no view shows.
@@ -41,6 +44,7 @@ class Producer:
         self,
         destination: "Redis | RedisCluster | str",
         *,
+        url: str | None = None,
         token: Token | None = None,
         stream_key: str = "agent:<session>:events",
         event_field: str = "event",
@@ -56,16 +60,22 @@ class Producer:
         if min(merge, heartbeat, retry, max_buffer_bytes, max_event_bytes) < 0:
             raise ValueError("a time or a size must not be negative")
         self._logs: Logs
+        self._gateway: Gateway | None
         if isinstance(destination, str):
             if expire is not None:
                 raise ValueError("`expire` needs a Redis client")
-            self._logs = GatewayLogs(destination, token)
+            if url is not None:
+                raise ValueError("`url` needs a Redis client")
+            self._gateway = Gateway(destination, token)
+            self._logs = GatewayLogs(self._gateway)
         else:
             # A backend that only talks to a gateway need not have redis-py.
             from ._redis_log import RedisLogs
 
+            self._gateway = Gateway(url, token) if url else None
             self._logs = RedisLogs(destination, stream_key, event_field, expire)
         self._retry = retry
+        self._histories = Histories(self._gateway, retry)
         self._settings = Settings(
             merge, heartbeat, max_buffer_bytes, max_event_bytes, raw_events, describe_error
         )
@@ -97,11 +107,12 @@ class Producer:
                 has one.
         """
         run = OpenRun(lambda parent: self._open(session, parent), self._settings)
-        return await run.perform(agent, request, Claim(beside, name=name, key=key))
+        with self._histories.while_writing(session, run.sent):
+            return await run.perform(agent, request, Claim(beside, name=name, key=key))
 
     async def append(self, session: str, *events: Event) -> None:
         """Logs events that are no run of their own, such as a title or a delete."""
-        await self._append(self._open(session), events)
+        await self._append(session, self._open(session), events)
 
     async def stop(self, session: str, *, writer: str | None = None, wait: bool = False) -> None:
         """Ends the session's open runs for their viewers, and aborts them on any worker.
@@ -115,26 +126,45 @@ class Producer:
             raise ValueError("`writer` must be 1 to 64 characters of A-Z a-z 0-9 . _ : @ | -")
         data = {"reason": "aborted"} | ({"writer": writer} if writer else {})
         stopper = self._open(session)
-        await self._append(stopper, [{"type": "run/end", "data": data}])
+        await self._append(session, stopper, [{"type": "run/end", "data": data}])
         if wait:
             await stopper.wait_for_quiet(writer)
 
+    async def history(self, session: str, format: HistoryFormat) -> History:
+        """The session's messages, for a model's next request.
+
+        They include all that this producer has been given so far, even by a run that is still
+        going. It needs a gateway's URL, and raises `WriteError` if they can't be had.
+        """
+        check_session(session)
+        return await self._histories.read(session, format)
+
     async def aclose(self) -> None:
         """Closes the connections to a gateway. A Redis client stays open."""
-        await self._logs.aclose()
+        if self._gateway:
+            await self._gateway.aclose()
 
-    async def _append(self, writer: Writer, events: Iterable[Event]) -> None:
+    async def _append(self, session: str, writer: Writer, events: Iterable[Event]) -> None:
         settings = self._settings
         prepared = (prepare(event, settings.raw_events) for event in events)
         for event in [encode(it, settings.max_event_bytes) for it in prepared if it is not None]:
             writer.push(event)
-        await writer.drain()
-        if writer.error:
-            raise writer.error
+
+        async def sent() -> None:
+            await writer.drain()
+            if writer.error:
+                raise writer.error
+
+        with self._histories.while_writing(session, sent):
+            await sent()
 
     def _open(self, session: str, run: Writer | None = None) -> Writer:
-        if not re.fullmatch(r"[A-Za-z0-9._:@|-]{1,200}", session):
-            raise ValueError("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -")
+        check_session(session)
         # The name is in every entry, so it is no longer than it takes to be new.
         name = secrets.token_urlsafe(8)
         return Writer(name, self._logs.open(session, name), self._retry, run)
+
+
+def check_session(session: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9._:@|-]{1,200}", session):
+        raise ValueError("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -")

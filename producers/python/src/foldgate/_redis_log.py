@@ -63,9 +63,6 @@ class RedisLogs:
     def open(self, session: str, writer: str) -> Log:
         return RedisLog(self, self.stream_key.replace("<session>", session), writer)
 
-    async def aclose(self) -> None:
-        """The client is the application's to close."""
-
     async def send(self, key: str, *commands: Command) -> list[Any]:
         """Runs commands on a key, in one pipeline with those that other runs send just then."""
         node = self._failover.node_of(key)

@@ -25,6 +25,7 @@ class OpenRun:
         self._writer = open_writer(None)
         self._track = Track(self._writer, settings)
         self._lanes = Lanes(self._track, lambda: Track(open_writer(self._writer), settings))
+        self._opening: asyncio.Task[None] | None = None
 
     async def perform(
         self, agent: Agent | Events, request: Iterable[Event], claim: Claim
@@ -34,7 +35,7 @@ class OpenRun:
             claim = claim._replace(key=key_of(request))
         track.push(encode(claim_event(claim), self._settings.max_event_bytes))
         # A claim takes its key for good, so its request follows even if this call is cancelled.
-        opening = asyncio.create_task(self._open(claim, request))
+        opening = self._opening = asyncio.create_task(self._open(claim, request))
         try:
             await asyncio.shield(opening)
             await track.follow(lambda: self._consume(agent))
@@ -43,6 +44,12 @@ class OpenRun:
         if writer.is_duplicate:
             return "duplicate"
         return "completed" if track.is_complete and not writer.is_erased else "aborted"
+
+    async def sent(self) -> None:
+        """Waits until the log has the request, and all that the agent and its lanes have given."""
+        if self._opening:
+            await asyncio.shield(self._opening)
+        await asyncio.gather(*(track.sent() for track in (self._track, *self._lanes.tracks)))
 
     async def _open(self, claim: Claim, request: list[Event]) -> None:
         track, writer = self._track, self._writer

@@ -97,6 +97,11 @@ class Track:
     def flush(self) -> None:
         self._merger.flush()
 
+    async def sent(self) -> None:
+        """Waits until the log has all that the track has been given so far."""
+        self.flush()
+        await self.writer.sent()
+
     async def end(self) -> None:
         """Writes the `run/end`, and raises why the work failed, if it did."""
         self.flush()

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-import tenacity
-
 from ._log import CALL_TIMEOUT, Log, Mark, Progress, Refusal, WriteError
+from ._retry import reason_of, retrying
 
 BATCH_ENTRIES = 1000
 BATCH_BYTES = 1 << 20
@@ -38,14 +37,7 @@ class Writer:
         self._shared: Shared = run._shared if run else Shared()
         self._log = log
         self._opened_at = time.time()
-        self._retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(
-                lambda error: isinstance(error, Exception) and not isinstance(error, Refusal)
-            ),
-            wait=tenacity.wait_random_exponential(multiplier=0.1, max=1),
-            stop=tenacity.stop_after_delay(retry),
-            reraise=True,
-        )
+        self._retrying = retrying(retry)
         self._queue: list[bytes] = []
         # How many entries the log has acknowledged, which is the index of the first in the queue.
         self._written = 0
@@ -99,6 +91,16 @@ class Writer:
         self._working = self._working or asyncio.create_task(self._work())
         await confirmed.wait()
 
+    async def sent(self) -> None:
+        """Waits for what has been pushed so far, however much follows it.
+
+        It raises if that can't be written.
+        """
+        if self._queue:
+            await self.confirm()
+        if self._failure and not self.is_erased:
+            raise self._failure
+
     async def drain(self) -> None:
         """Waits until all is written, or has failed. Cancelling this stops no write."""
         if self._working:
@@ -130,7 +132,7 @@ class Writer:
                     return
                 before = after
         except Exception as cause:
-            raise WriteError(f"cannot read the log: {str(cause) or repr(cause)}") from cause
+            raise WriteError(f"cannot read the log: {reason_of(cause)}") from cause
         raise WriteError("something still writes to the log, after the stop")
 
     async def _work(self) -> None:
@@ -147,7 +149,7 @@ class Writer:
                     self._is_check_due = False
                     self._release(due)
         except Exception as cause:
-            self._failure = WriteError(f"cannot write to the log: {str(cause) or repr(cause)}")
+            self._failure = WriteError(f"cannot write to the log: {reason_of(cause)}")
             self._failure.__cause__ = cause
             self.on_halt()
         finally:
