@@ -2,7 +2,7 @@
 import { canonical, type Json, stringOf } from "./json.js";
 
 /** Each fault is a fixed reason, and then perhaps a colon and what it is about. */
-export type Faults = Generator<string, void>;
+export type Faults = Generator<string, void, undefined>;
 
 export interface Leeway {
   /** It is a history and not yet a request: the model may have spoken last, and its last calls may still wait. */
