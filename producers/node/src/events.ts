@@ -6,6 +6,8 @@ export type Fields = Record<string, unknown>;
 
 /** Where the request helpers put the run's key. It is for `run` alone, and is not logged. */
 export const KEY_FIELD = "foldgateKey";
+/** Marks a helper's rewind that only clears the way for another answer to its prompt. It is not logged either. */
+export const AGAIN_FIELD = "foldgateAgain";
 
 export function isRecord(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
@@ -19,7 +21,7 @@ export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
   if (event.type === "RAW" && !keepsRaw) return undefined;
   // LangGraph gives an interrupt's id only in its raw event.
   const rawEvent = keepsRaw || event.name === "on_interrupt" ? event.rawEvent : undefined;
-  return JSON.parse(JSON.stringify({ ...event, rawEvent, [KEY_FIELD]: undefined })) as Fields;
+  return JSON.parse(JSON.stringify({ ...event, rawEvent, [KEY_FIELD]: undefined, [AGAIN_FIELD]: undefined })) as Fields;
 }
 
 /** The event as JSON, within the limit on size. */

@@ -43,8 +43,8 @@ test.each(erasures.records)("whether $record names $writer", ({ record, writer, 
   expect(namesWriter(record, writer)).toBe(named);
 });
 
-test.each(requests)("$sdk: $name", ({ sdk, request, events }) => {
-  const given = (sdk === "ai" ? aiSdkRequest : agUiRequest)(request);
+test.each(requests)("$sdk: $name", ({ sdk, request, sender, events }) => {
+  const given = (sdk === "ai" ? aiSdkRequest : agUiRequest)(request, sender);
   expect(given.map((event) => ({ ...event, [KEY_FIELD]: undefined }))).toEqual(events);
 });
 

@@ -44,7 +44,7 @@ def test_the_record_of_an_erasure_names_its_writers(case):
 @pytest.mark.parametrize("case", cases("requests.json"), ids=lambda case: case["name"])
 def test_a_request_gives_its_events(case):
     helper = ai_sdk_request if case["sdk"] == "ai" else ag_ui_request
-    events = helper(case["request"])
+    events = helper(case["request"], **case.get("sender", {}))
     for event in events:
         event.pop(KEY_FIELD, None)
     assert events == case["events"]

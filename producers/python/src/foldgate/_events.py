@@ -11,6 +11,8 @@ Fields = dict[str, Any]
 
 KEY_FIELD = "foldgateKey"
 """Where the request helpers put the run's key. It is for `run` alone, and is not logged."""
+AGAIN_FIELD = "foldgateAgain"
+"""Marks a helper's rewind that only clears the way for another answer. It is not logged either."""
 
 
 class Model(Protocol):
@@ -35,6 +37,7 @@ def prepare(event: Event, keeps_raw: bool) -> Fields | None:
     """A copy of the event as it will be logged, or nothing if it is left out."""
     fields = fields_of(event)
     fields.pop(KEY_FIELD, None)
+    fields.pop(AGAIN_FIELD, None)
     if fields.get("type") == "RAW" and not keeps_raw:
         return None
     # LangGraph gives an interrupt's id only in its raw event.

@@ -1,34 +1,51 @@
 """What a chat library's request says of the person: a prompt, an edit, a regenerate, an answer."""
 
+import re
 from collections.abc import Callable
 from itertools import takewhile
 from typing import Any
 
-from ._events import Event, Fields, fields_of, find
+from ._events import AGAIN_FIELD, Event, Fields, fields_of, find
 from ._request_key import Subject, with_key
 
 
-def ai_sdk_request(body: Event) -> list[Fields]:
-    """The events for the body that the AI SDK's `useChat` posts."""
+def ai_sdk_request(body: Event, *, name: str | None = None, by: str | None = None) -> list[Fields]:
+    """The events for the body that the AI SDK's `useChat` posts.
+
+    `name` and `by` say who wrote its prompt and who answered its approvals, as the backend knows
+    it. A body could say anything.
+    """
+    check_sender(name=name, by=by)
     request = fields_of(body)
     if not (messages := messages_of(request)):
         raise ValueError("the request has no messages")
     last = messages[-1]
     parts = records(last.get("parts"))
+    regenerates = request.get("trigger") == "regenerate-message"
     if last.get("role") == "user":
-        content = [part for part in parts if part.get("type") in ("text", "file")]
+        # A prompt that the client read from a view is in the log already, and its copy lacks data
+        # parts and large files.
+        if regenerates and find(last, ("metadata", "foldgate", "logged")) is True:
+            return [{**it, AGAIN_FIELD: True} for it in rewind(request.get("messageId"))]
+        content = [part for part in parts if is_content(part)]
         # The prompt before this one may have several answers, side by side.
         answers = trailing(messages[:-1], lambda message: message.get("role") != "user")
-        cancelled = [event for answer in answers for event in passed_over(answer)]
-        return [*rewind(last.get("id")), *cancelled, prompt(last.get("id"), content)]
-    if request.get("trigger") == "regenerate-message":
+        cancelled = [event for answer in answers for event in passed_over(answer, by)]
+        return [*rewind(last.get("id")), *cancelled, prompt(last, content, name)]
+    if regenerates:
         return rewind(request.get("messageId"))
     # Earlier steps were complete before the model was last asked.
     last_step = trailing(parts, lambda part: part.get("type") != "step-start")
-    events = [event for part in last_step if (event := answer_in(part))]
+    events = [event for part in last_step for event in answers_in(part, by)]
     subjects = [subject for part in last_step if (subject := subject_of(part))]
     history = ids_in(messages, last, calls_in_parts)
     return with_key(events, [["message", last.get("id")], *subjects], history)
+
+
+def is_content(part: Fields) -> bool:
+    """Foldgate's own data parts only describe a view."""
+    kind = text_of(part.get("type")) or ""
+    return kind in ("text", "file") or bool(re.match("data-(?!foldgate-)", kind))
 
 
 def calls_in_parts(message: Fields) -> list[object]:
@@ -46,41 +63,64 @@ def subject_of(part: Fields) -> Subject | None:
     return None
 
 
-def passed_over(message: Fields) -> list[Fields]:
+def passed_over(message: Fields, by: str | None) -> list[Fields]:
     """A person who writes a prompt in place of an answer has moved on, so its questions go.
 
     That includes one whose answer the client held back for the others. An answer that the log has
     still stands.
     """
     return [
-        decided(part["approval"].get("id"), "cancelled")
+        decided(part["approval"].get("id"), "cancelled", by)
         for part in records(message.get("parts"))
         if part.get("state") in ("approval-requested", "approval-responded")
         and isinstance(part.get("approval"), dict)
     ]
 
 
-def answer_in(part: Fields) -> Fields | None:
-    call = {"toolCallId": part.get("toolCallId")}
+def answers_in(part: Fields, by: str | None) -> list[Fields]:
+    answer = []
+    if isinstance(approval := part.get("approval"), dict):
+        outcome = "approved" if approval.get("approved") else "denied"
+        answer = [decided(approval.get("id"), outcome, by, approval.get("reason"))]
+    if part.get("state") == "approval-responded":
+        return answer
+    if not (event := result_in(part)):
+        return []
+    # A client may approve a call and run it, all before it posts.
+    return [*answer, event] if find(part, ("approval", "approved")) is True else [event]
+
+
+def result_in(part: Fields) -> Fields | None:
+    # The SDK's own client posts the server's results too, which must come back no poorer.
+    metadata = given(providerMetadata=part.get("resultProviderMetadata"))
+    call = {"toolCallId": part.get("toolCallId"), **metadata}
     match part:
-        case {"state": "approval-responded", "approval": {**approval}}:
-            return decided(approval.get("id"), "approved" if approval.get("approved") else "denied")
         # A result that the client read from a view is in the log, and its copy may be cut short.
         case {"providerExecuted": True} | {"toolMetadata": {"foldgate": _}}:
             return None
         case {"state": "output-available"}:
-            return {"type": "tool-output-available", **call, "output": part.get("output")}
+            output = {"output": part.get("output"), **given(preliminary=part.get("preliminary"))}
+            return {"type": "tool-output-available", **call, **output}
         case {"state": "output-error"}:
             return {"type": "tool-output-error", **call, "errorText": part.get("errorText")}
     return None
 
 
-def ag_ui_request(run_input: Event) -> list[Fields]:
-    """The events for an AG-UI `RunAgentInput`."""
+def ag_ui_request(
+    run_input: Event, *, name: str | None = None, by: str | None = None
+) -> list[Fields]:
+    """The events for an AG-UI `RunAgentInput`.
+
+    `name` and `by` are as for `ai_sdk_request`. `name` replaces one that the prompt has itself.
+    """
+    check_sender(name=name, by=by)
     request = fields_of(run_input)
     messages = messages_of(request)
     resume = records(request.get("resume"))
-    answers = [decided(it.get("interruptId"), outcome_of(it)) for it in resume]
+    answers = [
+        decided(it.get("interruptId"), outcome_of(it), by, find(it, ("payload", "reason")))
+        for it in resume
+    ]
     resumes = answers or find(request, ("forwardedProps", "command", "resume")) is not None
     last = messages[-1] if messages else {}
     has_prompt = last.get("role") == "user"
@@ -89,7 +129,8 @@ def ag_ui_request(run_input: Event) -> list[Fields]:
     if has_prompt:
         # A request that answers an interrupt may end with the old prompt, and doesn't ask it again.
         edit = [] if resumes else rewind(last.get("id"))
-        events = [*answers, *edit, *results, prompt(last.get("id"), last.get("content"))]
+        asked = prompt(last, last.get("content"), name or last.get("name"))
+        events = [*answers, *edit, *results, asked]
     # The same messages come again when a prompt is edited, or when `command.resume` answers the
     # next interrupt.
     if not answers and (has_prompt or resumes):
@@ -117,15 +158,19 @@ def with_ag_ui_key(
 def without_own_rewind(request: list[Event]) -> list[Event]:
     """The request of a run that goes beside others.
 
-    A rewind from its own prompt would end them, and remove their answers. The prompt alone does
-    nothing if it shows already, and is an edit if it has changed.
+    A rewind from its own prompt, or from the answer to that, would end them, and remove their
+    answers. The prompt alone does nothing if it shows already, and is an edit if it has changed.
     """
 
     def field(event: Event, kind: str, name: str) -> object:
         return find(event, ("data", name)) if find(event, ("type",)) == kind else None
 
     prompts = [it for event in request if (it := field(event, "user/message", "id")) is not None]
-    return [event for event in request if field(event, "chat/rewind", "from") not in prompts]
+    return [
+        event
+        for event in request
+        if not find(event, (AGAIN_FIELD,)) and field(event, "chat/rewind", "from") not in prompts
+    ]
 
 
 def client_results(messages: list[Fields], tools: Any) -> list[Fields]:
@@ -185,9 +230,33 @@ def rewind(message_id: object) -> list[Fields]:
     return [event] if isinstance(message_id, str) else []
 
 
-def prompt(message_id: object, content: object) -> Fields:
-    return {"type": "user/message", "data": {"id": message_id, "content": content}}
+def prompt(message: Fields, content: object, name: object) -> Fields:
+    more = given(name=text_of(name), metadata=own_of(message.get("metadata")))
+    return {"type": "user/message", "data": {"id": message.get("id"), "content": content, **more}}
 
 
-def decided(approval_id: object, outcome: str) -> Fields:
-    return {"type": "approval/decided", "data": {"id": approval_id, "outcome": outcome}}
+def own_of(metadata: object) -> object:
+    """A message's metadata, without what Foldgate's client keeps there for itself."""
+    if not isinstance(metadata, dict) or "foldgate" not in metadata:
+        return metadata
+    return {name: value for name, value in metadata.items() if name != "foldgate"} or None
+
+
+def decided(approval_id: object, outcome: str, by: str | None, reason: object = None) -> Fields:
+    more = given(by=by, answer=text_of(reason))
+    return {"type": "approval/decided", "data": {"id": approval_id, "outcome": outcome, **more}}
+
+
+def text_of(value: object) -> str | None:
+    """Anything but text in such a field would make the whole event a bad one."""
+    return value if isinstance(value, str) and value else None
+
+
+def given(**fields: object) -> Fields:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def check_sender(**sender: object) -> None:
+    for field, value in sender.items():
+        if value is not None and not text_of(value):
+            raise ValueError(f"`{field}` must be a text that is not empty")
