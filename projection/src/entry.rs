@@ -1,6 +1,6 @@
 //! A log entry on its way into the fold, and what can be wrong with one.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,20 @@ pub enum Origin {
         /// If it is a copy from another log: when it was first logged, in Unix milliseconds, or 0.
         imported: Option<u64>,
     },
+}
+
+impl Origin {
+    /// When the entry was first logged, in Unix milliseconds, unless its id is a producer's own number.
+    pub(crate) fn time(self) -> Option<u64> {
+        /// The years 2001 to 2286.
+        const PLAUSIBLE: Range<u64> = 1_000_000_000_000..10_000_000_000_000;
+        match self {
+            Self::Stream(millis, _) => Some(millis),
+            Self::Detailed { id, imported, .. } => Some(imported.unwrap_or(id.0)),
+            Self::Line(_) | Self::Key => None,
+        }
+        .filter(|millis| PLAUSIBLE.contains(millis))
+    }
 }
 
 impl fmt::Display for Origin {
@@ -170,6 +184,9 @@ pub enum Fault {
     /// The `index` field is not a usable number.
     #[error("has an index that is not a whole number below 2^53")]
     BadIndex,
+    /// The event would make a message's `meta` larger than this many bytes.
+    #[error("would take a message's meta over the limit of {0} bytes")]
+    MetaTooLarge(usize),
 }
 
 impl From<serde_json::Error> for Fault {

@@ -38,13 +38,17 @@ mod definitions;
 mod intake;
 mod view;
 
+mod history;
+
 mod fold;
 mod schema;
 
 pub use assembler::{Change, Context, Definition, DuplicateKind, Lens, Match, Publication, View};
 pub use definitions::Plugin;
 pub use entry::{Entry, Fault, Origin};
+pub use event::File;
 pub use fold::{Fold, Registry, UnusableCheckpoint, driver};
+pub use history::{History, HistoryFormat};
 pub use ledger::{Ending, Ledger, Question, RepeatedPrompt};
 pub use limits::Limits;
 pub use node::{Location, Node, Visibility};

@@ -29,6 +29,12 @@ pub struct Node {
     pub anchor_seq: u64,
     /// Where in the session the node began.
     pub location: Location,
+    /// When a chat node began, in Unix milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<u64>,
+    /// What `message/update` has said of a chat node's message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meta: Option<Value>,
     /// Whether to draw the node.
     pub visibility: Visibility,
     /// One line of plain text to show for a kind that the client does not know.

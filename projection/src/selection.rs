@@ -48,12 +48,12 @@ pub enum Part {
     ToolResults,
 }
 
-/// A name in a list of targets or parts that does not exist.
+/// The name of a target, a part or a format that does not exist.
 #[derive(Debug, thiserror::Error)]
 #[error("unknown name {name:?}; expected any of {expected}")]
 pub struct UnknownName {
-    name: String,
-    expected: String,
+    pub(crate) name: String,
+    pub(crate) expected: String,
 }
 
 macro_rules! named_set {

@@ -22,6 +22,7 @@ mod watcher;
 use std::{
     collections::BTreeMap,
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,7 @@ pub(crate) use self::{
     editor::{Editor, Edits, Listener, Subject},
     incremental::Incremental,
     kinds::{Kind, Kinds},
+    lens::ShownAttachment,
     persist::Saved,
     renderings::Rendering,
     slot::SlotId,
@@ -67,6 +69,8 @@ struct Marks {
     /// The last revision at which a chat context was removed.
     last_removal: u64,
     allowance: Allowance,
+    /// The memory of the store's `meta`.
+    meta_bytes: usize,
 }
 
 pub(crate) struct Assembler<W> {
@@ -80,9 +84,9 @@ pub(crate) struct Assembler<W> {
 }
 
 impl<W: Watcher> Assembler<W> {
-    pub fn new(kinds: Kinds) -> Self {
+    pub fn new(session: Arc<str>, kinds: Kinds) -> Self {
         Self {
-            store: Store::new(kinds),
+            store: Store::new(session, kinds),
             watchers: Watchers::new(),
             marks: Marks::default(),
             changed: Vec::new(),
@@ -112,6 +116,7 @@ impl<W: Watcher> Assembler<W> {
     /// An estimate of its memory, and its watchers'.
     pub fn measure(&mut self) -> usize {
         self.sizes.measure(&self.store)
+            + self.marks.meta_bytes
             + self.watchers.all.iter().map(Watcher::bytes).sum::<usize>()
     }
 
@@ -243,6 +248,8 @@ impl<W: Watcher> Assembler<W> {
                 .map(|_| [event.subagent, event.lane].map(|it| it.map(Into::into)).into()),
             run: runs.current.id,
             anchor: if is_chat { order.push(row) } else { order.next() },
+            at: event.at().filter(|_| is_chat),
+            has_file: false,
             born: revision,
             changed: revision,
             moved: 0,
@@ -297,6 +304,7 @@ impl<W: Watcher> Assembler<W> {
     /// Folds the event, and leaves it to the watchers to find out what changed.
     fn update_whole(&mut self, slot: SlotId, event: &Event<'_>) {
         self.will_change(slot);
+        self.store.slots[slot].has_file |= event.attachments().iter().any(Lens::cuts);
         let Some(mut state) = self.store.states[slot].take() else { return };
         let definition = self.store.definition(slot);
         let context = self.context(self.store.slots[slot].target, event);

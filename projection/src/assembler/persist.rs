@@ -1,7 +1,11 @@
 //! The assembler's contexts as bytes, for checkpoints.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -11,6 +15,7 @@ use super::{Assembler, Marks, slot::Slot};
 pub(crate) struct Saved {
     marks: Marks,
     contexts: Vec<(Slot, Option<ByteBuf>)>,
+    meta: HashMap<Box<str>, Arc<str>>,
 }
 
 impl<W> Assembler<W> {
@@ -22,11 +27,11 @@ impl<W> Assembler<W> {
             Some((slot.clone(), Some(bytes.into())))
         };
         let contexts = self.store.slots.iter().enumerate().map(save).collect::<Option<_>>()?;
-        Some(Saved { marks: self.marks.clone(), contexts })
+        Some(Saved { marks: self.marks.clone(), contexts, meta: self.store.meta.clone() })
     }
 
     pub fn restore(&mut self, saved: Saved) -> Option<()> {
-        self.marks = saved.marks;
+        (self.marks, self.store.meta) = (saved.marks, saved.meta);
         for (slot, bytes) in saved.contexts {
             let definition = &self.store.kinds.all().get(slot.definition)?.definition;
             let state = match bytes {

@@ -1,5 +1,7 @@
 //! How the assembler takes what the ledger tells it.
 
+use std::sync::Arc;
+
 use super::{
     Assembler, Publication, SlotId, Watcher,
     change::Effect,
@@ -7,7 +9,7 @@ use super::{
 };
 use crate::{
     conversation::Order,
-    event::Event,
+    event::{Event, RowId},
     ledger::{Amendment, Sink},
     run::Runs,
     selection::Target,
@@ -40,6 +42,7 @@ impl<W: Watcher> Sink for Assembler<W> {
                 let Some(slot) = slot else { return };
                 return self.change(slot, |slot| slot.message = id.map(Into::into));
             }
+            Amendment::SetMeta { id, rows, meta } => return self.set_meta(id, rows, meta),
             Amendment::RemoveFrom(anchor) => store.chat.range(anchor..).map(|it| *it.1).collect(),
             Amendment::RemoveTurn(turn) => store.others_by_turn.remove(&turn).unwrap_or_default(),
             Amendment::RemoveMessage(id) => store.others_by_message.remove(id).unwrap_or_default(),
@@ -53,6 +56,22 @@ impl<W: Watcher> Sink for Assembler<W> {
 }
 
 impl<W: Watcher> Assembler<W> {
+    fn set_meta(&mut self, id: &str, rows: &[RowId], meta: Option<&Arc<str>>) {
+        let others = self.store.others_by_message.get(id).into_iter().flatten().copied();
+        let of_rows = rows.iter().filter_map(|row| self.store.of_row(*row));
+        let slots: Vec<_> = of_rows.chain(others).collect();
+        slots.iter().for_each(|slot| self.will_change(*slot));
+        let old = match meta {
+            Some(meta) => self.store.meta.insert(id.into(), meta.clone()),
+            None => self.store.meta.remove(id),
+        };
+        let bytes = |meta: Option<&Arc<str>>| meta.map_or(0, |meta| meta.len() + 2 * id.len());
+        self.marks.meta_bytes = self.marks.meta_bytes + bytes(meta) - bytes(old.as_ref());
+        slots
+            .into_iter()
+            .for_each(|slot| self.did_change(slot, Effect::Any, Publication::Immediate));
+    }
+
     fn change(&mut self, slot: SlotId, change: impl FnOnce(&mut Slot)) {
         self.will_change(slot);
         change(&mut self.store.slots[slot]);

@@ -1,5 +1,7 @@
 //! All that is known of a context apart from its state.
 
+use std::num::NonZeroU64;
+
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +28,10 @@ pub(crate) struct Slot {
     /// The run that it began in.
     pub run: RunId,
     pub anchor: u64,
+    /// When it began, in Unix milliseconds.
+    pub at: Option<NonZeroU64>,
+    /// Whether it has ever had a file that is too large for a preview.
+    pub has_file: bool,
     /// The revisions at which it began, last changed, and last changed its anchor.
     pub born: u64,
     pub changed: u64,

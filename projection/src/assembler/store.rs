@@ -20,10 +20,10 @@ use super::{
     slot::{Owner, Slot, SlotId},
 };
 use crate::{
-    event::RowId,
+    event::{File, RowId},
     heap,
     node::Node,
-    selection::{Target, Targets},
+    selection::{Selection, Target, Targets},
 };
 
 /// The contexts of one definition.
@@ -35,6 +35,7 @@ pub(crate) struct Index {
 }
 
 pub(crate) struct Store {
+    pub session: Arc<str>,
     pub kinds: Kinds,
     pub slots: Vec<Slot>,
     /// By slot: `None` once removed, and while the state is lent to its definition.
@@ -47,15 +48,19 @@ pub(crate) struct Store {
     /// The chat contexts that are not rows.
     pub(super) others_by_turn: HashMap<u64, Vec<SlotId>>,
     pub(super) others_by_message: HashMap<Box<str>, Vec<SlotId>>,
+    /// The `meta` of each message that has any, as JSON.
+    pub(super) meta: HashMap<Box<str>, Arc<str>>,
     pub(super) renderings: Renderings,
 }
 
 impl Store {
-    pub fn new(kinds: Kinds) -> Self {
+    pub fn new(session: Arc<str>, kinds: Kinds) -> Self {
         let indexes = kinds.all().iter().map(|_| Index::default()).collect();
         let (slots, states, chat, by_row, others_by_turn, others_by_message) = Default::default();
-        let renderings = Renderings::default();
+        let (meta, renderings) = Default::default();
         Self {
+            session,
+            meta,
             kinds,
             slots,
             states,
@@ -142,17 +147,22 @@ impl Store {
     }
 
     pub fn render(&self, id: SlotId, mut lens: Lens) -> Option<Node> {
+        self.render_through(id, &mut lens)
+    }
+
+    fn render_through(&self, id: SlotId, lens: &mut Lens) -> Option<Node> {
         let (slot, definition) = (&self.slots[id], self.definition(id));
         let state = self.states[id].as_ref()?;
-        let (kind, view) =
-            match catch_unwind(AssertUnwindSafe(|| definition.view(state, &mut lens))) {
-                Ok(Ok(view)) => (definition.kind(), view?),
-                _ => {
-                    let text =
-                        format!("The {} definition failed to draw this node.", definition.kind());
-                    ("notice", View::new(json!({ "code": "bad-event", "text": text })))
-                }
-            };
+        lens.session = slot.has_file.then(|| self.session.clone());
+        let meta = slot.message.as_deref().and_then(|id| self.meta.get(id));
+        let (kind, view) = match catch_unwind(AssertUnwindSafe(|| definition.view(state, lens))) {
+            Ok(Ok(view)) => (definition.kind(), view?),
+            _ => {
+                let text =
+                    format!("The {} definition failed to draw this node.", definition.kind());
+                ("notice", View::new(json!({ "code": "bad-event", "text": text })))
+            }
+        };
         Some(Node {
             key: self.key(id),
             kind: kind.into(),
@@ -161,9 +171,11 @@ impl Store {
             target: slot.target,
             anchor_seq: slot.anchor,
             location: slot.location(),
+            at: slot.at.map(Into::into),
+            meta: meta.and_then(|json| serde_json::from_str(json).ok()),
             visibility: view.visibility,
             label: view.label,
-            truncated: lens.truncated,
+            truncated: std::mem::take(&mut lens.truncated),
             data: view.data,
         })
     }
@@ -202,6 +214,14 @@ impl Store {
         }
         slots.sort_by_key(|id: &SlotId| self.slots[*id].anchor);
         slots.into_iter().filter_map(|id| self.render(id, lens.clone())).collect()
+    }
+
+    /// It draws the nodes that have files, so that it finds exactly those that a viewer could see.
+    pub fn find_file(&self, hash: &str, selection: Selection) -> Option<File> {
+        let mut lens = Lens::seeking(hash, selection.hide);
+        let with_files = self.chat.values().rev().copied().filter(|id| self.slots[*id].has_file);
+        let mut shown = with_files.filter(|_| selection.targets.contains(Target::Chat));
+        shown.find_map(|id| self.render_through(id, &mut lens).and(lens.found.take()))
     }
 
     pub fn find(&self, key: &str, targets: Targets) -> Option<SlotId> {

@@ -9,8 +9,9 @@ mod ids;
 mod order;
 pub(crate) mod rows;
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
@@ -29,6 +30,8 @@ pub(crate) struct Conversation {
     pub calls: calls::Calls,
     pub approvals: approvals::Approvals,
     pub history: history::History,
+    /// The `meta` of each message that has any, as JSON.
+    pub meta: HashMap<Box<str>, Arc<str>>,
     /// The prompts that a turn of this log answers.
     pub prompts: BTreeSet<RowId>,
     /// Counts the prompts that were logged as they were sent.

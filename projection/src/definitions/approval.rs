@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::support::owned;
 use crate::{
     assembler::{Change, Context, Definition, Incremental, Lens, Match, View},
-    event::{ApprovalOption, ApprovalStatus, Body, Event, Item},
+    event::{Answer, ApprovalOption, ApprovalStatus, Body, Event, Item},
     heap,
     selection::Part,
 };
@@ -38,6 +38,12 @@ pub(super) struct ApprovalData {
     /// The answers to choose from, where the producer lists them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     options: Vec<ApprovalOption>,
+    /// Who answered it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by: Option<String>,
+    /// The reason that was given with the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answer: Option<String>,
 }
 
 impl ApprovalData {
@@ -66,11 +72,20 @@ impl ApprovalData {
             details: given(details),
             expires_at: owned(expires_at),
             options: options.into(),
+            by: None,
+            answer: None,
         })
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let texts = [&self.call_id, &self.tool_name, &self.reason, &self.expires_at];
+        let texts = [
+            &self.call_id,
+            &self.tool_name,
+            &self.reason,
+            &self.expires_at,
+            &self.by,
+            &self.answer,
+        ];
         let values = [&self.response_schema, &self.details];
         let option = |option: &ApprovalOption| {
             size_of_val(option) + option.id.len() + option.name.len() + option.kind.len()
@@ -116,8 +131,12 @@ impl Definition for Approval {
     }
 
     fn update(&self, state: &mut ApprovalData, event: &Event<'_>, _: &Context<'_>) -> Change {
-        if let Body::ApprovalDecided { status, .. } = event.body {
-            return Change::assign(&mut state.status, status);
+        if let Body::ApprovalDecided { status, answer, .. } = event.body {
+            let Some(Answer { by, reason }) = answer else {
+                return Change::assign(&mut state.status, status);
+            };
+            (state.status, state.by, state.answer) = (status, owned(by), owned(reason));
+            return Change::ANY;
         }
         *state = ApprovalData::asked(event).unwrap_or_default();
         Change::ANY

@@ -4,9 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::support::preview;
 use crate::{
-    assembler::{Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, Path, View},
+    assembler::{
+        Change, Context, Definition, Edit, Editor, Incremental, Lens, Match, Path, ShownAttachment,
+        View,
+    },
     event::{Attachment, Body, Event, Item, Streamed, Timing, Usage, Write},
     selection::Part,
 };
@@ -44,7 +46,7 @@ enum Block {
         text: String,
     },
     #[serde(untagged)]
-    Attachment(Attachment),
+    Attachment(ShownAttachment),
 }
 
 /// What a reply publishes on its turn.
@@ -95,7 +97,7 @@ impl Piece {
     fn block(&self, index: usize, lens: &mut Lens) -> Block {
         match (&self.attachment, self.text.as_str().into()) {
             (Some(attachment), _) => {
-                Block::Attachment(preview(attachment, lens, || format!("/data/blocks/{index}")))
+                Block::Attachment(lens.attachment(attachment, || format!("/data/blocks/{index}")))
             }
             (None, text) if self.reasoning => Block::Reasoning { text },
             (None, text) => Block::Text { text },

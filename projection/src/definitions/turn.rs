@@ -27,6 +27,9 @@ pub(super) struct TurnData {
     /// The AI SDK's message metadata.
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<Value>,
+    /// The model that wrote it, or the last of several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<String>,
 }
 
 impl Definition for Turn {
@@ -59,6 +62,7 @@ impl Definition for Turn {
             tokens_per_second: (millis > 0)
                 .then(|| (tokens as f64 * 10_000.0 / millis as f64).round() / 10.0),
             metadata: None,
+            model: None,
         }
     }
 
@@ -67,6 +71,7 @@ impl Definition for Turn {
             Body::TurnEnd { facts, .. } | Body::TurnUpdated(facts) => {
                 state.usage = facts.usage;
                 state.metadata.clone_from(&facts.metadata);
+                state.model.clone_from(&facts.model);
                 Change::ANY
             }
             _ => Change::NONE,

@@ -2,13 +2,16 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{
     composer::Composer,
     support::{InputText, previews},
 };
 use crate::{
-    assembler::{Change, Context, Definition, Editor, Incremental, Lens, Match, View},
+    assembler::{
+        Change, Context, Definition, Editor, Incremental, Lens, Match, ShownAttachment, View,
+    },
     event::{Attachment, Body, Event, Item, Write},
 };
 
@@ -20,13 +23,16 @@ pub(crate) struct User;
 pub(crate) struct UserData {
     text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    attachments: Vec<Attachment>,
+    attachments: Vec<ShownAttachment>,
     /// Present if it was sent while the agent was running.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     steering: bool,
     /// Who wrote it, where the producer says.
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
+    /// The application's own JSON about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<Value>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -34,11 +40,17 @@ pub(crate) struct Prompt {
     input: InputText,
     attachments: Vec<Attachment>,
     steering: bool,
+    /// As JSON text, which takes a fraction of a `Value`'s memory.
+    metadata: Option<Box<str>>,
 }
 
 impl Prompt {
     pub fn text(&self) -> &str {
         self.input.text.as_str()
+    }
+
+    pub fn metadata(&self) -> Option<Value> {
+        serde_json::from_str(self.metadata.as_deref()?).ok()
     }
 }
 
@@ -54,7 +66,9 @@ impl Definition for User {
         match event.body {
             Body::Input { id, source: None, fresh: true, .. } => Some(Match::Start(id.into())),
             Body::Input { id, source: None, .. } => Some(Match::Update(id.into())),
-            Body::Speaker { item: Item::Input, id, .. } => Some(Match::Known(id.into())),
+            Body::Speaker { item: Item::Input, id, .. } | Body::PromptMetadata { id, .. } => {
+                Some(Match::Known(id.into()))
+            }
             Body::Retract { item: Item::Input, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
@@ -70,6 +84,9 @@ impl Definition for User {
     }
 
     fn update(&self, state: &mut Prompt, event: &Event<'_>, context: &Context<'_>) -> Change {
+        if let Body::PromptMetadata { metadata, .. } = event.body {
+            return Change::assign(&mut state.metadata, Some(metadata.to_string().into()));
+        }
         let change = state.input.update(&event.body, context, |_| true);
         if let Body::Input { write: Write::Replace(_), attachments, .. } = event.body
             && state.attachments != attachments
@@ -91,6 +108,7 @@ impl Definition for User {
             attachments,
             steering: state.steering,
             name: state.input.name.clone(),
+            metadata: state.metadata(),
         }))
     }
 }

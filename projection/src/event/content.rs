@@ -6,53 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// An image, file or cited source.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Attachment {
-    /// What it is.
-    #[serde(rename = "type")]
-    pub kind: AttachmentType,
-    /// Its MIME type.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub media_type: Option<String>,
-    /// Its file name or title.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    /// Where it is; a `data:` URL if it is inline.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
-    /// The producer's id for it, where its bytes are stored outside the log.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-}
-
-/// What an [`Attachment`] is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum AttachmentType {
-    /// A picture.
-    Image,
-    /// Any other file.
-    #[default]
-    File,
-    /// A page or document that the model drew on.
-    Source,
-    /// A block whose type, given as the `name`, Foldgate does not know. Its content is left out.
-    Unknown,
-}
-
-impl AttachmentType {
-    pub(crate) fn of(media_type: Option<&str>) -> Self {
-        match media_type {
-            Some(media_type) if media_type.starts_with("image/") => Self::Image,
-            _ => Self::File,
-        }
-    }
-}
-
 /// Tokens by kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -122,6 +75,8 @@ pub struct TurnFacts {
     /// The AI SDK's message metadata.
     pub metadata: Option<Value>,
     pub(crate) speed: Speed,
+    /// The model that last wrote in it.
+    pub(crate) model: Option<String>,
     /// It has already ended once with an error, which was shown then.
     pub(crate) has_error: bool,
     /// Its ending has had its notice already, while lanes were still at work.
@@ -217,6 +172,16 @@ pub enum ApprovalStatus {
     Cancelled,
     /// It was answered, and the log does not say how.
     Resolved,
+}
+
+/// What comes with the answer to an approval.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Answer<'a> {
+    /// Who gave it.
+    pub by: Option<&'a str>,
+    /// Why, in that person's words.
+    pub reason: Option<&'a str>,
 }
 
 /// One of the answers that an approval offers.

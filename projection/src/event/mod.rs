@@ -1,23 +1,30 @@
 //! The one typed set of events that every vocabulary is translated into.
 
+mod attachment;
 mod content;
 mod delta;
 mod row;
 mod source;
 
+use std::num::NonZeroU64;
+
 use serde_json::Value;
 
+pub use attachment::{Attachment, AttachmentType, File};
 pub(crate) use content::Speed;
 pub use content::{
-    ApprovalOption, ApprovalStatus, Attachment, AttachmentType, Goal, PlanItem, PlanStatus,
-    QueuedPrompt, RunState, Timing, ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
+    Answer, ApprovalOption, ApprovalStatus, Goal, PlanItem, PlanStatus, QueuedPrompt, RunState,
+    Timing, ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
 };
 pub(crate) use delta::Streamed;
 pub use delta::{Delta, Write};
 pub use row::RowId;
 pub use source::Source;
 
-use crate::entry::{Fault, Origin};
+use crate::{
+    entry::{Fault, Origin},
+    limits::Limits,
+};
 
 /// Something that happened in a session. One log entry gives any number of these.
 #[derive(Debug)]
@@ -39,6 +46,8 @@ pub struct Event<'a> {
     pub lane: Option<&'a str>,
     /// The producer's id for the message that it is part of.
     pub message_id: Option<&'a str>,
+    /// Its entry.
+    pub(crate) origin: &'a Origin,
     /// The row that it is about. Producers reuse their ids, so only this says exactly which.
     pub(crate) row: Option<RowId>,
     /// The turn that is open, counted from 1 whatever number its producer gave it.
@@ -70,6 +79,22 @@ impl<'a> Event<'a> {
                 Some(source)
             }
             _ => None,
+        }
+    }
+
+    /// When it was logged, or else when its producer says that it happened.
+    pub(crate) fn at(&self) -> Option<NonZeroU64> {
+        let own = || u64::try_from(self.time?).ok().filter(|time| *time < Limits::SEQ_END);
+        self.origin.time().or_else(own).and_then(NonZeroU64::new)
+    }
+
+    /// The images and files that it brings.
+    pub(crate) fn attachments(&self) -> &[Attachment] {
+        match &self.body {
+            Body::Input { attachments, .. } => attachments,
+            Body::ReplyAttachment { attachment, .. } => std::slice::from_ref(attachment),
+            Body::ToolResult { output, .. } | Body::SubCall { output, .. } => output.attachments,
+            _ => &[],
         }
     }
 
@@ -231,9 +256,14 @@ pub enum Body<'a> {
         options: &'a [ApprovalOption],
         automatic: bool,
     },
-    /// An approval was settled.
+    /// An approval was settled. There is no `answer` where that is only inferred.
     #[non_exhaustive]
-    ApprovalDecided { id: &'a str, call_id: Option<&'a str>, status: ApprovalStatus },
+    ApprovalDecided {
+        id: &'a str,
+        call_id: Option<&'a str>,
+        status: ApprovalStatus,
+        answer: Option<Answer<'a>>,
+    },
 
     /// A failed request will be made again.
     #[non_exhaustive]
@@ -389,6 +419,9 @@ pub enum Body<'a> {
     /// A backend has accepted a prompt, and will log it when its turn comes.
     #[non_exhaustive]
     PromptQueued { id: &'a str, text: &'a str },
+    /// The application's own JSON about a prompt.
+    #[non_exhaustive]
+    PromptMetadata { id: &'a str, metadata: &'a Value },
 }
 
 /// What a tool gave back.

@@ -277,15 +277,16 @@ impl FoldState {
                     .for_each(|member| self.read_and_fold(origin, number, member.as_bytes()));
             }
             Reading::Event(line) => {
-                // The same event may show or not, depending on whose it is, so a cursor covers that.
+                // What an event shows depends on whose it is and when it was logged, so a cursor covers both.
                 let whose = self.bookkeeping.numbering.hash_of(writer);
-                self.view.advance(line.text.as_bytes(), seq ^ whose);
+                let when = origin.time().unwrap_or_default().reverse_bits();
+                self.view.advance(line.text.as_bytes(), seq ^ whose ^ when);
                 // Native events refer to each other by the numbers in their envelopes.
                 let folded = self.fold_event(origin, line, line.seq.unwrap_or(seq), writer);
                 match (self.view.assembler.take_panicked(), folded) {
                     (None, Ok(())) => {}
-                    (Some(kind), _) => self.announce_panic(origin, Fault::Panicked(kind)),
-                    (None, Err(fault)) => self.announce_panic(origin, *fault),
+                    (Some(kind), _) => self.announce_failure(origin, Fault::Panicked(kind)),
+                    (None, Err(fault)) => self.announce_failure(origin, *fault),
                 }
             }
             Reading::Bad(bad) => {
@@ -299,8 +300,8 @@ impl FoldState {
     }
 
     #[cold]
-    fn announce_panic(&mut self, origin: Origin, fault: Fault) {
-        self.counts.panics += 1;
+    fn announce_failure(&mut self, origin: Origin, fault: Fault) {
+        self.counts.panics += u64::from(matches!(fault, Fault::Panicked(_)));
         self.announce_bad(origin, &Bad { may_change_state: false, ..fault.into() });
     }
 
@@ -336,7 +337,7 @@ impl FoldState {
             && self.translator.report(
                 Body::Source(&Source::new(line.name, line.text)),
                 names,
-                *position,
+                (origin, *position),
                 time,
                 assembler,
             );

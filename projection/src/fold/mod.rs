@@ -20,6 +20,8 @@ pub use self::{checkpoint::UnusableCheckpoint, registry::Registry};
 use crate::{
     assembler::Lens,
     entry::{Entry, Fault},
+    event::File,
+    history::{History, HistoryFormat},
     limits::Limits,
     node::Node,
     selection::Selection,
@@ -40,7 +42,10 @@ impl Fold {
             limits.event_bytes,
             limits.nesting
         );
-        Self { state: FoldState::new(xxh3_64(scope.as_bytes()), &registry, limits), registry }
+        Self {
+            state: FoldState::new(session.into(), xxh3_64(scope.as_bytes()), &registry, limits),
+            registry,
+        }
     }
 
     /// Says that entries are missing from the start of the log. Call it before the first push.
@@ -69,8 +74,9 @@ impl Fold {
     /// place when it is given the same log again.
     pub fn refold(&self) -> Option<Self> {
         self.has_late_entries().then(|| {
+            let session = self.state.view.assembler.store.session.clone();
             let mut state =
-                FoldState::new(self.state.view.scope, &self.registry, self.state.limits);
+                FoldState::new(session, self.state.view.scope, &self.registry, self.state.limits);
             state.bookkeeping.gap_buffer = self.state.bookkeeping.gap_buffer.with_hindsight();
             state.bookkeeping.envelopes = self.state.bookkeeping.envelopes.with_hindsight();
             Self { registry: self.registry.clone(), state }
@@ -101,5 +107,16 @@ impl Fold {
     pub fn node(&self, key: &str, selection: Selection) -> Option<Node> {
         let store = &self.state.view.assembler.store;
         store.render(store.find(key, selection.targets)?, Lens::whole(selection.hide))
+    }
+
+    /// The inline file whose `href` ends with this hash, if a selected node shows it.
+    pub fn file(&self, hash: &str, selection: Selection) -> Option<File> {
+        self.state.view.assembler.store.find_file(hash, selection)
+    }
+
+    /// The conversation as a model's next request should have it.
+    pub fn history(&self, format: HistoryFormat) -> History {
+        let FoldState { view, translator, .. } = &self.state;
+        History::of(format, view.position, &view.assembler.store, &translator.state)
     }
 }

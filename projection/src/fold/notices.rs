@@ -103,7 +103,7 @@ fn announce(
     translator: &mut Translator,
     view: &mut ViewState,
 ) {
-    translator.report(flaw, names, view.position, None, &mut view.assembler);
+    translator.report(flaw, names, (Origin::Key, view.position), None, &mut view.assembler);
     // The flaw has its notice, and the next entry is not to blame for a panic here.
     view.assembler.take_panicked();
 }

@@ -1,5 +1,7 @@
 //! All that a fold keeps from one entry to the next. `entries`, `notices` and `light` work on it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{envelopes::Envelopes, origins::Origins, registry::Registry, weight::Weight};
@@ -73,11 +75,11 @@ pub(super) struct FoldState {
 }
 
 impl FoldState {
-    pub fn new(scope: u64, registry: &Registry, limits: Limits) -> Self {
+    pub fn new(session: Arc<str>, scope: u64, registry: &Registry, limits: Limits) -> Self {
         Self {
             bookkeeping: Bookkeeping::default(),
             translator: Translator::new(registry.decoder.clone(), registry.repeated_prompt),
-            view: ViewState::new(scope, registry.kinds.clone()),
+            view: ViewState::new(session, scope, registry.kinds.clone()),
             limits,
             counts: Counts::default(),
         }

@@ -9,7 +9,7 @@ use crate::{
         CallState, Kind, Row,
         approvals::{Approval, ApprovalState},
     },
-    event::{ApprovalOption, ApprovalStatus, Body, RowId},
+    event::{Answer, ApprovalOption, ApprovalStatus, Body, RowId},
     run::Run,
 };
 
@@ -92,6 +92,11 @@ impl Ledger<'_> {
     /// Gives an answer. `id` may also be the call's, which is all that some backends know.
     /// The first yes or no stands.
     pub fn decide(&mut self, id: &str, status: ApprovalStatus) {
+        self.decide_with(id, status, Answer::default());
+    }
+
+    /// The same, with who gave it and why.
+    pub(crate) fn decide_with(&mut self, id: &str, status: ApprovalStatus, answer: Answer<'_>) {
         let own = self.approval_for_answer(id);
         let mut about_call = self.conversation.approvals.pending_about(id);
         let is_any_own = about_call.iter().any(|row| self.owns(*row));
@@ -115,7 +120,7 @@ impl Ledger<'_> {
         };
         for row in rows {
             if self.approval(row).is_some_and(|it| it.state != ApprovalState::Decided) {
-                self.answer(row, status, ApprovalState::after(status));
+                self.answer(row, status, ApprovalState::after(status), Some(answer));
             }
         }
     }
@@ -128,14 +133,15 @@ impl Ledger<'_> {
                 row,
                 status,
                 if is_known { ApprovalState::after(status) } else { ApprovalState::Unspecified },
+                None,
             );
         }
     }
 
     /// Gives an answer only if the question is in the log. Its id may be that of any request.
-    pub(crate) fn decide_if_asked(&mut self, id: &str, status: ApprovalStatus) {
+    pub(crate) fn decide_if_asked(&mut self, id: &str, status: ApprovalStatus, answer: Answer<'_>) {
         if self.approval_for_answer(id).is_some() {
-            self.decide(id, status);
+            self.decide_with(id, status, answer);
         }
     }
 
@@ -186,7 +192,7 @@ impl Ledger<'_> {
         for row in pending.chain(latest.filter(is_presumed)).collect::<Vec<_>>() {
             match status {
                 ApprovalStatus::Resolved => self.presume(row),
-                _ => self.answer(row, status, ApprovalState::Answered),
+                _ => self.answer(row, status, ApprovalState::Answered, None),
             }
         }
     }
@@ -201,7 +207,7 @@ impl Ledger<'_> {
         let pending =
             self.runs.current.open.approvals.values().flat_map(|rows| rows.range(first..));
         for row in pending.copied().collect::<Vec<_>>() {
-            self.answer(row, ApprovalStatus::Cancelled, ApprovalState::Answered);
+            self.answer(row, ApprovalStatus::Cancelled, ApprovalState::Answered, None);
         }
     }
 
@@ -299,11 +305,17 @@ impl Ledger<'_> {
 
     fn presume(&mut self, row: RowId) {
         if self.is_pending(row) {
-            self.answer(row, ApprovalStatus::Resolved, ApprovalState::Presumed);
+            self.answer(row, ApprovalStatus::Resolved, ApprovalState::Presumed, None);
         }
     }
 
-    fn answer(&mut self, row: RowId, status: ApprovalStatus, state: ApprovalState) {
+    fn answer(
+        &mut self,
+        row: RowId,
+        status: ApprovalStatus,
+        state: ApprovalState,
+        answer: Option<Answer<'_>>,
+    ) {
         if self.is_pending(row) {
             self.resume_run_of(row);
         }
@@ -318,7 +330,12 @@ impl Ledger<'_> {
         self.pass_answer_to_call(call, status);
         let status =
             if status == ApprovalStatus::Pending { ApprovalStatus::Resolved } else { status };
-        self.tell(row, |id| Body::ApprovalDecided { id, call_id: call_id.as_deref(), status });
+        self.tell(row, |id| Body::ApprovalDecided {
+            id,
+            call_id: call_id.as_deref(),
+            status,
+            answer,
+        });
     }
 
     fn pass_answer_to_call(&mut self, call: Option<RowId>, status: ApprovalStatus) {

@@ -40,6 +40,7 @@ impl Ledger<'_> {
             });
         }
         self.clear_results(message_id);
+        self.set_meta(message_id, None);
         self.amend(Amendment::RemoveMessage(message_id));
         self.report(Body::MessageDeleted { id: message_id });
     }

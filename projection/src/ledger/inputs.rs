@@ -1,5 +1,6 @@
 //! Prompts and injected context, and what it means when a prompt comes again.
 
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Ledger, RepeatedPrompt, Tense};
@@ -173,6 +174,13 @@ impl Ledger<'_> {
         (input.text, input.files) = (Fingerprint::of(prompt.text), hash_of(prompt.attachments));
         input.source = prompt.source.map(Into::into);
         self.emit_input(row, false, Write::Replace(prompt.text), prompt);
+    }
+
+    /// Gives a prompt the application's own JSON about it.
+    pub(crate) fn set_metadata(&mut self, row: RowId, metadata: Option<&Value>) {
+        if let Some(metadata) = metadata {
+            self.tell(row, |id| Body::PromptMetadata { id, metadata });
+        }
     }
 
     /// Adds to an input that streams, or ends it.

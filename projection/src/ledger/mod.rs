@@ -14,6 +14,7 @@ mod history;
 mod inputs;
 mod lanes;
 mod late;
+mod meta;
 mod overlaps;
 mod ownership;
 mod replies;
@@ -101,7 +102,7 @@ pub(crate) struct EntryFacts {
     pub is_unclaimed: bool,
     /// It is a claim that has lost to an earlier one with its key.
     pub is_duplicate: bool,
-    /// Another vocabulary, which it asked to end a run, has failed.
+    /// It has been refused, or another vocabulary, which it asked to end a run, has failed.
     pub fault: Option<Box<Fault>>,
 }
 
@@ -207,6 +208,7 @@ impl<'a> Ledger<'a> {
             step,
             subagent: self.entry.subagent.as_deref(),
             message_id,
+            origin: &self.log.origin,
             row,
             lane: run.name.as_deref().filter(|_| turn_id.is_some() && !is_prompt),
             writer: if is_start { self.log.names.name(run.writer) } else { None },

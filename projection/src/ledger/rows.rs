@@ -206,6 +206,7 @@ impl Ledger<'_> {
             self.conversation.rows.by_message.remove(message_id, id);
             if why != Removal::Withdrawn && self.all_rows_of(message_id).next().is_none() {
                 self.amend(Amendment::RemoveMessage(message_id));
+                self.set_meta(message_id, None);
             }
         }
     }

@@ -1,6 +1,8 @@
 //! How the conversation's changes reach whatever shows them. A sink is told, and is asked nothing
 //! about the conversation.
 
+use std::sync::Arc;
+
 use crate::{
     conversation::Order,
     event::{Event, RowId},
@@ -24,6 +26,8 @@ pub(crate) enum Amendment<'a> {
     PutInPlaceOf { row: RowId, other: RowId },
     /// The row is part of another message.
     SetMessage { row: RowId, id: Option<&'a str> },
+    /// The message with this id and these rows has other `meta`, which is given as JSON.
+    SetMeta { id: &'a str, rows: &'a [RowId], meta: Option<&'a Arc<str>> },
     /// The chat nodes that are no rows, such as plans, errors and those of plugins, go from this
     /// anchor on. Notices about the log stay.
     RemoveFrom(u64),

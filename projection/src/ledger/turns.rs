@@ -94,6 +94,7 @@ impl Ledger<'_> {
             previous_first_row: run.turn.first_row,
             anchor,
             timing: Timing { requested: self.entry.time, ..Timing::default() },
+            facts: TurnFacts { model: run.model.clone(), ..TurnFacts::default() },
             ..Turn::default()
         };
         if shared.is_none() {

@@ -40,9 +40,24 @@ impl Ledger<'_> {
         }
     }
 
-    /// Says which model is in use, if the event names one.
+    /// Says which model writes the open turn, if the event names one.
     pub(crate) fn report_model(&mut self, name: Option<&str>) {
-        name.map(|name| self.report(Body::Model { name, context_window: None }));
+        let Some(name) = name else { return };
+        self.runs.current.model.take_if(|chosen| chosen != name);
+        self.name_model(name, None);
+    }
+
+    /// Says which model is in use until further notice.
+    pub(crate) fn choose_model(&mut self, name: &str, context_window: Option<u64>) -> bool {
+        self.runs.current.model = Some(name.into());
+        self.name_model(name, context_window)
+    }
+
+    fn name_model(&mut self, name: &str, context_window: Option<u64>) -> bool {
+        if self.is_turn_open() && self.entry.subagent.is_none() {
+            self.runs.current.turn.facts.model = Some(name.into());
+        }
+        self.report(Body::Model { name, context_window })
     }
 
     /// Notes the time of the reply's first token, unless one is known.

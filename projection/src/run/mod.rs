@@ -57,6 +57,8 @@ pub(crate) struct Run {
     pub shared: Option<SharedTurn>,
     /// The tokens of the turn that viewers see, its lanes' included.
     pub usage: Option<Usage>,
+    /// The model that the log has chosen for its turns, where a turn names none of its own.
+    pub model: Option<String>,
     pub open: OpenRows,
     /// What may still come from the worker of a turn that was ended under it.
     pub closed: Closed,

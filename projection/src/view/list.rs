@@ -56,6 +56,8 @@ impl Summary {
             location: Location::default(),
             visibility: Visibility::Visible,
             label: None,
+            at: None,
+            meta: None,
             truncated: Default::default(),
             data: json!(self),
         }

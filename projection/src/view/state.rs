@@ -26,9 +26,9 @@ pub(crate) struct ViewState {
 }
 
 impl ViewState {
-    pub fn new(scope: u64, kinds: Kinds) -> Self {
+    pub fn new(session: Arc<str>, scope: u64, kinds: Kinds) -> Self {
         Self {
-            assembler: Assembler::new(kinds),
+            assembler: Assembler::new(session, kinds),
             digests: VecDeque::from([0]),
             scope,
             position: 0,

@@ -86,6 +86,7 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
         name: field("name").or(field("filename")).or(field("title")).map(Into::into),
         url: url.map(Into::into).or(inline),
         id: id.map(Into::into),
+        ..Attachment::default()
     })
 }
 
@@ -128,9 +129,9 @@ pub(super) fn source(citation: &Value) -> Attachment {
     let any = |names: &[&str]| names.iter().find_map(|name| fields[name].as_str()).map(Into::into);
     Attachment {
         kind: AttachmentType::Source,
-        media_type: None,
         name: any(&["title", "document_title", "filename"]),
         url: citation.as_str().map(Into::into).or(any(&["url", "source"])),
         id: any(&["file_id"]),
+        ..Attachment::default()
     }
 }

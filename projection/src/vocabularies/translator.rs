@@ -119,14 +119,14 @@ impl Translator {
         &mut self,
         body: Body<'_>,
         names: &dyn WriterNames,
-        position: u64,
+        (origin, position): (Origin, u64),
         time: Option<i64>,
         sink: &mut dyn Sink,
     ) -> bool {
         if !matches!(body, Body::Source(_)) {
             self.state.runs.switch_to(RunId::MAIN);
         }
-        let place = &LogPlace { origin: Origin::Key, position, seq: position, writer: None, names };
+        let place = &LogPlace { origin, position, seq: position, writer: None, names };
         let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, place);
         ledger.set_time(time);
         ledger.report(body)

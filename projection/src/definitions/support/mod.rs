@@ -6,7 +6,7 @@ pub(super) use document::Document;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    assembler::{Change, Context, Editor, Lens, Match},
+    assembler::{Change, Context, Editor, Lens, Match, ShownAttachment},
     event::{Attachment, Body, Streamed, Write},
 };
 
@@ -84,27 +84,14 @@ impl InputText {
     }
 }
 
-pub(super) fn preview(
-    attachment: &Attachment,
-    lens: &mut Lens,
-    pointer: impl FnOnce() -> String,
-) -> Attachment {
-    Attachment {
-        kind: attachment.kind,
-        media_type: attachment.media_type.clone(),
-        name: attachment.name.clone(),
-        url: attachment.url.as_ref().map(|url| lens.preview(url, || pointer() + "/url").into()),
-        id: attachment.id.clone(),
-    }
-}
-
 /// Previews of the `attachments` field of the object at `parent`.
 pub(super) fn previews(
     attachments: &[Attachment],
     lens: &mut Lens,
     parent: &str,
-) -> Vec<Attachment> {
-    let preview =
-        |(index, attachment)| preview(attachment, lens, || format!("{parent}/attachments/{index}"));
+) -> Vec<ShownAttachment> {
+    let preview = |(index, attachment)| {
+        lens.attachment(attachment, || format!("{parent}/attachments/{index}"))
+    };
     attachments.iter().enumerate().map(preview).collect()
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    assembler::{Edit, Editor, Edits, Lens},
+    assembler::{Edit, Editor, Edits, Lens, ShownAttachment},
     definitions::support::{owned, previews},
     event::{Attachment, Streamed, ToolOutput, ToolStatus, Write},
     heap,
@@ -39,7 +39,7 @@ struct ToolResult {
     /// A JSON result is given as compact JSON.
     text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    attachments: Vec<Attachment>,
+    attachments: Vec<ShownAttachment>,
     /// Free JSON from the tool. If it is `truncated`, this is the start of its text.
     #[serde(skip_serializing_if = "Option::is_none")]
     meta: Option<Value>,

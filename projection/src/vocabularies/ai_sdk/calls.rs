@@ -5,7 +5,7 @@ use super::{
     wire::{Call, Chunk, or_empty},
 };
 use crate::{
-    event::{ApprovalStatus, ToolOutput, ToolStatus, Write},
+    event::{Answer, ApprovalStatus, ToolOutput, ToolStatus, Write},
     ledger::{Ledger, Question},
     vocabularies::json::filled,
 };
@@ -74,10 +74,11 @@ impl State {
                 };
                 ledger.ask(approval_id.as_deref().unwrap_or(tool_call_id), question);
             }
-            Chunk::ToolApprovalResponse { approval_id, approved } => {
-                ledger.decide(
+            Chunk::ToolApprovalResponse { approval_id, approved, reason } => {
+                ledger.decide_with(
                     approval_id,
                     if *approved { ApprovalStatus::Approved } else { ApprovalStatus::Denied },
+                    Answer { by: None, reason: reason.as_deref() },
                 );
             }
             _ => {}

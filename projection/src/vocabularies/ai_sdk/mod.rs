@@ -149,5 +149,6 @@ fn attachment(resource: &Resource, kind: AttachmentType) -> Attachment {
         name: resource.title.clone().or(resource.filename.clone()),
         url: resource.url.clone(),
         id: resource.source_id.clone(),
+        ..Attachment::default()
     }
 }

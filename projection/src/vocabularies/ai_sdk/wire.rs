@@ -7,6 +7,7 @@ use crate::{
     event::Delta,
     vocabularies::{
         json::{Payload, Str},
+        loose,
         scanner::Scanner,
         tagged::decode_variant,
     },
@@ -125,6 +126,8 @@ pub(in crate::vocabularies) enum Chunk<'a> {
         #[serde(alias = "approval_id")]
         approval_id: Str<'a>,
         approved: bool,
+        #[serde(default, deserialize_with = "loose::value")]
+        reason: Option<Str<'a>>,
     },
     #[serde(alias = "source-document")]
     SourceUrl(Resource),

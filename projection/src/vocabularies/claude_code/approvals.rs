@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    event::{ApprovalStatus, ToolOutput, ToolStatus},
+    event::{Answer, ApprovalStatus, ToolOutput, ToolStatus},
     ledger::{Ledger, Question},
     vocabularies::json::{as_text, filled},
 };
@@ -33,7 +33,8 @@ pub(super) fn response(response: &Value, ledger: &mut Ledger<'_>) {
         Some("deny") => ApprovalStatus::Denied,
         _ => ApprovalStatus::Resolved,
     };
-    ledger.decide_if_asked(&as_text(&response["request_id"]), status);
+    let answer = Answer { by: None, reason: filled(&response["response"]["message"]) };
+    ledger.decide_if_asked(&as_text(&response["request_id"]), status, answer);
 }
 
 pub(super) fn cancel(line: &Value, ledger: &mut Ledger<'_>) {

@@ -6,7 +6,10 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
 use super::chunk::{StreamItem, Tokens};
-use crate::vocabularies::json::{Str, items};
+use crate::vocabularies::{
+    json::{Str, items},
+    loose,
+};
 
 /// The `data` of a message event. Older logs have here what newer ones nest under `message`.
 #[derive(Deserialize)]
@@ -15,6 +18,9 @@ pub(super) struct Message<'a> {
     message: Option<Box<Message<'a>>>,
     id: Option<Str<'a>>,
     role: Option<Str<'a>>,
+    #[serde(default, deserialize_with = "loose::value")]
+    name: Option<Str<'a>>,
+    metadata: Option<Value>,
     content: Option<Content>,
     source: Option<Value>,
     #[serde(alias = "call_id", alias = "toolCallId", alias = "tool_call_id")]
@@ -62,6 +68,14 @@ impl Message<'_> {
 
     pub fn role(&self) -> Option<&str> {
         self.inner().role.as_deref()
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.inner().name.as_deref()
+    }
+
+    pub fn metadata(&self) -> Option<&Value> {
+        self.inner().metadata.as_ref()
     }
 
     pub fn has_content(&self) -> bool {

@@ -27,7 +27,7 @@ use super::{
 use crate::{
     conversation::{CallState, Span},
     entry::Fault,
-    event::{ApprovalStatus, Body, RowId, ToolOutput, ToolStatus, WorkStatus, Write},
+    event::{Answer, ApprovalStatus, Body, RowId, ToolOutput, ToolStatus, WorkStatus, Write},
     ledger::{Claim, Ending, HistoryEntry, Ledger, Prompt, Question},
     run::Role,
 };
@@ -85,6 +85,7 @@ impl Vocabulary for Native {
             Data::TurnEnd { .. } | Data::RunEnd { .. } => Role::Ending,
             Data::Rewind { .. }
             | Data::Delete { .. }
+            | Data::Update { .. }
             | Data::Steering(_)
             | Data::Inbox { .. }
             | Data::PromptQueued { .. }
@@ -131,6 +132,7 @@ impl State {
 
             Data::Rewind { from } => ledger.rewind(from),
             Data::Delete { id } => ledger.delete(id),
+            Data::Update { id, meta } => ledger.update_meta(id, meta.as_ref()),
             Data::RunEnd { reason, message, code, turn, writer, own } => {
                 let message = message.as_ref().map(|message| &*message.text);
                 let ending = ending::named(reason.as_deref(), message, code.as_deref());
@@ -206,9 +208,10 @@ impl State {
                 };
                 ledger.ask(id.as_deref().or(question.call_id).unwrap_or_default(), question);
             }
-            Data::ApprovalDecided { id, call_id, outcome } => {
+            Data::ApprovalDecided { id, call_id, outcome, by, answer } => {
                 let id = id.as_deref().or(call_id.as_deref()).unwrap_or_default();
-                ledger.decide(id, approval_status(outcome));
+                let answer = Answer { by: by.as_deref(), reason: answer.as_deref() };
+                ledger.decide_with(id, approval_status(outcome), answer);
             }
             data => report(data, ledger),
         }
@@ -296,6 +299,8 @@ fn input(
         Arrival::MayRepeat => ledger.add_prompt(&prompt).unwrap_or(RowId::DISCARDED),
         Arrival::New | Arrival::Steering => ledger.add_input(&prompt),
     };
+    ledger.set_speaker(row, message.name());
+    ledger.set_metadata(row, message.metadata());
     let status = match source {
         Some("subagent-report") => WorkStatus::Running,
         // Only the summary's words say how it ended.

@@ -65,7 +65,7 @@ pub(super) fn report(data: &Data<'_>, ledger: &mut Ledger<'_>) {
         Data::Model(model) | Data::Header { header: Some(Header { config: Some(model) }) } => {
             match model {
                 Model { model: Some(name), context_window } => {
-                    ledger.report(Body::Model { name, context_window: *context_window })
+                    ledger.choose_model(name, *context_window)
                 }
                 _ => false,
             }

@@ -1,7 +1,7 @@
 //! DeepSeek Harness events as they are written: format 0, its older shapes, and format 4.
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     chunk::{Chunk, StreamItem},
@@ -10,7 +10,10 @@ use super::{
 use crate::{
     conversation::Span,
     event::Goal,
-    vocabularies::json::{Payload, Str},
+    vocabularies::{
+        json::{Payload, Str},
+        loose,
+    },
 };
 
 pub(in crate::vocabularies) struct Wire<'a> {
@@ -42,6 +45,13 @@ pub(super) enum Data<'a> {
     Rewind { from: Str<'a> },
     #[serde(rename = "chat/delete")]
     Delete { id: Str<'a> },
+    #[serde(rename = "message/update")]
+    Update {
+        id: Str<'a>,
+        /// Null clears it, so it must not be left out by mistake.
+        #[serde(deserialize_with = "Option::deserialize")]
+        meta: Option<Map<String, Value>>,
+    },
     #[serde(rename = "run/end")]
     RunEnd {
         reason: Option<Str<'a>>,
@@ -150,6 +160,10 @@ pub(super) enum Data<'a> {
         #[serde(alias = "call_id")]
         call_id: Option<Str<'a>>,
         outcome: Str<'a>,
+        #[serde(default, deserialize_with = "loose::value")]
+        by: Option<Str<'a>>,
+        #[serde(default, deserialize_with = "loose::value")]
+        answer: Option<Str<'a>>,
     },
     #[serde(rename = "todo/write")]
     Todos { todos: Vec<Todo> },

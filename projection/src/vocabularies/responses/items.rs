@@ -9,7 +9,7 @@ use super::{
     wire::Channel,
 };
 use crate::{
-    event::{ApprovalStatus, Body, Delta, RowId, Write},
+    event::{Answer, ApprovalStatus, Body, Delta, RowId, Write},
     ledger::{Ledger, OpenRow, Question},
     vocabularies::{arguments::Arguments, json::filled},
 };
@@ -151,7 +151,7 @@ impl Item {
             ledger.leave_to_client(row);
         }
         if let Some(id) = call.approval_id() {
-            ledger.decide_if_asked(id, ApprovalStatus::Approved);
+            ledger.decide_if_asked(id, ApprovalStatus::Approved, Answer::default());
         }
         context.last_call = call.id.into();
         row

@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     entry::Fault,
-    event::{ApprovalStatus, TurnOutcome, Usage},
+    event::{Answer, ApprovalStatus, TurnOutcome, Usage},
     ledger::Ledger,
     run::Role,
 };
@@ -232,7 +232,12 @@ fn input(item: &Value, ledger: &mut Ledger<'_>) {
         ("mcp_approval_response", _) => {
             let is_yes = item["approve"] == true;
             let status = if is_yes { ApprovalStatus::Approved } else { ApprovalStatus::Denied };
-            ledger.decide(item["approval_request_id"].as_str().unwrap_or_default(), status);
+            let answer = Answer { by: None, reason: filled(&item["reason"]) };
+            ledger.decide_with(
+                item["approval_request_id"].as_str().unwrap_or_default(),
+                status,
+                answer,
+            );
         }
         ("compaction", _) => report_compaction(item, None, ledger),
         ("reasoning", _) => {}
