@@ -167,6 +167,14 @@ export interface Node {
    */
   location: Location;
   /**
+   * When a chat node began, in Unix milliseconds.
+   */
+  at?: number | null;
+  /**
+   * What `message/update` has said of a chat node's message.
+   */
+  meta?: unknown;
+  /**
    * Whether to draw the node.
    */
   visibility: Visibility;
@@ -305,6 +313,10 @@ export interface UserData {
    * Who wrote it, where the producer says.
    */
   name?: string | null;
+  /**
+   * The application's own JSON about it.
+   */
+  metadata?: unknown;
 }
 /**
  * An image, file or cited source.
@@ -323,13 +335,21 @@ export interface Attachment {
    */
   name?: string | null;
   /**
-   * Where it is; a `data:` URL if it is inline.
+   * Where it is; a `data:` URL if it is inline. Beside `href`, it may end after its comma.
    */
   url?: string | null;
   /**
    * The producer's id for it, where its bytes are stored outside the log.
    */
   id?: string | null;
+  /**
+   * For a large inline file, the path at which the gateway serves it.
+   */
+  href?: string | null;
+  /**
+   * The size of that file in bytes.
+   */
+  size?: number | null;
 }
 /**
  * Injected, system or developer text.
@@ -445,6 +465,14 @@ export interface ApprovalData {
    * The answers to choose from, where the producer lists them.
    */
   options?: ApprovalOption[];
+  /**
+   * Who answered it.
+   */
+  by?: string | null;
+  /**
+   * The reason that was given with the answer.
+   */
+  answer?: string | null;
 }
 /**
  * One of the answers that an approval offers.
@@ -617,6 +645,10 @@ export interface TurnData {
    * The AI SDK's message metadata.
    */
   metadata?: unknown;
+  /**
+   * The model that wrote it, or the last of several.
+   */
+  model?: string | null;
 }
 /**
  * The state of the agent.
@@ -671,6 +703,14 @@ export interface PendingApproval {
    * The answers to choose from, where the producer lists them.
    */
   options?: ApprovalOption[];
+  /**
+   * Who answered it.
+   */
+  by?: string | null;
+  /**
+   * The reason that was given with the answer.
+   */
+  answer?: string | null;
 }
 export interface OpenTurn {
   /**
