@@ -1,3 +1,5 @@
+import type { Attachment } from "./schema.js";
+
 /** How a browser reaches a session's files. */
 export interface FileOptions {
   /** The gateway's address, with no trailing slash. Default: the page's origin. */
@@ -11,7 +13,7 @@ export interface FileOptions {
  * elsewhere gets none: a model or a tool chose its `url`, so that should not be loaded unasked.
  */
 export function fileUrl(
-  { href, url }: { href?: string; url?: string },
+  { href, url }: Pick<Attachment, "href" | "url">,
   { gateway = "", token }: FileOptions = {},
 ): string | undefined {
   // Whatever object this is given, the token goes only to the gateway.
