@@ -20,6 +20,10 @@ pub enum Refusal {
     RequestBodies,
     #[error("other large views kept this one waiting for the whole `request-timeout`")]
     Renderings,
+    #[error(
+        "entries of this log waited behind a hole in its numbering for the whole `request-timeout`"
+    )]
+    Hole,
     #[error(transparent)]
     Log(#[from] log::Error),
 }

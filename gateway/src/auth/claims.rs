@@ -62,6 +62,7 @@ impl Claims {
             targets: Targets::from_iter(targets.unwrap_or(DEFAULT_TARGETS.into())),
             hide: self.get::<Vec<Part>>(&own("hide"))?.into_iter().flatten().collect(),
             publish: self.get(&own("publish"))?.unwrap_or(false),
+            inspect: self.get(&own("inspect"))?.unwrap_or(false),
             erase: self.get(&own("erase"))?.unwrap_or(false),
             sessions,
             expires: Some(expires),
@@ -124,6 +125,7 @@ pub struct Grant {
     pub targets: Targets,
     pub hide: Parts,
     pub publish: bool,
+    pub inspect: bool,
     pub erase: bool,
     /// In Unix milliseconds.
     pub expires: Option<u64>,
@@ -138,6 +140,7 @@ impl Grant {
             targets: Targets::ALL,
             hide: Parts::NONE,
             publish: true,
+            inspect: true,
             erase: true,
             expires: None,
         }

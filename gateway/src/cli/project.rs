@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use foldgate_projection::{
-    Entry, Fold, Node, Origin, Parts, Registry, Selection, Targets,
+    Entry, Fold, HistoryFormat, Node, Origin, Parts, Registry, Selection, Targets,
     driver::{Seam, unpack},
 };
 use indicatif::ProgressBar;
@@ -20,7 +20,7 @@ use crate::{
     settings::Sources,
 };
 
-/// Fold a saved log offline, and print its view as JSON
+/// Fold a saved log offline, and print its view or its model's history as JSON
 ///
 /// Prints {"position":N,"nodes":[…]} with every node of the targets, uncut. A bad line is named on
 /// standard error and becomes a notice in the view.
@@ -31,6 +31,10 @@ pub struct Args {
     /// Any of chat, status, tools, model, analytics and state, with commas between them
     #[arg(long, value_name = "LIST", default_value_t = Selection::default().targets)]
     targets: Targets,
+    /// Print {"position":N,"messages":[…]} instead: the model's history, as ai-sdk, ag-ui,
+    /// anthropic, openai-responses or openai-chat
+    #[arg(long, value_name = "FORMAT", conflicts_with = "targets")]
+    history: Option<HistoryFormat>,
     /// Fold only the first N events. A header is none, and a packed row is several
     #[arg(long, value_name = "N")]
     events: Option<u64>,
@@ -69,11 +73,17 @@ pub fn run(args: &Args, base: &Registry) -> anyhow::Result<()> {
         feed(&mut fold, &mut open()?.quiet(), args.events, &settings.event_field)?;
     }
 
-    let nodes = fold.nodes(Selection::new(args.targets, Parts::NONE));
-    let unclaimed = Some(fold.unclaimed()).filter(|count| *count > 0);
-    match print(&View { position: fold.position(), unclaimed, nodes }) {
+    let printed = match args.history {
+        Some(format) => print(&fold.history(format)),
+        None => print(&View {
+            position: fold.position(),
+            unclaimed: Some(fold.unclaimed()).filter(|count| *count > 0),
+            nodes: fold.nodes(Selection::new(args.targets, Parts::NONE)),
+        }),
+    };
+    match printed {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        printed => printed.context("cannot write the view"),
+        printed => printed.context("cannot write to standard output"),
     }
 }
 
@@ -118,9 +128,9 @@ fn feed(
     Ok(left > 0)
 }
 
-fn print(view: &View) -> io::Result<()> {
+fn print(value: &impl Serialize) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
-    serde_json::to_writer(&mut out, view)?;
+    serde_json::to_writer(&mut out, value)?;
     writeln!(out)?;
     out.flush()
 }

@@ -31,6 +31,9 @@ pub struct Args {
     /// Let it append to those sessions
     #[arg(long)]
     publish: bool,
+    /// Let it read the model's history of those sessions, without letting it append
+    #[arg(long)]
+    inspect: bool,
     /// Let it erase those sessions
     #[arg(long)]
     erase: bool,
@@ -59,6 +62,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         (settings.own_claim("targets"), json!(args.targets.map(names))),
         (settings.own_claim("hide"), json!(args.hide.map(names))),
         (settings.own_claim("publish"), json!(args.publish.then_some(true))),
+        (settings.own_claim("inspect"), json!(args.inspect.then_some(true))),
         (settings.own_claim("erase"), json!(args.erase.then_some(true))),
     ];
     let claims: Value = claims.into_iter().filter(|(_, value)| !value.is_null()).collect();

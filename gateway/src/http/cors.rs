@@ -14,6 +14,12 @@ pub fn layer(origins: Origins) -> CorsLayer {
         // A listed origin is trusted, and its tracing library adds headers of its own.
         .allow_headers(AllowHeaders::mirror_request())
         .allow_credentials(true)
-        .expose_headers([header::RETRY_AFTER])
+        .expose_headers([
+            header::RETRY_AFTER,
+            header::ETAG,
+            header::ACCEPT_RANGES,
+            header::CONTENT_RANGE,
+            header::CONTENT_DISPOSITION,
+        ])
         .max_age(Duration::from_secs(2 * 60 * 60))
 }

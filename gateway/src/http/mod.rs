@@ -4,10 +4,12 @@ mod body;
 mod cors;
 mod erase;
 mod events;
+mod file;
 mod guard;
 mod handover;
 mod head_timer;
 mod health;
+mod history;
 mod open_stream;
 mod problem;
 mod publisher;
@@ -43,19 +45,21 @@ pub fn router(
     metrics: Option<PrometheusHandle>,
 ) -> Router {
     let settings = &services.hub.settings;
-    let mut beyond_reading_one = Router::new()
+    let mut beyond_viewing_one = Router::new()
         .route("/v1/sessions/{id}", delete(erase::erase))
+        .route(guard::HISTORY, get(history::history))
         .route(guard::WATCHES, post(watches::stream))
         .route("/v1/summaries/stream", get(stream::summaries))
         .route("/v1/summaries/view", get(view::summaries));
     if settings.no_auth && !settings.no_auth_all_routes {
-        beyond_reading_one = beyond_reading_one.route_layer(from_fn(guard::refuse_behind_proxy));
+        beyond_viewing_one = beyond_viewing_one.route_layer(from_fn(guard::refuse_behind_proxy));
     }
-    let api = beyond_reading_one
+    let api = beyond_viewing_one
         .route("/v1/sessions", get(view::sessions))
         .route("/v1/sessions/{id}/stream", get(stream::session))
         .route("/v1/sessions/{id}/view", get(view::view))
         .route("/v1/sessions/{id}/nodes/{key}", get(view::node))
+        .route("/v1/sessions/{id}/files/{hash}", get(file::file))
         .route("/v1/sessions/{id}/events", post(events::append))
         .route("/v1/sessions/{id}/digest", get(publisher::digest))
         .route("/v1/sessions/{id}/progress", get(publisher::progress))

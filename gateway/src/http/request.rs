@@ -183,7 +183,7 @@ impl Caller {
 pub struct SessionRequest {
     pub session: SessionId,
     pub caller: Caller,
-    /// The node route's key.
+    /// A node's key or a file's hash, on their routes.
     pub key: Option<String>,
 }
 
@@ -195,6 +195,6 @@ impl<S: Send + Sync> FromRequestParts<S> for SessionRequest {
         let path = Path::<HashMap<String, String>>::from_request_parts(request, state).await;
         let Path(mut path) = path.map_err(Problem::bad_request)?;
         let session = caller.session(&path.remove("id").unwrap_or_default())?;
-        Ok(Self { session, caller, key: path.remove("key") })
+        Ok(Self { session, caller, key: path.remove("key").or(path.remove("hash")) })
     }
 }

@@ -89,7 +89,7 @@ pub fn json_response(json: String) -> Response {
     json_body(Bytes::from(json + "\n").into())
 }
 
-fn json_body(json: ResponseBody) -> Response {
+pub fn json_body(json: ResponseBody) -> Response {
     let headers = [
         (header::CONTENT_TYPE, "application/json"),
         (header::CACHE_CONTROL, "no-store"),

@@ -4,7 +4,7 @@ use axum::{Router, http::header, routing::get};
 
 /// A log's text can load nothing from another host, run nothing, and be parsed as no HTML.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
-                      img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+                      img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
                       require-trusted-types-for 'script'; trusted-types 'none'";
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {

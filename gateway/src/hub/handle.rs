@@ -1,4 +1,4 @@
-//! One request's hold on a session: the views that it takes of it, or its watch.
+//! One request's hold on a session: the views, history or file that it takes of it, or its watch.
 
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
@@ -6,10 +6,14 @@ use std::{
 };
 
 use foldgate_projection::{
-    Fold, Frame, Selection, Viewer, Window,
+    File, Fold, Frame, HistoryFormat, Selection, Viewer, Window,
     driver::{Draft, Ping},
 };
-use tokio::{sync::oneshot, time::timeout};
+use serde::Serialize;
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout},
+};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
@@ -28,6 +32,10 @@ use crate::{
     telemetry::METRICS,
     user::User,
 };
+
+/// How soon a history looks again whether a hole has closed. The wait doubles up to the longest.
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// What a viewer asks to see.
 #[derive(Clone)]
@@ -99,14 +107,63 @@ impl SessionHandle {
         key: String,
         selection: Selection,
     ) -> Result<Option<ResponseBody>, Refusal> {
-        let (turn, resources, user) = (self.turn().await?, self.resources.clone(), self.user());
-        let node = self.render(move |fold, _| fold.node(&key, selection)).await?;
-        let encode = move || {
-            let mut json = serde_json::to_vec(&node?).ok()?;
+        self.json(move |fold| fold.node(&key, selection)).await
+    }
+
+    /// The model's history as a line of JSON.
+    ///
+    /// A viewer gets the entries behind a hole in a later frame, but a model would answer without them.
+    /// So this waits until no hole is open: each is filled, or is skipped and makes the history incomplete.
+    pub async fn history(&self, format: HistoryFormat) -> Result<ResponseBody, Refusal> {
+        let (begun, mut pause) = (Instant::now(), FIRST_PAUSE);
+        loop {
+            let take =
+                move |fold: &Fold| fold.waiting_since().is_none().then(|| fold.history(format));
+            if let Some(body) = self.json(take).await? {
+                return Ok(body);
+            }
+            if begun.elapsed() >= self.resources.loader.settings.request_timeout {
+                return Err(Refusal::Hole);
+            }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// What `answer` makes of an inline file, if a selected node shows it.
+    pub async fn file<T: Send + 'static>(
+        &self,
+        hash: String,
+        selection: Selection,
+        answer: impl FnOnce(File, &Resources) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<Option<T>, Refusal> {
+        self.extract(move |fold| fold.file(&hash, selection), answer).await
+    }
+
+    async fn json<T: Serialize + Send + 'static>(
+        &self,
+        take: impl FnOnce(&Fold) -> Option<T> + Send + 'static,
+    ) -> Result<Option<ResponseBody>, Refusal> {
+        let user = self.user();
+        let encode = move |value: T, resources: &Resources| {
+            let mut json = serde_json::to_vec(&value).map_err(|_| log::Error::Panicked)?;
             json.push(b'\n');
-            Some(resources.responses.response(json, user))
+            resources.responses.response(json, user)
         };
-        turn.run(encode).await.transpose()
+        self.extract(take, encode).await
+    }
+
+    /// Takes something from the fold in one step, and lets the session go on while it is encoded.
+    async fn extract<T: Send + 'static, U: Send + 'static>(
+        &self,
+        take: impl FnOnce(&Fold) -> Option<T> + Send + 'static,
+        encode: impl FnOnce(T, &Resources) -> Result<U, Refusal> + Send + 'static,
+    ) -> Result<Option<U>, Refusal> {
+        let (turn, resources) = (self.turn().await?, self.resources.clone());
+        // The turn goes with the work, which goes on even if the request is dropped.
+        let (taken, turn) = self.render(move |fold, _| (take(fold), turn)).await?;
+        let Some(taken) = taken else { return Ok(None) };
+        turn.run(move || encode(taken, &resources)).await.map(Some)
     }
 
     /// Builds a first frame a step at a time, so that the session's tokens pass between the steps.

@@ -83,7 +83,9 @@ table! {
     checkpoints: Family = family("foldgate_checkpoints_total", "Checkpoints read and written.",
         "outcome", &["used", "ignored", "saved", "unsaved"]);
     responses: Family = family("foldgate_responses_total", "Answers of the /v1 routes.",
-        "status", &["200", "400", "401", "403", "404", "503"]);
+        "status", &["200", "206", "304", "400", "401", "403", "404", "503"]);
+    history: Histogram = histogram("foldgate_history_seconds",
+        "Time to answer with a model's history, with any load and any wait for a hole.");
     jwks_fetches: Family = family("foldgate_jwks_fetches_total", "Fetches of the JWKS.",
         "outcome", &["ok", "failed"]);
     archive_requests: Family = family("foldgate_archive_requests_total",

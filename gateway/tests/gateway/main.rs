@@ -8,6 +8,7 @@ mod checkpoints;
 mod deployment;
 mod edits;
 mod erasing;
+mod history;
 mod importing;
 mod index;
 mod keys;

@@ -34,6 +34,14 @@ impl World {
         stream.until(|view| view.position == position).await;
         stream.view
     }
+
+    /// A file has no entries' ids, so the session's times are held against those of its export.
+    async fn assert_shows(&self, session: &str, file: &View) {
+        let view = self.view_at(session, file.position).await;
+        let export = run(&["export", session, "--redis-url", &self.redis.url()], b"").stdout;
+        assert_eq!(view.nodes, SavedFile::new(export).project(&[]).view().nodes, "{session}");
+        assert_eq!(view.undated(), file.undated(), "{session}");
+    }
 }
 
 fn follow(file: &SavedFile, session: &str, to: &str, flags: &[&str]) -> Process {
@@ -80,8 +88,7 @@ async fn any_numbering_folds_as_project_does_and_a_repeat_adds_nothing() {
                 file.publish(&session, &to, &[]).succeeds_saying("published 0 events");
             }
             assert_eq!(world.entries(&session) as u64, expected.position, "{session}");
-            let view = world.view_at(&session, expected.position).await;
-            assert_eq!(view.nodes, expected.nodes, "{session}");
+            world.assert_shows(&session, &expected).await;
         }
     }
 }
@@ -196,7 +203,7 @@ data: [DONE]
             let arguments = ["publish", "-", "--session", &session, "--to", &to];
             run(&arguments, log.as_bytes()).succeeds_saying("published");
             run(&arguments, log.as_bytes()).succeeds_saying("published 0 events");
-            assert_eq!(world.view_at(&session, expected.position).await.nodes, expected.nodes);
+            world.assert_shows(&session, &expected).await;
         }
     }
 }

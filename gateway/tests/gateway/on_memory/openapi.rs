@@ -1,9 +1,10 @@
 //! The OpenAPI document, held against the answers of the real routes.
 
+use foldgate_projection::HistoryFormat;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::support::{Gateway, events::prompt, tokens::*};
+use crate::support::{Gateway, events::prompt, files::InlineFile, saved::run, tokens::*};
 
 struct Documents {
     openapi: Value,
@@ -74,18 +75,19 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
     let gateway = Gateway::start(&[WITH_SECRET]).await;
     let token = sign(json!({ "sessions": ["s", "spare"], "publish": true, "erase": true }));
     let stranger = sign(json!({ "sessions": ["t"], "publish": true, "erase": true }));
-    let post = gateway.client.post(gateway.url("/v1/sessions/s/events")).bearer_auth(&token);
-    assert_eq!(status(post.json(&prompt("Hi"))).await, 200);
+    let file = InlineFile::new("application/pdf", 20_000);
+    gateway.append_as(&token, "s", &[file.in_prompt("u")]).await;
     let key = gateway.view("s", &format!("token={token}")).await.nodes.into_keys().next().unwrap();
 
     for (path, operations) in documents.openapi["paths"].as_object().unwrap() {
         let (session, success) = if path.ends_with("{id}") { ("spare", 204) } else { ("s", 200) };
-        let url = gateway.url(&path.replace("{id}", session).replace("{key}", &key));
+        let filled = path.replace("{id}", session).replace("{key}", &key);
+        let url = gateway.url(&filled.replace("{hash}", &file.hash()));
         for method in [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
-            let url = if path.ends_with("progress") {
-                format!("{url}?writer=w&index=0&from=1-0")
-            } else {
-                url.clone()
+            let url = match path.rsplit('/').next() {
+                Some("progress") => format!("{url}?writer=w&index=0&from=1-0"),
+                Some("history") => format!("{url}?format=anthropic"),
+                _ => url.clone(),
             };
             let bare = || match gateway.client.request(method.clone(), &url) {
                 request if path == "/v1/stream" => {
@@ -117,4 +119,15 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
             }
         }
     }
+}
+
+#[test]
+fn every_format_of_a_history_is_documented() {
+    let openapi: Value =
+        serde_json::from_str(include_str!("../../../../schema/openapi.json")).unwrap();
+    let format = &openapi["paths"]["/v1/sessions/{id}/history"]["get"]["parameters"][1];
+    let names = Vec::from_iter(HistoryFormat::ALL.iter().map(ToString::to_string));
+    assert_eq!(format["schema"]["enum"], json!(names));
+    let help = run(&["project", "--help"], b"").stdout;
+    assert!(names.iter().all(|name| help.contains(name)), "{help}");
 }

@@ -206,3 +206,20 @@ fn a_closed_pipe_is_no_error() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
 }
+
+#[test]
+fn the_lines_of_an_export_date_its_messages() {
+    const OLD: u64 = 1_577_836_800_000;
+    let line = |id: u64, fields: Value| json!({ "entry": format!("{id}-0"), "fields": fields });
+    let file = SavedFile::new(lines(&[
+        line(7, json!(["event", prompt("numbered")])),
+        line(OLD + 1, json!(["event", prompt("logged")])),
+        line(OLD + 2, json!(["event", prompt("copied"), "imported", OLD.to_string()])),
+    ]));
+    let view = file.project(&[]).view();
+    let at = |text| &view.nodes.values().find(|node| node["data"]["text"] == text).unwrap()["at"];
+    assert_eq!(
+        ["numbered", "logged", "copied"].map(at),
+        [&json!(null), &json!(OLD + 1), &json!(OLD)]
+    );
+}

@@ -81,14 +81,14 @@ async fn the_token_command_mints_what_the_gateway_accepts() {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     };
     let token = mint(
-        "--session a --session s* --targets chat --hide reasoning,context --publish --ttl 10m",
+        "--session a --session s* --targets chat --hide reasoning,context --publish --inspect --ttl 10m",
     );
     let mut claims: Value = jsonwebtoken::dangerous::insecure_decode_claims(&token).unwrap();
     let left = claims["exp"].take().as_u64().unwrap() - get_current_timestamp();
     assert!((500..=601).contains(&left), "{left}");
     let expected = json!({
         "exp": null, "iss": "us", "aud": "foldgate", "sessions": ["a", "s*"],
-        "targets": ["chat"], "hide": ["reasoning", "context"], "publish": true,
+        "targets": ["chat"], "hide": ["reasoning", "context"], "publish": true, "inspect": true,
     });
     assert_eq!(claims, expected);
     assert_eq!(status(post(&gateway, "/v1/sessions/s1/events").bearer_auth(&token)).await, 200);

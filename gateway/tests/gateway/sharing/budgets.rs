@@ -13,6 +13,7 @@ use crate::support::{
     Gateway, PATIENCE, Redis, Stream, Watches,
     events::*,
     eventually,
+    files::InlineFile,
     index::INDEX,
     tokens::{WITH_SECRET, sign},
 };
@@ -129,6 +130,35 @@ async fn unread_views_are_dropped_for_a_user_who_holds_less() {
         whole += usize::from(body.len() > 2 << 20);
     }
     assert_eq!(whole, 1, "one of Ann's views makes room, and the other goes on");
+}
+
+#[tokio::test]
+async fn unread_histories_and_files_are_dropped_for_a_user_who_holds_less() {
+    let redis = Redis::start().await;
+    let settings = [WITH_SECRET, ("max-response-memory", "10MiB"), ("stall-timeout", "10m")];
+    let file = |nth: usize| InlineFile::new("image/png", (2 << 20) + nth);
+    let sessions = ["ann:1", "ann:2", "ann:3", "bob:chat"];
+    for (nth, session) in sessions.iter().enumerate() {
+        redis.append(session, &[file(nth).in_prompt("u")]);
+        redis.append(
+            &format!("{session}:text"),
+            &[prompt(&session.repeat((2 << 20) / session.len()))],
+        );
+    }
+    let history =
+        |nth: usize| format!("/v1/sessions/{}:text/history?format=anthropic&", sessions[nth]);
+    let download = |nth: usize| file(nth).path(sessions[nth]) + "?";
+    for path in [&history as &dyn Fn(usize) -> String, &download] {
+        let gateway = Gateway::on_with(&redis, &settings).await;
+        let mut unread = Vec::new();
+        for nth in 0..3 {
+            unread.push(gateway.unread(&(path(nth) + &query_of("ann"))).await);
+        }
+        let statuses = Vec::from_iter(unread.iter().map(|(head, _)| &head[9..12]));
+        assert_eq!(statuses, ["200", "200", "503"]);
+        let bobs = gateway.get(&(path(3) + &query_of("bob"))).await;
+        assert!(bobs.bytes().await.unwrap().len() > 2 << 20);
+    }
 }
 
 #[tokio::test]

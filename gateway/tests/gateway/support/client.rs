@@ -104,6 +104,13 @@ impl View {
         }
     }
 
+    /// Its nodes without `at`, to compare with those of a log whose entries have other ids.
+    pub fn undated(&self) -> BTreeMap<String, Value> {
+        let mut nodes = self.nodes.clone();
+        nodes.values_mut().for_each(|node| _ = node.as_object_mut().unwrap().remove("at"));
+        nodes
+    }
+
     /// The `data` of each node of this kind, in order.
     pub fn data(&self, kind: &str) -> Vec<&Value> {
         let mut nodes: Vec<_> = self.nodes.values().filter(|node| node["kind"] == kind).collect();

@@ -136,6 +136,11 @@ impl Gateway {
         self.post(session, "", lines).await.error_for_status().unwrap();
     }
 
+    pub async fn append_as(&self, token: &str, session: &str, events: &[Value]) {
+        let request = self.client.post(self.url(&format!("/v1/sessions/{session}/events")));
+        request.bearer_auth(token).json(events).send().await.unwrap().error_for_status().unwrap();
+    }
+
     /// The value of a series, given with its labels as a scrape prints it.
     pub async fn metric(&self, series: &str) -> f64 {
         let scrape = self.get("/metrics").await.text().await.unwrap();

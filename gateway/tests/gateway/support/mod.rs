@@ -3,6 +3,7 @@
 mod certificates;
 mod client;
 pub mod events;
+pub mod files;
 mod gateway;
 mod grpc_collector;
 pub mod index;
