@@ -4,7 +4,9 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::{
+    assembler::MESSAGE_KIND,
     definitions::{self, BuiltIn},
+    history::MessageData,
     view::{End, Patch, Ping, Snapshot, Summary},
 };
 
@@ -31,6 +33,7 @@ pub fn json_schema() -> Value {
             (kind.definition.kind().to_owned(), schema(&mut generator).to_value())
         })
         .collect();
+    nodes.insert(MESSAGE_KIND.into(), generator.subschema_for::<MessageData>().to_value());
     nodes.insert(Summary::KIND.into(), generator.subschema_for::<Summary>().to_value());
     let table = |title: &str, properties: Value| {
         let names: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();

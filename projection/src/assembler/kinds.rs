@@ -8,6 +8,9 @@ use std::{
 use super::{Definition, Incremental, erased::Erased, incremental::ErasedIncremental};
 use crate::event::Token;
 
+/// The kind of the `model` target's nodes, which no definition draws.
+pub(crate) const MESSAGE_KIND: &str = "message";
+
 /// A definition, and how events reach it.
 #[derive(Clone)]
 pub(crate) struct Kind {
@@ -61,7 +64,7 @@ impl Kinds {
 
     pub fn add(&mut self, kind: Kind) -> Result<(), DuplicateKind> {
         let name = kind.definition.kind();
-        if self.position(name).is_some() {
+        if name == MESSAGE_KIND || self.position(name).is_some() {
             return Err(DuplicateKind(name.into()));
         }
         Arc::make_mut(&mut self.token_readers)

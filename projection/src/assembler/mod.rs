@@ -11,6 +11,10 @@ mod keys;
 mod kinds;
 mod lens;
 mod measure;
+mod message_edits;
+mod message_nodes;
+mod messages;
+mod nodes;
 mod others;
 mod persist;
 mod renderings;
@@ -22,7 +26,6 @@ mod watcher;
 use std::{
     collections::BTreeMap,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
@@ -32,8 +35,9 @@ pub(crate) use self::{
     edit::{Edit, Path, loses_member},
     editor::{Editor, Edits, Listener, Subject},
     incremental::Incremental,
-    kinds::{Kind, Kinds},
+    kinds::{Kind, Kinds, MESSAGE_KIND},
     lens::ShownAttachment,
+    messages::MessageId,
     persist::Saved,
     renderings::Rendering,
     slot::SlotId,
@@ -53,7 +57,7 @@ pub use self::{
 };
 use crate::{
     conversation::{Order, RunId},
-    event::{Body, Event, RowId},
+    event::{Body, Event, RowId, Token},
     run::Runs,
     selection::Target,
 };
@@ -84,9 +88,9 @@ pub(crate) struct Assembler<W> {
 }
 
 impl<W: Watcher> Assembler<W> {
-    pub fn new(session: Arc<str>, kinds: Kinds) -> Self {
+    pub fn new(store: Store) -> Self {
         Self {
-            store: Store::new(session, kinds),
+            store,
             watchers: Watchers::new(),
             marks: Marks::default(),
             changed: Vec::new(),
@@ -116,6 +120,7 @@ impl<W: Watcher> Assembler<W> {
     /// An estimate of its memory, and its watchers'.
     pub fn measure(&mut self) -> usize {
         self.sizes.measure(&self.store)
+            + self.store.messages.bytes()
             + self.marks.meta_bytes
             + self.watchers.all.iter().map(Watcher::bytes).sum::<usize>()
     }
@@ -274,6 +279,14 @@ impl<W: Watcher> Assembler<W> {
 
     fn update(&mut self, slot: SlotId, event: &Event<'_>) {
         self.sizes.outdate(slot);
+        if self.watchers.of(Target::Model).next().is_some() {
+            match event.token() {
+                // A message has no reply that is still being written.
+                Some(Token::Reply) if !self.store.is_finished(slot) => {}
+                Some(_) => self.warn_of_messages(slot, Publication::Frame),
+                None => self.warn_of_messages(slot, Publication::Immediate),
+            }
+        }
         if !self.edit(slot, event) {
             self.update_whole(slot, event);
         }

@@ -53,6 +53,14 @@ impl Store {
         self.state_at(slot)?.downcast_ref()
     }
 
+    /// The contexts of `D` that have not been removed, oldest first.
+    pub fn all_of<D: Definition>(&self) -> impl Iterator<Item = (SlotId, &D::State)> {
+        let kinds = self.kinds.all().iter().zip(&self.indexes);
+        let slots =
+            kinds.filter(|(kind, _)| kind.is(TypeId::of::<D>())).flat_map(|(_, index)| &index.all);
+        slots.filter_map(|slot| Some((*slot, self.state::<D>(*slot)?)))
+    }
+
     /// The state of the most recently started context of `D`.
     pub fn last_state<D: Definition>(&self) -> Option<&D::State> {
         self.last_state_of(TypeId::of::<D>())?.downcast_ref()

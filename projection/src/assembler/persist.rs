@@ -15,6 +15,8 @@ use super::{Assembler, Marks, slot::Slot};
 pub(crate) struct Saved {
     marks: Marks,
     contexts: Vec<(Slot, Option<ByteBuf>)>,
+    /// There is a message for nearly every row, so it is worth leaving out the names of their fields.
+    messages: ByteBuf,
     meta: HashMap<Box<str>, Arc<str>>,
 }
 
@@ -27,11 +29,13 @@ impl<W> Assembler<W> {
             Some((slot.clone(), Some(bytes.into())))
         };
         let contexts = self.store.slots.iter().enumerate().map(save).collect::<Option<_>>()?;
-        Some(Saved { marks: self.marks.clone(), contexts, meta: self.store.meta.clone() })
+        let messages = rmp_serde::to_vec(&self.store.messages).ok()?.into();
+        Some(Saved { marks: self.marks.clone(), contexts, messages, meta: self.store.meta.clone() })
     }
 
     pub fn restore(&mut self, saved: Saved) -> Option<()> {
         (self.marks, self.store.meta) = (saved.marks, saved.meta);
+        self.store.messages = rmp_serde::from_slice(&saved.messages).ok()?;
         for (slot, bytes) in saved.contexts {
             let definition = &self.store.kinds.all().get(slot.definition)?.definition;
             let state = match bytes {

@@ -12,7 +12,6 @@ use crate::{
     event::{Event, RowId},
     ledger::{Amendment, Sink},
     run::Runs,
-    selection::Target,
 };
 
 impl<W: Watcher> Sink for Assembler<W> {
@@ -25,21 +24,15 @@ impl<W: Watcher> Sink for Assembler<W> {
         let removed = match amendment {
             Amendment::Move { from, to } => {
                 let Some(slot) = store.chat.get(&from).copied() else { return };
+                self.warn_of_messages(slot, Publication::Immediate);
                 self.change(slot, |slot| (slot.anchor, slot.moved) = (to, revision));
                 self.store.chat.remove(&from);
                 self.store.chat.insert(to, slot);
                 return;
             }
-            Amendment::PutInPlaceOf { row, other } => {
-                let Some((slot, other)) = store.of_row(row).zip(store.of_row(other)) else {
-                    return;
-                };
-                let to = store.slots[other].anchor;
-                return self.change(slot, |slot| (slot.anchor, slot.moved) = (to, revision));
-            }
+            Amendment::History(edit) => return self.edit_history(edit),
             Amendment::SetMessage { row, id } => {
-                let slot = store.of_row(row).filter(|it| store.slots[*it].target == Target::Chat);
-                let Some(slot) = slot else { return };
+                let Some(slot) = store.of_row(row) else { return };
                 return self.change(slot, |slot| slot.message = id.map(Into::into));
             }
             Amendment::SetMeta { id, rows, meta } => return self.set_meta(id, rows, meta),

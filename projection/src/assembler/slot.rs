@@ -38,7 +38,27 @@ pub(crate) struct Slot {
     pub moved: u64,
 }
 
+/// Where a node sorts and when it changed, whether a context or a message has it.
+#[derive(Clone, Copy)]
+pub(crate) struct Stamp {
+    pub target: Target,
+    pub definition: usize,
+    pub anchor: u64,
+    pub born: u64,
+    pub changed: u64,
+    pub moved: u64,
+}
+
 impl Slot {
+    pub fn stamp(&self) -> Stamp {
+        let Self { target, definition, anchor, born, changed, moved, .. } = *self;
+        Stamp { target, definition, anchor, born, changed, moved }
+    }
+
+    pub fn row(&self) -> Option<RowId> {
+        if let Owner::Row(row) = self.owner { Some(row) } else { None }
+    }
+
     pub fn location(&self) -> Location {
         let [subagent, lane] = self.names.as_deref().cloned().unwrap_or_default();
         Location { turn: self.turn, step: self.step, subagent, lane }

@@ -1,5 +1,5 @@
-//! What has been said: the rows of a conversation and their order, with its calls, approvals and the
-//! model's history. These are only records, which checkpoints hold. The `ledger` has the rules.
+//! What has been said: the rows of a conversation and their order, with its calls and approvals.
+//! These are only records, which checkpoints hold. The `ledger` has the rules.
 
 pub(crate) mod approvals;
 pub(crate) mod calls;
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::{
     calls::CallState,
     fingerprint::Fingerprint,
-    history::Span,
+    history::{Span, Spot},
     ids::{RunId, VocabularyId},
     order::Order,
     rows::{Kind, Row},
@@ -29,7 +29,6 @@ pub(crate) struct Conversation {
     pub rows: rows::Rows,
     pub calls: calls::Calls,
     pub approvals: approvals::Approvals,
-    pub history: history::History,
     /// The `meta` of each message that has any, as JSON.
     pub meta: HashMap<Box<str>, Arc<str>>,
     /// The prompts that a turn of this log answers.

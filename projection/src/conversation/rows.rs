@@ -9,7 +9,6 @@ use super::{
     approvals::Approval,
     calls::Call,
     fingerprint::Fingerprint,
-    history::Covered,
     ids::{Index, RunId, VocabularyId},
 };
 use crate::event::{Item, RowId};
@@ -28,7 +27,7 @@ pub(crate) struct Row {
     pub turn: u64,
     /// How many prompts had been logged when it began.
     pub exchange: u64,
-    /// The rows that go when it goes: a call's approvals, and entries of the model's history.
+    /// The rows that go when it goes: a call's approvals, nested calls and shortened results.
     pub dependents: SmallVec<[RowId; 2]>,
     pub kind: Kind,
 }
@@ -41,8 +40,8 @@ pub(crate) enum Kind {
     Approval(Box<Approval>),
     /// A value of the application's own, and its name.
     Custom(String),
-    /// A message of the model's history, with those that it stands in for.
-    History(Covered),
+    /// A message that only the model sees.
+    Unshown,
     /// The ending of a turn.
     Footer,
 }
@@ -112,16 +111,17 @@ impl Row {
         }
     }
 
-    pub fn item(&self) -> Item {
-        match self.kind {
+    /// What definitions know it as, if they know of it.
+    pub fn item(&self) -> Option<Item> {
+        Some(match &self.kind {
             Kind::Input(_) => Item::Input,
             Kind::Reply(_) => Item::Reply,
-            Kind::Call(_) => Item::Call,
+            Kind::Call(call) if !call.is_nested() => Item::Call,
             Kind::Approval(_) => Item::Approval,
             Kind::Custom(_) => Item::Custom,
-            Kind::History(_) => Item::History,
             Kind::Footer => Item::Turn,
-        }
+            Kind::Call(_) | Kind::Unshown => return None,
+        })
     }
 }
 

@@ -12,20 +12,20 @@ use crate::{
     selection::Part,
 };
 
-pub(super) struct Approval;
+pub(crate) struct Approval;
 
 /// A request for approval or input. The node's `id` is the one to answer with.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct ApprovalData {
-    status: ApprovalStatus,
+pub(crate) struct ApprovalData {
+    pub status: ApprovalStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     call_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_name: Option<String>,
     /// The question.
     #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
+    pub reason: Option<String>,
     /// The JSON Schema of the answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     response_schema: Option<Value>,
@@ -43,7 +43,7 @@ pub(super) struct ApprovalData {
     by: Option<String>,
     /// The reason that was given with the answer.
     #[serde(skip_serializing_if = "Option::is_none")]
-    answer: Option<String>,
+    pub answer: Option<String>,
 }
 
 impl ApprovalData {

@@ -13,11 +13,11 @@ use crate::{
     selection::Part,
 };
 
-pub(super) struct Assistant;
+pub(crate) struct Assistant;
 
 /// A reply from the model. Its tool calls are nodes of their own.
 #[derive(Serialize, JsonSchema)]
-pub(super) struct AssistantData {
+pub(crate) struct AssistantData {
     status: AssistantStatus,
     blocks: Vec<Block>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,21 +58,21 @@ struct ReplyFacts {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Reply {
+pub(crate) struct Reply {
     status: AssistantStatus,
     /// In the order of their slots.
-    pieces: Vec<Piece>,
+    pub pieces: Vec<Piece>,
     usage: Option<Usage>,
     timing: Option<Timing>,
-    name: Option<String>,
+    pub name: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Piece {
-    slot: u64,
-    reasoning: bool,
-    text: Streamed,
-    attachment: Option<Box<Attachment>>,
+pub(crate) struct Piece {
+    pub slot: u64,
+    pub reasoning: bool,
+    pub text: Streamed,
+    pub attachment: Option<Box<Attachment>>,
     /// Whether the text is more than white space.
     has_words: bool,
 }
@@ -118,6 +118,14 @@ impl Piece {
 }
 
 impl Reply {
+    pub fn is_streaming(&self) -> bool {
+        self.status == AssistantStatus::Streaming
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.status == AssistantStatus::Complete
+    }
+
     fn place(&mut self, piece: Piece) -> usize {
         match self.pieces.binary_search_by_key(&piece.slot, |held| held.slot) {
             Ok(index) => {
@@ -262,7 +270,7 @@ impl Definition for Assistant {
     }
 
     fn is_finished(&self, reply: &Reply) -> bool {
-        reply.status != AssistantStatus::Streaming
+        !reply.is_streaming()
     }
 
     fn location_data(&self, reply: &Reply) -> Option<Value> {
@@ -306,7 +314,7 @@ impl Incremental for Assistant {
                     _ => false,
                 }
             }
-            Body::ReplyStart { .. } => reply.status == AssistantStatus::Streaming,
+            Body::ReplyStart { .. } => reply.is_streaming(),
             Body::Speaker { name, .. } => reply.name.as_deref() == Some(name),
             _ => false,
         }

@@ -10,12 +10,12 @@ use crate::{
     selection::Part,
 };
 
-pub(super) struct InjectedContext;
+pub(crate) struct InjectedContext;
 
 /// Injected, system or developer text.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct ContextData {
+pub(crate) struct ContextData {
     text: String,
     /// Who injected it, such as `system`, `plugin` or `agent-instructions`.
     source: String,
@@ -25,9 +25,9 @@ pub(super) struct ContextData {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Injection {
-    input: InputText,
-    source: String,
+pub(crate) struct Injection {
+    pub input: InputText,
+    pub source: String,
 }
 
 impl Definition for InjectedContext {

@@ -12,12 +12,12 @@ use crate::{
     event::{Body, Event, Item},
 };
 
-pub(super) struct Custom;
+pub(crate) struct Custom;
 
 /// A named value whose shape the application chooses.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct CustomData {
+pub(crate) struct CustomData {
     name: String,
     value: Arc<Value>,
     /// How many patches did not apply since the value was last given whole.
@@ -26,9 +26,15 @@ pub(super) struct CustomData {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Named {
+pub(crate) struct Named {
     name: String,
     document: Document,
+}
+
+impl Named {
+    pub fn parts(&self) -> (&str, Arc<Value>) {
+        (&self.name, self.document.value())
+    }
 }
 
 impl Definition for Custom {

@@ -7,7 +7,6 @@ mod compaction;
 mod composer;
 mod context;
 mod custom;
-mod message;
 mod notice;
 mod plan;
 mod plugin;
@@ -29,7 +28,19 @@ use std::any::Any;
 pub use plugin::Plugin;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-pub(crate) use self::{run::RunStatus, session::Session, user::User};
+pub(crate) use self::{
+    approval::Approval,
+    assistant::{Assistant, Reply},
+    context::InjectedContext,
+    custom::Custom,
+    notice::Notice,
+    run::RunStatus,
+    session::Session,
+    support::InputText,
+    tool::{Call, Tool},
+    turn::Turn,
+    user::User,
+};
 use crate::{
     assembler::{Definition, Incremental, Kind},
     event::Token,
@@ -54,24 +65,23 @@ impl BuiltIn {
 pub(crate) fn built_in() -> Vec<BuiltIn> {
     vec![
         incremental(User).showing_rows().reading(&[Token::Input]),
-        incremental(context::InjectedContext).showing_rows().reading(&[Token::Input]),
-        incremental(assistant::Assistant).showing_rows().reading(&[Token::Reply]),
-        incremental(tool::Tool).showing_rows().reading(&[Token::Arguments]),
-        incremental(approval::Approval).showing_rows(),
+        incremental(InjectedContext).showing_rows().reading(&[Token::Input]),
+        incremental(Assistant).showing_rows().reading(&[Token::Reply]),
+        incremental(Tool).showing_rows().reading(&[Token::Arguments]),
+        incremental(Approval).showing_rows(),
         incremental(plan::Plan),
         kind(subagent::Subagent),
         incremental(workflow::Workflow),
         kind(command::Command),
         kind(compaction::Compaction),
         kind(retry::Retry),
-        incremental(custom::Custom).showing_rows(),
-        kind(notice::Notice),
-        kind(turn::Turn).showing_rows(),
+        incremental(Custom).showing_rows(),
+        kind(Notice),
+        kind(Turn).showing_rows(),
         incremental(RunStatus),
         incremental(composer::Composer),
         kind(Session),
         incremental(tools::Tools).reading(&[Token::Arguments]),
-        kind(message::ModelMessage).showing_rows(),
         kind(usage::Analytics).reading(&[Token::Arguments]),
         incremental(state::SharedState),
     ]

@@ -8,15 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::support::owned;
 use crate::{
     assembler::{Change, Context, Definition, Lens, Match, View},
+    entry::Fault,
     event::{Body, Event, TurnOutcome},
 };
 
-pub(super) struct Notice;
+pub(crate) struct Notice;
 
 /// A failure of the run, or a flaw in the log.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct NoticeData {
+pub(crate) struct NoticeData {
     code: NoticeCode,
     text: String,
     /// The producer's own code for an `error`.
@@ -53,6 +54,13 @@ enum NoticeCode {
     Overlap,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Said {
+    data: NoticeData,
+    /// Whether it tells of entries that the conversation may lack.
+    pub is_loss: bool,
+}
+
 fn notice(code: NoticeCode, text: &str) -> NoticeData {
     NoticeData { code, text: text.into(), ..NoticeData::default() }
 }
@@ -68,7 +76,7 @@ fn gap_id<'e>(writer: Option<&str>, from: u64) -> Cow<'e, str> {
 }
 
 impl Definition for Notice {
-    type State = NoticeData;
+    type State = Said;
     type Data = NoticeData;
 
     fn kind(&self) -> &str {
@@ -100,57 +108,17 @@ impl Definition for Notice {
         }
     }
 
-    fn start(&self, event: &Event<'_>, _: &Context<'_>) -> NoticeData {
-        match event.body {
-            Body::Gap { from, to, writer } => {
-                let gap = about(writer, NoticeCode::Gap, |whose| {
-                    if from == to {
-                        format!("Event {from}{whose} is missing from the log.")
-                    } else {
-                        format!("Events {from} to {to}{whose} are missing from the log.")
-                    }
-                });
-                NoticeData { from: Some(from), to: Some(to), ..gap }
-            }
-            Body::Conflict { origin, number, writer, .. } => {
-                about(writer, NoticeCode::Conflict, |whose| {
-                    format!(
-                        "Skipped {origin}: another event already has the number {number}{whose}."
-                    )
-                })
-            }
-            Body::HistoryTrimmed => {
-                notice(NoticeCode::HistoryTrimmed, "Earlier events are no longer in the log.")
-            }
-            Body::Diverged => notice(
-                NoticeCode::Diverged,
-                "What follows was written while some of the events above were missing from the log.",
-            ),
-            Body::Overlap => notice(
-                NoticeCode::Overlap,
-                "Two responses were written to one run at the same time, so their words may be mixed. \
-                 Give each a lane: use a library's `pipe`, or a `run/claim` with `within`.",
-            ),
-            Body::BadEvent { origin, fault, .. } => {
-                notice(NoticeCode::BadEvent, &format!("Skipped {origin}: it {fault}."))
-            }
-            Body::Advisory { text } => notice(NoticeCode::Advisory, text),
-            Body::TurnEnd { outcome, error, error_code, .. }
-            | Body::LaneEnd { outcome, error, error_code, .. } => match (outcome, error) {
-                (TurnOutcome::MaxTokens, _) => {
-                    notice(NoticeCode::MaxTokens, "The reply reached the model's output limit.")
-                }
-                (TurnOutcome::Blocked, Some(text)) => notice(NoticeCode::Refusal, text),
-                _ => NoticeData {
-                    error_code: owned(error_code),
-                    ..notice(NoticeCode::Error, error.unwrap_or("The run failed."))
-                },
-            },
-            _ => NoticeData::default(),
-        }
+    fn start(&self, event: &Event<'_>, _: &Context<'_>) -> Said {
+        Said { data: describe(event), is_loss: false }
     }
 
-    fn update(&self, state: &mut NoticeData, event: &Event<'_>, _: &Context<'_>) -> Change {
+    fn update(&self, said: &mut Said, event: &Event<'_>, _: &Context<'_>) -> Change {
+        said.is_loss = match event.body {
+            Body::Stray { .. } => false,
+            Body::BadEvent { fault: Fault::MetaTooLarge(_), .. } => said.is_loss,
+            _ => event.is_flaw(),
+        };
+        let state = &mut said.data;
         match event.body {
             Body::BadEvent { .. } | Body::Conflict { .. } => *state.count.get_or_insert(0) += 1,
             Body::Stray { from, number, writer } => {
@@ -163,7 +131,55 @@ impl Definition for Notice {
         Change::ANY
     }
 
-    fn view(&self, state: &NoticeData, _: &mut Lens) -> Option<View<NoticeData>> {
-        Some(View::new(state.clone()))
+    fn view(&self, said: &Said, _: &mut Lens) -> Option<View<NoticeData>> {
+        Some(View::new(said.data.clone()))
+    }
+}
+
+fn describe(event: &Event<'_>) -> NoticeData {
+    match event.body {
+        Body::Gap { from, to, writer } => {
+            let gap = about(writer, NoticeCode::Gap, |whose| {
+                if from == to {
+                    format!("Event {from}{whose} is missing from the log.")
+                } else {
+                    format!("Events {from} to {to}{whose} are missing from the log.")
+                }
+            });
+            NoticeData { from: Some(from), to: Some(to), ..gap }
+        }
+        Body::Conflict { origin, number, writer, .. } => {
+            about(writer, NoticeCode::Conflict, |whose| {
+                format!("Skipped {origin}: another event already has the number {number}{whose}.")
+            })
+        }
+        Body::HistoryTrimmed => {
+            notice(NoticeCode::HistoryTrimmed, "Earlier events are no longer in the log.")
+        }
+        Body::Diverged => notice(
+            NoticeCode::Diverged,
+            "What follows was written while some of the events above were missing from the log.",
+        ),
+        Body::Overlap => notice(
+            NoticeCode::Overlap,
+            "Two responses were written to one run at the same time, so their words may be mixed. \
+                 Give each a lane: use a library's `pipe`, or a `run/claim` with `within`.",
+        ),
+        Body::BadEvent { origin, fault, .. } => {
+            notice(NoticeCode::BadEvent, &format!("Skipped {origin}: it {fault}."))
+        }
+        Body::Advisory { text } => notice(NoticeCode::Advisory, text),
+        Body::TurnEnd { outcome, error, error_code, .. }
+        | Body::LaneEnd { outcome, error, error_code, .. } => match (outcome, error) {
+            (TurnOutcome::MaxTokens, _) => {
+                notice(NoticeCode::MaxTokens, "The reply reached the model's output limit.")
+            }
+            (TurnOutcome::Blocked, Some(text)) => notice(NoticeCode::Refusal, text),
+            _ => NoticeData {
+                error_code: owned(error_code),
+                ..notice(NoticeCode::Error, error.unwrap_or("The run failed."))
+            },
+        },
+        _ => NoticeData::default(),
     }
 }

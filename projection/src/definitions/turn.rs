@@ -9,12 +9,12 @@ use crate::{
     event::{Body, Event, Item, Speed, TurnOutcome, Usage},
 };
 
-pub(super) struct Turn;
+pub(crate) struct Turn;
 
 /// How a turn ended, and what it cost.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct TurnData {
+pub(crate) struct TurnData {
     reason: TurnOutcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     usage: Option<Usage>,
@@ -26,7 +26,7 @@ pub(super) struct TurnData {
     tokens_per_second: Option<f64>,
     /// The AI SDK's message metadata.
     #[serde(skip_serializing_if = "Option::is_none")]
-    metadata: Option<Value>,
+    pub metadata: Option<Value>,
     /// The model that wrote it, or the last of several.
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<String>,

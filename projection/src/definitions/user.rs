@@ -12,7 +12,7 @@ use crate::{
     assembler::{
         Change, Context, Definition, Editor, Incremental, Lens, Match, ShownAttachment, View,
     },
-    event::{Attachment, Body, Event, Item, Write},
+    event::{Body, Event, Item},
 };
 
 pub(crate) struct User;
@@ -37,8 +37,7 @@ pub(crate) struct UserData {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Prompt {
-    input: InputText,
-    attachments: Vec<Attachment>,
+    pub input: InputText,
     steering: bool,
     /// As JSON text, which takes a fraction of a `Value`'s memory.
     metadata: Option<Box<str>>,
@@ -87,14 +86,7 @@ impl Definition for User {
         if let Body::PromptMetadata { metadata, .. } = event.body {
             return Change::assign(&mut state.metadata, Some(metadata.to_string().into()));
         }
-        let change = state.input.update(&event.body, context, |_| true);
-        if let Body::Input { write: Write::Replace(_), attachments, .. } = event.body
-            && state.attachments != attachments
-        {
-            state.attachments = attachments.into();
-            return Change::ANY;
-        }
-        change
+        state.input.update(&event.body, context, |_| true)
     }
 
     fn is_finished(&self, state: &Prompt) -> bool {
@@ -102,7 +94,7 @@ impl Definition for User {
     }
 
     fn view(&self, state: &Prompt, lens: &mut Lens) -> Option<View<UserData>> {
-        let attachments = previews(&state.attachments, lens, "/data");
+        let attachments = previews(&state.input.attachments, lens, "/data");
         Some(View::new(UserData {
             text: state.input.text.as_str().into(),
             attachments,

@@ -105,13 +105,16 @@ impl Attachment {
         self.digest.0.get_or_init(|| self.file().map(hash)).as_deref()
     }
 
+    /// The Base64 in its `data:` URL.
+    pub(crate) fn base64(&self) -> Option<&str> {
+        let (head, data) = self.url.as_deref()?.strip_prefix("data:")?.split_once(',')?;
+        head.ends_with(";base64").then_some(data)
+    }
+
     /// Its MIME type, or else the one in its `data:` URL.
     pub(crate) fn known_media_type(&self) -> Option<&str> {
         let in_url = || self.url.as_deref()?.strip_prefix("data:")?.split([';', ',']).next();
-        self.media_type
-            .as_deref()
-            .filter(|it| !it.is_empty())
-            .or_else(in_url)
-            .filter(|it| !it.is_empty())
+        let is_exact = |media_type: &&str| media_type.contains('/') && !media_type.contains('*');
+        self.media_type.as_deref().filter(is_exact).or_else(|| in_url().filter(is_exact))
     }
 }

@@ -3,6 +3,7 @@
 mod attachment;
 mod content;
 mod delta;
+mod original;
 mod row;
 mod source;
 
@@ -18,6 +19,7 @@ pub use content::{
 };
 pub(crate) use delta::Streamed;
 pub use delta::{Delta, Write};
+pub(crate) use original::{Format, Layout, Original, Piece, Shape, Shows, hole};
 pub use row::RowId;
 pub use source::Source;
 
@@ -152,8 +154,6 @@ pub enum Item {
     Call,
     /// A custom value.
     Custom,
-    /// A message of the model's history.
-    History,
     /// A question to a person.
     Approval,
     /// The ending of a turn.
@@ -330,15 +330,6 @@ pub enum Body<'a> {
         inserted: &'a [QueuedPrompt],
         taken: bool,
     },
-    /// A message of the model's history. One with a known `id` replaces that message in place.
-    #[non_exhaustive]
-    History {
-        id: &'a str,
-        role: &'a str,
-        content: &'a Value,
-        call_id: Option<&'a str>,
-        injected: bool,
-    },
     /// The tokens of one `request`. A later report on the same request replaces this one, and one
     /// on the `whole_turn` replaces all those of its turn. `session` is the sum so far.
     #[non_exhaustive]
@@ -375,9 +366,6 @@ pub enum Body<'a> {
     /// its step or turn. A `nested` call began with a [`SubCall`](Self::SubCall).
     #[non_exhaustive]
     ToolState { id: &'a str, nested: bool, status: ToolStatus },
-    /// A compaction took this message out of the model's history, or a rewind has put it back.
-    #[non_exhaustive]
-    HistoryCovered { id: &'a str, covered: bool },
     /// A message was deleted for good. Each of its rows has been retracted.
     #[non_exhaustive]
     MessageDeleted { id: &'a str },
@@ -438,4 +426,6 @@ pub struct ToolOutput<'a> {
     pub error: Option<&'a str>,
     /// How many bytes at the start of `text` are the call's previous result, if it streams.
     pub(crate) kept: Option<usize>,
+    /// How it was written, unless that was as plain text.
+    pub(crate) layout: Option<&'a Layout>,
 }

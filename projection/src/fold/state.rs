@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{envelopes::Envelopes, origins::Origins, registry::Registry, weight::Weight};
 use crate::{
+    assembler::Store,
     entry::WriterId,
+    history,
     intake::{gap_buffer::GapBuffer, numbering::Numbering},
     limits::Limits,
     view::ViewState,
@@ -79,7 +81,10 @@ impl FoldState {
         Self {
             bookkeeping: Bookkeeping::default(),
             translator: Translator::new(registry.decoder.clone(), registry.repeated_prompt),
-            view: ViewState::new(session, scope, registry.kinds.clone()),
+            view: ViewState::new(
+                scope,
+                Store::new(session, registry.kinds.clone(), history::draw_message),
+            ),
             limits,
             counts: Counts::default(),
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    conversation::Order,
+    conversation::{Order, history::HistoryEdit},
     event::{Body, Event, Write},
     ledger::{Amendment, Sink},
     run::Runs,
@@ -73,6 +73,12 @@ impl<S: Sink> Sink for Weighing<'_, S> {
     }
 
     fn amend(&mut self, amendment: Amendment<'_>) {
+        // Its content comes in no event.
+        if let Amendment::History(HistoryEdit::AddUnshown { .. }) | Amendment::SetMeta { .. } =
+            amendment
+        {
+            self.seen = self.seen.max(Seen::Other);
+        }
         self.sink.amend(amendment);
     }
 }

@@ -1,45 +1,25 @@
 //! The conversation as a model's next request should have it.
+//!
+//! `gather` puts the messages in order, each in the neutral form of `message`. `repair` makes them
+//! acceptable, and a file in `formats` writes them.
 
-use std::{fmt, str::FromStr};
+mod files;
+mod formats;
+mod gather;
+mod message;
+mod model;
+mod names;
+mod parts;
+mod read;
+mod repair;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{assembler::Store, ledger::LedgerState, selection::UnknownName};
-
-/// A provider's or an SDK's way of writing messages.
-#[derive(Clone, Copy, Debug)]
-pub struct HistoryFormat {
-    name: &'static str,
-}
-
-impl HistoryFormat {
-    /// Every format.
-    pub const ALL: &[Self] = &[
-        Self { name: "ai-sdk" },
-        Self { name: "ag-ui" },
-        Self { name: "anthropic" },
-        Self { name: "openai-responses" },
-        Self { name: "openai-chat" },
-    ];
-}
-
-impl fmt::Display for HistoryFormat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-impl FromStr for HistoryFormat {
-    type Err = UnknownName;
-
-    fn from_str(name: &str) -> Result<Self, UnknownName> {
-        Self::ALL.iter().copied().find(|format| format.name == name).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|format| format.name).collect();
-            UnknownName { name: name.into(), expected: names.join(",") }
-        })
-    }
-}
+pub use self::formats::HistoryFormat;
+pub(crate) use self::model::{MessageData, draw_message};
+use self::{gather::Gatherer, read::Reader};
+use crate::{assembler::Store, ledger::LedgerState};
 
 /// A session's messages in one format.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -55,7 +35,14 @@ pub struct History {
 }
 
 impl History {
-    pub(crate) fn of(_: HistoryFormat, position: u64, _: &Store, _: &LedgerState) -> Self {
-        Self { position, messages: Vec::new(), incomplete: false }
+    pub(crate) fn of(
+        format: HistoryFormat,
+        position: u64,
+        store: &Store,
+        ledger: &LedgerState,
+    ) -> Self {
+        let gatherer = Gatherer { reader: Reader { store, format: format.own }, ledger };
+        let messages = repair::repair(gatherer.messages(), format.is_for_agent);
+        Self { position, messages: (format.write)(messages), incomplete: gatherer.is_incomplete() }
     }
 }

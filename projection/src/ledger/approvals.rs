@@ -44,9 +44,15 @@ impl Question<'_> {
 impl Ledger<'_> {
     /// Asks a person. `id` is the one that the producer expects back with the answer.
     pub fn ask(&mut self, id: &str, question: Question<'_>) {
+        self.add_question(id, question);
+    }
+
+    /// The same, giving its row.
+    pub(crate) fn add_question(&mut self, id: &str, question: Question<'_>) -> RowId {
         let Question { call_id, automatic, .. } = question;
         if call_id.is_some_and(|id| self.is_call_undone(id)) {
-            return self.list_approval(id, RowId::DISCARDED);
+            self.list_approval(id, RowId::DISCARDED);
+            return RowId::DISCARDED;
         }
         let call = call_id.and_then(|id| self.find_asked_call(id));
         let approval = Approval {
@@ -56,7 +62,7 @@ impl Ledger<'_> {
             question: question.hash(),
         };
         let row = self.place_approval(id, approval);
-        let Some(held) = self.conversation.rows.get(row) else { return };
+        let Some(held) = self.conversation.rows.get(row) else { return row };
         self.runs.current.open.approvals.entry(held.vocabulary).or_default().insert(row);
         if let Some(call_id) = call_id {
             let asked = self.conversation.approvals.by_call.entry(call_id.into()).or_default();
@@ -87,6 +93,7 @@ impl Ledger<'_> {
             automatic,
         };
         self.tell(row, |_| asked);
+        row
     }
 
     /// Gives an answer. `id` may also be the call's, which is all that some backends know.

@@ -120,10 +120,9 @@ impl Ledger<'_> {
             .min()
             .into_iter()
             .flat_map(|first| self.conversation.rows.between(*first, self.next_row()));
-        let unowned =
-            later.filter(|(_, row)| matches!(&row.kind, Kind::History(entry) if !entry.is_owned));
-        let unowned: Vec<_> = unowned.map(|(row, _)| row).collect();
-        rows.extend(unowned);
+        let unshown = later.filter(|(_, row)| matches!(row.kind, Kind::Unshown));
+        let unshown: Vec<_> = unshown.map(|(row, _)| row).collect();
+        rows.extend(unshown);
         // Newest first, so that each compaction is undone before what it stood in for goes.
         rows.sort_unstable();
         rows.into_iter().rev().for_each(|row| self.remove(row, Removal::Undone));
@@ -149,7 +148,7 @@ impl Ledger<'_> {
         let rest = || {
             self.conversation.rows.between(record.rows.start, record.rows.end).filter(|(_, row)| {
                 self.conversation.whole_of(row.turn) == turn
-                    && !matches!(row.kind, Kind::Input(_) | Kind::History(_))
+                    && !matches!(row.kind, Kind::Input(_) | Kind::Unshown)
             })
         };
         if rest().any(|(id, row)| row.is_answer() || stays(id, row)) {

@@ -5,8 +5,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Ledger, RepeatedPrompt, Tense};
 use crate::{
-    conversation::{Fingerprint, Kind, rows::Input},
-    event::{Attachment, Body, RowId, Write},
+    conversation::{Fingerprint, Kind, history::HistoryEdit, rows::Input},
+    event::{Attachment, Body, Layout, RowId, Write},
 };
 
 /// A person's prompt or, with a `source`, injected context.
@@ -16,6 +16,7 @@ pub(crate) struct Prompt<'a> {
     pub source: Option<&'a str>,
     pub text: &'a str,
     pub attachments: &'a [Attachment],
+    pub layout: Option<&'a Layout>,
     pub steering: bool,
 }
 
@@ -118,7 +119,7 @@ impl Ledger<'_> {
     }
 
     /// Whether another writer has claimed the run, and has begun on it.
-    fn is_guest(&self) -> bool {
+    pub(super) fn is_guest(&self) -> bool {
         let run = self.run();
         run.has_begun && run.claimant.is_some() && run.claimant != self.entry.writer
     }
@@ -164,6 +165,7 @@ impl Ledger<'_> {
         if !injected && self.entry.tense != Tense::Past {
             self.conversation.prompts.insert(row);
         }
+        self.edit_history(HistoryEdit::Restate { row, layout: prompt.layout });
         self.emit_input(row, true, Write::Replace(prompt.text), prompt);
         row
     }
@@ -173,6 +175,7 @@ impl Ledger<'_> {
         let Some(Kind::Input(input)) = self.conversation.rows.kind_mut(row) else { return };
         (input.text, input.files) = (Fingerprint::of(prompt.text), hash_of(prompt.attachments));
         input.source = prompt.source.map(Into::into);
+        self.edit_history(HistoryEdit::Restate { row, layout: prompt.layout });
         self.emit_input(row, false, Write::Replace(prompt.text), prompt);
     }
 

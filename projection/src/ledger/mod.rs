@@ -15,6 +15,7 @@ mod inputs;
 mod lanes;
 mod late;
 mod meta;
+mod notes;
 mod overlaps;
 mod ownership;
 mod replies;
@@ -32,7 +33,7 @@ pub(crate) use self::overlaps::{OpenRow, ResponseStart};
 pub use self::{approvals::Question, ending::Ending};
 pub(crate) use self::{
     claims::Claim,
-    history::HistoryEntry,
+    history::SUBAGENT_PROMPT,
     inputs::Prompt,
     replies::SubagentNews,
     sink::{Amendment, Sink},
@@ -40,7 +41,7 @@ pub(crate) use self::{
 use crate::{
     conversation::{Conversation, Order, VocabularyId},
     entry::{Fault, Origin, WriterId, WriterNames},
-    event::{Body, Event, PlanEdit, RowId},
+    event::{Body, Event, Format, PlanEdit, RowId},
     run::{Role, Run, Runs},
 };
 
@@ -89,6 +90,8 @@ pub(crate) struct LogPlace<'a> {
 #[derive(Default)]
 pub(crate) struct EntryFacts {
     pub vocabulary: VocabularyId,
+    /// The format of the messages that it is a part of.
+    pub format: Option<Format>,
     writer: Option<WriterId>,
     pub time: Option<i64>,
     /// Its own turn and step, where it names them.

@@ -2,7 +2,7 @@
 
 use super::{Ledger, Tense};
 use crate::{
-    conversation::Kind,
+    conversation::{Kind, history::HistoryEdit},
     event::{Attachment, Body, Delta, RowId, Timing, Usage, WorkStatus, Write},
     run::Run,
 };
@@ -108,6 +108,7 @@ impl Ledger<'_> {
     /// Empties the block at `slot`, and leaves the others.
     pub(crate) fn clear_block(&mut self, row: RowId, slot: u64) {
         let (reasoning, write) = (false, Write::Replace(""));
+        self.edit_history(HistoryEdit::Clear { row, slot });
         self.tell(row, |id| Body::ReplyText { id, slot, reasoning, write });
     }
 

@@ -6,6 +6,7 @@ use super::{Amendment, Ledger, Tense};
 use crate::{
     conversation::{
         Kind, Row,
+        history::HistoryEdit,
         rows::{Removal, Rows},
     },
     event::{Body, RowId},
@@ -117,8 +118,8 @@ impl Ledger<'_> {
 
     /// Names the writer of an input or a reply.
     pub(crate) fn set_speaker(&mut self, row: RowId, name: Option<&str>) {
-        if let (Some(held), Some(name)) = (self.row(row), name) {
-            self.tell(row, |id| Body::Speaker { item: held.item(), id, name });
+        if let (Some(item), Some(name)) = (self.row(row).and_then(Row::item), name) {
+            self.tell(row, |id| Body::Speaker { item, id, name });
         }
     }
 
@@ -157,6 +158,7 @@ impl Ledger<'_> {
             dependents: SmallVec::new(),
             kind,
         }));
+        self.add_to_history(row);
         row
     }
 
@@ -166,7 +168,7 @@ impl Ledger<'_> {
         let is_late =
             deleted_in >= Some(&self.turn_id()) && (self.run().has_begun || !self.run().id.is_side);
         match kind {
-            Kind::Input(_) | Kind::History(_) => false,
+            Kind::Input(_) | Kind::Unshown => false,
             // After a prompt, it may be the next response's, ahead of its start.
             Kind::Custom(_) => {
                 is_late || (self.is_hidden() && self.runs.current.closed.is_stopped())
@@ -194,12 +196,12 @@ impl Ledger<'_> {
                 calls.undone.extend((why == Removal::Undone).then(|| row.id.to_string()));
             }
             Kind::Approval(approval) => self.forget_approval(id, approval),
-            Kind::History(covered) => self.uncover(id, covered),
-            Kind::Reply(_) | Kind::Custom(_) | Kind::Footer => {}
+            Kind::Reply(_) | Kind::Custom(_) | Kind::Unshown | Kind::Footer => {}
         }
-        if !matches!(&row.kind, Kind::Call(call) if call.is_nested()) {
+        self.edit_history(HistoryEdit::Remove(id));
+        if let Some(item) = row.item() {
             let spent = why != Removal::Withdrawn;
-            let retract = Body::Retract { item: row.item(), id: &row.id, spent };
+            let retract = Body::Retract { item, id: &row.id, spent };
             self.emit(Some(id), row.message.as_deref(), retract);
         }
         if let Some(message_id) = &row.message {

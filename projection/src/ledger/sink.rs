@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::{
-    conversation::Order,
+    conversation::{Order, history::HistoryEdit},
     event::{Event, RowId},
     run::Runs,
 };
@@ -18,16 +18,24 @@ pub(crate) trait Sink {
 }
 
 /// A change to nodes that their definitions need not hear of.
-#[derive(Clone, Copy)]
 pub(crate) enum Amendment<'a> {
     /// The chat node at one anchor goes to another.
-    Move { from: u64, to: u64 },
-    /// A new message of the history sorts where `other` does.
-    PutInPlaceOf { row: RowId, other: RowId },
+    Move {
+        from: u64,
+        to: u64,
+    },
+    History(HistoryEdit<'a>),
     /// The row is part of another message.
-    SetMessage { row: RowId, id: Option<&'a str> },
+    SetMessage {
+        row: RowId,
+        id: Option<&'a str>,
+    },
     /// The message with this id and these rows has other `meta`, which is given as JSON.
-    SetMeta { id: &'a str, rows: &'a [RowId], meta: Option<&'a Arc<str>> },
+    SetMeta {
+        id: &'a str,
+        rows: &'a [RowId],
+        meta: Option<&'a Arc<str>>,
+    },
     /// The chat nodes that are no rows, such as plans, errors and those of plugins, go from this
     /// anchor on. Notices about the log stay.
     RemoveFrom(u64),

@@ -155,7 +155,7 @@ impl Ledger<'_> {
         run.waited =
             waits_for_person.then_some(Wait::Person).or(waits_for_client.then_some(Wait::Client));
         run.closed.end(run.turn.response.take().map(|(vocabulary, _)| vocabulary));
-        (run.is_prompted, run.turn.client_calls) = (false, Vec::new());
+        (run.is_prompted, run.turn.client_calls, run.turn.open_message) = (false, Vec::new(), None);
         if ending.may_resume {
             run.state = State::Paused(outcome);
             run.turn.facts.has_error |= outcome == TurnOutcome::Error;
@@ -189,7 +189,7 @@ impl Ledger<'_> {
         }
         let turn = &mut self.runs.current.turn;
         turn.steps = self.entry.step.unwrap_or(turn.steps.saturating_add(1));
-        turn.step = Some(turn.steps);
+        (turn.step, turn.awaits_message) = (Some(turn.steps), true);
         turn.timing = Timing { requested: self.entry.time, ..Timing::default() };
         self.report(Body::StepStart);
     }

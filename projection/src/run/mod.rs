@@ -25,7 +25,7 @@ pub(crate) use self::{
 use crate::{
     conversation::{RunId, VocabularyId},
     entry::WriterId,
-    event::{RowId, Timing, TurnFacts, TurnOutcome, Usage},
+    event::{Format, RowId, Timing, TurnFacts, TurnOutcome, Usage},
 };
 
 /// What a vocabulary remembers, with its type erased.
@@ -138,8 +138,24 @@ pub(crate) struct Turn {
     pub client_calls: Vec<RowId>,
     /// Whether the chat has been told that its responses overlap.
     pub has_overlap: bool,
+    /// The message of the model's history that its next reply or call would be a part of.
+    pub open_message: Option<OpenMessage>,
+    /// A step has begun, and the model has yet to write in it.
+    pub awaits_message: bool,
     pub agent: Agent,
     pub subagents: HashMap<String, Agent>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct OpenMessage {
+    pub first: RowId,
+    /// A hash of its id, if that names only this message.
+    pub id: Option<u64>,
+    pub format: Option<Format>,
+    /// Its producer will say where the next begins.
+    pub has_marked_end: bool,
+    /// It has been given whole, so only its calls may still be to come.
+    pub is_settled: bool,
 }
 
 /// What one agent has done in a turn.

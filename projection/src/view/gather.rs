@@ -76,12 +76,7 @@ impl Gather {
         let store = &view.assembler.store;
         let mut round = Vec::new();
         if base.revision.is_none() {
-            for (kind, index) in store.kinds.all().iter().zip(&store.indexes) {
-                let target = kind.definition.target();
-                if target != Target::Chat && selection.targets.contains(target) {
-                    round.extend(&index.all);
-                }
-            }
+            round.extend(store.outside_chat(selection.targets));
             if has_chat {
                 round.extend(store.chat.range(base.floor..).map(|(_, id)| id));
             }
@@ -149,10 +144,8 @@ impl Gather {
 
     fn begin_round(&mut self, view: &ViewState) {
         let store = &view.assembler.store;
-        let changed = store.slots.iter().enumerate().filter(|(_, slot)| {
-            slot.changed > self.checked && self.selection.targets.contains(slot.target)
-        });
-        self.round = changed.map(|(id, _)| id).filter(|id| !self.is_current(store, *id)).collect();
+        let changed = store.changed_after(self.checked, self.selection.targets);
+        self.round = changed.filter(|id| !self.is_current(store, *id)).collect();
         self.checked = view.revision();
         // The fold changes as fast as it is rendered, so only longer steps will catch up with it.
         if self.round.len() >= self.last_round_len {
@@ -162,12 +155,12 @@ impl Gather {
     }
 
     fn is_current(&self, store: &Store, id: SlotId) -> bool {
-        self.pieces.get(&id).is_some_and(|piece| piece.changed == store.slots[id].changed)
+        self.pieces.get(&id).is_some_and(|piece| piece.changed == store.stamp(id).changed)
     }
 
     /// Makes the context's piece anew.
     fn render(&mut self, store: &Store, id: SlotId, budget: &mut Budget) {
-        let slot = &store.slots[id];
+        let slot = store.stamp(id);
         let (anchor, is_chat) = (slot.anchor, slot.target == Target::Chat);
         let is_kept = !is_chat || anchor >= self.base.floor;
         let is_news = self.base.revision.is_none_or(|revision| slot.changed > revision);

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::feed::Feed;
 use crate::{
-    assembler::{Assembler, Kinds, Publication},
+    assembler::{Assembler, Publication, Store},
     selection::Selection,
 };
 
@@ -26,9 +26,9 @@ pub(crate) struct ViewState {
 }
 
 impl ViewState {
-    pub fn new(session: Arc<str>, scope: u64, kinds: Kinds) -> Self {
+    pub fn new(scope: u64, store: Store) -> Self {
         Self {
-            assembler: Assembler::new(session, kinds),
+            assembler: Assembler::new(store),
             digests: VecDeque::from([0]),
             scope,
             position: 0,

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
+    conversation::Spot,
     event::{Attachment, Delta, RowId, Write},
     ledger::Ledger,
 };
@@ -23,6 +25,10 @@ pub(super) struct Block {
 impl Block {
     pub fn write(self, write: Write<'_>, ledger: &mut Ledger<'_>) {
         ledger.write_reply(self.reply, self.slot, self.reasoning, write);
+    }
+
+    pub fn keep_member(self, member: &str, value: &Value, ledger: &Ledger<'_>) {
+        ledger.keep_member(self.reply, self.slot, member, value);
     }
 }
 
@@ -90,9 +96,21 @@ impl Blocks {
     }
 
     /// Adds an attachment below the latest block, which stays open.
-    pub fn attach(&mut self, attachment: &Attachment, reasoning: bool, ledger: &mut Ledger<'_>) {
+    pub fn attach(
+        &mut self,
+        attachment: &Attachment,
+        reasoning: bool,
+        ledger: &mut Ledger<'_>,
+    ) -> Spot {
+        let spot = self.next_spot(ledger);
+        ledger.attach(spot.row, spot.slot, reasoning, attachment);
+        spot
+    }
+
+    /// A place below the latest block, for one that only the model's history has.
+    pub fn next_spot(&mut self, ledger: &mut Ledger<'_>) -> Spot {
         let (reply, slot) = self.next_slot(ledger);
-        ledger.attach(reply, slot, reasoning, attachment);
+        Spot::new(reply, slot)
     }
 
     /// Makes the next text begin a block.

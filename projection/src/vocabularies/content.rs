@@ -1,6 +1,7 @@
 //! The text, images and files in a message's content. A backend that logs its prompts passes on the
 //! parts that its own protocol gave it, so any shape may turn up in any vocabulary.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
 use super::json::{items, text_field};
@@ -72,7 +73,10 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
         }
         _ => return None,
     };
-    let inline = data.map(|data| {
+    // Anthropic takes a text file as it is.
+    let plain = part["source"]["data"].as_str().filter(|_| part["source"]["type"] == "text");
+    let plain = plain.map(|text| BASE64_STANDARD.encode(text));
+    let inline = data.or(plain.as_deref()).map(|data| {
         let media_type = media_type.unwrap_or_default();
         if data.starts_with("data:") { data.into() } else { data_url(media_type, data) }
     });
@@ -112,7 +116,9 @@ pub(super) fn data_url(media_type: &str, base64: &str) -> String {
 pub(super) fn attachment_or_mark(part: &Value) -> Option<Attachment> {
     const SHOWN_ELSEWHERE: [&str; 6] =
         ["reasoning", "tool-call", "tool-result", "tool_result", "tool-addition", "tool-removal"];
-    let is_shown = |kind: &&str| TEXT_TYPES.contains(kind) || SHOWN_ELSEWHERE.contains(kind);
+    let is_shown = |kind: &&str| {
+        TEXT_TYPES.contains(kind) || SHOWN_ELSEWHERE.contains(kind) || kind.starts_with("data-")
+    };
     attachment(part).or_else(|| part["type"].as_str().filter(|kind| !is_shown(kind)).map(mark))
 }
 
@@ -134,4 +140,28 @@ pub(super) fn source(citation: &Value) -> Attachment {
         id: any(&["file_id"]),
         ..Attachment::default()
     }
+}
+
+/// A hosted tool's result less `encrypted_content`, `encryptedStdout` and the like, which only its
+/// provider can read. `None` if it has none of those.
+pub(super) fn without_secrets(result: &Value) -> Option<Value> {
+    fn is_secret(name: &str) -> bool {
+        name.starts_with("encrypted") || name == "signature"
+    }
+    fn has_any(value: &Value) -> bool {
+        let members = value.as_object().into_iter().flatten();
+        items(value).iter().any(has_any)
+            || members.into_iter().any(|(name, it)| is_secret(name) || has_any(it))
+    }
+    fn without(value: &Value) -> Value {
+        match value {
+            Value::Array(values) => values.iter().map(without).collect(),
+            Value::Object(members) => {
+                let kept = members.iter().filter(|(name, _)| !is_secret(name));
+                kept.map(|(name, value)| (name, without(value))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+    has_any(result).then(|| without(result))
 }

@@ -12,6 +12,7 @@ mod claude_code;
 mod content;
 mod decoder;
 mod json;
+mod layout;
 mod loose;
 mod native;
 mod recent;
@@ -25,6 +26,7 @@ mod vocabulary;
 
 pub use self::vocabulary::Vocabulary;
 pub(crate) use self::{
+    chat_completions::{REASONING_FIELD, TEXT_FIELD},
     decoder::{Bad, Decoder, Line, Reading},
     json::Millis,
     translator::{Saved, Translated, Translator},

@@ -28,8 +28,9 @@ pub(super) fn fill(field: &mut Option<String>, text: Option<&str>) {
 
 /// What a prompt and injected context both have.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct InputText {
+pub(crate) struct InputText {
     pub text: Streamed,
+    pub attachments: Vec<Attachment>,
     pub name: Option<String>,
     /// More of the text is to come, so its node counts as unfinished.
     pub is_streaming: bool,
@@ -75,6 +76,13 @@ impl InputText {
         };
         self.is_streaming = matches!(write, Write::Append(_));
         let before = self.text.as_str().len();
+        if let Body::Input { write: Write::Replace(_), attachments, .. } = *body
+            && self.attachments != attachments
+        {
+            self.attachments = attachments.into();
+            self.text.write(write);
+            return Change::ANY;
+        }
         match self.text.write(write) {
             true if self.is_streaming => context.appended(&self.text.as_str()[before..], |lens| {
                 is_shown(lens).then(|| "/data/text".into())

@@ -16,7 +16,7 @@ use crate::{
 /// A tool call.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(in crate::definitions) struct ToolData {
+pub(crate) struct ToolData {
     call_id: String,
     /// Empty if the start of the call was lost.
     name: String,
@@ -46,21 +46,21 @@ struct ToolResult {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Outcome {
-    text: String,
-    attachments: Vec<Attachment>,
+pub(crate) struct Outcome {
+    pub text: String,
+    pub attachments: Vec<Attachment>,
     meta_json: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Call {
+pub(crate) struct Call {
     pub id: CompactString,
     pub name: CompactString,
     pub status: ToolStatus,
     pub title: Option<Box<str>>,
-    arguments: Streamed,
-    result: Option<Outcome>,
-    error: Option<String>,
+    pub arguments: Streamed,
+    pub result: Option<Outcome>,
+    pub error: Option<String>,
     /// The call was started again, so the next arguments replace these.
     restarted: bool,
 }

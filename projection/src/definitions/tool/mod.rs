@@ -5,20 +5,18 @@ mod nested;
 
 use serde::{Deserialize, Serialize};
 
-use self::{
-    call::{Call, ToolData},
-    nested::Nested,
-};
+pub(crate) use self::call::Call;
+use self::{call::ToolData, nested::Nested};
 use crate::{
     assembler::{Change, Context, Definition, Editor, Incremental, Lens, Match, View},
     event::{Body, Event, Item, ToolStatus},
 };
 
-pub(super) struct Tool;
+pub(crate) struct Tool;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Card {
-    root: Call,
+pub(crate) struct Card {
+    pub root: Call,
     /// Few cards have any.
     nested: Option<Box<Nested>>,
 }

@@ -64,12 +64,16 @@ impl Ledger<'_> {
         if has_failed && status == ToolStatus::Completed && result == call.result {
             return;
         }
+        let has_result = call.result.is_some();
         call.result = result.or(call.result);
         self.infer_answer(row, answer);
         self.enter(
             row,
             if status.is_open() { CallState::Running } else { CallState::Over(status) },
         );
+        if output.text.or(output.error).is_some() || (!status.is_open() && !has_result) {
+            self.add_result_to_history(row, output);
+        }
         self.tell(row, |id| Body::ToolResult { id, status, output });
     }
 
@@ -85,10 +89,11 @@ impl Ledger<'_> {
 
     /// Empties the results that a deleted message held. Their calls stay as they ended.
     pub(crate) fn clear_results(&mut self, message_id: &str) {
-        for row in self.conversation.calls.results.get(message_id) {
-            if let Some(call) = self.call(*row) {
+        for row in self.conversation.calls.results.get(message_id).to_vec() {
+            if let Some(status) = self.call(row).map(|call| call.state.status()) {
                 let output = ToolOutput { text: Some(""), ..ToolOutput::default() };
-                self.tell(*row, |id| Body::ToolResult { id, status: call.state.status(), output });
+                self.add_result_to_history(row, output);
+                self.tell(row, |id| Body::ToolResult { id, status, output });
             }
         }
     }

@@ -129,6 +129,7 @@ impl Messages {
             source: None,
             text: &text,
             attachments: &attachments,
+            layout: None,
             steering: is_prompted,
         };
         let row = ledger.add_input(&prompt);

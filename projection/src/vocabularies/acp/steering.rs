@@ -5,11 +5,8 @@ use serde_json::Value;
 
 use super::state::{State, Steering};
 use crate::{
-    ledger::{Ledger, Prompt},
-    vocabularies::{
-        content::{attachments_of, text_of},
-        json::filled,
-    },
+    ledger::{Ledger, Prompt, SUBAGENT_PROMPT},
+    vocabularies::{json::filled, layout::Content},
 };
 
 pub(super) const METHOD: &str = "_session/steering";
@@ -30,10 +27,11 @@ impl State {
             _ => return,
         };
         let Steering { session, id, content, first_row } = request;
-        let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
-        let source = self.sessions.enter(session.as_deref(), ledger).map(|_| "subagent-prompt");
+        let content = Content::of(content);
+        let text = &content.text;
+        let source = self.sessions.enter(session.as_deref(), ledger).map(|_| SUBAGENT_PROMPT);
         if !self.messages.has_echoed(*first_row, text) {
-            ledger.add_input(&Prompt { id: id.as_deref(), source, text, attachments, steering });
+            ledger.add_input(&Prompt { source, steering, ..content.prompt(id.as_deref()) });
             self.messages.expect_echo(text);
         }
         // No response would end a turn that the agent has begun for it.

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::state::State;
 use crate::{
     event::{TurnOutcome, Usage, WorkStatus},
-    ledger::{Ending, Ledger, Prompt},
+    ledger::{Ending, Ledger, Prompt, SUBAGENT_PROMPT},
     vocabularies::{
-        content::{attachments_of, text_of},
         json::{self, as_text, field, filled, items},
+        layout::Content,
     },
 };
 
@@ -24,11 +24,10 @@ impl State {
         let (session, content) = (filled(&params["sessionId"]), &params["prompt"]);
         ledger.end_unmarked_turn();
         let subagent = self.sessions.enter(session, ledger);
-        let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
-        let prompt =
-            Prompt { id: filled(&params["messageId"]), text, attachments, ..Prompt::default() };
+        let content = Content::of(content);
+        let prompt = content.prompt(filled(&params["messageId"]));
         if subagent.is_some() {
-            ledger.add_input(&Prompt { source: Some("subagent-prompt"), ..prompt });
+            ledger.add_input(&Prompt { source: Some(SUBAGENT_PROMPT), ..prompt });
             return subagent;
         }
         if !waits && ledger.is_turn_open() && ledger.marks_turn() {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::state::State;
 use crate::{
     event::{Body, PlanItem, WorkStatus},
-    ledger::{Ledger, Prompt},
+    ledger::{Ledger, Prompt, SUBAGENT_PROMPT},
     vocabularies::{
         content::text_of,
         json::{filled, items},
@@ -92,7 +92,7 @@ impl State {
             let subagent = self.begin_output(session, true, ledger);
             self.messages.add(subagent, id, kind.contains("thought"), (content, is_whole), ledger);
         } else if self.sessions.enter(session, ledger).is_some() {
-            let (source, text) = (Some("subagent-prompt"), &text_of(content, "\n"));
+            let (source, text) = (Some(SUBAGENT_PROMPT), &text_of(content, "\n"));
             ledger.add_input(&Prompt { source, text, ..Prompt::default() });
         } else {
             self.messages.replay(id, (content, is_whole), self.turn.is_prompted(ledger), ledger);
@@ -121,6 +121,7 @@ impl State {
         }
         match update["status"].as_str() {
             Some("completed") => {
+                ledger.summarise(summary, false);
                 ledger.report(Body::Compaction { id, summary, amends: true, injected: false })
             }
             Some("failed") => {

@@ -1,60 +1,36 @@
 //! AG-UI content: a string, a list of parts, or (against the protocol) any JSON.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
-use crate::{
-    event::Attachment,
-    vocabularies::{
-        content::{attachment, attachment_or_mark},
-        json::Payload,
-    },
+use crate::vocabularies::{
+    content::attachment,
+    json::{Payload, items},
+    layout::Content,
 };
 
-#[derive(Default)]
-pub(super) struct Content<'a> {
-    pub text: Cow<'a, str>,
-    pub attachments: Vec<Attachment>,
+/// A tool's result may be any JSON, so a list counts as parts only if one of them is known.
+pub(super) fn of_result(payload: Option<&Payload>) -> Content {
+    let is_known = |part: &Value| {
+        (part["type"] == "text" && part["text"].is_string()) || attachment(part).is_some()
+    };
+    read(payload, |parts| parts.iter().any(is_known))
 }
 
-impl<'a> Content<'a> {
-    /// A tool's result may be any JSON, so a list counts as parts only if one of them is known.
-    pub fn of(payload: Option<&'a Payload>) -> Self {
-        let is_known = |part: &Value| is_text(part) || attachment(part).is_some();
-        Self::read(payload, |parts| parts.iter().any(is_known))
-    }
-
-    /// The content of an unknown part is dropped. It may be reasoning, which must not show as text.
-    pub fn of_message(payload: Option<&'a Payload>) -> Self {
-        Self::read(payload, |_| true)
-    }
-
-    fn read(payload: Option<&'a Payload>, are_parts: impl Fn(&[Value]) -> bool) -> Self {
-        let Some(payload) = payload else { return Self::default() };
-        let list = payload
-            .is_json
-            .then(|| serde_json::from_str::<Vec<Value>>(&payload.text).ok())
-            .flatten();
-        match list
-            .filter(|list| list.iter().all(|part| part["type"].is_string()) && are_parts(list))
-        {
-            Some(parts) => {
-                let texts: Vec<_> = parts
-                    .iter()
-                    .filter(|part| is_text(part))
-                    .filter_map(|part| part["text"].as_str())
-                    .collect();
-                Self {
-                    text: texts.join("\n").into(),
-                    attachments: parts.iter().filter_map(attachment_or_mark).collect(),
-                }
-            }
-            None => Self { text: payload.text.as_str().into(), attachments: Vec::new() },
-        }
-    }
+/// The content of an unknown part is dropped. It may be reasoning, which must not show as text.
+pub(super) fn of_message(payload: Option<&Payload>) -> Content {
+    read(payload, |_| true)
 }
 
-fn is_text(part: &Value) -> bool {
-    part["type"] == "text" && part["text"].is_string()
+fn read(payload: Option<&Payload>, are_parts: impl Fn(&[Value]) -> bool) -> Content {
+    let Some(Payload { text, is_json }) = payload else { return Content::default() };
+    let list =
+        (*is_json && text.starts_with('[')).then(|| serde_json::from_str::<Value>(text).ok());
+    let is_list = |list: &Value| {
+        items(list).iter().all(|part| part["type"].is_string()) && are_parts(items(list))
+    };
+    match list.flatten().filter(is_list) {
+        Some(parts) => Content::of(&parts),
+        None if *is_json => Content::json(text.clone()),
+        None => Content::text(text),
+    }
 }

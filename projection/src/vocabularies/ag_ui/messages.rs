@@ -4,14 +4,12 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    content::Content,
-    wire::{Channel, Piece},
-};
+use super::wire::{Channel, Piece};
 use crate::{
-    conversation::{Kind, Row},
+    conversation::{Kind, Row, Spot},
     event::{ApprovalStatus, Delta, RowId, ToolOutput, ToolStatus, Write},
     ledger::{Ledger, Prompt},
+    vocabularies::layout::Content,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,6 +71,11 @@ impl Messages {
             target.is_cut_off = cuts_off && target.role.is_reply() && !is_undone;
             target.announced && (is_undone || target.is_cut_off) && recent.contains(&target.row)
         });
+    }
+
+    /// The row that this run writes the message to, and whether it is reasoning.
+    pub fn row_of(&self, id: &str) -> Option<(RowId, bool)> {
+        self.0.get(id).map(|target| (target.row, target.role == Role::Reasoning))
     }
 
     /// Lets deltas go on with a reply that a list of messages began.
@@ -218,7 +221,7 @@ fn start_call(id: &str, piece: &Piece<'_>, ledger: &mut Ledger<'_>) {
 pub(super) fn settle_call(
     row: RowId,
     message_id: Option<&str>,
-    content: &Content<'_>,
+    content: &Content,
     error: Option<&str>,
     ledger: &mut Ledger<'_>,
 ) {
@@ -226,15 +229,10 @@ pub(super) fn settle_call(
         return;
     }
     let status = if error.is_some() { ToolStatus::Failed } else { ToolStatus::Completed };
-    let output = ToolOutput {
-        text: Some(&content.text),
-        attachments: &content.attachments,
-        meta: None,
-        error,
-        kept: None,
-    };
+    let output = ToolOutput { error, ..content.output() };
     // A refusal comes as an ordinary result, so a result does not say what the answer was.
     ledger.settle(row, status, output, ApprovalStatus::Resolved);
+    ledger.keep_member(row, Spot::RESULT, "id", &message_id.into());
 }
 
 /// The activity with this id.

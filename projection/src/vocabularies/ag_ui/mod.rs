@@ -3,6 +3,7 @@
 mod chunks;
 mod content;
 mod interrupts;
+mod kept;
 mod list;
 mod messages;
 mod run;
@@ -16,15 +17,15 @@ use serde_json::Value;
 
 use self::{
     chunks::Chunks,
-    content::Content,
     interrupts::Announced,
     messages::Messages,
     wire::{Channel, Kind, Phase, Piece, Wire},
 };
 use super::vocabulary::Vocabulary;
 use crate::{
+    conversation::Spot,
     entry::Fault,
-    event::{ApprovalStatus, Body, RowId, ToolOutput, ToolStatus, WorkStatus},
+    event::{ApprovalStatus, Body, Format, RowId, ToolOutput, ToolStatus, WorkStatus},
     ledger::{Ending, Ledger, SubagentNews},
     run::Role,
 };
@@ -68,11 +69,19 @@ impl Vocabulary for AgUi {
     }
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        ledger.entry.format = Some(Format::AgUi);
         match wire {
             Wire::Stream(channel, phase, piece) => {
                 ledger.set_time(piece.timestamp.0);
                 ledger.set_subagent(piece.subagent_run_id.as_deref());
                 state.stream(*channel, *phase, piece, ledger);
+                if let Some(metadata) = piece.metadata.as_deref()
+                    && let Some(place) = piece
+                        .id(*channel)
+                        .and_then(|id| state.place_of(id, *channel == Channel::Call, ledger))
+                {
+                    kept::keep(place, None, Some(metadata), ledger);
+                }
             }
             Wire::Other(other) => {
                 let (kind, agent) = (&other.0, other.1.subagent_run_id.as_deref());
@@ -158,19 +167,29 @@ impl State {
                 );
             }
             Kind::StepStarted if agent.is_none() && ledger.is_turn_open() => ledger.start_step(),
-            Kind::ToolCallResult { message_id, tool_call_id, content } => {
+            Kind::ToolCallResult { message_id, tool_call_id, content, metadata } => {
                 let row = ledger.call_or_new(tool_call_id);
                 messages::settle_call(
                     row,
                     message_id.as_deref(),
-                    &Content::of(content.as_ref()),
+                    &content::of_result(content.as_ref()),
                     None,
                     ledger,
                 );
+                kept::keep((row, Spot::RESULT), None, metadata.as_ref(), ledger);
                 self.run.results.extend(message_id.as_deref().map(|id| (id.into(), row)));
             }
-            Kind::ReasoningEncryptedValue { entity_id: Some(id), encrypted_value: Some(value) } => {
+            Kind::ReasoningEncryptedValue {
+                subtype,
+                entity_id: Some(id),
+                encrypted_value: Some(value),
+            } => {
                 self.pydantic_outcome(id, value, ledger);
+                if let Some(place) =
+                    self.place_of(id, subtype.as_deref() == Some("tool-call"), ledger)
+                {
+                    kept::keep(place, Some(value), None, ledger);
+                }
             }
             Kind::StateSnapshot { snapshot } => _ = ledger.report(Body::State(snapshot)),
             Kind::StateDelta { delta } => _ = ledger.report(Body::StatePatch(delta)),
@@ -203,6 +222,19 @@ impl State {
             }
             _ => {}
         }
+    }
+
+    /// Where the notes on the call or the message with this id go.
+    fn place_of(&self, id: &str, is_call: bool, ledger: &Ledger<'_>) -> Option<kept::Place> {
+        if is_call {
+            return Some((ledger.find_call(id)?, Spot::MAIN));
+        } else if let Some(call) = self.run.results.get(id) {
+            return Some((*call, Spot::RESULT));
+        }
+        let listed =
+            || ledger.rows_of(id).next_back().map(|(row, held)| (row, held.is_only_reasoning()));
+        let (row, is_reasoning) = self.messages.row_of(id).or_else(listed)?;
+        Some(kept::place_of_message(row, is_reasoning, ledger))
     }
 
     /// A result has no error flag, so Pydantic AI follows it with its outcome as an "encrypted" value.

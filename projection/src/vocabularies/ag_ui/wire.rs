@@ -7,6 +7,7 @@ use crate::{
     event::Delta,
     vocabularies::{
         json::{Millis, Payload, Str},
+        loose,
         scanner::Scanner,
         tagged::decode_variant,
     },
@@ -110,6 +111,7 @@ pub(in crate::vocabularies) struct Piece<'a> {
     pub(super) subagent_run_id: Option<Str<'a>>,
     #[serde(default)]
     pub(super) timestamp: Millis,
+    pub(super) metadata: Option<Box<Value>>,
 }
 
 impl Piece<'_> {
@@ -154,8 +156,10 @@ pub(in crate::vocabularies) enum Kind<'a> {
         #[serde(alias = "tool_call_id")]
         tool_call_id: Str<'a>,
         content: Option<Payload>,
+        metadata: Option<Value>,
     },
     ReasoningEncryptedValue {
+        subtype: Option<Str<'a>>,
         #[serde(alias = "entity_id")]
         entity_id: Option<Str<'a>>,
         #[serde(alias = "encrypted_value")]
@@ -242,6 +246,9 @@ pub(in crate::vocabularies) struct Message<'a> {
     #[serde(alias = "tool_call_id")]
     pub(super) tool_call_id: Option<Str<'a>>,
     pub(super) error: Option<Str<'a>>,
+    #[serde(default, alias = "encrypted_value", deserialize_with = "loose::value")]
+    pub(super) encrypted_value: Option<Str<'a>>,
+    pub(super) metadata: Option<Value>,
     #[serde(alias = "activity_type")]
     pub(super) activity_type: Option<Str<'a>>,
     #[serde(alias = "subagent_run_id")]
@@ -249,10 +256,14 @@ pub(in crate::vocabularies) struct Message<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct ToolCall<'a> {
     #[serde(borrow)]
     pub id: Str<'a>,
     pub function: Function<'a>,
+    #[serde(default, alias = "encrypted_value", deserialize_with = "loose::value")]
+    pub encrypted_value: Option<Str<'a>>,
+    pub metadata: Option<Value>,
 }
 
 #[derive(Deserialize)]

@@ -5,9 +5,11 @@ use super::{
     wire::{Call, Chunk, or_empty},
 };
 use crate::{
-    event::{Answer, ApprovalStatus, ToolOutput, ToolStatus, Write},
+    conversation::Spot,
+    event::{Answer, ApprovalStatus, Layout, RowId, Shape, ToolOutput, ToolStatus, Write, hole},
+    json_text,
     ledger::{Ledger, Question},
-    vocabularies::json::filled,
+    vocabularies::{content::without_secrets, json::filled},
 };
 
 impl State {
@@ -15,7 +17,7 @@ impl State {
         match chunk {
             Chunk::ToolInputStart(call) => {
                 self.start_call(&call.tool_call_id, or_empty(&call.tool_name), ledger);
-                set_title(call, ledger);
+                describe(call, ledger);
             }
             Chunk::ToolInputDelta { tool_call_id: id, input_text_delta } => {
                 let goes_on = |row| {
@@ -41,20 +43,9 @@ impl State {
                 let output =
                     ToolOutput { error: call.error_text.as_deref(), ..ToolOutput::default() };
                 ledger.settle_call(&call.tool_call_id, ToolStatus::Failed, output);
+                describe_result(call, ledger);
             }
-            Chunk::ToolOutputAvailable { tool_call_id, output, preliminary } => {
-                let status = if *preliminary == Some(true) {
-                    ToolStatus::Running
-                } else {
-                    ToolStatus::Completed
-                };
-                let text = Some(output.as_ref().map_or("null", |output| &output.text));
-                ledger.settle_call(
-                    tool_call_id,
-                    status,
-                    ToolOutput { text, ..ToolOutput::default() },
-                );
-            }
+            Chunk::ToolOutputAvailable(call) => give_output(call, ledger),
             Chunk::ToolOutputDenied(call) => {
                 ledger.settle_call(&call.tool_call_id, ToolStatus::Denied, ToolOutput::default())
             }
@@ -64,6 +55,8 @@ impl State {
                 reason,
                 is_automatic,
                 approval_descriptor,
+                signature,
+                input_schema_input,
             } => {
                 let question = Question {
                     call_id: Some(tool_call_id),
@@ -73,6 +66,19 @@ impl State {
                     ..Question::default()
                 };
                 ledger.ask(approval_id.as_deref().unwrap_or(tool_call_id), question);
+                let call = ledger.find_call(tool_call_id).unwrap_or(RowId::DISCARDED);
+                let is_automatic = question.automatic.then(|| Box::new(true.into()));
+                let members = [
+                    ("signature", signature),
+                    ("descriptor", approval_descriptor),
+                    ("inputSchemaInput", input_schema_input),
+                    ("isAutomatic", &is_automatic),
+                ];
+                for (name, value) in members {
+                    value
+                        .iter()
+                        .for_each(|value| ledger.keep_member(call, Spot::APPROVAL, name, value));
+                }
             }
             Chunk::ToolApprovalResponse { approval_id, approved, reason } => {
                 ledger.decide_with(
@@ -113,14 +119,56 @@ impl State {
         let (row, arguments) =
             (ledger.call_or_new(id), call.input.as_ref().map_or("null", |input| &input.text));
         ledger.write_arguments(row, call.tool_name.as_deref(), Write::Replace(arguments));
-        set_title(call, ledger);
+        // The SDK gives what it could not parse as a string.
+        if call.input.as_ref().is_some_and(|input| !input.is_json) {
+            let spot = Spot { member: "input".into(), ..Spot::new(row, Spot::MAIN) };
+            ledger.keep(spot, &arguments.into(), &[(hole::TEXT, arguments)]);
+        }
+        describe(call, ledger);
     }
 }
 
-fn set_title(call: &Call<'_>, ledger: &mut Ledger<'_>) {
-    if let Some(title) = call.title.as_deref().and_then(filled)
-        && let Some(row) = ledger.find_call(&call.tool_call_id)
-    {
+fn give_output(call: &Call<'_>, ledger: &mut Ledger<'_>) {
+    let status =
+        if call.preliminary == Some(true) { ToolStatus::Running } else { ToolStatus::Completed };
+    let (text, is_json) = call.output.as_ref().map_or(("null", true), |it| (&*it.text, it.is_json));
+    let may_have_secrets = is_json && call.provider_executed == Some(true);
+    let whole = may_have_secrets.then(|| json_text::parse(text)).flatten().unwrap_or_default();
+    let shown = without_secrets(&whole).map(|shown| shown.to_string());
+    let layout = Layout { shape: if is_json { Shape::Json } else { Shape::Text }, pieces: None };
+    let output = ToolOutput {
+        text: Some(shown.as_deref().unwrap_or(text)),
+        layout: Some(&layout),
+        ..ToolOutput::default()
+    };
+    ledger.settle_call(&call.tool_call_id, status, output);
+    let row = describe_result(call, ledger);
+    if shown.is_some() {
+        ledger.keep_member(row, Spot::RESULT, "output", &whole);
+    }
+}
+
+/// Takes what a chunk about a call's input says beside that.
+fn describe(call: &Call<'_>, ledger: &mut Ledger<'_>) {
+    let Some(row) = ledger.find_call(&call.tool_call_id) else { return };
+    if let Some(title) = call.title.as_deref().and_then(filled) {
         ledger.set_title(row, title);
     }
+    ledger.keep_member(row, Spot::MAIN, "dynamic", &call.dynamic.filter(|it| *it).into());
+    keep_others(call, row, (Spot::MAIN, "callProviderMetadata"), ledger);
+}
+
+/// The same for one about its outcome. Gives the call's row.
+fn describe_result(call: &Call<'_>, ledger: &mut Ledger<'_>) -> RowId {
+    let row = ledger.call_or_new(&call.tool_call_id);
+    keep_others(call, row, (Spot::RESULT, "resultProviderMetadata"), ledger);
+    row
+}
+
+fn keep_others(call: &Call<'_>, row: RowId, (slot, name): (u64, &str), ledger: &Ledger<'_>) {
+    ledger.keep_member(row, Spot::MAIN, "providerExecuted", &call.provider_executed.into());
+    call.tool_metadata
+        .iter()
+        .for_each(|it| ledger.keep_member(row, Spot::MAIN, "toolMetadata", it));
+    call.provider_metadata.iter().for_each(|it| ledger.keep_member(row, slot, name, it));
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::state::State;
-use crate::ledger::Ledger;
+use crate::{event::RowId, ledger::Ledger};
 
 impl State {
     pub(super) fn data_part(
@@ -12,7 +12,7 @@ impl State {
         id: Option<&str>,
         value: &Value,
         ledger: &mut Ledger<'_>,
-    ) {
+    ) -> RowId {
         let key = id.map(|id| (name.to_owned(), id.to_owned()));
         let held = key.as_ref().and_then(|key| self.data.parts.get_mut(key));
         if let Some((row, json)) = held.filter(|(row, _)| ledger.row(*row).is_some()) {
@@ -20,7 +20,8 @@ impl State {
             if let Some(key) = key.filter(|_| *row < self.response_from && !ledger.is_turn_open()) {
                 self.data.replaced_late.entry(key).or_insert(before);
             }
-            return ledger.set_custom(*row, name, value);
+            ledger.set_custom(*row, name, value);
+            return *row;
         }
         self.parts.seal(ledger);
         let row = ledger.add_custom(
@@ -30,5 +31,6 @@ impl State {
             value,
         );
         self.data.parts.extend(key.map(|key| (key, (row, value.to_string()))));
+        row
     }
 }

@@ -7,16 +7,19 @@ mod response;
 mod state;
 mod wire;
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use self::{
+    parts::keep_metadata,
     state::State,
-    wire::{Chunk, DataPart, Resource, Text, Wire, or_empty},
+    wire::{Chunk, DataPart, Resource, Wire},
 };
-use super::vocabulary::Vocabulary;
+use super::{json::items, layout::Content, vocabulary::Vocabulary};
 use crate::{
+    conversation::Spot,
     entry::Fault,
-    event::{Attachment, AttachmentType, TurnOutcome},
+    event::{Attachment, AttachmentType, Format, TurnOutcome},
     ledger::{Ending, Ledger, Prompt},
     run::Role,
 };
@@ -36,6 +39,7 @@ impl Vocabulary for AiSdk {
     }
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        ledger.entry.format = Some(Format::AiSdk);
         if state.exchange != ledger.exchange() {
             state.after_prompt(ledger);
         }
@@ -43,7 +47,8 @@ impl Vocabulary for AiSdk {
             Wire::Chunk(chunk) => state.chunk(chunk, ledger),
             Wire::Data(_, DataPart { transient: Some(true), .. }) => {}
             Wire::Data(name, DataPart { id, data, .. }) => {
-                state.data_part(name, id.as_deref(), data, ledger)
+                let row = state.data_part(name, id.as_deref(), data, ledger);
+                ledger.keep_member(row, Spot::MAIN, "id", &id.as_deref().into());
             }
         }
     }
@@ -73,27 +78,31 @@ impl Vocabulary for AiSdk {
 impl State {
     fn chunk(&mut self, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
         match chunk {
-            Chunk::TextDelta(Text { id, delta }) => self.delta(or_empty(id), false, delta, ledger),
-            Chunk::ReasoningDelta(Text { id, delta }) => {
-                self.delta(or_empty(id), true, delta, ledger)
-            }
-            Chunk::TextStart { id } => self.start_part(or_empty(id), false, ledger),
-            Chunk::ReasoningStart { id } => self.start_part(or_empty(id), true, ledger),
-            Chunk::ReasoningEnd { id } => self.end_part(or_empty(id), true, ledger),
-            Chunk::TextEnd { id, citations } => {
-                for source in
-                    citations.iter().flatten().filter_map(|citation| citation.source.as_ref())
-                {
-                    self.attach(&attachment(source, AttachmentType::Source), false, ledger);
+            Chunk::TextDelta(text) => self.delta(text, false, ledger),
+            Chunk::ReasoningDelta(text) => self.delta(text, true, ledger),
+            Chunk::TextStart(mark) => self.start_part(mark, false, ledger),
+            Chunk::ReasoningStart(mark) => self.start_part(mark, true, ledger),
+            Chunk::ReasoningEnd(mark) => self.end_part(mark, true, ledger),
+            Chunk::TextEnd(mark) => {
+                let citations = mark.citations.iter().flat_map(|list| items(list));
+                for source in citations.filter_map(|it| Resource::deserialize(&it["source"]).ok()) {
+                    self.attach(&attachment(&source, AttachmentType::Source), false, ledger);
                 }
-                self.end_part(or_empty(id), false, ledger);
+                self.end_part(mark, false, ledger);
             }
-            Chunk::SourceUrl(source) => {
-                self.attach(&attachment(source, AttachmentType::Source), false, ledger)
+            Chunk::SourceUrl(source) => self.add_source(source, "source-url", ledger),
+            Chunk::SourceDocument(source) => self.add_source(source, "source-document", ledger),
+            Chunk::File(file) => self.add_file(file, false, ledger),
+            Chunk::ReasoningFile(file) => self.add_file(file, true, ledger),
+            Chunk::Custom { kind, provider_metadata } => {
+                let row = self.data_part(kind, None, &Value::Null, ledger);
+                ledger.keep(
+                    Spot::new(row, Spot::MAIN),
+                    &json!({ "type": "custom", "kind": &**kind }),
+                    &[],
+                );
+                keep_metadata(provider_metadata, (row, Spot::MAIN), ledger);
             }
-            Chunk::File(resource) => self.attach(&file(resource), false, ledger),
-            Chunk::ReasoningFile(resource) => self.attach(&file(resource), true, ledger),
-            Chunk::Custom { kind } => self.data_part(kind, None, &Value::Null, ledger),
             Chunk::SteeringMessage { id, parts } => self.steer(id.as_deref(), parts, ledger),
 
             Chunk::Start { message_id, message_metadata } => {
@@ -121,25 +130,29 @@ impl State {
         }
     }
 
-    fn steer(&mut self, id: Option<&str>, parts: &[Resource], ledger: &mut Ledger<'_>) {
+    fn add_source(&mut self, source: &Resource, kind: &str, ledger: &mut Ledger<'_>) {
+        let (row, slot) = self.attach(&attachment(source, AttachmentType::Source), false, ledger);
+        ledger.keep_member(row, slot, "type", &kind.into());
+        ledger.keep_member(row, slot, "filename", &source.filename.as_deref().into());
+        keep_metadata(&source.provider_metadata, (row, slot), ledger);
+    }
+
+    fn add_file(&mut self, file: &Resource, reasoning: bool, ledger: &mut Ledger<'_>) {
+        let kind = AttachmentType::of(file.media_type.as_deref());
+        let place = self.attach(&attachment(file, kind), reasoning, ledger);
+        keep_metadata(&file.provider_metadata, place, ledger);
+    }
+
+    fn steer(&mut self, id: Option<&str>, parts: &[Value], ledger: &mut Ledger<'_>) {
         self.parts.seal(ledger);
-        let texts: Vec<_> = parts.iter().filter_map(|part| part.text.as_deref()).collect();
-        let attachments: &Vec<_> =
-            &parts.iter().filter(|part| part.url.is_some()).map(file).collect();
-        ledger.add_input(&Prompt {
-            id,
-            source: None,
-            text: &texts.join("\n"),
-            attachments,
-            steering: true,
-        });
+        let mut content = Content::of(&parts.into());
+        for file in content.attachments.iter_mut().filter(|it| it.kind == AttachmentType::File) {
+            file.kind = AttachmentType::of(file.media_type.as_deref());
+        }
+        ledger.add_input(&Prompt { steering: true, ..content.prompt(id) });
         // It is a part of the message under way, and begins no other.
         self.exchange = ledger.exchange();
     }
-}
-
-fn file(resource: &Resource) -> Attachment {
-    attachment(resource, AttachmentType::of(resource.media_type.as_deref()))
 }
 
 fn attachment(resource: &Resource, kind: AttachmentType) -> Attachment {

@@ -1,20 +1,20 @@
 //! Groups the AI SDK's neighbouring text, reasoning, file and source parts into replies.
 
-use super::state::{MOST_RIVALS, OpenPart, State};
+use serde_json::Value;
+
+use super::{
+    state::{MOST_RIVALS, OpenPart, State},
+    wire::{Mark, Text, or_empty},
+};
 use crate::{
-    event::{Attachment, Delta, RowId, Write},
+    event::{Attachment, RowId, Write},
     ledger::Ledger,
     vocabularies::blocks::MOST_PER_REPLY,
 };
 
 impl State {
-    pub(super) fn delta(
-        &mut self,
-        id: &str,
-        reasoning: bool,
-        delta: &Delta<'_>,
-        ledger: &mut Ledger<'_>,
-    ) {
+    pub(super) fn delta(&mut self, text: &Text<'_>, reasoning: bool, ledger: &mut Ledger<'_>) {
+        let id = or_empty(&text.id);
         if ledger.paused_outcome().is_some() {
             self.go_on(ledger);
         }
@@ -25,7 +25,8 @@ impl State {
             Some(part) => (part.reply, part.slot),
             None => self.open_part(id, reasoning, false, ledger),
         };
-        ledger.write_reply(reply, slot, reasoning, Write::Append(delta));
+        ledger.write_reply(reply, slot, reasoning, Write::Append(&text.delta));
+        keep_metadata(&text.provider_metadata, (reply, slot), ledger);
     }
 
     /// A backend may write sources after the `finish` of the stream that it merged, and then stop.
@@ -35,7 +36,7 @@ impl State {
         attachment: &Attachment,
         reasoning: bool,
         ledger: &mut Ledger<'_>,
-    ) {
+    ) -> (RowId, u64) {
         let is_late = ledger.paused_outcome().is_some();
         if !is_late {
             // Backends write these ahead of a `start`. After a prompt, they are no rewound turn's.
@@ -47,10 +48,11 @@ impl State {
         if is_late {
             ledger.end_reply(reply);
         }
+        (reply, slot)
     }
 
-    pub(super) fn start_part(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) {
-        let parts = &mut self.parts;
+    pub(super) fn start_part(&mut self, mark: &Mark<'_>, reasoning: bool, ledger: &mut Ledger<'_>) {
+        let (id, parts) = (or_empty(&mark.id), &mut self.parts);
         let was_cut_off = parts.take_cut_off(id, reasoning).is_some();
         if (was_cut_off || parts.find(id, reasoning).is_some()) && parts.doubled.len() < MOST_RIVALS
         {
@@ -60,12 +62,20 @@ impl State {
         if parts.has_rival && parts.open.iter().any(|part| !part.reasoning) {
             parts.leave_reply();
         }
-        self.open_part(id, reasoning, true, ledger);
+        let (reply, slot) = self.open_part(id, reasoning, true, ledger);
+        keep_metadata(&mark.provider_metadata, (reply, slot), ledger);
+        if reasoning {
+            ledger.keep_member(reply, slot, "id", &id.into());
+        }
     }
 
-    pub(super) fn end_part(&mut self, id: &str, reasoning: bool, ledger: &mut Ledger<'_>) {
-        if self.parts.find(id, reasoning).is_none() {
-            self.find_rival(id, reasoning, ledger);
+    pub(super) fn end_part(&mut self, mark: &Mark<'_>, reasoning: bool, ledger: &mut Ledger<'_>) {
+        let id = or_empty(&mark.id);
+        let open =
+            self.parts.find(id, reasoning).or_else(|| self.find_rival(id, reasoning, ledger));
+        if let Some(&OpenPart { reply, slot, .. }) = open.map(|index| &self.parts.open[index]) {
+            keep_metadata(&mark.provider_metadata, (reply, slot), ledger);
+            mark.citations.iter().for_each(|it| ledger.keep_member(reply, slot, "citations", it));
         }
         self.parts.end(id, reasoning, ledger);
     }
@@ -110,5 +120,16 @@ impl State {
             });
         (parts.reply, parts.slots) = (Some(reply), parts.slots + 1);
         (reply, parts.slots)
+    }
+}
+
+#[inline]
+pub(super) fn keep_metadata(
+    metadata: &Option<Box<Value>>,
+    (row, slot): (RowId, u64),
+    ledger: &Ledger<'_>,
+) {
+    if let Some(metadata) = metadata {
+        ledger.keep_member(row, slot, "providerMetadata", metadata);
     }
 }

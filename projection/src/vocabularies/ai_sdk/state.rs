@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{event::RowId, ledger::Ledger};
+use crate::{conversation::Spot, event::RowId, ledger::Ledger};
 
 /// Bounds what is remembered of the parts of responses that overlap.
 pub(super) const MOST_RIVALS: usize = 64;
@@ -148,6 +148,7 @@ impl DataParts {
             ledger.set_custom(*row, &key.0, &parse(&before));
             *row =
                 ledger.add_custom(&ledger.position().to_string(), message_id, &key.0, &parse(json));
+            ledger.keep_member(*row, Spot::MAIN, "id", &key.1.as_str().into());
         }
         self.parts.retain(|_, (row, _)| *row >= first);
     }

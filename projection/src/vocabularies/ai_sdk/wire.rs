@@ -42,7 +42,7 @@ fn scan<'a>(name: &str, json: &'a str) -> Option<Text<'a>> {
         next.read(r#""id""#, &mut id, Scanner::id)
             .or_else(|| next.read(r#""delta""#, &mut delta, Scanner::delta))
     })?;
-    Some(Text { id, delta: delta? })
+    Some(Text { id, delta: delta?, provider_metadata: None })
 }
 
 #[derive(Deserialize)]
@@ -87,28 +87,14 @@ pub(in crate::vocabularies) enum Chunk<'a> {
     StartStep,
     FinishStep,
     ResetStep,
-    TextStart {
-        id: Option<Str<'a>>,
-    },
-    ReasoningStart {
-        id: Option<Str<'a>>,
-    },
-    TextEnd {
-        id: Option<Str<'a>>,
-        citations: Option<Vec<Citation>>,
-    },
-    ReasoningEnd {
-        id: Option<Str<'a>>,
-    },
+    TextStart(Mark<'a>),
+    ReasoningStart(Mark<'a>),
+    TextEnd(Mark<'a>),
+    ReasoningEnd(Mark<'a>),
     ToolInputStart(Call<'a>),
     ToolInputAvailable(Call<'a>),
     ToolInputError(Call<'a>),
-    ToolOutputAvailable {
-        #[serde(alias = "tool_call_id")]
-        tool_call_id: Str<'a>,
-        output: Option<Payload>,
-        preliminary: Option<bool>,
-    },
+    ToolOutputAvailable(Call<'a>),
     ToolOutputError(Call<'a>),
     ToolOutputDenied(Call<'a>),
     ToolApprovalRequest {
@@ -121,6 +107,9 @@ pub(in crate::vocabularies) enum Chunk<'a> {
         is_automatic: Option<bool>,
         #[serde(alias = "approval_descriptor")]
         approval_descriptor: Option<Box<Value>>,
+        signature: Option<Box<Value>>,
+        #[serde(alias = "input_schema_input")]
+        input_schema_input: Option<Box<Value>>,
     },
     ToolApprovalResponse {
         #[serde(alias = "approval_id")]
@@ -129,16 +118,18 @@ pub(in crate::vocabularies) enum Chunk<'a> {
         #[serde(default, deserialize_with = "loose::value")]
         reason: Option<Str<'a>>,
     },
-    #[serde(alias = "source-document")]
     SourceUrl(Resource),
+    SourceDocument(Resource),
     File(Resource),
     ReasoningFile(Resource),
     Custom {
         kind: Str<'a>,
+        #[serde(alias = "provider_metadata")]
+        provider_metadata: Option<Box<Value>>,
     },
     SteeringMessage {
         id: Option<Str<'a>>,
-        parts: Vec<Resource>,
+        parts: Vec<Value>,
     },
     MessageMetadata {
         #[serde(alias = "message_metadata")]
@@ -146,11 +137,25 @@ pub(in crate::vocabularies) enum Chunk<'a> {
     },
 }
 
+/// The start or the end of text or reasoning.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::vocabularies) struct Mark<'a> {
+    #[serde(borrow)]
+    pub(super) id: Option<Str<'a>>,
+    pub(super) citations: Option<Box<Value>>,
+    #[serde(alias = "provider_metadata")]
+    pub(super) provider_metadata: Option<Box<Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(in crate::vocabularies) struct Text<'a> {
     #[serde(borrow)]
     pub(super) id: Option<Str<'a>>,
     pub(super) delta: Delta<'a>,
+    #[serde(alias = "provider_metadata")]
+    pub(super) provider_metadata: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -164,9 +169,19 @@ pub(in crate::vocabularies) struct Call<'a> {
     pub(super) input: Option<Payload>,
     #[serde(alias = "error_text")]
     pub(super) error_text: Option<Str<'a>>,
+    pub(super) output: Option<Payload>,
+    pub(super) preliminary: Option<bool>,
+    #[serde(default, deserialize_with = "loose::value")]
+    pub(super) dynamic: Option<bool>,
+    #[serde(default, alias = "provider_executed", deserialize_with = "loose::value")]
+    pub(super) provider_executed: Option<bool>,
+    #[serde(alias = "tool_metadata")]
+    pub(super) tool_metadata: Option<Box<Value>>,
+    #[serde(alias = "provider_metadata")]
+    pub(super) provider_metadata: Option<Box<Value>>,
 }
 
-/// A source, a file, or a part of a steering message.
+/// A source or a file.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(in crate::vocabularies) struct Resource {
@@ -177,12 +192,8 @@ pub(in crate::vocabularies) struct Resource {
     pub(super) filename: Option<String>,
     #[serde(alias = "media_type")]
     pub(super) media_type: Option<String>,
-    pub(super) text: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub(in crate::vocabularies) struct Citation {
-    pub(super) source: Option<Resource>,
+    #[serde(alias = "provider_metadata")]
+    pub(super) provider_metadata: Option<Box<Value>>,
 }
 
 pub(super) fn or_empty<'a>(text: &'a Option<Str<'_>>) -> &'a str {

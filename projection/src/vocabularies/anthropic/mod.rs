@@ -1,5 +1,7 @@
 //! Anthropic's Messages API. One message is one response.
 
+mod compaction;
+mod ending;
 mod overlap;
 mod results;
 mod stream;
@@ -9,14 +11,16 @@ use serde::{Deserialize, Serialize};
 
 use self::wire::Wire;
 pub(super) use self::{
+    ending::{ending_for, revise},
     overlap::Overlap,
     results::{results_in, role_of, settle_results},
-    stream::{Shown, Stream, ending_for, revise},
+    stream::{Shown, Stream},
     wire::{ContentBlock, Event, Kind, Message},
 };
 use super::vocabulary::Vocabulary;
 use crate::{
     entry::Fault,
+    event::Format,
     ledger::{Ending, Ledger},
     run::Role,
 };
@@ -47,6 +51,7 @@ impl Vocabulary for Anthropic {
     }
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        ledger.entry.format = Some(Format::Anthropic);
         if state.run != ledger.turn_id() && !ledger.is_late_response() {
             state.stream = Stream::default();
         }

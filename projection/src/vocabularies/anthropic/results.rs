@@ -4,12 +4,14 @@ use serde_json::Value;
 
 use super::wire::ContentBlock;
 use crate::{
-    event::ToolOutput,
+    conversation::Spot,
+    event::{Format, RowId, ToolOutput, hole},
     ledger::Ledger,
     run::Role,
     vocabularies::{
-        content::{attachments_of, text_in, text_of},
+        content::{text_in, text_of, without_secrets},
         json::{as_text, items},
+        layout::Content,
     },
 };
 
@@ -27,27 +29,22 @@ pub(in crate::vocabularies) fn settle_results(
 ) -> bool {
     let results: Vec<_> = results_in(content).collect();
     for (id, result) in &results {
-        let output = ToolOutput {
-            text: Some(&text_of(&result["content"], "\n")),
-            attachments: &attachments_of(&result["content"]),
-            // With several results, nothing says whose it is.
-            meta: meta.filter(|_| results.len() == 1),
-            error: None,
-            kept: None,
-        };
+        let content = Content::in_format(&result["content"], Some(Format::Anthropic));
+        // With several results, nothing says whose the `meta` is.
+        let output = ToolOutput { meta: meta.filter(|_| results.len() == 1), ..content.output() };
         ledger.settle_or_deny(id, result["is_error"] == true, output);
     }
     !results.is_empty()
 }
 
-/// Settles a call that the API has run itself.
-pub(super) fn settle_hosted(block: &ContentBlock<'_>, ledger: &mut Ledger<'_>) {
+/// Settles a call that the API has run itself, and gives its row.
+pub(super) fn settle_hosted(block: &ContentBlock<'_>, ledger: &mut Ledger<'_>) -> RowId {
     let (content, parts) = (&block.content, items(&block.content));
     let is_error = content["type"].as_str().is_some_and(|kind| kind.ends_with("_error"));
     let text = if !parts.is_empty() && parts.iter().all(|part| text_in(part).is_some()) {
         text_of(content, "\n")
     } else {
-        as_text(&without_encrypted(content)).into()
+        as_text(without_secrets(content).as_ref().unwrap_or(content)).into()
     };
     let error = content["error_message"].as_str().or(content["error_code"].as_str());
     let output = ToolOutput {
@@ -57,19 +54,13 @@ pub(super) fn settle_hosted(block: &ContentBlock<'_>, ledger: &mut Ledger<'_>) {
     };
     let id = block.tool_use_id.as_deref().unwrap_or_default();
     ledger.settle_or_deny(id, is_error || block.is_error == Some(true), output);
-}
-
-/// Results carry `encrypted_content`, `encrypted_stdout` and the like, which only the API can read.
-fn without_encrypted(value: &Value) -> Value {
-    match value {
-        Value::Array(values) => values.iter().map(without_encrypted).collect(),
-        Value::Object(members) => members
-            .iter()
-            .filter(|(key, _)| !key.starts_with("encrypted_") && *key != "signature")
-            .map(|(key, value)| (key, without_encrypted(value)))
-            .collect(),
-        other => other.clone(),
-    }
+    let call = ledger.call_or_new(id);
+    ledger.keep(
+        Spot::new(call, Spot::RESULT),
+        &block.whole(),
+        output.text.map(|it| (hole::RESULT, it)).as_slice(),
+    );
+    call
 }
 
 /// A user's message is a prompt, unless it carries the results of the run's calls.

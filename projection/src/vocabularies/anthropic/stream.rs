@@ -6,17 +6,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    compaction::Compaction,
+    ending::{ending_for, revise},
     results::settle_hosted,
     wire::{Change, ContentBlock, Event, Kind, Message},
 };
 use crate::{
-    event::{Attachment, Body, RowId, TurnOutcome, Usage, Write},
+    conversation::Spot,
+    event::{Attachment, Format, RowId, TurnOutcome, Usage, Write},
     ledger::{Ending, Ledger},
     vocabularies::{
         arguments::Arguments,
         blocks::{Block, Blocks, Sources},
         content::{mark, source},
-        json::count,
     },
 };
 
@@ -56,17 +58,15 @@ pub(in crate::vocabularies) enum Shown {
 
 #[derive(Serialize, Deserialize)]
 enum Open {
-    Text(Block),
+    /// With its citations.
+    Text(Block, Vec<Value>),
     /// `input` stands for the arguments unless deltas bring others.
     Call {
         row: RowId,
         input: Option<String>,
         streamed: Arguments,
     },
-    Compaction {
-        id: String,
-        summary: String,
-    },
+    Compaction(Box<Compaction>),
 }
 
 impl Stream {
@@ -176,7 +176,13 @@ impl Stream {
         let is_text = reasoning || &*block.kind == "text";
         for open in self.open.values_mut().rev() {
             match (open, &block.text, &block.input) {
-                (Open::Text(open), Some(text), _) if is_text && open.reasoning == reasoning => {
+                (Open::Text(open, citations), Some(text), _)
+                    if is_text && open.reasoning == reasoning =>
+                {
+                    block
+                        .others()
+                        .for_each(|(name, value)| open.keep_member(&name, &value, ledger));
+                    block.citations.iter().for_each(|whole| citations.clone_from(whole));
                     if !text.is_empty() {
                         open.write(Write::Replace(text), ledger);
                     }
@@ -224,14 +230,20 @@ impl Stream {
                     text.write(Write::Append(&start.into()), ledger);
                 }
                 block.citations.iter().flatten().for_each(|citation| self.cite(citation, ledger));
-                return Some(Open::Text(text));
+                block.others().for_each(|(name, value)| text.keep_member(&name, &value, ledger));
+                return Some(Open::Text(text, block.citations.clone().unwrap_or_default()));
             }
             kind if kind.ends_with("tool_use") => {
                 let row = self.open_call(block.id.as_deref(), block.name.as_deref(), ledger);
                 if kind == "tool_use" {
                     self.has_calls = true;
                     ledger.leave_to_client(row);
+                } else {
+                    ledger.keep_member(row, Spot::MAIN, "type", &kind.into());
                 }
+                block
+                    .others()
+                    .for_each(|(name, value)| ledger.keep_member(row, Spot::MAIN, &name, &value));
                 let input = block.input.as_ref().map_or("{}", |input| &input.text);
                 return Some(Open::Call {
                     row,
@@ -239,35 +251,46 @@ impl Stream {
                     streamed: Arguments::default(),
                 });
             }
-            kind if kind.ends_with("_tool_result") => settle_hosted(block, ledger),
+            kind if kind.ends_with("_tool_result") => {
+                let call = settle_hosted(block, ledger);
+                let place = self.blocks.next_spot(ledger);
+                ledger.keep_place_of_result(place, call);
+            }
             "compaction" => {
-                self.blocks.seal(ledger);
-                let id = ledger.position().to_string();
-                let summary = block.content.as_str().unwrap_or_default();
-                report_compaction(&id, summary, self.blocks.message_id(), ledger);
-                return Some(Open::Compaction { id, summary: summary.into() });
+                return Some(Open::Compaction(
+                    Compaction::begin(block, &mut self.blocks, ledger).into(),
+                ));
             }
-            "fallback" => {
-                ledger.report_model(block.to.as_ref().and_then(|to| to["model"].as_str()));
-            }
-            "container_upload" => {
-                let id = block.file_id.as_deref().map(Into::into);
-                self.blocks.attach(&Attachment { id, ..Attachment::default() }, false, ledger);
-            }
-            "redacted_thinking" | "mcp_tool_listing" => {}
-            kind => self.blocks.attach(&mark(kind), false, ledger),
+            _ => self.add_other(block, ledger),
         }
         None
+    }
+
+    /// Takes a block that the model's history has just as it came.
+    fn add_other(&mut self, block: &ContentBlock<'_>, ledger: &mut Ledger<'_>) {
+        ledger.report_model(block.to.as_ref().and_then(|to| to["model"].as_str()));
+        let spot = match &*block.kind {
+            "fallback" | "redacted_thinking" | "mcp_tool_listing" => self.blocks.next_spot(ledger),
+            "container_upload" => {
+                let id = block.file_id.as_deref().map(Into::into);
+                self.blocks.attach(&Attachment { id, ..Attachment::default() }, false, ledger)
+            }
+            kind => self.blocks.attach(&mark(kind), false, ledger),
+        };
+        self.shown.push(Shown::Block { reply: spot.row, slot: spot.slot });
+        if ledger.entry.format == Some(Format::Anthropic) {
+            ledger.keep(spot, &block.whole(), &[]);
+        }
     }
 
     fn extend(&mut self, index: u64, change: &Change<'_>, ledger: &mut Ledger<'_>) {
         if let Some(delta) = change.text.as_ref().or(change.thinking.as_ref()) {
             let reasoning = change.text.is_none();
             let block = match self.open.get(&index) {
-                Some(Open::Text(block)) if block.reasoning == reasoning => *block,
+                Some(Open::Text(block, _)) if block.reasoning == reasoning => *block,
                 _ => {
                     let block = self.open_text(reasoning, ledger);
-                    self.open.insert(index, Open::Text(block));
+                    self.open.insert(index, Open::Text(block, Vec::new()));
                     block
                 }
             };
@@ -286,11 +309,17 @@ impl Stream {
             }
         } else if let Some(citation) = &change.citation {
             self.cite(citation, ledger);
-        } else if let Some(more) = &change.content
-            && let Some(Open::Compaction { id, summary }) = self.open.get_mut(&index)
-        {
-            summary.push_str(more);
-            report_compaction(id, summary, self.blocks.message_id(), ledger);
+            if let Some(Open::Text(_, citations)) = self.open.get_mut(&index) {
+                citations.push((**citation).clone());
+            }
+        } else {
+            match (self.open.get_mut(&index), change.signature.as_deref()) {
+                (Some(Open::Text(block, _)), Some(signature)) if block.reasoning => {
+                    block.keep_member("signature", &signature.into(), ledger);
+                }
+                (Some(Open::Compaction(compaction)), _) => compaction.extend(change, ledger),
+                _ => {}
+            }
         }
     }
 
@@ -339,46 +368,17 @@ impl Stream {
 }
 
 fn close(open: Option<Open>, ledger: &mut Ledger<'_>) {
-    if let Some(Open::Call { row, input, mut streamed }) = open {
-        if let Some(input) = input.as_deref().or_else(|| streamed.finish()) {
-            ledger.write_arguments(row, None, Write::Replace(input));
+    match open {
+        Some(Open::Call { row, input, mut streamed }) => {
+            if let Some(input) = input.as_deref().or_else(|| streamed.finish()) {
+                ledger.write_arguments(row, None, Write::Replace(input));
+            }
+            ledger.dispatch(row);
         }
-        ledger.dispatch(row);
-    }
-}
-
-fn report_compaction(id: &str, summary: &str, message_id: Option<&str>, ledger: &mut Ledger<'_>) {
-    if !ledger.is_hidden() {
-        ledger
-            .report_in(message_id, Body::Compaction { id, summary, amends: true, injected: false });
-    }
-}
-
-/// How a `stop_reason` ends the turn, unless the client is to send the reply back.
-pub(in crate::vocabularies) fn ending_for(stop_reason: &str) -> Option<Ending> {
-    Some(Ending::new(match stop_reason {
-        "tool_use" | "pause_turn" | "server_timeout" | "compaction" => return None,
-        "schema_enforcement_failed" => {
-            let error = Some("The model's output did not match its schema.");
-            return Some(Ending { may_resume: true, ..Ending::failure(error, Some(stop_reason)) });
+        Some(Open::Text(block, citations)) if !citations.is_empty() => {
+            block.keep_member("citations", &citations.into(), ledger)
         }
-        "end_turn" | "stop_sequence" => TurnOutcome::Completed,
-        "max_tokens" | "model_context_window_exceeded" => TurnOutcome::MaxTokens,
-        "refusal" => TurnOutcome::Blocked,
-        _ => TurnOutcome::Unknown,
-    }))
-}
-
-/// Each count that is given is a total, and replaces the one before.
-pub(in crate::vocabularies) fn revise(usage: &mut Usage, counts: &Value) {
-    let fields = [
-        (&mut usage.input_tokens, &counts["input_tokens"]),
-        (&mut usage.output_tokens, &counts["output_tokens"]),
-        (&mut usage.cache_read_tokens, &counts["cache_read_input_tokens"]),
-        (&mut usage.cache_write_tokens, &counts["cache_creation_input_tokens"]),
-        (&mut usage.reasoning_tokens, &counts["output_tokens_details"]["thinking_tokens"]),
-    ];
-    for (held, given) in fields {
-        *held = count(given).unwrap_or(*held);
+        Some(Open::Compaction(compaction)) => compaction.close(ledger),
+        _ => {}
     }
 }

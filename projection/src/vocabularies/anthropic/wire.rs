@@ -1,12 +1,13 @@
 //! Events of the Messages API as they are written. Claude Code wraps the same ones.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     event::Delta,
+    json_text,
     vocabularies::{
         json::{Payload, Str, decode_if, has_only},
         scanner::Scanner,
@@ -48,6 +49,9 @@ pub(super) struct Change<'a> {
     pub partial_json: Option<Delta<'a>>,
     /// More of a compaction's summary.
     pub content: Option<Str<'a>>,
+    pub signature: Option<Str<'a>>,
+    /// What a compaction has beside its summary.
+    pub encrypted_content: Option<Str<'a>>,
     pub citation: Option<Box<Value>>,
     pub stop_reason: Option<Str<'a>>,
     pub stop_details: Option<Box<Value>>,
@@ -66,10 +70,12 @@ pub(in crate::vocabularies) struct Message<'a> {
     pub(super) usage: Option<Value>,
 }
 
-/// Signatures and redacted thinking have no field here, so they cannot reach a viewer.
 #[derive(Default, Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
+#[serde(remote = "Self", bound(deserialize = "'de: 'a"))]
 pub(in crate::vocabularies) struct ContentBlock<'a> {
+    /// All of it, for the model's history. Signatures and redacted thinking are only here.
+    #[serde(skip)]
+    json: &'a str,
     #[serde(rename = "type")]
     pub kind: Str<'a>,
     #[serde(alias = "thinking", alias = "refusal")]
@@ -85,6 +91,36 @@ pub(in crate::vocabularies) struct ContentBlock<'a> {
     pub(super) file_id: Option<Str<'a>>,
     /// The model that takes over, in a `fallback`.
     pub(super) to: Option<Value>,
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for ContentBlock<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let block = Self::deserialize(&mut serde_json::Deserializer::from_str(json));
+        Ok(Self { json, ..block.map_err(de::Error::custom)? })
+    }
+}
+
+impl ContentBlock<'_> {
+    pub(super) fn whole(&self) -> Value {
+        json_text::parse(self.json).unwrap_or_default()
+    }
+
+    /// The members of a block of text, thinking or a call that its row does not show, if they say anything.
+    pub(super) fn others(&self) -> impl Iterator<Item = (String, Value)> {
+        const SHOWN: [&str; 7] = ["type", "text", "thinking", "citations", "id", "name", "input"];
+        let members: BTreeMap<String, &RawValue> =
+            serde_json::from_str(self.json).unwrap_or_default();
+        let is_others = matches!(&*self.kind, "output_text" | "refusal");
+        // Python's SDK adds what it has parsed, which the API does not take back.
+        let others = members.into_iter().filter(move |(name, value)| {
+            !is_others
+                && !SHOWN.contains(&&**name)
+                && !name.starts_with("parsed")
+                && value.get() != "\"\""
+        });
+        others.filter_map(|(name, value)| Some((name, json_text::parse(value.get())?)))
+    }
 }
 
 /// A list of blocks, or a string that stands for one of text.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::wire::{Fragment, Input, given};
 use crate::{
+    conversation::Spot,
     event::{RowId, Write},
     ledger::{Ledger, OpenRow},
     vocabularies::{arguments::Arguments, blocks::Blocks, loose},
@@ -97,6 +98,16 @@ impl Calls {
             None => Write::Append(&nothing),
         };
         ledger.write_arguments(call.row, fragment.name(), write);
+        let others = [
+            ("extra_content", &fragment.extra_content),
+            ("provider_specific_fields", &fragment.provider_specific_fields),
+        ];
+        for (name, value) in others {
+            value.iter().for_each(|value| ledger.keep_member(call.row, Spot::MAIN, name, value));
+        }
+        if fragment.is_custom() {
+            ledger.keep_member(call.row, Spot::MAIN, "type", &"custom".into());
+        }
     }
 
     /// Says that the response has ended. If it `is_whole`, its calls run.

@@ -1,6 +1,7 @@
 //! OpenAI's Chat Completions, and the servers that are compatible with it.
 
 mod calls;
+mod kept;
 mod reply;
 mod routing;
 mod wire;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(super) use self::calls::add_whole_calls;
+pub(crate) use self::kept::{REASONING_FIELD, TEXT_FIELD};
 use self::{
     routing::{Route, Signs, Stream},
     wire::{Change, Chunk, given, has_substance},
@@ -20,7 +22,7 @@ use super::{
 };
 use crate::{
     entry::Fault,
-    event::{TurnOutcome, Usage},
+    event::{Format, TurnOutcome, Usage},
     ledger::Ledger,
     run::Role,
 };
@@ -45,6 +47,7 @@ impl Vocabulary for ChatCompletions {
     }
 
     fn translate(&self, state: &mut State, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
+        ledger.entry.format = Some(Format::Chat);
         let signs = signs(chunk);
         let named =
             signs.id.and_then(|id| state.recent.list.iter().rposition(|it| it.is_called(id)));

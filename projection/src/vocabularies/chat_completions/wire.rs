@@ -1,7 +1,7 @@
 //! Chunks as OpenAI and the servers that imitate it write them. No odd field spoils the rest of one.
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::{Value, value::RawValue};
+use serde_json::{Map, Value, value::RawValue};
 use smallvec::SmallVec;
 
 use crate::{
@@ -67,7 +67,8 @@ pub(super) struct Choice<'a> {
 pub(super) struct Change<'a> {
     pub has_role: bool,
     pub text: Option<Delta<'a>>,
-    pub reasoning: Option<Delta<'a>>,
+    /// With the name of its field.
+    pub reasoning: Option<(Delta<'a>, &'static str)>,
     pub calls: Vec<Fragment<'a>>,
     pub extras: Option<Box<Extras<'a>>>,
 }
@@ -78,9 +79,12 @@ pub(super) struct Extras<'a> {
     pub parts: Vec<Value>,
     pub refusal: Option<Delta<'a>>,
     /// The words in `reasoning_details` and in `audio`, which may only repeat the usual fields.
-    pub details: String,
+    pub words_of_details: String,
     pub transcript: Option<Delta<'a>>,
     pub annotations: Vec<Value>,
+    pub details: Vec<Value>,
+    /// Signatures of the whole message.
+    pub others: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,6 +99,8 @@ struct WrittenChange<'a> {
     reasoning: Option<Content<'a>>,
     reasoning_text: Option<Content<'a>>,
     reasoning_details: Value,
+    reasoning_opaque: Value,
+    extra_content: Value,
     #[serde(deserialize_with = "loose::object")]
     audio: Option<Audio<'a>>,
     #[serde(deserialize_with = "loose::objects")]
@@ -125,20 +131,33 @@ impl<'a> From<WrittenChange<'a>> for Change<'a> {
         });
         let details = items(&written.reasoning_details).iter();
         let details = details.filter_map(|it| filled(&it["text"]).or(filled(&it["summary"])));
+        let others = [
+            ("reasoning_opaque", written.reasoning_opaque),
+            ("extra_content", written.extra_content),
+        ];
         let extras = Extras {
             parts,
-            refusal: first_filled([written.refusal]),
-            details: details.collect(),
-            transcript: first_filled([written.audio.and_then(|audio| audio.transcript)]),
+            refusal: if_filled(written.refusal),
+            words_of_details: details.collect(),
+            transcript: if_filled(written.audio.and_then(|audio| audio.transcript)),
             annotations: into_items(written.annotations),
+            details: into_items(written.reasoning_details),
+            others: others
+                .into_iter()
+                .filter(|(_, it)| has_substance(it))
+                .map(|(name, it)| (name.into(), it))
+                .collect(),
         };
-        let has_extras = extras.has_words() || !extras.annotations.is_empty();
+        let has_extras = extras.has_words()
+            || !extras.annotations.is_empty()
+            || !extras.details.is_empty()
+            || !extras.others.is_empty();
         let mut calls = written.tool_calls.unwrap_or_default();
         calls.retain(Fragment::says_anything);
         Self {
             has_role: given(&written.role).is_some(),
-            text: first_filled([text]),
-            reasoning: first_filled(reasoning),
+            text: if_filled(text),
+            reasoning: first_reasoning(reasoning),
             calls,
             extras: has_extras.then(|| extras.into()),
         }
@@ -147,8 +166,14 @@ impl<'a> From<WrittenChange<'a>> for Change<'a> {
 
 /// A server that has several names for reasoning gives the same text under each.
 #[inline]
-fn first_filled<const N: usize>(deltas: [Option<Delta<'_>>; N]) -> Option<Delta<'_>> {
-    deltas.into_iter().flatten().find(|delta| !delta.is_empty())
+fn first_reasoning(deltas: [Option<Delta<'_>>; 3]) -> Option<(Delta<'_>, &'static str)> {
+    let fields = ["reasoning_content", "reasoning", "reasoning_text"];
+    deltas.into_iter().zip(fields).find_map(|(delta, field)| Some((if_filled(delta)?, field)))
+}
+
+#[inline]
+fn if_filled(delta: Option<Delta<'_>>) -> Option<Delta<'_>> {
+    delta.filter(|delta| !delta.is_empty())
 }
 
 fn into_items(list: Value) -> Vec<Value> {
@@ -187,6 +212,9 @@ pub(super) struct Fragment<'a> {
     function: Option<Function<'a>>,
     #[serde(deserialize_with = "loose::object")]
     custom: Option<Box<Function<'a>>>,
+    /// Gemini's signature, as Google and as LiteLLM give it.
+    pub extra_content: Option<Box<Value>>,
+    pub provider_specific_fields: Option<Box<Value>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -208,8 +236,16 @@ impl<'a> Fragment<'a> {
         inputs.find(|input| !matches!(input, Input::Text(delta) if delta.is_empty()))
     }
 
+    /// Whether its input is free text, and not JSON.
+    pub fn is_custom(&self) -> bool {
+        self.custom.as_ref().is_some_and(|custom| given(&custom.name).is_some())
+    }
+
     fn says_anything(&self) -> bool {
-        self.input().is_some() || self.name().is_some() || given(&self.id).is_some()
+        self.extra_content.is_some()
+            || self.input().is_some()
+            || self.name().is_some()
+            || given(&self.id).is_some()
     }
 
     /// Some servers write both, and leave one empty.
@@ -335,8 +371,8 @@ fn scan_change<'a>(next: &mut Scanner<'a>) -> Option<Change<'a>> {
     })?;
     Some(Change {
         has_role: given(&role).is_some(),
-        text: first_filled([content.flatten()]),
-        reasoning: first_filled([reasoning_content.flatten(), reasoning.flatten()]),
+        text: if_filled(content.flatten()),
+        reasoning: first_reasoning([reasoning_content.flatten(), reasoning.flatten(), None]),
         calls: call.map_or_else(Vec::new, |call| vec![call]),
         extras: None,
     })
@@ -376,7 +412,7 @@ impl Change<'_> {
 impl Extras<'_> {
     fn has_words(&self) -> bool {
         !self.parts.is_empty()
-            || !self.details.is_empty()
+            || !self.words_of_details.is_empty()
             || self.refusal.is_some()
             || self.transcript.is_some()
     }

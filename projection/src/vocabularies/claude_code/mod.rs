@@ -28,6 +28,7 @@ use super::{
 };
 use crate::{
     entry::Fault,
+    event::Format,
     event::{Body, TurnOutcome},
     ledger::{Ending, Ledger},
     run::Role,
@@ -48,6 +49,7 @@ impl Vocabulary for ClaudeCode {
     }
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        ledger.entry.format = Some(Format::Anthropic);
         match wire {
             Wire::Stream(streamed) => {
                 let subagent = streamed.parent_tool_use_id.as_deref();

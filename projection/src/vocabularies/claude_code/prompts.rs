@@ -10,12 +10,13 @@ use super::{
 };
 use crate::{
     event::{Body, RowId},
-    ledger::{Ledger, Prompt},
+    ledger::{Ledger, Prompt, SUBAGENT_PROMPT},
     run::Role,
     vocabularies::{
         anthropic::{Shown, results_in, role_of, settle_results},
-        content::{attachments_of, text_of},
+        content::text_of,
         json::filled,
+        layout::Content,
     },
 };
 
@@ -31,14 +32,15 @@ impl State {
     ) {
         let content = &line.message.content;
         let has_results = self.results(line, ledger);
-        let (words, attachments) = (words_of(line, subagent), &attachments_of(content));
+        let (words, laid_out) = (words_of(line, subagent), Content::of(content));
         let (id, source, text) = (line.uuid.as_deref(), words.source, &*words.text);
-        let prompt = Prompt { id, source, text, attachments, steering: has_results };
+        // Its layout no longer fits once notes have been taken out of its text, and is then ignored.
+        let prompt = Prompt { source, text, steering: has_results, ..laid_out.prompt(id) };
         let boundary = self.prompts.compaction.take();
         let is_summary = line.is_compact_summary == Some(true)
             || (boundary.is_some() && line.is_synthetic == Some(true));
         let first_row = ledger.next_row();
-        if text.is_empty() && attachments.is_empty() {
+        if text.is_empty() && prompt.attachments.is_empty() {
             if ledger.is_hidden() {
                 return;
             }
@@ -81,9 +83,12 @@ impl State {
             let content = &attachment["prompt"];
             let source = origin_of(attachment.get("origin"), content)
                 .or((attachment["isMeta"] == true).then_some("claude-code"));
-            let (words, attachments) = (Words::of(content, source), &attachments_of(content));
+            let (words, laid_out) = (Words::of(content, source), Content::of(content));
             let (source, text) = (words.source, &*words.text);
-            self.add_aside(&Prompt { id: None, source, text, attachments, steering: true }, ledger);
+            self.add_aside(
+                &Prompt { source, text, steering: true, ..laid_out.prompt(None) },
+                ledger,
+            );
             words.add_notes(None, ledger);
         }
     }
@@ -194,12 +199,13 @@ fn summarise(boundary: Option<String>, summary: &str, ledger: &mut Ledger<'_>) {
     let amends = boundary.is_some();
     let id = &boundary.unwrap_or_else(|| ledger.position().to_string());
     ledger.report(Body::Compaction { id, summary, amends, injected: true });
+    ledger.summarise(summary, true);
 }
 
 fn words_of<'l>(line: &'l Line<'_, UserMessage<'_>>, subagent: Option<&str>) -> Words<'l> {
     let content = &line.message.content;
     if subagent.is_some() || line.is_sidechain == Some(true) {
-        return Words::of(content, Some("subagent-prompt"));
+        return Words::of(content, Some(SUBAGENT_PROMPT));
     }
     let is_own = line.is_meta == Some(true) || line.is_synthetic == Some(true);
     Words::of(content, origin_of(line.origin.as_ref(), content).or(is_own.then_some("claude-code")))

@@ -1,14 +1,16 @@
 //! Native messages and their content blocks, in each shape that has been released.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
 use super::chunk::{StreamItem, Tokens};
-use crate::vocabularies::{
-    json::{Str, items},
-    loose,
+use crate::{
+    event::Shape,
+    vocabularies::{
+        json::{Str, items},
+        layout::Content,
+        loose,
+    },
 };
 
 /// The `data` of a message event. Older logs have here what newer ones nest under `message`.
@@ -21,7 +23,7 @@ pub(super) struct Message<'a> {
     #[serde(default, deserialize_with = "loose::value")]
     name: Option<Str<'a>>,
     metadata: Option<Value>,
-    content: Option<Content>,
+    content: Option<Blocks>,
     source: Option<Value>,
     #[serde(alias = "call_id", alias = "toolCallId", alias = "tool_call_id")]
     call_id: Option<Str<'a>>,
@@ -34,16 +36,18 @@ pub(super) struct Message<'a> {
     pub meta: Option<Value>,
 }
 
-/// Always a list of blocks, however it was written.
-struct Content(Value);
+/// Always a list of blocks, with how it was written.
+struct Blocks(Value, Shape);
 
-impl<'de> Deserialize<'de> for Content {
+impl<'de> Deserialize<'de> for Blocks {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let is_block = |block: &Value| block["type"].is_string();
-        let text = match Value::deserialize(deserializer)? {
-            Value::Array(blocks) if blocks.iter().all(is_block) => return Ok(Self(blocks.into())),
-            Value::String(text) => text,
-            json @ (Value::Array(_) | Value::Object(_)) => json.to_string(),
+        let (text, shape) = match Value::deserialize(deserializer)? {
+            Value::Array(blocks) if blocks.iter().all(is_block) => {
+                return Ok(Self(blocks.into(), Shape::List));
+            }
+            Value::String(text) => (text, Shape::Text),
+            json @ (Value::Array(_) | Value::Object(_)) => (json.to_string(), Shape::Json),
             _ => {
                 return Err(de::Error::invalid_type(
                     de::Unexpected::Other("a scalar"),
@@ -51,7 +55,7 @@ impl<'de> Deserialize<'de> for Content {
                 ));
             }
         };
-        Ok(Self(json!([{ "type": "text", "text": text }])))
+        Ok(Self(json!([{ "type": "text", "text": text }]), shape))
     }
 }
 
@@ -105,24 +109,19 @@ impl Message<'_> {
         self.source("callId").or(flat).or_else(|| self.result_block()?["toolCallId"].as_str())
     }
 
-    pub fn result_content(&self) -> &Value {
-        self.result_block().map_or(self.content(), |block| &block["content"])
+    pub fn laid_out(&self) -> Content {
+        let mut content = Content::of(self.content());
+        content.layout.shape = self.inner().content.as_ref().map_or(Shape::List, |it| it.1);
+        content
+    }
+
+    pub fn result(&self) -> Content {
+        self.result_block().map_or_else(|| self.laid_out(), |block| Content::of(&block["content"]))
     }
 
     pub fn is_error(&self) -> bool {
         let flag = self.result_block().and_then(|block| block["isError"].as_bool());
         flag.or(self.inner().is_error).unwrap_or(self.error.is_some())
-    }
-
-    /// A tool result as the model sees it: the oldest shape lacks the wrapping block.
-    pub fn result_for_model(&self) -> Cow<'_, Value> {
-        if self.message.is_some() || self.result_block().is_some() {
-            return Cow::Borrowed(self.content());
-        }
-        let (id, content) = (self.call_id(), self.content());
-        Cow::Owned(
-            json!([{ "type": "tool-result", "toolCallId": id, "content": content, "isError": self.is_error() }]),
-        )
     }
 }
 

@@ -3,6 +3,7 @@
 mod chunk;
 mod decode;
 mod ending;
+mod inputs;
 mod message;
 mod packed;
 mod reply;
@@ -15,9 +16,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::{
-    message::{Message, failure_text},
+    inputs::{Arrival, add_unshown, input, tool_result},
+    message::failure_text,
     reply::Replies,
-    report::{report, subagent},
+    report::report,
     wire::{ClaimData, Data, Dispatch, Kind, Retry, Surface, Wire},
 };
 use super::{
@@ -25,10 +27,10 @@ use super::{
     vocabulary::Vocabulary,
 };
 use crate::{
-    conversation::{CallState, Span},
+    conversation::{CallState, Span, history::Replaces},
     entry::Fault,
-    event::{Answer, ApprovalStatus, Body, RowId, ToolOutput, ToolStatus, WorkStatus, Write},
-    ledger::{Claim, Ending, HistoryEntry, Ledger, Prompt, Question},
+    event::{Answer, ApprovalStatus, Body, Format, ToolOutput, ToolStatus, Write},
+    ledger::{Claim, Ending, Ledger, Question},
     run::Role,
 };
 
@@ -55,6 +57,7 @@ impl Vocabulary for Native {
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
         ledger.set_time(wire.time);
+        ledger.entry.format = Some(Format::Native);
         (ledger.entry.turn, ledger.entry.step) = (wire.turn, wire.step);
         match &wire.payload {
             Kind::Chunk(chunk) => state.replies.chunk(chunk, ledger),
@@ -62,10 +65,7 @@ impl Vocabulary for Native {
             Kind::Other { data, surface: Surface::Replace(span) } => {
                 state.replace(data, *span, ledger)
             }
-            Kind::Other { data, surface } => {
-                let owner = state.event(data, *surface, ledger);
-                record_history(data, owner, None, ledger);
-            }
+            Kind::Other { data, surface } => state.event(data, *surface, ledger),
         }
     }
 
@@ -105,13 +105,7 @@ impl Vocabulary for Native {
 }
 
 impl State {
-    /// Returns the row that shows the event, if it is a message.
-    fn event(
-        &mut self,
-        data: &Data<'_>,
-        surface: Surface,
-        ledger: &mut Ledger<'_>,
-    ) -> Option<RowId> {
+    fn event(&mut self, data: &Data<'_>, surface: Surface, ledger: &mut Ledger<'_>) {
         match data {
             Data::User(message) => {
                 // DeepSeek Harness never edits a prompt, but some of its logs reuse ids.
@@ -119,16 +113,17 @@ impl State {
                     (Surface::Unstated, None) => Arrival::MayRepeat,
                     _ => Arrival::New,
                 };
-                return Some(input(message, message.injected_by(), arrival, ledger));
+                input(message, message.injected_by(), arrival, ledger);
             }
             Data::Steering(message) => {
-                return Some(input(message, message.injected_by(), Arrival::Steering, ledger));
+                input(message, message.injected_by(), Arrival::Steering, ledger)
             }
             Data::Developer(message) if !text_of(message.content(), "").is_empty() => {
-                return Some(input(message, Some("developer"), Arrival::New, ledger));
+                input(message, Some("developer"), Arrival::New, ledger);
             }
-            Data::Assistant(message) => return Some(self.replies.settle(message, ledger)),
-            Data::ToolResult(message) => return Some(tool_result(message, ledger)),
+            Data::Assistant(message) => self.replies.settle(message, ledger),
+            Data::System(_) | Data::Developer(_) => add_unshown(data, None, ledger),
+            Data::ToolResult(message) => tool_result(message, ledger),
 
             Data::Rewind { from } => ledger.rewind(from),
             Data::Delete { id } => ledger.delete(id),
@@ -215,15 +210,10 @@ impl State {
             }
             data => report(data, ledger),
         }
-        None
     }
 
     fn replace(&mut self, data: &Data<'_>, span: Span, ledger: &mut Ledger<'_>) {
-        let owner = match data {
-            Data::ToolResult(message) => message.call_id().and_then(|id| ledger.find_call(id)),
-            _ => None,
-        };
-        record_history(data, owner, Some(span), ledger);
+        add_unshown(data, Some(Replaces::Span(span)), ledger);
         if let Data::User(message) = data
             && (message.source("kind") == Some("compact-checkpoint")
                 || message.source("plugin") == Some("compact"))
@@ -241,82 +231,6 @@ fn names_earlier_turn(ledger: &Ledger<'_>) -> bool {
     ledger.is_turn_open() && turn.is_numbered && ledger.entry.turn.is_some_and(|n| n < turn.number)
 }
 
-fn record_history(
-    data: &Data<'_>,
-    owner: Option<RowId>,
-    replaces: Option<Span>,
-    ledger: &mut Ledger<'_>,
-) {
-    let (message, role, injected) = match data {
-        Data::User(message) | Data::Steering(message) => {
-            (message, "user", message.injected_by().is_some())
-        }
-        Data::System(message) => (message, "system", true),
-        Data::Developer(message) => (message, "developer", true),
-        Data::Assistant(message) => (message, "assistant", false),
-        Data::ToolResult(message) => {
-            (message, message.role().filter(|role| *role == "tool").unwrap_or("user"), false)
-        }
-        _ => return,
-    };
-    let result = matches!(data, Data::ToolResult(_)).then(|| message.result_for_model());
-    let content = result.as_deref().unwrap_or(message.content());
-    let call_id = result.as_ref().map(|_| message.call_id().unwrap_or_default());
-    let message_id = message.id();
-    ledger.record_history(&HistoryEntry {
-        message_id,
-        role,
-        content,
-        call_id,
-        injected,
-        owner,
-        replaces,
-    });
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Arrival {
-    New,
-    /// Under a known id, it is an edit or an echo.
-    MayRepeat,
-    Steering,
-}
-
-fn input(
-    message: &Message<'_>,
-    source: Option<&str>,
-    arrival: Arrival,
-    ledger: &mut Ledger<'_>,
-) -> RowId {
-    let prompt = Prompt {
-        id: message.id(),
-        source,
-        text: &text_of(message.content(), "\n"),
-        attachments: &attachments_of(message.content()),
-        steering: arrival == Arrival::Steering,
-    };
-    let row = match arrival {
-        Arrival::MayRepeat => ledger.add_prompt(&prompt).unwrap_or(RowId::DISCARDED),
-        Arrival::New | Arrival::Steering => ledger.add_input(&prompt),
-    };
-    ledger.set_speaker(row, message.name());
-    ledger.set_metadata(row, message.metadata());
-    let status = match source {
-        Some("subagent-report") => WorkStatus::Running,
-        // Only the summary's words say how it ended.
-        Some("subagent-settled") => match message.source("summary").unwrap_or_default() {
-            summary if summary.contains(" failed ") => WorkStatus::Failed,
-            summary if summary.contains("before it finished") => WorkStatus::Interrupted,
-            _ => WorkStatus::Completed,
-        },
-        _ => return row,
-    };
-    if let Some(sender) = message.source("senderSessionId") {
-        ledger.report(subagent(Some(sender), None, status));
-    }
-    row
-}
-
 fn tool_call(id: &str, name: &str, arguments: Option<&str>, ledger: &mut Ledger<'_>) {
     // The model's own writing of the call has usually made its card.
     let state = ledger.find_call(id).and_then(|row| Some(ledger.call(row)?.state));
@@ -328,25 +242,6 @@ fn tool_call(id: &str, name: &str, arguments: Option<&str>, ledger: &mut Ledger<
         ledger.write_arguments(row, Some(name), Write::Replace(arguments));
     }
     ledger.dispatch_call(id);
-}
-
-fn tool_result(message: &Message<'_>, ledger: &mut Ledger<'_>) -> RowId {
-    let status = if message.is_error() { ToolStatus::Failed } else { ToolStatus::Completed };
-    let text = text_of(message.result_content(), "\n");
-    let output = ToolOutput {
-        text: message.has_content().then_some(&text),
-        attachments: &attachments_of(message.result_content()),
-        meta: message.meta.as_ref(),
-        error: message.error.as_ref().and_then(failure_text),
-        kept: None,
-    };
-    let id = message.call_id().unwrap_or_default();
-    let call = ledger.call_or_new(id);
-    if !ledger.admit_result(call, message.id()) {
-        return RowId::DISCARDED;
-    }
-    ledger.settle_call(id, status, output);
-    call
 }
 
 fn sub_call(dispatch: &Dispatch<'_>, ended: bool, ledger: &mut Ledger<'_>) {
@@ -368,7 +263,7 @@ fn sub_call(dispatch: &Dispatch<'_>, ended: bool, ledger: &mut Ledger<'_>) {
             attachments: &attachments_of(content),
             meta: None,
             error: dispatch.error.as_ref().and_then(failure_text),
-            kept: None,
+            ..ToolOutput::default()
         },
     });
 }

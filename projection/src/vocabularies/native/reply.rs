@@ -10,10 +10,14 @@ use super::{
     message::Message,
 };
 use crate::{
-    conversation::{CallState, Fingerprint, Kind},
-    event::{Delta, RowId, Streamed, Usage, Write},
+    conversation::{CallState, Fingerprint, Kind, Spot},
+    event::{Delta, Format, RowId, Streamed, Usage, Write},
     ledger::Ledger,
-    vocabularies::{content::attachment_or_mark, json::items},
+    vocabularies::{
+        content::attachment_or_mark,
+        json::{filled, items},
+        layout::original_of_file,
+    },
 };
 
 /// Bounds the search where a producer gives all its messages one id.
@@ -123,13 +127,13 @@ impl Replies {
         }
     }
 
-    /// The message has the last word on every block. Returns its reply.
-    pub fn settle(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) -> RowId {
+    /// The message has the last word on every block.
+    pub fn settle(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) {
         ledger.saw_token(message.stream.iter().flatten().find_map(first_token));
         let streamed =
             if self.open.is_none() { streamed_elsewhere(message, ledger) } else { Vec::new() };
-        if let Some(row) = restate(message, &streamed, ledger) {
-            return row;
+        if restate(message, &streamed, ledger) {
+            return;
         }
         let response = self.open(ledger);
         let (calls, others): (Vec<_>, Vec<_>) =
@@ -160,13 +164,13 @@ impl Replies {
             rows.push(row);
         }
         // Chunks do not say which message they are part of.
-        rows.into_iter().for_each(|row| ledger.set_message(row, message.id()));
+        rows.iter().for_each(|row| ledger.set_message(*row, message.id()));
+        ledger.settle_message(&rows);
         let (reply, usage) = (response.reply, message.usage.map(Usage::from));
         // A stream that has shown this message has given its tokens too.
         self.usage(usage.filter(|_| streamed.is_empty()), ledger);
         ledger.settle_reply(reply, message.interrupted == Some(true), Some(slots), usage);
         self.reach_boundary();
-        reply
     }
 
     /// A failed request of format 4. Its stream shows, unless it already came as live chunks.
@@ -299,9 +303,17 @@ impl Response {
             }
             return !text.is_empty();
         }
-        attachment_or_mark(block)
-            .map(|file| ledger.attach(self.reply, slot, false, &file))
-            .is_some()
+        let Some(file) = attachment_or_mark(block) else { return false };
+        ledger.attach(self.reply, slot, false, &file);
+        // A backend may pass on Anthropic's blocks as they came.
+        let is_anthropics = block["type"] == "redacted_thinking"
+            || (block["type"] == "thinking" && filled(&block["signature"]).is_some());
+        if let Some(original) =
+            original_of_file(block, &file, is_anthropics.then_some(Format::Anthropic))
+        {
+            ledger.keep_original(Spot::new(self.reply, slot), original);
+        }
+        true
     }
 
     fn call(
@@ -362,10 +374,12 @@ fn streamed_elsewhere(message: &Message<'_>, ledger: &Ledger<'_>) -> Vec<RowId> 
     rows
 }
 
-/// If the `streamed` rows show all of the message, ends them and gives one to stand for it. Otherwise
+/// If the `streamed` rows show all of the message, ends them and says so. Otherwise
 /// their text gives way to the message's.
-fn restate(message: &Message<'_>, streamed: &[RowId], ledger: &mut Ledger<'_>) -> Option<RowId> {
-    let first = *streamed.first()?;
+fn restate(message: &Message<'_>, streamed: &[RowId], ledger: &mut Ledger<'_>) -> bool {
+    if streamed.is_empty() {
+        return false;
+    }
     let blocks = |kind| items(message.content()).iter().filter(move |block| block["type"] == kind);
     let text: String = blocks("text").filter_map(|block| block["text"].as_str()).collect();
     let reply = |row: &RowId| match &ledger.row(*row)?.kind {
@@ -378,13 +392,13 @@ fn restate(message: &Message<'_>, streamed: &[RowId], ledger: &mut Ledger<'_>) -
     if rest == Some("") && blocks("tool-call").all(|call| call["id"].as_str().is_none_or(has_card))
     {
         replies.iter().for_each(|(row, _)| ledger.end_reply(*row));
-        return Some(first);
+        return true;
     }
     replies
         .iter()
         .filter(|(_, shown)| !shown.is_empty())
         .for_each(|(row, _)| ledger.withdraw(*row));
-    None
+    false
 }
 
 fn card_among(rows: &[RowId], id: &str, ledger: &Ledger<'_>) -> Option<RowId> {

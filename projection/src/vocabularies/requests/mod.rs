@@ -8,15 +8,17 @@ use serde_json::Value;
 use super::{
     anthropic::{self, Stream},
     blocks::Blocks,
-    chat_completions,
-    content::{attachments_of, text_in, text_of},
+    chat_completions::{self, REASONING_FIELD},
+    content::{text_in, text_of},
     json::{as_text, decode_if, filled, items},
+    layout::Content,
     think,
     vocabulary::Vocabulary,
 };
 use crate::{
+    conversation::Spot,
     entry::Fault,
-    event::{ToolOutput, TurnOutcome},
+    event::{Format, TurnOutcome},
     ledger::{Ending, Ledger, Prompt},
     run::Role,
 };
@@ -79,26 +81,21 @@ impl Vocabulary for Requests {
 
 fn add_message(message: &Value, ledger: &mut Ledger<'_>) {
     let (role, content) = (message["role"].as_str(), &message["content"]);
-    let (text, attachments) = (&text_of(content, "\n"), &attachments_of(content));
-    let has_results = if role == Some("tool") {
-        let json = content.is_object().then(|| as_text(content));
-        let text = Some(json.as_deref().unwrap_or(text));
-        let id = message["tool_call_id"].as_str().unwrap_or_default();
-        ledger.settle_or_deny(
-            id,
-            false,
-            ToolOutput { text, attachments, meta: None, error: None, kept: None },
-        );
-        true
-    } else {
-        anthropic::settle_results(content, None, ledger)
+    let content = match content {
+        Value::Object(_) => Content::json(content.to_string()),
+        _ => Content::of(content),
     };
-    if role == Some("tool") || (has_results && text.is_empty() && attachments.is_empty()) {
+    if role == Some("tool") {
+        let id = message["tool_call_id"].as_str().unwrap_or_default();
+        return ledger.settle_or_deny(id, false, content.output());
+    }
+    let has_results = anthropic::settle_results(&message["content"], None, ledger);
+    if has_results && content.is_empty() {
         return;
     }
-    let (id, source) = (filled(&message["id"]), role.filter(|role| *role != "user"));
+    let source = role.filter(|role| *role != "user");
     // Words that go with a tool's results reach the model in the middle of its turn.
-    let prompt = Prompt { id, source, text, attachments, steering: has_results };
+    let prompt = Prompt { source, steering: has_results, ..content.prompt(filled(&message["id"])) };
     let row = match source {
         None => ledger.add_prompt(&prompt),
         Some(_) => Some(ledger.add_input(&prompt)),
@@ -124,6 +121,8 @@ fn add_reply(message: &anthropic::Message<'_>, line: &Value, ledger: &mut Ledger
     // One response may be logged as several messages, and only the last ends the turn.
     ledger.resume_responses();
     ledger.start_response();
+    ledger.entry.format = format_of(line);
+    let first = ledger.next_row();
     let is_all_text = items(&line["content"]).iter().all(|part| text_in(part).is_some());
     let text = if is_all_text { text_of(&line["content"], "") } else { String::new() };
     if let Some((reasoning, answer)) = think::split(&text) {
@@ -131,14 +130,59 @@ fn add_reply(message: &anthropic::Message<'_>, line: &Value, ledger: &mut Ledger
         blocks.append(true, &reasoning.into(), ledger);
         blocks.append(false, &answer.into(), ledger);
         blocks.seal(ledger);
+        ledger.keep_member(first, Spot::WHOLE, REASONING_FIELD, &"<think>".into());
     } else {
         let mut stream = Stream::new(message, ledger);
         stream.start(message, ledger);
         stream.stop(ledger);
     }
     chat_completions::add_whole_calls(&line["tool_calls"], message.id.as_deref(), ledger);
+    match ledger.entry.format {
+        Some(Format::Chat) => CHAT_MEMBERS
+            .iter()
+            .for_each(|name| ledger.keep_member(first, Spot::WHOLE, name, &line[name])),
+        // Its blocks have the slots from 1 on, unless reasoning was taken out of them.
+        Some(Format::Responses) if think::split(&text).is_some() => {
+            ledger.keep(Spot::new(first, Spot::WHOLE), line, &[])
+        }
+        Some(Format::Responses) => {
+            let held: Vec<_> =
+                (1..).zip(items(&line["content"]).iter().map_while(text_in)).collect();
+            ledger.keep(Spot::new(first, Spot::WHOLE), line, &held);
+        }
+        _ => {}
+    }
     let ending = Ending { may_resume: true, ..Ending::new(TurnOutcome::Completed) };
     ledger.end_response((!ledger.leaves_work()).then_some(ending));
+}
+
+/// What servers of Chat Completions want back beside a reply's text and calls.
+const CHAT_MEMBERS: [&str; 6] = [
+    "reasoning_content",
+    "reasoning",
+    "reasoning_text",
+    "reasoning_details",
+    "reasoning_opaque",
+    "extra_content",
+];
+
+/// The API that a reply is written for, if its shape tells.
+fn format_of(line: &Value) -> Option<Format> {
+    let has_block = |is_it: fn(&str) -> bool| {
+        items(&line["content"]).iter().any(|block| block["type"].as_str().is_some_and(is_it))
+    };
+    if has_block(|kind| kind == "output_text") && line["id"].is_string() {
+        Some(Format::Responses)
+    } else if has_block(|kind| {
+        kind.ends_with("thinking") || kind.ends_with("tool_use") || kind == "compaction"
+    }) || items(&line["content"]).iter().any(|block| block["citations"].is_array())
+    {
+        Some(Format::Anthropic)
+    } else {
+        let has_member =
+            CHAT_MEMBERS.iter().chain(&["tool_calls"]).any(|name| !line[name].is_null());
+        (has_member || line["content"].is_string()).then_some(Format::Chat)
+    }
 }
 
 /// Each API puts the words and the code in a place of its own.

@@ -5,11 +5,13 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use crate::{
-    event::{Attachment, AttachmentType, ToolOutput},
+    conversation::Spot,
+    event::{Attachment, AttachmentType, RowId, ToolOutput, hole},
     ledger::Ledger,
     vocabularies::{
-        content::{attachment, attachments_of, data_url, text_in, text_of},
+        content::{attachment, data_url, text_in, without_secrets},
         json::{as_text, filled, items},
+        layout::Content,
     },
 };
 
@@ -79,6 +81,10 @@ impl<'a> Call<'a> {
 
     /// Gives a hosted call its outcome. Its status may still read `generating` or the like.
     pub fn settle(&self, id: &str, ledger: &mut Ledger<'_>) {
+        settle(id, self.item, &self.outcome(), ledger);
+    }
+
+    fn outcome(&self) -> Content {
         let item = self.item;
         let (text, attachments) = match item["type"].as_str() {
             Some("image_generation_call") => (String::new(), image(item).into_iter().collect()),
@@ -87,40 +93,87 @@ impl<'a> Call<'a> {
                 let logs: Vec<_> = outputs.iter().filter_map(|it| it["logs"].as_str()).collect();
                 (logs.join("\n"), outputs.iter().filter_map(attachment).collect())
             }
-            _ => read([&item["output"], &item["results"], &item["action"]["sources"]]),
+            _ => {
+                return read([&item["output"], &item["results"], &item["action"]["sources"]], true);
+            }
         };
-        settle(id, item, &text, &attachments, ledger);
+        Content { text, attachments, ..Content::default() }
+    }
+
+    /// Keeps the item for the model's history.
+    pub fn keep(&self, row: RowId, ledger: &Ledger<'_>) {
+        let outcome =
+            if self.runner == Runner::Hosted { self.outcome() } else { Content::default() };
+        let arguments = self.arguments().unwrap_or_default();
+        let mut held = held_by(&outcome);
+        held.push((hole::TEXT, &arguments));
+        ledger.keep(Spot::new(row, Spot::MAIN), self.item, &held);
     }
 }
 
-/// Takes an item that holds the output of the call with this id.
-pub(super) fn settle_by_output(id: &str, item: &Value, ledger: &mut Ledger<'_>) {
-    let (text, attachments) = read([&item["output"], &item["result"], &item["tools"]]);
-    settle(id, item, &text, &attachments, ledger);
+/// Takes an item that holds the output of the call with this id, and gives that call.
+pub(super) fn settle_by_output(id: &str, item: &Value, ledger: &mut Ledger<'_>) -> RowId {
+    settle(id, item, &output_of(item), ledger);
+    let call = ledger.call_or_new(id);
+    keep_output(call, item, ledger);
+    call
 }
 
-fn settle(id: &str, item: &Value, text: &str, attachments: &[Attachment], ledger: &mut Ledger<'_>) {
+pub(super) fn keep_output(call: RowId, item: &Value, ledger: &Ledger<'_>) {
+    if !is_of_function(item) {
+        return ledger.keep(Spot::new(call, Spot::RESULT), item, &held_by(&output_of(item)));
+    }
+    let members = item.as_object().into_iter().flatten();
+    let others =
+        members.filter(|(name, _)| !["type", "call_id", "output"].contains(&name.as_str()));
+    others.for_each(|(name, value)| ledger.keep_member(call, Spot::RESULT, name, value));
+}
+
+/// Whether it is the output of one of the backend's own tools.
+fn is_of_function(item: &Value) -> bool {
+    item["type"] == "function_call_output" || item["type"] == "custom_tool_call_output"
+}
+
+fn output_of(item: &Value) -> Content {
+    read([&item["output"], &item["result"], &item["tools"]], !is_of_function(item))
+}
+
+fn held_by(outcome: &Content) -> Vec<(u64, &str)> {
+    let file = outcome.attachments.first();
+    let held = [
+        (hole::RESULT, Some(&*outcome.text)),
+        (hole::URL, file.and_then(|it| it.url.as_deref())),
+        (hole::BASE64, file.and_then(Attachment::base64)),
+    ];
+    held.into_iter().filter_map(|(hole, text)| Some((hole, text?))).collect()
+}
+
+fn settle(id: &str, item: &Value, outcome: &Content, ledger: &mut Ledger<'_>) {
     let error = Some(&item["error"]).filter(|error| !error.is_null() && **error != "");
     let error =
         error.map(|error| filled(&error["message"]).map_or_else(|| as_text(error), Into::into));
     let failed = error.is_some() || item["status"] == "failed" || item["status"] == "incomplete";
-    let text = Some(text).filter(|text| !text.is_empty() || !attachments.is_empty());
-    let output = ToolOutput { text, attachments, meta: None, error: error.as_deref(), kept: None };
-    ledger.settle_or_deny(id, failed, output);
+    let text = (!outcome.is_empty()).then_some(&*outcome.text);
+    ledger.settle_or_deny(
+        id,
+        failed,
+        ToolOutput { text, error: error.as_deref(), ..outcome.output() },
+    );
 }
 
 /// The first of these that is given: a string, parts of a message, a screenshot, or other JSON.
-fn read(outputs: [&Value; 3]) -> (String, Vec<Attachment>) {
+fn read(outputs: [&Value; 3], is_hosted: bool) -> Content {
     let Some(output) = outputs.into_iter().find(|output| !output.is_null()) else {
-        return Default::default();
+        return Content::default();
     };
+    let is_part = |part| text_in(part).is_some() || attachment(part).is_some();
     if let Some(screenshot) = attachment(output) {
-        (String::new(), vec![screenshot])
-    } else if items(output).iter().any(|part| text_in(part).is_some() || attachment(part).is_some())
-    {
-        (text_of(output, "\n"), attachments_of(output))
+        Content { attachments: vec![screenshot], ..Content::default() }
+    } else if output.is_string() || items(output).iter().any(is_part) {
+        Content::of(output)
     } else {
-        (as_text(output).into(), Vec::new())
+        let shown = is_hosted.then(|| without_secrets(output)).flatten();
+        Content::json(shown.as_ref().unwrap_or(output).to_string())
     }
 }
 

@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    calls::{Call, Runner, settle_by_output},
+    calls::{Call, Runner, keep_output, settle_by_output},
     parts::Parts,
     wire::Channel,
 };
 use crate::{
+    conversation::Spot,
     event::{Answer, ApprovalStatus, Body, Delta, RowId, Write},
     ledger::{Ledger, OpenRow, Question},
     vocabularies::{arguments::Arguments, json::filled},
@@ -18,6 +19,9 @@ use crate::{
 pub(super) struct Item {
     reply: Option<Parts>,
     call: Option<RowId>,
+    /// The row that has the item in the model's history, if that is neither of those: the call that it
+    /// answers, or its question.
+    about: Option<RowId>,
     is_for_client: bool,
     arguments: Arguments,
 }
@@ -96,17 +100,41 @@ impl Item {
         match item["type"].as_str().unwrap_or_default() {
             "message" => self.parts(context, ledger).finish(item, Channel::Text, ledger),
             "reasoning" => self.parts(context, ledger).finish(item, Channel::Reasoning, ledger),
-            _ if was_done => {}
-            "mcp_approval_request" => ask(item, ledger),
-            "compaction" => report_compaction(item, context.response_id.as_deref(), ledger),
-            kind if kind.ends_with("_output") => {
-                let id = filled(&item["call_id"]).unwrap_or(&context.last_call);
-                settle_by_output(id, item, ledger)
+            "mcp_approval_request" => {
+                let row = *self.about.get_or_insert_with(|| ask(item, ledger));
+                ledger.keep(Spot::new(row, Spot::MAIN), item, &[]);
             }
-            _ => Call::of(item)
-                .into_iter()
-                .for_each(|call| self.finish_call(&call, item, context, ledger)),
+            kind if kind.ends_with("_output") => match self.about.filter(|_| was_done) {
+                Some(call) => keep_output(call, item, ledger),
+                None => {
+                    let id = filled(&item["call_id"]).unwrap_or(&context.last_call);
+                    let call = *self.about.insert(settle_by_output(id, item, ledger));
+                    let row = self.blank_row(context, ledger);
+                    ledger.keep_place_of_result(Spot::new(row, 0), call);
+                }
+            },
+            _ if let Some(call) = Call::of(item) => {
+                if !was_done {
+                    self.finish_call(&call, item, context, ledger);
+                }
+                self.call.into_iter().for_each(|row| call.keep(row, ledger));
+            }
+            "" => {}
+            kind => {
+                if kind == "compaction" && !was_done {
+                    report_compaction(item, context.response_id.as_deref(), ledger);
+                }
+                let row = self.blank_row(context, ledger);
+                ledger.keep(Spot::new(row, Spot::WHOLE), item, &[]);
+            }
         }
+    }
+
+    /// A place for an item that the chat does not show.
+    fn blank_row(&mut self, context: &Context, ledger: &mut Ledger<'_>) -> RowId {
+        let row = self.parts(context, ledger).row;
+        ledger.end_reply(row);
+        row
     }
 
     fn finish_call(
@@ -159,13 +187,13 @@ impl Item {
 }
 
 /// The call has no card yet: it is made in a later response, under another id, if it is allowed.
-fn ask(item: &Value, ledger: &mut Ledger<'_>) {
+fn ask(item: &Value, ledger: &mut Ledger<'_>) -> RowId {
     let details = json!({ "server_label": item["server_label"], "arguments": item["arguments"] });
     let (tool_name, details) = (item["name"].as_str(), Some(&details));
-    ledger.ask(
+    ledger.add_question(
         item["id"].as_str().unwrap_or_default(),
         Question { tool_name, details, ..Question::default() },
-    );
+    )
 }
 
 /// Its summary is encrypted. The next request sends the same item back, under the same id.

@@ -25,8 +25,12 @@ use super::{
     vocabulary::Vocabulary,
 };
 use crate::{
+    conversation::{
+        Spot,
+        history::{self, Unshown},
+    },
     entry::Fault,
-    event::{Answer, ApprovalStatus, TurnOutcome, Usage},
+    event::{Answer, ApprovalStatus, Format, TurnOutcome, Usage},
     ledger::Ledger,
     run::Role,
 };
@@ -52,6 +56,7 @@ impl Vocabulary for Responses {
     }
 
     fn translate(&self, state: &mut State, wire: &Wire<'_>, ledger: &mut Ledger<'_>) {
+        ledger.entry.format = Some(Format::Responses);
         match wire {
             Wire::Token(channel, token) => _ = state.append(*channel, token, ledger),
             Wire::Event(kind, event) => state.event(*kind, event, ledger),
@@ -239,8 +244,14 @@ fn input(item: &Value, ledger: &mut Ledger<'_>) {
                 answer,
             );
         }
-        ("compaction", _) => report_compaction(item, None, ledger),
-        ("reasoning", _) => {}
+        (kind @ ("compaction" | "reasoning"), _) => {
+            if kind == "compaction" {
+                report_compaction(item, None, ledger);
+            }
+            let unshown = Unshown { role: history::Role::Assistant, ..Unshown::default() };
+            let row = ledger.add_unshown((None, None), unshown, None, None);
+            ledger.keep(Spot::new(row, Spot::WHOLE), item, &[]);
+        }
         (_, Some(call))
             if ledger.find_call(call.id).is_some() || ledger.is_call_undone(call.id) => {}
         (_, Some(_)) if ledger.leaves_work() => add(ledger),

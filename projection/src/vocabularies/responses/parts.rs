@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::wire::Channel;
 use crate::{
-    conversation::Kind,
+    conversation::{Kind, Spot},
     event::{Delta, RowId, Write},
     ledger::Ledger,
     vocabularies::{
@@ -122,6 +122,22 @@ impl Parts {
         }
         self.flush(ledger);
         ledger.end_reply(self.row);
+        let texts = lists.iter().flat_map(|(channel, parts)| {
+            (0..).zip(*parts).map(|(place, part)| (slot(*channel, place), text_of(part)))
+        });
+        // The row has a text that opens with reasoning as two blocks.
+        let is_held = |(slot, text): &(u64, &str)| {
+            Some(*slot) != self.first_text || think::split(text).is_none()
+        };
+        let says_anything = texts.clone().any(|(_, text)| !text.is_empty());
+        // A message that ends empty says less than its deltas did.
+        if says_anything || self.first_text.is_none() {
+            ledger.keep(
+                Spot::new(self.row, Spot::WHOLE),
+                item,
+                &texts.filter(is_held).collect::<Vec<_>>(),
+            );
+        }
     }
 }
 

@@ -12,7 +12,8 @@ use crate::{
     conversation::{Kind, Row},
     event::RowId,
     ledger::Ledger,
-    vocabularies::ag_ui::{content::Content, messages::Role, wire::Message},
+    vocabularies::ag_ui::{content, messages::Role, wire::Message},
+    vocabularies::layout::Content,
 };
 
 /// Bounds the search for one message among rows that all have its id.
@@ -21,7 +22,7 @@ const MOST_COMPARED: usize = 64;
 pub(in crate::vocabularies::ag_ui) struct Listed<'a> {
     pub(super) message: &'a Message<'a>,
     pub(super) shape: Shape,
-    pub(super) content: Content<'a>,
+    pub(super) content: Content,
     /// Its rows other than cards, each with the part of the text that it shows.
     pub(super) pieces: Vec<(RowId, Range<usize>)>,
     /// The card of each of its calls. A result has that of a call which the list leaves out.
@@ -84,8 +85,8 @@ pub(super) fn match_rows<'a>(messages: &'a [Message<'a>], ledger: &Ledger<'_>) -
     let read = |message: &'a Message<'a>| {
         let shape = Shape::of(message, ledger);
         let content = match shape {
-            Shape::Result | Shape::Activity => Content::of(message.content.as_ref()),
-            _ => Content::of_message(message.content.as_ref()),
+            Shape::Result | Shape::Activity => content::of_result(message.content.as_ref()),
+            _ => content::of_message(message.content.as_ref()),
         };
         let cards = vec![None; message.tool_calls.as_ref().map_or(0, Vec::len)];
         Listed { message, shape, content, pieces: Vec::new(), cards }

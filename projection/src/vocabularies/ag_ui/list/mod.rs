@@ -11,12 +11,12 @@ use serde_json::Value;
 
 use self::matching::{Listed, Shape, last_prompt, match_rows};
 use super::{
-    State,
+    State, kept,
     messages::{Role, settle_call},
     wire::{Message, ToolCall},
 };
 use crate::{
-    conversation::{Kind, Row},
+    conversation::{Kind, Row, Spot},
     event::{RowId, Write},
     ledger::{Ledger, Prompt, Tense},
 };
@@ -81,6 +81,8 @@ impl State {
         let last_prompt = last_prompt(list).unwrap_or_default();
         let mut cards = HashMap::default();
         let mut unsettled = Vec::new();
+        let (first_new, streaming) = (ledger.next_row(), ledger.runs.current.turn.open_message);
+        let mut reasoning = None;
         for (index, listed) in list.iter_mut().enumerate() {
             let message = listed.message;
             ledger.entry.tense = if index < last_prompt { Tense::Past } else { Tense::Restated };
@@ -88,6 +90,8 @@ impl State {
             listed.rows().for_each(|row| ledger.adopt(row));
             // A list has other runs' messages too, and only they may change those.
             let overwrite = overwrite && listed.rows().all(|row| ledger.owns(row));
+            // Reasoning is a part of the same response as the message after it.
+            ledger.go_on_in_message_of(listed.rows().next().or(reasoning));
             match listed.shape {
                 Shape::Result => restate_result(listed, &cards, overwrite, ledger),
                 _ if !overwrite && !listed.pieces.is_empty() => {}
@@ -107,6 +111,12 @@ impl State {
                 });
                 if is_new || overwrite {
                     restate_call(row, call, message.id.as_deref(), is_new, ledger);
+                    kept::keep(
+                        (row, Spot::MAIN),
+                        call.encrypted_value.as_deref(),
+                        call.metadata.as_ref(),
+                        ledger,
+                    );
                 }
                 // No run is left that could report on it.
                 if is_new && (ledger.entry.tense == Tense::Past || !ledger.is_turn_open()) {
@@ -114,7 +124,21 @@ impl State {
                 }
                 cards.insert(&*call.id, row);
             }
+            let is_reasoning = listed.shape == Shape::Text(Role::Reasoning);
+            let first = listed.rows().next().filter(|_| matches!(listed.shape, Shape::Text(_)));
+            if let Some(row) = first.filter(|row| overwrite || *row >= first_new) {
+                let place = kept::place_of_message(row, is_reasoning, ledger);
+                kept::keep(
+                    place,
+                    message.encrypted_value.as_deref(),
+                    message.metadata.as_ref(),
+                    ledger,
+                );
+            }
+            reasoning = first.filter(|_| is_reasoning);
         }
+        ledger.runs.current.turn.open_message =
+            streaming.filter(|_| ledger.next_row() == first_new);
         unsettled.into_iter().for_each(|row| ledger.interrupt_call(row));
         ledger.entry.tense = Tense::Live;
         ledger.set_subagent(None);
@@ -124,7 +148,8 @@ impl State {
         let (reasoning, text) = (role == Role::Reasoning, &*listed.content.text);
         let id = listed.message.id.as_deref().unwrap_or_default();
         let mut new = None;
-        if listed.pieces.is_empty() && !text.is_empty() {
+        let is_encrypted = reasoning && listed.message.encrypted_value.is_some();
+        if listed.pieces.is_empty() && (!text.is_empty() || is_encrypted) {
             // Some producers give reasoning the id of its answer, and the two share a row.
             let has_room = |row: &Row| matches!(&row.kind, Kind::Reply(reply) if reply.content(reasoning).is_empty());
             let shared = ledger
@@ -161,14 +186,13 @@ impl State {
 
 fn restate_input(listed: &mut Listed<'_>, role: Role, ledger: &mut Ledger<'_>) {
     let (message, content) = (listed.message, &listed.content);
-    let (id, source, text, attachments) =
-        (message.id.as_deref(), role.source(), &*content.text, &*content.attachments);
-    let prompt = Prompt { id, source, text, attachments, steering: false };
+    let prompt = Prompt { source: role.source(), ..content.prompt(message.id.as_deref()) };
     match listed.pieces.first() {
         Some((row, _)) => ledger.restate_input(*row, &prompt),
-        None => listed.pieces.push((ledger.add_input(&prompt), 0..text.len())),
+        None => listed.pieces.push((ledger.add_input(&prompt), 0..content.text.len())),
     }
     ledger.set_speaker(listed.pieces[0].0, message.name.as_deref());
+    ledger.set_metadata(listed.pieces[0].0, message.metadata.as_ref());
 }
 
 fn restate_activity(listed: &mut Listed<'_>, ledger: &mut Ledger<'_>) {
@@ -220,6 +244,8 @@ fn restate_result(
             listed.message.error.as_deref(),
             ledger,
         );
+        let Message { encrypted_value, metadata, .. } = listed.message;
+        kept::keep((row, Spot::RESULT), encrypted_value.as_deref(), metadata.as_ref(), ledger);
     }
 }
 
@@ -271,7 +297,7 @@ impl<'a> Scope<'a> {
                 _ => self.activities,
             },
             Kind::Input(_) | Kind::Call(_) => true,
-            Kind::Approval(_) | Kind::History(_) | Kind::Footer => false,
+            Kind::Approval(_) | Kind::Unshown | Kind::Footer => false,
         }
     }
 }

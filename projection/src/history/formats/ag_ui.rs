@@ -1,0 +1,230 @@
+//! AG-UI's `messages`. Reasoning and each result are messages of their own.
+
+use foldhash::HashMap;
+use serde_json::{Value, json};
+
+use crate::{
+    event::{Attachment, AttachmentType},
+    history::{
+        files::{Source, file_in, mention},
+        message::{Call, Content, Message, Own, Part, Role, is_blank, object},
+        names::{Ids, tool_name},
+        parts,
+    },
+};
+
+const LONGEST_ID: usize = 64;
+
+/// One message, with the results of its calls, which come straight after it.
+#[derive(Default)]
+struct Written<'a> {
+    id: String,
+    role: &'static str,
+    name: Option<&'a str>,
+    content: Value,
+    calls: Vec<Value>,
+    own: Own,
+    results: Vec<Value>,
+}
+
+#[derive(Default)]
+struct Writer<'a> {
+    messages: Vec<Written<'a>>,
+    message_ids: Ids,
+    call_ids: Ids,
+    /// The messages that more text or calls may join, by their roles and their producers' ids.
+    open: HashMap<(&'static str, Option<&'a str>), usize>,
+    /// The turn that they are in.
+    turn: u64,
+}
+
+pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
+    let mut writer = Writer::default();
+    for message in messages {
+        // The protocol lets a run go back to any of its messages. No other format's ids mean that.
+        if !message.is_own || message.turn != writer.turn || message.role != Role::Assistant {
+            (writer.open, writer.turn) = (HashMap::default(), message.turn);
+        }
+        if message.role == Role::Assistant {
+            writer.add_response(message)
+        } else {
+            writer.add_input(message)
+        }
+    }
+    let mut written = Vec::new();
+    for Written { id, role, name, content, calls, own, results } in writer.messages {
+        let members = [
+            ("id", id.into()),
+            ("role", role.into()),
+            ("name", name.into()),
+            ("content", content),
+            ("toolCalls", parts::list(calls).into()),
+        ];
+        written.push(object(members, own));
+        written.extend(results);
+    }
+    written
+}
+
+impl<'a> Writer<'a> {
+    fn new_id(&mut self, id: Option<&str>, key: usize, suffix: &str) -> String {
+        let id = id.map_or_else(|| format!("message:{key}{suffix}"), |id| format!("{id}{suffix}"));
+        self.message_ids.unique(&id)
+    }
+
+    fn add_input(&mut self, mut message: Message<'a>) {
+        let whole = message.parts.first_mut().filter(|part| matches!(part.content, Content::Whole));
+        let mut own = whole.map(|part| std::mem::take(&mut part.own)).unwrap_or_default();
+        message.parts.retain(|part| !matches!(part.content, Content::Whole));
+        own.extend(message.metadata.filter(Value::is_object).map(|it| ("metadata".into(), it)));
+        let role = match message.role {
+            _ if message.parts.iter().any(|part| file_in(part).is_some()) => "user",
+            Role::System => "system",
+            Role::Developer => "developer",
+            _ => "user",
+        };
+        let content = if role == "user" {
+            parts::content(message.parts, message.shape, text_part, file_part)
+        } else {
+            let text = message.parts.iter().filter_map(Part::words).collect::<Vec<_>>().join("\n");
+            (!text.is_empty()).then(|| text.into())
+        };
+        if let Some(content) = content {
+            let id = self.new_id(message.id, message.key, "");
+            self.messages.push(Written {
+                id,
+                role,
+                name: message.name,
+                content,
+                own,
+                ..Written::default()
+            });
+        }
+    }
+
+    fn add_response(&mut self, mut message: Message<'a>) {
+        let (mut files, mut last_row) = (Vec::new(), None);
+        for part in std::mem::take(&mut message.parts) {
+            // Only a user may send a file.
+            files.extend(file_in(&part).map(file_part));
+            let Part { content, mut own, row, message_id, .. } = part;
+            let id = if message.is_own { message_id } else { message.id };
+            let is_reasoning = own.shift_remove("role").is_some_and(|role| role == "reasoning");
+            let (role, text) = match content {
+                Content::Text(text) => ("assistant", Some(text)),
+                Content::Reasoning(text) => ("reasoning", Some(text)),
+                Content::Opaque if is_reasoning => ("reasoning", Some("")),
+                Content::Opaque | Content::Whole => ("assistant", None),
+                Content::Call(call) => {
+                    let at = self.open("assistant", id, &message);
+                    self.add_call(at, *call, own, message.is_own);
+                    continue;
+                }
+                _ => continue,
+            };
+            if !message.is_own && !self.open.contains_key(&(role, id)) && text.is_none_or(is_blank)
+            {
+                continue;
+            }
+            let is_new_row = last_row.replace((row, role)) != Some((row, role));
+            if is_new_row && id.is_none() && message.is_own {
+                self.open.remove(&(role, id));
+            }
+            let at = self.open(role, id, &message);
+            let written = &mut self.messages[at];
+            written.own.extend(own);
+            match (&mut written.content, text) {
+                (Value::String(held), Some(text)) => {
+                    let is_apart = !message.is_own && (is_new_row || role == "reasoning");
+                    held.extend([if is_apart { "\n\n" } else { "" }, text]);
+                }
+                (content, Some(text)) => *content = text.into(),
+                _ => {}
+            }
+        }
+        if let Some(content) = parts::list(files) {
+            let id = self.new_id(message.id, message.key, ":files");
+            self.messages.push(Written { id, role: "user", content, ..Written::default() });
+        }
+        if !message.is_own {
+            self.open.clear();
+        }
+    }
+
+    fn open(&mut self, role: &'static str, id: Option<&'a str>, message: &Message<'a>) -> usize {
+        if let Some(at) = self.open.get(&(role, id)) {
+            return *at;
+        }
+        // The answer keeps the id that the log knows the message by.
+        let suffix = if role == "reasoning" && !message.is_own { ":reasoning" } else { "" };
+        let (name, given) =
+            (message.name.filter(|_| role == "assistant"), self.new_id(id, message.key, suffix));
+        self.messages.push(Written { id: given, role, name, ..Written::default() });
+        self.open.insert((role, id), self.messages.len() - 1);
+        self.messages.len() - 1
+    }
+
+    fn add_call(&mut self, at: usize, mut call: Call<'_>, own: Own, is_own: bool) {
+        let id = if is_own {
+            self.call_ids.repeat(call.id)
+        } else {
+            self.call_ids.plain(call.id, LONGEST_ID)
+        };
+        let is_as_logged = is_own && call.repair.is_none();
+        let arguments = if is_as_logged || (is_own && call.arguments.is_empty()) {
+            call.arguments
+        } else {
+            call.input_text()
+        };
+        let function = json!({ "name": tool_name(call.name, is_own), "arguments": arguments });
+        self.messages[at].calls.push(object(
+            [("id", id.as_str().into()), ("type", "function".into()), ("function", function)],
+            own,
+        ));
+        let error =
+            call.result.as_ref().and_then(|result| result.error).filter(|_| call.repair.is_none());
+        let Some((mut told, is_error)) = call.take_outcome() else { return };
+        let result_id = match told.own.shift_remove("id") {
+            Some(Value::String(id)) => self.message_ids.unique(&id),
+            _ => self.new_id(Some(&id), 0, ":result"),
+        };
+        // An agent that reports its failures in a way of its own has that among the notes.
+        let is_told = told.own.contains_key("encryptedValue");
+        let error = error.or(Some(&*told.text).filter(|_| is_error && !is_told)).map(str::to_owned);
+        let content = parts::content(told.parts, told.shape, text_part, file_part)
+            .unwrap_or_else(|| told.text.into());
+        let members = [
+            ("id", result_id.into()),
+            ("role", "tool".into()),
+            ("toolCallId", id.into()),
+            ("content", content),
+            ("error", error.into()),
+        ];
+        self.messages[at].results.push(object(members, told.own));
+    }
+}
+
+fn text_part(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+fn file_part(file: &Attachment) -> Value {
+    let media_type = file.known_media_type();
+    let source = match Source::of(file) {
+        Some(Source::Inline { media_type, base64 }) => {
+            json!({ "type": "data", "value": base64, "mimeType": media_type })
+        }
+        Some(Source::Url(url)) => object(
+            [("type", "url".into()), ("value", url.into()), ("mimeType", media_type.into())],
+            Own::new(),
+        ),
+        None => return text_part(&mention(file)),
+    };
+    let kind = match media_type.and_then(|it| it.split('/').next()) {
+        Some(kind @ ("image" | "audio" | "video")) => kind,
+        _ if file.kind == AttachmentType::Image => "image",
+        _ => "document",
+    };
+    let metadata = file.name.as_ref().map(|name| json!({ "filename": name }));
+    object([("type", kind.into()), ("source", source), ("metadata", metadata.into())], Own::new())
+}

@@ -1,0 +1,314 @@
+//! The AI SDK's `UIMessage`s. One of them holds all the steps of an answer, and each call holds its result.
+
+use foldhash::HashMap;
+use serde_json::{Value, json};
+
+use crate::{
+    event::{ApprovalStatus, Attachment, AttachmentType, Shape, ToolStatus},
+    history::{
+        files::{file_in, mention},
+        message::{Approval, Call, Content, Message, Own, Part, Role, is_blank, object},
+        names::{Ids, tool_name},
+        parts,
+        repair::is_refused,
+    },
+};
+
+const LONGEST_ID: usize = 64;
+
+struct Written<'a> {
+    id: String,
+    role: &'static str,
+    metadata: Option<Value>,
+    run_name: Option<&'a str>,
+    parts: Vec<Value>,
+}
+
+#[derive(Default)]
+struct Writer<'a> {
+    messages: Vec<Written<'a>>,
+    message_ids: Ids,
+    call_ids: Ids,
+    /// The answers since the last prompt, by their producers' ids and by their turns.
+    by_id: HashMap<&'a str, usize>,
+    by_turn: HashMap<u64, usize>,
+}
+
+pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
+    let mut writer = Writer::default();
+    for message in messages {
+        // The SDK refuses a system message among the others, so that is a user's too.
+        if message.role == Role::Assistant {
+            writer.add_response(message)
+        } else {
+            writer.add_input(message)
+        }
+    }
+    writer.messages.into_iter().map(Written::finish).collect()
+}
+
+impl<'a> Writer<'a> {
+    fn begin(&mut self, message: &Message<'a>, role: &'static str) -> usize {
+        let id = message.id.map_or_else(|| format!("message:{}", message.key), Into::into);
+        let id = self.message_ids.unique(&id);
+        self.messages.push(Written { id, role, metadata: None, run_name: None, parts: Vec::new() });
+        self.messages.len() - 1
+    }
+
+    fn add_input(&mut self, mut message: Message<'a>) {
+        let parts = parts::each(std::mem::take(&mut message.parts), text_part, file_part);
+        if parts.is_empty() {
+            return;
+        }
+        // The SDK's own stream has a prompt only as a part of the answer that it steers.
+        if let Some(answer) =
+            self.messages.last_mut().filter(|it| message.is_own && it.role == "assistant")
+        {
+            let id = message.id.unwrap_or_default();
+            return answer
+                .parts
+                .push(json!({ "type": "steering-message", "id": id, "parts": parts }));
+        }
+        (self.by_id, self.by_turn) = Default::default();
+        let at = self.begin(&message, "user");
+        (self.messages[at].parts, self.messages[at].metadata) = (parts, message.metadata);
+    }
+
+    fn add_response(&mut self, mut message: Message<'a>) {
+        let mut parts = Vec::new();
+        for part in without_loose_items(std::mem::take(&mut message.parts)) {
+            self.add_part(part, message.is_own, &mut parts);
+        }
+        if parts.is_empty() {
+            return;
+        }
+        let of_turn = self.by_turn.get(&message.turn).filter(|_| message.turn != 0);
+        let known = match message.id.filter(|_| message.is_own) {
+            Some(id) => self.by_id.get(id),
+            None => of_turn,
+        };
+        let at = known.copied().unwrap_or_else(|| self.begin(&message, "assistant"));
+        self.by_turn.insert(message.turn, at);
+        self.by_id.extend(message.id.map(|id| (id, at)));
+        let answer = &mut self.messages[at];
+        answer
+            .parts
+            .extend((message.is_step || !message.is_own).then(|| json!({ "type": "step-start" })));
+        answer.parts.extend(parts);
+        answer.metadata = message.metadata.or(answer.metadata.take());
+        answer.run_name = answer.run_name.or(message.run_name);
+    }
+
+    fn add_part(&mut self, part: Part<'_>, is_own: bool, parts: &mut Vec<Value>) {
+        let Part { content, own, .. } = part;
+        let words = |kind: &str, text: &str, own| {
+            object([("type", kind.into()), ("text", text.into()), ("state", "done".into())], own)
+        };
+        let has_metadata = own.contains_key("providerMetadata");
+        parts.push(match content {
+            Content::Text(text) if !is_blank(text) || has_metadata => words("text", text, own),
+            Content::Reasoning(text) => words("reasoning", text, own),
+            // Of parts with no text, only reasoning has its id kept.
+            Content::Opaque if own.contains_key("id") => words("reasoning", "", own),
+            Content::Opaque if has_metadata => words("text", "", own),
+            Content::File { file, is_reasoning } => {
+                match made_by_model(file, is_reasoning, own, is_own) {
+                    Some(part) => part,
+                    None => return,
+                }
+            }
+            Content::Data(..) if own.contains_key("type") => own.into(),
+            Content::Data(name, data) => {
+                let mut part = object([("type", format!("data-{name}").into())], own);
+                part["data"] = (*data).clone();
+                part
+            }
+            Content::Call(call) => return self.add_call(*call, own, is_own, parts),
+            _ => return,
+        });
+    }
+
+    fn add_call(&mut self, mut call: Call<'_>, mut own: Own, is_own: bool, parts: &mut Vec<Value>) {
+        let id = if is_own {
+            self.call_ids.repeat(call.id)
+        } else {
+            self.call_ids.plain(call.id, LONGEST_ID)
+        };
+        let (name, is_dynamic) =
+            (tool_name(call.name, is_own), own.shift_remove("dynamic") == Some(true.into()));
+        let kind = if is_dynamic { "dynamic-tool".into() } else { format!("tool-{name}") };
+        let members = [
+            ("type", kind.into()),
+            ("toolName", is_dynamic.then_some(name).into()),
+            ("toolCallId", id.into()),
+            ("title", call.title.into()),
+        ];
+        let is_repaired =
+            call.repair.is_some() && !is_refused(&call) && call.status != ToolStatus::Failed;
+        if is_repaired {
+            // A provider would look for a result of its own making.
+            own.shift_remove("providerExecuted");
+        }
+        if !own.contains_key("input") {
+            let as_logged = serde_json::from_str(call.arguments).ok().filter(|_| is_own);
+            own.insert("input".into(), as_logged.unwrap_or_else(|| call.input()));
+        }
+        let files = add_state(&mut call, is_own, &mut own);
+        parts.push(object(members, own));
+        parts.extend(files);
+    }
+}
+
+/// Says how far the call has come. Gives the files in its result, for which an output has no room.
+fn add_state(call: &mut Call<'_>, is_own: bool, part: &mut Own) -> Vec<Value> {
+    let mut set = |name: &str, value: Value| _ = part.insert(name.into(), value);
+    let is_bare_refusal = is_refused(call) && call.repair.is_some();
+    let so_far =
+        call.result.as_ref().filter(|it| is_own && call.status.is_open() && it.error.is_none());
+    let so_far = so_far.map(|it| output(it.text, it.shape));
+    let (approval, outcome) = (call.approval.take(), call.take_outcome());
+    let approved = approval.as_ref().and_then(|approval| match approval.status {
+        ApprovalStatus::Approved => Some(true),
+        ApprovalStatus::Denied => Some(false),
+        _ => None,
+    });
+    let is_pending = approval.as_ref().is_some_and(|it| it.status == ApprovalStatus::Pending);
+    let mut files = Vec::new();
+    // Each state takes only the approvals that can have led to it.
+    let (state, has_approval) = match (outcome, so_far) {
+        (Some(_), _) if is_bare_refusal && approved == Some(false) => ("output-denied", true),
+        (Some((told, is_error)), _) => {
+            files.extend(told.parts.iter().filter_map(file_in).map(file_part));
+            match is_error {
+                true => set("errorText", told.text.into()),
+                false => set("output", output(&told.text, told.shape)),
+            }
+            told.own.into_iter().for_each(|(name, value)| set(&name, value));
+            (if is_error { "output-error" } else { "output-available" }, approved == Some(true))
+        }
+        (None, Some(output)) => {
+            set("output", output);
+            set("preliminary", true.into());
+            ("output-available", approved == Some(true))
+        }
+        (None, None) if is_pending => ("approval-requested", true),
+        (None, None) if approved.is_some() => ("approval-responded", true),
+        (None, None) => ("input-available", false),
+    };
+    set("state", state.into());
+    if let Some(Approval { id, question, answer, own, .. }) = approval.filter(|_| has_approval) {
+        let members = [
+            ("id", id.into()),
+            ("requestReason", question.into()),
+            ("approved", approved.into()),
+            ("reason", approved.and(answer).into()),
+        ];
+        set("approval", object(members, own));
+    }
+    files
+}
+
+fn output(text: &str, shape: Shape) -> Value {
+    (shape == Shape::Json)
+        .then(|| serde_json::from_str(text).ok())
+        .flatten()
+        .unwrap_or_else(|| text.into())
+}
+
+/// OpenAI knows a part by the id of its item, if it has finished that, and takes reasoning only with the
+/// item after it. So a part that was cut off loses its id, and the reasoning before it goes.
+fn without_loose_items(mut parts: Vec<Part<'_>>) -> Vec<Part<'_>> {
+    let mut is_followed = false;
+    parts.reverse();
+    parts.retain_mut(|part| {
+        let providers = part.own.iter_mut().filter(|(name, _)| name.ends_with("roviderMetadata"));
+        let fields =
+            providers.filter_map(|(_, it)| it.as_object_mut()).flat_map(|it| it.values_mut());
+        let mut items =
+            fields.filter_map(Value::as_object_mut).filter(|it| it.contains_key("itemId"));
+        let has_item = match part.is_cut {
+            true => items.map(|fields| fields.shift_remove("itemId")).count() > 0,
+            false => items.next().is_some(),
+        };
+        match part.content {
+            Content::Reasoning(_) => is_followed || !has_item,
+            Content::Opaque if part.own.contains_key("id") => is_followed || !has_item,
+            Content::Text(_) | Content::Opaque | Content::Call(_) => {
+                is_followed = !part.is_cut;
+                true
+            }
+            _ => true,
+        }
+    });
+    parts.reverse();
+    parts
+}
+
+impl Written<'_> {
+    fn finish(mut self) -> Value {
+        if let Some(name) = self.run_name
+            && let Some(metadata) = self.metadata.get_or_insert_with(|| json!({})).as_object_mut()
+        {
+            metadata.insert("foldgate".into(), json!({ "name": name }));
+        }
+        object(
+            [
+                ("id", self.id.into()),
+                ("role", self.role.into()),
+                ("metadata", self.metadata.into()),
+                ("parts", self.parts.into()),
+            ],
+            Own::new(),
+        )
+    }
+}
+
+fn text_part(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+fn file_part(file: &Attachment) -> Value {
+    // The SDK's providers know schemes of their own, such as `gs:`.
+    let url = file.url.as_deref().filter(|url| url.starts_with("data:") || url.contains("://"));
+    let Some(url) = url else { return text_part(&mention(file)) };
+    let unknown =
+        if file.kind == AttachmentType::Image { "image/*" } else { "application/octet-stream" };
+    let media_type = file.media_type.as_deref().or(file.known_media_type()).unwrap_or(unknown);
+    object(
+        [
+            ("type", "file".into()),
+            ("mediaType", media_type.into()),
+            ("filename", file.name.as_deref().into()),
+            ("url", url.into()),
+        ],
+        Own::new(),
+    )
+}
+
+fn made_by_model(file: &Attachment, is_reasoning: bool, own: Own, is_own: bool) -> Option<Value> {
+    match file.kind {
+        // The other sources of the SDK's own stream are citations, which their text has.
+        AttachmentType::Source if is_own && !own.contains_key("type") => None,
+        AttachmentType::Source => {
+            let id = file.id.as_deref().or(file.url.as_deref());
+            let members = [
+                ("type", "source-url".into()),
+                ("sourceId", id.into()),
+                ("url", file.url.as_deref().into()),
+                ("mediaType", file.media_type.as_deref().filter(|_| is_own).into()),
+                ("title", file.name.as_deref().into()),
+            ];
+            (is_own || file.url.is_some()).then(|| object(members, own))
+        }
+        AttachmentType::Unknown => None,
+        _ => {
+            let mut part = file_part(file);
+            let members = part.as_object_mut().filter(|it| it.contains_key("url"))?;
+            members.extend(own);
+            if is_reasoning {
+                members.insert("type".into(), "reasoning-file".into());
+            }
+            Some(part)
+        }
+    }
+}

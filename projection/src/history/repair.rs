@@ -1,0 +1,99 @@
+//! Makes a history one that a provider accepts, whatever point its log stopped at.
+//!
+//! Some models bind a signature to all that precedes it, and prompt caches go by the same. So a repair
+//! follows only from its own call, and its words never change.
+
+use foldhash::HashSet;
+
+use super::message::{Call, Content, Message, Role};
+use crate::event::{ApprovalStatus, ToolStatus};
+
+const NO_RESULT: &str = "This call has no result. It was cut off, or its result was not logged.";
+const DENIED: &str = "This call was not allowed to run.";
+const FAILED: &str = "This call failed.";
+
+/// A provider needs each result in the very next message. With `is_for_agent`, the history goes to an agent,
+/// which itself runs the calls that wait, and tells its model of a refusal.
+pub(super) fn repair(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<Message<'_>> {
+    let (mut is_last, mut is_passed) = (true, false);
+    let mut answered = HashSet::default();
+    for message in messages.iter_mut().rev() {
+        // Nothing can be done with half of a call that the model is still writing.
+        let is_half =
+            |call: &Call<'_>| call.status == ToolStatus::Preparing && !call.has_whole_input();
+        message.parts.retain(|part| is_passed || !part.call().is_some_and(is_half));
+        for part in message.parts.iter_mut().rev() {
+            match &mut part.content {
+                Content::AnswerTo(call) => _ = answered.insert(*call),
+                Content::Call(call) => {
+                    call.is_answered_in_place = answered.contains(&part.row);
+                    call.is_waiting &= !is_passed;
+                    let may_wait =
+                        call.is_waiting && (is_for_agent || (is_last && !is_refused(call)));
+                    call.repair = (!may_wait).then(|| repair_of(call)).flatten().map(Into::into);
+                    part.is_cut =
+                        matches!(call.status, ToolStatus::Preparing | ToolStatus::Abandoned)
+                            && !may_wait;
+                }
+                Content::Question(question)
+                    if question.status == ApprovalStatus::Pending && is_passed =>
+                {
+                    question.status = ApprovalStatus::Cancelled;
+                }
+                _ => {}
+            }
+        }
+        is_last &= !message
+            .parts
+            .iter()
+            .any(|part| part.words().is_some() || !matches!(part.content, Content::Text(_)));
+        is_passed |= message.role != Role::Assistant;
+    }
+    let mut whole = Vec::with_capacity(messages.len());
+    messages.into_iter().for_each(|message| split_after_calls(message, &mut whole));
+    whole
+}
+
+pub(super) fn is_refused(call: &Call<'_>) -> bool {
+    let is_denied = call.approval.as_ref().is_some_and(|it| it.status == ApprovalStatus::Denied);
+    call.status == ToolStatus::Denied || (is_denied && call.status.is_open())
+}
+
+fn repair_of(call: &Call<'_>) -> Option<String> {
+    let result = call.result.as_ref().filter(|_| !call.status.is_open());
+    let says_anything = result.is_some_and(|it| !it.text.trim().is_empty() || it.parts.len() > 1);
+    let answer = call.approval.as_ref().and_then(|approval| approval.answer);
+    match call.status {
+        ToolStatus::Completed if result.is_some() => None,
+        ToolStatus::Failed | ToolStatus::Denied if says_anything => None,
+        ToolStatus::Failed => Some(FAILED.into()),
+        _ if is_refused(call) => {
+            Some(answer.map_or(DENIED.into(), |why| format!("{DENIED} The reason given: {why}")))
+        }
+        _ => Some(NO_RESULT.into()),
+    }
+}
+
+/// A provider runs its own tools in the middle of a response, and goes on from their results. Any other
+/// takes those as ordinary calls, and must have their results before the text that they led to.
+fn split_after_calls<'a>(mut message: Message<'a>, into: &mut Vec<Message<'a>>) {
+    let (mut starts, mut has_calls) = (Vec::new(), false);
+    for (at, part) in message.parts.iter().enumerate().filter(|_| !message.is_own) {
+        match part.call() {
+            Some(call) if call.is_waiting && call.repair.is_none() => break,
+            Some(_) => has_calls = true,
+            None if has_calls && part.words().is_some() => {
+                starts.push(at);
+                has_calls = false;
+            }
+            None => {}
+        }
+    }
+    let mut later = Vec::new();
+    for start in starts.into_iter().rev() {
+        let parts = message.parts.split_off(start);
+        later.push(Message { parts, metadata: None, ..message });
+    }
+    into.push(message);
+    into.extend(later.into_iter().rev());
+}
