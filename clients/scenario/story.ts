@@ -10,6 +10,8 @@ export interface Start {
   session: string;
   prefix: string;
   window: number;
+  /** The bytes of the picture in the last prompt, in base64. */
+  file: string;
 }
 
 /** What has just happened, and what the client must come to hold. */
@@ -35,7 +37,10 @@ const SESSION = `${PREFIX}1`;
 const WINDOW = 2;
 const FIRST_TOKEN_SECONDS = 5;
 
-const prompt = (id: string, content: string): unknown => ({ type: "user/message", data: { id, content } });
+/** It is too large to come in a frame. */
+const PICTURE = randomBytes(20_000).toString("base64");
+
+const prompt = (id: string, content: unknown): unknown => ({ type: "user/message", data: { id, content } });
 const begin = (messageId: string): unknown[] => [
   { type: "start", messageId },
   { type: "text-start", id: "t" },
@@ -102,7 +107,11 @@ export async function beginStory(): Promise<Story> {
     gateway = await launchGateway({ ...options, port: gateway.port });
     yield step("the gateway is killed in the middle of a reply", "Let me look 🌊 that up.", "idle");
 
-    write({ type: "chat/rewind", data: { from: "u2" } }, prompt("u2", "And on Sunday?"), ...begin("a3"), delta("At "));
+    const edited = [
+      { type: "text", text: "And on Sunday?" },
+      { type: "image", mediaType: "image/png", data: PICTURE },
+    ];
+    write({ type: "chat/rewind", data: { from: "u2" } }, prompt("u2", edited), ...begin("a3"), delta("At "));
     yield step("a rewind comes", "At ", "running");
 
     write(delta("nine."), ...finish);
@@ -111,7 +120,7 @@ export async function beginStory(): Promise<Story> {
 
   const remaining = steps();
   return {
-    start: { gateway: gateway.url, session: SESSION, prefix: PREFIX, window: WINDOW },
+    start: { gateway: gateway.url, session: SESSION, prefix: PREFIX, window: WINDOW, file: PICTURE },
     token(refresh) {
       refreshed ||= refresh;
       return refreshed ? lasting : (firstToken ??= mint(`${FIRST_TOKEN_SECONDS}s`));

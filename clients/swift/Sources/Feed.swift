@@ -54,13 +54,25 @@ public final class Feed: AsyncSequence, Sendable {
   /// - Throws: A `Refusal`, such as 404 for a node that has gone, or a `Failure`.
   public func whole(_ node: ViewNode) async throws -> ViewNode {
     guard !node.truncated.isEmpty else { return node }
-    let route = Route(path: route.path + ["nodes", node.key], query: route.query.filter { $0.key == "hide" })
-    let bytes = try await gateway.get(route, type: "application/json", timeout: 60).bytes()
+    let bytes = try await fetch(["nodes", node.key], type: "application/json")
     do {
       return try ViewNode(json: JSON(parsing: bytes))
     } catch {
       throw Foldgate.Failure(reason: .badFrame, detail: "\(error)")
     }
+  }
+
+  /// Gives the bytes of the file with this `href`, which an attachment has if the log holds it and it is large.
+  ///
+  /// - Throws: A `Refusal`, such as 404 once the file's message has been deleted, or a `Failure`.
+  public func file(at href: String) async throws -> Data {
+    let hash = String(href.split(separator: "/").last ?? "")
+    return Data(try await fetch(["files", hash], type: "image/*, audio/*, video/*, application/octet-stream"))
+  }
+
+  private func fetch(_ path: [String], type: String) async throws -> [UInt8] {
+    let route = Route(path: route.path + path, query: route.query.filter { $0.key == "hide" })
+    return try await gateway.get(route, type: type, timeout: 60).bytes()
   }
 }
 

@@ -124,4 +124,20 @@ import Testing
     await #expect(throws: CancellationError.self) { try await abandoned.value }
     try await eventually { request.isClosedByClient }
   }
+
+  @Test func aFileIsFetchedWithHiddenPartsAndAPortalsPageIsNotTakenForIt() async throws {
+    let rig = try Rig { $0 ? "fresh" : "held" }
+    let feed = rig.client.session("s", hide: [.reasoning])
+    let file = Task { try await feed.file(at: "/v1/sessions/s/files/0f") }
+    try await rig.server.next().answer(401)
+    let request = try await rig.server.next()
+    #expect(request.target == "/v1/sessions/s/files/0f?hide=reasoning")
+    #expect(request.headers["authorization"] == "Bearer fresh")
+    request.answer(200, type: "application/octet-stream", "bytes")
+    #expect(try await file.value == Data("bytes".utf8))
+
+    let portal = Task { try await feed.file(at: "/v1/sessions/s/files/0f") }
+    try await rig.server.next().answer(200, type: "text/html", "<h1>Sign in</h1>")
+    await #expect(throws: Failure.self) { try await portal.value }
+  }
 }

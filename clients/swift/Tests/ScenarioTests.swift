@@ -46,5 +46,17 @@ import Testing
         #expect(snapshot.nodes.allSatisfy { $0.content != .unknown })
       }
     }
+
+    let rows = try await session.until { $0.connection == .live }.nodes
+    let cut = try #require(rows.first { !$0.truncated.isEmpty })
+    guard case .user(let prompt) = cut.content else {
+      Issue.record("The node with the picture is no prompt.")
+      return
+    }
+    let picture = try #require(prompt.attachments.first)
+    let file = try await session.feed.file(at: try #require(picture.href))
+    #expect(file.base64EncodedString() == start["file"].string)
+    #expect(picture.size == file.count)
+    #expect(cut.at != nil && cut.at == cut.json["at"].int)
   }
 }

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from "vitest";
 import { beginStory } from "../../scenario/story.js";
-import { createClient } from "../src/index.js";
+import { createClient, fileUrl, type NodeData } from "../src/index.js";
 import { nodesOf, subscribed } from "./support/sessions.js";
 
 test.each(["one connection", "single streams"])("the scenario that every client passes, on %s", async (way) => {
   const story = await beginStory();
   onTestFinished(story.stop);
-  const { gateway, session: id, prefix, window } = story.start;
+  const { gateway, session: id, prefix, window, file } = story.start;
   const client = createClient({
     gateway,
     token: story.token,
@@ -22,4 +22,8 @@ test.each(["one connection", "single streams"])("the scenario that every client 
     await expect.poll(() => nodesOf(list), { message: step.name }).toEqual(step.list);
     last = step.last;
   }
+
+  const prompt = nodesOf(session).findLast(({ kind }) => kind === "user")!.data as NodeData["user"];
+  const picture = await fetch(fileUrl(prompt.attachments![0]!, { gateway, token: story.token(false) })!);
+  expect(Buffer.from(await picture.arrayBuffer()).toString("base64")).toBe(file);
 });

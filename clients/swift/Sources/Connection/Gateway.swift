@@ -25,7 +25,8 @@ struct Gateway: Sendable {
     self.configuration.timeoutIntervalForResource = 7 * 24 * 3600
   }
 
-  /// Gives a response of status 200 and that type. `refresh` says that the last token is known to be bad.
+  /// Gives a response of status 200 and of a type that `type` allows, as an `Accept` header.
+  /// `refresh` says that the last token is known to be bad.
   func get(_ route: Route, type: String, timeout: TimeInterval, refresh: Bool = false) async throws -> Response {
     var request = URLRequest(url: try url(of: route), cachePolicy: .reloadIgnoringLocalCacheData)
     request.timeoutInterval = timeout
@@ -38,7 +39,8 @@ struct Gateway: Sendable {
     let status = response.head.statusCode
     if status == 200 {
       let given = response.head.value(forHTTPHeaderField: "Content-Type") ?? "of no type"
-      guard given.lowercased().hasPrefix(type) else {
+      let starts = type.components(separatedBy: ", ").map { String($0.prefix { $0 != "*" }) }
+      guard starts.contains(where: given.lowercased().hasPrefix) else {
         throw Failure(reason: .http, detail: "The answer is \(given), and not \(type).")
       }
       return response

@@ -5,6 +5,8 @@
 public struct ViewNode: Sendable, Equatable, Readable {
   /// A sort integer below 2^53.
   public let anchorSeq: Int
+  /// When a chat node began, in Unix milliseconds.
+  public let at: Int?
   /// The content, shaped by `kind`.
   public let data: JSON
   /// The producer's id for the thing, where it has one. It may repeat.
@@ -20,6 +22,8 @@ public struct ViewNode: Sendable, Equatable, Readable {
   /// The producer's id for the message that a chat node is part of. `chat/rewind` and
   /// `chat/delete` name messages by it.
   public let messageId: String?
+  /// What `message/update` has said of a chat node's message.
+  public let meta: JSON?
   /// The projection that the node belongs to.
   public let target: Target
   /// The JSON Pointer of each value that was cut short, with its whole size in bytes.
@@ -32,6 +36,7 @@ public struct ViewNode: Sendable, Equatable, Readable {
   /// Reads a node, as for a preview or a test.
   public init(json: JSON) throws {
     anchorSeq = try json.read("anchorSeq")
+    at = try json.read("at")
     data = try json.read("data")
     id = try json.read("id")
     key = try json.read("key")
@@ -39,6 +44,7 @@ public struct ViewNode: Sendable, Equatable, Readable {
     label = try json.read("label")
     location = try json.read("location")
     messageId = try json.read("messageId")
+    meta = try json.read("meta")
     target = try json.read("target")
     truncated = try json.read("truncated", or: [:])
     visibility = try json.read("visibility")
@@ -108,6 +114,10 @@ extension ViewNode {
 
   /// A request for approval or input. The node's `id` is the one to answer with.
   public struct ApprovalData: Sendable, Equatable, Readable {
+    /// The reason that was given with the answer.
+    public let answer: String?
+    /// Who answered it.
+    public let by: String?
     public let callId: String?
     /// The producer's own payload.
     public let details: JSON?
@@ -123,6 +133,8 @@ extension ViewNode {
     public let toolName: String?
 
     init(json: JSON) throws {
+      answer = try json.read("answer")
+      by = try json.read("by")
       callId = try json.read("callId")
       details = try json.read("details")
       expiresAt = try json.read("expiresAt")
@@ -194,21 +206,27 @@ extension ViewNode {
 
   /// An image, file or cited source.
   public struct Attachment: Sendable, Equatable, Readable {
+    /// For a large inline file, the path at which the gateway serves it.
+    public let href: String?
     /// The producer's id for it, where its bytes are stored outside the log.
     public let id: String?
     /// Its MIME type.
     public let mediaType: String?
     /// Its file name or title.
     public let name: String?
+    /// The size of that file in bytes.
+    public let size: Int?
     /// What it is.
     public let type: AttachmentType
-    /// Where it is; a `data:` URL if it is inline.
+    /// Where it is; a `data:` URL if it is inline. Beside `href`, it may end after its comma.
     public let url: String?
 
     init(json: JSON) throws {
+      href = try json.read("href")
       id = try json.read("id")
       mediaType = try json.read("mediaType")
       name = try json.read("name")
+      size = try json.read("size")
       type = try json.read("type")
       url = try json.read("url")
     }
@@ -451,6 +469,10 @@ extension ViewNode {
 
   /// A request for approval or input. The node's `id` is the one to answer with.
   public struct PendingApproval: Sendable, Equatable, Readable {
+    /// The reason that was given with the answer.
+    public let answer: String?
+    /// Who answered it.
+    public let by: String?
     public let callId: String?
     /// The producer's own payload.
     public let details: JSON?
@@ -468,6 +490,8 @@ extension ViewNode {
     public let toolName: String?
 
     init(json: JSON) throws {
+      answer = try json.read("answer")
+      by = try json.read("by")
       callId = try json.read("callId")
       details = try json.read("details")
       expiresAt = try json.read("expiresAt")
@@ -765,6 +789,8 @@ extension ViewNode {
   public struct TurnData: Sendable, Equatable, Readable {
     /// The AI SDK's message metadata.
     public let metadata: JSON?
+    /// The model that wrote it, or the last of several.
+    public let model: String?
     public let reason: TurnOutcome
     /// Output tokens over the time spent writing them.
     public let tokensPerSecond: Double?
@@ -774,6 +800,7 @@ extension ViewNode {
 
     init(json: JSON) throws {
       metadata = try json.read("metadata")
+      model = try json.read("model")
       reason = try json.read("reason")
       tokensPerSecond = try json.read("tokensPerSecond")
       ttftMs = try json.read("ttftMs")
@@ -852,6 +879,8 @@ extension ViewNode {
   /// What a person wrote. The node's `id` is the producer's message id.
   public struct UserData: Sendable, Equatable, Readable {
     public let attachments: [Attachment]
+    /// The application's own JSON about it.
+    public let metadata: JSON?
     /// Who wrote it, where the producer says.
     public let name: String?
     /// Present if it was sent while the agent was running.
@@ -860,6 +889,7 @@ extension ViewNode {
 
     init(json: JSON) throws {
       attachments = try json.read("attachments", or: [])
+      metadata = try json.read("metadata")
       name = try json.read("name")
       steering = try json.read("steering", or: false)
       text = try json.read("text")

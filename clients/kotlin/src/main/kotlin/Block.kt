@@ -17,7 +17,12 @@ public sealed interface Block {
     public data class Reasoning(val text: String) : Block
 }
 
-/** An image, a file or a source. A model or a tool chose its [url], so don't load that unasked. */
+/**
+ * An image, a file or a source. A model or a tool chose its [url], so don't load that unasked.
+ *
+ * @property href For a large file that the log itself holds, whose [url] is then cut. [Session.fetchFile] gives it.
+ * @property size That file's size in bytes.
+ */
 @Serializable
 public data class Attachment(
     val type: AttachmentType,
@@ -25,6 +30,8 @@ public data class Attachment(
     val name: String? = null,
     val url: String? = null,
     val id: String? = null,
+    val href: String? = null,
+    val size: Long? = null,
 ) : Block
 
 internal object BlockSerializer : JsonContentPolymorphicSerializer<Block>(Block::class) {

@@ -11,6 +11,7 @@ public data class UserData(
     val attachments: List<Attachment> = emptyList(),
     val steering: Boolean = false,
     val name: String? = null,
+    val metadata: JsonElement? = null,
 ) : NodeData
 
 /** Text that reached the model without a person typing it. */
@@ -67,6 +68,8 @@ public data class ApprovalData(
     val details: JsonElement? = null,
     val expiresAt: String? = null,
     val options: List<ApprovalOption> = emptyList(),
+    val by: String? = null,
+    val answer: String? = null,
 ) : NodeData
 
 /** An answer to choose. [kind] is `allow-once`, `allow-always`, `reject-once` or `reject-always`. */
@@ -124,6 +127,7 @@ public data class TurnData(
     val ttftMs: Long? = null,
     val tokensPerSecond: Double? = null,
     val metadata: JsonElement? = null,
+    val model: String? = null,
 ) : NodeData
 
 /** Something that the reader should know, such as an error or a gap in the log. */

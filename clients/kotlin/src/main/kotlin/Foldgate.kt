@@ -49,8 +49,8 @@ public class Foldgate(
             .with("targets", targets.map { it.name })
             .with("cadence", listOfNotNull(cadence?.inWholeMilliseconds))
             .with("hide", hidden)
-        return Session(Follower(scope, transport, stream, window, stallAfter)) { key ->
-            transport.fetchNode(route("sessions", id, "nodes", key).with("hide", hidden))
+        return Session(Follower(scope, transport, stream, window, stallAfter), transport) { kind, name ->
+            route("sessions", id, kind, name).with("hide", hidden)
         }
     }
 

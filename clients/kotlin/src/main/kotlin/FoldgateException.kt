@@ -2,7 +2,7 @@ package foldgate.client
 
 import java.io.IOException
 
-/** Why a stream was lost or refused, or a node could not be fetched. */
+/** Why a stream was lost or refused, or a node or a file could not be fetched. */
 public sealed class FoldgateException(message: String, cause: Throwable? = null) : IOException(message, cause) {
     /** The gateway could not be reached, or the connection broke. */
     public class Network(cause: Throwable) : FoldgateException("The connection failed: $cause", cause)

@@ -34,6 +34,12 @@ public class Node(public val json: JsonObject) {
 
     public val visibility: Visibility get() = envelope.visibility
 
+    /** When a chat node began, in Unix milliseconds, if the log tells. */
+    public val at: Long? get() = envelope.at
+
+    /** What the app has noted on the node's message with `message/update`, such as a rating. */
+    public val meta: JsonElement? get() = envelope.meta
+
     /** One line to show for a kind that the app doesn't draw. */
     public val label: String? get() = envelope.label
 
@@ -68,6 +74,8 @@ internal class Envelope(
     val anchorSeq: Long,
     val location: Location,
     val visibility: Visibility,
+    val at: Long? = null,
+    val meta: JsonElement? = null,
     val label: String? = null,
     val truncated: Map<String, Long> = emptyMap(),
     val data: JsonElement,

@@ -30,6 +30,8 @@ public data class PendingApproval(
     val details: JsonElement? = null,
     val expiresAt: String? = null,
     val options: List<ApprovalOption> = emptyList(),
+    val by: String? = null,
+    val answer: String? = null,
 )
 
 /** Whether a prompt can be sent, and those that wait their turn. */

@@ -49,12 +49,17 @@ internal class Transport(
         return get(streaming, url, "text/event-stream", refresh) { read(it.source()) }
     }
 
-    suspend fun fetchNode(url: HttpUrl, refresh: Boolean = false): Node = try {
-        get(http, url, "application/json", refresh) { body ->
-            decoding { Node(json.decodeFromString(JsonObject.serializer(), body.string())) }
-        }
+    suspend fun fetchNode(url: HttpUrl): Node = fetch(url, "application/json") { body ->
+        decoding { Node(json.decodeFromString(JsonObject.serializer(), body.string())) }
+    }
+
+    suspend fun fetchFile(url: HttpUrl): ByteArray =
+        fetch(url, "image/*, audio/*, video/*, application/octet-stream") { it.bytes() }
+
+    private suspend fun <T> fetch(url: HttpUrl, type: String, read: suspend (ResponseBody) -> T): T = try {
+        get(http, url, type, refresh = false, read)
     } catch (failure: FoldgateException) {
-        if (!refresh && wantsNewToken(failure)) fetchNode(url, refresh = true) else throw failure
+        if (wantsNewToken(failure)) get(http, url, type, refresh = true, read) else throw failure
     }
 
     private suspend fun <T> get(
@@ -110,11 +115,12 @@ private suspend fun <T> Call.executeCancellably(read: suspend (Response) -> T): 
         }
     }
 
+/** [type] is as in an `Accept` header. */
 private fun Response.bodyOf(type: String): ResponseBody {
     if (code != 200) throw FoldgateException.Http(code, problemDetail())
     // A captive portal answers 200 with a page of its own.
     val given = header("Content-Type").orEmpty()
-    return body?.takeIf { given.startsWith(type, ignoreCase = true) }
+    return body?.takeIf { type.split(", ").any { given.startsWith(it.removeSuffix("*"), ignoreCase = true) } }
         ?: throw FoldgateException.Http(code, "Expected $type, but got \"$given\"")
 }
 

@@ -1,6 +1,7 @@
 package foldgate.client
 
 import kotlinx.coroutines.flow.StateFlow
+import okhttp3.HttpUrl
 
 /** A live view of a session or of a list. Any thread may use it. */
 public interface Watch {
@@ -23,12 +24,23 @@ public interface Watch {
 }
 
 /** A live view of one session. */
-public class Session internal constructor(watch: Watch, private val fetch: suspend (key: String) -> Node) :
-    Watch by watch {
+public class Session internal constructor(
+    watch: Watch,
+    private val transport: Transport,
+    private val route: (kind: String, name: String) -> HttpUrl,
+) : Watch by watch {
     /**
      * Gets a node with none of its values [cut][Node.truncated]. The view keeps its preview.
      *
      * @throws FoldgateException if it can't.
      */
-    public suspend fun fetchNode(key: String): Node = fetch(key)
+    public suspend fun fetchNode(key: String): Node = transport.fetchNode(route("nodes", key))
+
+    /**
+     * Gets the bytes of the file with this [Attachment.href].
+     *
+     * @throws FoldgateException if it can't, as with 404 once the file's message has been deleted.
+     */
+    public suspend fun fetchFile(href: String): ByteArray =
+        transport.fetchFile(route("files", href.substringAfterLast('/')))
 }

@@ -7,6 +7,7 @@ import kotlinx.serialization.json.JsonPrimitive
 import okhttp3.OkHttpClient
 import okhttp3.Request
 import okhttp3.RequestBody.Companion.toRequestBody
+import java.util.Base64
 import java.util.concurrent.TimeUnit
 import kotlin.test.Test
 import kotlin.test.assertEquals
@@ -54,7 +55,13 @@ class ScenarioTest {
             list.untilHolding(step / "list", (step / "name").text)
         } while ((step / "last").text != "true")
 
-        for (row in session.state.value.rows) assertEquals(row, session.fetchNode(row.key))
+        val (cut, whole) = session.state.value.rows.partition { it.truncated.isNotEmpty() }
+        for (row in whole) assertEquals(row, session.fetchNode(row.key))
+        val picture = assertIs<UserData>(cut.single().data).attachments.single()
+        val file = session.fetchFile(picture.href!!)
+        assertEquals((start / "file").text, Base64.getEncoder().encodeToString(file))
+        assertEquals(file.size.toLong(), picture.size)
+        assertEquals((cut.single().json / "at").text.toLong(), cut.single().at)
         val refusal = foldgate.session(this, "someone-else:1").until(Connection.Refused).failure
         assertEquals(403, assertIs<FoldgateException.Http>(refusal).status)
     }
