@@ -151,3 +151,19 @@ test("a card doesn't spin in a run that has stalled", async () => {
   await expect.poll(() => spinners(page)).toBe(0);
   expect(await rows(page, "tool")).toEqual([expect.stringContaining("running")]);
 });
+
+test("an approval names who answered and why, and a footer names the model", async () => {
+  const gateway = await startGateway();
+  await gateway.append(
+    "s",
+    ...startTurn("Clean up"),
+    { type: "request/context", data: { model: "tide-large" } },
+    toolCall("shell", "rm -r build"),
+    askApproval("It deletes files."),
+    { type: "approval/decided", data: { id: "a1", outcome: "denied", by: "Ann", answer: "Keep the <b>cache</b>." } },
+    ...endTurn,
+  );
+  const page = await openSession(await newPage(), gateway.url);
+  expect(await rows(page, "approval")).toEqual([expect.stringContaining("Answered by Ann“Keep the <b>cache</b>.”")]);
+  expect(await rows(page, "turn")).toEqual([expect.stringContaining("Turn completed · tide-large")]);
+});

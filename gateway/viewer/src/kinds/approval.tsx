@@ -4,7 +4,7 @@ import { Card } from "../parts/card.js";
 import { Field } from "../parts/field.js";
 
 export function Approval({ data }: { data: NodeData["approval"] }): ReactNode {
-  const { status, toolName, reason, responseSchema, details, expiresAt, options = [] } = data;
+  const { status, toolName, reason, responseSchema, details, expiresAt, options = [], by, answer } = data;
   return (
     <Card
       icon="shield"
@@ -19,6 +19,8 @@ export function Approval({ data }: { data: NodeData["approval"] }): ReactNode {
         <p className="muted">Choices: {options.map(({ name, kind }) => name || kind).join(" · ")}</p>
       )}
       {status === "pending" && expiresAt && <p className="muted">Expires {expiresAt}</p>}
+      {by && <p className="muted">Answered by {by}</p>}
+      {answer && <p className="plain">“{answer}”</p>}
     </Card>
   );
 }

@@ -1,20 +1,33 @@
-import type { Attachment } from "@foldgate/client";
+import { type Attachment, fileUrl } from "@foldgate/client";
 import { type ReactNode, useState } from "react";
+import { token } from "../access/token.js";
+import { formatBytes } from "../format.js";
+import { GATEWAY } from "../gateway.js";
+import { useStore } from "../store.js";
 import { Icon } from "./icon.js";
 import { ExternalLink } from "./link.js";
 
-const INLINE_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
+/** Even a `url` that was cut has this much. */
+const INLINE_IMAGE = /^data:image\/(png|jpeg|gif|webp|avif);base64,/;
 
-/** Only an image that the log itself holds is drawn. Anything elsewhere is a link. */
-export function AttachmentView({ attachment: { type, url, name, mediaType } }: { attachment: Attachment }): ReactNode {
-  const [brokenUrl, setBrokenUrl] = useState<string>();
+/** Only an image that the log itself holds is drawn. Another large file there is a download, and anything elsewhere a link. */
+export function AttachmentView({ attachment }: { attachment: Attachment }): ReactNode {
+  const { type, url, href, size, name, mediaType } = attachment;
+  const source = fileUrl(attachment, { gateway: GATEWAY, token: useStore(token) });
+  const [broken, setBroken] = useState<string>();
   const label = type === "unknown" ? `Unknown block: ${name}` : (name ?? (type === "source" ? url : mediaType) ?? type);
-  if (url && url !== brokenUrl && INLINE_IMAGE.test(url))
-    return <img className="attachment" src={url} alt={label} onError={() => setBrokenUrl(url)} />;
+  if (source !== broken && INLINE_IMAGE.test(url ?? ""))
+    return <img className="attachment" loading="lazy" src={source} alt={label} onError={() => setBroken(source)} />;
   return (
     <span className="attachment chip">
       <Icon name="fold" />
-      <ExternalLink href={url?.startsWith("data:") ? undefined : url}>{label}</ExternalLink>
+      {href ? (
+        <a href={source} download>
+          {label} ({formatBytes(size ?? 0)})
+        </a>
+      ) : (
+        <ExternalLink href={url?.startsWith("data:") ? undefined : url}>{label}</ExternalLink>
+      )}
     </span>
   );
 }

@@ -1,5 +1,5 @@
 import type { ViewNode } from "@foldgate/client";
-import { createContext, type ReactNode, useCallback, useEffect, useState } from "react";
+import { createContext, type ReactNode, useCallback, useEffect, useMemo, useState } from "react";
 import { usePlace } from "../address.js";
 import { formatBytes } from "../format.js";
 import { fetchWholeNode } from "../gateway.js";
@@ -23,7 +23,8 @@ export function WholeValue({ node, children }: { node: ViewNode; children: (node
   const sessionId = usePlace().sessionId!;
   const [loading, setLoading] = useState<Loading>({ state: "unasked" });
   const { state, whole, problem } = loading;
-  const { key, truncated = {} } = node;
+  const { key } = node;
+  const truncated = useMemo(() => cutValues(node), [node]);
   const cuts = JSON.stringify([truncated, Object.keys(truncated).map((pointer) => valueAt(node, pointer))]);
   const bytes = Object.values(truncated).reduce((sum, size) => sum + size, 0);
 
@@ -74,10 +75,17 @@ function valueAt(node: ViewNode, pointer: string): unknown {
   return names.reduce<unknown>((parent, name) => (parent as Parent | undefined)?.[name], node);
 }
 
+/** Leaves out the `url` of each attachment that has an `href`, since the file comes from there. */
+function cutValues(node: ViewNode): Record<string, number> {
+  const isFile = (pointer: string): boolean =>
+    pointer.endsWith("/url") && !!valueAt(node, pointer.replace(/url$/, "href"));
+  return Object.fromEntries(Object.entries(node.truncated ?? {}).filter(([pointer]) => !isFile(pointer)));
+}
+
 /** Takes only the cut values from `whole`, which may be older than `node` and would hide its other changes. */
 function withWholeValues(node: ViewNode, whole: ViewNode): ViewNode {
   const merged = structuredClone(node);
-  for (const pointer of Object.keys(node.truncated ?? {})) {
+  for (const pointer of Object.keys(cutValues(node))) {
     const [preview, value] = [valueAt(node, pointer), valueAt(whole, pointer)];
     const wasReplaced = typeof value === "string" && !value.startsWith(preview as string);
     if (value === undefined || wasReplaced) continue;
