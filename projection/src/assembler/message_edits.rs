@@ -21,10 +21,12 @@ impl<W: Watcher> Assembler<W> {
                 let joined = joins.and_then(|row| messages.of_row(row)[0]);
                 let joined = joined.filter(|id| messages[*id].covered_by.is_none());
                 let id = joined.unwrap_or_else(|| self.begin_message(heading));
-                self.touch(id);
-                self.store.messages.list(row, id, false);
+                self.gather(&[row], id);
             }
-            HistoryEdit::Regroup { rows, heading } => self.regroup(rows, heading),
+            HistoryEdit::Regroup { rows, heading } => {
+                let id = self.begin_message(heading);
+                self.gather(rows, id);
+            }
             HistoryEdit::Answer { call, heading, layout } => {
                 let [Some(_), result] = self.store.messages.of_row(call) else { return };
                 let id = result.unwrap_or_else(|| {
@@ -84,13 +86,15 @@ impl<W: Watcher> Assembler<W> {
         id
     }
 
-    fn regroup(&mut self, rows: &[RowId], heading: Heading) {
-        let id = self.begin_message(heading);
+    /// Puts these rows at the end of a message. They leave any other.
+    fn gather(&mut self, rows: &[RowId], id: MessageId) {
+        self.touch(id);
         let mut left = Vec::new();
         for row in rows {
-            if let Some(old) = self.store.messages.of_row(*row)[0].filter(|old| *old != id) {
-                self.touch(old);
-                left.push(old);
+            let old = self.store.messages.of_row(*row)[0];
+            if old != Some(id) {
+                old.into_iter().for_each(|old| self.touch(old));
+                left.extend(old);
                 self.store.messages.list(*row, id, false);
             }
         }

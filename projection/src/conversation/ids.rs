@@ -11,7 +11,7 @@ use crate::event::RowId;
 pub(crate) type VocabularyId = usize;
 
 /// Names a run. The main run gets a new id from each writer that takes it over.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct RunId {
     pub count: u32,
     /// Whether it is a run beside the main one, or a lane.

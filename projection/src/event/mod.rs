@@ -222,9 +222,10 @@ pub enum Body<'a> {
     /// The model began to write a call, or began an open one again.
     #[non_exhaustive]
     ToolStart { id: &'a str, name: &'a str },
-    /// A call's arguments, and its name where that is given again.
+    /// A call's arguments, and its name where that is given again. They are `verbatim` if their
+    /// producer has them as text, and not as JSON whose spacing means nothing.
     #[non_exhaustive]
-    ToolArguments { id: &'a str, name: Option<&'a str>, write: Write<'a> },
+    ToolArguments { id: &'a str, name: Option<&'a str>, write: Write<'a>, verbatim: bool },
     /// A call was dispatched.
     #[non_exhaustive]
     ToolRun { id: &'a str },

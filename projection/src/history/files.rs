@@ -1,6 +1,6 @@
 //! What a provider can take of a file that was logged in another format.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, io};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
@@ -30,7 +30,8 @@ impl<'a> Source<'a> {
             return Some(Self::Url(url));
         }
         let encode = || Some(BASE64_STANDARD.encode(file.file()?.bytes).into());
-        let base64: Cow<'_, str> = file.base64().map(Into::into).or_else(encode)?;
+        let base64: Cow<'_, str> =
+            file.base64().filter(|it| is_strict(it)).map(Into::into).or_else(encode)?;
         let media_type = file.known_media_type().unwrap_or("application/octet-stream");
         let media_type = if media_type == "image/jpg" { "image/jpeg" } else { media_type };
         (!base64.is_empty()).then_some(Self::Inline { media_type, base64 })
@@ -44,6 +45,12 @@ impl<'a> Source<'a> {
             Self::Url(url) => (*url).into(),
         }
     }
+}
+
+/// Whether it is Base64 with its padding and no line breaks, as a provider needs it.
+fn is_strict(base64: &str) -> bool {
+    let mut decoder = base64::read::DecoderReader::new(base64.as_bytes(), &BASE64_STANDARD);
+    io::copy(&mut decoder, &mut io::sink()).is_ok()
 }
 
 /// The part's image or file. A source, and what the model made while it was thinking, are not sent.

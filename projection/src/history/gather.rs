@@ -97,6 +97,7 @@ impl<'a> Gatherer<'a> {
         let mut message = self.reader.message(id, |_| true);
         if let Some(row) = self.first_row(id).filter(|_| message.role == Role::Assistant) {
             message.turn = self.ledger.conversation.whole_of(row.turn);
+            message.side_run = row.run.is_side.then_some(row.run);
             message.metadata = metadata.get(&row.turn).copied().cloned();
             // A lane's rows have the lane's name.
             let slot = store.contexts_of(id).next().filter(|_| message.turn == row.turn);

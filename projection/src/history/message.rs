@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use serde_json::{Map, Value};
 
+use crate::conversation::RunId;
 pub(super) use crate::conversation::history::Role;
 use crate::event::{ApprovalStatus, Attachment, RowId, Shape, ToolStatus};
 
@@ -31,6 +32,8 @@ pub(super) struct Message<'a> {
     /// The id of the turn that viewers see it in, and the name of that turn's run.
     pub turn: u64,
     pub run_name: Option<&'a str>,
+    /// Its run or lane, unless that is the main run.
+    pub side_run: Option<RunId>,
     pub shape: Shape,
     pub parts: Vec<Part<'a>>,
 }

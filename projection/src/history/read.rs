@@ -68,9 +68,7 @@ impl<'a> Reader<'a> {
             ));
             return message;
         }
-        let mut slots: Vec<_> = store.contexts_of(id).filter(|slot| shows(*slot)).collect();
-        slots.sort_by_key(|slot| store.slots[*slot].anchor);
-        for slot in slots {
+        for slot in store.contexts_of(id).filter(|slot| shows(*slot)) {
             let (first, message_id) = (message.parts.len(), store.slots[slot].message.as_deref());
             self.add_row(slot, &mut message);
             message.parts[first..].iter_mut().for_each(|part| part.message_id = message_id);
@@ -150,7 +148,7 @@ impl<'a> Reader<'a> {
     fn call(self, row: RowId, call: &'a definitions::Call) -> Part<'a> {
         let (text, files) =
             call.result.as_ref().map_or(("", &[][..]), |it| (&*it.text, &*it.attachments));
-        let held = Held { text: call.arguments.as_str(), result: text, file: files.first() };
+        let held = Held { text: call.verbatim_arguments(), result: text, file: files.first() };
         let result = self.store.messages.of_row(row)[1].map(|id| {
             let error = call.error.as_deref();
             let told = error.filter(|_| text.is_empty()).unwrap_or(text);

@@ -3,7 +3,7 @@
 //! Some models bind a signature to all that precedes it, and prompt caches go by the same. So a repair
 //! follows only from its own call, and its words never change.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::message::{Call, Content, Message, Role};
 use crate::event::{ApprovalStatus, ToolStatus};
@@ -17,7 +17,11 @@ const FAILED: &str = "This call failed.";
 pub(super) fn repair(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<Message<'_>> {
     let (mut is_last, mut is_passed) = (true, false);
     let mut answered = HashSet::default();
+    let mut last_turns = HashMap::default();
     for message in messages.iter_mut().rev() {
+        // An agent that has begun another turn has had the client's results, though the log has not.
+        let has_gone_on =
+            *last_turns.entry(message.side_run).or_insert(message.turn) != message.turn;
         // Nothing can be done with half of a call that the model is still writing.
         let is_half =
             |call: &Call<'_>| call.status == ToolStatus::Preparing && !call.has_whole_input();
@@ -28,8 +32,11 @@ pub(super) fn repair(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<
                 Content::Call(call) => {
                     call.is_answered_in_place = answered.contains(&part.row);
                     call.is_waiting &= !is_passed;
-                    let may_wait =
-                        call.is_waiting && (is_for_agent || (is_last && !is_refused(call)));
+                    let may_wait = call.is_waiting
+                        && match is_for_agent {
+                            true => !has_gone_on || call.approval.is_some(),
+                            false => is_last && !is_refused(call),
+                        };
                     call.repair = (!may_wait).then(|| repair_of(call)).flatten().map(Into::into);
                     part.is_cut =
                         matches!(call.status, ToolStatus::Preparing | ToolStatus::Abandoned)

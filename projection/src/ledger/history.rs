@@ -24,7 +24,7 @@ impl Ledger<'_> {
         Heading { sort, format: self.entry.format, seq: self.log.seq, anchor: 0 }
     }
 
-    /// Puts a row that has just been added in its message, if the model sees it.
+    /// Puts a row that has just begun in its message, if the model sees it.
     pub(super) fn add_to_history(&mut self, row: RowId) {
         let Some(held) = self.row(row).filter(|held| held.subagent.is_none()) else { return };
         match &held.kind {

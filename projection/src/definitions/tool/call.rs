@@ -58,7 +58,9 @@ pub(crate) struct Call {
     pub name: CompactString,
     pub status: ToolStatus,
     pub title: Option<Box<str>>,
-    pub arguments: Streamed,
+    arguments: Streamed,
+    /// The same arguments as their producer last gave them, if that was with other spacing.
+    respaced: Option<Box<str>>,
     pub result: Option<Outcome>,
     pub error: Option<String>,
     /// The call was started again, so the next arguments replace these.
@@ -81,17 +83,27 @@ impl Call {
         name.map(|name| self.name = name.into()).is_some()
     }
 
-    pub fn write(&mut self, name: Option<&str>, write: Write<'_>) -> bool {
+    pub fn write(&mut self, name: Option<&str>, write: Write<'_>, verbatim: bool) -> bool {
         let restarted = std::mem::take(&mut self.restarted);
         let cleared = match write {
             // Producers repeat the arguments with other spacing. That is not worth a frame.
             Write::Replace(text) if is_same_json(text, self.arguments.as_str()) => {
-                return self.rename(name);
+                let respaced = (verbatim && text != self.arguments.as_str()).then_some(text);
+                let is_news = self.respaced.as_deref() != respaced;
+                self.respaced = respaced.map(Into::into);
+                return self.rename(name) | is_news;
             }
             Write::Append(_) if restarted => self.arguments.write(Write::Replace("")),
             _ => false,
         };
-        self.arguments.write(write) | cleared | self.rename(name)
+        let changed = self.arguments.write(write) | cleared;
+        self.respaced.take_if(|_| changed);
+        changed | self.rename(name)
+    }
+
+    /// The arguments as the model should be given them back.
+    pub fn verbatim_arguments(&self) -> &str {
+        self.respaced.as_deref().unwrap_or(self.arguments.as_str())
     }
 
     /// Takes a token of the root call's arguments, unless it changes more than those.
@@ -109,7 +121,7 @@ impl Call {
         if renames || (self.restarted && before > 0) || outgrows_preview(before, longest) {
             return false;
         }
-        if self.write(None, write) {
+        if self.write(None, write, false) {
             let paths = ["/data/arguments", "/truncated/~1data~1arguments"];
             editor.each(|lens, edits| {
                 if !lens.hides(Part::ToolArguments) {
@@ -159,7 +171,7 @@ impl Call {
 
     pub fn heap_bytes(&self) -> usize {
         let names = [&*self.id, &self.name, self.title.as_deref().unwrap_or_default()];
-        self.texts().chain(names).map(heap::text_bytes).sum()
+        self.texts().chain(names).chain(self.respaced.as_deref()).map(heap::text_bytes).sum()
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {
@@ -200,7 +212,7 @@ impl Call {
     ) -> bool {
         let is_new = self.status == ToolStatus::Preparing;
         if is_new {
-            self.write(Some(name), Write::Replace(arguments));
+            self.write(Some(name), Write::Replace(arguments), false);
         }
         (is_new || !status.is_open()) && self.settle(status, output)
     }

@@ -64,7 +64,9 @@ impl Definition for Tool {
     fn update(&self, card: &mut Card, event: &Event<'_>, _: &Context<'_>) -> Change {
         let changed = match event.body {
             Body::ToolStart { name, .. } => card.root.begin(name),
-            Body::ToolArguments { name, write, .. } => card.root.write(name, write),
+            Body::ToolArguments { name, write, verbatim, .. } => {
+                card.root.write(name, write, verbatim)
+            }
             Body::ToolTitle { title, .. } => {
                 return Change::assign(&mut card.root.title, Some(title.into()));
             }

@@ -157,8 +157,11 @@ impl<'a> Writer<'a> {
         }
         // The answer keeps the id that the log knows the message by.
         let suffix = if role == "reasoning" && !message.is_own { ":reasoning" } else { "" };
-        let (name, given) =
-            (message.name.filter(|_| role == "assistant"), self.new_id(id, message.key, suffix));
+        let given = match id.filter(|_| message.is_own) {
+            Some(own) => self.message_ids.repeat(own),
+            None => self.new_id(id, message.key, suffix),
+        };
+        let name = message.name.filter(|_| role == "assistant");
         self.messages.push(Written { id: given, role, name, ..Written::default() });
         self.open.insert((role, id), self.messages.len() - 1);
         self.messages.len() - 1
@@ -185,7 +188,7 @@ impl<'a> Writer<'a> {
             call.result.as_ref().and_then(|result| result.error).filter(|_| call.repair.is_none());
         let Some((mut told, is_error)) = call.take_outcome() else { return };
         let result_id = match told.own.shift_remove("id") {
-            Some(Value::String(id)) => self.message_ids.unique(&id),
+            Some(Value::String(id)) => self.message_ids.repeat(&id),
             _ => self.new_id(Some(&id), 0, ":result"),
         };
         // An agent that reports its failures in a way of its own has that among the notes.

@@ -30,7 +30,7 @@ struct Writer<'a> {
     message_ids: Ids,
     call_ids: Ids,
     /// The answers since the last prompt, by their producers' ids and by their turns.
-    by_id: HashMap<&'a str, usize>,
+    by_id: HashMap<String, usize>,
     by_turn: HashMap<u64, usize>,
 }
 
@@ -51,6 +51,8 @@ impl<'a> Writer<'a> {
     fn begin(&mut self, message: &Message<'a>, role: &'static str) -> usize {
         let id = message.id.map_or_else(|| format!("message:{}", message.key), Into::into);
         let id = self.message_ids.unique(&id);
+        // The SDK goes on with the last answer under the id that it was given here.
+        self.by_id.extend((role == "assistant").then(|| (id.clone(), self.messages.len())));
         self.messages.push(Written { id, role, metadata: None, run_name: None, parts: Vec::new() });
         self.messages.len() - 1
     }
@@ -89,7 +91,7 @@ impl<'a> Writer<'a> {
         };
         let at = known.copied().unwrap_or_else(|| self.begin(&message, "assistant"));
         self.by_turn.insert(message.turn, at);
-        self.by_id.extend(message.id.map(|id| (id, at)));
+        self.by_id.extend(message.id.map(|id| (id.into(), at)));
         let answer = &mut self.messages[at];
         answer
             .parts

@@ -149,7 +149,7 @@ impl Writer {
         };
         let with_id = |item: &mut Own| {
             item.get_mut("call_id")
-                .filter(|it| it.is_string())
+                .filter(|it| it.is_string() && *it != "")
                 .map(|it| *it = id.as_str().into())
                 .is_some()
         };

@@ -2,7 +2,7 @@
 
 use crate::{
     conversation::{CallState, Fingerprint, Kind, Row, calls::Call},
-    event::{Body, Delta, RowId, Write},
+    event::{Body, Delta, Format, RowId, Write},
     ledger::Ledger,
     run::Wait,
 };
@@ -78,6 +78,7 @@ impl Ledger<'_> {
         }
         self.set_message(row, message_id);
         self.set_name(row, Some(name));
+        self.add_to_history(row);
         Some(row)
     }
 
@@ -89,7 +90,8 @@ impl Ledger<'_> {
         if let Write::Append(_) = write {
             self.saw_token(self.entry.time);
         }
-        self.tell(row, |id| Body::ToolArguments { id, name, write });
+        let verbatim = !matches!(self.entry.format, Some(Format::AiSdk | Format::Anthropic) | None);
+        self.tell(row, |id| Body::ToolArguments { id, name, write, verbatim });
     }
 
     pub(crate) fn set_name(&mut self, row: RowId, name: Option<&str>) {

@@ -17,7 +17,7 @@ impl State {
         match chunk {
             Chunk::ToolInputStart(call) => {
                 self.start_call(&call.tool_call_id, or_empty(&call.tool_name), ledger);
-                describe(call, ledger);
+                describe(call, true, ledger);
             }
             Chunk::ToolInputDelta { tool_call_id: id, input_text_delta } => {
                 let goes_on = |row| {
@@ -109,7 +109,8 @@ impl State {
         let is_begun = |row| {
             row >= self.step_from || ledger.call(row).is_some_and(|call| call.is_being_written())
         };
-        if ledger.find_call(id).is_some_and(is_begun) {
+        let is_first = !ledger.find_call(id).is_some_and(is_begun);
+        if !is_first {
             if ledger.paused_outcome().is_some() {
                 self.go_on(ledger);
             }
@@ -124,7 +125,7 @@ impl State {
             let spot = Spot { member: "input".into(), ..Spot::new(row, Spot::MAIN) };
             ledger.keep(spot, &arguments.into(), &[(hole::TEXT, arguments)]);
         }
-        describe(call, ledger);
+        describe(call, is_first, ledger);
     }
 }
 
@@ -148,13 +149,18 @@ fn give_output(call: &Call<'_>, ledger: &mut Ledger<'_>) {
     }
 }
 
-/// Takes what a chunk about a call's input says beside that.
-fn describe(call: &Call<'_>, ledger: &mut Ledger<'_>) {
+/// Takes what a chunk about a call's input says beside that. Only the first says whether its tool is dynamic.
+fn describe(call: &Call<'_>, is_first: bool, ledger: &mut Ledger<'_>) {
     let Some(row) = ledger.find_call(&call.tool_call_id) else { return };
     if let Some(title) = call.title.as_deref().and_then(filled) {
         ledger.set_title(row, title);
     }
-    ledger.keep_member(row, Spot::MAIN, "dynamic", &call.dynamic.filter(|it| *it).into());
+    ledger.keep_member(
+        row,
+        Spot::MAIN,
+        "dynamic",
+        &call.dynamic.filter(|it| *it && is_first).into(),
+    );
     keep_others(call, row, (Spot::MAIN, "callProviderMetadata"), ledger);
 }
 
