@@ -5,7 +5,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::message::{Call, Content, Message, Role};
+use super::{
+    files::file_in,
+    message::{Call, Content, Message, Part, Role},
+};
 use crate::event::{ApprovalStatus, ToolStatus};
 
 const NO_RESULT: &str = "This call has no result. It was cut off, or its result was not logged.";
@@ -50,6 +53,7 @@ pub(super) fn repair(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<
                 _ => {}
             }
         }
+        drop_loose_reasoning(message);
         is_last &= !message
             .parts
             .iter()
@@ -59,6 +63,25 @@ pub(super) fn repair(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<
     let mut whole = Vec::with_capacity(messages.len());
     messages.into_iter().for_each(|message| split_after_calls(message, &mut whole));
     whole
+}
+
+/// Reasoning that was cut off before it led to anything is of no use, and a provider that cannot read it
+/// would be left with an empty message.
+fn drop_loose_reasoning(message: &mut Message<'_>) {
+    let is_answer = |part: &Part<'_>| {
+        part.words().is_some() || part.call().is_some() || file_in(part).is_some()
+    };
+    let end_of_answer = message.parts.iter().rposition(is_answer).map_or(0, |last| last + 1);
+    let is_only_reasoning = end_of_answer == 0 && !message.is_own;
+    let is_loose = |part: &Part<'_>| match part.content {
+        Content::Reasoning(_) => part.is_cut || is_only_reasoning,
+        // Only its provider can read it, and it is reasoning unless it is a result or a summary.
+        Content::Opaque => {
+            part.is_cut && part.own.get("type").is_none_or(|kind| kind == "redacted_thinking")
+        }
+        _ => false,
+    };
+    message.parts.extract_if(end_of_answer.., |part| is_loose(part)).for_each(drop);
 }
 
 pub(super) fn is_refused(call: &Call<'_>) -> bool {

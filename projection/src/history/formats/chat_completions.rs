@@ -75,8 +75,8 @@ fn add_response(message: Message<'_>, ids: &mut Ids, written: &mut Vec<Value>) {
             _ => {}
         }
     }
-    if !is_blank(&text) || !calls.is_empty() || !reasoning.is_empty() {
-        let content = place_words(text, reasoning, &mut own, calls.is_empty());
+    if !is_blank(&text) || !calls.is_empty() {
+        let content = place_words(text, reasoning, &mut own);
         let mut reply =
             Own::from_iter([("role".into(), "assistant".into()), ("content".into(), content)]);
         reply.extend((!calls.is_empty()).then(|| ("tool_calls".into(), calls.into())));
@@ -91,7 +91,7 @@ fn add_response(message: Message<'_>, ids: &mut Ids, written: &mut Vec<Value>) {
 }
 
 /// Puts reasoning, and a refusal, back where they came from, and gives the `content`.
-fn place_words(text: String, reasoning: String, own: &mut Own, needs_content: bool) -> Value {
+fn place_words(text: String, reasoning: String, own: &mut Own) -> Value {
     let [reasoning_field, text_field] =
         [REASONING_FIELD, TEXT_FIELD].map(|it| own.shift_remove(it));
     match reasoning_field.as_ref().and_then(Value::as_str).unwrap_or("reasoning_content") {
@@ -109,7 +109,7 @@ fn place_words(text: String, reasoning: String, own: &mut Own, needs_content: bo
     }
     match text_field {
         Some(Value::String(field)) => own.insert(field, text.into()).unwrap_or_default(),
-        _ if text.is_empty() && !needs_content => Value::Null,
+        _ if text.is_empty() => Value::Null,
         _ => text.into(),
     }
 }

@@ -62,7 +62,8 @@ impl Writer {
         let mut written = None;
         for part in message.parts {
             let (file, words) = (file_in(&part), part.words());
-            let Part { content, own, row, .. } = part;
+            let Part { content, mut own, row, .. } = part;
+            tidy(&mut own);
             match content {
                 _ if written == Some(row) => {}
                 Content::Whole => written = self.add_whole(own, message.leads_on).then_some(row),
@@ -156,7 +157,10 @@ impl Writer {
         let (has_id, kind) = (with_id(&mut item), text_in(&item, "type").to_owned());
         let logged = call.result.as_mut().filter(|it| it.own.contains_key("type"));
         let mut logged = logged.map(|result| std::mem::take(&mut result.own));
-        logged.iter_mut().for_each(|output| _ = with_id(output));
+        if let Some(output) = &mut logged {
+            tidy(output);
+            with_id(output);
+        }
         let is_hosted = matches!(&*kind, "program" | "multi_agent_call")
             || text_in(&item, "execution") == "server";
         let outcome = call.take_outcome();
@@ -199,6 +203,13 @@ impl Writer {
         self.push_plain(object(members, Own::new()));
         self.answers.extend(outcome.map(|(told, _)| output_item("function_call", &id, told, None)));
     }
+}
+
+/// Takes out what an SDK adds to an item, and the API refuses: nulls, and what it has parsed.
+fn tidy(item: &mut Own) {
+    item.retain(|name, value| !value.is_null() && !name.starts_with("parsed"));
+    let parts = item.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten();
+    parts.filter_map(Value::as_object_mut).for_each(tidy);
 }
 
 fn text_in<'o>(item: &'o Own, member: &str) -> &'o str {

@@ -20,8 +20,13 @@ impl Ledger<'_> {
     }
 
     /// Gives a call's outcome or, with `Running`, its output so far. An approval that is still
-    /// pending for it is settled as far as that shows the answer.
-    pub(crate) fn settle_call(&mut self, id: &str, status: ToolStatus, output: ToolOutput<'_>) {
+    /// pending for it is settled as far as that shows the answer. Gives the call's row.
+    pub(crate) fn settle_call(
+        &mut self,
+        id: &str,
+        status: ToolStatus,
+        output: ToolOutput<'_>,
+    ) -> RowId {
         let answer = match status {
             ToolStatus::Completed | ToolStatus::Running => ApprovalStatus::Approved,
             ToolStatus::Denied => ApprovalStatus::Denied,
@@ -30,18 +35,25 @@ impl Ledger<'_> {
         };
         let row = self.call_or_new(id);
         self.settle(row, status, output, answer);
+        row
     }
 
     /// Gives the outcome of a call whose producer reports a refusal as an error like any other.
-    pub(crate) fn settle_or_deny(&mut self, id: &str, failed: bool, output: ToolOutput<'_>) {
+    pub(crate) fn settle_or_deny(
+        &mut self,
+        id: &str,
+        failed: bool,
+        output: ToolOutput<'_>,
+    ) -> RowId {
         let state = self.call_for_result(id).and_then(|row| Some(self.call(row)?.state));
         let status = match state {
             _ if !failed => ToolStatus::Completed,
             Some(CallState::Refused | CallState::Over(ToolStatus::Denied)) => ToolStatus::Denied,
             _ => ToolStatus::Failed,
         };
-        self.settle_call(id, status, output);
+        let row = self.settle_call(id, status, output);
         self.runs.current.after_results = self.next_row();
+        row
     }
 
     /// Gives a call's status and output. `answer` is what they show of its approval.

@@ -12,6 +12,10 @@ use crate::{
     vocabularies::{content::without_secrets, json::filled},
 };
 
+/// Where a part has the provider's metadata of a chunk about its input, and of one about its outcome.
+const OF_CALL: (u64, &str) = (Spot::MAIN, "callProviderMetadata");
+const OF_RESULT: (u64, &str) = (Spot::RESULT, "resultProviderMetadata");
+
 impl State {
     pub(super) fn tool(&mut self, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
         match chunk {
@@ -42,12 +46,12 @@ impl State {
                 }
                 let output =
                     ToolOutput { error: call.error_text.as_deref(), ..ToolOutput::default() };
-                ledger.settle_call(&call.tool_call_id, ToolStatus::Failed, output);
-                describe_result(call, ledger);
+                let row = ledger.settle_call(&call.tool_call_id, ToolStatus::Failed, output);
+                keep_others(call, row, OF_RESULT, ledger);
             }
             Chunk::ToolOutputAvailable(call) => give_output(call, ledger),
             Chunk::ToolOutputDenied(call) => {
-                ledger.settle_call(&call.tool_call_id, ToolStatus::Denied, ToolOutput::default())
+                ledger.settle_call(&call.tool_call_id, ToolStatus::Denied, ToolOutput::default());
             }
             Chunk::ToolApprovalRequest {
                 approval_id,
@@ -142,8 +146,8 @@ fn give_output(call: &Call<'_>, ledger: &mut Ledger<'_>) {
         layout: Some(&layout),
         ..ToolOutput::default()
     };
-    ledger.settle_call(&call.tool_call_id, status, output);
-    let row = describe_result(call, ledger);
+    let row = ledger.settle_call(&call.tool_call_id, status, output);
+    keep_others(call, row, OF_RESULT, ledger);
     if shown.is_some() {
         ledger.keep_member(row, Spot::RESULT, "output", &whole);
     }
@@ -161,14 +165,7 @@ fn describe(call: &Call<'_>, is_first: bool, ledger: &mut Ledger<'_>) {
         "dynamic",
         &call.dynamic.filter(|it| *it && is_first).into(),
     );
-    keep_others(call, row, (Spot::MAIN, "callProviderMetadata"), ledger);
-}
-
-/// The same for one about its outcome. Gives the call's row.
-fn describe_result(call: &Call<'_>, ledger: &mut Ledger<'_>) -> RowId {
-    let row = ledger.call_or_new(&call.tool_call_id);
-    keep_others(call, row, (Spot::RESULT, "resultProviderMetadata"), ledger);
-    row
+    keep_others(call, row, OF_CALL, ledger);
 }
 
 fn keep_others(call: &Call<'_>, row: RowId, (slot, name): (u64, &str), ledger: &Ledger<'_>) {

@@ -53,8 +53,7 @@ pub(super) fn settle_hosted(block: &ContentBlock<'_>, ledger: &mut Ledger<'_>) -
         ..ToolOutput::default()
     };
     let id = block.tool_use_id.as_deref().unwrap_or_default();
-    ledger.settle_or_deny(id, is_error || block.is_error == Some(true), output);
-    let call = ledger.call_or_new(id);
+    let call = ledger.settle_or_deny(id, is_error || block.is_error == Some(true), output);
     ledger.keep(
         Spot::new(call, Spot::RESULT),
         &block.whole(),

@@ -375,8 +375,13 @@ fn close(open: Option<Open>, ledger: &mut Ledger<'_>) {
             }
             ledger.dispatch(row);
         }
-        Some(Open::Text(block, citations)) if !citations.is_empty() => {
-            block.keep_member("citations", &citations.into(), ledger)
+        Some(Open::Text(block, mut citations)) if !citations.is_empty() => {
+            // Python's SDK writes a `file_id` of null, which a request may not have.
+            citations
+                .iter_mut()
+                .filter_map(Value::as_object_mut)
+                .for_each(|it| it.retain(|name, value| name != "file_id" || !value.is_null()));
+            block.keep_member("citations", &citations.into(), ledger);
         }
         Some(Open::Compaction(compaction)) => compaction.close(ledger),
         _ => {}

@@ -103,7 +103,10 @@ impl<'de: 'a, 'a> Deserialize<'de> for ContentBlock<'a> {
 
 impl ContentBlock<'_> {
     pub(super) fn whole(&self) -> Value {
-        json_text::parse(self.json).unwrap_or_default()
+        let mut block = json_text::parse(self.json).unwrap_or_default();
+        // Python's SDK writes null for each member that the API left out.
+        block.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+        block
     }
 
     /// The members of a block of text, thinking or a call that its row does not show, if they say anything.

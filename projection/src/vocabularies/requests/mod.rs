@@ -87,7 +87,8 @@ fn add_message(message: &Value, ledger: &mut Ledger<'_>) {
     };
     if role == Some("tool") {
         let id = message["tool_call_id"].as_str().unwrap_or_default();
-        return ledger.settle_or_deny(id, false, content.output());
+        ledger.settle_or_deny(id, false, content.output());
+        return;
     }
     let has_results = anthropic::settle_results(&message["content"], None, ledger);
     if has_results && content.is_empty() {

@@ -113,8 +113,7 @@ impl<'a> Call<'a> {
 
 /// Takes an item that holds the output of the call with this id, and gives that call.
 pub(super) fn settle_by_output(id: &str, item: &Value, ledger: &mut Ledger<'_>) -> RowId {
-    settle(id, item, &output_of(item), ledger);
-    let call = ledger.call_or_new(id);
+    let call = settle(id, item, &output_of(item), ledger);
     keep_output(call, item, ledger);
     call
 }
@@ -148,7 +147,7 @@ fn held_by(outcome: &Content) -> Vec<(u64, &str)> {
     held.into_iter().filter_map(|(hole, text)| Some((hole, text?))).collect()
 }
 
-fn settle(id: &str, item: &Value, outcome: &Content, ledger: &mut Ledger<'_>) {
+fn settle(id: &str, item: &Value, outcome: &Content, ledger: &mut Ledger<'_>) -> RowId {
     let error = Some(&item["error"]).filter(|error| !error.is_null() && **error != "");
     let error =
         error.map(|error| filled(&error["message"]).map_or_else(|| as_text(error), Into::into));
@@ -158,7 +157,7 @@ fn settle(id: &str, item: &Value, outcome: &Content, ledger: &mut Ledger<'_>) {
         id,
         failed,
         ToolOutput { text, error: error.as_deref(), ..outcome.output() },
-    );
+    )
 }
 
 /// The first of these that is given: a string, parts of a message, a screenshot, or other JSON.
