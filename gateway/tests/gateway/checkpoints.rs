@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Gateway, Redis, events::*, eventually};
+use crate::support::{Gateway, Redis, events::*, eventually, files::InlineFile};
 
 const KEY: &str = "foldgate:s:checkpoint";
 const EAGER: &[(&str, &str)] = &[("checkpoint-every", "3")];
@@ -152,4 +152,24 @@ async fn a_checkpoint_is_restored_under_the_memory_limit() {
     let refusal = small.get("/v1/sessions/s/view").await.text().await.unwrap();
     assert!(refusal.contains("max-session-memory"), "{refusal}");
     small.until_metric("foldgate_session_memory_bytes", 0.0).await;
+}
+
+#[tokio::test]
+async fn a_cold_replica_has_the_signatures_files_and_times_that_came_before_its_checkpoint() {
+    let (redis, file) = (Redis::start().await, InlineFile::new("image/png", 20_000));
+    let thinking = json!({ "type": "thinking", "thinking": "Hm", "signature": "sealed" });
+    let content = json!([thinking, { "type": "text", "text": "A cat" }]);
+    let reply = json!({ "type": "message", "id": "m", "role": "assistant", "content": content, "stop_reason": "end_turn" });
+    redis.append("s", &[file.in_prompt("u"), reply, prompt("Thanks")]);
+    let (warm, cold) = (checkpoint(&redis).await, Gateway::on_with(&redis, EAGER).await);
+
+    let route = "/v1/sessions/s/history?format=anthropic";
+    let history = cold.json(route).await;
+    assert_eq!((cold.metric(USED).await, cold.metric("foldgate_events_total").await), (1.0, 0.0));
+    assert_eq!(history["messages"][1]["content"], content);
+    assert_eq!(history, warm.json(route).await);
+    assert!(cold.get(&file.path("s")).await.bytes().await.unwrap() == file.bytes);
+    let view = cold.view("s", "").await;
+    assert_ne!(view.nodes, view.undated());
+    assert_eq!(view.nodes, warm.view("s", "").await.nodes);
 }
