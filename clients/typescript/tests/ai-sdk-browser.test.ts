@@ -1,9 +1,12 @@
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
+import { picturesOn, takeScreenshot, WIDTH } from "./ai-sdk/screenshot.js";
 import { shareBrowser } from "./support/browser.js";
 import { startScriptedServer } from "./support/scripted-server.js";
+import { mintToken } from "./support/servers.js";
 import { node } from "./support/sessions.js";
+import { bundle, startSite } from "./support/site.js";
 
 const newPage = shareBrowser();
 const { outputFiles, metafile } = buildSync({
@@ -58,6 +61,35 @@ test("a prompt with a chosen file is posted, and keeps its element when the log 
   await expect.poll(() => row.getAttribute("class")).toBe("logged");
   expect(await page.locator("li").count()).toBe(101);
   expect(await takeRenders()).toEqual(["new", "new"]);
+});
+
+test("a screenshot shows as a picture with the session's latest token, which no request posts", async () => {
+  const env = { FOLDGATE_AUTH_SECRET: "a secret that is only for this test" };
+  const mint = (...flags: string[]): string => mintToken(["--session", "s", ...flags], env);
+  const options = { env: { ...env, FOLDGATE_NO_AUTH_ALL_ROUTES: "false" }, token: mint("--publish") };
+  const { gateway, files, address } = await startSite(bundle("../ai-sdk/picture-app.tsx"), options);
+  const page = await newPage();
+  const png = (await takeScreenshot(page)).toString("base64");
+  const file = { type: "file", mediaType: "image/png", url: `data:image/png;base64,${png}` };
+  await gateway.append("s", { type: "user/message", data: { id: "u1", content: [file] } });
+  async function showsWith(token: string): Promise<void> {
+    const link = new RegExp(`^${gateway.url}/v1/sessions/s/files/[^/]+\\?token=${token}$`);
+    await expect.poll(() => picturesOn(page)).toEqual([[WIDTH, expect.stringMatching(link)]]);
+  }
+  async function posted(button: string): Promise<string> {
+    const [request] = await Promise.all([page.waitForRequest("**/chat"), page.getByText(button).click()]);
+    return request.postData()!;
+  }
+
+  Object.assign(files, { "/token": mint(), "/chat": "" });
+  await page.goto(address());
+  await showsWith(files["/token"]!);
+  const token = (files["/token"] = mint("--session", "other"));
+  await page.getByText("Reconnect").click();
+  await showsWith(token);
+
+  expect(await posted("Send")).not.toContain(token);
+  expect(JSON.parse(await posted("Edit"))).toMatchObject({ messages: [{ id: "u1", parts: [file] }] });
 });
 
 test("a page that uses the hook has none of the SDK in it", () => {

@@ -54,10 +54,12 @@ test("an edit and a regenerate never show the old answer again, nor lose the pro
   let release = holdBack(world);
   await tab.regenerate();
   expect(tab.story()).toBe("submitted: > Hi | One | > More");
-  // The rewind is an entry of its own, so a viewer may see it before the prompt is logged again.
-  await world.gateway.append("s", { type: "chat/rewind", data: { from: tab.state().messages[2]?.id } });
+  // A backend may log the prompt again, and a viewer may see its rewind before that.
+  const { id, parts: content } = tab.state().messages[2]!;
+  await world.gateway.append("s", { type: "chat/rewind", data: { from: id } });
   await other.until("ready: > Hi | One");
   expect(tab.story()).toBe("submitted: > Hi | One | > More");
+  await world.gateway.append("s", { type: "user/message", data: { id, content } });
   release();
   await tab.until("ready: > Hi | One | > More | Three");
 
@@ -356,10 +358,10 @@ test.each([
   const tab = await world.open();
   const file = { type: "file" as const, mediaType: "text/plain", url: `data:text/plain;base64,${LARGE}` };
   await tab.sendMessage({ files: [file] });
-  await tab.until("ready: > data-foldgate-attachment | One");
+  await tab.until("ready: > file | One");
   const later = await world.open({}, { window });
   await later.regenerate();
-  await tab.until("ready: > data-foldgate-attachment | Two");
+  await tab.until("ready: > file | Two");
   await expect.poll(later.story).toMatch(/^ready:.* Two$/);
   expect((await loadMessages({ gateway: world.gateway.url, id: "s" }))[0]?.parts).toEqual([file]);
 });

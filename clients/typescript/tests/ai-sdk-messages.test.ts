@@ -167,12 +167,15 @@ test("a question with no call can be answered as one, and is a data part afterwa
 });
 
 test("a view marks what it cut, and `loadMessages` gives all of it, from before the window too", async () => {
-  const gateway = await startGateway();
+  const gateway = await startGateway({ env: { FOLDGATE_NO_AUTH_ALL_ROUTES: "true" } });
   const url = `data:text/plain,${LARGE}`;
   const first = [prompt("u0", [{ type: "file", mediaType: "text/plain", url }]), start("m0")];
   await gateway.append("s", ...first, { ...call, input: { path: LARGE } }, output({ text: LARGE }), FINISH);
   const [file, card] = (await valid(await gateway.view("s"))).map(({ parts }) => parts.at(-1));
-  expect(file).toMatchObject({ type: "data-foldgate-attachment", data: { key: "user:u0", truncated: true } });
+  const { url: href } = file as { url: string };
+  expect(await (await fetch(gateway.url + href)).text()).toBe(LARGE);
+  const [linked] = toUIMessages(await gateway.view("s"), { gateway: gateway.url, token: "a b" });
+  expect(linked?.parts).toEqual([{ type: "file", mediaType: "text/plain", url: `${gateway.url}${href}?token=a%20b` }]);
   expect(card).toMatchObject({ toolMetadata: { foldgate: { truncated: { "/data/result/text": 40_011 } } } });
 
   const later = Array.from({ length: 30 }, (_, n) => [prompt(`u${n + 1}`), start(`m${n + 1}`), text("Yes"), FINISH]);
@@ -180,6 +183,6 @@ test("a view marks what it cut, and `loadMessages` gives all of it, from before 
   const messages = await loadMessages({ gateway: gateway.url, id: "s" });
   expect(messages).toHaveLength(62);
   expect(messages[0]?.parts).toEqual([{ type: "file", mediaType: "text/plain", url }]);
-  expect(messages[1]?.parts[1]).toMatchObject({ input: { path: LARGE }, output: { text: LARGE } });
+  expect(messages[1]?.parts).toMatchObject([{ input: { path: LARGE }, output: { text: LARGE } }]);
   await expect(loadMessages({ gateway: gateway.url, id: "no good" })).rejects.toThrow(/400 for the session no good/);
 });

@@ -44,13 +44,15 @@ const own = (tab: Tab, index: number): Message["metadata"]["foldgate"] | undefin
   tab.state().messages[index]?.metadata.foldgate;
 const ids = (messages: { id: string }[]): string[] => messages.map(({ id }) => id);
 
-/** The history must be what a tab shows. */
+/** The history must be what a tab shows, but for what only a view has: its marks, and the steps and ids it makes up. */
 async function expectSameHistory({ gateway }: World, tab: Tab): Promise<void> {
   const messages = await loadMessages({ gateway: gateway.url, id: "s" });
   const drawn = ({ id, parts, metadata }: (typeof messages)[number] | Message): unknown => [
-    id,
-    parts,
-    metadata?.foldgate.name,
+    id.includes(":") || id,
+    parts
+      .filter(({ type }) => type !== "step-start" && !type.startsWith("data-foldgate-"))
+      .map((part) => (part.type === "text" ? part.text : { ...part, toolMetadata: undefined })),
+    metadata?.foldgate?.name,
   ];
   expect(messages.map(drawn)).toEqual(tab.state().messages.map(drawn));
   await validateUIMessages({ messages });

@@ -5,6 +5,7 @@ import { pipeline } from "node:stream";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { calls, says, words } from "./ai-sdk/model.js";
+import { picturesOn, takeScreenshot, WIDTH } from "./ai-sdk/screenshot.js";
 import { startTwoModels } from "./ai-sdk/two-models.js";
 import { startWorld, type World } from "./ai-sdk/world.js";
 import { shareBrowser } from "./support/browser.js";
@@ -77,6 +78,32 @@ test("a person sends, stops, regenerates and edits, with a file, and a second ta
   expect(world.requests.at(-1)!.body.messages).toMatchObject([{ parts: [file, { text: "Make it a poem" }] }]);
 });
 
+test("a screenshot is a picture after a reload, at its time, and an edit keeps its bytes and the metadata", async () => {
+  const world = await startWorld(says("Two."));
+  const png = (await takeScreenshot(await newPage())).toString("base64");
+  const file = { type: "file", mediaType: "image/png", filename: "a.png", url: `data:image/png;base64,${png}` };
+  const metadata = { page: "/cart" };
+  const content = [file, { type: "text", text: "Look" }];
+  await world.gateway.append("s", { type: "user/message", data: { id: "u1", content, metadata } });
+  const page = await open(world);
+  const pictures = [[WIDTH, expect.stringContaining("/v1/sessions/s/files/")]];
+  await expect.poll(() => picturesOn(page)).toEqual(pictures);
+  const { at } = (await world.gateway.view("s")).find(({ kind }) => kind === "user")!;
+  expect(await page.getByRole("article").first().getAttribute("data-created")).toBe(String(at));
+
+  await press(page, "Edit");
+  await send(page, "Look again", "edit");
+  await shows(page, "> a.png Look again", "complete Two.");
+  await expect.poll(() => picturesOn(page)).toEqual(pictures);
+  const { messages } = await world.producer.history("s", "ai-sdk");
+  expect(messages[0]).toEqual({
+    id: "u1",
+    role: "user",
+    parts: [file, { type: "text", text: "Look again" }],
+    metadata,
+  });
+});
+
 test("a person approves, denies, and gives a call's result", async () => {
   const world = await startWorld(
     calls(["c1", "remove"]),
@@ -92,6 +119,7 @@ test("a person approves, denies, and gives a call's result", async () => {
   await press(page, "Deny");
   await press(page, "Answer");
   await shows(page, "> Tidy up", 'complete remove: "Removed" remove: "The call was denied." locate: "Oslo" Done.');
+  expect(await page.getByTitle("Not that one").innerText()).toContain("denied");
 });
 
 test("of two answers side by side, one streams while the other is approved and ends", async () => {

@@ -28,7 +28,7 @@ function tested(name: string): string {
 
 /** Compiles a strict program against the package's types, and runs it on a session of one turn. */
 async function compileAndRun(app: App, program: string, ...flags: string[]): Promise<string> {
-  const gateway = await startGateway();
+  const gateway = await startGateway({ env: { FOLDGATE_NO_AUTH_ALL_ROUTES: "true" } });
   await gateway.append("s", ...startTurn("Hi"), message("Hello"), ...endTurn);
   writeFileSync(join(app.folder, "app.tsx"), `const gateway = "${gateway.url}", id = "s";\n${program}`);
   const tsc = require.resolve("typescript/bin/tsc");

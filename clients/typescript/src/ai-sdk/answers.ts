@@ -1,4 +1,5 @@
 // A person's approvals and the browser's results, from when they are given until the log has them.
+import { withParts } from "./identity.js";
 import { isToolPart, type ToolPart } from "./tool-part.js";
 import type { Message, Part } from "./types.js";
 
@@ -23,13 +24,7 @@ export function withAnswers(messages: Message[], answers: Answers): Message[] {
     // A call that the browser runs may be approved first, and then get its result.
     return answer ? answered(answer) : part;
   };
-  return messages.map((message) => {
-    const parts = message.parts.map(answered);
-    if (parts.every((part, index) => part === message.parts[index])) return message;
-    const { foldgate } = message.metadata;
-    const lanes = foldgate.lanes?.map((lane) => ({ ...lane, parts: lane.parts.map(answered) }));
-    return { ...message, parts, metadata: { ...message.metadata, foldgate: { ...foldgate, ...(lanes && { lanes }) } } };
-  });
+  return messages.map((message) => withParts(message, answered));
 }
 
 /** Whether nothing in the last step, or in any lane, still waits. An agent that is at work runs its own calls. */

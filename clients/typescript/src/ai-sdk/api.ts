@@ -1,6 +1,6 @@
 // What `useChat` takes and gives.
 import type { ChatStatus, UIMessage } from "ai";
-import type { Session } from "../api.js";
+import type { ConnectionOptions, Session } from "../api.js";
 import type { BackendOptions, RequestOptions } from "./backend.js";
 import type { Prompt } from "./prompt.js";
 import type { ChatMessage } from "./types.js";
@@ -10,6 +10,10 @@ export interface ChatOptions extends BackendOptions {
   session: Session;
   /** The chat's id, which each request gives to the backend. */
   id: string;
+  /** The session's own `gateway`, from which large files are shown. Default: the page's origin. */
+  gateway?: string;
+  /** The session's own `token`, for the same. It is called each time that the session has connected. */
+  token?: ConnectionOptions["token"];
   /** Whether to post after an approval or a result. Default: once nothing in that step still waits. */
   sendAutomaticallyWhen?: (chat: { messages: UIMessage[] }) => boolean | PromiseLike<boolean>;
   /** How long the agent may take to begin on a request before that counts as failed. Default: 30,000. */
@@ -18,7 +22,7 @@ export interface ChatOptions extends BackendOptions {
 
 /**
  * Each resolves when the backend has answered, which may be long before the run ends. A failed request
- * sets `error`. Only a wrong argument, such as an unknown `messageId`, rejects.
+ * sets `error`. Only a wrong argument, such as an unknown `messageId` or a file that can't be read, rejects.
  */
 export interface ChatActions {
   /** Sends a prompt, or with `messageId`, an edit. With no prompt, it sends the answers given so far. */

@@ -4,8 +4,10 @@ import type { Session, Snapshot } from "../api.js";
 import { type Answers, isAnswered, waitingKey, withAnswers } from "./answers.js";
 import type { ChatActions, ChatOptions } from "./api.js";
 import { post, type RequestOptions } from "./backend.js";
-import { createReader, failureOf, haveSameItems } from "./messages.js";
-import { partsOf, randomId, readFiles } from "./prompt.js";
+import { Files } from "./files.js";
+import { haveSameItems } from "./identity.js";
+import { createReader, failureOf } from "./messages.js";
+import { isWhole, partsOf, randomId, readFiles } from "./prompt.js";
 import { createQueueReader, queueOf } from "./queue.js";
 import {
   type ChatRequest,
@@ -40,11 +42,13 @@ export interface Chat {
   actions: ChatActions;
 }
 
-export function createChat(session: Session, id: string): Chat {
+/** `gateway` and `hasToken` are given here, since the first state may be read before `configure`. */
+export function createChat(session: Session, id: string, gateway?: string, hasToken = false): Chat {
   const read = createReader();
   const readQueue = createQueueReader();
   const listeners = new Set<() => void>();
   let options: ChatOptions = { session, id };
+  const files = new Files(gateway, hasToken ? (refresh) => options.token?.(refresh) : undefined, changed);
   let pending: Pending[] = [];
   let answers: Answers = new Map();
   /** By id, the messages with `answers` that have yet to be posted. */
@@ -71,10 +75,9 @@ export function createChat(session: Session, id: string): Chat {
     pending = pending.filter((request) => !taken.includes(request) && !hasBegun(request, logged, nodes));
     const answered = withAnswers(logged, answers);
     if (answered.every((message, index) => message === logged[index])) answers = new Map();
-    const messages = pending.reduce(
-      (all, request) => withRequest(all, request, logged),
-      queued.reduce(withPrompt, answered),
-    );
+    const messages = pending
+      .reduce((all, request) => withRequest(all, request, logged), queued.reduce(withPrompt, answered))
+      .map(files.link);
     const next = { messages, ...statusOf(isAtWork(nodes)) };
     if (haveSameItems(messages, state.messages)) next.messages = state.messages;
     if (!haveSameItems(Object.values(next), Object.values(state))) state = next;
@@ -116,9 +119,11 @@ export function createChat(session: Session, id: string): Chat {
     if (listeners.add(listener).size === 1) pending.forEach(watch);
     const unsubscribe = session.subscribe(() => {
       listener();
+      files.follow(session.getSnapshot());
       lookForPrompts();
       for (const messageId of [...unsent.keys()]) void sendIfDue(messageId);
     });
+    files.follow(session.getSnapshot());
     return () => {
       listeners.delete(listener);
       unsubscribe();
@@ -266,14 +271,19 @@ export function createChat(session: Session, id: string): Chat {
   const actions: ChatActions = {
     async sendMessage(prompt, extra) {
       if (!prompt) return sendAnswers(extra);
-      const { files = [], messageId } = prompt;
-      const parts = partsOf(prompt, Array.isArray(files) ? files : await readFiles(files));
-      const metadata = { ...prompt.metadata, foldgate: { nodes: [], delivery: "sending" as const } };
-      const message: Message = { id: prompt.id ?? randomId(), role: "user", parts, metadata };
+      const { files: chosen = [], messageId } = prompt;
+      let parts = partsOf(prompt, Array.isArray(chosen) ? chosen : await readFiles(chosen));
+      // Without such a file, the prompt shows before this call returns.
+      if (parts.some((part) => files.isLink(part))) parts = await Promise.all(parts.map((part) => files.inline(part)));
+      if (!parts.every(isWhole)) throw new Error("The prompt has a file that the view doesn't hold.");
       const messages = withoutFailures();
-      // A prompt that failed or is queued has no row to be replaced, so its edit is a new one.
       const isEdited = (other: Message): boolean => other.id === messageId;
-      const hasNoRow = state.messages.some(isEdited) && !messages.some(isEdited);
+      const edited = state.messages.find(isEdited);
+      const foldgate = { nodes: [], delivery: "sending" as const };
+      const metadata = { ...(prompt.metadata ?? edited?.metadata), foldgate };
+      const message: Message = { id: prompt.id ?? randomId(), role: "user", parts, metadata };
+      // A prompt that failed or is queued has no row to be replaced, so its edit is a new one.
+      const hasNoRow = !!edited && !messages.some(isEdited);
       const request =
         messageId && hasNoRow
           ? promptRequest(messages, { ...message, id: messageId })

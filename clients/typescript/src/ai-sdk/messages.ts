@@ -1,13 +1,22 @@
 // The messages of a view.
 import type { UIMessage } from "ai";
+import type { FileOptions } from "../files.js";
 import type { Node as ViewNode, NodeData, TurnData } from "../schema.js";
+import { createLinker } from "./files.js";
 import { type Group, groupsOf, isPrompt, producersId, type RunNames } from "./groups.js";
+import { haveSameItems } from "./identity.js";
 import { answerParts, type PartCache, promptParts } from "./parts.js";
-import type { ChatMessage, Message } from "./types.js";
+import type { ChatMessage, ChatMetadata, Message } from "./types.js";
 
-/** The messages in a view of any vocabulary. `nodes` are in display order, as a snapshot or `/view` has them. */
-export function toUIMessages<M extends UIMessage = ChatMessage>(nodes: Iterable<ViewNode>): M[] {
-  return createReader()(nodes) as UIMessage[] as M[];
+/**
+ * The messages in a view of any vocabulary. `nodes` are in display order, as a snapshot or `/view` has them. `files`
+ * says how a browser reaches the large files.
+ */
+export function toUIMessages<M extends UIMessage = ChatMessage>(
+  nodes: Iterable<ViewNode>,
+  files: FileOptions = {},
+): M[] {
+  return createReader()(nodes).map(createLinker(files)) as UIMessage[] as M[];
 }
 
 /** The same for one view after another. A message whose nodes have not changed is the same object as before. */
@@ -39,28 +48,42 @@ export function failureOf({ metadata }: Message): Error | undefined {
   return new Error(notice?.text ?? "The run failed.", { cause: notice });
 }
 
-export function haveSameItems(one: readonly unknown[], other: readonly unknown[]): boolean {
-  return one.length === other.length && one.every((item, index) => item === other[index]);
-}
-
 function isMadeFrom({ metadata: { foldgate } }: Message, { rows, name, writer }: Group): boolean {
   return foldgate.name === name && foldgate.writer === writer && haveSameItems(foldgate.nodes, rows);
 }
 
 function messageOf(id: string, { rows: nodes, name, writer }: Group, names: RunNames, cache: PartCache): Message {
-  if (isPrompt(nodes[0])) return { id, role: "user", parts: promptParts(nodes[0]), metadata: { foldgate: { nodes } } };
+  if (isPrompt(nodes[0])) {
+    const { name: author, metadata } = nodes[0].data as NodeData["user"];
+    const foldgate = { ...factsOf(nodes), ...(author && { author }) };
+    return { id, role: "user", parts: promptParts(nodes[0]), metadata: { ...merged([metadata]), foldgate } };
+  }
   const footers = nodes.filter(({ kind }) => kind === "turn").map(({ data }) => data as TurnData);
-  const own = footers.map(({ metadata }) => metadata).filter((data) => data instanceof Object && !Array.isArray(data));
+  const model = footers.findLast(({ model }) => model)?.model;
   const lastTurn = nodes.findLast(({ location }) => location.turn != null)?.location.turn;
   const ending = nodes.findLast(({ kind, location }) => kind === "turn" && location.turn === lastTurn);
   const lanes = answerParts(nodes, names, cache);
   const foldgate = {
-    nodes,
+    ...factsOf(nodes),
+    ...(model && { model }),
     ...(ending && { outcome: (ending.data as TurnData).reason }),
     ...(name && { name }),
     ...(writer && { writer }),
     ...(lanes.some((lane) => lane.name) && { lanes }),
   };
-  const metadata = { ...own.reduce<object>((all, data) => ({ ...all, ...(data as object) }), {}), foldgate };
+  const metadata = { ...merged(footers.map(({ metadata }) => metadata)), foldgate };
   return { id, role: "assistant", parts: lanes.flatMap(({ parts }) => parts), metadata };
+}
+
+/** What prompts and answers alike take from their rows. An answer of several steps may have a `meta` for each. */
+function factsOf(nodes: readonly ViewNode[]): ChatMetadata["foldgate"] {
+  const at = nodes.find((node) => node.at != null)?.at;
+  const meta = merged(nodes.map(({ meta, location }) => !location.subagent && meta));
+  return { nodes, ...(at != null && { at }), ...(Object.keys(meta).length > 0 && { meta }) };
+}
+
+/** The fields of those values that are objects. */
+function merged(values: unknown[]): Record<string, unknown> {
+  const objects = values.filter((value): value is object => value instanceof Object && !Array.isArray(value));
+  return objects.reduce<Record<string, unknown>>((all, fields) => ({ ...all, ...fields }), {});
 }

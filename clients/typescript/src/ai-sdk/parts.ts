@@ -1,4 +1,5 @@
 // The parts of one message, from its nodes.
+import type { FileUIPart } from "ai";
 import type { Attachment, Node as ViewNode, NodeData } from "../schema.js";
 import type { RunNames } from "./groups.js";
 import { questionPart, toolPart } from "./tool-part.js";
@@ -138,17 +139,23 @@ function replyParts(node: ViewNode): Part[] {
 }
 
 function attachmentPart(attachment: Attachment, { key, truncated: cuts }: ViewNode, pointer: string): Part {
-  const { type, url, name, mediaType, id } = attachment;
-  const truncated = !!cuts?.[`${pointer}/url`];
-  const anyType = type === "image" ? "image/*" : "application/octet-stream";
+  const { type, url, href, name, id } = attachment;
+  const truncated = !!(href ?? cuts?.[`${pointer}/url`]);
   if (type === "source" && !url) {
-    return { type: "source-document", sourceId: id ?? pointer, mediaType: mediaType ?? anyType, title: name ?? "" };
+    return { type: "source-document", sourceId: id ?? pointer, mediaType: mediaTypeOf(attachment), title: name ?? "" };
   }
   if (url && !truncated) {
     if (type === "source") return { type: "source-url", sourceId: id ?? url, url, ...(name && { title: name }) };
-    if (type === "image" || type === "file") {
-      return { type: "file", mediaType: mediaType ?? anyType, url, ...(name && { filename: name }) };
-    }
+    if (type === "image" || type === "file") return filePart(attachment, url);
   }
   return { type: "data-foldgate-attachment", data: { ...attachment, key, truncated } };
+}
+
+export function filePart(attachment: Attachment, url: string): FileUIPart {
+  const { name } = attachment;
+  return { type: "file", mediaType: mediaTypeOf(attachment), url, ...(name && { filename: name }) };
+}
+
+function mediaTypeOf({ type, mediaType }: Attachment): string {
+  return mediaType ?? (type === "image" ? "image/*" : "application/octet-stream");
 }

@@ -8,7 +8,7 @@ export interface Prompt {
   files?: FileList | FileUIPart[];
   /** In place of `text` and `files`. */
   parts?: Part[];
-  /** It is posted, but the log doesn't keep it. */
+  /** The log keeps it. An edit that has none keeps that of the old prompt. */
   metadata?: object;
   /** The id for a new prompt. Default: a random one. */
   id?: string;
@@ -24,7 +24,6 @@ export function randomId(): string {
 export function partsOf({ text, parts }: Prompt, files: FileUIPart[]): Part[] {
   const all = parts ?? [...files, ...(text ? [{ type: "text" as const, text }] : [])];
   if (!all.length) throw new Error("A prompt needs text or a file.");
-  if (!all.every(isWhole)) throw new Error("The prompt has a file that the view holds only a part of.");
   return all;
 }
 

@@ -63,15 +63,42 @@ export function regenerateRequest(messages: Message[], id?: string): ChatRequest
   const index = messages.indexOf(sideBySide(messages, named)?.[0] ?? messages[named]!);
   const kept = messages.slice(0, messages[index]?.role === "user" ? index + 1 : index);
   const replaced = messages.slice(kept.length);
-  const messageId = rewindId(messages, kept.length);
   const [prompt, trigger] = [kept.at(-1), "regenerate-message" as const];
+  const isLogged = prompt?.role === "user" && !prompt.metadata.foldgate.delivery;
+  const removal = isLogged ? removalOf(replaced) : undefined;
+  const messageId = removal ? removal.from : rewindId(messages, kept.length);
   if (prompt?.role === "user" && prompt.parts.every(isWhole) && rewindId(messages, kept.length - 1)) {
-    return { body: { messages: posted(kept), trigger, messageId }, prompt, replaced };
+    // The view's prompt has its texts joined and no data parts. So it is marked as logged, unless only a rewind from
+    // it can remove the answer.
+    const sent = posted(kept);
+    if (removal) sent.push(markedAsLogged(sent.pop()!));
+    return { body: { messages: sent, trigger, messageId }, prompt, replaced: removal?.gone ?? replaced };
   }
   // A backend logs a body's last prompt again, which would damage one that the view doesn't hold whole.
   // A body that ends with an empty answer leaves the prompt alone.
   const answers = prompt?.role === "assistant" ? [] : [{ id: messageId ?? "", role: "assistant" as const, parts: [] }];
-  return { body: { messages: [...posted(kept), ...answers], trigger, messageId }, replaced: messageId ? replaced : [] };
+  const body = { messages: [...posted(kept), ...answers], trigger, messageId };
+  return { body, replaced: removal?.gone ?? (messageId ? replaced : []) };
+}
+
+/**
+ * The rewind that removes these last messages and leaves the prompt before them, if there is one. A run that failed
+ * before it had an id stays, since a model reads nothing of it.
+ */
+function removalOf(messages: Message[]): { from?: string; gone: Message[] } | undefined {
+  const isMute = ({ parts }: Message): boolean => parts.every(({ type }) => type === "data-foldgate-notice");
+  const start = messages.findIndex((message) => idInLog(message) || !isMute(message));
+  if (start < 0) return { gone: [] };
+  const gone = messages.slice(start);
+  const from = idInLog(gone[0]!);
+  // An id that comes again with a later prompt names that later message.
+  const next = gone.findIndex(({ role }, at) => at > 0 && role === "user");
+  const isTaken = next > 0 && gone.slice(next).some((message) => idInLog(message) === from);
+  return from && !isTaken ? { from, gone } : undefined;
+}
+
+function markedAsLogged(prompt: UIMessage): UIMessage {
+  return { ...prompt, metadata: { ...(prompt.metadata as object | undefined), foldgate: { logged: true } } };
 }
 
 /** It asks the agent to go on from the last message, which has the answers that it waited for. */

@@ -16,11 +16,12 @@ export function isToolPart(part: Part): part is ToolPart {
 export function toolPart(card: ViewNode, approval?: ViewNode): ToolPart {
   const call = card.data as ToolData;
   const { key, truncated } = card;
+  const by = (approval?.data as ApprovalData | undefined)?.by;
   return {
     ...(call.name ? { type: `tool-${call.name}` } : { type: "dynamic-tool", toolName: "" }),
     toolCallId: call.callId,
     ...(call.title && { title: call.title }),
-    toolMetadata: { foldgate: { key, status: call.status, ...(truncated && { truncated }) } },
+    toolMetadata: { foldgate: { key, status: call.status, ...(truncated && { truncated }), ...(by && { by }) } },
     input: inputOf(call, !!truncated?.["/data/arguments"]),
     ...stateOf(call, approval),
   } as ToolPart;
@@ -41,8 +42,8 @@ export function questionPart(approval: ViewNode): ToolPart {
 }
 
 function stateOf(call: ToolData, question?: ViewNode): State {
-  const answer = (question?.data as ApprovalData | undefined)?.status;
-  const request = question ? requestOf(question) : { id: call.callId };
+  const { status: answer, answer: reason } = (question?.data ?? {}) as Partial<ApprovalData>;
+  const request = question ? { ...requestOf(question), ...(reason && { reason }) } : { id: call.callId };
   const approved = answer === "approved";
   const decided = (approved || answer === "denied") && { approval: { ...request, approved } };
   const denied: State = { state: "output-denied", approval: { ...request, approved: false } };

@@ -18,7 +18,7 @@ export const DATA_KINDS = [
 export type ChatData = { [Kind in (typeof DATA_KINDS)[number] as `foldgate-${Kind}`]: NodeData[Kind] } & {
   /** A subagent, with what it produced. It has only `parts` if it began in another message. */
   "foldgate-subagent": Partial<NodeData["subagent"]> & { parts: UIMessage["parts"] };
-  /** A file that has no address, or whose address was cut. `key` is its node's. */
+  /** A file that has no address, or whose link still waits for a token. `key` is its node's. */
   "foldgate-attachment": Attachment & { key: string; truncated: boolean };
   /** A node of any other kind, such as a plugin's. */
   "foldgate-node": ViewNode;
@@ -35,6 +35,14 @@ export interface ChatMetadata {
   foldgate: {
     /** The nodes that the message was made from. A prompt that the log doesn't have yet has none. */
     nodes: readonly ViewNode[];
+    /** When its first row began, in Unix milliseconds. */
+    at?: number;
+    /** Who wrote a prompt, if the backend has said. */
+    author?: string;
+    /** The model that gave an answer, once its turn has ended. */
+    model?: string;
+    /** What `message/update` events have given it, such as a rating. */
+    meta?: Record<string, unknown>;
     /** How an answer ended, once it has. */
     outcome?: TurnOutcome;
     /** The name of the run that gave an answer, if it has one. */

@@ -55,7 +55,12 @@ function callOf(call: ToolPart, toolCallId: string): ToolCallMessagePart {
     args: isObject ? (input as ToolCallMessagePart["args"]) : {},
     argsText: typeof rawInput === "string" ? rawInput : (JSON.stringify(input) ?? ""),
     artifact: call.toolMetadata,
-    approval: approval && { id: approval.id, approved: approval.approved, prompt: requestReason },
+    approval: approval && {
+      id: approval.id,
+      approved: approval.approved,
+      reason: approval.reason,
+      prompt: requestReason,
+    },
     ...(call.state === "output-available" && { result: call.output, isPreliminary: call.preliminary }),
     ...(call.state === "output-error" && { result: call.errorText, isError: true }),
     ...(call.state === "output-denied" && { result: "The call was denied.", isError: true }),

@@ -13,7 +13,7 @@ import type { Message } from "../ai-sdk/types.js";
 import { useChat } from "../ai-sdk/use-chat.js";
 import type { LiveSession, Session } from "../api.js";
 import { useSelector } from "../react.js";
-import { promptParts } from "./prompt.js";
+import { promptOf } from "./prompt.js";
 import { FAILED_REQUEST, threadOf } from "./thread.js";
 
 /** Those of `useChat`, and those that every assistant-ui runtime takes. */
@@ -40,10 +40,11 @@ export function useFoldgateRuntime(options: RuntimeOptions): AssistantRuntime {
     isLoading: useSelector(session, ({ position, connection }) => position === undefined && connection !== "refused"),
     hasEarlier: useSelector(session, ({ hasEarlier }) => hasEarlier),
     onLoadEarlier: () => loadEarlier(session),
-    onNew: (message) => chat.sendMessage({ parts: promptParts(message) }),
+    onNew: (message) => chat.sendMessage(promptOf(message)),
     onEdit(message) {
       const messageId = message.sourceId ?? messages[messages.findIndex(({ id }) => id === message.parentId) + 1]?.id;
-      return chat.sendMessage({ parts: promptParts(message), messageId });
+      const edited = messages.find(({ id }) => id === messageId);
+      return chat.sendMessage({ ...promptOf(message, edited), messageId });
     },
     async onReload(parentId, { sourceId }) {
       if (refusal && sourceId === FAILED_REQUEST) return (session as Partial<LiveSession>).reconnect?.();

@@ -48,21 +48,24 @@ function convert(source: Message, isRunning: boolean): ThreadMessage {
   const known = converted.get(source);
   if (known?.isRunning === isRunning) return known.message;
   const { id, role, parts } = source;
-  const metadata = { custom: { ...source.metadata } };
+  const { at, lanes } = source.metadata.foldgate;
+  const common = {
+    id,
+    createdAt: at === undefined ? undefined : new Date(at),
+    metadata: { custom: { ...source.metadata } },
+  };
   const message = complete(
     role === "user"
       ? {
-          id,
+          ...common,
           role,
-          metadata,
           content: contentOf(parts.filter(({ type }) => type !== "file")),
           attachments: attachmentsOf(parts),
         }
       : {
-          id,
+          ...common,
           role,
-          metadata,
-          content: contentOf(parts, source.metadata.foldgate.lanes),
+          content: contentOf(parts, lanes),
           status: isRunning ? { type: "running" } : statusOf(source),
         },
   );

@@ -2,7 +2,7 @@
 import { convertToModelMessages, generateId, stepCountIs, streamText } from "ai";
 import type { MockLanguageModelV3 } from "ai/test";
 import { aiSdkRequest, type Run } from "../../../../producers/node/src/index.js";
-import { loadMessages } from "../../src/ai-sdk/server.js";
+import { loadMessages, toUIMessages } from "../../src/ai-sdk/server.js";
 import { modelOf, type Step, tools } from "./model.js";
 import { startWorld, type World } from "./world.js";
 
@@ -18,10 +18,9 @@ export async function startTwoModels(a: Step[], b: Step[]): Promise<TwoModels> {
 
   function answer(id: string, name: string, request?: object[]): void {
     async function agent({ signal }: Run): Promise<AsyncIterable<object>> {
-      let all = await loadMessages({ gateway: gateway.url, id, signal });
-      while (name === "b" && all.at(-1)?.role === "user")
-        all = await loadMessages({ gateway: gateway.url, id, signal });
-      const originalMessages = all.filter(({ role, metadata }) => role === "user" || metadata?.foldgate.name === name);
+      while (name === "b" && toUIMessages(await gateway.view(id)).at(-1)?.role === "user") signal.throwIfAborted();
+      const all = await loadMessages({ gateway: gateway.url, id, signal });
+      const originalMessages = all.filter(({ role, metadata }) => role === "user" || metadata?.foldgate?.name === name);
       const messages = await convertToModelMessages(originalMessages);
       const options = { model: models[name]!, tools, messages, abortSignal: signal, stopWhen: stepCountIs(9) };
       return streamText({ ...options, onError() {} }).toUIMessageStream({

@@ -62,7 +62,7 @@ function brief({ role, parts, metadata }: Message): string {
 }
 
 export async function startWorld(...steps: Step[]): Promise<World> {
-  const gateway = await startGateway();
+  const gateway = await startGateway({ env: { FOLDGATE_NO_AUTH_ALL_ROUTES: "true" } });
   const producer = createProducer({ url: gateway.url, retryMs: 0 });
   const model = modelOf(steps);
   const ending = new AbortController();
@@ -106,7 +106,7 @@ export async function startWorld(...steps: Step[]): Promise<World> {
 
   async function open(options?: Partial<ChatOptions>, view?: Partial<SessionOptions>): Promise<Tab> {
     const session = createSession({ id: "s", gateway: gateway.url, ...view });
-    const chat = createChat(session, "s");
+    const chat = createChat(session, "s", gateway.url);
     chat.configure({ session, id: "s", api, ...options });
     const story = (): string => `${chat.getState().status}: ${chat.getState().messages.map(brief).join(" | ")}`;
     const stories: string[] = [];

@@ -30,10 +30,14 @@ function Call({
   respondToApproval,
   addResult,
 }: ToolCallMessagePartProps): ReactNode {
-  if (status.type !== "requires-action") return <p>{`${toolName}: ${JSON.stringify(result)}`}</p>;
+  if (status.type !== "requires-action")
+    return <p title={approval?.reason}>{`${toolName}: ${JSON.stringify(result)}`}</p>;
   if (!approval) return <button onClick={() => addResult("Oslo")}>Answer</button>;
   return [true, false].map((approved) => (
-    <button key={String(approved)} onClick={() => void respondToApproval({ approved })}>
+    <button
+      key={String(approved)}
+      onClick={() => void respondToApproval({ approved, reason: approved ? undefined : "Not that one" })}
+    >
       {approved ? "Allow" : "Deny"}
     </button>
   ));
@@ -43,19 +47,21 @@ const Data = ({ name }: { name: string }): ReactNode => <p>{name}</p>;
 const PARTS = { tools: { Fallback: Call }, data: { Fallback: Data } };
 
 function Message(): ReactNode {
-  const { id, role, status, branchCount, metadata, content } = useAuiState(({ message }) => message);
+  const { id, role, status, branchCount, metadata, content, createdAt } = useAuiState(({ message }) => message);
   count(id);
   return (
     <MessagePrimitive.Root
       role="article"
       data-status={status?.type}
+      data-created={createdAt.getTime()}
       data-branches={branchCount}
       data-name={(metadata.custom as Partial<ChatMetadata>).foldgate?.name}
       data-parents={content.map((part) => "parentId" in part && part.parentId).join()}
     >
       <MessagePrimitive.Attachments>
-        {() => (
+        {({ attachment }) => (
           <p>
+            {attachment.content?.map((part, at) => part.type === "image" && <img key={at} alt="" src={part.image} />)}
             <AttachmentPrimitive.Name />
           </p>
         )}
