@@ -33,7 +33,7 @@ export function viewerToken(user: string): Promise<string> {
   return token({ sessions: [`${user}:*`] });
 }
 
-/** Lets a worker read, write and erase one conversation. */
+/** Lets a worker write and erase one conversation. `publish` also gives it the model's history. */
 export function workerToken(id: string): Promise<string> {
   return token({ sessions: [id], publish: true, erase: true });
 }

@@ -26,7 +26,7 @@ export async function answer(history: UIMessage[], abortSignal: AbortSignal): Pr
   const result = streamText({
     model: settings.MODEL ?? mockModel(),
     system: "You are a helpful assistant. Be brief. If a tool call is denied, don't try it again.",
-    messages: await convertToModelMessages(history, { ignoreIncompleteToolCalls: true }),
+    messages: await convertToModelMessages(history),
     tools,
     stopWhen: stepCountIs(8),
     abortSignal,

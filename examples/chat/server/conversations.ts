@@ -1,6 +1,6 @@
 // All that the backend does to a conversation. Its log is the only store, so any worker can take any request.
-import { loadMessages } from "@foldgate/client/ai-sdk/server";
 import { aiSdkRequest, createProducer, type Run } from "@foldgate/producer";
+import type { UIMessage } from "ai";
 import { createClient } from "redis";
 import { HEARTBEAT_MS } from "../timing.js";
 import { workerToken } from "./access.js";
@@ -9,8 +9,8 @@ import { settings } from "./settings.js";
 
 const { GATEWAY_URL: gateway, REDIS_URL: url } = settings;
 const redis = url ? await createClient({ url }).on("error", console.error).connect() : undefined;
-const destination = redis ? { redis } : { url: gateway, token: workerToken };
-const foldgate = createProducer({ ...destination, heartbeatMs: HEARTBEAT_MS });
+// With Redis, a worker writes there, and asks the gateway only for the history.
+const foldgate = createProducer({ redis, url: gateway, token: workerToken, heartbeatMs: HEARTBEAT_MS });
 
 type Body = Parameters<typeof aiSdkRequest>[0];
 
@@ -22,7 +22,8 @@ export function begin(id: string, body: Body): void {
   async function agent({ signal }: Run): Promise<AsyncIterable<object>> {
     console.log(`Worker ${process.pid} is answering ${id}`);
     // The request is in the log by now, so the history ends with it.
-    return answer(await loadMessages({ gateway, id, token: await workerToken(id), signal }), signal);
+    const { messages } = await foldgate.history<UIMessage>(id, "ai-sdk", { signal });
+    return answer(messages, signal);
   }
   foldgate.run(id, agent, { request: aiSdkRequest(body) }).catch(console.error);
 }
