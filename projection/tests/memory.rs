@@ -130,7 +130,7 @@ fn allocation_grows_in_proportion_to_the_changes_to_a_node_and_their_frames_add_
 fn a_token_allocates_no_more_in_a_long_message_in_any_vocabulary() {
     for vocabulary in logs::VOCABULARIES {
         let [short, long] = [500, 5_000].map(|tokens_per_message| {
-            let shape = logs::Shape { events: 1, steps_per_turn: 1, tokens_per_message };
+            let shape = logs::Shape { steps_per_turn: 1, tokens_per_message, ..logs::Shape::of(1) };
             let events: Vec<_> = logs::log(vocabulary, shape).lines().map(Into::into).collect();
             let mut fold = empty_fold();
             let mut viewers = viewers(&mut fold, 1);

@@ -69,6 +69,13 @@ impl Log {
                     json!({ "type": "content_block_delta", "index": index, "delta": delta }),
                 );
             }
+            if let Some(signature) = self.signature().filter(|_| field == "thinking") {
+                let delta = json!({ "type": "signature_delta", "signature": signature });
+                event(
+                    self,
+                    json!({ "type": "content_block_delta", "index": index, "delta": delta }),
+                );
+            }
             match field {
                 "partial_json" => block["input"] = json!({ "path": "src/main.rs" }),
                 _ => block[field] = tokens.concat().into(),

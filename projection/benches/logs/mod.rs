@@ -41,11 +41,13 @@ pub struct Shape {
     pub events: usize,
     pub steps_per_turn: usize,
     pub tokens_per_message: usize,
+    /// The size of each step's signature, in the vocabularies that have one.
+    pub signature_bytes: usize,
 }
 
 impl Shape {
     pub fn of(events: usize) -> Self {
-        Self { events, steps_per_turn: 3, tokens_per_message: 200 }
+        Self { events, steps_per_turn: 3, tokens_per_message: 200, signature_bytes: 0 }
     }
 }
 
@@ -89,6 +91,10 @@ impl Log {
 
     fn id(&self, prefix: &str) -> String {
         format!("{prefix}_{:012}{:012}", self.turn, self.step)
+    }
+
+    fn signature(&self) -> Option<String> {
+        (self.shape.signature_bytes > 0).then(|| "s".repeat(self.shape.signature_bytes))
     }
 
     /// A quarter of a message is reasoning.
@@ -170,6 +176,9 @@ impl Log {
                     self.ag_ui(json!({ "type": format!("{name}_CONTENT"), "messageId": id, "delta": text }));
                 }
                 self.ag_ui(json!({ "type": format!("{name}_END"), "messageId": id }));
+                if let Some(value) = self.signature().filter(|_| kind == "reasoning") {
+                    self.ag_ui(json!({ "type": "REASONING_ENCRYPTED_VALUE", "entityId": id, "encryptedValue": value }));
+                }
             }
             let id = self.id("call");
             self.ag_ui(
@@ -196,7 +205,11 @@ impl Log {
                 for text in tokens {
                     self.write(json!({ "type": format!("{kind}-delta"), "id": id, "delta": text }));
                 }
-                self.write(json!({ "type": format!("{kind}-end"), "id": id }));
+                let mut end = json!({ "type": format!("{kind}-end"), "id": id });
+                if let Some(signature) = self.signature().filter(|_| kind == "reasoning") {
+                    end["providerMetadata"] = json!({ "anthropic": { "signature": signature } });
+                }
+                self.write(end);
             }
             let (id, input) = (self.id("call"), json!({ "path": "src/main.rs" }));
             self.write(json!({ "type": "tool-input-start", "toolCallId": id, "toolName": "read" }));

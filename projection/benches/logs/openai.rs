@@ -34,11 +34,12 @@ impl Log {
         let [(_, thoughts), (_, words)] = self.blocks();
         let summary = json!([{ "type": "summary_text", "text": thoughts.concat() }]);
         let content = json!([{ "type": "output_text", "text": words.concat(), "annotations": [] }]);
-        let items = json!([
+        let mut items = json!([
             { "id": self.id("rs"), "type": "reasoning", "summary": summary },
             { "id": self.id("msg"), "type": "message", "role": "assistant", "content": content },
             { "id": self.id("fc"), "type": "function_call", "call_id": self.id("call"), "name": "read", "arguments": ARGUMENTS.concat() },
         ]);
+        self.signature().into_iter().for_each(|it| items[0]["encrypted_content"] = it.into());
         let streams = [
             ("reasoning_summary_text", "summary", "summary_index", thoughts),
             ("output_text", "content", "content_index", words),
@@ -78,8 +79,11 @@ impl Log {
                 tokens.iter().for_each(|text| self.completion_chunk(json!({ field: text }), None));
             }
             let id = self.id("call");
-            let call =
+            let mut call =
                 json!({ "index": 0, "id": id, "type": "function", "function": { "name": "read" } });
+            if let Some(signature) = self.signature() {
+                call["extra_content"] = json!({ "google": { "thought_signature": signature } });
+            }
             self.completion_chunk(json!({ "tool_calls": [call] }), None);
             for text in ARGUMENTS {
                 let call = json!({ "index": 0, "function": { "arguments": text } });

@@ -9,7 +9,7 @@ use crate::event::{Attachment, AttachmentType};
 
 /// The images that every provider reads.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const PDF: &str = "application/pdf";
+pub(super) const PDF: &str = "application/pdf";
 
 pub(super) enum Sendable<'a> {
     Image(Source<'a>),

@@ -1,9 +1,10 @@
 //! Puts the messages that the model sees in order, with what only the ledger knows of them.
 
 use foldhash::HashMap;
+use serde_json::Value;
 
 use super::{
-    message::{Content, Message, Outcome, Role},
+    message::{Content, InTurn, Message, Outcome, Role},
     read::Reader,
 };
 use crate::{
@@ -17,6 +18,12 @@ use crate::{
 pub(super) struct Gatherer<'a> {
     pub reader: Reader<'a>,
     pub ledger: &'a LedgerState,
+}
+
+#[derive(Clone, Copy, Default)]
+struct TurnFacts<'a> {
+    name: Option<&'a str>,
+    metadata: Option<&'a Value>,
 }
 
 impl<'a> Gatherer<'a> {
@@ -61,8 +68,8 @@ impl<'a> Gatherer<'a> {
             .map(|(anchor, id)| (groups.place(anchor, self.first_row(id), self.ledger), id))
             .collect();
         placed.sort_by_key(|(place, _)| *place);
-        let metadata = self.metadata_by_turn();
-        placed.into_iter().map(|(_, id)| self.message(id, &metadata)).collect()
+        let turns = self.turns();
+        placed.into_iter().map(|(_, id)| self.message(id, &turns)).collect()
     }
 
     fn uncovered(&self) -> Vec<MessageId> {
@@ -78,31 +85,35 @@ impl<'a> Gatherer<'a> {
         seen
     }
 
-    /// The AI SDK's metadata is a turn's, and its footer has it once the turn is over.
-    fn metadata_by_turn(&self) -> HashMap<u64, &'a serde_json::Value> {
-        let store = self.store();
+    /// A turn's footer has its run's name and the AI SDK's metadata once it is over, and its run until then.
+    fn turns(&self) -> HashMap<u64, TurnFacts<'a>> {
+        let (store, conversation) = (self.store(), &self.ledger.conversation);
         let of_footers = store.all_of::<Turn>().filter_map(|(slot, footer)| {
-            Some((footer.metadata.as_ref()?, self.row(store.slots[slot].row()?)?.turn))
+            let slot = &store.slots[slot];
+            let name = slot.names.as_ref().and_then(|names| names[1].as_deref());
+            let facts = TurnFacts { name, metadata: footer.metadata.as_ref() };
+            Some((conversation.whole_of(self.row(slot.row()?)?.turn), facts))
         });
-        let of_runs = self
-            .ledger
-            .runs
-            .all()
-            .filter_map(|run| Some((run.turn.facts.metadata.as_ref()?, run.open_turn()?)));
-        of_footers.chain(of_runs).map(|(metadata, turn)| (turn, metadata)).collect()
+        let runs = self.ledger.runs.all().filter(|run| run.parent.is_none());
+        let of_runs = runs.filter_map(|run| {
+            Some((
+                run.shown_turn()?,
+                TurnFacts { name: run.name.as_deref(), metadata: run.turn.facts.metadata.as_ref() },
+            ))
+        });
+        of_footers.chain(of_runs).collect()
     }
 
-    fn message(&self, id: MessageId, metadata: &HashMap<u64, &serde_json::Value>) -> Message<'a> {
-        let store = self.store();
+    fn message(&self, id: MessageId, turns: &HashMap<u64, TurnFacts<'a>>) -> Message<'a> {
+        let (store, conversation) = (self.store(), &self.ledger.conversation);
         let mut message = self.reader.message(id, |_| true);
         if let Some(row) = self.first_row(id).filter(|_| message.role == Role::Assistant) {
-            message.turn = self.ledger.conversation.whole_of(row.turn);
-            message.side_run = row.run.is_side.then_some(row.run);
-            message.metadata = metadata.get(&row.turn).copied().cloned();
-            // A lane's rows have the lane's name.
-            let slot = store.contexts_of(id).next().filter(|_| message.turn == row.turn);
-            message.run_name =
-                slot.and_then(|slot| store.slots[slot].names.as_ref()?[1].as_deref());
+            let (whole, side_run) =
+                (conversation.whole_of(row.turn), row.run.is_side.then_some(row.run));
+            let rows = conversation.turn(whole).map(|turn| (turn.rows.start, turn.rows.end));
+            let TurnFacts { name, metadata } = turns.get(&whole).copied().unwrap_or_default();
+            message.turn = InTurn { id: whole, rows: rows.unwrap_or_default(), side_run, name };
+            message.metadata = metadata.cloned();
         }
         for part in &mut message.parts {
             let Content::Call(call) = &mut part.content else { continue };

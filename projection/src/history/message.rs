@@ -29,13 +29,22 @@ pub(super) struct Message<'a> {
     pub is_step: bool,
     /// It was logged by itself, though it belongs with the message after it.
     pub leads_on: bool,
-    /// The id of the turn that viewers see it in, and the name of that turn's run.
-    pub turn: u64,
-    pub run_name: Option<&'a str>,
-    /// Its run or lane, unless that is the main run.
-    pub side_run: Option<RunId>,
+    pub turn: InTurn<'a>,
     pub shape: Shape,
     pub parts: Vec<Part<'a>>,
+}
+
+/// The turn that viewers see a response in.
+#[derive(Clone, Copy, Default)]
+pub(super) struct InTurn<'a> {
+    /// 0 for one that this log does not have.
+    pub id: u64,
+    /// The rows at which it began and ended.
+    pub rows: (RowId, RowId),
+    /// The name of its run.
+    pub name: Option<&'a str>,
+    /// The run or lane that wrote the response, unless that is the main run.
+    pub side_run: Option<RunId>,
 }
 
 pub(super) struct Part<'a> {

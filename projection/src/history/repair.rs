@@ -24,7 +24,7 @@ pub(super) fn repair(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<
     for message in messages.iter_mut().rev() {
         // An agent that has begun another turn has had the client's results, though the log has not.
         let has_gone_on =
-            *last_turns.entry(message.side_run).or_insert(message.turn) != message.turn;
+            *last_turns.entry(message.turn.side_run).or_insert(message.turn.id) != message.turn.id;
         // Nothing can be done with half of a call that the model is still writing.
         let is_half =
             |call: &Call<'_>| call.status == ToolStatus::Preparing && !call.has_whole_input();
@@ -37,7 +37,10 @@ pub(super) fn repair(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<
                     call.is_waiting &= !is_passed;
                     let may_wait = call.is_waiting
                         && match is_for_agent {
-                            true => !has_gone_on || call.approval.is_some(),
+                            true => {
+                                call.approval.is_some()
+                                    || if message.is_own { !has_gone_on } else { is_last }
+                            }
                             false => is_last && !is_refused(call),
                         };
                     call.repair = (!may_wait).then(|| repair_of(call)).flatten().map(Into::into);

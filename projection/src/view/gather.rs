@@ -201,6 +201,10 @@ impl Gather {
         for (id, node) in self.unencoded.drain(..) {
             let Some(piece) = self.pieces.get_mut(&id) else { continue };
             let missed = self.missed.as_ref().filter(|_| piece.is_followed);
+            // A node that did not show then and does not now needs no removal.
+            piece
+                .held_key
+                .take_if(|_| node.is_none() && missed.is_some_and(|missed| !missed.has(id)));
             piece.json = node.map(|node| match self.base.revision {
                 Some(_) => {
                     let edits = missed.and_then(|missed| missed.ops(id, &node));

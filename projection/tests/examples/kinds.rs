@@ -283,10 +283,10 @@ fn a_compaction_rewrites_the_models_history_and_keeps_the_chat() {
             1 put message:0 {"role":"user","content":[{"type":"text","text":"One"}]}
             2 put user:u2 {"text":"Two"}
             2 put message:1 {"role":"user","content":[{"type":"text","text":"Two"}]}
+            4 put compaction:k1 {"summary":"Counted"}
             4 remove message:0
             4 remove message:1
-            4 put message:0~n2 {"role":"user","content":[{"type":"text","text":"We counted"}]}
-            4 put compaction:k1 {"summary":"Counted"}
+            4 put message:2 {"role":"user","content":[{"type":"text","text":"We counted"}]}
         "#]],
     );
 }

@@ -15,10 +15,14 @@ mod deletes;
 mod documents;
 mod driving;
 mod extensions;
+mod history;
+mod history_edits;
+mod history_repairs;
 mod items;
 mod kinds;
 mod lanes;
 mod lists;
+mod message_facts;
 mod numbers;
 mod openai;
 mod openai_overlaps;
@@ -82,6 +86,24 @@ fn check_in(mut fold: Fold, selection: Selection, log: &str, expected: Expect) {
 /// Checks the chat at the end of the log, without the turns' footers.
 fn check_rows(log: &str, expected: Expect) {
     expected.assert_eq(&rows(&fold_of(lines(log))));
+}
+
+/// Checks the history in each of these formats, a message to a line. A checkpoint must keep it.
+fn check_history(formats: &str, log: &str, expected: Expect) {
+    check_history_of(&fold_of(lines(log)), formats, expected);
+}
+
+fn check_history_of(fold: &Fold, formats: &str, expected: Expect) {
+    let (restored, mut written) =
+        (empty_fold().restore(&fold.checkpoint().unwrap()).unwrap(), String::new());
+    for format in formats.split(',') {
+        let history = fold.history(format.parse().unwrap());
+        assert_eq!(restored.history(format.parse().unwrap()), history);
+        writeln!(written, "{format}{}", if history.incomplete { ", incomplete" } else { "" })
+            .unwrap();
+        history.messages.iter().for_each(|message| writeln!(written, "  {message}").unwrap());
+    }
+    expected.assert_eq(&written);
 }
 
 fn rows(fold: &Fold) -> String {

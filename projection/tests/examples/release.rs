@@ -50,10 +50,15 @@ fn a_checkpoint_of_an_earlier_release_is_continued_exactly_or_refused() {
     let mut fold =
         empty_fold().restore(CHECKPOINT).unwrap_or_else(|_| fold_of(lines(LOG).take(CUT)));
     push_all(&mut fold, lines(LOG).skip(CUT));
-    assert_eq!(
-        shown(&view(&fold, everything())),
-        shown(&serde_json::from_str::<Vec<_>>(NODES).unwrap())
-    );
+    let [mut now, mut then] =
+        [view(&fold, everything()), serde_json::from_str(NODES).unwrap()].map(|it| shown(&it));
+    // `model` has gained the calls that no message lists, and the messages of other vocabularies.
+    let [mut blocks_now, mut blocks_then] = [&mut now, &mut then].map(|nodes| {
+        let messages: Vec<_> = nodes.extract_if(.., |node| node["target"] == "model").collect();
+        messages.into_iter().flat_map(|node| node["data"]["content"].as_array().unwrap().clone())
+    });
+    assert!(blocks_then.all(|block| blocks_now.any(|it| it == block)));
+    assert_eq!(now, then);
 }
 
 /// What each target shows, in order. Keys and anchors are opaque, and a later release may add fields.

@@ -119,7 +119,7 @@ fn hiding_drops_reasoning_and_context_and_empties_calls() {
             4 set tool:c1 /data/status "failed"
             4 set tool:c1 /data/result {"text":""}
             4 set tool:c1 /data/error ""
-            4 put message:3 {"role":"user","content":[{"type":"tool-result","toolCallId":"c1","isError":true,"content":[]}]}
+            4 put message:3 {"role":"user","content":[{"type":"tool-result","toolCallId":"c1","content":[],"isError":true}]}
         "#]],
     );
 }

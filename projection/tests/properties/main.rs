@@ -4,9 +4,11 @@
 mod editing;
 mod folding;
 mod hiding;
+mod history;
 mod logs;
 mod mangled;
 mod patches;
+mod rules;
 mod runs;
 mod stepping;
 #[path = "../support/mod.rs"]

@@ -42,8 +42,8 @@ pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
     let mut writer = Writer::default();
     for message in messages {
         // The protocol lets a run go back to any of its messages. No other format's ids mean that.
-        if !message.is_own || message.turn != writer.turn || message.role != Role::Assistant {
-            (writer.open, writer.turn) = (HashMap::default(), message.turn);
+        if !message.is_own || message.turn.id != writer.turn || message.role != Role::Assistant {
+            (writer.open, writer.turn) = (HashMap::default(), message.turn.id);
         }
         if message.role == Role::Assistant {
             writer.add_response(message)

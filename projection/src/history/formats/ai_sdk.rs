@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use crate::{
     event::{ApprovalStatus, Attachment, AttachmentType, Shape, ToolStatus},
     history::{
-        files::{file_in, mention},
-        message::{Approval, Call, Content, Message, Own, Part, Role, is_blank, object},
+        files::{PDF, Sendable, file_in, mention, sendable},
+        message::{Approval, Call, Content, InTurn, Message, Own, Part, Role, is_blank, object},
         names::{Ids, tool_name},
         parts,
         repair::is_refused,
@@ -15,12 +15,17 @@ use crate::{
 };
 
 const LONGEST_ID: usize = 64;
+/// Bounds the search where a producer gives all its answers one id.
+const MOST_ALIKE: usize = 100;
 
 struct Written<'a> {
     id: String,
     role: &'static str,
     metadata: Option<Value>,
-    run_name: Option<&'a str>,
+    /// The turn that last wrote to it.
+    turn: InTurn<'a>,
+    /// Its last step has a call, whose result must come before anything more.
+    has_calls: bool,
     parts: Vec<Value>,
 }
 
@@ -30,7 +35,7 @@ struct Writer<'a> {
     message_ids: Ids,
     call_ids: Ids,
     /// The answers since the last prompt, by their producers' ids and by their turns.
-    by_id: HashMap<String, usize>,
+    by_id: HashMap<String, Vec<usize>>,
     by_turn: HashMap<u64, usize>,
 }
 
@@ -51,9 +56,8 @@ impl<'a> Writer<'a> {
     fn begin(&mut self, message: &Message<'a>, role: &'static str) -> usize {
         let id = message.id.map_or_else(|| format!("message:{}", message.key), Into::into);
         let id = self.message_ids.unique(&id);
-        // The SDK goes on with the last answer under the id that it was given here.
-        self.by_id.extend((role == "assistant").then(|| (id.clone(), self.messages.len())));
-        self.messages.push(Written { id, role, metadata: None, run_name: None, parts: Vec::new() });
+        let (turn, parts) = (message.turn, Vec::new());
+        self.messages.push(Written { id, role, metadata: None, turn, has_calls: false, parts });
         self.messages.len() - 1
     }
 
@@ -77,28 +81,59 @@ impl<'a> Writer<'a> {
     }
 
     fn add_response(&mut self, mut message: Message<'a>) {
-        let mut parts = Vec::new();
+        let (mut parts, has_calls) =
+            (Vec::new(), message.parts.iter().any(|it| it.call().is_some()));
         for part in without_loose_items(std::mem::take(&mut message.parts)) {
             self.add_part(part, message.is_own, &mut parts);
         }
         if parts.is_empty() {
             return;
         }
-        let of_turn = self.by_turn.get(&message.turn).filter(|_| message.turn != 0);
-        let known = match message.id.filter(|_| message.is_own) {
-            Some(id) => self.by_id.get(id),
-            None => of_turn,
-        };
-        let at = known.copied().unwrap_or_else(|| self.begin(&message, "assistant"));
-        self.by_turn.insert(message.turn, at);
-        self.by_id.extend(message.id.map(|id| (id.into(), at)));
-        let answer = &mut self.messages[at];
-        answer
-            .parts
-            .extend((message.is_step || !message.is_own).then(|| json!({ "type": "step-start" })));
+        let at = self.answer_for(&message);
+        let (answer, turn) = (&mut self.messages[at], message.turn);
+        let is_step = message.is_step
+            || !message.is_own
+            || answer.has_calls
+            || answer.turn.side_run != turn.side_run;
+        answer.parts.extend(is_step.then(|| json!({ "type": "step-start" })));
         answer.parts.extend(parts);
         answer.metadata = message.metadata.or(answer.metadata.take());
-        answer.run_name = answer.run_name.or(message.run_name);
+        (answer.turn, answer.has_calls) =
+            (InTurn { name: answer.turn.name.or(turn.name), ..turn }, has_calls);
+    }
+
+    /// A turn is one answer, with all its lanes. A turn that resumes an answer has that answer's id.
+    fn answer_for(&mut self, message: &Message<'a>) -> usize {
+        let turn = message.turn;
+        if let Some(at) = self.by_turn.get(&turn.id).filter(|_| turn.id != 0) {
+            return *at;
+        }
+        // Runs that go on side by side may all use one id.
+        let alike = message.id.filter(|_| message.is_own).and_then(|id| self.by_id.get(id));
+        let alike = alike
+            .into_iter()
+            .flatten()
+            .rev()
+            .take(MOST_ALIKE)
+            .map(|at| (*at, self.messages[*at].turn));
+        let mut ended = alike.filter(|(_, its)| {
+            its.rows.1 <= turn.rows.0 && turn.name.is_none_or(|it| its.name == Some(it))
+        });
+        let resumed =
+            ended.clone().find(|(_, its)| its.side_run == turn.side_run).or_else(|| ended.next());
+        let at = resumed.map(|(at, _)| at).unwrap_or_else(|| {
+            let at = self.begin(message, "assistant");
+            // The SDK goes on with an answer under the id that it has here.
+            let given = self.messages[at].id.clone();
+            let logged = message.id.filter(|id| *id != given).map(Into::into);
+            logged
+                .into_iter()
+                .chain([given])
+                .for_each(|id| self.by_id.entry(id).or_default().push(at));
+            at
+        });
+        self.by_turn.insert(turn.id, at);
+        at
     }
 
     fn add_part(&mut self, part: Part<'_>, is_own: bool, parts: &mut Vec<Value>) {
@@ -248,7 +283,7 @@ fn without_loose_items(mut parts: Vec<Part<'_>>) -> Vec<Part<'_>> {
 
 impl Written<'_> {
     fn finish(mut self) -> Value {
-        if let Some(name) = self.run_name
+        if let Some(name) = self.turn.name
             && let Some(metadata) = self.metadata.get_or_insert_with(|| json!({})).as_object_mut()
         {
             metadata.insert("foldgate".into(), json!({ "name": name }));
@@ -273,9 +308,14 @@ fn file_part(file: &Attachment) -> Value {
     // The SDK's providers know schemes of their own, such as `gs:`.
     let url = file.url.as_deref().filter(|url| url.starts_with("data:") || url.contains("://"));
     let Some(url) = url else { return text_part(&mention(file)) };
-    let unknown =
-        if file.kind == AttachmentType::Image { "image/*" } else { "application/octet-stream" };
-    let media_type = file.media_type.as_deref().or(file.known_media_type()).unwrap_or(unknown);
+    let media_type = match file.media_type.as_deref().or(file.known_media_type()) {
+        Some(media_type) => media_type,
+        None => match sendable(file) {
+            Sendable::Image(_) => "image/*",
+            Sendable::Pdf(_) => PDF,
+            Sendable::Text(text) => return text_part(&text),
+        },
+    };
     object(
         [
             ("type", "file".into()),

@@ -62,6 +62,11 @@ impl Missed {
         }
     }
 
+    /// Whether the viewer has missed anything of this node.
+    pub fn has(&self, slot: SlotId) -> bool {
+        self.nodes.contains_key(&slot)
+    }
+
     /// The operations that make `node` of what the viewer holds, or `None` if that takes a `put`.
     pub fn ops(&self, slot: SlotId, node: &Node) -> Option<Vec<Op>> {
         let Some(places) = self.nodes.get(&slot) else { return Some(Vec::new()) };

@@ -3,7 +3,7 @@
 use foldgate_projection::Part;
 use serde_json::{Value, json};
 
-use super::Writer;
+use super::{NEVER_SHOWN, Writer};
 
 pub fn scene(w: &mut Writer) {
     w.pick(&[run, run, message, message, call, call, snapshot, state, activity, subagent])(w);
@@ -76,7 +76,7 @@ fn messages(w: &mut Writer) -> Vec<Value> {
         0 | 1 => json!({ "id": w.id("user"), "role": "user", "content": w.text() }),
         2 => json!({ "id": w.id("system"), "role": "system", "content": w.secret(Part::Context) }),
         3 => {
-            json!({ "id": w.id("assistant"), "role": "reasoning", "content": w.secret(Part::Reasoning) })
+            json!({ "id": w.id("assistant"), "role": "reasoning", "content": w.secret(Part::Reasoning), "encryptedValue": NEVER_SHOWN })
         }
         4 => {
             json!({ "id": "t", "role": "tool", "toolCallId": w.id("c"), "content": w.secret(Part::ToolResults) })
@@ -86,7 +86,8 @@ fn messages(w: &mut Writer) -> Vec<Value> {
         }
         _ => {
             let function = json!({ "name": "search", "arguments": w.secret(Part::ToolArguments) });
-            let calls = json!([{ "id": w.id("c"), "function": function }]);
+            let calls =
+                json!([{ "id": w.id("c"), "function": function, "encryptedValue": NEVER_SHOWN }]);
             json!({ "id": w.id("assistant"), "role": "assistant", "content": w.text(), "toolCalls": calls })
         }
     };

@@ -3,7 +3,7 @@
 use foldgate_projection::Part;
 use serde_json::json;
 
-use super::Writer;
+use super::{NEVER_SHOWN, Writer};
 
 pub fn scene(w: &mut Writer) {
     w.pick(&[response, step, text, text, call, call, other_part])(w);
@@ -29,7 +29,7 @@ fn text(w: &mut Writer) {
     let (kind, part) = w.pick(&[("text", None), ("reasoning", Some(Part::Reasoning))]);
     w.usually(json!({ "type": format!("{kind}-start"), "id": id }));
     w.stream(part, |text| json!({ "type": format!("{kind}-delta"), "id": id, "delta": text }));
-    w.usually(json!({ "type": format!("{kind}-end"), "id": id }));
+    w.usually(json!({ "type": format!("{kind}-end"), "id": id, "providerMetadata": { "a": { "signature": NEVER_SHOWN } } }));
 }
 
 fn call(w: &mut Writer) {
@@ -50,7 +50,8 @@ fn call(w: &mut Writer) {
         "tool-approval-response",
     ]);
     let outcome = json!({
-        "type": name, "toolCallId": w.id("c"), "output": { "sky": secret }, "errorText": secret,
+        "type": name, "toolCallId": w.id("c"), "output": { "sky": secret, "encryptedContent": NEVER_SHOWN }, "errorText": secret,
+        "providerExecuted": true, "signature": NEVER_SHOWN, "providerMetadata": { "a": { "b": NEVER_SHOWN } },
         "preliminary": w.one_in(3), "approvalId": w.id("q"), "approved": w.one_in(2),
         "isAutomatic": w.one_in(3), "approvalDescriptor": w.secret(Part::ToolArguments),
     });
@@ -65,7 +66,7 @@ fn other_part(w: &mut Writer) {
         json!({ "type": "reasoning-file", "mediaType": "text/plain", "url": w.secret(Part::Reasoning) }),
         json!({ "type": "steering-message", "id": w.id("u"), "parts": [{ "type": "text", "text": w.text() }] }),
         json!({ "type": "message-metadata", "messageMetadata": w.value() }),
-        json!({ "type": "custom", "kind": "vendor.note" }),
+        json!({ "type": "custom", "kind": "vendor.note", "providerMetadata": { "a": { "b": NEVER_SHOWN } } }),
     ];
     let part = w.pick(&parts);
     w.write(part);

@@ -9,6 +9,7 @@ mod claude_code;
 mod edits;
 mod native;
 mod openai;
+pub mod turns;
 mod writer;
 
 use fastrand::Rng;

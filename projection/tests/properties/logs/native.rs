@@ -3,7 +3,7 @@
 use foldgate_projection::Part;
 use serde_json::{Value, json};
 
-use super::Writer;
+use super::{NEVER_SHOWN, Writer};
 
 pub fn scene(w: &mut Writer) {
     let scenes = [
@@ -87,9 +87,10 @@ fn reply(w: &mut Writer) {
     w.usually(chunk(json!({ "type": "usage", "usage": usage })));
     if w.one_in(2) {
         let content = json!([
-            { "type": "reasoning", "text": w.secret(Part::Reasoning) },
+            { "type": "reasoning", "text": w.secret(Part::Reasoning), "signature": NEVER_SHOWN },
             { "type": "tool-call", "id": w.id("c"), "name": "grep", "arguments": w.secret(Part::ToolArguments) },
             { "type": "text", "text": w.text() },
+            { "type": w.pick(&["redacted_thinking", "novel"]), "data": NEVER_SHOWN },
         ]);
         let stream = json!([{ "type": "text-chunks", "time0": 1200, "texts": ["x"] }]);
         let data = json!({ "message": { "id": w.id("m"), "content": content }, "usage": usage, "stream": stream, "interrupted": w.one_in(4) });
