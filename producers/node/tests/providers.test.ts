@@ -124,6 +124,7 @@ describe("Responses", () => {
       "never issued",
       (m) => set(m[1], { encrypted_content: (m[1]!.encrypted_content as string).slice(0, 16) }),
     ],
+    ["a status of null", "must not be null", (m) => set(m[1], { status: null })],
     ["another summary", "summary has changed", (m) => set(m[1], { summary: [] })],
   ]);
 });

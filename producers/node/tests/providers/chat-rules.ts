@@ -6,6 +6,7 @@ export const REASONING_FIELDS = [
   "reasoning_content",
   "reasoning",
   "reasoning_text",
+  "reasoning_opaque",
   "reasoning_details",
   "extra_content",
 ];

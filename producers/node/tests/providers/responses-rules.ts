@@ -5,10 +5,12 @@ import { Calls, fault, type Faults, isImageUrl, isWebUrl, type Leeway, mediaType
 const FIELDS: Record<string, string[]> = {
   message: ["role", "content", "phase"],
   reasoning: ["summary", "content", "encrypted_content"],
-  function_call: ["call_id", "name", "arguments", "caller", "namespace"],
+  function_call: ["call_id", "name", "arguments", "async", "caller", "namespace"],
   function_call_output: ["call_id", "output", "caller", "name", "namespace"],
 };
-const PREFIXES: Record<string, string> = { message: "msg", reasoning: "rs", function_call: "fc" };
+const PREFIXES: Record<string, string> = { message: "msg", function_call: "fc" };
+/** Python's SDK dumps these as null when the API has left them out, but a request may only leave them out. */
+const NOT_NULL = ["status", "async", "namespace"];
 const PAIRED = /^((function|custom_tool|computer|shell|local_shell|apply_patch)_call|tool_search_call)$/;
 
 export const typeOf = (item: Json): string => stringOf(item.type) || "message";
@@ -38,6 +40,9 @@ function* itemFaults(item: Json): Faults {
   const type = typeOf(item);
   const [fields, prefix] = [FIELDS[type], PREFIXES[type]];
   if (fields) yield* unknownFields(type, item, ["type", "id", "status", ...fields]);
+  if (fields && !isOutput(item)) {
+    for (const name of NOT_NULL) if (item[name] === null) yield fault(`${name} must not be null`, item.id);
+  }
   if (prefix && item.id != null && !stringOf(item.id).startsWith(prefix)) {
     yield fault(`the id of a ${type} must begin with ${prefix}`, item.id);
   }
