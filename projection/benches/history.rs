@@ -62,8 +62,7 @@ fn report_time() {
             view = view.min(millis(open));
             for (format, least) in HistoryFormat::ALL.iter().zip(&mut histories) {
                 for (fold, least) in [&short, &long].into_iter().zip(least) {
-                    let encode =
-                        || serde_json::to_vec(&fold.history(*format)).map_or(0, |json| json.len());
+                    let encode = || fold.history(*format).len();
                     *least = least.min(millis(encode));
                 }
             }

@@ -79,3 +79,10 @@ pub(crate) fn push_text(text: &mut String, more: &str) {
     }
     text.push_str(more);
 }
+
+/// Makes room for one more item. A list that doubled would leave up to half of its memory unused.
+pub(crate) fn make_room<T>(list: &mut Vec<T>) {
+    if list.len() == list.capacity() {
+        list.reserve_exact(list.len() / 4 + 1);
+    }
+}

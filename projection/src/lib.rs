@@ -48,7 +48,7 @@ pub use definitions::Plugin;
 pub use entry::{Entry, Fault, Origin};
 pub use event::File;
 pub use fold::{Fold, Registry, UnusableCheckpoint, driver};
-pub use history::{History, HistoryFormat};
+pub use history::HistoryFormat;
 pub use ledger::{Ending, Ledger, Question, RepeatedPrompt};
 pub use limits::Limits;
 pub use node::{Location, Node, Visibility};

@@ -10,6 +10,7 @@ use crate::{
         history::{Heading, HistoryEdit, Note, Replaces, Unshown},
     },
     event::{Format, Layout, RowId, Shape},
+    heap,
     selection::Target,
 };
 
@@ -45,23 +46,20 @@ impl<W: Watcher> Assembler<W> {
                 self.add_stand_in(row, heading, unshown, replaces);
             }
             HistoryEdit::Keep(spot, note) => {
-                let ids = self.store.messages.of_row(spot.row);
-                if ids[0].is_none() || self.store.messages.has_note(&spot, &note) {
-                    return;
-                }
                 // `model` shows nothing of any other format's.
                 if matches!(&note, Note::Original(original) if original.format == Format::Native) {
-                    ids.into_iter().flatten().for_each(|id| self.touch(id));
+                    self.touch_row(spot.row);
                 }
                 self.store.messages.keep(spot, note);
             }
             HistoryEdit::Clear { row, slot } => {
                 self.touch_row(row);
-                self.store.messages.forget(row, slot..=slot);
+                self.store.messages.take_notes(row, slot..=slot);
             }
             HistoryEdit::Remove(row) => {
                 self.touch_row(row);
-                self.store.messages.forget(row, 0..=Spot::WHOLE);
+                self.store.messages.take_notes(row, 0..=Spot::WHOLE);
+                self.store.messages.take_notes(row, Spot::RESULT..=Spot::RESULT);
                 self.store.messages.of_row(row)[0]
                     .into_iter()
                     .for_each(|id| self.remove_stand_in(id));
@@ -72,12 +70,9 @@ impl<W: Watcher> Assembler<W> {
     fn begin_message(&mut self, heading: Heading) -> MessageId {
         let (born, messages) = (self.revision(), &mut self.store.messages);
         let id = MessageId::new(messages.all.len());
-        // Doubling would leave up to half of a long list unused.
-        if messages.all.len() == messages.all.capacity() {
-            messages.all.reserve_exact(messages.all.len() / 4 + 2);
-        }
-        let (rows, shape, covered_by) = Default::default();
-        messages.all.push(Message { heading, rows, shape, covered_by, born, changed: born });
+        heap::make_room(&mut messages.all);
+        let (rows, notes, shape, covered_by) = Default::default();
+        messages.all.push(Message { heading, rows, notes, shape, covered_by, born, changed: born });
         messages.uncovered.push(id);
         for watcher in self.watchers.of(Target::Model) {
             watcher.born(id.slot());
@@ -95,7 +90,10 @@ impl<W: Watcher> Assembler<W> {
             if old != Some(id) {
                 old.into_iter().for_each(|old| self.touch(old));
                 left.extend(old);
-                self.store.messages.list(*row, id, false);
+                let messages = &mut self.store.messages;
+                let notes = messages.take_notes(*row, 0..=Spot::WHOLE);
+                messages.list(*row, id, false);
+                notes.into_iter().for_each(|(spot, note)| messages.keep(spot, note));
             }
         }
         left.dedup();
@@ -111,7 +109,8 @@ impl<W: Watcher> Assembler<W> {
         let shape = layout.map_or(Shape::Text, |layout| layout.shape);
         let pieces = layout.and_then(|layout| layout.pieces.clone()).map(Note::Pieces);
         let (messages, slots) = (&self.store.messages, spot.slot..=spot.slot);
-        let is_same = messages.notes(spot.row, slots.clone()).map(|(_, note)| note).eq(&pieces);
+        let is_same =
+            messages.notes(spot.row, slots.clone()).iter().map(|(_, note)| note).eq(&pieces);
         // Each snapshot of the messages repeats every prompt and result.
         if messages[id].shape == shape && is_same {
             return;
@@ -119,7 +118,7 @@ impl<W: Watcher> Assembler<W> {
         self.touch(id);
         let messages = &mut self.store.messages;
         messages.get_mut(id).shape = shape;
-        messages.forget(spot.row, slots);
+        messages.take_notes(spot.row, slots);
         pieces.into_iter().for_each(|pieces| messages.keep(spot.clone(), pieces));
     }
 

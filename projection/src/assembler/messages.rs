@@ -1,10 +1,7 @@
 //! The messages of the model's history. Each is a list of rows, whose contexts have its text, so one
 //! takes a small part of a context's memory. The `model` target has a node for each.
 
-use std::{
-    collections::BTreeMap,
-    ops::{Range, RangeInclusive},
-};
+use std::ops::{Range, RangeInclusive};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -17,6 +14,7 @@ use crate::{
         history::{Heading, Note, Replaces, Unshown},
     },
     event::{RowId, Shape},
+    heap,
 };
 
 /// A message's place in [`Messages::all`]. It never changes.
@@ -49,6 +47,8 @@ pub(crate) struct Message {
     pub heading: Heading,
     /// Some may have been removed. A result has its call.
     pub rows: SmallVec<[RowId; 2]>,
+    /// In the order of their spots.
+    pub(super) notes: Vec<(Spot, Note)>,
     pub shape: Shape,
     /// The message that stands in for it. It is kept in case a rewind undoes that.
     pub covered_by: Option<MessageId>,
@@ -73,8 +73,7 @@ pub(crate) struct Messages {
     pub uncovered: Vec<MessageId>,
     /// For each row, one more than the index of its message and of its result, or 0.
     by_row: Vec<[u32; 2]>,
-    notes: BTreeMap<Spot, Note>,
-    /// The memory that the notes and stand-ins point to.
+    /// The memory of the notes and stand-ins.
     pub(super) held_bytes: usize,
 }
 
@@ -107,40 +106,57 @@ impl Messages {
         self.get_mut(message).rows.push(row);
     }
 
-    /// The notes on these slots of a row, in order.
-    pub fn notes(
+    /// The message that holds the notes on these slots of a row, and where they are among its own.
+    fn place_of(
         &self,
         row: RowId,
         slots: RangeInclusive<u64>,
-    ) -> impl Iterator<Item = (&Spot, &Note)> {
-        let from_first = self.notes.range(Spot::new(row, *slots.start())..);
-        from_first.take_while(move |(spot, _)| spot.row == row && spot.slot <= *slots.end())
+    ) -> Option<(MessageId, Range<usize>)> {
+        let [message, result] = self.of_row(row);
+        let id = result.filter(|_| *slots.start() == Spot::RESULT).or(message)?;
+        let notes = &self[id].notes;
+        let start =
+            notes.partition_point(|(spot, _)| (spot.row, spot.slot) < (row, *slots.start()));
+        Some((
+            id,
+            start..notes.partition_point(|(spot, _)| (spot.row, spot.slot) <= (row, *slots.end())),
+        ))
     }
 
-    pub(super) fn has_note(&self, spot: &Spot, note: &Note) -> bool {
-        self.notes.get(spot) == Some(note)
+    /// The notes on these slots of a row, in order. Those on a result must be asked for by themselves.
+    pub fn notes(&self, row: RowId, slots: RangeInclusive<u64>) -> &[(Spot, Note)] {
+        self.place_of(row, slots).map_or(&[], |(id, range)| &self[id].notes[range])
     }
 
     pub(super) fn keep(&mut self, spot: Spot, note: Note) {
-        let name_bytes = spot.member.len();
-        self.held_bytes += note.bytes() + name_bytes;
-        self.held_bytes -= self.notes.insert(spot, note).map_or(0, |old| old.bytes() + name_bytes);
+        let Some((id, _)) = self.place_of(spot.row, spot.slot..=spot.slot) else { return };
+        let (notes, new) = (&mut self.all[id.index()].notes, (spot, note));
+        self.held_bytes += bytes_of(&new);
+        match notes.binary_search_by(|(held, _)| held.cmp(&new.0)) {
+            Ok(at) => self.held_bytes -= bytes_of(&std::mem::replace(&mut notes[at], new)),
+            Err(at) => {
+                heap::make_room(notes);
+                notes.insert(at, new);
+            }
+        }
     }
 
-    pub(super) fn forget(&mut self, row: RowId, slots: RangeInclusive<u64>) {
-        for spot in self.notes(row, slots).map(|(spot, _)| spot.clone()).collect::<Vec<_>>() {
-            self.held_bytes -=
-                self.notes.remove(&spot).map_or(0, |old| old.bytes() + spot.member.len());
-        }
+    /// Takes out the notes that [`notes`](Self::notes) would give.
+    pub(super) fn take_notes(
+        &mut self,
+        row: RowId,
+        slots: RangeInclusive<u64>,
+    ) -> Vec<(Spot, Note)> {
+        let Some((id, range)) = self.place_of(row, slots) else { return Vec::new() };
+        let taken: Vec<_> = self.get_mut(id).notes.drain(range).collect();
+        self.held_bytes -= taken.iter().map(bytes_of).sum::<usize>();
+        taken
     }
 
     /// An estimate of its memory.
     pub(super) fn bytes(&self) -> usize {
-        // The nodes of a B-tree that is filled in order are half empty.
-        let per_note = 2 * size_of::<(Spot, Note)>();
         self.all.capacity() * (size_of::<Message>() + size_of::<MessageId>())
             + self.by_row.capacity() * size_of::<[u32; 2]>()
-            + self.notes.len() * per_note
             + self.held_bytes
     }
 
@@ -172,4 +188,8 @@ impl Messages {
         };
         before.map_or(0, |at| at + 1)..past_last
     }
+}
+
+fn bytes_of((spot, note): &(Spot, Note)) -> usize {
+    size_of::<(Spot, Note)>() + spot.member.len() + note.bytes()
 }

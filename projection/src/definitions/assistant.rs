@@ -62,8 +62,10 @@ pub(crate) struct Reply {
     status: AssistantStatus,
     /// In the order of their slots.
     pub pieces: Vec<Piece>,
-    usage: Option<Usage>,
-    timing: Option<Timing>,
+    /// Most replies have neither, so they are boxed.
+    usage: Option<Box<Usage>>,
+    timing: Option<Box<Timing>>,
+    has_ever_ended: bool,
     pub name: Option<String>,
 }
 
@@ -257,7 +259,12 @@ impl Definition for Assistant {
             }
             Body::ReplyEnd { interrupted, blocks, usage, timing, .. } => {
                 reply.pieces.retain(|piece| blocks.is_none_or(|blocks| piece.slot < blocks));
-                (reply.usage, reply.timing) = (usage, reply.timing.or(Some(timing)));
+                reply.usage = usage.map(Box::new);
+                if !std::mem::replace(&mut reply.has_ever_ended, true)
+                    && timing != Timing::default()
+                {
+                    reply.timing = Some(timing.into());
+                }
                 reply.end(if interrupted {
                     AssistantStatus::Interrupted
                 } else {
@@ -275,8 +282,10 @@ impl Definition for Assistant {
 
     fn location_data(&self, reply: &Reply) -> Option<Value> {
         let facts = ReplyFacts {
-            timing: reply.timing?,
-            output_tokens: reply.usage.map(|usage| usage.output_tokens),
+            timing: reply
+                .has_ever_ended
+                .then(|| reply.timing.as_deref().copied().unwrap_or_default())?,
+            output_tokens: reply.usage.as_ref().map(|usage| usage.output_tokens),
         };
         serde_json::to_value(facts).ok()
     }
@@ -291,7 +300,7 @@ impl Definition for Assistant {
         Some(View::new(AssistantData {
             status: reply.status,
             blocks,
-            usage: reply.usage,
+            usage: reply.usage.as_deref().copied(),
             name: reply.name.clone(),
         }))
     }

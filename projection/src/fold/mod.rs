@@ -21,7 +21,7 @@ use crate::{
     assembler::Lens,
     entry::{Entry, Fault},
     event::File,
-    history::{History, HistoryFormat},
+    history::{self, HistoryFormat},
     limits::Limits,
     node::Node,
     selection::Selection,
@@ -114,9 +114,10 @@ impl Fold {
         self.state.view.assembler.store.find_file(hash, selection)
     }
 
-    /// The conversation as a model's next request should have it.
-    pub fn history(&self, format: HistoryFormat) -> History {
+    /// The conversation as a model's next request should have it, as the JSON of
+    /// `{position, messages, incomplete?}`.
+    pub fn history(&self, format: HistoryFormat) -> Vec<u8> {
         let FoldState { view, translator, .. } = &self.state;
-        History::of(format, view.position, &view.assembler.store, &translator.state)
+        history::write(format, view.position, &view.assembler.store, &translator.state)
     }
 }

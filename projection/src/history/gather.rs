@@ -53,7 +53,7 @@ impl<'a> Gatherer<'a> {
     }
 
     /// The messages but for results, which go with their calls.
-    pub fn messages(&self) -> Vec<Message<'a>> {
+    pub fn messages(&self) -> impl Iterator<Item = Message<'a>> {
         let (store, messages) = (self.store(), &self.store().messages);
         let is_result = |id| {
             messages[id].heading.sort == Sort::Result
@@ -69,7 +69,7 @@ impl<'a> Gatherer<'a> {
             .collect();
         placed.sort_by_key(|(place, _)| *place);
         let turns = self.turns();
-        placed.into_iter().map(|(_, id)| self.message(id, &turns)).collect()
+        placed.into_iter().map(move |(_, id)| self.message(id, &turns))
     }
 
     fn uncovered(&self) -> Vec<MessageId> {

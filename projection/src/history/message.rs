@@ -11,6 +11,8 @@ use crate::event::{ApprovalStatus, Attachment, RowId, Shape, ToolStatus};
 /// What the format that is being written has kept of a part. It is empty for a part in any other.
 pub(super) type Own = Map<String, Value>;
 
+pub(super) type Messages<'m, 'a> = &'m mut dyn Iterator<Item = Message<'a>>;
+
 /// A prompt, a piece of context, or one response of the model with the results of its calls.
 #[derive(Default)]
 pub(super) struct Message<'a> {

@@ -120,7 +120,8 @@ impl<'a> Reader<'a> {
         };
         parts.extend(self.whole(row, &|slot| Some(piece(slot)?.text.as_str().into())));
         // A block may have a note and no text, as reasoning does of which only the signature is sent.
-        let noted = self.store.messages.notes(row, 0..=Spot::WHOLE - 1).map(|(spot, _)| spot.slot);
+        let noted =
+            self.store.messages.notes(row, 0..=Spot::WHOLE - 1).iter().map(|(spot, _)| spot.slot);
         let mut slots: Vec<_> = reply.pieces.iter().map(|piece| piece.slot).chain(noted).collect();
         slots.sort_unstable();
         slots.dedup();
@@ -134,7 +135,7 @@ impl<'a> Reader<'a> {
                     None => Content::Text(held.text),
                 };
             } else if let Some((_, Note::AnswerTo(call))) =
-                self.store.messages.notes(row, slot..=slot).next()
+                self.store.messages.notes(row, slot..=slot).first()
             {
                 content = Content::AnswerTo(*call);
             }
@@ -193,7 +194,7 @@ impl<'a> Reader<'a> {
     /// The parts of an input or a result, in the order in which they were written.
     fn pieces(self, spot: Spot, text: &'a str, files: &'a [Attachment]) -> Vec<Part<'a>> {
         let of_file = |file| Content::File { file, is_reasoning: false };
-        let laid_out = match self.store.messages.notes(spot.row, spot.slot..=spot.slot).next() {
+        let laid_out = match self.store.messages.notes(spot.row, spot.slot..=spot.slot).first() {
             Some((_, Note::Pieces(pieces))) => Some(pieces).filter(|pieces| fit(pieces, text)),
             _ => None,
         };

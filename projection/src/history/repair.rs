@@ -15,9 +15,27 @@ const NO_RESULT: &str = "This call has no result. It was cut off, or its result 
 const DENIED: &str = "This call was not allowed to run.";
 const FAILED: &str = "This call failed.";
 
+/// Repairs one exchange at a time, so that a long history needs no more working memory than a short one.
+///
 /// A provider needs each result in the very next message. With `is_for_agent`, the history goes to an agent,
 /// which itself runs the calls that wait, and tells its model of a refusal.
-pub(super) fn repair(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<Message<'_>> {
+pub(super) fn repair<'a>(
+    mut messages: impl Iterator<Item = Message<'a>>,
+    is_for_agent: bool,
+) -> impl Iterator<Item = Message<'a>> {
+    let exchanges = std::iter::from_fn(move || {
+        let mut exchange = Vec::new();
+        while exchange.last().is_none_or(|last: &Message<'_>| last.role == Role::Assistant) {
+            let Some(message) = messages.next() else { break };
+            exchange.push(message);
+        }
+        (!exchange.is_empty()).then(|| repair_exchange(exchange, is_for_agent))
+    });
+    exchanges.flatten()
+}
+
+/// Takes some responses, with the input that follows them if there is one.
+fn repair_exchange(mut messages: Vec<Message<'_>>, is_for_agent: bool) -> Vec<Message<'_>> {
     let (mut is_last, mut is_passed) = (true, false);
     let mut answered = HashSet::default();
     let mut last_turns = HashMap::default();

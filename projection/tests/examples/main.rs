@@ -97,11 +97,19 @@ fn check_history_of(fold: &Fold, formats: &str, expected: Expect) {
     let (restored, mut written) =
         (empty_fold().restore(&fold.checkpoint().unwrap()).unwrap(), String::new());
     for format in formats.split(',') {
-        let history = fold.history(format.parse().unwrap());
-        assert_eq!(restored.history(format.parse().unwrap()), history);
-        writeln!(written, "{format}{}", if history.incomplete { ", incomplete" } else { "" })
-            .unwrap();
-        history.messages.iter().for_each(|message| writeln!(written, "  {message}").unwrap());
+        let history = support::history(fold, format);
+        assert_eq!(support::history(&restored, format), history);
+        writeln!(
+            written,
+            "{format}{}",
+            if history["incomplete"] == true { ", incomplete" } else { "" }
+        )
+        .unwrap();
+        history["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .for_each(|message| writeln!(written, "  {message}").unwrap());
     }
     expected.assert_eq(&written);
 }

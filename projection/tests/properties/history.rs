@@ -12,6 +12,10 @@ use crate::{
     support::*,
 };
 
+fn messages(fold: &Fold, format: &HistoryFormat) -> Vec<Value> {
+    serde_json::from_value(history(fold, format)["messages"].take()).unwrap()
+}
+
 fn open_calls(fold: &Fold) -> usize {
     let nodes = fold.nodes(Selection::new(Targets::from_iter([Target::Tools]), Parts::NONE));
     nodes.first().map_or(0, |tools| tools.data["open"].as_array().unwrap().len())
@@ -20,7 +24,7 @@ fn open_calls(fold: &Fold) -> usize {
 fn check(fold: &Fold) -> Result<(), TestCaseError> {
     let waiting = open_calls(fold);
     for format in HistoryFormat::ALL {
-        let messages = fold.history(*format).messages;
+        let messages = messages(fold, format);
         let verdict = rules::check(&format.to_string(), &messages, waiting);
         prop_assert!(
             verdict.is_ok(),
@@ -33,7 +37,7 @@ fn check(fold: &Fold) -> Result<(), TestCaseError> {
 }
 
 fn histories(fold: &Fold) -> Vec<Vec<Value>> {
-    HistoryFormat::ALL.iter().map(|format| fold.history(*format).messages).collect()
+    HistoryFormat::ALL.iter().map(|format| messages(fold, format)).collect()
 }
 
 proptest! {
@@ -90,8 +94,7 @@ fn what_only_a_provider_can_read_is_in_its_own_history_and_in_no_other() {
         let folds: Vec<_> =
             (0..20).map(|seed| fold_of(log(scenes, seed * 20..(seed + 1) * 20))).collect();
         for format in HistoryFormat::ALL {
-            let has_it =
-                |fold: &Fold| json!(fold.history(*format)).to_string().contains(NEVER_SHOWN);
+            let has_it = |fold: &Fold| history(fold, format).to_string().contains(NEVER_SHOWN);
             assert_eq!(
                 folds.iter().any(has_it),
                 format.to_string() == own,

@@ -68,3 +68,9 @@ pub fn push_written(fold: &mut Fold, writer: &str, index: u64, event: impl AsRef
 pub fn view(fold: &Fold, selection: Selection) -> Vec<Value> {
     fold.nodes(selection).iter().map(|node| json!(node)).collect()
 }
+
+/// The history in the format with this name.
+#[allow(dead_code, reason = "not every test program reads one")]
+pub fn history(fold: &Fold, format: impl ToString) -> Value {
+    serde_json::from_slice(&fold.history(format.to_string().parse().unwrap())).unwrap()
+}

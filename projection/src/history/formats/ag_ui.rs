@@ -7,8 +7,9 @@ use crate::{
     event::{Attachment, AttachmentType},
     history::{
         files::{Source, file_in, mention},
-        message::{Call, Content, Message, Own, Part, Role, is_blank, object},
+        message::{Call, Content, Message, Messages, Own, Part, Role, is_blank, object},
         names::{Ids, tool_name},
+        output::Output,
         parts,
     },
 };
@@ -38,12 +39,13 @@ struct Writer<'a> {
     turn: u64,
 }
 
-pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
+pub(super) fn write(messages: Messages<'_, '_>, output: &mut Output) {
     let mut writer = Writer::default();
     for message in messages {
         // The protocol lets a run go back to any of its messages. No other format's ids mean that.
         if !message.is_own || message.turn.id != writer.turn || message.role != Role::Assistant {
             (writer.open, writer.turn) = (HashMap::default(), message.turn.id);
+            writer.flush(output);
         }
         if message.role == Role::Assistant {
             writer.add_response(message)
@@ -51,22 +53,24 @@ pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
             writer.add_input(message)
         }
     }
-    let mut written = Vec::new();
-    for Written { id, role, name, content, calls, own, results } in writer.messages {
-        let members = [
-            ("id", id.into()),
-            ("role", role.into()),
-            ("name", name.into()),
-            ("content", content),
-            ("toolCalls", parts::list(calls).into()),
-        ];
-        written.push(object(members, own));
-        written.extend(results);
-    }
-    written
+    writer.flush(output);
 }
 
 impl<'a> Writer<'a> {
+    fn flush(&mut self, output: &mut Output) {
+        for Written { id, role, name, content, calls, own, results } in self.messages.drain(..) {
+            let members = [
+                ("id", id.into()),
+                ("role", role.into()),
+                ("name", name.into()),
+                ("content", content),
+                ("toolCalls", parts::list(calls).into()),
+            ];
+            output.push(object(members, own));
+            output.extend(results);
+        }
+    }
+
     fn new_id(&mut self, id: Option<&str>, key: usize, suffix: &str) -> String {
         let id = id.map_or_else(|| format!("message:{key}{suffix}"), |id| format!("{id}{suffix}"));
         self.message_ids.unique(&id)

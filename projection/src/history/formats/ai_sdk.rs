@@ -7,8 +7,11 @@ use crate::{
     event::{ApprovalStatus, Attachment, AttachmentType, Shape, ToolStatus},
     history::{
         files::{PDF, Sendable, file_in, mention, sendable},
-        message::{Approval, Call, Content, InTurn, Message, Own, Part, Role, is_blank, object},
+        message::{
+            Approval, Call, Content, InTurn, Message, Messages, Own, Part, Role, is_blank, object,
+        },
         names::{Ids, tool_name},
+        output::Output,
         parts,
         repair::is_refused,
     },
@@ -31,6 +34,7 @@ struct Written<'a> {
 
 #[derive(Default)]
 struct Writer<'a> {
+    /// The last prompt, and what follows it.
     messages: Vec<Written<'a>>,
     message_ids: Ids,
     call_ids: Ids,
@@ -39,17 +43,17 @@ struct Writer<'a> {
     by_turn: HashMap<u64, usize>,
 }
 
-pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
+pub(super) fn write(messages: Messages<'_, '_>, output: &mut Output) {
     let mut writer = Writer::default();
     for message in messages {
         // The SDK refuses a system message among the others, so that is a user's too.
         if message.role == Role::Assistant {
             writer.add_response(message)
         } else {
-            writer.add_input(message)
+            writer.add_input(message, output)
         }
     }
-    writer.messages.into_iter().map(Written::finish).collect()
+    output.extend(writer.messages.into_iter().map(Written::finish));
 }
 
 impl<'a> Writer<'a> {
@@ -61,7 +65,7 @@ impl<'a> Writer<'a> {
         self.messages.len() - 1
     }
 
-    fn add_input(&mut self, mut message: Message<'a>) {
+    fn add_input(&mut self, mut message: Message<'a>, output: &mut Output) {
         let parts = parts::each(std::mem::take(&mut message.parts), text_part, file_part);
         if parts.is_empty() {
             return;
@@ -76,6 +80,7 @@ impl<'a> Writer<'a> {
                 .push(json!({ "type": "steering-message", "id": id, "parts": parts }));
         }
         (self.by_id, self.by_turn) = Default::default();
+        output.extend(self.messages.drain(..).map(Written::finish));
         let at = self.begin(&message, "user");
         (self.messages[at].parts, self.messages[at].metadata) = (parts, message.metadata);
     }
@@ -202,7 +207,7 @@ fn add_state(call: &mut Call<'_>, is_own: bool, part: &mut Own) -> Vec<Value> {
     let is_bare_refusal = is_refused(call) && call.repair.is_some();
     let so_far =
         call.result.as_ref().filter(|it| is_own && call.status.is_open() && it.error.is_none());
-    let so_far = so_far.map(|it| output(it.text, it.shape));
+    let so_far = so_far.map(|it| tool_output(it.text, it.shape));
     let (approval, outcome) = (call.approval.take(), call.take_outcome());
     let approved = approval.as_ref().and_then(|approval| match approval.status {
         ApprovalStatus::Approved => Some(true),
@@ -218,7 +223,7 @@ fn add_state(call: &mut Call<'_>, is_own: bool, part: &mut Own) -> Vec<Value> {
             files.extend(told.parts.iter().filter_map(file_in).map(file_part));
             match is_error {
                 true => set("errorText", told.text.into()),
-                false => set("output", output(&told.text, told.shape)),
+                false => set("output", tool_output(&told.text, told.shape)),
             }
             told.own.into_iter().for_each(|(name, value)| set(&name, value));
             (if is_error { "output-error" } else { "output-available" }, approved == Some(true))
@@ -245,7 +250,7 @@ fn add_state(call: &mut Call<'_>, is_own: bool, part: &mut Own) -> Vec<Value> {
     files
 }
 
-fn output(text: &str, shape: Shape) -> Value {
+fn tool_output(text: &str, shape: Shape) -> Value {
     (shape == Shape::Json)
         .then(|| serde_json::from_str(text).ok())
         .flatten()

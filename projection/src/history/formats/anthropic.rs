@@ -8,8 +8,9 @@ use crate::{
     event::{Attachment, RowId, Shape},
     history::{
         files::{Sendable, Source, file_in, sendable},
-        message::{Call, Content, Message, Own, Part, Role, Told, is_blank, object},
+        message::{Call, Content, Message, Messages, Own, Part, Role, Told, is_blank, object},
         names::{Ids, tool_name},
+        output::Output,
         parts,
     },
 };
@@ -26,7 +27,7 @@ struct Writer {
     hosted_results: HashMap<RowId, Value>,
 }
 
-pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
+pub(super) fn write(messages: Messages<'_, '_>, output: &mut Output) {
     let mut writer = Writer::default();
     for message in messages {
         match message.role {
@@ -34,8 +35,8 @@ pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
             // A system prompt has no place among the messages but this.
             _ => writer.push("user", content(message.parts, message.shape)),
         }
+        output.extend(writer.messages.drain(..));
     }
-    writer.messages
 }
 
 impl Writer {

@@ -7,8 +7,9 @@ use crate::{
     event::{Attachment, Shape},
     history::{
         files::{Sendable, Source, file_in, mention, sendable},
-        message::{Call, Content, Message, Own, Part, Role, is_blank, object},
+        message::{Call, Content, Message, Messages, Own, Part, Role, is_blank, object},
         names::{Ids, is_given, tool_name},
+        output::Output,
         parts,
     },
     vocabularies::{REASONING_FIELD, TEXT_FIELD},
@@ -18,12 +19,12 @@ use crate::{
 const LONGEST_OWN_ID: usize = 64;
 const LONGEST_ID: usize = 40;
 
-pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
-    let (mut written, mut ids) = (Vec::new(), Ids::default());
+pub(super) fn write(messages: Messages<'_, '_>, output: &mut Output) {
+    let mut ids = Ids::default();
     for message in messages {
         let role = match message.role {
             Role::Assistant => {
-                add_response(message, &mut ids, &mut written);
+                add_response(message, &mut ids, output);
                 continue;
             }
             _ if message.parts.iter().any(|part| file_in(part).is_some()) => "user",
@@ -33,16 +34,15 @@ pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
         };
         let name = message.name.filter(|name| !name.is_empty()).map(|name| tool_name(name, false));
         if let Some(content) = content(message.parts, message.shape) {
-            written.push(object(
+            output.push(object(
                 [("role", role.into()), ("content", content), ("name", name.into())],
                 Own::new(),
             ));
         }
     }
-    written
 }
 
-fn add_response(message: Message<'_>, ids: &mut Ids, written: &mut Vec<Value>) {
+fn add_response(message: Message<'_>, ids: &mut Ids, output: &mut Output) {
     let (mut text, mut reasoning, mut own) = (String::new(), String::new(), Own::new());
     let (mut calls, mut results, mut files) = (Vec::new(), Vec::new(), Vec::new());
     let (mut own_ids, mut last_row) = (HashSet::default(), None);
@@ -81,10 +81,10 @@ fn add_response(message: Message<'_>, ids: &mut Ids, written: &mut Vec<Value>) {
             Own::from_iter([("role".into(), "assistant".into()), ("content".into(), content)]);
         reply.extend((!calls.is_empty()).then(|| ("tool_calls".into(), calls.into())));
         reply.extend(own);
-        written.push(reply.into());
+        output.push(reply.into());
     }
-    written.extend(results);
-    written.extend(
+    output.extend(results);
+    output.extend(
         (!files.is_empty())
             .then(|| object([("role", "user".into()), ("content", files.into())], Own::new())),
     );

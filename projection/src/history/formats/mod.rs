@@ -8,9 +8,7 @@ mod responses;
 
 use std::{fmt, str::FromStr};
 
-use serde_json::Value;
-
-use super::message::Message;
+use super::{message::Messages, output::Output};
 use crate::{event::Format, selection::UnknownName};
 
 /// A provider's or an SDK's way of writing messages. It is parsed from its name, such as `anthropic`.
@@ -21,7 +19,7 @@ pub struct HistoryFormat {
     pub(super) own: Format,
     /// It goes to an agent's framework, and not straight to a model.
     pub(super) is_for_agent: bool,
-    pub(super) write: fn(Vec<Message<'_>>) -> Vec<Value>,
+    pub(super) write: fn(Messages<'_, '_>, &mut Output),
 }
 
 impl HistoryFormat {

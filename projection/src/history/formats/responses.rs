@@ -10,8 +10,9 @@ use crate::{
     event::{ApprovalStatus, Attachment, RowId, Shape},
     history::{
         files::{Sendable, Source, file_in, sendable},
-        message::{Approval, Call, Content, Message, Own, Part, Role, Told, object},
+        message::{Approval, Call, Content, Message, Messages, Own, Part, Role, Told, object},
         names::{Ids, tool_name},
+        output::Output,
         parts,
     },
 };
@@ -35,7 +36,7 @@ struct Writer {
     files: Vec<Value>,
 }
 
-pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
+pub(super) fn write(messages: Messages<'_, '_>, output: &mut Output) {
     let mut writer = Writer::default();
     for message in messages {
         let leads_on = message.leads_on;
@@ -48,8 +49,8 @@ pub(super) fn write(messages: Vec<Message<'_>>) -> Vec<Value> {
         if !leads_on {
             (writer.reasoning, writer.has_lost_reasoning) = Default::default();
         }
+        output.extend(writer.items.drain(..));
     }
-    writer.items
 }
 
 impl Writer {
