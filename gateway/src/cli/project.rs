@@ -1,7 +1,7 @@
 //! `foldgate project`: folds a saved log with no server.
 
 use std::{
-    io::{self, BufWriter, ErrorKind, Write},
+    io::{self, BufWriter, ErrorKind, StdoutLock, Write},
     path::PathBuf,
 };
 
@@ -74,12 +74,15 @@ pub fn run(args: &Args, base: &Registry) -> anyhow::Result<()> {
     }
 
     let printed = match args.history {
-        Some(format) => print(&fold.history(format)),
-        None => print(&View {
-            position: fold.position(),
-            unclaimed: Some(fold.unclaimed()).filter(|count| *count > 0),
-            nodes: fold.nodes(Selection::new(args.targets, Parts::NONE)),
-        }),
+        Some(format) => print(|out| out.write_all(&fold.history(format))),
+        None => {
+            let view = View {
+                position: fold.position(),
+                unclaimed: Some(fold.unclaimed()).filter(|count| *count > 0),
+                nodes: fold.nodes(Selection::new(args.targets, Parts::NONE)),
+            };
+            print(|out| Ok(serde_json::to_writer(out, &view)?))
+        }
     };
     match printed {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -128,9 +131,10 @@ fn feed(
     Ok(left > 0)
 }
 
-fn print(value: &impl Serialize) -> io::Result<()> {
+/// Prints what `write` writes as one line.
+fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
-    serde_json::to_writer(&mut out, value)?;
+    write(&mut out)?;
     writeln!(out)?;
     out.flush()
 }

@@ -9,7 +9,6 @@ use foldgate_projection::{
     File, Fold, Frame, HistoryFormat, Selection, Viewer, Window,
     driver::{Draft, Ping},
 };
-use serde::Serialize;
 use tokio::{
     sync::oneshot,
     time::{sleep, timeout},
@@ -107,7 +106,8 @@ impl SessionHandle {
         key: String,
         selection: Selection,
     ) -> Result<Option<ResponseBody>, Refusal> {
-        self.json(move |fold| fold.node(&key, selection)).await
+        let encode = |node| serde_json::to_vec(&node).map_err(|_| log::Error::Panicked.into());
+        self.line(move |fold| fold.node(&key, selection), encode).await
     }
 
     /// The model's history as a line of JSON.
@@ -119,7 +119,7 @@ impl SessionHandle {
         loop {
             let take =
                 move |fold: &Fold| fold.waiting_since().is_none().then(|| fold.history(format));
-            if let Some(body) = self.json(take).await? {
+            if let Some(body) = self.line(take, Ok).await? {
                 return Ok(body);
             }
             if begun.elapsed() >= self.resources.loader.settings.request_timeout {
@@ -140,17 +140,19 @@ impl SessionHandle {
         self.extract(move |fold| fold.file(&hash, selection), answer).await
     }
 
-    async fn json<T: Serialize + Send + 'static>(
+    /// A body of one line, which `encode` makes of what is taken from the fold.
+    async fn line<T: Send + 'static>(
         &self,
         take: impl FnOnce(&Fold) -> Option<T> + Send + 'static,
+        encode: fn(T) -> Result<Vec<u8>, Refusal>,
     ) -> Result<Option<ResponseBody>, Refusal> {
         let user = self.user();
-        let encode = move |value: T, resources: &Resources| {
-            let mut json = serde_json::to_vec(&value).map_err(|_| log::Error::Panicked)?;
-            json.push(b'\n');
-            resources.responses.response(json, user)
+        let respond = move |taken: T, resources: &Resources| {
+            let mut line = encode(taken)?;
+            line.push(b'\n');
+            resources.responses.response(line, user)
         };
-        self.extract(take, encode).await
+        self.extract(take, respond).await
     }
 
     /// Takes something from the fold in one step, and lets the session go on while it is encoded.
