@@ -13,6 +13,7 @@ pub fn scene(w: &mut Writer) {
         json!({ "type": "chat/rewind", "data": { "from": id } }),
         json!({ "type": "chat/rewind", "data": { "from": w.id(prefix) } }),
         json!({ "type": "chat/delete", "data": { "id": id } }),
+        json!({ "type": "chat/delete", "data": { "id": w.id(prefix) } }),
         json!({ "type": "user/message", "data": { "id": w.id(prompt_prefix), "content": w.text() } }),
         json!({ "type": "message/update", "data": { "id": id, "meta": { "rating": w.pick(&[json!(1), json!(2), json!(null)]) } } }),
         json!({ "type": "run/end", "data": { "reason": reason } }),
