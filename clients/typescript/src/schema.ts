@@ -294,9 +294,9 @@ export interface NodeData {
   composer: ComposerData;
   session: SessionData;
   tools: ToolsData;
-  message: MessageData;
   usage: UsageData;
   state: StateData;
+  message: MessageData;
   summary: SummaryData;
 }
 /**
@@ -792,20 +792,6 @@ export interface OpenCall {
   status: ToolStatus;
 }
 /**
- * One message of the model's history.
- */
-export interface MessageData {
-  role: string;
-  /**
-   * The producer's content blocks, unchanged.
-   */
-  content: unknown[];
-  /**
-   * The call that a message with the role `tool` answers.
-   */
-  toolCallId?: string | null;
-}
-/**
  * What the session has used so far.
  */
 export interface UsageData {
@@ -836,6 +822,20 @@ export interface StateData {
    * Present if an event that may have changed the value was lost since it was last given whole.
    */
   incomplete?: boolean;
+}
+/**
+ * One message of the model's history.
+ */
+export interface MessageData {
+  role: string;
+  /**
+   * Native blocks, with nothing that only a provider can read.
+   */
+  content: unknown[];
+  /**
+   * The call that a message with the role `tool` answers.
+   */
+  toolCallId?: string | null;
 }
 /**
  * One session in a list. The node's `id` is the session's.
