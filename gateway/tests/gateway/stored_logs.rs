@@ -30,12 +30,19 @@ async fn released_redis() -> Redis {
     redis
 }
 
-/// What each target shows, in order. Keys and anchors are opaque.
+/// What each target but `model` shows, in order. Keys and anchors are opaque.
 fn shown(view: &View) -> Vec<[&Value; 6]> {
-    let mut nodes = Vec::from_iter(view.nodes.values());
+    let mut nodes = Vec::from_iter(view.nodes.values().filter(|node| node["target"] != "model"));
     nodes.sort_by_key(|node| (node["target"].as_str(), node["anchorSeq"].as_u64()));
     let fields = ["kind", "id", "target", "location", "label", "data"];
     nodes.into_iter().map(|node| fields.map(|field| &node[field])).collect()
+}
+
+/// Each block of the `model` target in order, with its message's role.
+fn model_blocks(view: &View) -> impl Iterator<Item = (&Value, &Value)> {
+    view.data("message").into_iter().flat_map(|message| {
+        message["content"].as_array().unwrap().iter().map(|block| (&message["role"], block))
+    })
 }
 
 /// `now`, less the members that later releases have added to the objects of `then`.
@@ -61,6 +68,10 @@ async fn its_log_shows_what_it_did_whatever_its_checkpoint_and_cursor() {
     for (now, then) in now.as_flattened().iter().zip(then.as_flattened()) {
         assert_eq!(without_additions(now, then), **then);
     }
+    // `model` has gained the calls that no message lists, and the messages of other vocabularies.
+    let kept =
+        model_blocks(&stream.view).filter(|now| model_blocks(&held).any(|then| then == *now));
+    assert_eq!(Vec::from_iter(kept), Vec::from_iter(model_blocks(&held)));
 
     redis.append_numbered("s", 22, &prompt("Thanks"));
     stream.until(|view| view.prompts() == ["Deploy the API", "Thanks"]).await;
