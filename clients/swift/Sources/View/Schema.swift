@@ -384,7 +384,7 @@ extension ViewNode {
 
   /// One message of the model's history.
   public struct MessageData: Sendable, Equatable, Readable {
-    /// The producer's content blocks, unchanged.
+    /// Native blocks, with nothing that only a provider can read.
     public let content: [JSON]
     public let role: String
     /// The call that a message with the role `tool` answers.
