@@ -11,7 +11,7 @@ use std::{
 use syn::{ItemMod, ItemUse, UseTree, Visibility, visit::Visit};
 
 /// `projection`'s modules, lowest first. Each may import from earlier layers only.
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["heap", "limits", "seam", "json_text", "selection"],
     &["entry", "node"],
     &["event"],
@@ -20,6 +20,7 @@ const LAYERS: [&[&str]; 9] = [
     &["ledger"],
     &["vocabularies", "assembler"],
     &["definitions", "intake", "view"],
+    &["history"],
     &["fold", "schema"],
 ];
 
@@ -55,8 +56,20 @@ impl Module {
 
 impl Visit<'_> for Module {
     fn visit_item_mod(&mut self, module: &ItemMod) {
-        if module.ident != "tests" {
-            self.children.push(module.ident.to_string());
+        if module.ident == "tests" {
+            return;
+        }
+        let Some((_, items)) = &module.content else {
+            return self.children.push(module.ident.to_string());
+        };
+        // An inline module's imports are its file's, and its `super` is that file.
+        let mut inline = Self::default();
+        items.iter().for_each(|item| inline.visit_item(item));
+        for mut path in inline.mentions {
+            if path[0] == "super" {
+                path.remove(0);
+            }
+            self.mentions.push(path);
         }
     }
 
