@@ -154,6 +154,7 @@ fn content<'de, D: Deserializer<'de>>(content: D) -> Result<Vec<ContentBlock<'de
     content.deserialize_any(Visitor)
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost each token an allocation")]
 pub(in crate::vocabularies) enum Wire<'a> {
     Event(Event<'a>),
     /// A reply that was not streamed.
