@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::{Attachment, Format, Layout, Original, Piece, RowId};
 
+/// Begins an id that the history has made up for a message. The number of its first row follows.
+pub(crate) const MADE_UP: &str = "foldgate:";
+
 /// A change to the history. One that names a row which is in no message does nothing.
 pub(crate) enum HistoryEdit<'a> {
     /// The row is a part of the message that has the row `joins`, or else begins one.

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::conversation::RunId;
 pub(super) use crate::conversation::history::Role;
@@ -62,6 +62,8 @@ pub(super) struct Part<'a> {
 pub(super) enum Content<'a> {
     Text(&'a str),
     Reasoning(&'a str),
+    /// The text within a block that only its own format has, such as a search result.
+    Quoted(String),
     /// An image, a file or a source.
     File {
         file: &'a Attachment,
@@ -140,17 +142,24 @@ impl<'a> Call<'a> {
         }
         let Outcome { text, shape, parts, own, .. } =
             self.result.take_if(|_| !self.status.is_open())?;
-        Some((Told { text: text.into(), shape, parts, own }, self.status != ToolStatus::Completed))
+        let has_quote = parts.iter().any(|part| matches!(part.content, Content::Quoted(_)));
+        let text = if has_quote { all_words(&parts).into() } else { text.into() };
+        Some((Told { text, shape, parts, own }, self.status != ToolStatus::Completed))
     }
 
-    /// Its arguments, for a format that takes only an object. Those that were cut off are none.
+    /// Its arguments, for a format that takes only an object.
     pub fn input(&self) -> Value {
-        serde_json::from_str::<Own>(self.arguments).unwrap_or_default().into()
+        serde_json::from_str::<Own>(&self.input_text()).unwrap_or_default().into()
     }
 
-    /// The same as text, with their own spacing.
-    pub fn input_text(&self) -> &'a str {
-        if self.has_whole_input() { self.arguments } else { "{}" }
+    /// The same as text, with their own spacing. Those that were cut off are none, and those of a tool that
+    /// takes free text are one member.
+    pub fn input_text(&self) -> Cow<'a, str> {
+        match self.arguments.trim_start() {
+            _ if self.has_whole_input() => self.arguments.into(),
+            text if text.is_empty() || text.starts_with('{') || text == "null" => "{}".into(),
+            _ => json!({ "input": self.arguments }).to_string().into(),
+        }
     }
 
     pub fn has_whole_input(&self) -> bool {
@@ -167,6 +176,14 @@ pub(super) struct Told<'a> {
     /// Empty if `text` is all of it.
     pub parts: Vec<Part<'a>>,
     pub own: Own,
+}
+
+pub(super) fn all_words(parts: &[Part<'_>]) -> String {
+    let texts = parts.iter().filter_map(|part| match &part.content {
+        Content::Quoted(text) => Some(&**text),
+        _ => part.words(),
+    });
+    texts.collect::<Vec<_>>().join("\n")
 }
 
 pub(super) fn is_blank(text: &str) -> bool {

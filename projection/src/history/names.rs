@@ -8,6 +8,10 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(super) struct Ids(HashMap<String, usize>);
 
 impl Ids {
+    pub fn has(&self, id: &str) -> bool {
+        self.0.contains_key(id)
+    }
+
     /// `id`, with a number if it has been given already.
     pub fn unique(&mut self, id: &str) -> String {
         let mut given = id.to_owned();

@@ -30,6 +30,7 @@ pub(super) fn each(
 ) -> Vec<Value> {
     let write = |part: Part<'_>| match part.content {
         Content::Whole => None,
+        Content::Quoted(text) => Some(of_text(&text)),
         Content::Text(_) if part.own.is_empty() || part.words().is_none() => {
             part.words().map(of_text)
         }

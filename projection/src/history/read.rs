@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::message::{Approval, Call, Content, Message, Outcome, Own, Part, Role};
+use super::{
+    files::quoted,
+    message::{Approval, Call, Content, Message, Outcome, Own, Part, Role},
+};
 use crate::{
     assembler::{MessageId, SlotId, Store},
     conversation::{
@@ -214,7 +217,13 @@ impl<'a> Reader<'a> {
                 }
                 Shows::File => {
                     held.file = files.next();
-                    held.file.map_or(Content::Opaque, of_file)
+                    let foreign = original.as_ref().filter(|it| it.format != self.format);
+                    // A viewer is shown no more of a block than its row has.
+                    let foreign = foreign.filter(|_| self.format != Format::Native);
+                    match held.file.zip(foreign).and_then(|(file, it)| quoted(file, it)) {
+                        Some(text) => Content::Quoted(text),
+                        None => held.file.map_or(Content::Opaque, of_file),
+                    }
                 }
                 Shows::Nothing => Content::Opaque,
             };

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     files::file_in,
-    message::{Call, Content, Message, Part, Role},
+    message::{Call, Content, Message, Part, Role, is_blank},
 };
 use crate::event::{ApprovalStatus, ToolStatus};
 
@@ -112,7 +112,13 @@ pub(super) fn is_refused(call: &Call<'_>) -> bool {
 
 fn repair_of(call: &Call<'_>) -> Option<String> {
     let result = call.result.as_ref().filter(|_| !call.status.is_open());
-    let says_anything = result.is_some_and(|it| !it.text.trim().is_empty() || it.parts.len() > 1);
+    let is_more_than_text = |part: &Part<'_>| match part.content {
+        Content::Text(_) => false,
+        Content::Quoted(_) => true,
+        _ => file_in(part).is_some() || !part.own.is_empty(),
+    };
+    let says_anything =
+        result.is_some_and(|it| !is_blank(it.text) || it.parts.iter().any(is_more_than_text));
     let answer = call.approval.as_ref().and_then(|approval| approval.answer);
     match call.status {
         ToolStatus::Completed if result.is_some() => None,

@@ -159,16 +159,16 @@ fn an_ai_sdk_answer_keeps_its_steps_metadata_and_approval_across_two_requests() 
         "ai-sdk,ag-ui",
         log,
         expect![[r#"
-        ai-sdk
-          {"id":"u1","role":"user","metadata":{"tab":2},"parts":[{"type":"data-place","data":"Oslo"},{"type":"text","text":"Order it","providerMetadata":{"a":{"cache":true}}}]}
-          {"id":"m1","role":"assistant","metadata":{"tier":"small"},"parts":[{"type":"step-start"},{"type":"reasoning","text":"","state":"done","id":"0","providerMetadata":{"a":{"signature":"S1"}}},{"type":"tool-search","toolCallId":"s1","providerExecuted":true,"input":{},"output":[{"title":"Shop","encryptedContent":"E1"}],"state":"output-available"},{"type":"source-url","sourceId":"x","url":"https://example.com/"},{"type":"dynamic-tool","toolName":"order","toolCallId":"c1","callProviderMetadata":{"a":{"signature":"S2"}},"input":{"n":1},"output":"{\"as\":\"text\"}","state":"output-available","approval":{"id":"q1","approved":true,"reason":"Go on","signature":"S3"}},{"type":"step-start"},{"type":"data-total","id":"t","data":40},{"type":"text","text":"Ordered.","state":"done"}]}
-        ag-ui
-          {"id":"u1","role":"user","content":[{"type":"text","text":"Order it"}],"metadata":{"tab":2}}
-          {"id":"m1","role":"assistant","toolCalls":[{"id":"s1","type":"function","function":{"name":"search","arguments":"{}"}},{"id":"c1","type":"function","function":{"name":"order","arguments":"{\"n\":1}"}}]}
-          {"id":"s1:result","role":"tool","toolCallId":"s1","content":"[{\"title\":\"Shop\"}]"}
-          {"id":"c1:result","role":"tool","toolCallId":"c1","content":"{\"as\":\"text\"}"}
-          {"id":"m1_2","role":"assistant","content":"Ordered."}
-    "#]],
+            ai-sdk
+              {"id":"u1","role":"user","metadata":{"tab":2},"parts":[{"type":"data-place","data":"Oslo"},{"type":"text","text":"Order it","providerMetadata":{"a":{"cache":true}}}]}
+              {"id":"m1","role":"assistant","metadata":{"tier":"small"},"parts":[{"type":"step-start"},{"type":"reasoning","text":"","state":"done","id":"0","providerMetadata":{"a":{"signature":"S1"}}},{"type":"tool-search","toolCallId":"s1","providerExecuted":true,"input":{},"output":[{"title":"Shop","encryptedContent":"E1"}],"state":"output-available"},{"type":"source-url","sourceId":"x","url":"https://example.com/"},{"type":"dynamic-tool","toolName":"order","toolCallId":"c1","callProviderMetadata":{"a":{"signature":"S2"}},"input":{"n":1},"output":"{\"as\":\"text\"}","state":"output-available","approval":{"id":"q1","approved":true,"reason":"Go on","signature":"S3"}},{"type":"step-start"},{"type":"data-total","id":"t","data":40},{"type":"text","text":"Ordered.","state":"done"}]}
+            ag-ui
+              {"id":"u1","role":"user","content":[{"type":"text","text":"Order it"}],"metadata":{"tab":2}}
+              {"id":"m1","role":"assistant","toolCalls":[{"id":"s1","type":"function","function":{"name":"search","arguments":"{}"}},{"id":"c1","type":"function","function":{"name":"order","arguments":"{\"n\":1}"}}]}
+              {"id":"foldgate:2:tool","role":"tool","toolCallId":"s1","content":"[{\"title\":\"Shop\"}]"}
+              {"id":"foldgate:4:tool","role":"tool","toolCallId":"c1","content":"{\"as\":\"text\"}"}
+              {"id":"foldgate:8:assistant","role":"assistant","content":"Ordered."}
+        "#]],
     );
 }
 
@@ -224,7 +224,7 @@ fn a_prompts_parts_keep_their_order_and_each_format_takes_the_files_that_it_can(
             ai-sdk
               {"id":"message:0","role":"user","parts":[{"type":"text","text":"Compare"},{"type":"file","mediaType":"image/png","url":"data:image/png;base64,AAAA"},{"type":"text","text":"with"},{"type":"file","mediaType":"application/pdf","url":"https://example.com/a.pdf"},{"type":"file","mediaType":"text/plain","filename":"notes","url":"data:text/plain;base64,TWlsaw=="},{"type":"text","text":"[A file that could not be included: f1]"}]}
             ag-ui
-              {"id":"message:0","role":"user","content":[{"type":"text","text":"Compare"},{"type":"image","source":{"type":"data","value":"AAAA","mimeType":"image/png"}},{"type":"text","text":"with"},{"type":"document","source":{"type":"url","value":"https://example.com/a.pdf"}},{"type":"document","source":{"type":"data","value":"TWlsaw==","mimeType":"text/plain"},"metadata":{"filename":"notes"}},{"type":"text","text":"[A file that could not be included: f1]"}]}
+              {"id":"foldgate:0:user","role":"user","content":[{"type":"text","text":"Compare"},{"type":"image","source":{"type":"data","value":"AAAA","mimeType":"image/png"}},{"type":"text","text":"with"},{"type":"document","source":{"type":"url","value":"https://example.com/a.pdf","mimeType":"application/pdf"}},{"type":"document","source":{"type":"data","value":"TWlsaw==","mimeType":"text/plain"},"metadata":{"filename":"notes"}},{"type":"text","text":"[A file that could not be included: f1]"}]}
         "#]],
     );
 }

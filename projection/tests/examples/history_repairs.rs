@@ -80,18 +80,18 @@ fn a_prompt_in_place_of_an_answer_ends_the_wait() {
         "openai-chat,ai-sdk,ag-ui",
         log,
         expect![[r#"
-        openai-chat
-          {"role":"assistant","content":null,"tool_calls":[{"id":"c1","type":"function","function":{"name":"rm","arguments":"{}"}}]}
-          {"role":"tool","tool_call_id":"c1","content":"This call has no result. It was cut off, or its result was not logged."}
-          {"role":"user","content":"Never mind"}
-        ai-sdk
-          {"id":"m1","role":"assistant","parts":[{"type":"tool-rm","toolCallId":"c1","input":{},"errorText":"This call has no result. It was cut off, or its result was not logged.","state":"output-error"}]}
-          {"id":"u2","role":"user","parts":[{"type":"text","text":"Never mind"}]}
-        ag-ui
-          {"id":"m1","role":"assistant","toolCalls":[{"id":"c1","type":"function","function":{"name":"rm","arguments":"{}"}}]}
-          {"id":"c1:result","role":"tool","toolCallId":"c1","content":"This call has no result. It was cut off, or its result was not logged.","error":"This call has no result. It was cut off, or its result was not logged."}
-          {"id":"u2","role":"user","content":"Never mind"}
-    "#]],
+            openai-chat
+              {"role":"assistant","content":null,"tool_calls":[{"id":"c1","type":"function","function":{"name":"rm","arguments":"{}"}}]}
+              {"role":"tool","tool_call_id":"c1","content":"This call has no result. It was cut off, or its result was not logged."}
+              {"role":"user","content":"Never mind"}
+            ai-sdk
+              {"id":"m1","role":"assistant","parts":[{"type":"tool-rm","toolCallId":"c1","input":{},"errorText":"This call has no result. It was cut off, or its result was not logged.","state":"output-error"}]}
+              {"id":"u2","role":"user","parts":[{"type":"text","text":"Never mind"}]}
+            ag-ui
+              {"id":"m1","role":"assistant","toolCalls":[{"id":"c1","type":"function","function":{"name":"rm","arguments":"{}"}}]}
+              {"id":"foldgate:0:tool","role":"tool","toolCallId":"c1","content":"This call has no result. It was cut off, or its result was not logged.","error":"This call has no result. It was cut off, or its result was not logged."}
+              {"id":"u2","role":"user","content":"Never mind"}
+        "#]],
     );
 }
 
@@ -134,20 +134,20 @@ fn ids_and_names_are_made_ones_that_the_provider_takes() {
         "anthropic,openai-chat",
         log,
         expect![[r#"
-        anthropic
-          {"role":"assistant","content":[{"type":"tool_use","id":"functions_read_0","name":"Read_a_file","input":{}}]}
-          {"role":"user","content":[{"type":"tool_result","tool_use_id":"functions_read_0"}]}
-          {"role":"assistant","content":[{"type":"tool_use","id":"functions_read_0_2","name":"read","input":{}}]}
-          {"role":"user","content":[{"type":"tool_result","tool_use_id":"functions_read_0_2","content":"This call failed.","is_error":true}]}
-          {"role":"assistant","content":[{"type":"tool_use","id":"an-id-that-is-longer-than-some-servers-will-take","name":"unknown","input":{}}]}
-          {"role":"user","content":[{"type":"tool_result","tool_use_id":"an-id-that-is-longer-than-some-servers-will-take","content":"Its call was lost"}]}
-        openai-chat
-          {"role":"assistant","content":null,"tool_calls":[{"id":"functions_read_0","type":"function","function":{"name":"Read_a_file","arguments":"{}"}}]}
-          {"role":"tool","tool_call_id":"functions_read_0","content":""}
-          {"role":"assistant","content":null,"tool_calls":[{"id":"functions_read_0_2","type":"function","function":{"name":"read","arguments":"{}"}}]}
-          {"role":"tool","tool_call_id":"functions_read_0_2","content":"This call failed."}
-          {"role":"assistant","content":null,"tool_calls":[{"id":"an-id-that-is-longer-than-some-_2a142dca","type":"function","function":{"name":"unknown","arguments":"{}"}}]}
-          {"role":"tool","tool_call_id":"an-id-that-is-longer-than-some-_2a142dca","content":"Its call was lost"}
-    "#]],
+            anthropic
+              {"role":"assistant","content":[{"type":"tool_use","id":"functions_read_0","name":"Read_a_file","input":{}}]}
+              {"role":"user","content":[{"type":"tool_result","tool_use_id":"functions_read_0"}]}
+              {"role":"assistant","content":[{"type":"tool_use","id":"functions_read_0_2","name":"read","input":{"input":"[1]"}}]}
+              {"role":"user","content":[{"type":"tool_result","tool_use_id":"functions_read_0_2","content":"This call failed.","is_error":true}]}
+              {"role":"assistant","content":[{"type":"tool_use","id":"an-id-that-is-longer-than-some-servers-will-take","name":"unknown","input":{}}]}
+              {"role":"user","content":[{"type":"tool_result","tool_use_id":"an-id-that-is-longer-than-some-servers-will-take","content":"Its call was lost"}]}
+            openai-chat
+              {"role":"assistant","content":null,"tool_calls":[{"id":"functions_read_0","type":"function","function":{"name":"Read_a_file","arguments":"{}"}}]}
+              {"role":"tool","tool_call_id":"functions_read_0","content":""}
+              {"role":"assistant","content":null,"tool_calls":[{"id":"functions_read_0_2","type":"function","function":{"name":"read","arguments":"{\"input\":\"[1]\"}"}}]}
+              {"role":"tool","tool_call_id":"functions_read_0_2","content":"This call failed."}
+              {"role":"assistant","content":null,"tool_calls":[{"id":"an-id-that-is-longer-than-some-_2a142dca","type":"function","function":{"name":"unknown","arguments":"{}"}}]}
+              {"role":"tool","tool_call_id":"an-id-that-is-longer-than-some-_2a142dca","content":"Its call was lost"}
+        "#]],
     );
 }

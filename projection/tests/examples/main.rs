@@ -16,6 +16,7 @@ mod documents;
 mod driving;
 mod extensions;
 mod history;
+mod history_crossing;
 mod history_edits;
 mod history_repairs;
 mod items;

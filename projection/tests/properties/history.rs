@@ -75,6 +75,18 @@ proptest! {
         prop_assert_eq!(fold.take_counts().bad + fold.unclaimed(), 0);
         prop_assert!(!json!(view(&fold, everything())).to_string().contains(NEVER_SHOWN));
     }
+
+    #[test]
+    fn an_agent_that_lists_the_history_in_its_request_changes_none_of_it(seeds in vec(any::<u64>().no_shrink(), 1..5)) {
+        let events = seeds.into_iter().enumerate().flat_map(|(nth, seed)| turns::turn(nth, seed));
+        let mut fold = fold_of(events.map(|event| event.to_string()));
+        let before = histories(&fold);
+        let input = json!({ "messages": history(&fold, "ag-ui")["messages"] });
+        push(&mut fold, json!({ "type": "RUN_STARTED", "runId": "again", "input": input }).to_string());
+        for ((format, before), now) in HistoryFormat::ALL.iter().zip(before).zip(histories(&fold)) {
+            prop_assert!(now == before, "{format}: {} became {}", json!(before), json!(now));
+        }
+    }
 }
 
 /// Without this, it would prove nothing that no viewer is sent the marker.

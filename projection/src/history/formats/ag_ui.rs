@@ -4,10 +4,11 @@ use foldhash::HashMap;
 use serde_json::{Value, json};
 
 use crate::{
-    event::{Attachment, AttachmentType},
+    conversation::history::MADE_UP,
+    event::{Attachment, AttachmentType, RowId},
     history::{
-        files::{Source, file_in, mention},
-        message::{Call, Content, Message, Messages, Own, Part, Role, is_blank, object},
+        files::{Source, file_in, media_type_of, mention},
+        message::{Call, Content, Message, Messages, Own, Part, Role, all_words, is_blank, object},
         names::{Ids, tool_name},
         output::Output,
         parts,
@@ -71,12 +72,16 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn new_id(&mut self, id: Option<&str>, key: usize, suffix: &str) -> String {
-        let id = id.map_or_else(|| format!("message:{key}{suffix}"), |id| format!("{id}{suffix}"));
-        self.message_ids.unique(&id)
+    /// The id that the log has for a message, if that is free. One that is made up names the message's row, so that
+    /// the log knows it again when an agent lists it.
+    fn new_id(&mut self, id: Option<&str>, RowId(row): RowId, suffix: &str) -> String {
+        let made_up = || format!("{MADE_UP}{row}:{suffix}");
+        let id = id.filter(|id| !self.message_ids.has(id));
+        self.message_ids.unique(&id.map_or_else(made_up, Into::into))
     }
 
     fn add_input(&mut self, mut message: Message<'a>) {
+        let Some(row) = message.parts.first().map(|part| part.row) else { return };
         let whole = message.parts.first_mut().filter(|part| matches!(part.content, Content::Whole));
         let mut own = whole.map(|part| std::mem::take(&mut part.own)).unwrap_or_default();
         message.parts.retain(|part| !matches!(part.content, Content::Whole));
@@ -90,11 +95,11 @@ impl<'a> Writer<'a> {
         let content = if role == "user" {
             parts::content(message.parts, message.shape, text_part, file_part)
         } else {
-            let text = message.parts.iter().filter_map(Part::words).collect::<Vec<_>>().join("\n");
+            let text = all_words(&message.parts);
             (!text.is_empty()).then(|| text.into())
         };
         if let Some(content) = content {
-            let id = self.new_id(message.id, message.key, "");
+            let id = self.new_id(message.id, row, role);
             self.messages.push(Written {
                 id,
                 role,
@@ -110,7 +115,7 @@ impl<'a> Writer<'a> {
         let (mut files, mut last_row) = (Vec::new(), None);
         for part in std::mem::take(&mut message.parts) {
             // Only a user may send a file.
-            files.extend(file_in(&part).map(file_part));
+            files.extend(file_in(&part).map(|file| (part.row, file_part(file))));
             let Part { content, mut own, row, message_id, .. } = part;
             let id = if message.is_own { message_id } else { message.id };
             let is_reasoning = own.shift_remove("role").is_some_and(|role| role == "reasoning");
@@ -120,8 +125,8 @@ impl<'a> Writer<'a> {
                 Content::Opaque if is_reasoning => ("reasoning", Some("")),
                 Content::Opaque | Content::Whole => ("assistant", None),
                 Content::Call(call) => {
-                    let at = self.open("assistant", id, &message);
-                    self.add_call(at, *call, own, message.is_own);
+                    let at = self.open("assistant", id, row, &message);
+                    self.add_call(at, (row, *call), own, message.is_own);
                     continue;
                 }
                 _ => continue,
@@ -134,7 +139,7 @@ impl<'a> Writer<'a> {
             if is_new_row && id.is_none() && message.is_own {
                 self.open.remove(&(role, id));
             }
-            let at = self.open(role, id, &message);
+            let at = self.open(role, id, row, &message);
             let written = &mut self.messages[at];
             written.own.extend(own);
             match (&mut written.content, text) {
@@ -146,8 +151,9 @@ impl<'a> Writer<'a> {
                 _ => {}
             }
         }
-        if let Some(content) = parts::list(files) {
-            let id = self.new_id(message.id, message.key, ":files");
+        if let Some(&(row, _)) = files.first() {
+            let id = self.new_id(None, row, "files");
+            let content = files.into_iter().map(|(_, file)| file).collect();
             self.messages.push(Written { id, role: "user", content, ..Written::default() });
         }
         if !message.is_own {
@@ -155,15 +161,20 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn open(&mut self, role: &'static str, id: Option<&'a str>, message: &Message<'a>) -> usize {
+    fn open(
+        &mut self,
+        role: &'static str,
+        id: Option<&'a str>,
+        row: RowId,
+        message: &Message<'a>,
+    ) -> usize {
         if let Some(at) = self.open.get(&(role, id)) {
             return *at;
         }
-        // The answer keeps the id that the log knows the message by.
-        let suffix = if role == "reasoning" && !message.is_own { ":reasoning" } else { "" };
         let given = match id.filter(|_| message.is_own) {
             Some(own) => self.message_ids.repeat(own),
-            None => self.new_id(id, message.key, suffix),
+            // The answer keeps the id that the log knows the message by.
+            None => self.new_id(id.filter(|_| role != "reasoning"), row, role),
         };
         let name = message.name.filter(|_| role == "assistant");
         self.messages.push(Written { id: given, role, name, ..Written::default() });
@@ -171,7 +182,7 @@ impl<'a> Writer<'a> {
         self.messages.len() - 1
     }
 
-    fn add_call(&mut self, at: usize, mut call: Call<'_>, own: Own, is_own: bool) {
+    fn add_call(&mut self, at: usize, (row, mut call): (RowId, Call<'_>), own: Own, is_own: bool) {
         let id = if is_own {
             self.call_ids.repeat(call.id)
         } else {
@@ -179,7 +190,7 @@ impl<'a> Writer<'a> {
         };
         let is_as_logged = is_own && call.repair.is_none();
         let arguments = if is_as_logged || (is_own && call.arguments.is_empty()) {
-            call.arguments
+            call.arguments.into()
         } else {
             call.input_text()
         };
@@ -193,7 +204,7 @@ impl<'a> Writer<'a> {
         let Some((mut told, is_error)) = call.take_outcome() else { return };
         let result_id = match told.own.shift_remove("id") {
             Some(Value::String(id)) => self.message_ids.repeat(&id),
-            _ => self.new_id(Some(&id), 0, ":result"),
+            _ => self.new_id(None, row, "tool"),
         };
         // An agent that reports its failures in a way of its own has that among the notes.
         let is_told = told.own.contains_key("encryptedValue");
@@ -216,7 +227,7 @@ fn text_part(text: &str) -> Value {
 }
 
 fn file_part(file: &Attachment) -> Value {
-    let media_type = file.known_media_type();
+    let media_type = media_type_of(file);
     let source = match Source::of(file) {
         Some(Source::Inline { media_type, base64 }) => {
             json!({ "type": "data", "value": base64, "mimeType": media_type })

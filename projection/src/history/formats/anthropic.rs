@@ -130,7 +130,8 @@ impl Writer {
     }
 }
 
-fn result_block(id: &str, told: Told<'_>, is_error: bool) -> Value {
+fn result_block(id: &str, mut told: Told<'_>, is_error: bool) -> Value {
+    let cache_control = told.own.shift_remove("cache_control").unwrap_or_default();
     let text = || if is_blank(&told.text) { Value::Null } else { told.text.into() };
     let content = content(told.parts, told.shape).unwrap_or_else(text);
     let is_error = is_error.then_some(true).into();
@@ -140,6 +141,7 @@ fn result_block(id: &str, told: Told<'_>, is_error: bool) -> Value {
             ("tool_use_id", id.into()),
             ("content", content),
             ("is_error", is_error),
+            ("cache_control", cache_control),
         ],
         Own::new(),
     )

@@ -122,7 +122,7 @@ fn tool_call(call: &Call<'_>, id: &str, own: Own, is_own: bool, is_cut: bool) ->
             own,
         );
     }
-    let arguments = if is_own && !is_cut { call.arguments } else { call.input_text() };
+    let arguments = if is_own && !is_cut { call.arguments.into() } else { call.input_text() };
     let function = json!({ "name": name, "arguments": arguments });
     object([("id", id.into()), ("type", "function".into()), ("function", function)], own)
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::wire::ContentBlock;
 use crate::{
     conversation::Spot,
-    event::{Format, RowId, ToolOutput, hole},
+    event::{Format, Original, RowId, ToolOutput, hole},
     ledger::Ledger,
     run::Role,
     vocabularies::{
@@ -32,7 +32,11 @@ pub(in crate::vocabularies) fn settle_results(
         let content = Content::in_format(&result["content"], Some(Format::Anthropic));
         // With several results, nothing says whose the `meta` is.
         let output = ToolOutput { meta: meta.filter(|_| results.len() == 1), ..content.output() };
-        ledger.settle_or_deny(id, result["is_error"] == true, output);
+        let row = ledger.settle_or_deny(id, result["is_error"] == true, output);
+        if let Some(mark) = result.get("cache_control").filter(|mark| !mark.is_null()) {
+            let spot = Spot { row, slot: Spot::RESULT, member: "cache_control".into() };
+            ledger.keep_original(spot, Original::new(Format::Anthropic, mark, &[]));
+        }
     }
     !results.is_empty()
 }

@@ -88,9 +88,10 @@ fn add_message(message: &Value, ledger: &mut Ledger<'_>) {
     if role == Some("tool") {
         let id = message["tool_call_id"].as_str().unwrap_or_default();
         ledger.settle_or_deny(id, false, content.output());
-        return;
+        return name_results([id], message, ledger);
     }
     let has_results = anthropic::settle_results(&message["content"], None, ledger);
+    name_results(anthropic::results_in(&message["content"]).map(|(id, _)| id), message, ledger);
     if has_results && content.is_empty() {
         return;
     }
@@ -102,6 +103,19 @@ fn add_message(message: &Value, ledger: &mut Ledger<'_>) {
         Some(_) => Some(ledger.add_input(&prompt)),
     };
     row.into_iter().for_each(|row| ledger.set_speaker(row, filled(&message["name"])));
+}
+
+/// Says that the results of these calls are in the message, so that they go if it is deleted.
+fn name_results<'a>(
+    calls: impl IntoIterator<Item = &'a str>,
+    message: &Value,
+    ledger: &mut Ledger<'_>,
+) {
+    let Some(id) = filled(&message["id"]) else { return };
+    let rows: Vec<_> = calls.into_iter().filter_map(|call| ledger.find_call(call)).collect();
+    if rows.into_iter().filter(|row| !ledger.admit_result(*row, Some(id))).count() > 0 {
+        ledger.clear_results(id);
+    }
 }
 
 /// Whether a request only gives the model back a reply that the log has had as a response.

@@ -6,10 +6,10 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::{
-    conversation::{Kind, Row},
+    conversation::{Kind, Row, history::MADE_UP},
     event::RowId,
     ledger::Ledger,
     vocabularies::ag_ui::{content, messages::Role, wire::Message},
@@ -40,7 +40,8 @@ pub(super) enum Shape {
     Text(Role),
     Activity,
     Result,
-    Deleted,
+    /// It has been deleted, or [is a copy](is_copy).
+    Ignored,
     /// It has no id, or an unknown role. Only its calls are read.
     Other,
 }
@@ -48,8 +49,9 @@ pub(super) enum Shape {
 impl Shape {
     fn of(message: &Message<'_>, ledger: &Ledger<'_>) -> Self {
         match (&*message.role, message.id.as_deref()) {
+            _ if is_copy(message, ledger) => Self::Ignored,
             ("tool", _) => Self::Result,
-            (_, Some(id)) if ledger.is_deleted(id) => Self::Deleted,
+            (_, Some(id)) if ledger.is_deleted(id) => Self::Ignored,
             ("activity", Some(_)) => Self::Activity,
             (role, Some(_)) => Role::named(role).map_or(Self::Other, Self::Text),
             (_, None) => Self::Other,
@@ -79,6 +81,18 @@ impl Shape {
             _ => None,
         }
     }
+}
+
+/// Whether this log's own history has made the message, of rows that had no such id. An agent that is given
+/// the history lists it again. In another log, to which the history was copied, it is a message like any other.
+fn is_copy(message: &Message<'_>, ledger: &Ledger<'_>) -> bool {
+    let number = message.id.as_deref().and_then(|id| id.strip_prefix(MADE_UP)?.split(':').next());
+    let row = number.and_then(|number| ledger.row(RowId(number.parse().ok()?)));
+    row.is_some_and(|row| match row.kind {
+        Kind::Call(_) if &*message.role == "tool" => true,
+        Kind::Input(_) if row.message.is_some() => false,
+        _ => !ledger.is_mine(row),
+    })
 }
 
 pub(super) fn match_rows<'a>(messages: &'a [Message<'a>], ledger: &Ledger<'_>) -> Vec<Listed<'a>> {
@@ -144,10 +158,12 @@ fn match_texts(list: &mut [Listed<'_>], ledger: &Ledger<'_>) {
 
 fn match_calls(list: &mut [Listed<'_>], ledger: &Ledger<'_>) {
     let mut groups: BTreeMap<&str, Vec<(usize, usize)>> = BTreeMap::new();
+    let ignored = list.iter().filter(|listed| listed.shape == Shape::Ignored);
+    let copied: HashSet<_> = ignored.filter_map(|it| it.message.tool_call_id.as_deref()).collect();
     for (index, Listed { message, shape, cards, .. }) in list.iter_mut().enumerate() {
         for (place, call) in message.tool_calls.iter().flatten().enumerate() {
             // A call that streamed with no parent was a message of its own.
-            if *shape == Shape::Deleted || ledger.is_deleted(&call.id) {
+            if *shape == Shape::Ignored || ledger.is_deleted(&call.id) {
                 cards[place] = Some(RowId::DISCARDED);
             } else {
                 groups.entry(&call.id).or_default().push((index, place));
@@ -166,6 +182,9 @@ fn match_calls(list: &mut [Listed<'_>], ledger: &Ledger<'_>) {
             };
             if let Some(found) = choose(held, later, is_in_message) {
                 (list[index].cards[place], held) = (Some(held[found]), &held[found + 1..]);
+            } else if copied.contains(id) {
+                // The history has given the call another id.
+                list[index].cards[place] = Some(RowId::DISCARDED);
             }
         }
     }

@@ -98,7 +98,7 @@ impl State {
                 Shape::Text(role) if role.is_reply() => self.restate_reply(listed, role, ledger),
                 Shape::Text(role) => restate_input(listed, role, ledger),
                 Shape::Activity => restate_activity(listed, ledger),
-                Shape::Deleted | Shape::Other => {}
+                Shape::Ignored | Shape::Other => {}
             }
             for (call, card) in message.tool_calls.iter().flatten().zip(&mut listed.cards) {
                 let is_new = card.is_none();
@@ -265,7 +265,7 @@ impl<'a> Scope<'a> {
         let lists = |role: &str| list.iter().any(|listed| &*listed.message.role == role);
         let replies = list
             .iter()
-            .filter(|listed| matches!(listed.shape, Shape::Deleted | Shape::Text(Role::Assistant)));
+            .filter(|listed| matches!(listed.shape, Shape::Ignored | Shape::Text(Role::Assistant)));
         Self {
             ids: replies.filter_map(|listed| listed.message.id.as_deref()).collect(),
             prompts: list.is_empty() || lists("user"),

@@ -29,7 +29,7 @@ pub(super) fn arrange(
         rows
     };
     let shown =
-        list.iter().filter(|listed| !matches!(listed.shape, Shape::Result | Shape::Deleted));
+        list.iter().filter(|listed| !matches!(listed.shape, Shape::Result | Shape::Ignored));
     let shown: Vec<_> = shown.map(|listed| (listed, streamed(listed))).collect();
     // If the messages begin in the right order, the rest of their rows stay where they streamed.
     let begin_in_order =
