@@ -48,7 +48,7 @@ const ids = (messages: { id: string }[]): string[] => messages.map(({ id }) => i
 async function expectSameHistory({ gateway }: World, tab: Tab): Promise<void> {
   const messages = await loadMessages({ gateway: gateway.url, id: "s" });
   const drawn = ({ id, parts, metadata }: (typeof messages)[number] | Message): unknown => [
-    id.includes(":") || id,
+    /:|_\d+$/.test(id) || id,
     parts
       .filter(({ type }) => type !== "step-start" && !type.startsWith("data-foldgate-"))
       .map((part) => (part.type === "text" ? part.text : { ...part, toolMetadata: undefined })),
