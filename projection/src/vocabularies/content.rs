@@ -53,6 +53,8 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
         | "audio"
         | "file"
         | "image_url"
+        | "audio_url"
+        | "video_url"
         | "input_image"
         | "input_file"
         | "input_audio"
@@ -73,6 +75,7 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
         }
         _ => return None,
     };
+    let media_type = media_type.or_else(|| implied_media_type(kind, fields));
     // Anthropic takes a text file as it is.
     let plain = part["source"]["data"].as_str().filter(|_| part["source"]["type"] == "text");
     let plain = plain.map(|text| BASE64_STANDARD.encode(text));
@@ -92,6 +95,15 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
         id: id.map(Into::into),
         ..Attachment::default()
     })
+}
+
+/// Anthropic takes a link to no document but a PDF, and OpenAI names a sound's type as an extension.
+fn implied_media_type(kind: &str, fields: &Value) -> Option<&'static str> {
+    match kind {
+        "document" if fields["source"]["url"].is_string() => Some("application/pdf"),
+        "input_audio" => mime_guess::from_ext(fields["format"].as_str()?).first_raw(),
+        _ => None,
+    }
 }
 
 /// AG-UI has a `value` whatever the source's type. Anthropic has a field for each.

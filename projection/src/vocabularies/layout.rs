@@ -114,7 +114,7 @@ pub(super) fn original_of_file(
         "image" | "document" if source["type"].is_string() => Format::Anthropic,
         "container_upload" | "search_result" | "tool_reference" => Format::Anthropic,
         "input_image" | "input_file" => Format::Responses,
-        "image_url" | "input_audio" => Format::Chat,
+        "image_url" | "audio_url" | "video_url" | "input_audio" => Format::Chat,
         "file" if part["file"].is_object() => Format::Chat,
         "file" if part.get("providerMetadata").or(part.get("providerReference")).is_some() => {
             Format::AiSdk

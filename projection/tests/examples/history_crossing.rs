@@ -83,6 +83,28 @@ fn a_files_type_is_read_in_any_spelling_or_from_its_name() {
 }
 
 #[test]
+fn a_linked_document_a_sound_and_a_video_are_files_in_every_format_that_has_them() {
+    let document = json!({ "type": "document", "source": { "type": "url", "url": "https://example.com/d/1" } });
+    let sound =
+        json!({ "type": "input_audio", "input_audio": { "format": "mp3", "data": "AAAA" } });
+    let video = json!({ "type": "video_url", "video_url": { "url": "https://example.com/v.mp4" } });
+    let prompt = json!({ "role": "user", "content": [document, sound, video] });
+    let fold = fold_of(lines(&prompt.to_string()));
+    let first = |format| messages(&fold, format).remove(0);
+
+    assert_eq!(first("anthropic")["content"][0], document);
+    assert_eq!(first("openai-chat")["content"][1], sound);
+    assert_eq!(first("openai-chat")["content"][2], video);
+    assert_eq!(first("openai-responses")["content"][0]["file_url"], "https://example.com/d/1");
+    let parts = json!([
+        { "type": "document", "source": { "type": "url", "value": "https://example.com/d/1", "mimeType": "application/pdf" } },
+        { "type": "audio", "source": { "type": "data", "value": "AAAA", "mimeType": "audio/mpeg" } },
+        { "type": "video", "source": { "type": "url", "value": "https://example.com/v.mp4", "mimeType": "video/mp4" } },
+    ]);
+    assert_eq!(first("ag-ui")["content"], parts);
+}
+
+#[test]
 fn a_result_goes_with_the_message_that_it_was_logged_in() {
     let delete = r#"{"type":"chat/delete","data":{"id":"r1"}}"#;
     for result in [
