@@ -220,7 +220,7 @@ fn a_prompts_parts_keep_their_order_and_each_format_takes_the_files_that_it_can(
             openai-responses
               {"role":"user","content":[{"type":"input_text","text":"Compare"},{"type":"input_image","image_url":"data:image/png;base64,AAAA","detail":"auto"},{"type":"input_text","text":"with"},{"type":"input_file","file_url":"https://example.com/a.pdf"},{"type":"input_text","text":"[File: notes]\nMilk"},{"type":"input_file","file_id":"f1"}]}
             openai-chat
-              {"role":"user","content":[{"type":"text","text":"Compare"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA","detail":"low"}},{"type":"text","text":"with"},{"type":"text","text":"[A file that could not be included: https://example.com/a.pdf]"},{"type":"text","text":"[File: notes]\nMilk"},{"type":"text","text":"[A file that could not be included: f1]"}]}
+              {"role":"user","content":[{"type":"text","text":"Compare"},{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA","detail":"low"}},{"type":"text","text":"with"},{"type":"text","text":"[A file that could not be included: application/pdf, https://example.com/a.pdf]"},{"type":"text","text":"[File: notes]\nMilk"},{"type":"text","text":"[A file that could not be included: f1]"}]}
             ai-sdk
               {"id":"message:0","role":"user","parts":[{"type":"text","text":"Compare"},{"type":"file","mediaType":"image/png","url":"data:image/png;base64,AAAA"},{"type":"text","text":"with"},{"type":"file","mediaType":"application/pdf","url":"https://example.com/a.pdf"},{"type":"file","mediaType":"text/plain","filename":"notes","url":"data:text/plain;base64,TWlsaw=="},{"type":"text","text":"[A file that could not be included: f1]"}]}
             ag-ui
