@@ -39,7 +39,7 @@ impl Sizes {
 
 fn context_bytes(store: &Store, slot: SlotId) -> usize {
     let names = 2 * store.slots[slot].id.len();
-    let state = store.states[slot].as_ref().map_or(0, |state| {
+    let state = store.kept_state(slot).map_or(0, |state| {
         store.incremental(slot).and_then(|kind| kind.heap_bytes(state)).unwrap_or_else(|| {
             let mut counter = Counter(0);
             store.definition(slot).save(state, &mut counter);

@@ -1,5 +1,7 @@
 //! How the assembler takes changes to the model's history, and tells those who watch `model`.
 
+use foldhash::HashSet;
+
 use super::{
     Assembler, Publication, SlotId, Watcher,
     messages::{Message, MessageId, StandIn},
@@ -60,9 +62,27 @@ impl<W: Watcher> Assembler<W> {
                 self.touch_row(row);
                 self.store.messages.take_notes(row, 0..=Spot::WHOLE);
                 self.store.messages.take_notes(row, Spot::RESULT..=Spot::RESULT);
-                self.store.messages.of_row(row)[0]
-                    .into_iter()
-                    .for_each(|id| self.remove_stand_in(id));
+                if let [Some(id), _] = self.store.messages.of_row(row) {
+                    let removed =
+                        self.remove_stand_in(id).or(self.store.messages.aside.remove(&id));
+                    self.store.messages.held_bytes -= removed.map_or(0, |it| bytes_of(&it.unshown));
+                }
+            }
+            HistoryEdit::SetAside(row) => {
+                self.touch_row(row);
+                if let [Some(id), _] = self.store.messages.of_row(row)
+                    && let Some(stand_in) = self.remove_stand_in(id)
+                {
+                    self.store.messages.aside.insert(id, stand_in);
+                }
+            }
+            HistoryEdit::Restore(row) => {
+                self.touch_row(row);
+                if let [Some(id), _] = self.store.messages.of_row(row)
+                    && let Some(stand_in) = self.store.messages.aside.remove(&id)
+                {
+                    self.restore_stand_in(id, stand_in);
+                }
             }
         }
     }
@@ -147,22 +167,32 @@ impl<W: Watcher> Assembler<W> {
     }
 
     /// Puts back what the message stood in for.
-    fn remove_stand_in(&mut self, id: MessageId) {
-        let Some(StandIn { unshown, covers, .. }) = self.store.messages.stand_ins.remove(&id)
-        else {
-            return;
-        };
-        let heir = self.store.messages[id].covered_by;
-        self.cover(&covers, heir);
+    fn remove_stand_in(&mut self, id: MessageId) -> Option<StandIn> {
+        let stand_in = self.store.messages.stand_ins.remove(&id)?;
+        let heir = self.store.messages.get_mut(id).covered_by.take();
+        self.cover(&stand_in.covers, heir);
         let messages = &mut self.store.messages;
-        messages.held_bytes -= bytes_of(&unshown);
         let list = match heir.and_then(|heir| messages.stand_ins.get_mut(&heir)) {
             Some(heir) => &mut heir.covers,
             None => &mut messages.uncovered,
         };
         if let Some(at) = list.iter().rposition(|listed| *listed == id) {
-            list.splice(at..=at, covers);
+            list.splice(at..=at, stand_in.covers.iter().copied());
         }
+        Some(stand_in)
+    }
+
+    /// Has it stand in again for those of its messages that nothing else has covered since.
+    pub(super) fn restore_stand_in(&mut self, id: MessageId, mut stand_in: StandIn) {
+        let wanted: HashSet<_> = stand_in.covers.iter().copied().collect();
+        let list = &mut self.store.messages.uncovered;
+        // Most stand in for recent messages, so the search ends as soon as it has found them all.
+        let found = list.iter().enumerate().rev().filter(|(_, listed)| wanted.contains(listed));
+        let at = found.take(wanted.len()).last().map_or(list.len(), |(at, _)| at);
+        stand_in.covers = list.extract_if(at.., |listed| wanted.contains(listed)).collect();
+        list.insert(at, id);
+        self.cover(&stand_in.covers, Some(id));
+        self.store.messages.stand_ins.insert(id, stand_in);
     }
 
     fn cover(&mut self, ids: &[MessageId], by: Option<MessageId>) {

@@ -69,6 +69,8 @@ pub(crate) struct StandIn {
 pub(crate) struct Messages {
     pub all: Vec<Message>,
     pub stand_ins: HashMap<MessageId, StandIn>,
+    /// Those that have been set aside with their versions, and cover nothing meanwhile.
+    pub aside: HashMap<MessageId, StandIn>,
     /// Those that are not covered, in the order by which a compaction counts.
     pub uncovered: Vec<MessageId>,
     /// For each row, one more than the index of its message and of its result, or 0.

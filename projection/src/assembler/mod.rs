@@ -17,6 +17,7 @@ mod messages;
 mod nodes;
 mod others;
 mod persist;
+mod removal;
 mod renderings;
 mod sink;
 mod slot;
@@ -132,6 +133,9 @@ impl<W: Watcher> Assembler<W> {
             self.marks.ended.0.take_if(|ended| *ended == turn);
         }
         self.changed.clear();
+        if let (Body::Restore { .. }, Some(row)) = (&event.body, event.row) {
+            self.store.anchor_of_row(row).into_iter().for_each(|anchor| self.bring_back(anchor));
+        }
         let mut claimed = false;
         let token = event.token();
         for nth in 0.. {
@@ -194,7 +198,11 @@ impl<W: Watcher> Assembler<W> {
                     .collect();
                 return slots.into_iter().for_each(|slot| self.update(slot, event));
             }
-            Match::Remove(id) => return find(id).into_iter().for_each(|slot| self.remove(slot)),
+            Match::Remove(id) => {
+                let is_kept =
+                    row.is_some() && matches!(event.body, Body::Retract { kept: true, .. });
+                return find(id).into_iter().for_each(|slot| self.remove(slot, is_kept));
+            }
         };
         if let Some(slot) = slot {
             self.update(slot, event);
@@ -232,18 +240,19 @@ impl<W: Watcher> Assembler<W> {
         let state = erased.start(event, &self.context(target, event));
         let earlier = self.store.indexes[definition].latest.get(id);
         let (revision, is_chat) = (self.revision(), target == Target::Chat);
+        let owner = match row {
+            Some(row) => Owner::Row(row),
+            None if is_chat && !event.is_flaw() => {
+                Owner::Conversation { turn: event.turn_id.unwrap_or(0) }
+            }
+            None => Owner::Session,
+        };
         let slot = Slot {
             definition,
             target,
             id: id.into(),
             reuse: earlier.map_or(0, |earlier| self.store.slots[*earlier].reuse + 1),
-            owner: match row {
-                Some(row) => Owner::Row(row),
-                None if is_chat && !event.is_flaw() => {
-                    Owner::Conversation { turn: event.turn_id.unwrap_or(0) }
-                }
-                None => Owner::Session,
-            },
+            owner,
             message: event.message_id.filter(|_| is_chat).map(Into::into),
             turn: event.turn,
             step: event.step,
@@ -252,7 +261,7 @@ impl<W: Watcher> Assembler<W> {
                 .or(event.lane)
                 .map(|_| [event.subagent, event.lane].map(|it| it.map(Into::into)).into()),
             run: runs.current.id,
-            anchor: if is_chat { order.push(row) } else { order.next() },
+            anchor: if is_chat { order.push(owner.place()) } else { order.next() },
             at: event.at().filter(|_| is_chat),
             has_file: false,
             born: revision,
@@ -263,18 +272,6 @@ impl<W: Watcher> Assembler<W> {
         self.watchers.of(target).for_each(|watcher| watcher.born(slot));
         self.did_change(slot, Effect::Any, publication);
         slot
-    }
-
-    fn remove(&mut self, slot: SlotId) {
-        if self.store.states[slot].is_some() {
-            self.will_change(slot);
-            self.store.remove(slot);
-            self.sizes.outdate(slot);
-            self.did_change(slot, Effect::Any, Publication::Immediate);
-            if self.store.slots[slot].target == Target::Chat {
-                self.marks.last_removal = self.marks.revision;
-            }
-        }
     }
 
     fn update(&mut self, slot: SlotId, event: &Event<'_>) {

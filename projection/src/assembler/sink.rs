@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    Assembler, Publication, SlotId, Watcher,
-    change::Effect,
-    slot::{Owner, Slot},
-};
+use super::{Assembler, Publication, SlotId, Watcher, change::Effect, slot::Slot};
 use crate::{
     conversation::Order,
     event::{Event, RowId},
@@ -21,28 +17,39 @@ impl<W: Watcher> Sink for Assembler<W> {
 
     fn amend(&mut self, amendment: Amendment<'_>) {
         let (revision, store) = (self.revision(), &mut self.store);
-        let removed = match amendment {
+        match amendment {
             Amendment::Move { from, to } => {
                 let Some(slot) = store.chat.get(&from).copied() else { return };
                 self.warn_of_messages(slot, Publication::Immediate);
                 self.change(slot, |slot| (slot.anchor, slot.moved) = (to, revision));
                 self.store.chat.remove(&from);
                 self.store.chat.insert(to, slot);
-                return;
             }
-            Amendment::History(edit) => return self.edit_history(edit),
+            Amendment::History(edit) => self.edit_history(edit),
             Amendment::SetMessage { row, id } => {
                 let Some(slot) = store.of_row(row) else { return };
-                return self.change(slot, |slot| slot.message = id.map(Into::into));
+                self.change(slot, |slot| slot.message = id.map(Into::into));
             }
-            Amendment::SetMeta { id, rows, meta } => return self.set_meta(id, rows, meta),
-            Amendment::RemoveFrom(anchor) => store.chat.range(anchor..).map(|it| *it.1).collect(),
-            Amendment::RemoveTurn(turn) => store.others_by_turn.remove(&turn).unwrap_or_default(),
-            Amendment::RemoveMessage(id) => store.others_by_message.remove(id).unwrap_or_default(),
-        };
-        for slot in removed {
-            if let Owner::Conversation { .. } = self.store.slots[slot].owner {
-                self.remove(slot);
+            Amendment::SetMeta { id, rows, meta } => self.set_meta(id, rows, meta),
+            Amendment::SetAside(anchor) => {
+                store
+                    .chat
+                    .get(&anchor)
+                    .copied()
+                    .into_iter()
+                    .for_each(|slot| self.remove(slot, true));
+            }
+            Amendment::Restore(anchor) => self.bring_back(anchor),
+            Amendment::Discard(anchor) => self.discard(anchor),
+            Amendment::RemoveTurn(turn, reach) => {
+                let Some(slots) = store.others_by_turn.remove(&turn) else { return };
+                let left = self.remove_all(slots, reach);
+                self.store.others_by_turn.extend((!left.is_empty()).then_some((turn, left)));
+            }
+            Amendment::RemoveMessage(id, reach) => {
+                let Some((id, slots)) = store.others_by_message.remove_entry(id) else { return };
+                let left = self.remove_all(slots, reach);
+                self.store.others_by_message.extend((!left.is_empty()).then_some((id, left)));
             }
         }
     }

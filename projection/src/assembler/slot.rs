@@ -5,7 +5,12 @@ use std::num::NonZeroU64;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use crate::{conversation::RunId, event::RowId, node::Location, selection::Target};
+use crate::{
+    conversation::{Place, RunId},
+    event::RowId,
+    node::Location,
+    selection::Target,
+};
 
 /// A context's index in the store. It never changes.
 pub(crate) type SlotId = usize;
@@ -75,4 +80,15 @@ pub(crate) enum Owner {
     Conversation { turn: u64 },
     /// It is a notice about the log, or is outside the chat. It stays.
     Session,
+}
+
+impl Owner {
+    /// What a chat node with this owner is to the conversation's order.
+    pub fn place(self) -> Place {
+        match self {
+            Self::Row(row) => Place::Row(row),
+            Self::Conversation { turn } => Place::Node { turn },
+            Self::Session => Place::Flaw,
+        }
+    }
 }

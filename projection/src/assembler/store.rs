@@ -39,6 +39,9 @@ pub(crate) struct Store {
     pub slots: Vec<Slot>,
     /// By slot: `None` once removed, and while the state is lent to its definition.
     pub states: Vec<Option<State>>,
+    /// The chat contexts that have been set aside, by anchor. Their states are here and not in `states`, so
+    /// nothing that draws nodes can come upon them.
+    pub aside: HashMap<u64, (SlotId, State)>,
     pub indexes: Vec<Index>,
     /// The live chat contexts by anchor.
     pub chat: BTreeMap<u64, SlotId>,
@@ -56,7 +59,7 @@ impl Store {
     pub fn new(session: Arc<str>, kinds: Kinds, draw_message: DrawMessage) -> Self {
         let indexes = kinds.all().iter().map(|_| Index::default()).collect();
         let (slots, states, chat, by_row, others_by_turn, others_by_message) = Default::default();
-        let (messages, meta, renderings) = Default::default();
+        let (messages, meta, renderings, aside) = Default::default();
         Self {
             session,
             messages,
@@ -65,6 +68,7 @@ impl Store {
             kinds,
             slots,
             states,
+            aside,
             indexes,
             chat,
             by_row,
@@ -80,6 +84,17 @@ impl Store {
             .get(row.0)
             .copied()
             .filter(|slot| matches!(self.states.get(*slot), Some(Some(_))))
+    }
+
+    /// The anchor of the context that this row has or had.
+    pub(super) fn anchor_of_row(&self, row: RowId) -> Option<u64> {
+        Some(self.slots.get(*self.by_row.get(row.0)?)?.anchor)
+    }
+
+    /// The context's state, whether it shows or has been set aside.
+    pub fn kept_state(&self, id: SlotId) -> Option<&State> {
+        let aside = || self.aside.get(&self.slots[id].anchor).filter(|(its, _)| *its == id);
+        self.states[id].as_ref().or_else(|| Some(&aside()?.1))
     }
 
     pub fn insert(&mut self, slot: Slot, state: Option<State>) -> SlotId {
@@ -110,13 +125,14 @@ impl Store {
         id
     }
 
-    pub fn remove(&mut self, id: SlotId) {
+    /// Takes a context out of the view, and gives its state.
+    pub fn remove(&mut self, id: SlotId) -> Option<State> {
         let slot = &self.slots[id];
-        self.states[id] = None;
         self.indexes[slot.definition].unfinished.remove(&id);
         if slot.target == Target::Chat {
             self.chat.remove(&slot.anchor);
         }
+        self.states[id].take()
     }
 
     /// Brings the set of unfinished contexts up to date with this one's state.

@@ -47,6 +47,9 @@ pub(crate) enum HistoryEdit<'a> {
         slot: u64,
     },
     Remove(RowId),
+    /// The row leaves with its version, and keeps its notes.
+    SetAside(RowId),
+    Restore(RowId),
 }
 
 /// What is known of a message when it begins.

@@ -8,18 +8,20 @@ pub(crate) mod history;
 mod ids;
 mod order;
 pub(crate) mod rows;
+pub(crate) mod versions;
 
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use self::calls::Calls;
 pub(crate) use self::{
     calls::CallState,
     fingerprint::Fingerprint,
     history::{Span, Spot},
     ids::{RunId, VocabularyId},
-    order::Order,
+    order::{Order, Place},
     rows::{Kind, Row},
 };
 use crate::event::{RowId, Usage};
@@ -27,8 +29,9 @@ use crate::event::{RowId, Usage};
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Conversation {
     pub rows: rows::Rows,
-    pub calls: calls::Calls,
+    pub calls: Calls,
     pub approvals: approvals::Approvals,
+    pub versions: versions::Versions,
     /// The `meta` of each message that has any, as JSON.
     pub meta: HashMap<Box<str>, Arc<str>>,
     /// The prompts that a turn of this log answers.
@@ -60,6 +63,30 @@ pub(crate) struct TurnRecord {
 }
 
 impl Conversation {
+    /// Gives a row its place again, and lists it wherever it is looked for.
+    pub fn put_back(&mut self, id: RowId, row: Row, is_answered_here: bool) {
+        let Some(place) = self.rows.all.get_mut(id.0) else { return };
+        if let Some(message_id) = &row.message {
+            self.rows.by_message.insert(message_id, id);
+        }
+        match &row.kind {
+            Kind::Input(_) if is_answered_here => _ = self.prompts.insert(id),
+            Kind::Call(call) => {
+                let Calls { cards, nested, undone, .. } = &mut self.calls;
+                if call.is_nested() { nested } else { cards }.insert(&row.id, id);
+                undone.remove(&*row.id);
+            }
+            Kind::Unshown => _ = self.rows.unshown.insert(id),
+            _ => {}
+        }
+        *place = Ok(row);
+    }
+
+    /// The row, whether it shows or has been set aside.
+    pub fn kept_row(&self, row: RowId) -> Option<&Row> {
+        self.rows.get(row).or_else(|| Some(&self.rows.aside.get(&row)?.row))
+    }
+
     pub fn turn(&self, id: u64) -> Option<&TurnRecord> {
         self.turns.get(usize::try_from(id.checked_sub(1)?).ok()?)
     }
@@ -83,6 +110,6 @@ impl Conversation {
     /// An estimate of the memory that it takes.
     pub fn bytes(&self) -> usize {
         const BYTES_PER_ROW: usize = 450;
-        self.rows.next().0 * BYTES_PER_ROW
+        self.rows.next().0 * BYTES_PER_ROW + self.versions.bytes()
     }
 }

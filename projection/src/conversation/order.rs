@@ -2,7 +2,7 @@
 //!
 //! The order is kept apart from the rows, so a row can exist without a place in the chat.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeBounds};
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
@@ -12,11 +12,30 @@ use crate::event::RowId;
 /// The room between neighbours, for nodes that are later moved between them.
 const STRIDE: u64 = 1 << 16;
 
+/// What is at an anchor of the chat.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Place {
+    Row(RowId),
+    /// Another node, such as a plan, and the id of the turn that it began in, or 0.
+    Node {
+        turn: u64,
+    },
+    /// A notice about the log, which no edit moves.
+    Flaw,
+}
+
+impl Place {
+    pub fn row(self) -> Option<RowId> {
+        if let Self::Row(row) = self { Some(row) } else { None }
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Order {
     last: u64,
-    /// What is at each anchor of the chat: a row, or some other node.
-    chat: BTreeMap<u64, Option<RowId>>,
+    chat: BTreeMap<u64, Place>,
+    /// What has been set aside keeps its anchor, and nothing else may take that.
+    aside: BTreeMap<u64, Place>,
     /// By row, with 0 for one that is not in the chat.
     anchors: Vec<u64>,
 }
@@ -28,19 +47,40 @@ impl Order {
         self.last
     }
 
-    /// Puts a row, or some other node, at the end of the chat.
-    pub fn push(&mut self, row: Option<RowId>) -> u64 {
+    /// The highest anchor so far.
+    pub fn last(&self) -> u64 {
+        self.last
+    }
+
+    /// Puts a node at the end of the chat.
+    pub fn push(&mut self, place: Place) -> u64 {
         let anchor = self.next();
-        self.put(anchor, row);
+        self.put(anchor, place);
         anchor
     }
 
-    fn put(&mut self, anchor: u64, row: Option<RowId>) {
-        self.chat.insert(anchor, row);
-        if let Some(RowId(row)) = row {
+    fn put(&mut self, anchor: u64, place: Place) {
+        self.chat.insert(anchor, place);
+        if let Place::Row(RowId(row)) = place {
             self.anchors.resize(self.anchors.len().max(row + 1), 0);
             self.anchors[row] = anchor;
         }
+    }
+
+    pub fn set_aside(&mut self, anchor: u64) {
+        let Some(place) = self.chat.remove(&anchor) else { return };
+        place.row().into_iter().for_each(|row| self.remove(row));
+        self.aside.insert(anchor, place);
+    }
+
+    /// Puts back what was set aside at this anchor, and says whether anything was.
+    pub fn restore(&mut self, anchor: u64) -> bool {
+        self.aside.remove(&anchor).map(|place| self.put(anchor, place)).is_some()
+    }
+
+    /// The same, but it is gone for good.
+    pub fn discard(&mut self, anchor: u64) -> bool {
+        self.aside.remove(&anchor).is_some()
     }
 
     pub fn remove(&mut self, row: RowId) {
@@ -54,15 +94,12 @@ impl Order {
         self.anchors.get(row.0).copied().filter(|anchor| *anchor > 0)
     }
 
-    /// The rows that sort at `anchor` or later.
-    pub fn rows_from(&self, anchor: u64) -> impl Iterator<Item = RowId> {
-        self.chat.range(anchor..).filter_map(|(_, row)| *row)
-    }
-
-    /// Takes out all that sorts at `anchor` or later, but for a row that `stays`.
-    pub fn cut(&mut self, anchor: u64, stays: impl Fn(RowId) -> bool) {
-        let later = self.chat.split_off(&anchor);
-        self.chat.extend(later.into_iter().filter(|(_, row)| row.is_some_and(&stays)));
+    /// What the chat has at these anchors, in order.
+    pub fn within(
+        &self,
+        anchors: impl RangeBounds<u64>,
+    ) -> impl DoubleEndedIterator<Item = (u64, Place)> {
+        self.chat.range(anchors).map(|(anchor, place)| (*anchor, *place))
     }
 
     /// Puts these rows in this order, and gives each move as the anchors before and after. Rows from
@@ -88,7 +125,7 @@ impl Order {
             }
             opening_at = opening_at.or((may_open && opening == Some(row)).then_some(anchor));
             // The nodes that plugins began from a new row's events go with it.
-            let companions = self.chat.range(anchor + 1..).take_while(|(_, row)| row.is_none());
+            let companions = self.chat.range(anchor + 1..).take_while(|(_, it)| it.row().is_none());
             listed.extend(companions.map(|(anchor, _)| *anchor));
         }
 
@@ -110,7 +147,8 @@ impl Order {
             let before = listed.get(end).copied().unwrap_or(self.last + 1);
             // Where the turn began between the two, they go to its start, ahead of unlisted nodes.
             let high = if after < turn && turn < before { turn } else { before };
-            let low = self.chat.range(..high).next_back().map_or(0, |(anchor, _)| *anchor);
+            let below = [&self.chat, &self.aside].map(|it| it.range(..high).next_back());
+            let low = below.into_iter().flatten().map(|(anchor, _)| *anchor).max().unwrap_or(0);
             // Other targets and the turn itself hold the multiples of the stride.
             let low = low.max((high - 1) / STRIDE * STRIDE);
             let step = (high - low) / (movers.len() as u64 + 1);
@@ -128,8 +166,9 @@ impl Order {
     }
 
     fn shift(&mut self, from: u64, to: u64) -> (u64, u64) {
-        let row = self.chat.remove(&from).flatten();
-        self.put(to, row);
+        if let Some(place) = self.chat.remove(&from) {
+            self.put(to, place);
+        }
         (from, to)
     }
 }

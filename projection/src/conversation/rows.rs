@@ -1,5 +1,10 @@
 //! The rows of the conversation, and which of them make up each message.
 
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
 use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -80,7 +85,7 @@ pub(crate) enum Removal {
     Withdrawn,
     /// A list of the messages left it out, after its turn was over.
     Unlisted,
-    /// It was rewound or deleted. Its producer may not know that yet, and go on writing to it.
+    /// It was set aside, discarded or deleted. Its producer may not know that yet, and go on writing to it.
     Undone,
 }
 
@@ -125,10 +130,27 @@ impl Row {
     }
 }
 
+/// A row that an edit has taken out of the chat, with what it needs to go back. No rule but those of
+/// versions looks at these, so to the others it is as good as deleted.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct AsideRow {
+    pub row: Row,
+    /// `None` if it has no node.
+    pub anchor: Option<u64>,
+    /// Whether it was among the conversation's `prompts`.
+    pub is_answered_here: bool,
+    /// The `meta` of its message, if it was the last of that to leave.
+    pub meta: Option<Arc<str>>,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Rows {
     pub all: Vec<Result<Row, Removal>>,
     pub by_message: Index,
+    /// Those that only the model sees. They have no anchor to be found by.
+    pub unshown: BTreeSet<RowId>,
+    pub aside: BTreeMap<RowId, AsideRow>,
+    pub aside_by_message: Index,
     /// Each message that was deleted, with the count of turns at that time.
     pub deleted: HashMap<String, u64>,
 }
@@ -157,6 +179,21 @@ impl Rows {
         end: RowId,
     ) -> impl DoubleEndedIterator<Item = (RowId, &Row)> {
         (first.0..end.0).filter_map(|row| Some((RowId(row), self.get(RowId(row))?)))
+    }
+
+    pub fn put_aside(&mut self, id: RowId, aside: AsideRow) {
+        if let Some(message_id) = &aside.row.message {
+            self.aside_by_message.insert(message_id, id);
+        }
+        self.aside.insert(id, aside);
+    }
+
+    pub fn take_aside(&mut self, id: RowId) -> Option<AsideRow> {
+        let aside = self.aside.remove(&id)?;
+        if let Some(message_id) = &aside.row.message {
+            self.aside_by_message.remove(message_id, id);
+        }
+        Some(aside)
     }
 
     pub fn depend(&mut self, row: RowId, on: RowId) {

@@ -78,6 +78,7 @@ pub(super) fn concerns_cards(event: &Event<'_>) -> bool {
         | Body::ApprovalAsked { .. }
         | Body::ApprovalDecided { .. }
         | Body::Retract { item: Item::Call, .. }
+        | Body::Restore { item: Item::Call, .. }
         | Body::StepEnd
         | Body::TurnEnd { .. } => true,
         _ => false,
@@ -105,7 +106,11 @@ impl Definition for Tools {
     }
 
     fn update(&self, state: &mut Tally, event: &Event<'_>, context: &Context<'_>) -> Change {
-        state.spent += u64::from(matches!(event.body, Body::Retract { spent: true, .. }));
+        match event.body {
+            Body::Retract { spent: true, .. } => state.spent = state.spent.saturating_add(1),
+            Body::Restore { .. } => state.spent = state.spent.saturating_sub(1),
+            _ => {}
+        }
         let mut change = Change::NONE;
         for (card, shown) in context.changed::<Tool>() {
             let call = shown.map(|shown| shown.summary()).map(|(id, name, status)| OpenCall {

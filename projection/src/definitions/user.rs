@@ -12,7 +12,7 @@ use crate::{
     assembler::{
         Change, Context, Definition, Editor, Incremental, Lens, Match, ShownAttachment, View,
     },
-    event::{Body, Event, Item},
+    event::{Body, Event, Item, VersionLists},
 };
 
 pub(crate) struct User;
@@ -33,6 +33,9 @@ pub(crate) struct UserData {
     /// The application's own JSON about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<Value>,
+    /// Present once it has been edited or answered again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    versions: Option<VersionLists>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,6 +44,7 @@ pub(crate) struct Prompt {
     steering: bool,
     /// As JSON text, which takes a fraction of a `Value`'s memory.
     metadata: Option<Box<str>>,
+    versions: Option<Box<VersionLists>>,
 }
 
 impl Prompt {
@@ -65,9 +69,9 @@ impl Definition for User {
         match event.body {
             Body::Input { id, source: None, fresh: true, .. } => Some(Match::Start(id.into())),
             Body::Input { id, source: None, .. } => Some(Match::Update(id.into())),
-            Body::Speaker { item: Item::Input, id, .. } | Body::PromptMetadata { id, .. } => {
-                Some(Match::Known(id.into()))
-            }
+            Body::Speaker { item: Item::Input, id, .. }
+            | Body::PromptMetadata { id, .. }
+            | Body::PromptVersions { id, .. } => Some(Match::Known(id.into())),
             Body::Retract { item: Item::Input, id, .. } => Some(Match::Remove(id.into())),
             _ => None,
         }
@@ -83,10 +87,15 @@ impl Definition for User {
     }
 
     fn update(&self, state: &mut Prompt, event: &Event<'_>, context: &Context<'_>) -> Change {
-        if let Body::PromptMetadata { metadata, .. } = event.body {
-            return Change::assign(&mut state.metadata, Some(metadata.to_string().into()));
+        match event.body {
+            Body::PromptMetadata { metadata, .. } => {
+                Change::assign(&mut state.metadata, Some(metadata.to_string().into()))
+            }
+            Body::PromptVersions { versions, .. } => {
+                Change::assign(&mut state.versions, versions.cloned().map(Box::new))
+            }
+            _ => state.input.update(&event.body, context, |_| true),
         }
-        state.input.update(&event.body, context, |_| true)
     }
 
     fn is_finished(&self, state: &Prompt) -> bool {
@@ -101,6 +110,7 @@ impl Definition for User {
             steering: state.steering,
             name: state.input.name.clone(),
             metadata: state.metadata(),
+            versions: state.versions.as_deref().cloned(),
         }))
     }
 }

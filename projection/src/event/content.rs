@@ -273,3 +273,25 @@ pub struct QueuedPrompt {
     /// What the person wrote; `None` for injected context.
     pub text: Option<String>,
 }
+
+/// The other versions of the conversation that begin at a prompt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct VersionLists {
+    /// The edits of the prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<VersionList>,
+    /// The different things that have followed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<VersionList>,
+}
+
+/// Two or more versions, of which `chat/switch` can show any.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct VersionList {
+    /// Opaque, and oldest first.
+    pub ids: Vec<String>,
+    /// The index of the one that the chat shows.
+    pub shown: usize,
+}

@@ -15,7 +15,7 @@ pub use attachment::{Attachment, AttachmentType, File};
 pub(crate) use content::Speed;
 pub use content::{
     Answer, ApprovalOption, ApprovalStatus, Goal, PlanItem, PlanStatus, QueuedPrompt, RunState,
-    Timing, ToolStatus, TurnFacts, TurnOutcome, Usage, WorkStatus,
+    Timing, ToolStatus, TurnFacts, TurnOutcome, Usage, VersionList, VersionLists, WorkStatus,
 };
 pub(crate) use delta::Streamed;
 pub use delta::{Delta, Write};
@@ -215,9 +215,10 @@ pub enum Body<'a> {
         timing: Timing,
     },
     /// Something left the conversation. It is `spent` if it had really happened and was then edited
-    /// away, and not if the producer took it back, as for a retry.
+    /// away, and not if the producer took it back, as for a retry. If it is `kept` in a version, it may
+    /// be [restored](Self::Restore).
     #[non_exhaustive]
-    Retract { item: Item, id: &'a str, spent: bool },
+    Retract { item: Item, id: &'a str, spent: bool, kept: bool },
 
     /// The model began to write a call, or began an open one again.
     #[non_exhaustive]
@@ -411,6 +412,12 @@ pub enum Body<'a> {
     /// The application's own JSON about a prompt.
     #[non_exhaustive]
     PromptMetadata { id: &'a str, metadata: &'a Value },
+    /// Something that was retracted is back as it was, since its version shows again.
+    #[non_exhaustive]
+    Restore { item: Item, id: &'a str },
+    /// The versions that begin at a prompt, if it has any.
+    #[non_exhaustive]
+    PromptVersions { id: &'a str, versions: Option<&'a VersionLists> },
 }
 
 /// What a tool gave back.

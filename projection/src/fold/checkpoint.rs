@@ -11,7 +11,7 @@ use super::{
 use crate::{assembler, vocabularies};
 
 /// Changes with the layout below. A checkpoint of another version is discarded, never migrated.
-const MAGIC: &[u8] = b"foldgate-checkpoint-7\n";
+const MAGIC: &[u8] = b"foldgate-checkpoint-8\n";
 
 /// The hashes behind cursors do not compress, so they may add only this fraction to the content.
 const DIGEST_SHARE: usize = 4;

@@ -24,6 +24,7 @@ use super::Fold;
 pub use super::{
     envelopes::{Envelopes, Row, unpack},
     outline::{Milestone, Outline},
+    settled::{NotSettled, Unfinished, carried_counts},
     state::Counts,
 };
 use crate::{

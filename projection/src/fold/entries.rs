@@ -346,7 +346,7 @@ impl FoldState {
         }
         if !is_known && !is_claimed {
             self.counts.unclaimed += 1;
-            self.bookkeeping.unclaimed += 1;
+            self.bookkeeping.unclaimed.add(line.name);
         }
         Ok(())
     }

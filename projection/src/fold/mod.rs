@@ -9,7 +9,9 @@ mod notices;
 mod origins;
 mod outline;
 mod registry;
+mod settled;
 mod state;
+mod unclaimed;
 mod viewer;
 mod weight;
 
@@ -95,7 +97,12 @@ impl Fold {
 
     /// How many of them were of a type that no vocabulary or definition knows.
     pub fn unclaimed(&self) -> u64 {
-        self.state.bookkeeping.unclaimed
+        self.state.bookkeeping.unclaimed.count
+    }
+
+    /// The ten most frequent of those types, with their counts. Past a hundred types, a count may be too low.
+    pub fn unclaimed_types(&self) -> Vec<(&str, u64)> {
+        self.state.bookkeeping.unclaimed.most_frequent()
     }
 
     /// Every selected node, uncut and in order.

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{envelopes::Envelopes, origins::Origins, registry::Registry, weight::Weight};
+use super::{
+    envelopes::Envelopes, origins::Origins, registry::Registry, unclaimed::Unclaimed,
+    weight::Weight,
+};
 use crate::{
     assembler::Store,
     entry::WriterId,
@@ -43,7 +46,7 @@ pub(super) struct Bookkeeping {
     pub numbering: Numbering,
     pub gap_buffer: GapBuffer,
     pub envelopes: Envelopes,
-    pub unclaimed: u64,
+    pub unclaimed: Unclaimed,
     pub flaws: Flaws,
     pub weight: Weight,
     pub origins: Origins,

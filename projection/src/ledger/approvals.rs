@@ -326,6 +326,23 @@ impl Ledger<'_> {
         if self.is_pending(row) {
             self.resume_run_of(row);
         }
+        self.record_answer(row, status, state, answer);
+    }
+
+    /// Withdraws a question that is pending. That is no reason for its run to go on.
+    pub(super) fn cancel_approval(&mut self, row: RowId) {
+        if self.is_pending(row) {
+            self.record_answer(row, ApprovalStatus::Cancelled, ApprovalState::Answered, None);
+        }
+    }
+
+    fn record_answer(
+        &mut self,
+        row: RowId,
+        status: ApprovalStatus,
+        state: ApprovalState,
+        answer: Option<Answer<'_>>,
+    ) {
         let Some(Row { kind: Kind::Approval(approval), .. }) = self.conversation.rows.get_mut(row)
         else {
             return;

@@ -2,15 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::{Amendment, Ledger};
+use super::{Amendment, Ledger, Reach};
 use crate::{
-    conversation::{Kind, Row, RunId, rows::Removal},
+    conversation::{Kind, Place, Row, RunId, rows::Removal, versions::Part},
     event::{Body, RowId},
 };
 
 impl Ledger<'_> {
-    /// Removes a message and everything after it, and ends the runs that are open.
+    /// Sets a message and everything after it aside as a version, and ends the runs that are open.
     pub fn rewind(&mut self, message_id: &str) {
+        self.rewind_message(message_id, true);
+    }
+
+    /// The same, but only with `keeps` is there a version.
+    pub(crate) fn rewind_message(&mut self, message_id: &str, keeps: bool) {
         let mut rows =
             self.all_rows_of(message_id).rev().filter(|(row, _)| self.anchor(*row).is_some());
         let Some(last) = rows.next() else { return };
@@ -22,11 +27,12 @@ impl Ledger<'_> {
             if self.is_lane() {
                 self.runs.switch_to(RunId::MAIN);
             }
-            self.rewind_from(first);
+            self.end_for_rewind();
+            self.remove_from(first, keeps);
         }
     }
 
-    /// Removes a message for good.
+    /// Removes a message for good, from every version.
     pub(crate) fn delete(&mut self, message_id: &str) {
         let turns = self.conversation.turns_begun();
         self.conversation.rows.deleted.insert(message_id.into(), turns);
@@ -34,14 +40,15 @@ impl Ledger<'_> {
         let answered = self.turns_of(&rows, Row::is_answer);
         rows.into_iter().for_each(|row| self.remove(row, Removal::Undone));
         // Only what was part of the message goes, but a footer or an error cannot stand alone.
-        for turn in answered {
+        for &turn in &answered {
             self.clear_if_unanswered(turn, Removal::Undone, |_, row| {
                 !matches!(row.kind, Kind::Footer)
             });
         }
         self.clear_results(message_id);
+        self.delete_aside(message_id, answered.into_iter().collect());
         self.set_meta(message_id, None);
-        self.amend(Amendment::RemoveMessage(message_id));
+        self.amend(Amendment::RemoveMessage(message_id, Reach::EveryVersion));
         self.report(Body::MessageDeleted { id: message_id });
     }
 
@@ -56,7 +63,7 @@ impl Ledger<'_> {
         let is_unanswered = self.is_turn_open() && !self.runs.current.has_output();
         if is_unanswered && !self.runs.current.is_prompted && row < self.runs.current.turn.first_row
         {
-            self.remove_from(row);
+            self.remove_from(row, true);
         } else {
             self.rewind_from(row);
             // A turn that has shown nothing may be this very prompt's, which was logged twice.
@@ -75,7 +82,7 @@ impl Ledger<'_> {
 
     pub(crate) fn rewind_from(&mut self, row: RowId) {
         self.end_for_rewind();
-        self.remove_from(row);
+        self.remove_from(row, true);
     }
 
     /// Removes rows that a list of the messages leaves out. What it does list `stays`.
@@ -98,12 +105,14 @@ impl Ledger<'_> {
         });
     }
 
-    fn remove_from(&mut self, row: RowId) {
+    fn remove_from(&mut self, row: RowId, keeps: bool) {
         self.end_others_for_rewind();
         let firsts = self.reasoning_before(row).chain([row]);
         let Some(anchor) = firsts.filter_map(|row| self.anchor(row)).min() else { return };
-        let mut rows: Vec<_> = self.order().rows_from(anchor).collect();
+        let mut gone = self.parts_from(anchor);
+        let rows: Vec<_> = gone.iter().filter_map(|part| part.row()).collect();
         let turns = self.turns_of(&rows, |_| true);
+
         // Another run's footer stays if all its answer does, however late that run ended.
         let cut_into = self.turns_of(&rows, Row::is_answer);
         let is_spared = |footer: &Row| {
@@ -111,26 +120,29 @@ impl Ledger<'_> {
                 && self.row(row).is_some_and(|row| !row.run.is_same(footer.run))
                 && !cut_into.contains(&self.conversation.whole_of(footer.turn))
         };
-        let spared: BTreeSet<_> =
-            rows.extract_if(.., |row| self.row(*row).is_some_and(is_spared)).collect();
-        self.order().cut(anchor, |row| spared.contains(&row));
-        // A compaction or a system prompt has no row in the chat, and goes by when it was logged.
-        let later = rows
-            .iter()
-            .min()
-            .into_iter()
-            .flat_map(|first| self.conversation.rows.between(*first, self.next_row()));
-        let unshown = later.filter(|(_, row)| matches!(row.kind, Kind::Unshown));
-        let unshown: Vec<_> = unshown.map(|(row, _)| row).collect();
-        rows.extend(unshown);
-        // Newest first, so that each compaction is undone before what it stood in for goes.
-        rows.sort_unstable();
-        rows.into_iter().rev().for_each(|row| self.remove(row, Removal::Undone));
-        self.amend(Amendment::RemoveFrom(anchor));
-        turns
-            .into_iter()
-            .for_each(|turn| self.clear_if_unanswered(turn, Removal::Undone, |_, _| false));
+        gone.retain(|part| !part.row().and_then(|row| self.row(row)).is_some_and(is_spared));
+        let first = gone.first().and_then(|part| part.row()).unwrap_or(row);
+
+        for turn in turns {
+            let is_gone = |row| gone.contains(&Part::Row(row));
+            if let Some(rest) = self.rest_if_unanswered(turn, is_gone, |_, _| false) {
+                gone.extend(rest.into_iter().map(Part::Row).chain(self.nodes_before(anchor, turn)));
+            }
+        }
+        self.replace_version(self.with_unshown(gone, first), anchor, keeps);
         self.runs.current.waited = None;
+    }
+
+    /// The nodes of a turn that are no rows, and sort before this anchor.
+    fn nodes_before(&self, anchor: u64, turn: u64) -> Vec<Part> {
+        let first = self.conversation.turn(turn).map(|turn| turn.rows.start);
+        let order = self.order();
+        let earlier = order.within(..anchor).rev();
+        let in_turn =
+            earlier.take_while(|(_, place)| place.row().is_none_or(|row| Some(row) >= first));
+        let nodes =
+            in_turn.filter(|(_, place)| matches!(place, Place::Node { turn: its } if *its == turn));
+        nodes.map(|(anchor, _)| Part::Node(anchor)).collect()
     }
 
     /// If a turn that is over has no answer left, removes its reasoning, approvals, errors, footer and
@@ -141,23 +153,27 @@ impl Ledger<'_> {
         why: Removal,
         stays: impl Fn(RowId, &Row) -> bool,
     ) {
-        let record = self.conversation.turn(turn);
-        let Some(record) = record.filter(|record| record.rows.end != RowId::DISCARDED) else {
-            return;
-        };
-        let rest = || {
-            self.conversation.rows.between(record.rows.start, record.rows.end).filter(|(_, row)| {
-                self.conversation.whole_of(row.turn) == turn
-                    && !matches!(row.kind, Kind::Input(_) | Kind::Unshown)
-            })
-        };
-        if rest().any(|(id, row)| row.is_answer() || stays(id, row)) {
-            return;
+        if let Some(rest) = self.rest_if_unanswered(turn, |_| false, stays) {
+            rest.into_iter().for_each(|row| self.remove(row, why));
+            self.amend(Amendment::RemoveTurn(turn, Reach::Shown));
         }
-        for row in rest().map(|(row, _)| row).collect::<Vec<_>>() {
-            self.remove(row, why);
-        }
-        self.amend(Amendment::RemoveTurn(turn));
+    }
+
+    /// The rows that such a turn has, apart from those that are as good as gone.
+    fn rest_if_unanswered(
+        &self,
+        turn: u64,
+        is_gone: impl Fn(RowId) -> bool,
+        stays: impl Fn(RowId, &Row) -> bool,
+    ) -> Option<Vec<RowId>> {
+        let record = self.conversation.turn(turn).filter(|it| it.rows.end != RowId::DISCARDED)?;
+        let rows = self.conversation.rows.between(record.rows.start, record.rows.end);
+        let rest = rows.filter(|(id, row)| {
+            self.conversation.whole_of(row.turn) == turn
+                && !matches!(row.kind, Kind::Input(_) | Kind::Unshown)
+                && !is_gone(*id)
+        });
+        rest.map(|(id, row)| (!row.is_answer() && !stays(id, row)).then_some(id)).collect()
     }
 
     /// The reasoning that led straight to an answer, where it is a message of its own.

@@ -51,7 +51,11 @@ impl Ledger<'_> {
             return Some(self.add_input(prompt));
         };
         match self.held_prompt(id) {
-            Some((row, held)) if self.is_unanswered(row, held) => {
+            // Other words must not take the place of a prompt that has had other answers.
+            Some((row, held))
+                if self.is_unanswered(row, held)
+                    && (is_unchanged(held, prompt) || !self.has_versions(row)) =>
+            {
                 self.restate_input(row, prompt);
                 return Some(row);
             }
@@ -167,6 +171,9 @@ impl Ledger<'_> {
         }
         self.edit_history(HistoryEdit::Restate { row, layout: prompt.layout });
         self.emit_input(row, true, Write::Replace(prompt.text), prompt);
+        if !injected {
+            self.join_waiting_fork(row);
+        }
         row
     }
 

@@ -5,6 +5,7 @@
 //! [`Sink`] of each change. Each file here has the rules for one thing.
 
 mod approvals;
+mod aside;
 mod calls;
 mod claims;
 mod custom;
@@ -24,6 +25,7 @@ mod rows;
 mod sink;
 mod turns;
 mod usage;
+mod versions;
 
 use std::cell::{RefCell, RefMut};
 
@@ -36,7 +38,7 @@ pub(crate) use self::{
     history::SUBAGENT_PROMPT,
     inputs::Prompt,
     replies::SubagentNews,
-    sink::{Amendment, Sink},
+    sink::{Amendment, Reach, Sink},
 };
 use crate::{
     conversation::{Conversation, Order, VocabularyId},

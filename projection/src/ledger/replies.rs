@@ -175,6 +175,12 @@ impl Ledger<'_> {
         }
     }
 
+    /// Ends a reply as cut off, whichever run's it is.
+    pub(super) fn interrupt_reply(&mut self, row: RowId) {
+        self.open_rows_with(row).forget(row);
+        self.close_reply(row, true, None, None, Timing::default());
+    }
+
     /// Notes a reply or call that has just begun. Those in a list of messages are old news.
     pub(super) fn note_output(&mut self, row: RowId) {
         let held = self.conversation.rows.get(row).filter(|_| self.entry.tense == Tense::Live);

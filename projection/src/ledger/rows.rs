@@ -2,12 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::{Amendment, Ledger, Tense};
+use super::{Amendment, Ledger, Reach, Tense};
 use crate::{
     conversation::{
         Kind, Row,
         history::HistoryEdit,
         rows::{Removal, Rows},
+        versions::Part,
     },
     event::{Body, RowId},
 };
@@ -147,6 +148,7 @@ impl Ledger<'_> {
         if let Some(message_id) = message_id {
             rows.by_message.insert(message_id, row);
         }
+        rows.unshown.extend(matches!(kind, Kind::Unshown).then_some(row));
         rows.all.push(Ok(Row {
             id: id.into(),
             message: message_id.map(Into::into),
@@ -177,16 +179,26 @@ impl Ledger<'_> {
         }
     }
 
+    /// Removes a row that shows for good, with its dependents.
     pub(super) fn remove(&mut self, id: RowId, why: Removal) {
         let Some(row) = self.conversation.rows.get_mut(id) else { return };
         for dependent in std::mem::take(&mut row.dependents).into_iter().rev() {
             self.remove(dependent, why);
+            self.discard(vec![Part::Row(dependent)]);
         }
-        self.open_rows_with(id).forget(id);
-        let Ok(row) = std::mem::replace(&mut self.conversation.rows.all[id.0], Err(why)) else {
-            return;
-        };
         self.order().remove(id);
+        self.edit_history(HistoryEdit::Remove(id));
+        if self.take_out(id, why, false).is_some_and(|row| row.is_prompt()) {
+            self.drop_versions_of(id);
+        }
+    }
+
+    /// Takes a row out of the conversation, and its node out of the chat. That is `kept` for a version,
+    /// or else dropped.
+    pub(super) fn take_out(&mut self, id: RowId, why: Removal, kept: bool) -> Option<Row> {
+        self.row(id)?;
+        self.open_rows_with(id).forget(id);
+        let row = std::mem::replace(&mut self.conversation.rows.all[id.0], Err(why)).ok()?;
         match &row.kind {
             Kind::Input(_) => _ = self.conversation.prompts.remove(&id),
             Kind::Call(_) => {
@@ -196,20 +208,21 @@ impl Ledger<'_> {
                 calls.undone.extend((why == Removal::Undone).then(|| row.id.to_string()));
             }
             Kind::Approval(approval) => self.forget_approval(id, approval),
-            Kind::Reply(_) | Kind::Custom(_) | Kind::Unshown | Kind::Footer => {}
+            Kind::Unshown => _ = self.conversation.rows.unshown.remove(&id),
+            Kind::Reply(_) | Kind::Custom(_) | Kind::Footer => {}
         }
-        self.edit_history(HistoryEdit::Remove(id));
         if let Some(item) = row.item() {
             let spent = why != Removal::Withdrawn;
-            let retract = Body::Retract { item, id: &row.id, spent };
+            let retract = Body::Retract { item, id: &row.id, spent, kept };
             self.emit(Some(id), row.message.as_deref(), retract);
         }
         if let Some(message_id) = &row.message {
             self.conversation.rows.by_message.remove(message_id, id);
             if why != Removal::Withdrawn && self.all_rows_of(message_id).next().is_none() {
-                self.amend(Amendment::RemoveMessage(message_id));
+                self.amend(Amendment::RemoveMessage(message_id, Reach::Shown));
                 self.set_meta(message_id, None);
             }
         }
+        Some(row)
     }
 }

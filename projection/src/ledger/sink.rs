@@ -36,11 +36,21 @@ pub(crate) enum Amendment<'a> {
         rows: &'a [RowId],
         meta: Option<&'a Arc<str>>,
     },
-    /// The chat nodes that are no rows, such as plans, errors and those of plugins, go from this
-    /// anchor on. Notices about the log stay.
-    RemoveFrom(u64),
-    /// The same for those that began in this turn.
-    RemoveTurn(u64),
+    /// The node at this anchor is no row, and leaves the chat with its version. A row has an event for that.
+    SetAside(u64),
+    /// It comes back.
+    Restore(u64),
+    /// The node that was set aside at this anchor, a row or not, goes for good.
+    Discard(u64),
+    /// The nodes that are no rows, such as plans, errors and those of plugins, go if they began in this turn.
+    RemoveTurn(u64, Reach),
     /// The same for those that are part of this message.
-    RemoveMessage(&'a str),
+    RemoveMessage(&'a str, Reach),
+}
+
+/// Which nodes a removal is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reach {
+    Shown,
+    EveryVersion,
 }

@@ -22,11 +22,11 @@ fn only_the_current_branch_shows() {
     check_story(
         log,
         expect![[r#"
-        idle: > One | First | [completed] | > Two | Second | [completed]
-        idle: > One | First | [completed] | > Two, edited | Other | [completed]
-        running: > One | First | [completed] | > Two, edited | Other | [completed] | ! The conversation went back to a branch that it had left. The model no longer sees all that is above, and that branch is not shown. | > Back
-        running: > Afresh
-    "#]],
+            idle: > One | First | [completed] | > Two | Second | [completed]
+            idle: > One | First | [completed] | > Two, edited | Other | [completed]
+            running: > One | First | [completed] | > Two | Second | [completed] | > Back
+            running: > Afresh
+        "#]],
     );
 }
 

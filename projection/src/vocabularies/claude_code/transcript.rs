@@ -4,7 +4,7 @@
 //! only where a person types below something other than the latest message. Lines that are no prompt
 //! or reply are often written late or early, so each stands for the end of its exchange.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -22,8 +22,10 @@ use crate::{
 pub(super) struct Transcript {
     /// By a hash of each line's `uuid`.
     places: HashMap<u64, Place>,
-    /// The prompts, commands and messages of the current branch, each with its first row.
-    branch: Vec<(Link, RowId)>,
+    /// The prompts, commands and messages of every branch.
+    links: BTreeMap<Link, Entry>,
+    /// Those of the current branch.
+    branch: Vec<Link>,
     /// Those of them that a person typed.
     typed: Vec<Link>,
     /// The link that the line being read is part of, or comes below.
@@ -41,6 +43,14 @@ pub(super) struct Transcript {
 /// Names an entry of the branch. Later ones are greater, and the default is the root.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Link(u64);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Entry {
+    parent: Link,
+    /// Its rows are those from this one up to the first of the next link, on whichever branch.
+    first_row: RowId,
+    is_typed: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 enum Place {
@@ -108,18 +118,19 @@ impl Transcript {
     /// messages have come since its parent.
     pub fn catch_up(&mut self) -> bool {
         let is_late = self.current != self.tip();
-        if self.branch.binary_search_by_key(&self.current, |(link, _)| *link).is_err() {
+        if self.branch.binary_search(&self.current).is_err() {
             self.current = self.tip();
         }
         self.current = self.current.max(self.typed.last().copied().unwrap_or_default());
         is_late
     }
 
-    /// Takes a line that a person typed, and removes whatever came between its parent and it.
+    /// Takes a line that a person typed, and sets aside whatever came between its parent and it.
     pub fn add_typed<M>(&mut self, line: &Line<'_, M>, ledger: &mut Ledger<'_>) {
         self.branch_off(line, ledger);
         self.extend(ledger);
         self.typed.push(self.current);
+        self.links.entry(self.current).and_modify(|entry| entry.is_typed = true);
     }
 
     fn branch_off<M>(&mut self, line: &Line<'_, M>, ledger: &mut Ledger<'_>) {
@@ -129,33 +140,73 @@ impl Transcript {
             None if is_same_session && self.session.is_some() => Link::default(),
             _ => self.current,
         };
-        let kept = match self.branch.binary_search_by_key(&parent, |(link, _)| *link) {
-            Ok(index) => index + 1,
-            Err(_) if parent == Link::default() => 0,
-            Err(_) => {
-                let text = "The conversation went back to a branch that it had left. The model no \
-                            longer sees all that is above, and that branch is not shown.";
-                ledger.report(Body::Advisory { text });
-                return;
-            }
-        };
+        if parent != Link::default()
+            && self.branch.binary_search(&parent).is_err()
+            && !self.return_to(parent, ledger)
+        {
+            let text = "The conversation went back to a branch that is no longer kept. The model no \
+                        longer sees all that is above, and that branch is not shown.";
+            ledger.report(Body::Advisory { text });
+            return;
+        }
+        let kept = self.branch.partition_point(|link| *link <= parent);
         let kept_typed = self.typed.partition_point(|link| *link <= parent);
         let kept = match self.typed.get(kept_typed) {
             _ if !self.is_below_aside => kept,
-            Some(next) => self.branch.partition_point(|(link, _)| link < next),
+            Some(next) => self.branch.partition_point(|link| link < next),
             None => return,
         };
-        if let Some(&(_, first)) = self.branch.get(kept) {
+        if let Some(first) = self.branch.get(kept).and_then(|link| self.links.get(link)) {
+            ledger.rewind_since(first.first_row);
             self.branch.truncate(kept);
             self.typed.truncate(kept_typed);
-            ledger.rewind_since(first);
         }
+    }
+
+    /// Switches to a branch that was left, and that has this link. Says whether it is still kept.
+    fn return_to(&mut self, link: Link, ledger: &mut Ledger<'_>) -> bool {
+        // A command has no rows, so the nearest link above that has any stands for it.
+        let mut rows = self.way_to(link).into_iter().rev().map(|link| self.rows_of(link));
+        if !rows.find(|rows| !rows.is_empty()).is_some_and(|rows| ledger.return_to(rows)) {
+            return false;
+        }
+        // The version may go on below the link.
+        let is_shown = |link: &Link| ledger.shows_any(self.rows_of(*link));
+        let mut below = self.links.range(link..).rev().map(|(link, _)| *link).filter(is_shown);
+        let way = below.next().map(|tip| self.way_to(tip)).filter(|way| way.contains(&link));
+        let way = way.unwrap_or_else(|| self.way_to(link));
+        let shared = self.links.get(&way[0]).map_or(Link::default(), |first| first.parent);
+        self.branch.truncate(self.branch.partition_point(|link| *link <= shared));
+        self.typed.truncate(self.typed.partition_point(|link| *link <= shared));
+        self.typed
+            .extend(way.iter().filter(|link| self.links.get(link).is_some_and(|it| it.is_typed)));
+        self.branch.extend(way);
+        true
+    }
+
+    /// The links from the current branch down to this one.
+    fn way_to(&self, link: Link) -> Vec<Link> {
+        let parent =
+            |link: &Link| Some(self.links.get(link)?.parent).filter(|parent| parent < link);
+        let is_left =
+            |link: &Link| *link != Link::default() && self.branch.binary_search(link).is_err();
+        let mut way: Vec<_> =
+            std::iter::successors(Some(link), parent).take_while(is_left).collect();
+        way.reverse();
+        way
+    }
+
+    fn rows_of(&self, link: Link) -> Range<RowId> {
+        let mut firsts = self.links.range(link..).map(|(_, entry)| entry.first_row);
+        firsts.next().unwrap_or(RowId::DISCARDED)..firsts.next().unwrap_or(RowId::DISCARDED)
     }
 
     /// Makes the line being read a new entry of the branch.
     pub fn extend(&mut self, ledger: &Ledger<'_>) {
         (self.current, self.is_message) = (Link(ledger.position() + 1), true);
-        self.branch.push((self.current, ledger.next_row()));
+        let entry = Entry { parent: self.tip(), first_row: ledger.next_row(), is_typed: false };
+        self.links.insert(self.current, entry);
+        self.branch.push(self.current);
     }
 
     /// Makes the line being read part of the latest entry.
@@ -164,6 +215,6 @@ impl Transcript {
     }
 
     fn tip(&self) -> Link {
-        self.branch.last().map_or(Link::default(), |(link, _)| *link)
+        self.branch.last().copied().unwrap_or_default()
     }
 }

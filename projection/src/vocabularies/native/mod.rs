@@ -84,6 +84,7 @@ impl Vocabulary for Native {
             Data::User(message) if message.injected_by().is_none() => Role::Opening,
             Data::TurnEnd { .. } | Data::RunEnd { .. } => Role::Ending,
             Data::Rewind { .. }
+            | Data::Switch { .. }
             | Data::Delete { .. }
             | Data::Update { .. }
             | Data::Steering(_)
@@ -125,7 +126,8 @@ impl State {
             Data::System(_) | Data::Developer(_) => add_unshown(data, None, ledger),
             Data::ToolResult(message) => tool_result(message, ledger),
 
-            Data::Rewind { from } => ledger.rewind(from),
+            Data::Rewind { from, discard } => ledger.rewind_message(from, *discard != Some(true)),
+            Data::Switch { version } => ledger.switch(version),
             Data::Delete { id } => ledger.delete(id),
             Data::Update { id, meta } => ledger.update_meta(id, meta.as_ref()),
             Data::RunEnd { reason, message, code, turn, writer, own } => {

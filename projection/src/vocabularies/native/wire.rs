@@ -42,7 +42,9 @@ pub(super) enum Surface {
 #[serde(rename_all_fields = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) enum Data<'a> {
     #[serde(rename = "chat/rewind")]
-    Rewind { from: Str<'a> },
+    Rewind { from: Str<'a>, discard: Option<bool> },
+    #[serde(rename = "chat/switch")]
+    Switch { version: Str<'a> },
     #[serde(rename = "chat/delete")]
     Delete { id: Str<'a> },
     #[serde(rename = "message/update")]
