@@ -12,7 +12,7 @@ use syn::{ItemMod, ItemUse, UseTree, Visibility, visit::Visit};
 
 /// `projection`'s modules, lowest first. Each may import from earlier layers only.
 const LAYERS: [&[&str]; 10] = [
-    &["heap", "limits", "seam", "json_text", "selection"],
+    &["heap", "limits", "seam", "json_text", "selection", "stored"],
     &["entry", "node"],
     &["event"],
     &["conversation"],

@@ -187,6 +187,15 @@ pub enum Fault {
     /// The event would make a message's `meta` larger than this many bytes.
     #[error("would take a message's meta over the limit of {0} bytes")]
     MetaTooLarge(usize),
+    /// The event is part of a settled log, and a conversation has begun before it.
+    #[error("is part of a settled log, which can only begin a session")]
+    StraySettled,
+    /// The event begins a settled log in a format that this release does not know.
+    #[error("begins a settled log of a later release")]
+    NewerSettled,
+    /// The event is fine, but the rest of the settled log before it is missing.
+    #[error("follows a settled log that has no end")]
+    AfterCutSettledLog,
 }
 
 impl From<serde_json::Error> for Fault {

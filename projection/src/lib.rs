@@ -19,6 +19,7 @@ mod json_text;
 mod limits;
 mod seam;
 mod selection;
+mod stored;
 
 mod entry;
 mod node;
@@ -56,4 +57,4 @@ pub use run::Role;
 pub use schema::json_schema;
 pub use selection::{Part, Parts, Selection, Target, Targets, UnknownName};
 pub use view::{Frame, FrameKind, Reason, Viewer, Window};
-pub use vocabularies::Vocabulary;
+pub use vocabularies::{Losses, Vocabulary};

@@ -5,10 +5,10 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use foldgate_projection::{
     Entry, Fold, HistoryFormat, Node, Origin, Parts, Registry, Selection, Targets,
-    driver::{Seam, unpack},
+    driver::{Seam, Unfinished, unpack},
 };
 use indicatif::ProgressBar;
 use memchr::memmem;
@@ -35,6 +35,9 @@ pub struct Args {
     /// anthropic, openai-responses or openai-chat
     #[arg(long, value_name = "FORMAT", conflicts_with = "targets")]
     history: Option<HistoryFormat>,
+    /// Print the conversation as a settled log: about one event for each row, with nothing that was deleted
+    #[arg(long, conflicts_with_all = ["targets", "history"])]
+    settled: bool,
     /// Fold only the first N events. A header is none, and a packed row is several
     #[arg(long, value_name = "N")]
     events: Option<u64>,
@@ -63,6 +66,9 @@ pub fn run(args: &Args, base: &Registry) -> anyhow::Result<()> {
     let open = || SavedLog::open(&source, limits.event_bytes, ProgressBar::hidden());
 
     let mut fold = Fold::new("", settings.registry(base)?, limits);
+    if args.settled {
+        fold.prepare_to_settle();
+    }
     let mut log = open()?;
     let is_whole = feed(&mut fold, &mut log, args.events, &settings.event_field)?;
     if is_whole && !saved::recognises(fold.take_counts()) {
@@ -73,7 +79,15 @@ pub fn run(args: &Args, base: &Registry) -> anyhow::Result<()> {
         feed(&mut fold, &mut open()?.quiet(), args.events, &settings.event_field)?;
     }
 
+    if is_whole && fold.unfinished() == Some(Unfinished::SettledLog) {
+        bail!("the file is a settled log that has been cut short: it has no settled/end");
+    }
+
     let printed = match args.history {
+        _ if args.settled => {
+            let events = fold.settle().context("cannot settle the log")?;
+            print(|out| out.write_all(events.join("\n").as_bytes()))
+        }
         Some(format) => print(|out| out.write_all(&fold.history(format))),
         None => {
             let view = View {

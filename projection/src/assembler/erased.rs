@@ -23,6 +23,8 @@ pub(crate) trait Erased: Any + Send + Sync {
     fn view(&self, state: &State, lens: &mut Lens) -> serde_json::Result<Option<View<Value>>>;
     fn save(&self, state: &State, to: &mut dyn io::Write) -> Option<()>;
     fn load(&self, bytes: &[u8]) -> Option<State>;
+    fn to_json(&self, state: &State) -> Option<Value>;
+    fn read_json(&self, json: Value) -> serde_json::Result<State>;
 }
 
 impl<D: Definition> Erased for D {
@@ -78,5 +80,13 @@ impl<D: Definition> Erased for D {
 
     fn load(&self, bytes: &[u8]) -> Option<State> {
         Some(Box::new(rmp_serde::from_slice::<D::State>(bytes).ok()?))
+    }
+
+    fn to_json(&self, state: &State) -> Option<Value> {
+        serde_json::to_value(state.downcast_ref::<D::State>()?).ok()
+    }
+
+    fn read_json(&self, json: Value) -> serde_json::Result<State> {
+        Ok(Box::new(serde_json::from_value::<D::State>(json)?))
     }
 }

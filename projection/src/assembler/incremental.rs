@@ -13,6 +13,8 @@ use crate::event::Event;
 pub(crate) trait Incremental: Definition {
     /// Whether its nodes look the same through every lens, so that feeds can share a rendering.
     const IGNORES_LENS: bool = false;
+    /// The members of its state that a settled log leaves out.
+    const NOT_SETTLED: &[&str] = &[];
 
     /// Folds the event and tells `editor` exactly what that does to the node. If it cannot, it
     /// leaves the state alone and returns false; the event then goes to [`Definition::update`].
@@ -30,6 +32,10 @@ pub(crate) trait Incremental: Definition {
     fn heap_bytes(&self, _state: &Self::State) -> Option<usize> {
         None
     }
+
+    /// Works out afresh whatever follows from the rest of a state that a settled log has brought.
+    /// Anybody may write one, so its indexes and sizes cannot be trusted.
+    fn rebuild(&self, _state: &mut Self::State) {}
 }
 
 /// [`Incremental`] as a trait object.
@@ -38,6 +44,8 @@ pub(crate) trait ErasedIncremental: Erased {
     fn edit(&self, state: &mut State, event: &Event<'_>, editor: &mut Editor<'_>) -> bool;
     fn part<'s>(&self, state: &'s State, path: &str) -> Option<&'s Value>;
     fn heap_bytes(&self, state: &State) -> Option<usize>;
+    fn not_settled(&self) -> &'static [&'static str];
+    fn rebuild(&self, state: &mut State);
 }
 
 impl<D: Incremental> ErasedIncremental for D {
@@ -56,5 +64,13 @@ impl<D: Incremental> ErasedIncremental for D {
 
     fn heap_bytes(&self, state: &State) -> Option<usize> {
         Incremental::heap_bytes(self, state.downcast_ref()?)
+    }
+
+    fn not_settled(&self) -> &'static [&'static str] {
+        D::NOT_SETTLED
+    }
+
+    fn rebuild(&self, state: &mut State) {
+        state.downcast_mut().into_iter().for_each(|state| Incremental::rebuild(self, state));
     }
 }

@@ -78,7 +78,7 @@ impl Kinds {
         &self.all
     }
 
-    pub(super) fn is_built_in(&self, position: usize) -> bool {
+    pub fn is_built_in(&self, position: usize) -> bool {
         position < self.built_in
     }
 
@@ -98,7 +98,7 @@ impl Kinds {
         }
     }
 
-    pub(super) fn position(&self, kind: &str) -> Option<usize> {
+    pub fn position(&self, kind: &str) -> Option<usize> {
         self.all.iter().position(|held| held.definition.kind() == kind)
     }
 }

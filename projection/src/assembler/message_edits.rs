@@ -87,7 +87,7 @@ impl<W: Watcher> Assembler<W> {
         }
     }
 
-    fn begin_message(&mut self, heading: Heading) -> MessageId {
+    pub(super) fn begin_message(&mut self, heading: Heading) -> MessageId {
         let (born, messages) = (self.revision(), &mut self.store.messages);
         let id = MessageId::new(messages.all.len());
         heap::make_room(&mut messages.all);
@@ -233,7 +233,7 @@ impl<W: Watcher> Assembler<W> {
     }
 }
 
-fn bytes_of(unshown: &Unshown) -> usize {
+pub(super) fn bytes_of(unshown: &Unshown) -> usize {
     let urls = unshown.attachments.iter().filter_map(|file| file.url.as_ref());
     size_of::<StandIn>() + unshown.text.len() + urls.map(String::len).sum::<usize>()
 }

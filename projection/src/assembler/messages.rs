@@ -48,7 +48,7 @@ pub(crate) struct Message {
     /// Some may have been removed. A result has its call.
     pub rows: SmallVec<[RowId; 2]>,
     /// In the order of their spots.
-    pub(super) notes: Vec<(Spot, Note)>,
+    pub notes: Vec<(Spot, Note)>,
     pub shape: Shape,
     /// The message that stands in for it. It is kept in case a rewind undoes that.
     pub covered_by: Option<MessageId>,

@@ -19,6 +19,7 @@ mod others;
 mod persist;
 mod removal;
 mod renderings;
+mod settled;
 mod sink;
 mod slot;
 mod store;
@@ -35,21 +36,19 @@ pub(crate) use self::{
     allowance::Allowance,
     edit::{Edit, Path, loses_member},
     editor::{Editor, Edits, Listener, Subject},
+    erased::State,
     incremental::Incremental,
     kinds::{Kind, Kinds, MESSAGE_KIND},
     lens::ShownAttachment,
-    messages::MessageId,
+    messages::{MessageId, StandIn},
     persist::Saved,
     renderings::Rendering,
-    slot::SlotId,
+    settled::Trails,
+    slot::{Owner, Slot, SlotId},
     store::Store,
     watcher::Watcher,
 };
-use self::{
-    change::Effect,
-    slot::{Owner, Slot},
-    watcher::Watchers,
-};
+use self::{change::Effect, watcher::Watchers};
 pub use self::{
     change::{Change, Publication},
     definition::{Context, Definition, Match},
@@ -86,6 +85,8 @@ pub(crate) struct Assembler<W> {
     changed: Vec<SlotId>,
     panicked: Option<String>,
     sizes: measure::Sizes,
+    /// Only a fold that is to be settled has them.
+    pub trails: Option<Trails>,
 }
 
 impl<W: Watcher> Assembler<W> {
@@ -97,6 +98,7 @@ impl<W: Watcher> Assembler<W> {
             changed: Vec::new(),
             panicked: None,
             sizes: measure::Sizes::default(),
+            trails: None,
         }
     }
 
@@ -123,6 +125,7 @@ impl<W: Watcher> Assembler<W> {
         self.sizes.measure(&self.store)
             + self.store.messages.bytes()
             + self.marks.meta_bytes
+            + self.trails.as_ref().map_or(0, Trails::bytes)
             + self.watchers.all.iter().map(Watcher::bytes).sum::<usize>()
     }
 
@@ -133,8 +136,12 @@ impl<W: Watcher> Assembler<W> {
             self.marks.ended.0.take_if(|ended| *ended == turn);
         }
         self.changed.clear();
-        if let (Body::Restore { .. }, Some(row)) = (&event.body, event.row) {
-            self.store.anchor_of_row(row).into_iter().for_each(|anchor| self.bring_back(anchor));
+        match (&event.body, event.row) {
+            (Body::Restore { .. }, Some(row)) => {
+                self.store.anchor_of_row(row).into_iter().for_each(|anchor| self.bring_back(anchor))
+            }
+            (Body::SettledCall { .. }, Some(row)) => self.changed.extend(self.store.of_row(row)),
+            _ => {}
         }
         let mut claimed = false;
         let token = event.token();
@@ -269,6 +276,7 @@ impl<W: Watcher> Assembler<W> {
             moved: 0,
         };
         let slot = self.store.insert(slot, Some(state));
+        self.begin_trail(slot, Vec::new());
         self.watchers.of(target).for_each(|watcher| watcher.born(slot));
         self.did_change(slot, Effect::Any, publication);
         slot
@@ -276,6 +284,9 @@ impl<W: Watcher> Assembler<W> {
 
     fn update(&mut self, slot: SlotId, event: &Event<'_>) {
         self.sizes.outdate(slot);
+        if let Some(trails) = &mut self.trails {
+            trails.follow(slot, event);
+        }
         if self.watchers.of(Target::Model).next().is_some() {
             match event.token() {
                 // A message has no reply that is still being written.

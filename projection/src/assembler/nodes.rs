@@ -8,7 +8,7 @@ use std::{
 use serde_json::{json, value::RawValue};
 
 use super::{
-    Lens, Rendering, Store, View,
+    Lens, Rendering, State, Store, View,
     keys::{self, Name},
     message_nodes,
     messages::MessageId,
@@ -18,7 +18,7 @@ use crate::{
     event::File,
     heap,
     node::Node,
-    selection::{Selection, Target, Targets},
+    selection::{Parts, Selection, Target, Targets},
 };
 
 impl Store {
@@ -62,8 +62,18 @@ impl Store {
         if let Some(message) = MessageId::of_slot(id) {
             return self.render_message(message, lens);
         }
+        self.draw(id, self.states[id].as_ref()?, lens)
+    }
+
+    /// The nodes that have been set aside. They are only for comparing, and must reach no viewer.
+    pub fn render_aside(&self) -> Vec<Node> {
+        let draw =
+            |(id, state): &(SlotId, State)| self.draw(*id, state, &mut Lens::whole(Parts::NONE));
+        self.aside.values().filter_map(draw).collect()
+    }
+
+    fn draw(&self, id: SlotId, state: &State, lens: &mut Lens) -> Option<Node> {
         let (slot, definition) = (&self.slots[id], self.definition(id));
-        let state = self.states[id].as_ref()?;
         lens.session = slot.has_file.then(|| self.session.clone());
         let meta = slot.message.as_deref().and_then(|id| self.meta.get(id));
         let (kind, view) = match catch_unwind(AssertUnwindSafe(|| definition.view(state, lens))) {

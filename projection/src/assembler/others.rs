@@ -61,6 +61,12 @@ impl Store {
         slots.filter_map(|slot| Some((*slot, self.state::<D>(*slot)?)))
     }
 
+    /// The same as [`last_state`](Self::last_state), for a change that no node shows or nobody watches.
+    pub fn last_state_mut<D: Definition>(&mut self) -> Option<&mut D::State> {
+        let (slot, _) = self.all_of::<D>().last()?;
+        self.states[slot].as_mut()?.downcast_mut()
+    }
+
     /// The state of the most recently started context of `D`.
     pub fn last_state<D: Definition>(&self) -> Option<&D::State> {
         self.last_state_of(TypeId::of::<D>())?.downcast_ref()

@@ -29,6 +29,14 @@ impl Fingerprint {
         fingerprint
     }
 
+    pub fn from_parts(bytes: usize, hash: u64) -> Self {
+        Self { bytes, hash, high: None }
+    }
+
+    pub fn hash(&self) -> u64 {
+        self.hash
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -77,6 +85,6 @@ impl Fingerprint {
     fn add(&mut self, text: &str) {
         let mut hasher = FnvHasher::with_key(self.hash);
         hasher.write(text.as_bytes());
-        (self.bytes, self.hash) = (self.bytes + text.len(), hasher.finish());
+        (self.bytes, self.hash) = (self.bytes.saturating_add(text.len()), hasher.finish());
     }
 }

@@ -80,7 +80,7 @@ pub(crate) enum Sort {
 }
 
 /// A system prompt, a summary, or a shorter copy of a result: something that only the model sees.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unshown {
     pub role: Role,
     pub is_injected: bool,
@@ -142,7 +142,7 @@ impl Spot {
     }
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Note {
     Original(Original),
     /// The parts of an input or a result.

@@ -37,6 +37,10 @@ impl Index {
         self.0.get(id).map_or(&[], SmallVec::as_slice)
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (&str, &[RowId])> {
+        self.0.iter().map(|(id, rows)| (&**id, &**rows))
+    }
+
     pub fn insert(&mut self, id: &str, row: RowId) {
         match self.0.get_mut(id) {
             Some(rows) => rows.insert(rows.partition_point(|other| *other < row), row),

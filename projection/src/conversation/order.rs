@@ -52,6 +52,26 @@ impl Order {
         self.last
     }
 
+    /// Says that no anchor up to this one is free for a new node.
+    pub fn reach(&mut self, anchor: u64) {
+        self.last = self.last.max(anchor.next_multiple_of(STRIDE));
+    }
+
+    /// Puts a node at an anchor that a settled log gives, or just after it if a notice has taken that.
+    pub fn place(&mut self, mut anchor: u64, place: Place, is_aside: bool) -> u64 {
+        let is_taken = |anchor| self.chat.contains_key(&anchor) || self.aside.contains_key(&anchor);
+        if anchor == 0 || is_taken(anchor) {
+            anchor = if is_taken(anchor + 1) { self.next() } else { anchor + 1 };
+        }
+        self.reach(anchor);
+        if is_aside {
+            self.aside.insert(anchor, place);
+        } else {
+            self.put(anchor, place);
+        }
+        anchor
+    }
+
     /// Puts a node at the end of the chat.
     pub fn push(&mut self, place: Place) -> u64 {
         let anchor = self.next();

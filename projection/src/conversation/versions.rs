@@ -22,7 +22,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::event::{RowId, VersionList, VersionLists};
 
 /// How many edits of a prompt are kept, and how many answers to each.
-const MOST_LISTED: usize = 100;
+pub(crate) const MOST_LISTED: usize = 100;
 
 /// A hash of a prompt's id, and a count of the ids that have been made from that hash. A count of all
 /// versions would shift if the log were trimmed, and a logged switch would then mean another.

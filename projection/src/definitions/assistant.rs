@@ -11,6 +11,7 @@ use crate::{
     },
     event::{Attachment, Body, Event, Item, Streamed, Timing, Usage, Write},
     selection::Part,
+    stored::is_default,
 };
 
 pub(crate) struct Assistant;
@@ -63,17 +64,22 @@ pub(crate) struct Reply {
     /// In the order of their slots.
     pub pieces: Vec<Piece>,
     /// Most replies have neither, so they are boxed.
+    #[serde(skip_serializing_if = "Option::is_none")]
     usage: Option<Box<Usage>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     timing: Option<Box<Timing>>,
     has_ever_ended: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Piece {
     pub slot: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub reasoning: bool,
     pub text: Streamed,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub attachment: Option<Box<Attachment>>,
     /// Whether the text is more than white space.
     has_words: bool,

@@ -12,15 +12,16 @@ use super::{
 use crate::{
     assembler::{Change, Context, Definition, Incremental, Lens, Match, View},
     event::{Body, Event, QueuedPrompt, RunState},
+    limits::Limits,
     selection::Target,
 };
 
-pub(super) struct Composer;
+pub(crate) struct Composer;
 
 /// The state of the prompt box.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct ComposerData {
+pub(crate) struct ComposerData {
     mode: ComposerMode,
     /// Prompts that the agent or its backend has accepted, and that are not yet in the chat.
     queued: Vec<Queued>,
@@ -50,7 +51,8 @@ struct Queued {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Inbox {
+#[serde(default)]
+pub(crate) struct Inbox {
     mode: ComposerMode,
     /// The two lists, as keys of `prompts`. Prompts mostly join at the back and leave at the front.
     next_turn: VecDeque<u64>,
@@ -73,6 +75,10 @@ struct Prompt {
 }
 
 impl Inbox {
+    pub fn clear(&mut self) {
+        *self = Self { mode: self.mode, ..Self::default() };
+    }
+
     pub fn was_taken_mid_turn(&self, id: &str) -> bool {
         self.taken.contains(id)
     }
@@ -196,11 +202,21 @@ impl Definition for Composer {
 }
 
 impl Incremental for Composer {
+    const NOT_SETTLED: &[&str] = &["by_id", "text_bytes"];
+
     fn heap_bytes(&self, state: &Inbox) -> Option<usize> {
         const BYTES_PER_PROMPT: usize = 160;
         let lists = (state.next_turn.capacity() + state.next_step.capacity()) * size_of::<u64>();
         let prompts = state.prompts.len() + state.taken.len();
         Some(lists + prompts * BYTES_PER_PROMPT + state.text_bytes)
+    }
+
+    fn rebuild(&self, state: &mut Inbox) {
+        (state.by_id, state.text_bytes) = Default::default();
+        state.arrivals = state.arrivals.min(Limits::SEQ_END);
+        for (key, Prompt { id, text }) in std::mem::take(&mut state.prompts) {
+            state.show(key, &id, &text);
+        }
     }
 }
 

@@ -112,4 +112,8 @@ impl Incremental for Custom {
     fn heap_bytes(&self, state: &Named) -> Option<usize> {
         Some(size_of::<Named>() + state.name.len() + state.document.bytes())
     }
+
+    fn rebuild(&self, state: &mut Named) {
+        state.document.measure();
+    }
 }

@@ -120,7 +120,9 @@ impl Definition for Notice {
         };
         let state = &mut said.data;
         match event.body {
-            Body::BadEvent { .. } | Body::Conflict { .. } => *state.count.get_or_insert(0) += 1,
+            Body::BadEvent { .. } | Body::Conflict { .. } => {
+                state.count = Some(state.count.unwrap_or(0).saturating_add(1))
+            }
             Body::Stray { from, number, writer } => {
                 *state = about(writer, NoticeCode::Stray, |whose| {
                     format!("An event{whose} was numbered {number} where {from} was due.")
@@ -164,6 +166,10 @@ fn describe(event: &Event<'_>) -> NoticeData {
             NoticeCode::Overlap,
             "Two responses were written to one run at the same time, so their words may be mixed. \
                  Give each a lane: use a library's `pipe`, or a `run/claim` with `within`.",
+        ),
+        Body::BadEvent { fault: Fault::AfterCutSettledLog, .. } => notice(
+            NoticeCode::BadEvent,
+            "The end of the conversation above is missing from the log.",
         ),
         Body::BadEvent { origin, fault, .. } => {
             notice(NoticeCode::BadEvent, &format!("Skipped {origin}: it {fault}."))

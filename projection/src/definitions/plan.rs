@@ -19,6 +19,7 @@ pub(super) struct PlanData {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct TurnPlan {
     items: Vec<PlanItem>,
     /// Which version of its vocabulary's list the items are, where that counts them.
@@ -71,6 +72,8 @@ impl Definition for Plan {
 }
 
 impl Incremental for Plan {
+    const NOT_SETTLED: &[&str] = &["version", "text_bytes"];
+
     fn edit(&self, state: &mut TurnPlan, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let (Body::Plan(items), Some(&PlanEdit { version, index: Some(index) })) =
             (&event.body, event.plan_edit)
@@ -96,5 +99,10 @@ impl Incremental for Plan {
 
     fn heap_bytes(&self, state: &TurnPlan) -> Option<usize> {
         Some(state.items.capacity() * size_of::<PlanItem>() + state.text_bytes)
+    }
+
+    fn rebuild(&self, state: &mut TurnPlan) {
+        state.version = None;
+        state.text_bytes = state.items.iter().map(|item| item.text.len()).sum();
     }
 }

@@ -77,6 +77,7 @@ impl TryFrom<Rules> for Plugin {
 
 /// The fields that a plugin's node has collected.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Fields {
     data: Map<String, Value>,
     label: Option<String>,
@@ -147,6 +148,7 @@ impl Changes<'_> {
 }
 
 impl Incremental for Plugin {
+    const NOT_SETTLED: &[&str] = &["set_bytes"];
     const IGNORES_LENS: bool = true;
 
     fn edit(&self, fields: &mut Fields, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
@@ -161,6 +163,11 @@ impl Incremental for Plugin {
         let texts = self.0.append.keys().filter_map(|field| fields.data.get(field)?.as_str());
         let texts = texts.chain(fields.label.as_deref()).map(heap::text_bytes).sum::<usize>();
         Some(size_of::<Fields>() + heap::table_bytes(&fields.data) + fields.set_bytes + texts)
+    }
+
+    fn rebuild(&self, fields: &mut Fields) {
+        let set = self.0.set.keys().filter_map(|field| fields.data.get(field));
+        fields.set_bytes = set.map(heap::bytes).sum();
     }
 }
 

@@ -72,12 +72,15 @@ impl PendingApproval {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Activity {
     /// By the id of the turn. A step with no turn is here too: it shows that the agent runs, even if the
     /// start of its turn was trimmed away.
+    #[serde(with = "crate::stored::pairs")]
     open: BTreeMap<Option<u64>, Working>,
     /// Whether the last turn to end has failed, and none has begun since.
     has_failed: bool,
+    #[serde(with = "crate::stored::pairs")]
     pending: BTreeMap<Option<RowId>, PendingApproval>,
     pending_bytes: usize,
     /// The ending of the last turn.
@@ -258,6 +261,8 @@ impl Definition for RunStatus {
 
 /// No operation takes away an approval, a turn or a step, so the end of one is no edit.
 impl Incremental for RunStatus {
+    const NOT_SETTLED: &[&str] = &["pending_bytes", "halts", "moved_at"];
+
     fn edit(&self, state: &mut Activity, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let Some((&last, _)) = state.pending.last_key_value() else { return false };
         match event.body {
@@ -292,5 +297,10 @@ impl Incremental for RunStatus {
 
     fn heap_bytes(&self, state: &Activity) -> Option<usize> {
         Some(state.pending_bytes + size_of_val(&state.halts[..]))
+    }
+
+    fn rebuild(&self, state: &mut Activity) {
+        state.pending_bytes = state.pending.values().map(PendingApproval::heap_bytes).sum();
+        (state.halts, state.moved_at) = Default::default();
     }
 }

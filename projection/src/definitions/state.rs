@@ -111,4 +111,8 @@ impl Incremental for SharedState {
     fn heap_bytes(&self, state: &Shared) -> Option<usize> {
         state.document.as_ref().map(Document::bytes)
     }
+
+    fn rebuild(&self, state: &mut Shared) {
+        state.document.iter_mut().for_each(Document::measure);
+    }
 }

@@ -35,10 +35,12 @@ struct OpenCall {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Tally {
     /// Every card, because a late result can change an outcome that was already counted.
     calls: BTreeMap<SlotId, OpenCall>,
     open: BTreeSet<SlotId>,
+    #[serde(with = "crate::stored::pairs")]
     counts: BTreeMap<(CompactString, ToolStatus), u64>,
     /// Calls that were made, and have since been edited away.
     spent: u64,
@@ -47,7 +49,7 @@ pub(super) struct Tally {
 impl Tally {
     /// Every call that was made, whether or not it still has a card.
     pub fn total(&self) -> u64 {
-        self.calls.len() as u64 + self.spent
+        self.spent.saturating_add(self.calls.len() as u64)
     }
 
     fn record(&mut self, card: SlotId, call: Option<OpenCall>) {
@@ -79,6 +81,7 @@ pub(super) fn concerns_cards(event: &Event<'_>) -> bool {
         | Body::ApprovalDecided { .. }
         | Body::Retract { item: Item::Call, .. }
         | Body::Restore { item: Item::Call, .. }
+        | Body::SettledCall { .. }
         | Body::StepEnd
         | Body::TurnEnd { .. } => true,
         _ => false,
@@ -138,8 +141,15 @@ impl Definition for Tools {
 }
 
 impl Incremental for Tools {
+    const NOT_SETTLED: &[&str] = &["calls", "open", "counts"];
+
     fn heap_bytes(&self, state: &Tally) -> Option<usize> {
         const BYTES_PER_ENTRY: usize = 160;
         Some((state.calls.len() + state.counts.len()) * BYTES_PER_ENTRY)
+    }
+
+    /// Each card is counted again once all are there.
+    fn rebuild(&self, state: &mut Tally) {
+        *state = Tally { spent: state.spent, ..Tally::default() };
     }
 }

@@ -65,9 +65,9 @@ impl Definition for Analytics {
 
     fn update(&self, state: &mut UsageData, event: &Event<'_>, context: &Context<'_>) -> Change {
         match event.body {
-            Body::TurnStart => state.turns += 1,
-            Body::StepStart => state.steps += 1,
-            Body::RetryScheduled { .. } => state.retries += 1,
+            Body::TurnStart => state.turns = state.turns.saturating_add(1),
+            Body::StepStart => state.steps = state.steps.saturating_add(1),
+            Body::RetryScheduled { .. } => state.retries = state.retries.saturating_add(1),
             Body::Model { context_window, .. } => {
                 state.context_window = context_window.or(state.context_window)
             }

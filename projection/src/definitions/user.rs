@@ -13,6 +13,7 @@ use crate::{
         Change, Context, Definition, Editor, Incremental, Lens, Match, ShownAttachment, View,
     },
     event::{Body, Event, Item, VersionLists},
+    stored::is_default,
 };
 
 pub(crate) struct User;
@@ -41,9 +42,12 @@ pub(crate) struct UserData {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Prompt {
     pub input: InputText,
+    #[serde(default, skip_serializing_if = "is_default")]
     steering: bool,
     /// As JSON text, which takes a fraction of a `Value`'s memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<Box<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     versions: Option<Box<VersionLists>>,
 }
 

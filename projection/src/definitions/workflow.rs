@@ -37,6 +37,7 @@ struct WorkflowMember {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Team {
     data: WorkflowData,
     /// Where each member is, by its number.
@@ -111,6 +112,8 @@ impl Definition for Workflow {
 }
 
 impl Incremental for Workflow {
+    const NOT_SETTLED: &[&str] = &["places", "text_bytes"];
+
     fn edit(&self, team: &mut Team, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let Body::WorkflowMember { number, status, label, phase, session_id, .. } = event.body
         else {
@@ -146,5 +149,11 @@ impl Incremental for Workflow {
         let members = team.data.members.capacity() * size_of::<WorkflowMember>();
         let places = team.places.capacity() * size_of::<(u64, usize)>();
         Some(size_of::<Team>() + team.data.name.len() + members + places + team.text_bytes)
+    }
+
+    fn rebuild(&self, team: &mut Team) {
+        let members = &team.data.members;
+        team.places = members.iter().enumerate().map(|(index, it)| (it.number, index)).collect();
+        team.text_bytes = members.iter().map(WorkflowMember::text_bytes).sum();
     }
 }

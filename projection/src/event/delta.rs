@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::heap;
 
@@ -109,10 +109,35 @@ impl<'de: 'a, 'a> Deserialize<'de> for Delta<'a> {
 }
 
 /// Text that is put together from [`Write`]s.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Stored<String>")]
 pub(crate) struct Streamed {
     text: String,
     high: Option<u16>,
+}
+
+/// It is stored as plain text, unless it ends in the middle of a character.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Stored<T> {
+    Whole(T),
+    Cut(T, u16),
+}
+
+impl From<Stored<String>> for Streamed {
+    fn from(stored: Stored<String>) -> Self {
+        match stored {
+            Stored::Whole(text) => Self { text, high: None },
+            Stored::Cut(text, high) => Self { text, high: Some(high) },
+        }
+    }
+}
+
+impl Serialize for Streamed {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let text = self.as_str();
+        self.high.map_or(Stored::Whole(text), |high| Stored::Cut(text, high)).serialize(to)
+    }
 }
 
 impl Streamed {

@@ -74,6 +74,34 @@ pub(crate) struct PlanEdit {
 }
 
 impl<'a> Event<'a> {
+    /// An event that is in no run.
+    pub(crate) fn bare(
+        body: Body<'a>,
+        origin: &'a Origin,
+        position: u64,
+        time: Option<i64>,
+    ) -> Self {
+        let (turn, step, subagent, lane, message_id, row, turn_id, writer, plan_edit) =
+            Default::default();
+        Self {
+            body,
+            position,
+            time,
+            turn,
+            step,
+            subagent,
+            lane,
+            message_id,
+            origin,
+            row,
+            turn_id,
+            writer,
+            has_company: false,
+            log_bytes: 0,
+            plan_edit,
+        }
+    }
+
     /// The log's own event, if this is one and its `type` is among `names`.
     pub fn source_named(&self, names: &[impl AsRef<str>]) -> Option<&'a Source<'a>> {
         match self.body {
@@ -412,9 +440,12 @@ pub enum Body<'a> {
     /// The application's own JSON about a prompt.
     #[non_exhaustive]
     PromptMetadata { id: &'a str, metadata: &'a Value },
-    /// Something that was retracted is back as it was, since its version shows again.
+    /// Something is back as it was, since its version shows again.
     #[non_exhaustive]
     Restore { item: Item, id: &'a str },
+    /// A settled log has brought this call, with all that had happened to it.
+    #[non_exhaustive]
+    SettledCall { id: &'a str },
     /// The versions that begin at a prompt, if it has any.
     #[non_exhaustive]
     PromptVersions { id: &'a str, versions: Option<&'a VersionLists> },

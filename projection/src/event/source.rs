@@ -10,13 +10,15 @@ use crate::json_text;
 #[derive(Debug)]
 pub struct Source<'a> {
     name: &'a str,
-    text: &'a str,
+    pub(crate) text: &'a str,
     json: OnceCell<Value>,
+    /// Whether a vocabulary knows it too.
+    pub(crate) is_known: bool,
 }
 
 impl<'a> Source<'a> {
-    pub(crate) fn new(name: &'a str, text: &'a str) -> Self {
-        Self { name, text, json: OnceCell::new() }
+    pub(crate) fn new(name: &'a str, text: &'a str, is_known: bool) -> Self {
+        Self { name, text, json: OnceCell::new(), is_known }
     }
 
     /// Its `type`.

@@ -34,13 +34,13 @@ struct Contents<P> {
 }
 
 impl Fold {
-    /// The fold's state, or `None` while entries wait behind a hole or for a refold.
+    /// The fold's state, or `None` while entries wait behind a hole or for a refold, or within a settled log.
     ///
     /// It keeps as many revisions as suit its size: one for each 32 bytes, and at least 256. A fold
     /// that is restored from it answers an older cursor with a snapshot.
     pub fn checkpoint(&self) -> Option<Vec<u8>> {
         let FoldState { bookkeeping, translator, view, .. } = &self.state;
-        if !bookkeeping.gap_buffer.is_settled() {
+        if !bookkeeping.gap_buffer.is_settled() || bookkeeping.settled.is_within() {
             return None;
         }
         let contents = Contents {

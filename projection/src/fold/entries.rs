@@ -131,6 +131,9 @@ impl FoldState {
         let envelopes = &mut self.bookkeeping.envelopes;
         let (seq, is_known) = match reading {
             Reading::Members(_) => (None, false),
+            Reading::Event(line) if envelopes.passes_over(line.name, line.is_known()) => {
+                return None;
+            }
             Reading::Event(line) => {
                 (line.seq.or_else(|| envelopes.admit(|| decoder.spare_seq(line))), line.is_known())
             }
@@ -281,6 +284,13 @@ impl FoldState {
                 let whose = self.bookkeeping.numbering.hash_of(writer);
                 let when = origin.time().unwrap_or_default().reverse_bits();
                 self.view.advance(line.text.as_bytes(), seq ^ whose ^ when);
+                if self.bookkeeping.settled.concerns(line)
+                    && self.read_settled(line, origin, number.is_some())
+                {
+                    self.bookkeeping.origins.begin(origin);
+                    self.counts.events += 1;
+                    return;
+                }
                 // Native events refer to each other by the numbers in their envelopes.
                 let folded = self.fold_event(origin, line, line.seq.unwrap_or(seq), writer);
                 match (self.view.assembler.take_panicked(), folded) {
@@ -300,7 +310,7 @@ impl FoldState {
     }
 
     #[cold]
-    fn announce_failure(&mut self, origin: Origin, fault: Fault) {
+    pub(super) fn announce_failure(&mut self, origin: Origin, fault: Fault) {
         self.counts.panics += u64::from(matches!(fault, Fault::Panicked(_)));
         self.announce_bad(origin, &Bad { may_change_state: false, ..fault.into() });
     }
@@ -335,7 +345,7 @@ impl FoldState {
         };
         let is_claimed = has_extensions
             && self.translator.report(
-                Body::Source(&Source::new(line.name, line.text)),
+                Body::Source(&Source::new(line.name, line.text, is_known)),
                 names,
                 (origin, *position),
                 time,

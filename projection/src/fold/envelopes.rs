@@ -12,6 +12,9 @@ use crate::{
     vocabularies::{Millis, Reading},
 };
 
+/// The types of a settled log's records begin with this.
+pub(super) const SETTLED: &str = "settled/";
+
 /// One event of a saved log.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -24,6 +27,8 @@ pub struct Row {
     pub time: Option<i64>,
     is_known: bool,
     spare_seq: Option<u64>,
+    /// Its type, unless a vocabulary knows it.
+    name: String,
 }
 
 impl Row {
@@ -41,17 +46,19 @@ impl Row {
         }
 
         let (mut seq, mut is_known, mut spare_seq, mut members) = (None, false, None, None);
+        let mut name = String::new();
         let limits = Limits { event_bytes: usize::MAX, ..Limits::default() };
         BUILT_IN_DECODER.read(Some(&line), &limits, &mut |reading| match reading {
             Reading::Event(event) => {
                 (seq, is_known) = (event.seq, event.is_known());
                 spare_seq = BUILT_IN_DECODER.spare_seq(event);
+                name.extend((!is_known).then_some(event.name));
             }
             Reading::Members(events) => members = Some(events.to_vec()),
             Reading::Bad(bad) => seq = bad.seq,
         });
         let time = serde_json::from_slice::<Timed>(&line).ok().and_then(|timed| timed.time.0);
-        (Self { event: line, seq, time, is_known, spare_seq }, members)
+        (Self { event: line, seq, time, is_known, spare_seq, name }, members)
     }
 }
 
@@ -76,7 +83,8 @@ enum Numbering {
 }
 
 /// Follows a log's events, to say which of the numbers in their envelopes count.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Envelopes {
     numbering: Numbering,
     /// While unknown events count from 0 without a slip, it does no harm to number them. That keeps
@@ -85,11 +93,15 @@ pub struct Envelopes {
     has_slipped: bool,
     /// Numbers were counted before the log turned out to have none.
     was_wrong: bool,
+    in_settled_log: bool,
 }
 
 impl Envelopes {
     /// The number that orders `row`, which is the log's next event.
     pub fn number(&mut self, row: &Row) -> Option<u64> {
+        if self.passes_over(&row.name, row.is_known) {
+            return None;
+        }
         self.judge(row.seq.or(self.admit(|| row.spare_seq)), row.is_known, false)
     }
 
@@ -103,6 +115,15 @@ impl Envelopes {
     /// writer numbers whatever it passes on.
     pub(super) fn admit(&self, spare_seq: impl FnOnce() -> Option<u64>) -> Option<u64> {
         (self.numbering == Numbering::ByEnvelopes).then(spare_seq)?
+    }
+
+    /// Whether the next event is part of a settled log. The plugins' events in one have the numbers of
+    /// the log that it was made from, with holes between them.
+    #[inline]
+    pub(super) fn passes_over(&mut self, name: &str, is_known: bool) -> bool {
+        let is_part = !is_known && (self.in_settled_log || name.starts_with(SETTLED));
+        self.in_settled_log = is_part && name != "settled/end";
+        is_part
     }
 
     pub(super) fn was_wrong(&self) -> bool {

@@ -64,7 +64,9 @@ impl FoldState {
     }
 
     fn is_ignored(&self, line: &Line<'_>) -> bool {
-        !line.is_known() && !self.view.assembler.store.kinds.has_extensions()
+        !line.is_known()
+            && !self.bookkeeping.settled.concerns(line)
+            && !self.view.assembler.store.kinds.has_extensions()
     }
 }
 

@@ -76,13 +76,26 @@ impl Fold {
     /// place when it is given the same log again.
     pub fn refold(&self) -> Option<Self> {
         self.has_late_entries().then(|| {
-            let session = self.state.view.assembler.store.session.clone();
-            let mut state =
-                FoldState::new(session, self.state.view.scope, &self.registry, self.state.limits);
-            state.bookkeeping.gap_buffer = self.state.bookkeeping.gap_buffer.with_hindsight();
-            state.bookkeeping.envelopes = self.state.bookkeeping.envelopes.with_hindsight();
-            Self { registry: self.registry.clone(), state }
+            let mut fold = self.emptied();
+            let (books, old) = (&mut fold.state.bookkeeping, &self.state.bookkeeping);
+            books.gap_buffer = old.gap_buffer.with_hindsight();
+            books.envelopes = old.envelopes.with_hindsight();
+            if self.state.view.assembler.trails.is_some() {
+                fold.prepare_to_settle();
+            }
+            fold
         })
+    }
+
+    fn emptied(&self) -> Self {
+        let FoldState { view, limits, .. } = &self.state;
+        let state = FoldState::new(
+            view.assembler.store.session.clone(),
+            view.scope,
+            &self.registry,
+            *limits,
+        );
+        Self { registry: self.registry.clone(), state }
     }
 
     /// Whether [`refold`](Self::refold) would give a more complete view.

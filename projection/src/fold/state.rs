@@ -5,14 +5,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    envelopes::Envelopes, origins::Origins, registry::Registry, unclaimed::Unclaimed,
-    weight::Weight,
+    envelopes::Envelopes, origins::Origins, registry::Registry, settled::Stage,
+    unclaimed::Unclaimed, weight::Weight,
 };
 use crate::{
     assembler::Store,
     entry::WriterId,
     history,
     intake::{gap_buffer::GapBuffer, numbering::Numbering},
+    ledger::Ledger,
     limits::Limits,
     view::ViewState,
     vocabularies::Translator,
@@ -50,6 +51,7 @@ pub(super) struct Bookkeeping {
     pub flaws: Flaws,
     pub weight: Weight,
     pub origins: Origins,
+    pub settled: Stage,
 }
 
 /// What it takes to give a series of like flaws one notice.
@@ -91,5 +93,10 @@ impl FoldState {
             limits,
             counts: Counts::default(),
         }
+    }
+
+    pub fn with_ledger<T>(&mut self, work: impl FnOnce(&mut Ledger<'_>) -> T) -> T {
+        let ViewState { assembler, position, .. } = &mut self.view;
+        self.translator.with_ledger(&self.bookkeeping.numbering, *position, assembler, work)
     }
 }

@@ -52,7 +52,7 @@ impl NumberRange {
 }
 
 /// A count that stood at `from` met the number `to`, and no neighbour has borne that out.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Leap {
     pub from: u64,
     pub to: u64,
@@ -76,6 +76,17 @@ struct Count {
     missing: BTreeMap<u64, (u64, NumberRange)>,
     leap: Option<Leap>,
     /// The seam that has come since its last new number.
+    seam: Option<Seam>,
+}
+
+/// What a settled log keeps of a count. A hash of each recent entry would tell a conflict from a repeat,
+/// but would also give away a deleted word to anybody who tried enough of them.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SettledCount {
+    pub next: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    leap: Option<Leap>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     seam: Option<Seam>,
 }
 
@@ -215,6 +226,30 @@ impl Numbering {
         };
         self.recent.push(mark);
         Arrival::New(range)
+    }
+
+    /// Each writer's name, in the order of their ids.
+    pub fn writers(&self) -> impl Iterator<Item = &str> {
+        self.writers.iter().map(|(name, _)| &**name)
+    }
+
+    pub fn settled(&self, writer: Option<WriterId>) -> SettledCount {
+        let count = writer.and_then(|writer| self.writers.get(writer.0)).map(|(_, count)| count);
+        let Count { next, leap, seam, .. } = *count.unwrap_or(&self.session);
+        SettledCount { next, leap, seam }
+    }
+
+    /// Goes on with a count of the log that was settled, unless this one has begun its own.
+    pub fn resume(
+        &mut self,
+        writer: Option<WriterId>,
+        SettledCount { next, leap, seam }: SettledCount,
+    ) {
+        let count = self.count(writer);
+        if count.next == 0 {
+            (count.next, count.leap, count.seam) =
+                (next, leap.filter(|leap| leap.from <= next), seam);
+        }
     }
 
     /// Whether the `seq` 0 has come, after which the log cannot be one that counts from 1.

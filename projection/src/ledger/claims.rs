@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// How many runs and lanes a session may have at once, beside its main run.
-pub(super) const MOST_RUNS: usize = 256;
+pub(crate) const MOST_RUNS: usize = 256;
 
 /// What a `run/claim` asks for.
 pub(crate) struct Claim<'a> {

@@ -8,7 +8,7 @@ use super::{Amendment, Ledger};
 use crate::entry::Fault;
 
 /// Every node of the message carries it.
-const MOST_BYTES: usize = 4 << 10;
+pub(crate) const MOST_META_BYTES: usize = 4 << 10;
 
 impl Ledger<'_> {
     /// Applies a JSON merge patch to the `meta` of a message that the chat has. `None` clears it.
@@ -18,8 +18,8 @@ impl Ledger<'_> {
         json_patch::merge(&mut meta, &patch.cloned().into());
         let is_empty = meta.as_object().is_none_or(Map::is_empty);
         let json = (!is_empty).then(|| meta.to_string());
-        if json.as_ref().is_some_and(|json| json.len() > MOST_BYTES) {
-            self.entry.fault = Some(Fault::MetaTooLarge(MOST_BYTES).into());
+        if json.as_ref().is_some_and(|json| json.len() > MOST_META_BYTES) {
+            self.entry.fault = Some(Fault::MetaTooLarge(MOST_META_BYTES).into());
         } else if self.all_rows_of(id).next().is_some() {
             self.set_meta(id, json.map(Into::into));
         }

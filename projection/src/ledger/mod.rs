@@ -22,6 +22,7 @@ mod ownership;
 mod replies;
 mod responses;
 mod rows;
+mod settled;
 mod sink;
 mod turns;
 mod usage;
@@ -34,9 +35,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::overlaps::{OpenRow, ResponseStart};
 pub use self::{approvals::Question, ending::Ending};
 pub(crate) use self::{
-    claims::Claim,
+    claims::{Claim, MOST_RUNS},
     history::SUBAGENT_PROMPT,
     inputs::Prompt,
+    meta::MOST_META_BYTES,
     replies::SubagentNews,
     sink::{Amendment, Reach, Sink},
 };

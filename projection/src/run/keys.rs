@@ -15,6 +15,7 @@ pub(crate) struct Keys {
     era: u32,
     /// The latest claim with each, by a hash of the key. Those that lost count too, since a worker
     /// would have to read the whole log to know which those are.
+    #[serde(serialize_with = "crate::stored::sorted")]
     claims: HashMap<u64, (u64, Option<WriterId>)>,
 }
 
@@ -37,6 +38,18 @@ impl Keys {
         earlier.is_some_and(|(then, other)| {
             (writer.is_none() || other != writer) && time.saturating_sub(then) <= WINDOW_MILLIS
         })
+    }
+
+    /// Keeps only those that a later claim could still lose to.
+    pub(super) fn keep_recent(&mut self) {
+        let newest = self.claims.values().map(|(time, _)| *time).max().unwrap_or_default();
+        self.claims.retain(|_, (time, _)| newest - *time <= WINDOW_MILLIS);
+    }
+
+    /// Moves them to the stream that has this entry, in which writers have other ids.
+    pub(super) fn resume(&mut self, origin: Origin, id: impl Fn(WriterId) -> Option<WriterId>) {
+        self.era = if let Origin::Detailed { era, .. } = origin { era } else { 0 };
+        self.claims.values_mut().for_each(|(_, writer)| *writer = writer.and_then(&id));
     }
 
     pub fn bytes(&self) -> usize {

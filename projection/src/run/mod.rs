@@ -8,6 +8,7 @@
 mod keys;
 mod late;
 mod routing;
+mod settled;
 
 use std::{
     any::Any,
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::routing::Role;
 pub(crate) use self::{
     late::{Closed, Late},
-    routing::Runs,
+    routing::{Runs, Writer},
 };
 use crate::{
     conversation::{RunId, VocabularyId},
@@ -32,6 +33,7 @@ use crate::{
 pub(crate) type Memory = Box<dyn Any + Send + Sync>;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Run {
     pub id: RunId,
     /// For a lane, the run that it is a lane of.
@@ -100,6 +102,7 @@ pub(crate) struct SharedTurn {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Turn {
     /// 0 before the first.
     pub id: u64,
@@ -143,6 +146,7 @@ pub(crate) struct Turn {
     /// A step has begun, and the model has yet to write in it.
     pub awaits_message: bool,
     pub agent: Agent,
+    #[serde(serialize_with = "crate::stored::sorted")]
     pub subagents: HashMap<String, Agent>,
 }
 

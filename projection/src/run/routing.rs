@@ -30,17 +30,19 @@ pub enum Role<'a> {
 
 /// The runs of a session. There is always a main run, and most sessions have no other.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Runs {
     /// The run of the entry that is being folded, or of the last one.
     pub current: Run,
     pub others: Vec<Run>,
     pub keys: Keys,
     /// By id.
-    writers: Vec<Writer>,
-    count: u32,
+    pub(super) writers: Vec<Writer>,
+    pub(super) count: u32,
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Writer {
     /// The run whose turn it has begun or joined.
     pub run: Option<RunId>,

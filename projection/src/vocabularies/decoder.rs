@@ -67,6 +67,11 @@ impl Line<'_> {
         matches!(self.meaning, Meaning::Known(_, event) if event.is_token())
     }
 
+    /// The timestamp of an event that no vocabulary knows.
+    pub fn time(&self) -> Option<i64> {
+        if let Meaning::Unknown { time } = self.meaning { time } else { None }
+    }
+
     pub fn begins_run(&self) -> bool {
         let Meaning::Known(_, event) = self.meaning else { return false };
         matches!(event.role(), Role::Opening | Role::Start(_))

@@ -14,6 +14,7 @@ mod decoder;
 mod json;
 mod layout;
 mod loose;
+mod losses;
 mod native;
 mod recent;
 mod requests;
@@ -24,13 +25,13 @@ mod think;
 mod translator;
 mod vocabulary;
 
-pub use self::vocabulary::Vocabulary;
 pub(crate) use self::{
     chat_completions::{REASONING_FIELD, TEXT_FIELD},
     decoder::{Bad, Decoder, Line, Reading},
     json::Millis,
     translator::{Saved, Translated, Translator},
 };
+pub use self::{losses::Losses, vocabulary::Vocabulary};
 
 /// Reads the built-in vocabularies. An event is offered to the last of them first.
 pub(crate) fn built_in() -> Decoder {

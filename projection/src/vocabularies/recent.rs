@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::losses::Losses;
 use crate::{
     event::{Body, TurnOutcome, Usage},
     ledger::{Ending, Ledger, OpenRow, ResponseStart},
@@ -129,6 +130,13 @@ impl<T: Output> Recent<T> {
         }
         let (id, phase, summed) = (id.map(Into::into), Phase::Open, Usage::default());
         self.list.push(Response { id, start, phase, output, usage: None, summed });
+    }
+
+    /// A response that has lost anything stays on the list, so that the rest of it is still known as late.
+    pub fn forget(&mut self, losses: &Losses<'_>) {
+        let touched =
+            self.list.iter_mut().filter(|it| losses.touch(it.start.turn, it.id.as_deref()));
+        touched.for_each(|response| response.output = T::default());
     }
 
     /// Makes a response the current one.

@@ -1,12 +1,18 @@
 //! One session's way from decoded events to typed ones: it finds an entry's run, and lets the entry's
 //! vocabulary tell the ledger what it says.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    collections::BTreeMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::decoder::{Decoder, Line, Meaning};
+use super::{
+    decoder::{Decoder, Line, Meaning},
+    losses::Losses,
+};
 use crate::{
     conversation::RunId,
     entry::{Fault, Origin, WriterNames},
@@ -61,6 +67,30 @@ impl Decoder {
         }
         if has_failed {
             ledger.entry.fault = Some(Fault::Panicked(self.vocabularies[id].name().into()).into());
+        }
+    }
+}
+
+impl Decoder {
+    /// What each vocabulary remembers of a run, by its name, as a settled log has that.
+    pub fn settle_memories(
+        &self,
+        run: &Run,
+        losses: Option<&Losses<'_>>,
+    ) -> BTreeMap<String, String> {
+        let memories = self.vocabularies.iter().zip(&run.memories);
+        memories
+            .filter_map(|(vocabulary, memory)| {
+                Some((vocabulary.name().into(), vocabulary.settle(memory.as_ref()?, losses)?))
+            })
+            .collect()
+    }
+
+    /// A vocabulary that cannot read its memory any more starts afresh. The rows lose nothing by that.
+    pub fn resume_memories(&self, run: &mut Run, memories: &BTreeMap<String, String>) {
+        for (id, vocabulary) in self.vocabularies.iter().enumerate() {
+            *run.memory(id) =
+                memories.get(vocabulary.name()).and_then(|json| vocabulary.resume(json));
         }
     }
 }
@@ -130,6 +160,22 @@ impl Translator {
         let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, place);
         ledger.set_time(time);
         ledger.report(body)
+    }
+
+    /// Lends `work` the main run's ledger, outside any entry.
+    pub fn with_ledger<T>(
+        &mut self,
+        names: &dyn WriterNames,
+        position: u64,
+        sink: &mut dyn Sink,
+        work: impl FnOnce(&mut Ledger<'_>) -> T,
+    ) -> T {
+        let current = self.state.runs.current.id;
+        self.state.runs.switch_to(RunId::MAIN);
+        let place = &LogPlace { origin: Origin::Key, position, seq: position, writer: None, names };
+        let outcome = work(&mut Ledger::new(&mut self.state, sink, &self.decoder, place));
+        self.state.runs.switch_to(current);
+        outcome
     }
 
     /// An estimate of its memory. What the vocabularies remember is measured by encoding it, so that

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use serde::{Serialize, de::DeserializeOwned};
 
+use super::losses::Losses;
 use crate::{
     entry::Fault,
     ledger::{Ending, Ledger},
@@ -17,7 +18,7 @@ use crate::{
 /// will disagree.
 pub trait Vocabulary: Send + Sync + 'static {
     /// What it must remember to read later events, such as the reply that a part's id stands for.
-    /// Each run has its own, and checkpoints hold them.
+    /// Each run has its own, and checkpoints and settled logs hold them.
     type State: Default + Serialize + DeserializeOwned + Send + Sync + 'static;
     /// One of its events, which may borrow from the log.
     type Event<'a>;
@@ -62,6 +63,12 @@ pub trait Vocabulary: Send + Sync + 'static {
     /// Whether events of this type change the shared state, which is then incomplete if one is lost.
     fn changes_state(&self, _name: &str) -> bool {
         false
+    }
+
+    /// Takes out of a copy of its state, which a settled log is to hold, every word of what has been
+    /// deleted or discarded. It is called only if something has been, and by default forgets everything.
+    fn forget(&self, state: &mut Self::State, _losses: &Losses<'_>) {
+        *state = Self::State::default();
     }
 }
 
@@ -112,6 +119,8 @@ pub(super) trait Erased: Send + Sync {
     fn new_state(&self) -> Memory;
     fn save(&self, state: &Memory) -> Option<Vec<u8>>;
     fn load(&self, bytes: &[u8]) -> Option<Memory>;
+    fn settle(&self, state: &Memory, losses: Option<&Losses<'_>>) -> Option<String>;
+    fn resume(&self, json: &str) -> Option<Memory>;
 }
 
 impl<V: Vocabulary> Erased for V {
@@ -166,5 +175,15 @@ impl<V: Vocabulary> Erased for V {
 
     fn load(&self, bytes: &[u8]) -> Option<Memory> {
         Some(Box::new(rmp_serde::from_slice::<V::State>(bytes).ok()?))
+    }
+
+    fn settle(&self, state: &Memory, losses: Option<&Losses<'_>>) -> Option<String> {
+        let mut copy = self.load(&self.save(state)?)?.downcast::<V::State>().ok()?;
+        losses.into_iter().for_each(|losses| self.forget(&mut copy, losses));
+        serde_json::to_string(&copy).ok()
+    }
+
+    fn resume(&self, json: &str) -> Option<Memory> {
+        Some(Box::new(serde_json::from_str::<V::State>(json).ok()?))
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     assembler::{Change, Context, Editor, Lens, Match, ShownAttachment},
     event::{Attachment, Body, Streamed, Write},
+    stored::is_default,
 };
 
 /// The one context of a kind that describes the whole session.
@@ -30,9 +31,12 @@ pub(super) fn fill(field: &mut Option<String>, text: Option<&str>) {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct InputText {
     pub text: Streamed,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// More of the text is to come, so its node counts as unfinished.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_streaming: bool,
 }
 

@@ -11,6 +11,7 @@ use crate::{
     event::{Attachment, Streamed, ToolOutput, ToolStatus, Write},
     heap,
     selection::Part,
+    stored::is_default,
 };
 
 /// A tool call.
@@ -48,7 +49,9 @@ struct ToolResult {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Outcome {
     pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     meta_json: Option<String>,
 }
 
@@ -57,13 +60,18 @@ pub(crate) struct Call {
     pub id: CompactString,
     pub name: CompactString,
     pub status: ToolStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<Box<str>>,
     arguments: Streamed,
     /// The same arguments as their producer last gave them, if that was with other spacing.
+    #[serde(skip_serializing_if = "Option::is_none")]
     respaced: Option<Box<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Outcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     /// The call was started again, so the next arguments replace these.
+    #[serde(default, skip_serializing_if = "is_default")]
     restarted: bool,
 }
 

@@ -18,6 +18,7 @@ pub(crate) struct Tool;
 pub(crate) struct Card {
     pub root: Call,
     /// Few cards have any.
+    #[serde(skip_serializing_if = "Option::is_none")]
     nested: Option<Box<Nested>>,
 }
 
@@ -110,5 +111,9 @@ impl Incremental for Tool {
     fn heap_bytes(&self, card: &Card) -> Option<usize> {
         let nested = card.nested.as_ref().map_or(0, |nested| nested.heap_bytes());
         Some(size_of::<Card>() + card.root.heap_bytes() + nested)
+    }
+
+    fn rebuild(&self, card: &mut Card) {
+        card.nested.iter_mut().for_each(|nested| nested.rebuild());
     }
 }

@@ -1,5 +1,6 @@
 //! The tree of calls under a card's own.
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -14,9 +15,11 @@ use crate::{
 const DEEPEST: usize = 48;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Nested {
     /// In order of arrival.
     branches: Vec<Branch>,
+    #[serde(serialize_with = "crate::stored::sorted")]
     by_id: HashMap<String, usize>,
     /// The branches right under the card's own call.
     top: Vec<usize>,
@@ -43,6 +46,17 @@ impl Nested {
         self.branches.capacity() * size_of::<Branch>()
             + self.by_id.capacity() * 64
             + self.text_bytes
+    }
+
+    /// Makes all else from each call and its parent.
+    pub fn rebuild(&mut self) {
+        let mut ids: Vec<CompactString> = Vec::new();
+        for Branch { call, parent, .. } in std::mem::take(self).branches {
+            let parent = parent.and_then(|parent| ids.get(parent)).unwrap_or(&call.id);
+            let index = self.find_or_add(&call.id, parent);
+            ids.push(call.id.clone());
+            self.change(index, |held| *held = call);
+        }
     }
 
     /// Takes news of a nested call, and says whether the card may look different.

@@ -9,6 +9,7 @@ use crate::{
     conversation::Fingerprint,
     event::{Attachment, Body, Delta, RowId, Write},
     ledger::{Ledger, Prompt},
+    vocabularies::losses::Losses,
     vocabularies::{
         blocks::{Block, MOST_PER_REPLY},
         content::{attachments_of, text_of},
@@ -18,8 +19,10 @@ use crate::{
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Messages {
     main: Speaker,
+    #[serde(serialize_with = "crate::stored::sorted")]
     subagents: HashMap<String, Speaker>,
     /// The blocks of this run's messages, by id. Version 2 may give a message again, whole.
+    #[serde(serialize_with = "crate::stored::sorted")]
     written: HashMap<String, Vec<Block>>,
     run: u64,
     /// The latest prompt that came from the agent.
@@ -38,6 +41,13 @@ struct Replayed {
 }
 
 impl Messages {
+    pub fn forget(&mut self, losses: &Losses<'_>) {
+        self.replayed.take_if(|prompt| !losses.is_kept(prompt.row));
+        if losses.touch(self.run, None) {
+            (self.main, self.subagents, self.unechoed) = Default::default();
+        }
+    }
+
     pub fn append(
         &mut self,
         subagent: Option<&str>,

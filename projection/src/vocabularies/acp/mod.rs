@@ -13,10 +13,10 @@ mod updates;
 mod wire;
 
 use self::{
-    state::State,
+    state::{Requests, State},
     wire::{Update, Wire},
 };
-use super::vocabulary::Vocabulary;
+use super::{losses::Losses, vocabulary::Vocabulary};
 use crate::{
     entry::Fault,
     ledger::{Ending, Ledger},
@@ -56,6 +56,16 @@ impl Vocabulary for Acp {
         if state.requests.has_prompts {
             ledger.expect_late_response();
         }
+    }
+
+    fn forget(&self, state: &mut State, losses: &Losses<'_>) {
+        let Requests { permissions, steering, .. } = &mut state.requests;
+        permissions.values_mut().flatten().for_each(|option| option.name.clear());
+        steering.retain(|_, it| !it.id.as_deref().is_some_and(|id| losses.is_deleted(id)));
+        state.calls.known.retain(|row, _| losses.is_kept(*row));
+        state.compaction = None;
+        state.sessions.forget_names();
+        state.messages.forget(losses);
     }
 
     fn is_token(&self, wire: &Wire<'_>) -> bool {

@@ -12,7 +12,9 @@ use crate::{
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Sessions {
     main: Option<String>,
+    #[serde(serialize_with = "crate::stored::sorted")]
     children: HashMap<String, Child>,
+    #[serde(serialize_with = "crate::stored::sorted_set")]
     shown: HashSet<String>,
 }
 
@@ -38,6 +40,10 @@ impl Sessions {
     /// Forgets the connection, which has been opened again.
     pub fn reset(&mut self) {
         (self.main, self.children) = Default::default();
+    }
+
+    pub fn forget_names(&mut self) {
+        self.children.values_mut().for_each(|child| child.name = None);
     }
 
     /// Says that this session does what is told next, and gives it back if it is a subagent.

@@ -31,11 +31,15 @@ pub(super) struct Requests {
     /// The conversation's unanswered prompts. The first is the open turn's, and the others wait.
     pub prompts: VecDeque<String>,
     /// The prompts to other sessions, each with its session.
+    #[serde(serialize_with = "crate::stored::sorted")]
     pub other_prompts: HashMap<String, String>,
+    #[serde(serialize_with = "crate::stored::sorted")]
     pub permissions: HashMap<String, Vec<ApprovalOption>>,
     /// The request that opens a session, and whether the log has any history that it replays.
     pub load: Option<(String, bool)>,
+    #[serde(serialize_with = "crate::stored::sorted")]
     pub steering: HashMap<String, Steering>,
+    #[serde(serialize_with = "crate::stored::sorted_set")]
     pub others: HashSet<String>,
 }
 
@@ -103,6 +107,7 @@ impl Turn {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Calls {
     pub run: u64,
+    #[serde(serialize_with = "crate::stored::sorted")]
     pub known: HashMap<RowId, Known>,
 }
 

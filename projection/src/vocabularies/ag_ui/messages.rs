@@ -49,7 +49,9 @@ impl Role {
 
 /// Where the deltas of each of this run's message ids go.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Messages(HashMap<String, Target>);
+pub(super) struct Messages(
+    #[serde(serialize_with = "crate::stored::sorted")] HashMap<String, Target>,
+);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Target {
@@ -218,21 +220,23 @@ fn start_call(id: &str, piece: &Piece<'_>, ledger: &mut Ledger<'_>) {
     ledger.start_call(id, piece.tool_call_name.as_deref().unwrap_or_default(), Some(message_id));
 }
 
+/// Says whether the result was taken, which it is not if its message has been deleted.
 pub(super) fn settle_call(
     row: RowId,
     message_id: Option<&str>,
     content: &Content,
     error: Option<&str>,
     ledger: &mut Ledger<'_>,
-) {
+) -> bool {
     if !ledger.admit_result(row, message_id) {
-        return;
+        return false;
     }
     let status = if error.is_some() { ToolStatus::Failed } else { ToolStatus::Completed };
     let output = ToolOutput { error, ..content.output() };
     // A refusal comes as an ordinary result, so a result does not say what the answer was.
     ledger.settle(row, status, output, ApprovalStatus::Resolved);
     ledger.keep_member(row, Spot::RESULT, "id", &message_id.into());
+    true
 }
 
 /// The activity with this id.

@@ -21,7 +21,7 @@ use self::{
     messages::Messages,
     wire::{Channel, Kind, Phase, Piece, Wire},
 };
-use super::vocabulary::Vocabulary;
+use super::{losses::Losses, vocabulary::Vocabulary};
 use crate::{
     conversation::Spot,
     entry::Fault,
@@ -38,6 +38,7 @@ pub(super) struct State {
     /// The id given to the latest message that came without one, as old `THINKING_*` events do.
     unnamed: String,
     /// The id of the turn of each `runId`.
+    #[serde(serialize_with = "crate::stored::sorted")]
     runs: HashMap<String, u64>,
     run: RunScope,
 }
@@ -97,6 +98,10 @@ impl Vocabulary for AgUi {
 
     fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
         state.end_run(ending, &[], ledger);
+    }
+
+    fn forget(&self, state: &mut State, _: &Losses<'_>) {
+        state.run.interrupts.clear();
     }
 
     fn is_token(&self, wire: &Wire<'_>) -> bool {
@@ -169,15 +174,11 @@ impl State {
             Kind::StepStarted if agent.is_none() && ledger.is_turn_open() => ledger.start_step(),
             Kind::ToolCallResult { message_id, tool_call_id, content, metadata } => {
                 let row = ledger.call_or_new(tool_call_id);
-                messages::settle_call(
-                    row,
-                    message_id.as_deref(),
-                    &content::of_result(content.as_ref()),
-                    None,
-                    ledger,
-                );
-                kept::keep((row, Spot::RESULT), None, metadata.as_ref(), ledger);
-                self.run.results.extend(message_id.as_deref().map(|id| (id.into(), row)));
+                let (id, content) = (message_id.as_deref(), content::of_result(content.as_ref()));
+                if messages::settle_call(row, id, &content, None, ledger) {
+                    kept::keep((row, Spot::RESULT), None, metadata.as_ref(), ledger);
+                    self.run.results.extend(id.map(|id| (id.into(), row)));
+                }
             }
             Kind::ReasoningEncryptedValue {
                 subtype,

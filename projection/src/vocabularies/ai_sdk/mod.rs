@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 
 use self::{
     parts::keep_metadata,
-    state::State,
+    state::{DataParts, State},
     wire::{Chunk, DataPart, Resource, Wire},
 };
-use super::{json::items, layout::Content, vocabulary::Vocabulary};
+use super::{json::items, layout::Content, losses::Losses, vocabulary::Vocabulary};
 use crate::{
     conversation::Spot,
     entry::Fault,
@@ -55,6 +55,13 @@ impl Vocabulary for AiSdk {
 
     fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
         state.end(ending, ledger);
+    }
+
+    fn forget(&self, state: &mut State, losses: &Losses<'_>) {
+        state.metadata.take_if(|_| losses.touch(state.started_turn, state.message_id.as_deref()));
+        let DataParts { parts, replaced_late } = &mut state.data;
+        parts.retain(|_, (row, _)| losses.is_kept(*row));
+        replaced_late.retain(|key, _| parts.contains_key(key));
     }
 
     fn is_token(&self, wire: &Wire<'_>) -> bool {

@@ -123,10 +123,12 @@ pub(super) type Key = (String, String);
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct DataParts {
     /// Each one's row, and its value as JSON.
+    #[serde(with = "crate::stored::pairs")]
     pub parts: BTreeMap<Key, (RowId, String)>,
     /// The earlier values of those that were replaced after their response had ended. That is a late
     /// update, or else the next response writing ahead of its `start`. It shows as an update, and is
     /// undone if another message starts.
+    #[serde(with = "crate::stored::pairs")]
     pub replaced_late: BTreeMap<Key, String>,
 }
 

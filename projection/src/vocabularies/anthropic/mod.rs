@@ -17,7 +17,7 @@ pub(super) use self::{
     stream::{Shown, Stream},
     wire::{ContentBlock, Event, Kind, Message},
 };
-use super::vocabulary::Vocabulary;
+use super::{losses::Losses, vocabulary::Vocabulary};
 use crate::{
     entry::Fault,
     event::Format,
@@ -80,6 +80,10 @@ impl Vocabulary for Anthropic {
     fn end_run(&self, state: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
         state.overlap = Overlap::default();
         ledger.end_turn(ending);
+    }
+
+    fn forget(&self, state: &mut State, losses: &Losses<'_>) {
+        state.stream.forget(state.run, losses);
     }
 
     fn is_token(&self, wire: &Wire<'_>) -> bool {

@@ -15,6 +15,7 @@ use crate::{
     conversation::Spot,
     event::{Attachment, Format, RowId, TurnOutcome, Usage, Write},
     ledger::{Ending, Ledger},
+    vocabularies::losses::Losses,
     vocabularies::{
         arguments::Arguments,
         blocks::{Block, Blocks, Sources},
@@ -70,6 +71,13 @@ enum Open {
 }
 
 impl Stream {
+    /// Forgets the message, which is of this turn, if it may have lost anything.
+    pub fn forget(&mut self, turn: u64, losses: &Losses<'_>) {
+        if losses.touch(turn, self.blocks.message_id()) {
+            *self = Self::default();
+        }
+    }
+
     pub fn new(message: &Message<'_>, ledger: &Ledger<'_>) -> Self {
         let blocks = Blocks::of_message(message.id.as_deref());
         let mut stream = Self { blocks, request: ledger.position(), ..Self::default() };

@@ -17,6 +17,7 @@ use crate::{
 pub(super) struct Calls {
     list: Vec<Call>,
     /// The place in the list of the latest call at each index, and with each id.
+    #[serde(with = "crate::stored::pairs")]
     by_index: BTreeMap<Option<u64>, usize>,
     by_id: BTreeMap<String, usize>,
     /// Those that the end of the response will dispatch.

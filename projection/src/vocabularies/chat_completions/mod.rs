@@ -17,6 +17,7 @@ use self::{
 };
 use super::{
     json::{self, as_text, filled},
+    losses::Losses,
     recent::{Phase, Recent},
     vocabulary::Vocabulary,
 };
@@ -58,6 +59,10 @@ impl Vocabulary for ChatCompletions {
             (true, false) => state.take_whole(chunk, signs, ledger),
             (false, _) => state.take_chunk(chunk, signs, named, ledger),
         }
+    }
+
+    fn forget(&self, state: &mut State, losses: &Losses<'_>) {
+        state.recent.forget(losses);
     }
 
     fn is_token(&self, chunk: &Chunk<'_>) -> bool {

@@ -24,6 +24,7 @@ use self::{
 use super::{
     anthropic::Kind,
     json::{field, filled},
+    losses::Losses,
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -75,6 +76,13 @@ impl Vocabulary for ClaudeCode {
         if will_have_result {
             ledger.expect_late_response();
         }
+    }
+
+    fn forget(&self, state: &mut State, losses: &Losses<'_>) {
+        state.early_results.retain(|id, _| losses.is_call_kept(id));
+        state.replies.forget(losses);
+        state.plans.forget(losses);
+        state.transcript.forget(losses);
     }
 
     fn is_token(&self, wire: &Wire<'_>) -> bool {

@@ -10,6 +10,7 @@ use crate::{
     vocabularies::{
         content::text_of,
         json::{as_text, filled, items},
+        losses::Losses,
     },
 };
 
@@ -17,9 +18,14 @@ use crate::{
 pub(super) struct Plans {
     tasks: Vec<PlanItem>,
     /// Where each task is, by its id.
+    #[serde(serialize_with = "crate::stored::sorted")]
     places: HashMap<String, usize>,
+    /// The call that gave each task its words, by the task's id.
+    #[serde(serialize_with = "crate::stored::sorted")]
+    authors: HashMap<String, String>,
     version: u64,
     /// By call id. An edit counts once it has succeeded, and only its result has a new task's id.
+    #[serde(serialize_with = "crate::stored::sorted")]
     edits: HashMap<String, Edit>,
 }
 
@@ -55,12 +61,12 @@ impl Plans {
         if result["is_error"] == true || meta["success"] == false {
             return;
         }
-        let id = task.or_else(|| new_task_id(result, meta)).unwrap_or_else(|| id.into());
+        let (call, id) =
+            (id, task.or_else(|| new_task_id(result, meta)).unwrap_or_else(|| id.into()));
+        self.authors.extend(subject.is_some().then(|| (id.clone(), call.into())));
         let index = match (self.places.get(&id).copied(), subject, status.as_deref()) {
-            (Some(index), _, Some("deleted")) => {
-                self.tasks.remove(index);
-                self.places.remove(&id);
-                self.places.values_mut().for_each(|place| *place -= usize::from(*place > index));
+            (Some(_), _, Some("deleted")) => {
+                self.remove(&id);
                 None
             }
             (Some(index), subject, status) => {
@@ -81,6 +87,18 @@ impl Plans {
         ledger.entry.plan_edit = Some(PlanEdit { version: self.version, index });
         ledger.report(Body::Plan(&self.tasks));
         ledger.entry.plan_edit = None;
+    }
+
+    pub fn forget(&mut self, losses: &Losses<'_>) {
+        self.edits.retain(|call, _| losses.is_call_kept(call));
+        let lost: Vec<_> = self.authors.extract_if(|_, call| !losses.is_call_kept(call)).collect();
+        lost.iter().for_each(|(id, _)| self.remove(id));
+    }
+
+    fn remove(&mut self, id: &str) {
+        let Some(index) = self.places.remove(id) else { return };
+        self.tasks.remove(index);
+        self.places.values_mut().for_each(|place| *place -= usize::from(*place > index));
     }
 }
 

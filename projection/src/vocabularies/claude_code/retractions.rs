@@ -20,7 +20,9 @@ use crate::{
 
 /// What each line has shown, by a hash of its `uuid`.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Lines(HashMap<u64, SmallVec<[Shown; 1]>>);
+pub(super) struct Lines(
+    #[serde(serialize_with = "crate::stored::sorted")] HashMap<u64, SmallVec<[Shown; 1]>>,
+);
 
 impl Lines {
     pub fn note(&mut self, uuid: Option<&str>, shown: impl Iterator<Item = Shown>) {

@@ -9,7 +9,10 @@ use super::{plans::Plans, retractions::Lines, subagents::Subagents, transcript::
 use crate::{
     event::{Body, RowId},
     ledger::Ledger,
-    vocabularies::anthropic::{ContentBlock, Message, Overlap, Stream},
+    vocabularies::{
+        anthropic::{ContentBlock, Message, Overlap, Stream},
+        losses::Losses,
+    },
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -22,6 +25,7 @@ pub(in crate::vocabularies) struct State {
     pub(super) transcript: Transcript,
     pub(super) lines: Lines,
     /// The `tool_result` blocks of this turn whose calls have not come yet, each with its structured copy.
+    #[serde(serialize_with = "crate::stored::sorted")]
     pub(super) early_results: HashMap<String, (Value, Value)>,
     /// A person has named the session, which the model's title must not undo.
     pub(super) has_custom_title: bool,
@@ -56,8 +60,10 @@ impl Turn {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Replies {
     pub main: Latest,
+    #[serde(serialize_with = "crate::stored::sorted")]
     pub subagents: HashMap<String, Latest>,
     /// Hashes of the blocks that a transcript has had since its last prompt. Resuming repeats some.
+    #[serde(serialize_with = "crate::stored::sorted_set")]
     pub blocks: HashSet<u64>,
 }
 
@@ -73,6 +79,15 @@ pub(super) struct Latest {
 }
 
 impl Replies {
+    pub fn forget(&mut self, losses: &Losses<'_>) {
+        if losses.touch(self.main.run, None) {
+            self.forget_blocks();
+        }
+        for latest in self.subagents.values_mut().chain([&mut self.main]) {
+            latest.stream.forget(latest.run, losses);
+        }
+    }
+
     pub fn forget_blocks(&mut self) {
         self.blocks = HashSet::default();
     }

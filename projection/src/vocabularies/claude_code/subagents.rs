@@ -14,12 +14,15 @@ use crate::{
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Subagents {
+    #[serde(serialize_with = "crate::stored::sorted")]
     running: HashMap<String, Subagent>,
     /// Those that the end of the turn concerns: they began in it, or have open calls.
     busy: BTreeSet<String>,
     /// Every one that there has been.
+    #[serde(serialize_with = "crate::stored::sorted_set")]
     known: HashSet<String>,
     /// By the id of its task, or of its agent.
+    #[serde(serialize_with = "crate::stored::sorted")]
     by_task: HashMap<String, String>,
 }
 

@@ -15,12 +15,13 @@ use super::wire::Line;
 use crate::{
     event::{Body, RowId},
     ledger::Ledger,
-    vocabularies::content::text_of,
+    vocabularies::{content::text_of, losses::Losses},
 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Transcript {
     /// By a hash of each line's `uuid`.
+    #[serde(serialize_with = "crate::stored::sorted")]
     places: HashMap<u64, Place>,
     /// The prompts, commands and messages of every branch.
     links: BTreeMap<Link, Entry>,
@@ -35,6 +36,7 @@ pub(super) struct Transcript {
     is_below_aside: bool,
     session: Option<String>,
     /// The calls whose subagents have shown no line yet, by a hash of their prompts.
+    #[serde(with = "crate::stored::pairs")]
     unmatched: BTreeMap<(u64, u64), String>,
     /// The file is one subagent's, so its sidechain is the conversation.
     is_sidechain_file: bool,
@@ -108,6 +110,10 @@ impl Transcript {
             let place = subagent.map_or(main(self.current), Place::Sidechain);
             self.places.insert(hash(uuid), place);
         }
+    }
+
+    pub fn forget(&mut self, losses: &Losses<'_>) {
+        self.unmatched.retain(|_, call| losses.is_call_kept(call));
     }
 
     pub fn expect_sidechain(&mut self, call_id: &str, prompt: &str, ledger: &Ledger<'_>) {

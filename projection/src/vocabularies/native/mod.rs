@@ -24,6 +24,7 @@ use self::{
 };
 use super::{
     content::{attachments_of, text_of},
+    losses::Losses,
     vocabulary::Vocabulary,
 };
 use crate::{
@@ -71,6 +72,11 @@ impl Vocabulary for Native {
 
     fn end_run(&self, _: &mut State, ending: Ending, ledger: &mut Ledger<'_>) {
         ending::end_turn(ending, ledger);
+    }
+
+    fn forget(&self, state: &mut State, _: &Losses<'_>) {
+        state.summary = None;
+        state.replies.forget();
     }
 
     fn is_token(&self, wire: &Wire<'_>) -> bool {

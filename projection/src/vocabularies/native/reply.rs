@@ -209,6 +209,13 @@ impl Replies {
             .for_each(|row| ledger.withdraw(row));
     }
 
+    /// Forgets what it has of calls that no row holds, or no longer may.
+    pub fn forget(&mut self) {
+        for call in self.open.iter_mut().flat_map(|response| response.calls.values_mut()) {
+            (call.name, call.early) = Default::default();
+        }
+    }
+
     pub fn reach_boundary(&mut self) {
         self.open = None;
         self.request += 1;

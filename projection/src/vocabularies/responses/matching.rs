@@ -101,6 +101,7 @@ pub(super) struct Table {
     pub held: BTreeMap<u64, Held>,
     count: u64,
     /// The latest of each sort at an index, and under an id.
+    #[serde(with = "crate::stored::pairs")]
     by_index: BTreeMap<(Sort, u64), u64>,
     by_id: [BTreeMap<String, u64>; 4],
     unfinished: BTreeSet<(Sort, u64)>,

@@ -21,6 +21,7 @@ use self::{
 };
 use super::{
     json::{self, filled, items},
+    losses::Losses,
     recent::{Phase, Recent},
     vocabulary::Vocabulary,
 };
@@ -71,6 +72,10 @@ impl Vocabulary for Responses {
             }
             Wire::Input(item) => input(item, ledger),
         }
+    }
+
+    fn forget(&self, state: &mut State, losses: &Losses<'_>) {
+        state.recent.forget(losses);
     }
 
     fn is_token(&self, wire: &Wire<'_>) -> bool {

@@ -17,6 +17,7 @@ use crate::{
 };
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(in crate::definitions) struct Document {
     /// Shared with a view while that is encoded, which saves a copy of what may be megabytes.
     #[serde(deserialize_with = "without_slack")]
@@ -33,6 +34,10 @@ impl Document {
     pub fn new(value: &Value) -> Self {
         let heap::Size { depth, bytes } = heap::size(value);
         Self { value: value.clone().into(), rejected: 0, bytes, depth }
+    }
+
+    pub fn measure(&mut self) {
+        heap::Size { depth: self.depth, bytes: self.bytes } = heap::size(&self.value);
     }
 
     pub fn value(&self) -> Arc<Value> {
@@ -74,7 +79,7 @@ impl Document {
         editor.allowance.refill(event.log_bytes);
         let applied = self.try_patch(patch, editor).is_some();
         if !applied {
-            self.rejected += 1;
+            self.rejected = self.rejected.saturating_add(1);
             editor.all(|| vec![Edit::set("/data/rejectedPatches", &self.rejected)]);
         }
         applied

@@ -235,16 +235,10 @@ fn restate_result(
 ) {
     let id = listed.message.tool_call_id.as_deref().unwrap_or_default();
     let row = cards.get(id).copied().unwrap_or_else(|| ledger.call_or_new(id));
-    if (overwrite && ledger.owns(row)) || ledger.call(row).is_some_and(|call| call.result.is_none())
-    {
-        settle_call(
-            row,
-            listed.message.id.as_deref(),
-            &listed.content,
-            listed.message.error.as_deref(),
-            ledger,
-        );
-        let Message { encrypted_value, metadata, .. } = listed.message;
+    let is_news = (overwrite && ledger.owns(row))
+        || ledger.call(row).is_some_and(|call| call.result.is_none());
+    let Message { id, error, encrypted_value, metadata, .. } = listed.message;
+    if is_news && settle_call(row, id.as_deref(), &listed.content, error.as_deref(), ledger) {
         kept::keep((row, Spot::RESULT), encrypted_value.as_deref(), metadata.as_ref(), ledger);
     }
 }
