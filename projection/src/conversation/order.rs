@@ -60,8 +60,9 @@ impl Order {
     /// Puts a node at an anchor that a settled log gives, or just after it if a notice has taken that.
     pub fn place(&mut self, mut anchor: u64, place: Place, is_aside: bool) -> u64 {
         let is_taken = |anchor| self.chat.contains_key(&anchor) || self.aside.contains_key(&anchor);
+        // The two anchors after a node's are those of its messages.
         if anchor == 0 || is_taken(anchor) {
-            anchor = if is_taken(anchor + 1) { self.next() } else { anchor + 1 };
+            anchor = if is_taken(anchor + 3) { self.next() } else { anchor + 3 };
         }
         self.reach(anchor);
         if is_aside {

@@ -169,12 +169,12 @@ impl Rows {
     }
 
     /// The same, whether it shows or has been set aside.
-pub fn kept_mut(&mut self, row: RowId) -> Option<&mut Row> {
- let aside = self.aside.get_mut(&row).map(|aside| &mut aside.row);
- aside.or(self.all.get_mut(row.0)?.as_mut().ok())
-}
+    pub fn kept_mut(&mut self, row: RowId) -> Option<&mut Row> {
+        let aside = self.aside.get_mut(&row).map(|aside| &mut aside.row);
+        aside.or(self.all.get_mut(row.0)?.as_mut().ok())
+    }
 
-pub fn kind_mut(&mut self, row: RowId) -> Option<&mut Kind> {
+    pub fn kind_mut(&mut self, row: RowId) -> Option<&mut Kind> {
         Some(&mut self.get_mut(row)?.kind)
     }
 

@@ -10,6 +10,7 @@ mod mangled;
 mod patches;
 mod rules;
 mod runs;
+mod settled;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;

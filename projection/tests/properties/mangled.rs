@@ -21,7 +21,7 @@ fn mangle_value(value: &mut Value, rng: &mut Rng) {
     *value = rng.choice(odd.as_array().unwrap()).unwrap().clone();
 }
 
-fn mangle(event: &str, rng: &mut Rng) -> Vec<u8> {
+pub fn mangle(event: &str, rng: &mut Rng) -> Vec<u8> {
     let mut bytes = event.as_bytes().to_vec();
     let at = rng.usize(..bytes.len());
     match (rng.u8(..10), serde_json::from_str(event)) {

@@ -205,7 +205,7 @@ record! {
 }
 
 record! {
-    /// One that has lost all its rows keeps its number, and the `seq` by which a compaction names it.
+    /// One that has no rows keeps its number, and the `seq` by which a compaction names it.
     MessageRecord {
         number: usize,
         sort: Option<Sort>,

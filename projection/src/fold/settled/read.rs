@@ -173,8 +173,12 @@ impl FoldState {
             matches!(&record.is, KindRecord::Input(input) if input.answered_here);
         let meta = record.meta.take().map(Arc::from);
         let conversation = &mut self.translator.state.conversation;
-        if let Some(owner) = record.part_of.and_then(|owner| conversation.rows.kept_mut(owner)) && may_depend(&row, owner) { owner.dependents.push(id); }
-conversation.rows.all.resize_with(id.0 + 1, || Err(Removal::Undone));
+        if let Some(owner) = record.part_of.and_then(|owner| conversation.rows.kept_mut(owner))
+            && may_depend(&row, owner)
+        {
+            owner.dependents.push(id);
+        }
+        conversation.rows.all.resize_with(id.0 + 1, || Err(Removal::Undone));
         if record.aside {
             conversation.rows.put_aside(id, AsideRow { row, anchor: None, is_answered_here, meta });
         } else {
@@ -294,13 +298,16 @@ conversation.rows.all.resize_with(id.0 + 1, || Err(Removal::Undone));
                 let missing = (Heading { sort: Sort::Unshown, ..heading }, shape);
                 assembler.place_message(missing, [].into_iter(), [].into_iter());
             }
-            let rows =
-                record.rows.iter().copied().filter(|row| conversation.kept_row(*row).is_some());
+            let rows = record.rows.iter().copied().filter(|row| *row < conversation.rows.next());
             let notes = record.notes.into_iter().map(|(row, slot, member, note)| {
                 (Spot { row, slot: slot.unwrap_or(Spot::WHOLE), member: member.into() }, note)
             });
             let id = assembler.place_message((heading, shape), rows, notes);
-            let row = assembler.store.messages[id].rows.first().copied();
+            let row = assembler.store.messages[id]
+                .rows
+                .iter()
+                .copied()
+                .find(|row| conversation.kept_row(*row).is_some());
             if let Some((it, row)) =
                 record.stands_in.zip(row).filter(|_| heading.sort == Sort::Unshown)
             {

@@ -70,7 +70,7 @@ pub(super) fn record_of(id: RowId, row: &Row, answered_here: bool) -> RowRecord 
         run: (row.run.count, row.run.is_side),
         turn: Some(row.turn).filter(|turn| *turn != Row::NEXT_TURN),
         exchange: row.exchange,
-        
+
         is,
         ..RowRecord::default()
     }
@@ -112,7 +112,7 @@ pub(super) fn row_of(record: &RowRecord, vocabulary: VocabularyId) -> Row {
         KindRecord::Unshown => Kind::Unshown,
         KindRecord::Footer => Kind::Footer,
     };
-    
+
     Row {
         id: record.id.as_str().into(),
         message: record.message.as_deref().map(Into::into),

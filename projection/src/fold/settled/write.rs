@@ -44,8 +44,8 @@ pub(super) struct Writing<'a> {
     /// The rows that are gone since the last record of one.
     removed: String,
     has_meta: HashSet<&'a str>,
- /// The row that each of those still to be written goes with.
- owners: HashMap<RowId, RowId>,
+    /// The row that each of those still to be written goes with.
+    owners: HashMap<RowId, RowId>,
     /// The calls whose results have been deleted.
     emptied: BTreeSet<RowId>,
 }
@@ -73,7 +73,9 @@ impl<'a> Writing<'a> {
             next_message: 0,
             looked_at: 0,
             removed,
-            has_meta, owners, emptied,
+            has_meta,
+            owners,
+            emptied,
         };
         let (position, last_anchor) = (state.view.position, ledger.order.last());
         writing.write(&Record::Start(Start { version: VERSION, position, last_anchor }))?;
@@ -185,7 +187,7 @@ impl<'a> Writing<'a> {
             aside.map_or(conversation.prompts.contains(&id), |it| it.is_answered_here);
         let mut record = record_of(id, row, is_answered_here);
         record.part_of = self.owners.remove(&id);
- self.owners.extend(row.dependents.iter().map(|dependent| (*dependent, id)));
+        self.owners.extend(row.dependents.iter().map(|dependent| (*dependent, id)));
         if let KindRecord::Call(call) = &mut record.is
             && self.emptied.contains(&id)
         {
@@ -210,19 +212,24 @@ impl<'a> Writing<'a> {
         self.write(&Record::Row(record.into()))
     }
 
-    /// The next messages, for as long as all their rows have been written. One that has no rows left
-    /// waits for another that has, so that a copy has none from after its end.
+    /// Whether the messages are to list this row. A later row may join the message of one that is gone.
+    fn lists(&self, row: RowId) -> bool {
+        self.purpose == Purpose::Purge || self.row(row).is_some()
+    }
+
+    /// The next messages, for as long as all their rows have been written. One that has no rows waits for
+    /// another that has, so that a copy has none from after its end.
     fn messages(&mut self) -> Vec<MessageRecord> {
-        let (all, first) = (&self.store.messages.all, self.next_message);
-        for (number, message) in all.iter().enumerate().skip(self.looked_at) {
-            let is_unwritten = |row: &RowId| row.0 >= self.next_row && self.row(*row).is_some();
-            match message.rows.iter().rev().find(|row| self.row(**row).is_some()) {
-                // The last row is nearly always the highest, and a message may have thousands.
-                Some(last) if is_unwritten(last) || message.rows.iter().any(is_unwritten) => break,
-                Some(_) => self.next_message = number + 1,
-                None => {}
+        let first = self.next_message;
+        while let Some(message) = self.store.messages.all.get(self.looked_at) {
+            // Of thousands of rows, the last is nearly always the one to wait for.
+            if message.rows.iter().rev().any(|row| row.0 >= self.next_row && self.lists(*row)) {
+                break;
             }
-            self.looked_at = number + 1;
+            self.looked_at += 1;
+            if message.rows.iter().any(|row| self.lists(*row)) {
+                self.next_message = self.looked_at;
+            }
         }
         (first..self.next_message).map(|number| self.message(MessageId::new(number))).collect()
     }
@@ -231,8 +238,7 @@ impl<'a> Writing<'a> {
         let (messages, number) = (&self.store.messages, id.index());
         let (message, Heading { sort, format, seq, anchor }) =
             (&messages[id], messages[id].heading);
-        let rows: Vec<_> =
-            message.rows.iter().copied().filter(|row| self.row(*row).is_some()).collect();
+        let rows: Vec<_> = message.rows.iter().copied().filter(|row| self.lists(*row)).collect();
         if rows.is_empty() {
             let sort = Some(sort).filter(|sort| *sort == Sort::Unshown);
             return MessageRecord { number, sort, seq, ..MessageRecord::default() };
