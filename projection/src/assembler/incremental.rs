@@ -13,7 +13,7 @@ use crate::event::Event;
 pub(crate) trait Incremental: Definition {
     /// Whether its nodes look the same through every lens, so that feeds can share a rendering.
     const IGNORES_LENS: bool = false;
-    /// The members of its state that a settled log leaves out.
+    /// JSON Pointers to the members of its state that a settled log leaves out.
     const NOT_SETTLED: &[&str] = &[];
 
     /// Folds the event and tells `editor` exactly what that does to the node. If it cannot, it

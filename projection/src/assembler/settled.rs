@@ -51,8 +51,9 @@ impl Store {
     /// The context's state as a settled log has it.
     pub fn settled_state(&self, slot: SlotId) -> Option<Value> {
         let mut json = self.definition(slot).to_json(self.kept_state(slot)?)?;
-        if let (Some(members), Some(kind)) = (json.as_object_mut(), self.incremental(slot)) {
-            members.retain(|name, _| !kind.not_settled().contains(&name.as_str()));
+        for pointer in self.incremental(slot).map_or(&[][..], |kind| kind.not_settled()) {
+            let (parent, name) = pointer.rsplit_once('/')?;
+            json.pointer_mut(parent).and_then(Value::as_object_mut).map(|it| it.shift_remove(name));
         }
         Some(json)
     }

@@ -202,7 +202,7 @@ impl Definition for Composer {
 }
 
 impl Incremental for Composer {
-    const NOT_SETTLED: &[&str] = &["by_id", "text_bytes"];
+    const NOT_SETTLED: &[&str] = &["/by_id", "/text_bytes"];
 
     fn heap_bytes(&self, state: &Inbox) -> Option<usize> {
         const BYTES_PER_PROMPT: usize = 160;

@@ -84,6 +84,7 @@ impl Definition for Custom {
 
 impl Incremental for Custom {
     const IGNORES_LENS: bool = true;
+    const NOT_SETTLED: &[&str] = &["/document/bytes", "/document/depth"];
 
     fn edit(&self, state: &mut Named, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         match event.body {

@@ -72,7 +72,7 @@ impl Definition for Plan {
 }
 
 impl Incremental for Plan {
-    const NOT_SETTLED: &[&str] = &["version", "text_bytes"];
+    const NOT_SETTLED: &[&str] = &["/version", "/text_bytes"];
 
     fn edit(&self, state: &mut TurnPlan, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let (Body::Plan(items), Some(&PlanEdit { version, index: Some(index) })) =

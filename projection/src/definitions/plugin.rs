@@ -148,7 +148,7 @@ impl Changes<'_> {
 }
 
 impl Incremental for Plugin {
-    const NOT_SETTLED: &[&str] = &["set_bytes"];
+    const NOT_SETTLED: &[&str] = &["/set_bytes"];
     const IGNORES_LENS: bool = true;
 
     fn edit(&self, fields: &mut Fields, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {

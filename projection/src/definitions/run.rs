@@ -261,7 +261,7 @@ impl Definition for RunStatus {
 
 /// No operation takes away an approval, a turn or a step, so the end of one is no edit.
 impl Incremental for RunStatus {
-    const NOT_SETTLED: &[&str] = &["pending_bytes", "halts", "moved_at"];
+    const NOT_SETTLED: &[&str] = &["/pending_bytes", "/halts", "/moved_at"];
 
     fn edit(&self, state: &mut Activity, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let Some((&last, _)) = state.pending.last_key_value() else { return false };

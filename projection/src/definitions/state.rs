@@ -81,6 +81,7 @@ impl Definition for SharedState {
 
 impl Incremental for SharedState {
     const IGNORES_LENS: bool = true;
+    const NOT_SETTLED: &[&str] = &["/document/bytes", "/document/depth"];
 
     fn edit(&self, state: &mut Shared, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         match (&event.body, &mut state.document) {

@@ -141,7 +141,7 @@ impl Definition for Tools {
 }
 
 impl Incremental for Tools {
-    const NOT_SETTLED: &[&str] = &["calls", "open", "counts"];
+    const NOT_SETTLED: &[&str] = &["/calls", "/open", "/counts"];
 
     fn heap_bytes(&self, state: &Tally) -> Option<usize> {
         const BYTES_PER_ENTRY: usize = 160;

@@ -112,7 +112,7 @@ impl Definition for Workflow {
 }
 
 impl Incremental for Workflow {
-    const NOT_SETTLED: &[&str] = &["places", "text_bytes"];
+    const NOT_SETTLED: &[&str] = &["/places", "/text_bytes"];
 
     fn edit(&self, team: &mut Team, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         let Body::WorkflowMember { number, status, label, phase, session_id, .. } = event.body

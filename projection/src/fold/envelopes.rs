@@ -12,8 +12,11 @@ use crate::{
     vocabularies::{Millis, Reading},
 };
 
-/// The types of a settled log's records begin with this.
-pub(super) const SETTLED: &str = "settled/";
+/// Whether this is the type of one of a settled log's records.
+#[inline]
+pub(super) fn is_record(name: &str) -> bool {
+    matches!(name, "settled/start" | "settled/row" | "settled/node" | "settled/end")
+}
 
 /// One event of a saved log.
 #[derive(Debug)]
@@ -121,7 +124,7 @@ impl Envelopes {
     /// the log that it was made from, with holes between them.
     #[inline]
     pub(super) fn passes_over(&mut self, name: &str, is_known: bool) -> bool {
-        let is_part = !is_known && (self.in_settled_log || name.starts_with(SETTLED));
+        let is_part = !is_known && (self.in_settled_log || is_record(name));
         self.in_settled_log = is_part && name != "settled/end";
         is_part
     }

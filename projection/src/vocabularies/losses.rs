@@ -42,11 +42,9 @@ impl<'a> Losses<'a> {
     }
 
     /// Whether the message with this id is lost, or any row from the start of this turn on.
-    pub(crate) fn touch(&self, turn: impl Into<Option<u64>>, message_id: Option<&str>) -> bool {
-        let first =
-            |turn| self.conversation.turn(turn).map_or(RowId::default(), |turn| turn.rows.start);
-        turn.into().is_some_and(|turn| self.last >= Some(first(turn)))
-            || message_id.is_some_and(|id| self.is_deleted(id))
+    pub(crate) fn touch(&self, turn: u64, message_id: Option<&str>) -> bool {
+        let first = self.conversation.turn(turn).map_or(RowId::default(), |turn| turn.rows.start);
+        self.last >= Some(first) || message_id.is_some_and(|id| self.is_deleted(id))
     }
 
     pub(crate) fn is_deleted(&self, message_id: &str) -> bool {

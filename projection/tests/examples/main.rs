@@ -36,6 +36,7 @@ mod requests;
 mod rewinds;
 mod rough;
 mod runs;
+mod settled;
 mod size;
 #[path = "../support/mod.rs"]
 mod support;

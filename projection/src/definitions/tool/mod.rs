@@ -93,6 +93,9 @@ impl Definition for Tool {
 }
 
 impl Incremental for Tool {
+    const NOT_SETTLED: &[&str] =
+        &["/nested/by_id", "/nested/top", "/nested/open", "/nested/text_bytes"];
+
     fn edit(&self, card: &mut Card, event: &Event<'_>, editor: &mut Editor<'_>) -> bool {
         match event.body {
             Body::ToolArguments { name, write, .. } => {

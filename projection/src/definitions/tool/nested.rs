@@ -19,7 +19,7 @@ const DEEPEST: usize = 48;
 pub(super) struct Nested {
     /// In order of arrival.
     branches: Vec<Branch>,
-    #[serde(serialize_with = "crate::stored::sorted")]
+
     by_id: HashMap<String, usize>,
     /// The branches right under the card's own call.
     top: Vec<usize>,

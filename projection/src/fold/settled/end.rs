@@ -70,13 +70,13 @@ impl FoldState {
         let LedgerState { conversation, runs, .. } = &self.translator.state;
         let losses = Losses::of(conversation);
         let mut copied = Runs::deserialize(serde_json::to_value(runs)?)?;
-        for run in copied.all_mut() {
-            // The history has the metadata of an open turn, for as long as its message is there.
-            let since = if run.shown_turn().is_some() { None } else { Some(run.turn.id) };
-            let (turn, losses) = (&mut run.turn, losses.as_ref());
-            turn.facts
-                .metadata
-                .take_if(|_| losses.is_some_and(|it| it.touch(since, turn.message.as_deref())));
+        // The history shows the metadata of a turn that is open, and a footer that of any other.
+        for turn in
+            copied.all_mut().filter(|run| run.shown_turn().is_none()).map(|run| &mut run.turn)
+        {
+            let is_lost =
+                losses.as_ref().is_some_and(|it| it.touch(turn.id, turn.message.as_deref()));
+            turn.facts.metadata.take_if(|_| is_lost);
         }
         let standings = copied.take_writers();
         let writers = books.numbering.writers().enumerate().map(|(id, name)| WriterRecord {

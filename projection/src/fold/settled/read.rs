@@ -20,7 +20,7 @@ use crate::{
     },
     entry::{Fault, Origin},
     event::{Body, Event, RowId, Source},
-    fold::{envelopes::SETTLED, state::FoldState, weight::Seen},
+    fold::{envelopes::is_record, state::FoldState, weight::Seen},
     ledger::{Amendment, MOST_META_BYTES, Sink},
     limits::Limits,
     selection::Target,
@@ -68,7 +68,7 @@ impl Stage {
     /// Whether this event is a part of a settled log, or ends one that was cut short.
     #[inline]
     pub fn concerns(&self, line: &Line<'_>) -> bool {
-        self.is_within() || (!line.is_known() && line.name.starts_with(SETTLED))
+        self.is_within() || (!line.is_known() && is_record(line.name))
     }
 }
 
@@ -84,11 +84,11 @@ impl FoldState {
     ) -> bool {
         self.bookkeeping.weight.add(line.text, Seen::Other);
         let outcome = match &self.bookkeeping.settled {
-            Stage::Within(Some(_)) if !line.name.starts_with(SETTLED) => {
+            Stage::Within(Some(_)) if !is_record(line.name) => {
                 self.replay(line, origin);
                 Ok(())
             }
-            _ if line.name.starts_with(SETTLED) => self.read_record(line, origin, is_numbered),
+            _ if is_record(line.name) => self.read_record(line, origin, is_numbered),
             // Its record may have been bad, or trimmed away.
             _ if !line.is_known() => Ok(()),
             _ => {
