@@ -194,6 +194,33 @@ fn the_estimate_is_near_the_heap_in_use() {
             ),
         ),
     ];
+    let message = |role: &str, id: String| json!({ "type": format!("{role}/message"), "data": { "id": id, "content": id } });
+    let rewind = |id: String| json!({ "type": "chat/rewind", "data": { "from": id } });
+    let rate = |id: String| json!({ "type": "message/update", "data": { "id": id, "meta": { "note": "x".repeat(4_000) } } });
+    let regenerated = |n| {
+        let [prompt, old, new] = ["u", "a", "b"].map(|it| format!("{it}{n}"));
+        [
+            message("user", prompt),
+            message("assistant", old.clone()),
+            rewind(old),
+            message("assistant", new),
+        ]
+    };
+    let rated = |n| {
+        let mut events = Vec::from(regenerated(n));
+        events.insert(2, rate(format!("a{n}")));
+        events
+    };
+    let shared = (0..500).map(|n| message("assistant", format!("s{n}")));
+    let ends = (0..99).flat_map(|n| regenerated(n).into_iter().skip(1).take(2));
+    cases.extend([
+        ("versions".into(), lines((0..1_000).flat_map(regenerated))),
+        ("versions with meta".into(), lines((0..500).flat_map(rated))),
+        (
+            "versions of a long answer".into(),
+            lines([message("user", "u".into())].into_iter().chain(shared).chain(ends)),
+        ),
+    ]);
     cases.extend(growths::GROWTHS.map(|(name, log)| (name.into(), lines(log(2_000)))));
     cases.extend(logs::VOCABULARIES.map(|vocabulary| {
         let shape = logs::Shape { tokens_per_message: 10, ..logs::Shape::of(10_000) };

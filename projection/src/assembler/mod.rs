@@ -216,6 +216,11 @@ impl<W: Watcher> Assembler<W> {
         const MOST_COMPARED: usize = 1024;
         let (Store { slots, states, kinds, indexes, .. }, run) = (&self.store, runs.current.id);
         let mut found = indexes[definition].latest.get(id).copied()?;
+        // The latest may have left in a switch that brought back an earlier one.
+        if states[found].is_none() {
+            let mut open = indexes[definition].unfinished.iter().rev().take(MOST_COMPARED);
+            found = open.find(|it| *slots[**it].id == *id).copied().unwrap_or(found);
+        }
         let Slot { target, run: its_run, .. } = slots[found];
         if !its_run.is_same(run) && target == Target::Chat && kinds.is_built_in(definition) {
             let mut recent = indexes[definition].all.iter().rev().take(MOST_COMPARED).copied();

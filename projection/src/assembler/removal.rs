@@ -1,7 +1,7 @@
 //! How contexts leave the view: for good, or until their version shows again.
 
 use super::{Assembler, Publication, SlotId, Watcher, change::Effect};
-use crate::{ledger::Reach, selection::Target};
+use crate::{conversation::Order, ledger::Reach, selection::Target};
 
 impl<W: Watcher> Assembler<W> {
     /// Takes a context out of the view. If it `is_kept`, its state is set aside.
@@ -38,13 +38,24 @@ impl<W: Watcher> Assembler<W> {
     }
 
     /// Removes these for good, and gives those that were out of reach.
-    pub(super) fn remove_all(&mut self, mut slots: Vec<SlotId>, reach: Reach) -> Vec<SlotId> {
+    pub(super) fn remove_all(
+        &mut self,
+        mut slots: Vec<SlotId>,
+        reach: Reach,
+        order: &mut Order,
+    ) -> Vec<SlotId> {
         slots.retain(|slot| {
-            self.remove(*slot, false);
-            if reach == Reach::EveryVersion && self.store.kept_state(*slot).is_some() {
-                self.discard(self.store.slots[*slot].anchor);
+            let is_aside = self.store.states[*slot].is_none();
+            if is_aside && reach == Reach::Shown {
+                return self.store.kept_state(*slot).is_some();
+            } else if self.store.kept_state(*slot).is_some() {
+                let anchor = self.store.slots[*slot].anchor;
+                self.remove(*slot, false);
+                self.discard(anchor);
+                order.set_aside(anchor);
+                order.discard(anchor);
             }
-            self.store.kept_state(*slot).is_some()
+            false
         });
         slots
     }

@@ -15,7 +15,7 @@ impl<W: Watcher> Sink for Assembler<W> {
         self.dispatch(event, runs, order)
     }
 
-    fn amend(&mut self, amendment: Amendment<'_>) {
+    fn amend(&mut self, amendment: Amendment<'_>, order: &mut Order) {
         let (revision, store) = (self.revision(), &mut self.store);
         match amendment {
             Amendment::Move { from, to } => {
@@ -43,12 +43,12 @@ impl<W: Watcher> Sink for Assembler<W> {
             Amendment::Discard(anchor) => self.discard(anchor),
             Amendment::RemoveTurn(turn, reach) => {
                 let Some(slots) = store.others_by_turn.remove(&turn) else { return };
-                let left = self.remove_all(slots, reach);
+                let left = self.remove_all(slots, reach, order);
                 self.store.others_by_turn.extend((!left.is_empty()).then_some((turn, left)));
             }
             Amendment::RemoveMessage(id, reach) => {
                 let Some((id, slots)) = store.others_by_message.remove_entry(id) else { return };
-                let left = self.remove_all(slots, reach);
+                let left = self.remove_all(slots, reach, order);
                 self.store.others_by_message.extend((!left.is_empty()).then_some((id, left)));
             }
         }

@@ -110,6 +110,6 @@ impl Conversation {
     /// An estimate of the memory that it takes.
     pub fn bytes(&self) -> usize {
         const BYTES_PER_ROW: usize = 450;
-        self.rows.next().0 * BYTES_PER_ROW + self.versions.bytes()
+        self.rows.next().0 * BYTES_PER_ROW + self.rows.aside_bytes + self.versions.bytes()
     }
 }

@@ -143,6 +143,12 @@ pub(crate) struct AsideRow {
     pub meta: Option<Arc<str>>,
 }
 
+impl AsideRow {
+    fn bytes(&self) -> usize {
+        2 * size_of::<Self>() + self.meta.as_deref().map_or(0, str::len)
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Rows {
     pub all: Vec<Result<Row, Removal>>,
@@ -151,6 +157,8 @@ pub(crate) struct Rows {
     pub unshown: BTreeSet<RowId>,
     pub aside: BTreeMap<RowId, AsideRow>,
     pub aside_by_message: Index,
+    /// The memory that those take beyond that of a row which shows.
+    pub aside_bytes: usize,
     /// Each message that was deleted, with the count of turns at that time.
     pub deleted: HashMap<String, u64>,
 }
@@ -185,11 +193,13 @@ impl Rows {
         if let Some(message_id) = &aside.row.message {
             self.aside_by_message.insert(message_id, id);
         }
+        self.aside_bytes += aside.bytes();
         self.aside.insert(id, aside);
     }
 
     pub fn take_aside(&mut self, id: RowId) -> Option<AsideRow> {
         let aside = self.aside.remove(&id)?;
+        self.aside_bytes -= aside.bytes();
         if let Some(message_id) = &aside.row.message {
             self.aside_by_message.remove(message_id, id);
         }

@@ -13,7 +13,11 @@
 //! A later prompt in such a list may have a fork of its own, which makes a tree. Two versions share
 //! what came before the edit that parted them, so a part is kept for as long as any version lists it.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::{
+    collections::{BTreeMap, hash_map::Entry},
+    fmt,
+    str::FromStr,
+};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -74,6 +78,12 @@ pub(crate) struct Version {
     pub is_blank: bool,
 }
 
+impl Version {
+    pub fn has(&self, part: Part) -> bool {
+        self.parts.binary_search(&part).is_ok()
+    }
+}
+
 /// Names a fork by the first prompt that stood there.
 pub(crate) type ForkId = RowId;
 
@@ -118,7 +128,7 @@ impl Fork {
     }
 }
 
-/// Each method that drops versions gives their parts, for [`release`](Self::release).
+/// Each method that drops versions gives their parts, to be discarded unless another [holds](Self::is_held) them.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Versions {
     pub forks: BTreeMap<ForkId, Fork>,
@@ -147,12 +157,21 @@ impl Versions {
     /// The most recently shown version that lists this row.
     pub fn holder_of(&self, row: RowId) -> Option<(ForkId, VersionId)> {
         let (_, fork) = *self.holders.get(&Part::Row(row))?;
-        let lists_it = |it: &Version| it.parts.binary_search(&Part::Row(row)).is_ok();
-        Some((fork, self.forks.get(&fork)?.latest(lists_it)?.id))
+        Some((fork, self.forks.get(&fork)?.latest(|it| it.has(Part::Row(row)))?.id))
     }
 
+    /// Whether a version keeps the part. Those that are listed on a prompt cannot keep that prompt,
+    /// since only it leads to them.
     pub fn is_held(&self, part: Part) -> bool {
-        self.holders.contains_key(&part)
+        let Some((count, _)) = self.holders.get(&part) else { return false };
+        let own = part.row().and_then(|row| self.listed_on(row));
+        *count as usize > own.map_or(0, |own| own.versions.iter().filter(|it| it.has(part)).count())
+    }
+
+    /// The fork whose lists are on this prompt's node.
+    fn listed_on(&self, prompt: RowId) -> Option<&Fork> {
+        let id = self.fork_of(prompt).filter(|id| self.waiting != Some(*id))?;
+        self.forks.get(&id).filter(|fork| fork.current().is_some_and(|it| it.prompt == prompt))
     }
 
     fn new_id(&mut self, prompt_id: &str) -> VersionId {
@@ -197,7 +216,21 @@ impl Versions {
         }
     }
 
-    /// Makes a version the current one. It gives that one's parts too, which need no list any more.
+    /// Has a fork begin earlier. The parts that it `gains` came before each of its versions.
+    pub fn widen(&mut self, id: ForkId, (anchor, first_row): (u64, RowId), gains: &[Part]) {
+        let Some(fork) = self.forks.get_mut(&id) else { return };
+        (fork.anchor, fork.first_row) = (anchor, first_row);
+        let mut added = Vec::new();
+        for version in fork.versions.iter_mut().filter(|it| !it.parts.is_empty()) {
+            let new: Vec<_> = gains.iter().filter(|part| !version.has(**part)).collect();
+            added.extend(new.iter().copied());
+            version.parts.extend(new);
+            version.parts.sort();
+        }
+        self.hold(id, &added);
+    }
+
+    /// Makes a version the current one, which needs no list of its parts.
     pub fn show(&mut self, id: ForkId, shown: VersionId) -> Vec<Part> {
         let Some(fork) = self.forks.get_mut(&id) else { return Vec::new() };
         let recency = fork.current().map_or(0, |it| it.recency).saturating_add(1);
@@ -205,7 +238,7 @@ impl Versions {
             return Vec::new();
         };
         (version.recency, version.is_blank) = (recency, false);
-        let (edit, mut parts) = (version.edit, std::mem::take(&mut version.parts));
+        let (edit, parts) = (version.edit, std::mem::take(&mut version.parts));
         self.waiting.take_if(|waiting| *waiting == id);
 
         let is_spare = |it: &&Version| it.is_blank && fork.answers(it.edit).len() > 1;
@@ -218,8 +251,8 @@ impl Versions {
             it.id != shown
                 && (blank.contains(&it.id) || Some(it.id) == answer || Some(it.edit) == edit)
         };
-        parts.extend(self.drop_versions(id, is_dropped));
-        parts
+        self.release(&parts);
+        self.drop_versions(id, is_dropped)
     }
 
     pub fn drop_fork(&mut self, id: ForkId) -> Vec<Part> {
@@ -230,8 +263,7 @@ impl Versions {
     /// of its fork can be reached any more.
     pub fn drop_prompt(&mut self, prompt: RowId) -> Vec<Part> {
         let Some(id) = self.fork_of(prompt) else { return Vec::new() };
-        let current = self.forks.get(&id).and_then(Fork::current).map(|it| it.prompt);
-        let has_lists = current == Some(prompt) && self.waiting != Some(id);
+        let has_lists = self.listed_on(prompt).is_some();
         self.drop_versions(id, |it| has_lists || it.prompt == prompt)
     }
 
@@ -251,7 +283,9 @@ impl Versions {
             self.forks.remove(&id);
             self.waiting.take_if(|waiting| *waiting == id);
         }
-        dropped.into_iter().flat_map(|it| it.parts).collect()
+        let parts: Vec<_> = dropped.into_iter().flat_map(|it| it.parts).collect();
+        self.release(&parts);
+        parts
     }
 
     fn hold(&mut self, fork: ForkId, parts: &[Part]) {
@@ -262,16 +296,26 @@ impl Versions {
         }
     }
 
-    /// Notes that one version less lists the part, and says whether none does now.
-    pub fn release(&mut self, part: Part) -> bool {
-        let Some((count, _)) = self.holders.get_mut(&part) else { return true };
-        (*count, self.listed) = (*count - 1, self.listed - 1);
-        *count == 0 && self.holders.remove(&part).is_some()
+    /// Takes the parts of a list that has been dropped.
+    fn release(&mut self, parts: &[Part]) {
+        self.listed -= parts.len();
+        for part in parts {
+            if let Entry::Occupied(mut holder) = self.holders.entry(*part) {
+                holder.get_mut().0 -= 1;
+                if holder.get().0 == 0 {
+                    holder.remove();
+                }
+            }
+        }
     }
 
     /// An estimate of its memory.
     pub fn bytes(&self) -> usize {
-        self.by_id.len() * 2 * size_of::<Version>()
+        /// With its entries in the maps, and the room that its list of versions begins with.
+        const BYTES_PER_FORK: usize = 500;
+        self.forks.len() * BYTES_PER_FORK
+            + self.counts.len() * 2 * size_of::<(u32, u64)>()
+            + self.by_id.len() * 2 * size_of::<Version>()
             + self.listed * size_of::<Part>()
             + self.holders.capacity() * size_of::<(Part, (u32, ForkId))>()
     }

@@ -72,13 +72,13 @@ impl<S: Sink> Sink for Weighing<'_, S> {
         self.sink.take(event, runs, order)
     }
 
-    fn amend(&mut self, amendment: Amendment<'_>) {
+    fn amend(&mut self, amendment: Amendment<'_>, order: &mut Order) {
         // Its content comes in no event.
         if let Amendment::History(HistoryEdit::AddUnshown { .. }) | Amendment::SetMeta { .. } =
             amendment
         {
             self.seen = self.seen.max(Seen::Other);
         }
-        self.sink.amend(amendment);
+        self.sink.amend(amendment, order);
     }
 }

@@ -183,7 +183,7 @@ impl Ledger<'_> {
         self.end_shared_turn_if_done();
         self.take_over();
         self.call_off_claim();
-        self.runs.current.waited = None;
+        (self.runs.current.waited, self.runs.current.turn.open_message) = (None, None);
     }
 
     /// The same for all the others. Runs that are claimed together to answer an edited prompt each

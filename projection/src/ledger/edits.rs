@@ -155,6 +155,13 @@ impl Ledger<'_> {
     ) {
         if let Some(rest) = self.rest_if_unanswered(turn, |_| false, stays) {
             rest.into_iter().for_each(|row| self.remove(row, why));
+            // Another version may have more of the turn, and so still needs its plan.
+            let rows = self.conversation.turn(turn).map(|it| it.rows.clone()).unwrap_or_default();
+            if self.conversation.rows.aside.range(rows).next().is_some() {
+                let mut nodes = self.nodes_before(u64::MAX, turn);
+                nodes.retain(|node| self.conversation.versions.is_held(*node));
+                self.set_aside(&nodes);
+            }
             self.amend(Amendment::RemoveTurn(turn, Reach::Shown));
         }
     }

@@ -93,6 +93,7 @@ impl Ledger<'_> {
 
     /// Says that these rows are all of one native message.
     pub(crate) fn settle_message(&mut self, rows: &[RowId]) {
+        let rows: &Vec<_> = &rows.iter().copied().filter(|row| *row != RowId::DISCARDED).collect();
         self.edit_history(HistoryEdit::Regroup { rows, heading: self.heading(Sort::Settled) });
         self.go_on_in_message_of(rows.first().copied());
         self.runs.current.turn.open_message.iter_mut().for_each(|open| open.is_settled = true);

@@ -226,7 +226,7 @@ impl<'a> Ledger<'a> {
     }
 
     fn amend(&self, amendment: Amendment<'_>) {
-        self.sink.borrow_mut().amend(amendment);
+        self.sink.borrow_mut().amend(amendment, &mut self.order());
     }
 
     fn order(&self) -> RefMut<'_, &'a mut Order> {

@@ -179,8 +179,11 @@ impl Ledger<'_> {
         }
     }
 
-    /// Removes a row that shows for good, with its dependents.
+    /// Removes a row that shows, with its dependents. Only a delete takes it from other versions too.
     pub(super) fn remove(&mut self, id: RowId, why: Removal) {
+        if why != Removal::Undone && self.conversation.versions.is_held(Part::Row(id)) {
+            return self.set_aside(&self.with_unshown([Part::Row(id)].into(), self.next_row()));
+        }
         let Some(row) = self.conversation.rows.get_mut(id) else { return };
         for dependent in std::mem::take(&mut row.dependents).into_iter().rev() {
             self.remove(dependent, why);

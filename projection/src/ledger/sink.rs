@@ -14,7 +14,8 @@ pub(crate) trait Sink {
     /// begins gets its place from `order`.
     fn take(&mut self, event: &Event<'_>, runs: &Runs, order: &mut Order) -> bool;
 
-    fn amend(&mut self, amendment: Amendment<'_>);
+    /// A node that it removes with a turn or a message gives its place back to `order`.
+    fn amend(&mut self, amendment: Amendment<'_>, order: &mut Order);
 }
 
 /// A change to nodes that their definitions need not hear of.

@@ -57,7 +57,12 @@ impl Ledger<'_> {
             let current = versions.forks.get(&next.0)?.current()?;
             let is_waiting = versions.waiting == Some(next.0);
             way.extend((is_waiting || current.id != next.1).then_some(next));
-            if is_waiting || self.row(current.prompt).is_some() {
+            if is_waiting {
+                // With no prompt of their own, answers that have come since could not be kept.
+                let mut rows =
+                    self.parts_of(next.0).into_iter().filter_map(|it| self.row(it.row()?));
+                return (!rows.any(Row::is_answer)).then_some(way);
+            } else if self.row(current.prompt).is_some() {
                 return Some(way);
             }
             next = versions.holder_of(current.prompt)?;
@@ -79,8 +84,7 @@ impl Ledger<'_> {
         gone.retain(|part| wanted.binary_search(part).is_err());
         self.set_aside(&gone);
         self.restore(&wanted);
-        let unlisted = self.conversation.versions.show(id, version);
-        self.release(unlisted);
+        gone.extend(self.conversation.versions.show(id, version));
         self.discard_unheld(gone);
         wanted.iter().filter_map(|part| part.row()).for_each(|row| self.tell_versions(row));
     }
@@ -125,11 +129,17 @@ impl Ledger<'_> {
         if self.conversation.versions.fork_of(prompt).is_none() {
             self.begin_version(prompt, prompt, None, anchor);
         }
-        let anchor = gone.iter().filter_map(|part| self.anchor_of(*part)).fold(anchor, u64::min);
         let id = self.conversation.versions.fork_of(prompt)?;
-        let fork = self.conversation.versions.forks.get_mut(&id)?;
-        fork.anchor = fork.anchor.min(anchor);
-        fork.first_row = gone.iter().filter_map(|part| part.row()).fold(fork.first_row, Ord::min);
+        let start = self.fork(id).map(|fork| (fork.anchor, fork.first_row))?;
+        let anchors = gone.iter().filter_map(|part| self.anchor_of(*part));
+        let anchor = anchors.fold(anchor.min(start.0), u64::min);
+        let first_row = gone.iter().filter_map(|part| part.row()).fold(start.1, Ord::min);
+        if (anchor, first_row) != start {
+            let had = self.with_unshown(self.parts_from(start.0), start.1);
+            let mut gains = self.with_unshown(self.parts_from(anchor), first_row);
+            gains.retain(|part| had.binary_search(part).is_err());
+            self.conversation.versions.widen(id, (anchor, first_row), &gains);
+        }
         Some(id)
     }
 
@@ -153,13 +163,17 @@ impl Ledger<'_> {
             }
             _ => false,
         };
-        self.begin_version(id, prompt, fork.latest(is_same).map(|it| it.edit), anchor);
+        let same = fork.latest(is_same);
+        let meta = same.and_then(|it| self.conversation.rows.aside.get(&it.prompt)?.meta.clone());
+        let (edit, meta) = (same.map(|it| it.edit), new.message.clone().zip(meta));
+        self.begin_version(id, prompt, edit, anchor);
+        meta.into_iter().for_each(|(message, meta)| self.set_meta(&message, Some(meta)));
     }
 
     fn begin_version(&mut self, fork: ForkId, prompt: RowId, edit: Option<VersionId>, began: u64) {
         let Some(row) = self.conversation.rows.get(prompt) else { return };
         let dropped = self.conversation.versions.begin(fork, (prompt, &row.id), edit, began);
-        self.release(dropped);
+        self.discard_unheld(dropped);
         self.tell_versions(prompt);
     }
 
@@ -233,7 +247,7 @@ impl Ledger<'_> {
     fn drop_waiting_fork(&mut self) {
         if let Some(id) = self.conversation.versions.waiting {
             let dropped = self.conversation.versions.drop_fork(id);
-            self.release(dropped);
+            self.discard_unheld(dropped);
         }
     }
 
@@ -247,18 +261,12 @@ impl Ledger<'_> {
     pub(super) fn take_versions_of(&mut self, prompt: RowId) -> Vec<Part> {
         let Some(id) = self.conversation.versions.fork_of(prompt) else { return Vec::new() };
         let mut parts = self.conversation.versions.drop_prompt(prompt);
-        parts.retain(|part| self.conversation.versions.release(*part));
+        parts.retain(|part| !self.conversation.versions.is_held(*part));
         self.fork(id)
             .and_then(Fork::current)
             .into_iter()
             .for_each(|it| self.tell_versions(it.prompt));
         parts
-    }
-
-    /// Takes the parts of lists that have been dropped.
-    fn release(&mut self, mut parts: Vec<Part>) {
-        parts.retain(|part| self.conversation.versions.release(*part));
-        self.discard(parts);
     }
 
     fn discard_unheld(&mut self, mut parts: Vec<Part>) {

@@ -101,10 +101,12 @@ impl Gather {
         }
     }
 
-    /// Where it is known what the client has missed, the nodes that it holds need not be sent whole.
-    /// That is as of the present revision, so the fold must not change before this is complete.
-    pub fn with(self, missed: Option<Missed>) -> Self {
-        Self { missed, ..self }
+    /// Where it is known what the client has missed, no other node need be looked at, and those that it
+    /// holds need not be sent whole. The fold must not change before this is complete.
+    pub fn with(self, missed: Option<Missed>, view: &ViewState) -> Self {
+        let Some(missed) = missed else { return self };
+        let (round, checked) = (missed.slots().collect(), view.revision());
+        Self { missed: Some(missed), round, checked, ..self }
     }
 
     /// Does all that is left.

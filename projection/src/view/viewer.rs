@@ -128,7 +128,8 @@ impl Viewer {
     fn catch_up(&mut self, view: &mut ViewState, window: Option<Window>) -> Option<Arc<str>> {
         let base = Base { revision: Some(self.revision), floor: self.floor };
         let missed = view.feed(self.selection).missed_after(self.revision, &self.bookmark);
-        let gather = Gather::new(view, self.selection, window, base).with(missed).complete(view);
+        let gather =
+            Gather::new(view, self.selection, window, base).with(missed, view).complete(view);
         self.floor = gather.floor();
         let has_earlier = self.note_earlier(gather.has_earlier());
         let ops = gather.into_items();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foldgate_projection::{Fold, Node, Target, Window};
+use foldgate_projection::{Fold, HistoryFormat, Node, Target, Window};
 use proptest::{collection::vec, prelude::*, sample::Index};
 use serde_json::{Value, json};
 
@@ -14,6 +14,14 @@ use crate::{
 
 fn keys(fold: &Fold) -> BTreeSet<String> {
     fold.nodes(everything()).into_iter().map(|node| node.key).collect()
+}
+
+/// Every list of versions that the chat shows.
+fn lists(fold: &Fold) -> Vec<Value> {
+    let prompts = fold.nodes(everything()).into_iter().filter(|node| node.kind == "user");
+    let lists =
+        prompts.flat_map(|node| ["prompt", "answer"].map(|it| node.data["versions"][it].clone()));
+    lists.filter(Value::is_object).collect()
 }
 
 /// What a person does in a chat. An index picks one of the messages that the chat holds.
@@ -153,6 +161,10 @@ proptest! {
             if event.json.contains("chat/") {
                 removed.extend(before.difference(&keys(&fold)).cloned());
             }
+            // Only these can bring a version back.
+            if event.json.contains("chat/switch") || event.json.contains("parentUuid") {
+                removed = &removed - &keys(&fold);
+            }
             if index % 16 == 0 {
                 live.resume(&mut fold, Window::Newest(window));
                 away = Client::open(&mut fold, everything(), Window::Newest(window));
@@ -168,6 +180,34 @@ proptest! {
             prop_assert_eq!(client.nodes(), Client::open(&mut fold, everything(), Window::All).nodes());
         }
         prop_assert!(removed.iter().all(|key| replica.node(key, everything()).is_none()));
+    }
+
+    #[test]
+    fn a_switch_and_a_switch_back_change_nothing(log in logs(), which: Index) {
+        let mut fold = fold_of(&log);
+        let listed = lists(&fold);
+        if listed.is_empty() {
+            return Ok(());
+        }
+        let list = which.get(&listed);
+        let (ids, shown) = (list["ids"].as_array().unwrap(), list["shown"].as_u64().unwrap() as usize);
+        let other = &ids[(shown + 1) % ids.len()];
+        // The first switch ends what is open, and may drop a version that has nothing of its own.
+        let mut seen = Vec::new();
+        for version in [other, &ids[shown], other, &ids[shown], other, &ids[shown]] {
+            let is_listed = lists(&fold).iter().any(|list| list["ids"].as_array().unwrap().contains(version));
+            push(&mut fold, json!({ "type": "chat/switch", "data": { "version": version } }).to_string());
+            let is_shown = |list: &Value| list["ids"][list["shown"].as_u64().unwrap() as usize] == *version;
+            let now = lists(&fold).into_iter().find(|list| list["ids"].as_array().unwrap().contains(version));
+            prop_assert!(!is_listed || now.as_ref().is_none_or(is_shown));
+            let mut nodes = fold.nodes(everything());
+            nodes.retain(|node| matches!(node.target, Target::Chat | Target::Model | Target::Tools));
+            let histories: Vec<_> = HistoryFormat::ALL.iter().map(|it| history(&fold, it)["messages"].take()).collect();
+            seen.push((nodes, histories));
+        }
+        prop_assert_eq!(&seen[2], &seen[4]);
+        prop_assert_eq!(&seen[1], &seen[3]);
+        prop_assert_eq!(&seen[3], &seen[5]);
     }
 
     #[test]
@@ -189,9 +229,9 @@ proptest! {
 }
 
 #[test]
-fn the_generated_rewinds_and_deletes_remove_rows_in_each_vocabulary() {
+fn the_generated_rewinds_deletes_and_switches_remove_rows_in_each_vocabulary() {
     for scenes in VOCABULARIES {
-        for name in ["chat/rewind", "chat/delete"] {
+        for name in ["chat/rewind", "chat/delete", "chat/switch"] {
             let removes = |seed: u64| {
                 let mut fold = empty_fold();
                 log(scenes, seed * 30..(seed + 1) * 30).iter().any(|event| {

@@ -13,6 +13,7 @@ mod runs;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tree;
 mod viewing;
 mod writers;
 

@@ -27,12 +27,12 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     vec(step, 1..40)
 }
 
-fn windows() -> impl Strategy<Value = Window> {
+pub fn windows() -> impl Strategy<Value = Window> {
     prop_oneof![1 => Just(Window::All), 4 => (0..6_usize).prop_map(Window::Newest)]
 }
 
 /// The client must hold all of a fresh snapshot from its floor on, and know if there is more.
-fn assert_current(client: &Client, fold: &mut Fold, selection: Selection) {
+pub fn assert_current(client: &Client, fold: &mut Fold, selection: Selection) {
     let floor = client.last.cursor.split('.').nth(2).unwrap();
     let floor = u64::from_str_radix(floor, 16).unwrap();
     let is_earlier =

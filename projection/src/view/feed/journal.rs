@@ -179,17 +179,21 @@ impl Journal {
             let first = self.late.iter().position(|(late, _)| Arc::ptr_eq(&late.0, &place.0))?;
             self.late[first..].iter().for_each(|(_, part)| missed.extend(part));
         }
-        let items = self.items.iter().filter(|item| item.revision > revision);
+        let items = self.items.range(self.items.partition_point(|it| it.revision <= revision)..);
         items.for_each(|item| missed.note(item.slot, &item.op));
         Some(missed)
     }
 }
 
-/// The items' operations, with each node's consecutive writes to one path made into one.
-pub(in crate::view) fn merge<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<Op> {
+/// The items' operations, with each node's consecutive writes to one path made into one. Those before
+/// a node's removal are left out, so that a viewer who is behind gets no text that has been deleted.
+pub(in crate::view) fn merge<'a>(items: impl Iterator<Item = &'a Item> + Clone) -> Vec<Op> {
+    let removals = items.clone().enumerate().filter(|(_, it)| matches!(it.op, Op::Remove { .. }));
+    let removed_at: HashMap<_, _> = removals.map(|(nth, item)| (item.slot, nth)).collect();
+    let is_sent = |(nth, item): &(usize, &Item)| removed_at.get(&item.slot) <= Some(nth);
     let mut ops: Vec<Op> = Vec::new();
     let mut last_of: HashMap<SlotId, usize> = HashMap::default();
-    let mut items = items.peekable();
+    let mut items = items.enumerate().filter(is_sent).map(|(_, item)| item).peekable();
     while let Some(item) = items.next() {
         match (last_of.get(&item.slot).map(|index| &mut ops[*index]), &item.op) {
             (Some(Op::Append { path: last, text, .. }), Op::Append { path, text: more, .. })

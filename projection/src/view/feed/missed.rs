@@ -62,6 +62,10 @@ impl Missed {
         }
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = SlotId> {
+        self.nodes.keys().copied()
+    }
+
     /// Whether the viewer has missed anything of this node.
     pub fn has(&self, slot: SlotId) -> bool {
         self.nodes.contains_key(&slot)

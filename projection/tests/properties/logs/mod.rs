@@ -53,7 +53,11 @@ pub fn log(scenes: &[Scene], seeds: impl IntoIterator<Item = u64>) -> Vec<Event>
     let mut writer = Writer { rng: Rng::with_seed(0), events: Vec::new() };
     for seed in seeds {
         writer.rng.seed(seed);
-        let scene = if writer.one_in(7) { edits::scene } else { writer.pick(scenes) };
+        let scene = match writer.rng.u8(..8) {
+            0 => edits::scene,
+            1 => edits::versions,
+            _ => writer.pick(scenes),
+        };
         scene(&mut writer);
     }
     writer.events

@@ -9,10 +9,9 @@ use super::NEVER_SHOWN;
 /// The events of one step, given its id and those of its calls.
 type Step = fn(&str, &[&str]) -> Vec<Value>;
 
-pub fn turn(nth: usize, seed: u64) -> Vec<Value> {
-    let mut rng = Rng::with_seed(seed);
-    let id = format!("m{nth}");
-    let vocabularies: [(Step, Value, Value); 8] = [
+/// Each vocabulary's step, with the events that begin and end the turn with this id.
+pub fn vocabularies(id: &str) -> [(Step, Value, Value); 8] {
+    [
         (
             native,
             json!([{ "type": "turn/start" }]),
@@ -33,8 +32,13 @@ pub fn turn(nth: usize, seed: u64) -> Vec<Value> {
         (responses, json!([]), json!([])),
         (chat_completions, json!([]), json!([])),
         (acp, json!([]), json!([])),
-    ];
-    let (step, start, end) = rng.choice(vocabularies).unwrap();
+    ]
+}
+
+pub fn turn(nth: usize, seed: u64) -> Vec<Value> {
+    let mut rng = Rng::with_seed(seed);
+    let id = format!("m{nth}");
+    let (step, start, end) = rng.choice(vocabularies(&id)).unwrap();
     let mut events = start.as_array().unwrap().clone();
     for round in 0..rng.usize(..3) {
         let calls = [format!("c.{round}"), format!("d{round}")];
