@@ -24,6 +24,7 @@ impl<W: Watcher> Assembler<W> {
     /// Puts back the context that was set aside at this anchor. It has its old key.
     pub(super) fn bring_back(&mut self, anchor: u64) {
         let Some((slot, state)) = self.store.aside.remove(&anchor) else { return };
+        self.warn_of_messages(slot, Publication::Immediate);
         self.will_change(slot);
         self.store.states[slot] = Some(state);
         self.store.chat.insert(anchor, slot);

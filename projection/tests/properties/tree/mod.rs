@@ -23,14 +23,18 @@ use crate::{
 /// The numbers of the marks in a text, in the order in which each first comes.
 fn marks(text: &str) -> Vec<usize> {
     let mut seen = BTreeSet::new();
-    let pieces: Vec<_> = text.split('~').collect();
-    let inner = pieces.iter().skip(1).take(pieces.len().saturating_sub(2));
-    inner.filter_map(|piece| piece.parse().ok()).filter(|number| seen.insert(*number)).collect()
+    let numbers =
+        text.split("~mark").skip(1).filter_map(|rest| rest.split_once('~')?.0.parse().ok());
+    numbers.filter(|number| seen.insert(*number)).collect()
 }
 
 fn assert_only(items: &[Item], text: &str, place: &str) {
-    for number in marks(text) {
-        assert!(items.iter().any(|it| it.number == number), "{place} has {}", mark(number));
+    if let Some(number) =
+        marks(text).into_iter().find(|it| items.iter().all(|item| item.number != *it))
+    {
+        let at = text.find(&mark(number)).unwrap();
+        let near = &text[text.floor_char_boundary(at.saturating_sub(200))..];
+        panic!("{place} has {}: {near:.300}", mark(number));
     }
 }
 

@@ -296,18 +296,22 @@ impl Tree {
                 fork.prompts.retain(|prompt| !prompt.item.is_of(id));
                 fork.shown = fork.prompts.iter().position(|prompt| Some(prompt.name) == shown);
             }
-            let goes = |item: &Item| item.ids.iter().any(|it| it == id);
-            let turns: Vec<_> = answer
-                .items
-                .iter()
-                .filter(|it| goes(it) && it.is_answer())
-                .map(|it| it.turn)
-                .collect();
-            answer.items.retain(|item| !goes(item));
-            // A footer or a plan cannot stand alone.
-            let stands = |item: &&Item| !matches!(item.kind, Kind::Footer | Kind::Extra);
-            let left: Vec<_> = answer.items.iter().filter(stands).map(|it| it.turn).collect();
-            answer.items.retain(|item| !turns.contains(&item.turn) || left.contains(&item.turn));
         });
+        let goes = |item: &Item| item.ids.iter().any(|it| it == id);
+        let turns_of = |items: &[Item]| -> Vec<_> {
+            items.iter().filter(|it| goes(it) && it.is_answer()).map(|it| it.turn).collect()
+        };
+        // A footer or a plan cannot stand alone.
+        let clear = |items: &mut Vec<Item>, turns: &[usize], among: &[Item]| {
+            let stands = |it: &Item| !goes(it) && !matches!(it.kind, Kind::Footer | Kind::Extra);
+            let is_left = |turn| among.iter().any(|it| it.turn == turn && stands(it));
+            items.retain(|it| !goes(it) && (!turns.contains(&it.turn) || is_left(it.turn)));
+        };
+        let (shown, kept) = (self.shown(), self.kept());
+        for depth in 0..=self.forks().count() {
+            clear(&mut self.at(depth).items, &turns_of(&shown), &shown);
+        }
+        let turns = turns_of(&kept);
+        self.root.walk(&mut |answer| clear(&mut answer.items, &turns, &kept));
     }
 }

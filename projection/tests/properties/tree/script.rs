@@ -19,7 +19,7 @@ pub const VOCABULARIES: usize = 8;
 
 /// What the text of the item with this number carries.
 pub fn mark(number: usize) -> String {
-    format!("~{number}~")
+    format!("~mark{number}~")
 }
 
 /// How the last turn was left.
