@@ -14,6 +14,7 @@ mod settled;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tree;
 mod viewing;
 mod writers;
 
