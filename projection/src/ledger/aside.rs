@@ -89,6 +89,7 @@ impl Ledger<'_> {
                 Part::Row(id) => {
                     let Some(aside) = self.conversation.rows.take_aside(id) else { continue };
                     self.edit_history(HistoryEdit::Remove(id));
+                    self.drop_notes_on_call(&aside.row);
                     parts.extend(aside.row.dependents.into_iter().map(Part::Row));
                     parts.extend(self.take_versions_of(id));
                     aside.anchor

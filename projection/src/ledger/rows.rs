@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Amendment, Ledger, Reach, Tense};
 use crate::{
     conversation::{
-        Kind, Row,
+        Kind, Row, Spot,
         history::HistoryEdit,
         rows::{Removal, Rows},
         versions::Part,
@@ -191,8 +191,19 @@ impl Ledger<'_> {
         }
         self.order().remove(id);
         self.edit_history(HistoryEdit::Remove(id));
-        if self.take_out(id, why, false).is_some_and(|row| row.is_prompt()) {
+        let Some(row) = self.take_out(id, why, false) else { return };
+        self.drop_notes_on_call(&row);
+        if row.is_prompt() {
             self.drop_versions_of(id);
+        }
+    }
+
+    /// Takes a row that is gone for good. The notes of an approval are on its call, which may stay.
+    pub(super) fn drop_notes_on_call(&self, row: &Row) {
+        if let Kind::Approval(approval) = &row.kind
+            && let Some(row) = approval.call
+        {
+            self.edit_history(HistoryEdit::Clear { row, slot: Spot::APPROVAL });
         }
     }
 

@@ -24,7 +24,9 @@ impl Ledger<'_> {
         }
         let Some(message_id) = through else { return Some(u64::MAX) };
         let (last, cut) = self.end_of(message_id)?;
-        self.set_aside(&self.with_unshown(self.parts_from(cut), RowId(last.0 + 1)));
+        let later = self.with_unshown(self.parts_from(cut), RowId(last.0 + 1));
+        self.set_aside(&later);
+        self.discard(later);
         Some(cut)
     }
 

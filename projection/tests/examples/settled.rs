@@ -289,30 +289,3 @@ fn the_most_frequent_unknown_types_are_listed_among_many_rare_ones() {
     assert_eq!((names.len(), fold.unclaimed()), (10, 3001));
     assert!(names[..3].iter().all(|name| name.starts_with("common")), "{names:?}");
 }
-
-#[test]
-fn tmp_write_fixture() {
-    let mut fold = prepared("");
-    let source = std::fs::read_to_string("tests/fixtures/settled-1/source.jsonl").unwrap();
-    for (nth, event) in (0_u64..).zip(lines(&source)) {
-        let index = nth.to_string();
-        let mut entry =
-            Entry::new(Origin::Stream(1_790_000_000_000 + nth * 1000, 0), Some(event.as_bytes()));
-        (entry.writer, entry.index) = (Some(&b"w1"[..]), Some(index.as_bytes()));
-        fold.push(entry);
-    }
-    let events = fold.settle().unwrap();
-    std::fs::write("tests/fixtures/settled-1/log.jsonl", events.join("\n") + "\n").unwrap();
-    let histories: serde_json::Map<_, _> =
-        HistoryFormat::ALL.iter().map(|it| (it.to_string(), history(&fold, it))).collect();
-    let mut nodes = view(&fold, everything());
-    nodes.iter_mut().for_each(|node| {
-        node.as_object_mut().unwrap().retain(|name, _| name != "key" && name != "anchorSeq")
-    });
-    let lines: Vec<_> = nodes.iter().map(Value::to_string).collect();
-    std::fs::write(
-        "tests/fixtures/settled-1/shown.json",
-        format!("{{\"nodes\":[\n{}\n],\"histories\":\n{}}}\n", lines.join(",\n"), json!(histories)),
-    )
-    .unwrap();
-}
