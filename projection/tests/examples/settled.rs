@@ -110,7 +110,7 @@ fn a_stored_one_goes_on_from_its_approval_and_its_versions() {
     (60..)
         .zip(lines(answer))
         .for_each(|(index, event)| push_written(&mut fold, "w1", index, event));
-    expect![[]].assert_eq(&story(&fold));
+    expect![[r#"idle: > Plan my trip | retry | plan | (Trains first.) Looking. | search({"to": "Bergen"}) completed | workflow | subagent | deploy | [completed] | command | > And the weather in May? | Mild. | [completed] | > Write it down | Written. | compaction | [completed] | > List the tasks | TaskCreate({"subject":"Pack"}) completed | plan | Listed. | [completed] | > Any seats? | seats={"free":4} | ! The railway did not answer. | [error] | ! Skipped entry 1790000051000-0: it is not an object with a type. | > Book it | progress=1 | book({"seat":12}) completed | q7? approved | [blocked] | [completed]"#]].assert_eq(&story(&fold));
     assert_eq!(data_of(&fold, "turn")["metadata"], json!({ "cost": 1 }));
 
     for list in ["prompt", "answer"] {
@@ -121,17 +121,18 @@ fn a_stored_one_goes_on_from_its_approval_and_its_versions() {
             json!({ "type": "chat/switch", "data": { "version": version } }).to_string(),
         );
     }
-    let nodes = fold.nodes(crate::targets("chat"));
-    let last: Vec<_> =
-        nodes[nodes.len() - 3..].iter().map(|it| json!([it.kind, it.meta]).to_string()).collect();
-    expect![[]].assert_eq(&last.join(" "));
+    assert!(
+        story(&fold).contains("> And the weather? | (West coast.) Rain. | [completed] | deploy |")
+    );
+    let answer = fold.nodes(everything()).into_iter().rfind(|node| node.kind == "assistant");
+    assert_eq!(answer.unwrap().meta, Some(json!({ "rating": -1 })));
     assert!(history(&fold, "anthropic").to_string().contains("c2lnbmVk"));
 }
 
 #[test]
 fn a_copy_has_only_what_the_chat_shows() {
     let (fold, stored) = copy(TRIP, None);
-    expect![[]].assert_eq(&story(&fold));
+    expect!["idle: > Where? | Oslo | [completed] | > Book it | book({}) interrupted | q1? cancelled | One mom interrupted | [interrupted]"].assert_eq(&story(&fold));
     assert_eq!(data_of(&fold, "session")["title"], "A trip");
     assert_eq!(data_of(&fold, "state")["value"]["city"], "Oslo");
     for word in ["Paris", "rating", "hotel", "versions"] {
@@ -148,7 +149,12 @@ fn a_copy_ends_with_the_message_that_it_is_given() {
         );
         story(&fold) + "\n"
     });
-    expect![[]].assert_eq(&stories.concat());
+    expect![[r#"
+        idle: > Where?
+        idle: > Where? | Oslo | [completed]
+        idle: > Where? | Oslo | [completed] | > Book it
+    "#]]
+    .assert_eq(&stories.concat());
     for id in ["m0", "nobody"] {
         assert!(matches!(prepared(TRIP).into_copy(Some(id)), Err(NotSettled::UnknownMessage)));
     }
@@ -265,7 +271,13 @@ fn one_that_is_not_whole_or_not_first_says_so() {
         fold_of([&start.replace(r#""version":1"#, r#""version":2"#)].into_iter().chain(rest));
     let far = fold_of([r#"{"type":"settled/row","data":{"row":4000000000}}"#]);
     let stories = [trimmed, cut, second, newer, far].map(|fold| story(&fold) + "\n");
-    expect![[]].assert_eq(&stories.concat());
+    expect![[r#"
+        idle: ! Earlier events are no longer in the log. | Oslo | [completed]
+        idle: > Where? | ! The end of the conversation above is missing from the log. | > More
+        idle: > First | ! Skipped line 2: it is part of a settled log, which can only begin a session.
+        no run: ! Skipped line 1: it begins a settled log of a later release.
+        no run: ! Skipped line 1: it is malformed for its type: expected the next row.
+    "#]].assert_eq(&stories.concat());
 }
 
 #[test]
