@@ -19,6 +19,7 @@ mod offload;
 mod outlet;
 mod publish;
 mod refusal;
+mod remote;
 mod saved;
 mod scope;
 mod session_id;

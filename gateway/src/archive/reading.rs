@@ -86,6 +86,26 @@ impl Archive {
         Err(Error::Changing)
     }
 
+    /// [`Log::eras_with`](crate::log::Log::eras_with). It reads only the segments whose ids span this one.
+    pub(super) async fn find_eras(&self, session: &SessionId, id: EntryId) -> Result<Vec<u32>> {
+        self.ownership.check_readable().await?;
+        let (mut state, doubts) = (ReadState::default(), self.redis.signals().doubts());
+        let request = PageRequest::bulk(session, id, 1);
+        let live = self.redis.read_as::<RawEntry>(request, &mut state.erased).await?.entries;
+        let layout = self.read_layout(session, None, doubts, &mut state).await?;
+        let mut eras = Vec::new();
+        for segment in layout.manifest.segments.iter().filter(|segment| segment.may_hold(id)) {
+            let entries = self.folder(session).entries(&layout.manifest, segment).await?;
+            eras.extend(entries.iter().filter(|it| it.id.without_era() == id).map(|it| it.id.era));
+        }
+        if live.first().is_some_and(|entry| entry.id == id) {
+            let last = state.archived.map_or(0, |archived| archived.last.era);
+            eras.extend((last..=last + 1).filter(|&era| layout.has_in_stream(EntryId { era, ..id })));
+        }
+        eras.dedup();
+        Ok(eras)
+    }
+
     async fn try_read<E: FromFields>(
         &self,
         request: PageRequest<'_>,

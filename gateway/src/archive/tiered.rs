@@ -5,7 +5,7 @@ use futures_util::stream::{self, BoxStream};
 
 use super::Archive;
 use crate::{
-    log::{Error, Log, Page, PageRequest, ReadState, Result, Signal, Streams},
+    log::{EntryId, Error, Log, Page, PageRequest, RawEntry, ReadState, Result, Signal, Streams},
     session_id::SessionId,
 };
 
@@ -22,6 +22,19 @@ impl Log for Archive {
             }
             page => page,
         }
+    }
+
+    async fn read_raw(
+        &self,
+        request: PageRequest<'_>,
+        state: &mut ReadState,
+        _: &str,
+    ) -> Result<Page<RawEntry>> {
+        self.read_as(request, state).await
+    }
+
+    async fn eras_with(&self, session: &SessionId, id: EntryId) -> Result<Vec<u32>> {
+        self.find_eras(session, id).await
     }
 
     async fn erase(&self, session: &SessionId) -> Result<()> {

@@ -31,7 +31,7 @@ pub struct Args {
     /// Let it append to those sessions
     #[arg(long)]
     publish: bool,
-    /// Let it read the model's history of those sessions, without letting it append
+    /// Let it read those sessions' logs and the model's history, without letting it append
     #[arg(long)]
     inspect: bool,
     /// Let it erase those sessions

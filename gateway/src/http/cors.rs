@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::http::{Method, header};
+use axum::http::{HeaderName, Method, header};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
 use crate::settings::Origins;
@@ -20,6 +20,7 @@ pub fn layer(origins: Origins) -> CorsLayer {
             header::ACCEPT_RANGES,
             header::CONTENT_RANGE,
             header::CONTENT_DISPOSITION,
+            HeaderName::from_static("foldgate-next"),
         ])
         .max_age(Duration::from_secs(2 * 60 * 60))
 }

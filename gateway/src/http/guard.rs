@@ -24,6 +24,7 @@ use crate::{
 
 /// The one route that only reads and is not a GET.
 pub const WATCHES: &str = "/v1/stream";
+pub const EVENTS: &str = "/v1/sessions/{id}/events";
 pub const HISTORY: &str = "/v1/sessions/{id}/history";
 
 /// Gives every `/v1` request its [`Grant`].
@@ -93,10 +94,10 @@ fn cookie(request: &Request) -> Option<String> {
 
 /// A proxy that checks access usually goes by the session in the path, and often not by the method.
 /// It would then let any reader use the routes that name no session, erase the one that it reads, and
-/// get that one's history.
+/// get that one's history or log.
 pub async fn refuse_behind_proxy(route: MatchedPath, request: Request, _: Next) -> Problem {
     let deed = match route.as_str() {
-        HISTORY => "gives what viewers never see",
+        EVENTS | HISTORY => "gives what viewers never see",
         _ if request.method() == Method::DELETE => "erases",
         _ => "reads any session",
     };

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use axum::{extract::State, response::Response};
-use foldgate_projection::{HistoryFormat, Parts};
+use foldgate_projection::HistoryFormat;
 
 use super::{
     problem::Problem,
@@ -33,11 +33,5 @@ fn check_access(caller: &Caller) -> Result<(), Problem> {
     if !caller.grant.publish && !caller.grant.inspect {
         return Err(Problem::forbidden("a history needs a token with `publish` or `inspect`"));
     }
-    if caller.grant.hide != Parts::NONE {
-        return Err(Problem::forbidden("a history needs a token that hides no part"));
-    }
-    if caller.parameter("hide")?.is_some_and(|hide: Parts| hide != Parts::NONE) {
-        return Err(Problem::bad_request("parameter `hide` does not apply to a history"));
-    }
-    Ok(())
+    caller.check_hides_nothing("a history")
 }

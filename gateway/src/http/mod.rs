@@ -4,6 +4,7 @@ mod body;
 mod cors;
 mod erase;
 mod events;
+mod export;
 mod file;
 mod guard;
 mod handover;
@@ -47,11 +48,12 @@ pub fn router(
     let settings = &services.hub.settings;
     let mut beyond_viewing_one = Router::new()
         .route("/v1/sessions/{id}", delete(erase::erase))
+        .route(guard::EVENTS, get(export::page))
         .route(guard::HISTORY, get(history::history))
         .route(guard::WATCHES, post(watches::stream))
         .route("/v1/summaries/stream", get(stream::summaries))
         .route("/v1/summaries/view", get(view::summaries));
-    if settings.no_auth && !settings.no_auth_all_routes {
+    if settings.is_behind_proxy() {
         beyond_viewing_one = beyond_viewing_one.route_layer(from_fn(guard::refuse_behind_proxy));
     }
     let api = beyond_viewing_one
@@ -60,7 +62,7 @@ pub fn router(
         .route("/v1/sessions/{id}/view", get(view::view))
         .route("/v1/sessions/{id}/nodes/{key}", get(view::node))
         .route("/v1/sessions/{id}/files/{hash}", get(file::file))
-        .route("/v1/sessions/{id}/events", post(events::append))
+        .route(guard::EVENTS, post(events::append))
         .route("/v1/sessions/{id}/digest", get(publisher::digest))
         .route("/v1/sessions/{id}/progress", get(publisher::progress))
         .route_layer(from_fn_with_state(verifier.map(Arc::new), guard::authorize))

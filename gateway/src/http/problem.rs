@@ -55,6 +55,7 @@ impl From<log::Error> for Problem {
             | log::Error::ArchiveAway
             | log::Error::ArchiveDamaged(_) => StatusCode::SERVICE_UNAVAILABLE,
             log::Error::NotAStream | log::Error::NeedsArchive => StatusCode::CONFLICT,
+            log::Error::AfterIsGone | log::Error::AfterIsAmbiguous => StatusCode::CONFLICT,
             log::Error::Full => StatusCode::INSUFFICIENT_STORAGE,
             log::Error::BadPage => StatusCode::BAD_REQUEST,
         };

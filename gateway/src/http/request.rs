@@ -64,6 +64,17 @@ impl Caller {
         self.grant.publish.then_some(()).ok_or_else(refusal)
     }
 
+    /// For what is only ever given whole. `what` names it.
+    pub fn check_hides_nothing(&self, what: &str) -> Result<(), Problem> {
+        if self.grant.hide != Parts::NONE {
+            return Err(Problem::forbidden(format!("{what} needs a token that hides no part")));
+        }
+        if self.parameter("hide")?.is_some_and(|hide: Parts| hide != Parts::NONE) {
+            return Err(Problem::bad_request(format!("parameter `hide` does not apply to {what}")));
+        }
+        Ok(())
+    }
+
     pub fn parameter<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Problem> {
         let mut values =
             self.parameters.iter().filter(|(key, _)| key == name).map(|(_, value)| value);

@@ -17,7 +17,7 @@ use super::{
     services::Services,
     stall,
 };
-use crate::{budget::Holder, hub::Hub, outlet::ResponseBody};
+use crate::{budget::Holder, hub::{Hub, Unclaimed}, outlet::ResponseBody};
 
 pub async fn view(
     State(hub): State<Arc<Hub>>,
@@ -26,8 +26,11 @@ pub async fn view(
     let query = request.caller.view_query()?;
     let holder = Holder::brief(request.caller.grant.user);
     let handle = hub.open(&request.session, query.cursor.as_deref(), holder).await?;
-    let wrap = |snapshot: &Frame, unclaimed| {
-        view_json(snapshot, (unclaimed > 0).then(|| format!(r#""unclaimed":{unclaimed},"#)))
+    let inspects = request.caller.grant.inspect && !hub.settings.is_behind_proxy();
+    let wrap = move |snapshot: &Frame, Unclaimed { count, types }| {
+        let types = inspects.then(|| format!(r#""unclaimedTypes":{},"#, json!(types)));
+        let members = format!(r#""unclaimed":{count},{}"#, types.unwrap_or_default());
+        view_json(snapshot, (count > 0).then_some(members))
     };
     Ok(json_body(handle.view(&query, wrap).await?))
 }
@@ -43,10 +46,10 @@ pub async fn summaries(
     Ok(json_body(services.hub.resources.responses.response(json, user)?))
 }
 
-/// The snapshot with its cursor, and the `member` that a stream would give in a ping.
-fn view_json(snapshot: &Frame, member: Option<String>) -> Vec<u8> {
+/// The snapshot with its cursor, and any `members` that say what a stream would in a ping.
+fn view_json(snapshot: &Frame, members: Option<String>) -> Vec<u8> {
     let fields = snapshot.data.strip_prefix('{').unwrap_or_default();
-    ["{\"cursor\":\"", &snapshot.cursor, "\",", &member.unwrap_or_default(), fields, "\n"]
+    ["{\"cursor\":\"", &snapshot.cursor, "\",", &members.unwrap_or_default(), fields, "\n"]
         .concat()
         .into()
 }
@@ -90,10 +93,14 @@ pub fn json_response(json: String) -> Response {
 }
 
 pub fn json_body(json: ResponseBody) -> Response {
+    typed_body("application/json", json)
+}
+
+pub fn typed_body(media_type: &'static str, body: ResponseBody) -> Response {
     let headers = [
-        (header::CONTENT_TYPE, "application/json"),
+        (header::CONTENT_TYPE, media_type),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
-    (headers, [(header::CONTENT_LENGTH, json.length())], stall::in_pieces(json)).into_response()
+    (headers, [(header::CONTENT_LENGTH, body.length())], stall::in_pieces(body)).into_response()
 }

@@ -69,7 +69,14 @@ pub(super) struct Opened {
     pub viewer: Viewer,
     pub frame: Frame,
     pub generation: u64,
-    pub unclaimed: u64,
+    pub unclaimed: Unclaimed,
+}
+
+/// The events of types that nothing knows.
+pub struct Unclaimed {
+    pub count: u64,
+    /// The most frequent first.
+    pub types: Vec<String>,
 }
 
 impl SessionHandle {
@@ -87,11 +94,11 @@ impl SessionHandle {
         Ok(Self { shared, resources, _memory, registration })
     }
 
-    /// A snapshot as a body. `wrap` is given it, and the count of unclaimed events.
+    /// A snapshot as a body. `wrap` is given it, and what was unclaimed.
     pub async fn view(
         &self,
         query: &ViewQuery,
-        wrap: fn(&Frame, u64) -> Vec<u8>,
+        wrap: impl FnOnce(&Frame, Unclaimed) -> Vec<u8> + Send + 'static,
     ) -> Result<ResponseBody, Refusal> {
         let (query, user) = (ViewQuery { cursor: None, ..query.clone() }, self.user());
         let encode = move |opened: Opened, resources: &Resources| {
@@ -183,7 +190,9 @@ impl SessionHandle {
                     Some((of, draft)) if of == generation => draft,
                     _ => Draft::new(query.selection, query.window, query.cursor.as_deref()),
                 };
-                (draft.advance(fold), draft, generation, fold.unclaimed())
+                let types = fold.unclaimed_types().into_iter().map(|(name, _)| name.into());
+                let unclaimed = Unclaimed { count: fold.unclaimed(), types: types.collect() };
+                (draft.advance(fold), draft, generation, unclaimed)
             };
             let (is_complete, mut draft, generation, unclaimed) = self.render(advance).await?;
             if is_complete {

@@ -30,7 +30,7 @@ use self::{
     shard::Shard,
 };
 pub use self::{
-    handle::{SessionHandle, SessionWatch, ViewQuery, ViewerPermit},
+    handle::{SessionHandle, SessionWatch, Unclaimed, ViewQuery, ViewerPermit},
     resources::Resources,
 };
 use crate::{

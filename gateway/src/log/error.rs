@@ -18,6 +18,14 @@ pub enum Error {
     Full,
     #[error("`page` is not a token that this route gave out")]
     BadPage,
+    #[error(
+        "the log does not have the entry that `after` names; if it had, it has since been trimmed, erased, purged or rewritten"
+    )]
+    AfterIsGone,
+    #[error(
+        "the log has several entries with the id that `after` names, so pass the `Foldgate-Next` of the page before"
+    )]
+    AfterIsAmbiguous,
     #[error("the log keeps changing while it is read")]
     Changing,
     #[error("a large read must wait for its turn")]

@@ -10,7 +10,7 @@ use tokio::sync::broadcast;
 
 use super::{
     Access, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head,
-    Listing, Log, NewEvent, Page, PageRequest, ReadState, Removal, Result, Signal, Signals,
+    Listing, Log, NewEvent, Page, PageRequest, RawEntry, ReadState, Removal, Result, Signal, Signals,
     Streams, erase_live,
 };
 use crate::{clock::unix_millis, session_id::SessionId};
@@ -154,6 +154,16 @@ impl Log for MemoryLog {
         state.erased.read(self, request, |request| self.read_live(request)).await
     }
 
+    async fn read_raw(
+        &self,
+        request: PageRequest<'_>,
+        state: &mut ReadState,
+        event_field: &str,
+    ) -> Result<Page<RawEntry>> {
+        let Page { entries, more } = self.read(request, state).await?;
+        Ok(Page { entries: entries.into_iter().map(|it| to_raw(it, event_field)).collect(), more })
+    }
+
     async fn erase(&self, session: &SessionId) -> Result<()> {
         erase_live(self, session, Erasure::default()).await.map(drop)
     }
@@ -171,4 +181,21 @@ impl Log for MemoryLog {
             }
         })
     }
+}
+
+/// With its fields in the order in which an append gives them to Redis.
+fn to_raw(entry: Entry, event_field: &str) -> RawEntry {
+    let notice = Entry::NOTICES.into_iter().find(|(_, seam)| Some(*seam) == entry.copied_seam);
+    let fields = [
+        ("writer", entry.writer),
+        ("index", entry.index),
+        ("seq", entry.seq),
+        ("opens", entry.opens.then(|| "1".into())),
+        (event_field, entry.event),
+        (Entry::IMPORTED, entry.imported.map(|time| time.to_string().into())),
+        (Entry::NOTICE, notice.map(|(code, _)| code.into())),
+    ];
+    let pair = |(name, value): (&str, _)| Some([Bytes::copy_from_slice(name.as_bytes()), value?]);
+    let fields = fields.into_iter().filter_map(pair).flatten().collect();
+    RawEntry { id: entry.id, fields, seam: None }
 }

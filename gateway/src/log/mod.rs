@@ -6,6 +6,7 @@ mod digest;
 mod entry;
 mod erasure;
 mod error;
+mod export;
 mod forms;
 mod keyed_claim;
 mod late;
@@ -32,6 +33,7 @@ pub use self::{
     entry::{Entry, EntryId, NewEvent, as_time},
     erasure::{Erasure, ErasureUpdate, Mark, Removal},
     error::{Error, Result, unless_it_panics},
+    export::{Export, ExportPage, MOST_LINES},
     forms::FromFields,
     keyed_claim::KeyedClaim,
     late::{ErasureState, erase_live, remove_late},
@@ -58,6 +60,19 @@ pub trait Log: Send + Sync {
     /// [`Streams::read_live`] for the whole log, from its start or from an entry that an earlier read gave. A page
     /// of the archive may have any length. Late entries are left out.
     async fn read(&self, request: PageRequest<'_>, state: &mut ReadState) -> Result<Page>;
+
+    /// The same with every field that is kept, where the event's is named `event_field`.
+    async fn read_raw(
+        &self,
+        request: PageRequest<'_>,
+        state: &mut ReadState,
+        event_field: &str,
+    ) -> Result<Page<RawEntry>>;
+
+    /// The eras in which the log may have an entry with this id.
+    async fn eras_with(&self, _: &SessionId, _: EntryId) -> Result<Vec<u32>> {
+        Ok(vec![0])
+    }
 
     /// Removes the log and its checkpoint for good.
     async fn erase(&self, session: &SessionId) -> Result<()>;

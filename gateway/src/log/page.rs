@@ -87,15 +87,20 @@ impl Default for PageSize {
 /// or entries may have been missed.
 #[derive(Default)]
 pub struct Pager<E> {
+    start: EntryId,
     last: Option<E>,
     size: PageSize,
     is_done: bool,
 }
 
 impl<E: FromFields> Pager<E> {
+    pub fn starting_at(start: EntryId) -> Self {
+        Self { start, last: None, size: PageSize::default(), is_done: false }
+    }
+
     /// Where the next read begins, and its count. `None` after the last page.
     pub fn next_read(&self) -> Option<(EntryId, usize)> {
-        let from = self.last.as_ref().map_or(EntryId::START, E::id);
+        let from = self.last.as_ref().map_or(self.start, E::id);
         (!self.is_done).then(|| (from, self.size.get() + 1))
     }
 

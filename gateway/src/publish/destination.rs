@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 
-use super::{gateway::Gateway, retry::Failure};
 use crate::{
     archive::{Archive, Intent},
     log::{self, Digest, Log, NewEvent, RedisLog},
+    remote::{Failure, Gateway},
     session_id::SessionId,
     settings::{Secret, Settings},
 };
@@ -31,7 +31,10 @@ impl Destination {
         settings: &Settings,
     ) -> anyhow::Result<Self> {
         let route = match url.expose().split_once("://").map(|(scheme, _)| scheme) {
-            Some("http" | "https") => Route::Gateway(Gateway::new(url, &session, token)?),
+            Some("http" | "https") => {
+                let url = url.expose().parse().context("the URL in --to cannot be used")?;
+                Route::Gateway(Gateway::new(url, &session, token)?)
+            }
             Some(scheme) if scheme.starts_with("redis") || scheme.starts_with("valkey") => {
                 let redis = Arc::new(RedisLog::connect_now(url, settings).await?);
                 Route::Redis(match &settings.archive_url {

@@ -3,11 +3,9 @@
 mod backlog;
 mod destination;
 mod events;
-mod gateway;
 mod job;
 mod numbering;
 mod pacer;
-mod retry;
 
 use std::{thread, time::Duration};
 
@@ -15,18 +13,15 @@ use anyhow::anyhow;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::sync::mpsc::{self, Receiver};
 
-use self::{backlog::Backlog, retry::retry};
+use self::backlog::Backlog;
 pub use self::{
     destination::Destination,
     job::{Job, Start},
 };
-use crate::{log::NewEvent, stderr::say};
+use crate::{log::NewEvent, remote::{FIRST_PATIENCE, PATIENCE, retry}, stderr::say};
 
 const BATCH_EVENTS: usize = 1000;
 const BATCH_BYTES: usize = 512 << 10;
-/// Short, because a destination that never answered is likely a mistyped one.
-const FIRST_PATIENCE: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Job {
     pub async fn run(self, destination: Destination) -> anyhow::Result<()> {

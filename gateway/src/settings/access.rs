@@ -11,6 +11,11 @@ impl Settings {
         self.access_modes().is_empty()
     }
 
+    /// Whether a proxy checks access, and is not known to tell the routes apart.
+    pub fn is_behind_proxy(&self) -> bool {
+        self.no_auth && !self.no_auth_all_routes
+    }
+
     /// The name in a token of one of the claims that only Foldgate knows.
     pub fn own_claim(&self, name: &str) -> String {
         [&self.auth_claim_prefix, name].concat()

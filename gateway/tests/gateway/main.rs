@@ -11,6 +11,7 @@ mod erasing;
 mod history;
 mod importing;
 mod index;
+mod inspecting;
 mod keys;
 mod kubernetes;
 mod limits;

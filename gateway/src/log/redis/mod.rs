@@ -35,7 +35,7 @@ use self::{address::RedisAddress, batcher::RedisBatcher, link::Link, pages::Page
 pub use self::{archiving::Trim, catalog::Listed};
 use super::{
     Access, Batcher, CleanerHandle, Entry, EntryId, Erasure, ErasureState, ErasureUpdate, Error,
-    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, ReadState, Result, Signal,
+    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, RawEntry, ReadState, Result, Signal,
     Signals, Streams, erase_live,
 };
 use crate::{
@@ -272,6 +272,20 @@ impl Log for RedisLog {
             self.check_unarchived(session)
                 .await
                 .inspect_err(|_| *erased = ErasureState::default())?;
+        }
+        Ok(page)
+    }
+
+    async fn read_raw(
+        &self,
+        request: PageRequest<'_>,
+        state: &mut ReadState,
+        _: &str,
+    ) -> Result<Page<RawEntry>> {
+        let is_first = !state.erased.is_known();
+        let page = self.read_as(request, &mut state.erased).await?;
+        if is_first {
+            self.check_unarchived(request.session).await?;
         }
         Ok(page)
     }

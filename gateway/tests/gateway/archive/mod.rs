@@ -3,6 +3,7 @@
 mod erasing;
 mod faults;
 mod format;
+mod inspecting;
 mod late_moves;
 mod moving;
 mod ownership;
@@ -25,6 +26,7 @@ on_both_stores! {
     faults::erasing_leaves_only_a_tombstone,
     faults::the_manuals_user_is_enough,
     faults::it_works_in_a_cluster,
+    inspecting::pages_cross_seams_and_moves,
     format::no_id_leaves_its_folder_and_zstd_reads_what_is_there,
     reading::a_stream_that_its_producer_trims_follows_a_notice_and_still_moves,
     reading::a_new_stream_that_ends_as_the_archive_does_is_still_new,

@@ -10,6 +10,7 @@ pub mod index;
 mod listener;
 pub mod managed;
 mod mock_store;
+mod pages;
 mod proxy;
 pub mod saved;
 mod servers;

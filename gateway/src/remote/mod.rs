@@ -1,15 +1,18 @@
-//! Publishes through a gateway's HTTP routes.
+//! One session behind a gateway's HTTP routes, for the commands that publish and export.
+
+mod retry;
 
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use reqwest::{Client, Method, RequestBuilder, header::CONTENT_TYPE, redirect::Policy};
+use bytes::Bytes;
+use reqwest::{Client, Method, RequestBuilder, header::{CONTENT_TYPE, HeaderMap}, redirect::Policy};
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
-use super::retry::Failure;
+pub use self::retry::{FIRST_PATIENCE, Failure, PATIENCE, retry};
 use crate::{
-    log::{Digest, NewEvent, RawEntry},
+    log::{Digest, MOST_LINES, NewEvent, RawEntry},
     session_id::SessionId,
     settings::Secret,
     user_agent::USER_AGENT,
@@ -17,8 +20,8 @@ use crate::{
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const APPEND_TIMEOUT: Duration = Duration::from_secs(40);
-/// The gateway reads the whole log for a digest.
-const DIGEST_TIMEOUT: Duration = Duration::from_secs(300);
+/// The gateway reads the whole log for a digest, and one line of a page can be large.
+const READ_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub struct Gateway {
     client: Client,
@@ -38,8 +41,7 @@ struct ProblemBody {
 }
 
 impl Gateway {
-    pub fn new(url: &Secret, session: &SessionId, token: Option<Secret>) -> anyhow::Result<Self> {
-        let url = Url::parse(url.expose()).context("the URL in --to cannot be used")?;
+    pub fn new(url: Url, session: &SessionId, token: Option<Secret>) -> anyhow::Result<Self> {
         // A redirect would turn a POST into a GET.
         let client = Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
         Ok(Self {
@@ -54,7 +56,19 @@ impl Gateway {
     }
 
     pub async fn digest(&self) -> Result<Digest, Failure> {
-        self.send(self.request(Method::GET, "digest").timeout(DIGEST_TIMEOUT)).await
+        self.send(self.request(Method::GET, "digest").timeout(READ_TIMEOUT)).await
+    }
+
+    /// A page of export lines, and what to ask for after it, unless the log ends there.
+    pub async fn page(&self, after: Option<&str>) -> Result<(Bytes, Option<String>), Failure> {
+        let request = self.request(Method::GET, "events").timeout(READ_TIMEOUT);
+        let request = request.query(&[("after", after)]).query(&[("limit", MOST_LINES)]);
+        let (headers, lines) = self.receive(request).await?;
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        if header("content-type") != Some("application/x-ndjson") {
+            return Err(self.no_gateway());
+        }
+        Ok((lines, header("foldgate-next").map(Into::into)))
     }
 
     pub async fn append(&self, events: &[NewEvent]) -> Result<(), Failure> {
@@ -92,6 +106,16 @@ impl Gateway {
     }
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
+        let (_, body) = self.receive(request).await?;
+        serde_json::from_slice(&body).map_err(|_| self.no_gateway())
+    }
+
+    fn no_gateway(&self) -> Failure {
+        let origin = self.url.origin().ascii_serialization();
+        Failure::Lasting(anyhow!("{origin} does not answer as a gateway"))
+    }
+
+    async fn receive(&self, request: RequestBuilder) -> Result<(HeaderMap, Bytes), Failure> {
         let origin = self.url.origin().ascii_serialization();
         let unreachable = |error: reqwest::Error| {
             if error.is_builder() {
@@ -101,11 +125,10 @@ impl Gateway {
             Failure::Passing(anyhow!("cannot reach {origin}: {}", error.root_cause()))
         };
         let response = request.send().await.map_err(unreachable)?;
-        let status = response.status();
+        let (status, headers) = (response.status(), response.headers().clone());
         let body = response.bytes().await.map_err(unreachable)?;
         if status.is_success() {
-            return serde_json::from_slice(&body)
-                .map_err(|_| Failure::Lasting(anyhow!("{origin} does not answer as a gateway")));
+            return Ok((headers, body));
         }
         let detail =
             serde_json::from_slice(&body).map(|ProblemBody { detail }| format!(": {detail}"));

@@ -1,4 +1,4 @@
-//! Outlasts an outage. Every event has a number, so one that arrives twice does no harm.
+//! Outlasts an outage. Every event that is sent has a number, so one that arrives twice does no harm.
 
 use std::time::{Duration, Instant};
 
@@ -7,6 +7,9 @@ use indicatif::ProgressBar;
 
 use crate::stderr::say;
 
+/// Short, because a server that never answered is likely a mistyped one.
+pub const FIRST_PATIENCE: Duration = Duration::from_secs(2);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
