@@ -54,6 +54,8 @@ struct Load<'a> {
     session: &'a SessionId,
     /// Nobody has the session open yet, so limits may refuse it.
     may_refuse: bool,
+    /// The fold must be one that can be settled, which none from a checkpoint is.
+    is_to_settle: bool,
     memory: &'a Arc<JointShare>,
     short_turn: &'a Mutex<Option<Turn>>,
     long_turn: Option<Turn>,
@@ -70,6 +72,28 @@ pub async fn load(
     current: &LogReader,
     memory: &Arc<JointShare>,
 ) -> Result<Option<Loaded>, Refusal> {
+    load_in_turn(loader, session, reason, current, memory, false).await
+}
+
+/// As a load that opens the session, but from its first entry, and into a fold that can be settled.
+pub(super) async fn load_to_settle(
+    loader: &FoldLoader,
+    session: &SessionId,
+    memory: &Arc<JointShare>,
+) -> Result<Loaded, Refusal> {
+    let none = LogReader::default();
+    let loaded = load_in_turn(loader, session, Reason::Open, &none, memory, true).await?;
+    Ok(loaded.ok_or(log::Error::Changing)?)
+}
+
+async fn load_in_turn(
+    loader: &FoldLoader,
+    session: &SessionId,
+    reason: Reason,
+    current: &LogReader,
+    memory: &Arc<JointShare>,
+    is_to_settle: bool,
+) -> Result<Option<Loaded>, Refusal> {
     let may_refuse = reason == Reason::Open && loader.is_for_viewers();
     if may_refuse {
         memory.share.claim()?;
@@ -78,7 +102,16 @@ pub async fn load(
     // Boxed, or every load that waits would carry the room for its work.
     Box::pin(async move {
         let (long_turn, heavy) = Default::default();
-        let attempt = Load { loader, session, may_refuse, memory, short_turn, long_turn, heavy };
+        let attempt = Load {
+            loader,
+            session,
+            may_refuse,
+            is_to_settle,
+            memory,
+            short_turn,
+            long_turn,
+            heavy,
+        };
         let lapse = async {
             sleep(SHORT_TURN).await;
             short_turn.lock().take();
@@ -116,8 +149,8 @@ impl Load<'_> {
         let began = Instant::now();
         self.check_memory(0)?;
         // Any checkpoint may have the hole in it that a repair is for.
-        let mut loaded =
-            if reason == Reason::GapRepaired { None } else { self.continue_checkpoint().await? };
+        let is_afresh = reason == Reason::GapRepaired || self.is_to_settle;
+        let mut loaded = if is_afresh { None } else { self.continue_checkpoint().await? };
         for _ in 0..MOST_PASSES {
             loaded = match loaded {
                 None => self.pass(self.work(self.empty_fold()), LogReader::default()).await?,
@@ -141,7 +174,10 @@ impl Load<'_> {
         )
     }
 
-    fn work(&self, fold: Fold) -> DropInBackground<MeasuredFold> {
+    fn work(&self, mut fold: Fold) -> DropInBackground<MeasuredFold> {
+        if self.is_to_settle {
+            fold.prepare_to_settle();
+        }
         DropInBackground::new(MeasuredFold { fold, memory: MemoryReservation::new(self.memory, 0) })
     }
 

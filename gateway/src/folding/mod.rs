@@ -10,6 +10,7 @@ mod load;
 mod loader;
 mod memory;
 mod reader;
+mod settling;
 
 pub use self::{
     batch::{Batch, HoleWait, MeasuredFold},
@@ -20,4 +21,5 @@ pub use self::{
     loader::{FoldLoader, Purpose},
     memory::{MemoryReservation, SESSION_OVERHEAD},
     reader::{Check, LogReader, Read},
+    settling::{FreshFold, SettleError, Settled},
 };

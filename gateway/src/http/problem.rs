@@ -4,10 +4,13 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use foldgate_projection::driver::{End, EndReason};
+use foldgate_projection::{
+    Fault,
+    driver::{End, EndReason, NotSettled},
+};
 use serde_json::json;
 
-use crate::{log, refusal::Refusal};
+use crate::{folding::SettleError, log, refusal::Refusal};
 
 /// RFC 6750 wants a parameter after the scheme, and Swift's `URLSession` on Linux crashes without one.
 const CHALLENGE: &str = r#"Bearer realm="foldgate""#;
@@ -65,6 +68,26 @@ impl From<log::Error> for Problem {
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, refusal)
+    }
+}
+
+impl From<SettleError> for Problem {
+    fn from(error: SettleError) -> Self {
+        match error {
+            SettleError::Refused(refusal) => refusal.into(),
+            SettleError::NotSettled(NotSettled::UnknownMessage) => {
+                Self::new(StatusCode::NOT_FOUND, "the chat shows no message with this id")
+            }
+            SettleError::NotSettled(NotSettled::OverLimit(fault)) => {
+                let is_deep = matches!(fault, Fault::TooDeep(_));
+                let limit = if is_deep { "max-nesting" } else { "max-event-size" };
+                let detail = format!("an entry of the settled log {fault}; raise `{limit}`");
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
+            }
+            SettleError::NotSettled(differs) => {
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, differs)
+            }
+        }
     }
 }
 
