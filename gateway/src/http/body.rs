@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::{body::Body, http::StatusCode};
+use axum::{body::Body, http::{HeaderMap, StatusCode, header}};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
@@ -15,6 +15,17 @@ use crate::{
     refusal::Refusal,
     user::User,
 };
+
+/// For a request that writes. A page on another origin can send no type of JSON without asking first.
+pub fn check_type(headers: &HeaderMap, accepted: &[&str]) -> Result<(), Problem> {
+    let media_type =
+        headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    if media_type.is_some_and(|name| accepted.contains(&&*name.trim().to_ascii_lowercase())) {
+        return Ok(());
+    }
+    let detail = format!("Content-Type must be {}", accepted.join(" or "));
+    Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, detail))
+}
 
 /// It drops a byte order mark. `name` gives the limit in words. The share is to be kept for as long
 /// as the body, or whatever is made from it.

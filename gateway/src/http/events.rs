@@ -5,7 +5,7 @@ use std::{fmt::Display, sync::Arc};
 use axum::{
     body::Body,
     extract::State,
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
@@ -13,7 +13,7 @@ use foldgate_projection::{Fault, Limits, Registry, driver::mend_numbers};
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
-use super::{body::receive, problem::Problem, request::SessionRequest, view::json_response};
+use super::{body::{check_type, receive}, problem::Problem, request::SessionRequest, view::json_response};
 use crate::{
     hub::Hub,
     log::{NewEvent, RawEntry},
@@ -32,18 +32,7 @@ pub async fn append(
 ) -> Result<Response, Problem> {
     request.caller.check_may_publish()?;
     let _admission = hub.admit()?;
-    // A page on another origin can send no other type without asking first.
-    let media_type =
-        headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
-    if !matches!(
-        media_type.map(|name| name.trim().to_ascii_lowercase()).as_deref(),
-        Some("application/x-ndjson" | "application/json")
-    ) {
-        return Err(Problem::new(
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            "Content-Type must be application/x-ndjson or application/json",
-        ));
-    }
+    check_type(&headers, &["application/x-ndjson", "application/json"])?;
     let (writer, first) = match (request.caller.writer()?, request.caller.parameter("seq")?) {
         (Some(_), Some(_)) => {
             return Err(Problem::bad_request("parameter `seq` cannot be given with `writer`"));

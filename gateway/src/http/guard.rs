@@ -24,6 +24,7 @@ use crate::{
 
 /// The one route that only reads and is not a GET.
 pub const WATCHES: &str = "/v1/stream";
+pub const COPY: &str = "/v1/sessions/{id}/copy";
 pub const EVENTS: &str = "/v1/sessions/{id}/events";
 pub const HISTORY: &str = "/v1/sessions/{id}/history";
 
@@ -97,6 +98,7 @@ fn cookie(request: &Request) -> Option<String> {
 /// get that one's history or log.
 pub async fn refuse_behind_proxy(route: MatchedPath, request: Request, _: Next) -> Problem {
     let deed = match route.as_str() {
+        COPY => "writes to a session that its path does not name",
         EVENTS | HISTORY => "gives what viewers never see",
         _ if request.method() == Method::DELETE => "erases",
         _ => "reads any session",

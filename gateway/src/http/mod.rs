@@ -1,6 +1,7 @@
 //! The routes, and the server under them.
 
 mod body;
+mod copy;
 mod cors;
 mod erase;
 mod events;
@@ -48,6 +49,7 @@ pub fn router(
     let settings = &services.hub.settings;
     let mut beyond_viewing_one = Router::new()
         .route("/v1/sessions/{id}", delete(erase::erase))
+        .route(guard::COPY, post(copy::copy))
         .route(guard::EVENTS, get(export::page))
         .route(guard::HISTORY, get(history::history))
         .route(guard::WATCHES, post(watches::stream))

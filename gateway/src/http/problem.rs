@@ -34,6 +34,11 @@ impl Problem {
         Self::new(StatusCode::FORBIDDEN, detail)
     }
 
+    /// Names the part of the request that is at fault.
+    pub fn about(self, part: &str) -> Self {
+        Self { detail: format!("{part}: {}", self.detail), ..self }
+    }
+
     /// For a fault in one of a connection's watches, which has no status of its own to give.
     pub fn into_end(self) -> End {
         let reason = match self.status {

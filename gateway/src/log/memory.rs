@@ -11,7 +11,7 @@ use tokio::sync::broadcast;
 use super::{
     Access, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head,
     Listing, Log, NewEvent, Page, PageRequest, RawEntry, ReadState, Removal, Result, Signal, Signals,
-    Streams, erase_live,
+    Streams, Vacancy, erase_live,
 };
 use crate::{clock::unix_millis, session_id::SessionId};
 
@@ -31,6 +31,26 @@ struct Logs {
     by_session: BTreeMap<SessionId, Vec<Entry>>,
     erasures: HashMap<SessionId, Erasure>,
     free_bytes: usize,
+}
+
+impl Logs {
+    fn append(&mut self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId> {
+        let bytes = events.iter().map(|new| new.event.len() + OVERHEAD_PER_ENTRY).sum();
+        self.free_bytes = self.free_bytes.checked_sub(bytes).ok_or(Error::Full)?;
+        let now = EntryId::new(unix_millis(), 0);
+        let mut id = EntryId::START;
+        for NewEvent { event, number, writer, opens, fields } in events {
+            let log = self.by_session.entry(session.clone()).or_default();
+            id = log.last().map_or(now, |last| now.max(last.id.successor()));
+            let number = number.map(|number| number.to_string().into());
+            let (seq, index) = if writer.is_some() { (None, number) } else { (number, None) };
+            let writer = writer.as_ref().map(|name| Bytes::copy_from_slice(name.as_bytes()));
+            let mut entry = Entry { id, seq, writer, index, opens: *opens, ..Entry::default() };
+            fields.iter().for_each(|(name, value)| entry.add_field(name, value.clone(), ""));
+            log.push(Entry { event: Some(event.clone().into()), ..entry });
+        }
+        Ok(id)
+    }
 }
 
 impl MemoryLog {
@@ -105,24 +125,26 @@ impl Streams for MemoryLog {
     }
 
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId> {
-        let mut logs = self.logs.lock();
-        let bytes = events.iter().map(|new| new.event.len() + OVERHEAD_PER_ENTRY).sum();
-        logs.free_bytes = logs.free_bytes.checked_sub(bytes).ok_or(Error::Full)?;
-        let now = EntryId::new(unix_millis(), 0);
-        let mut id = EntryId::START;
-        for NewEvent { event, number, writer, opens, fields } in events {
-            let log = logs.by_session.entry(session.clone()).or_default();
-            id = log.last().map_or(now, |last| now.max(last.id.successor()));
-            let number = number.map(|number| number.to_string().into());
-            let (seq, index) = if writer.is_some() { (None, number) } else { (number, None) };
-            let writer = writer.as_ref().map(|name| Bytes::copy_from_slice(name.as_bytes()));
-            let mut entry = Entry { id, seq, writer, index, opens: *opens, ..Entry::default() };
-            fields.iter().for_each(|(name, value)| entry.add_field(name, value.clone(), ""));
-            log.push(Entry { event: Some(event.clone().into()), ..entry });
-        }
-        drop(logs);
+        let id = self.logs.lock().append(session, events)?;
         self.signal(session);
         Ok(id)
+    }
+
+    async fn append_if_vacant(
+        &self,
+        session: &SessionId,
+        vacancy: &Vacancy,
+        events: &[NewEvent],
+    ) -> Result<bool> {
+        let mut logs = self.logs.lock();
+        let last = logs.by_session.get(session).and_then(|log| Some(log.last()?.id));
+        if logs.erasures.get(session) != vacancy.erasure.as_ref() || last > vacancy.last {
+            return Ok(false);
+        }
+        logs.append(session, events)?;
+        drop(logs);
+        self.signal(session);
+        Ok(true)
     }
 
     async fn sessions(&self, page: Option<&str>) -> Result<Listing> {

@@ -1,5 +1,6 @@
 //! Where logs are kept: Redis Streams, or this process's memory.
 
+mod begin;
 mod changed_ids;
 mod cleaner;
 mod digest;
@@ -27,6 +28,7 @@ use async_trait::async_trait;
 use futures_util::{future::try_join_all, stream::BoxStream};
 
 pub use self::{
+    begin::{begin, exists},
     changed_ids::{ChangeCursor, ChangedIds},
     cleaner::start_cleaner,
     digest::{Digest, Digester},
@@ -48,7 +50,7 @@ pub use self::{
     renumberer::Renumberer,
     run_event::RunEvent,
     signals::{Coverage, Signal, Signals},
-    streams::{BatchedPage, Batcher, CleanerHandle, Listing, Streams, Tail, read_to_end},
+    streams::{BatchedPage, Batcher, CleanerHandle, Listing, Streams, Tail, Vacancy, read_to_end},
 };
 use crate::session_id::SessionId;
 

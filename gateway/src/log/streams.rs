@@ -43,6 +43,14 @@ pub trait Streams: Send + Sync {
     /// Appends all of `events` or none, and gives the id of the last.
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId>;
 
+    /// Appends all of `events` if the session still stands like that, and says whether it did.
+    async fn append_if_vacant(
+        &self,
+        session: &SessionId,
+        vacancy: &Vacancy,
+        events: &[NewEvent],
+    ) -> Result<bool>;
+
     /// One page of a scan of the sessions, which may be empty before the scan is over.
     async fn sessions(&self, page: Option<&str>) -> Result<Listing>;
 
@@ -63,6 +71,13 @@ pub trait Streams: Send + Sync {
     fn signals(&self) -> &Signals;
 
     fn cleaner(&self) -> &CleanerHandle;
+}
+
+/// How a session stood when it was found to have no log.
+pub struct Vacancy {
+    pub erasure: Option<Erasure>,
+    /// The last of the late entries that its stream had.
+    pub last: Option<EntryId>,
 }
 
 /// Reads the ends of busy logs together. It is a short cut for when all is well: a log that it

@@ -5,6 +5,7 @@ mod support;
 mod access;
 mod archive;
 mod checkpoints;
+mod copying;
 mod deployment;
 mod edits;
 mod erasing;

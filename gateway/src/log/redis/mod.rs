@@ -26,7 +26,7 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
-use redis::{Cmd, ErrorKind, FromRedisValue, Value};
+use redis::{Cmd, ErrorKind, FromRedisValue, ToRedisArgs, Value};
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 use xxhash_rust::xxh3::xxh3_64;
@@ -36,13 +36,16 @@ pub use self::{archiving::Trim, catalog::Listed};
 use super::{
     Access, Batcher, CleanerHandle, Entry, EntryId, Erasure, ErasureState, ErasureUpdate, Error,
     FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, RawEntry, ReadState, Result, Signal,
-    Signals, Streams, erase_live,
+    Signals, Streams, Vacancy, erase_live,
 };
 use crate::{
     offload::LARGE,
     session_id::SessionId,
     settings::{Secret, Settings},
 };
+
+/// With this first line, a full Redis refuses the whole script and never only its end.
+const BEGIN: &str = concat!("#!lua\n", include_str!("begin.lua"));
 
 pub struct RedisLog {
     link: Arc<Link>,
@@ -122,6 +125,19 @@ impl RedisLog {
         }
     }
 
+    /// Names and values in turn, as `XADD` takes them.
+    fn fields_of<'a>(&'a self, new: &'a NewEvent) -> impl ToRedisArgs + 'a {
+        let NewEvent { event, number, writer, opens, fields } = new;
+        let name = if writer.is_some() { "index" } else { "seq" };
+        (
+            writer.as_deref().map(|writer| ("writer", writer)),
+            number.map(|number| (name, number)),
+            opens.then_some(("opens", 1)),
+            (&self.link.settings.event_field, event),
+            Vec::from_iter(fields.iter().map(|(name, value)| (&name[..], &value[..]))),
+        )
+    }
+
     fn checkpoint_key(&self, session: &SessionId) -> String {
         self.link.settings.checkpoint_key.key(session)
     }
@@ -194,18 +210,8 @@ impl Streams for RedisLog {
         if events.len() > 1 {
             transaction.atomic();
         }
-        for NewEvent { event, number, writer, opens, fields } in events {
-            let name = if writer.is_some() { "index" } else { "seq" };
-            transaction
-                .cmd("XADD")
-                .arg(&key)
-                .arg("*")
-                .arg(writer.as_deref().map(|writer| ("writer", writer)))
-                .arg(number.map(|number| (name, number)))
-                .arg(opens.then_some(("opens", 1)))
-                .arg(&self.link.settings.event_field)
-                .arg(event);
-            fields.iter().for_each(|(name, value)| _ = transaction.arg(&name[..]).arg(&value[..]));
+        for new in events {
+            transaction.cmd("XADD").arg(&key).arg("*").arg(self.fields_of(new));
         }
         let bytes: usize = events.iter().map(NewEvent::bytes).sum();
         let access = if bytes > LARGE { Access::Bulk } else { Access::Poll };
@@ -218,6 +224,22 @@ impl Streams for RedisLog {
                 reply::last_id(connections.get(access).pipeline(&transaction).await?)
             })
             .await
+    }
+
+    async fn append_if_vacant(
+        &self,
+        session: &SessionId,
+        Vacancy { erasure, last }: &Vacancy,
+        events: &[NewEvent],
+    ) -> Result<bool> {
+        let (at, step) = erasure.as_ref().map(|it| (it.at, it.step)).unwrap_or_default();
+        let mut script = self.script(BEGIN, session);
+        script.arg(format!("{at}-{step}")).arg(last.unwrap_or(EntryId::START).to_string());
+        for new in events {
+            let fields = self.fields_of(new).to_redis_args();
+            script.arg(fields.len()).arg(fields);
+        }
+        Ok(self.long_command(&script).await? == Value::Int(1))
     }
 
     async fn sessions(&self, page: Option<&str>) -> Result<Listing> {

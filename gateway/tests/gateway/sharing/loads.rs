@@ -10,7 +10,7 @@ use futures_util::future::{join_all, select_all};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{open_all, query_of, tagged};
+use super::{open_all, query_of, tagged, token_of};
 use crate::support::{
     Gateway, Redis, Watches,
     events::*,
@@ -66,7 +66,9 @@ async fn no_segment_is_read_without_a_turn_and_another_user_still_gets_one() {
     let refusal = first.unwrap().text().await.unwrap();
     assert!(refusal.contains("max-cold-loads"), "{refusal}");
 
-    assert_refused(get("ann:4/digest"), 503, "max-cold-loads").await;
+    let copy = gateway.copying("ann:4", "ann:copy").bearer_auth(token_of("ann"));
+    let requests = [get("ann:4/digest"), get("ann:4/events"), copy];
+    join_all(requests.map(|request| assert_refused(request, 503, "max-cold-loads"))).await;
     assert_eq!(gateway.view("ann:short", &query_of("ann")).await.text(), "short");
     assert_eq!(gateway.view("bob:chat", &query_of("bob")).await.position, 3);
 }

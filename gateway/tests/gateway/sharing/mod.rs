@@ -9,7 +9,8 @@ use crate::support::{Gateway, Watches, tokens::sign};
 
 /// For the sessions whose ids begin with this name and a colon.
 fn token_of(user: &str) -> String {
-    sign(json!({ "sub": user, "sessions": [format!("{user}:*"), "shared"], "publish": true }))
+    let sessions = [format!("{user}:*"), "shared".into()];
+    sign(json!({ "sub": user, "sessions": sessions, "publish": true, "inspect": true }))
 }
 
 fn query_of(user: &str) -> String {

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use reqwest::{RequestBuilder, Response};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpSocket, TcpStream},
@@ -129,6 +129,15 @@ impl Gateway {
 
     pub fn erasing(&self, session: &str) -> RequestBuilder {
         self.client.delete(self.url(&format!("/v1/sessions/{session}")))
+    }
+
+    pub fn copying(&self, session: &str, to: &str) -> RequestBuilder {
+        let url = self.url(&format!("/v1/sessions/{session}/copy"));
+        self.client.post(url).json(&json!({ "to": to }))
+    }
+
+    pub fn copying_through(&self, session: &str, to: &str, through: &str) -> RequestBuilder {
+        self.copying(session, to).json(&json!({ "to": to, "through": through }))
     }
 
     pub async fn append(&self, session: &str, events: &[Value]) {
