@@ -8,11 +8,11 @@ use crate::support::{
     Gateway, Redis, View,
     events::*,
     index::{INDEX, SHORT_LEASE, ask, end, start},
-    managed::documented_user,
     pause,
     saved::{ALL_TARGETS, lines},
     tokens::*,
     topologies::cluster,
+    users::documented_user,
 };
 
 /// A prompt with the id `u{nth}`, and a reply with the id `a{nth}`.
@@ -133,7 +133,7 @@ async fn it_works_in_a_cluster() {
 
 #[tokio::test]
 async fn a_copy_is_listed_and_not_announced_and_the_manuals_user_can_make_it() {
-    let redis = Redis::start_with(&[&documented_user(3)]).await;
+    let redis = Redis::start_with(&[&documented_user(2)]).await;
     let url = format!("redis://foldgate:PASSWORD@127.0.0.1:{}", redis.port);
     let gateway = Gateway::start(&[("redis-url", &url), INDEX, SHORT_LEASE]).await;
     gateway.until_list("", |list| list.nodes.is_empty()).await;
