@@ -199,7 +199,8 @@ async fn a_gateway_that_is_killed_leaves_a_whole_copy_or_no_key() {
 #[tokio::test]
 async fn it_waits_for_a_hole_and_shows_one_that_stays() {
     let redis = Redis::start().await;
-    [(0, "first"), (2, "third")].map(|(seq, it)| redis.append_numbered("s", seq, &prompt(it)));
+    redis.append_numbered("s", 0, &prompt("first"));
+    redis.append_numbered("s", 2, &prompt("third"));
     let hasty = Gateway::on_with(&redis, &[("gap-wait", "10m"), ("request-timeout", "1s")]).await;
     assert_refused(hasty.copying("s", "t"), 503, "behind a hole").await;
 

@@ -213,7 +213,10 @@ impl ErasureState {
             let judged = page.entries.into_iter().filter(|entry| Some(entry.id()) <= filter.last);
             entries.extend(judged.filter(|entry| filter.shows(entry.id())));
             // A reader asks again for the last entry that it has, so it needs two to get on.
-            match end.filter(|_| page.more && entries.len() < 2 && end < filter.last) {
+            let is_behind = |id: &EntryId| {
+                end < filter.last || (filter.hidden.contains_key(id) && *id != EntryId::LAST)
+            };
+            match end.filter(|id| page.more && entries.len() < 2 && is_behind(id)) {
                 Some(end) => page = read(end.successor()).await?,
                 None => return Ok(Page { entries, more: page.more || end > filter.last }),
             }
