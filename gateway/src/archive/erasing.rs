@@ -2,7 +2,7 @@
 //!
 //! Both hold the record of the erasure: Redis beside the stream, and the store in each manifest. Whichever
 //! lacks it is behind, and is put right. A store is behind if it was full, or an archiver was at work. Redis
-//! is behind if it has gone back to an earlier state, or has lost its data.
+//! is behind if it has gone back to an earlier state, or has lost its data. That goes for a purge too.
 
 use super::{
     Archive,
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     log::{
         Access, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Mark, PageRequest,
-        RawEntry, Removal, Result, Streams, erase_live,
+        Purge, RawEntry, Removal, Replacement, Result, Streams, erase_live,
     },
     offload::offload,
     session_id::SessionId,
@@ -34,7 +34,7 @@ impl Archive {
     }
 
     /// What the record must say of the archived part of a log. A damaged archive can be erased too.
-    async fn sum_up(&self, session: &SessionId) -> Result<Erasure> {
+    pub(super) async fn sum_up(&self, session: &SessionId) -> Result<Erasure> {
         let (folder, mut erasure) = (self.folder(session), Erasure::default());
         let listed = self.redis.listed(session).await?.version;
         erasure.version = next_version(&folder.objects().await?).max(listed + 1);
@@ -118,7 +118,8 @@ impl Archive {
         erasure: &Erasure,
     ) -> Result<Option<Manifest>> {
         // By this, an index that has gone back finds what it has missed without a listing of every session.
-        self.bucket.create(&names::erasure(erasure.at, session), "".into()).await?;
+        let marker = names::removal(names::Removal::Erasure, erasure.at, session);
+        self.bucket.create(&marker, "".into()).await?;
         self.folder(session).commit(Manifest::tombstone(session, version, erasure)).await
     }
 
@@ -147,6 +148,9 @@ impl Archive {
         } else if let Some(stored) = manifest.erasure.as_ref().filter(|it| it.is_ahead_of(record)) {
             self.erase_again(session, &manifest, stored, record).await?;
         }
+        if manifest.edition().purged_at > Erasure::edition_of(record).purged_at {
+            self.purge_again(session, &manifest, record).await?;
+        }
         Ok(manifest)
     }
 
@@ -168,11 +172,13 @@ impl Archive {
         }
     }
 
-    /// Finishes an erasure that was cut short, and deletes what an archiver that woke after it left behind.
+    /// Finishes an erasure or a purge that was cut short, and deletes what an archiver that woke after it left behind.
     pub async fn tidy(&self, session: &SessionId) -> Result<()> {
         self.ownership.check_owned(true).await?;
         match self.manifest_to_follow(session).await? {
-            Some(manifest) if manifest.segments.is_empty() => {
+            Some(manifest)
+                if manifest.segments.is_empty() || manifest.edition().purged_at.is_some() =>
+            {
                 self.folder(session).tidy(&manifest).await
             }
             _ => Ok(()),
@@ -244,11 +250,76 @@ impl Archive {
         }
         let mut new = stored.clone();
         new.version = new.version.max(1);
+        // A purge since is a step of its own.
+        new.purge = record.filter(|it| it.at == stored.at).and_then(|it| it.purge.clone());
         // That is about the stream in Redis, which may not be the one that the store knows of.
         new.first = if is_whole && removes_any { None } else { record.unwrap_or(stored).first };
         self.redis.drop_checkpoint(session).await?;
         self.redis.amend(session, ErasureUpdate { old: record, new: &new, seen, removal }).await?;
         Err(Error::Changing)
+    }
+
+    /// Gives Redis the record of the manifest's purge, and the end of the new log in place of the old one.
+    async fn purge_again(
+        &self,
+        session: &SessionId,
+        manifest: &Manifest,
+        record: Option<&Erasure>,
+    ) -> Result<()> {
+        let Some(stored) = &manifest.erasure else { return Ok(()) };
+        let Some(purge) = stored.purge() else { return Ok(()) };
+        let first = self.redis.entry_from(session, EntryId::START).await?;
+        let entries = match &first {
+            Some(first) if self.is_purged_stream(session, purge, first).await? => {
+                self.kept_entries(session, manifest, purge).await?
+            }
+            _ => Vec::new(),
+        };
+        if self.intent == Intent::Reading {
+            let cause =
+                "it still has what the session's purge removed, and no gateway has seen to that";
+            return if entries.is_empty() { Ok(()) } else { Err(Error::Refused(cause.into())) };
+        }
+        let mut new = Erasure::after_purge(record.or(Some(stored)), purge.clone(), stored.first);
+        new.version = new.version.max(1);
+        // First, since a reader with an older manifest would take the stream for the whole log.
+        self.redis.list(&[(session.clone(), manifest.version)]).await?;
+        let replacement =
+            Replacement { old: record, new: &new, first: first.as_ref(), last: None, entries };
+        self.redis.replace(session, replacement).await?;
+        self.redis.drop_checkpoint(session).await?;
+        self.redis.cleaner().send(session);
+        Err(Error::Changing)
+    }
+
+    async fn is_purged_stream(
+        &self,
+        session: &SessionId,
+        purge: &Purge,
+        first: &Entry,
+    ) -> Result<bool> {
+        let is_trimmed = self.redis.head(session, Access::Bulk).await?.removed > 0;
+        // A producer that chooses its own ids may begin a new stream just as it began the old one.
+        let is_new = match purge.left.filter(|_| !is_trimmed && first.id.time().is_none()) {
+            Some(version) => self.redis.has_left(session, version).await?,
+            None => false,
+        };
+        Ok(!is_new && purge.is_of_stream(first, is_trimmed))
+    }
+
+    /// None if the archive lacks any, as it may if it was begun after the purge.
+    async fn kept_entries(
+        &self,
+        session: &SessionId,
+        manifest: &Manifest,
+        &Purge { kept, through, .. }: &Purge,
+    ) -> Result<Vec<RawEntry>> {
+        let mut entries = Vec::new();
+        for segment in manifest.segments_from(kept).iter().take_while(|it| it.first <= through) {
+            entries.extend(self.folder(session).entries(manifest, segment).await?);
+        }
+        entries.retain(|entry| (kept..=through).contains(&entry.id));
+        Ok(if entries.last().is_some_and(|it| it.id == through) { entries } else { Vec::new() })
     }
 }
 

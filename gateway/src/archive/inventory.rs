@@ -6,7 +6,7 @@ use futures_util::{Stream, TryStreamExt};
 
 use super::{
     Archive,
-    store::names::{self, Object},
+    store::names::{self, Object, Removal},
 };
 use crate::{log::Result, session_id::SessionId};
 
@@ -32,14 +32,14 @@ impl Archive {
         }
     }
 
-    /// The sessions that have been erased since that time, each with when. Times are in Unix milliseconds.
-    pub async fn erased_since(&self, time: u64) -> Result<Vec<(u64, SessionId)>> {
+    /// The sessions that have been erased or purged since that time, each with when. Times are in Unix milliseconds.
+    pub async fn removals_since(&self, time: u64) -> Result<Vec<(Removal, u64, SessionId)>> {
         self.ownership.check_readable().await?;
         let after = names::erasures_from(time);
         let names: Vec<_> =
             self.bucket.list_in_parts(names::ERASURES, Some(&after)).try_concat().await?;
         self.bucket.check_present().await?;
-        Ok(names.iter().filter_map(|name| names::erasure_of(name)).collect())
+        Ok(names.iter().filter_map(|name| names::removal_of(name)).collect())
     }
 
     async fn inventory_page(&self, names: &[String]) -> Result<InventoryPage> {

@@ -10,6 +10,7 @@ mod join;
 mod moving;
 mod needs;
 mod ownership;
+mod purging;
 mod reading;
 mod store;
 #[cfg(test)]
@@ -20,7 +21,11 @@ mod urgency;
 use std::sync::Arc;
 
 pub use self::{
-    inventory::InventoryPage, moving::Extent, needs::Blocker, store::Intent, urgency::Usage,
+    inventory::InventoryPage,
+    moving::Extent,
+    needs::Blocker,
+    store::{Intent, names::Removal},
+    urgency::Usage,
 };
 use self::{
     ownership::Ownership,

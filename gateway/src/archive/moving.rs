@@ -26,7 +26,7 @@ use super::{
     store::{Folder, Manifest, Segment},
 };
 use crate::{
-    log::{EntryId, Error, PageRequest, RawEntry, Result, Streams, Trim, remove_late},
+    log::{EntryId, Erasure, Error, PageRequest, RawEntry, Result, Streams, Trim, remove_late},
     session_id::SessionId,
     settings::bytes,
     telemetry::METRICS,
@@ -89,7 +89,7 @@ impl Archive {
 
         let mut builder = ManifestBuilder::new(&folder, &base);
         builder.manifest.erasure = walk.erased.erasure().cloned();
-        if walk.erased.erased_at() != base.erased_at() {
+        if walk.erased.edition() != base.edition() {
             return Err(Error::Changing);
         } else if base.segments.is_empty() {
             let head = Some(walk.head().await?).filter(|head| head.first == Some(first.id));
@@ -122,7 +122,7 @@ impl Archive {
     }
 
     /// The session's manifest, which by now the catalog lists.
-    async fn begin(&self, session: &SessionId, folder: &Folder<'_>) -> Result<Manifest> {
+    pub(super) async fn begin(&self, session: &SessionId, folder: &Folder<'_>) -> Result<Manifest> {
         if let Some(manifest) = self.manifest_to_follow(session).await? {
             return Ok(manifest);
         }
@@ -195,7 +195,7 @@ enum RoundEnd {
 }
 
 /// The next manifest, and the entries that wait to fill a segment of it.
-struct ManifestBuilder<'a> {
+pub(super) struct ManifestBuilder<'a> {
     folder: &'a Folder<'a>,
     base: &'a Manifest,
     manifest: Manifest,
@@ -213,7 +213,15 @@ impl<'a> ManifestBuilder<'a> {
         Self { folder, base, manifest, waiting, waiting_bytes: 0, added: 0, written }
     }
 
-    async fn add(&mut self, entry: RawEntry) -> Result<()> {
+    /// For a manifest that has none of the segments of `base`.
+    pub fn replacing(folder: &'a Folder<'a>, base: &'a Manifest, record: Erasure) -> Self {
+        let mut builder = Self::new(folder, base);
+        let Manifest { missed, segments, erasure, .. } = &mut builder.manifest;
+        (*missed, *segments, *erasure) = (0, Vec::new(), Some(record));
+        builder
+    }
+
+    pub async fn add(&mut self, entry: RawEntry) -> Result<()> {
         // A small last segment is written again with the new entries, so only the last is ever small.
         if self.added == 0
             && let Some(small) = self.manifest.segments.pop_if(|it| it.bytes < Segment::BYTES / 2)
@@ -227,7 +235,7 @@ impl<'a> ManifestBuilder<'a> {
         if self.waiting_bytes >= Segment::BYTES { self.flush().await } else { Ok(()) }
     }
 
-    async fn flush(&mut self) -> Result<()> {
+    pub async fn flush(&mut self) -> Result<()> {
         if !self.waiting.is_empty() {
             let (nth, entries) = (self.manifest.segments.len(), std::mem::take(&mut self.waiting));
             let segment = self.folder.add_segment(nth, self.manifest.version, entries).await?;
@@ -239,7 +247,7 @@ impl<'a> ManifestBuilder<'a> {
     }
 
     /// The manifest that now counts.
-    async fn commit(self) -> Result<Manifest> {
+    pub async fn commit(self) -> Result<Manifest> {
         if self.added == 0 {
             return Ok(self.base.clone());
         } else if let Some(manifest) = self.folder.commit(self.manifest).await? {
@@ -254,7 +262,7 @@ impl<'a> ManifestBuilder<'a> {
     }
 
     /// Gives `cause` back. Segments that no manifest was offered for are safe to delete.
-    async fn discard(self, cause: Error) -> Error {
+    pub async fn discard(self, cause: Error) -> Error {
         for name in &self.written {
             if self.folder.delete(name).await.is_err() {
                 break;

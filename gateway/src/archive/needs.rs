@@ -12,8 +12,6 @@ use crate::{
 
 /// A library reads its own entries back four times a second, from the last one that it had checked.
 const CHECKED_MILLIS: u64 = 2000;
-/// A worker looks back some time after it has claimed, and Redis's clock may be behind this one.
-const KEY_MILLIS: u64 = KeyedClaim::WINDOW + 60_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Blocker {
@@ -53,7 +51,7 @@ impl Archive {
         let groups = self.redis.needed_by_groups(session).await?;
         let now = unix_millis();
         let runs_since = now.saturating_sub(self.settings.stall_after.as_millis() as u64);
-        let from = EntryId::new(runs_since.min(now.saturating_sub(KEY_MILLIS)), 0);
+        let from = EntryId::new(runs_since.min(now.saturating_sub(KeyedClaim::NEEDED)), 0);
         let recent = Recent { now, runs_since, writers: HashMap::new(), keyed_claim: None };
         let recent = read_to_end(&*self.redis, session, from, recent, Recent::add).await?;
         let is_live = |writer: &Writer| {
@@ -78,7 +76,7 @@ impl Recent {
         let event = RunEvent::of(&entry);
         if let Some(RunEvent::Claim(claim)) = &event
             && let Some(key) = &claim.key
-            && self.now.saturating_sub(KeyedClaim::new(&entry, key).time) <= KEY_MILLIS
+            && self.now.saturating_sub(KeyedClaim::new(&entry, key).time) <= KeyedClaim::NEEDED
         {
             self.keyed_claim.get_or_insert(entry.id);
         }

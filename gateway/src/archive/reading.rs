@@ -31,8 +31,8 @@ use super::{
 };
 use crate::{
     log::{
-        Access, EntryId, ErasureState, Error, FromFields, Lines, Listed, Page, PageRequest,
-        PageSize, RawEntry, ReadState, Result, Streams,
+        Access, Edition, EntryId, ErasureState, Error, FromFields, Lines, Listed, Page,
+        PageRequest, PageSize, RawEntry, ReadState, Result, Streams,
     },
     offload::{LARGE, offload_if},
     session_id::SessionId,
@@ -51,7 +51,7 @@ struct Layout {
     continuation: Continuation,
     /// How many doubts there had been. After another, Redis may have gone back on what it showed.
     doubts: u64,
-    erased_at: Option<u64>,
+    edition: Edition,
 }
 
 impl Layout {
@@ -146,9 +146,9 @@ impl Archive {
         doubts: u64,
         state: &mut ReadState,
     ) -> Result<Arc<Layout>> {
-        let (listed, erased_at) = (self.ownership.listed(session).await?, state.erased.erased_at());
+        let (listed, edition) = (self.ownership.listed(session).await?, state.erased.edition());
         let known = known.filter(|known| {
-            listed.is_complete && listed.version == state.version && known.erased_at == erased_at
+            listed.is_complete && listed.version == state.version && known.edition == edition
         });
         let manifest = match &known {
             Some(known) => known.manifest.clone(),
@@ -167,7 +167,8 @@ impl Archive {
             self.check_unchanged(session, &manifest).await?;
         }
         (state.archived, state.version) = (manifest.archived(), listed.version);
-        let layout = Arc::new(Layout { manifest, continuation, doubts, erased_at });
+        state.archive_purged_at = manifest.edition().purged_at;
+        let layout = Arc::new(Layout { manifest, continuation, doubts, edition });
         state.notes = Some(layout.clone());
         Ok(layout)
     }

@@ -5,7 +5,7 @@ use futures_util::stream::{self, BoxStream};
 
 use super::Archive;
 use crate::{
-    log::{Error, Log, Page, PageRequest, ReadState, Result, Signal, Streams},
+    log::{Error, Log, Page, PageRequest, Purging, ReadState, Result, Signal, Streams},
     session_id::SessionId,
 };
 
@@ -26,6 +26,10 @@ impl Log for Archive {
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
         self.erase_everywhere(session).await
+    }
+
+    async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {
+        self.purge_everywhere(session, purging).await
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {

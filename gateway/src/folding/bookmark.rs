@@ -18,7 +18,9 @@ pub(super) struct Seen {
 impl Seen {
     pub fn of(entry: &Entry) -> Self {
         let fields = [&entry.seq, &entry.writer, &entry.index, &entry.event].into_iter().flatten();
-        let hash = fields.fold(0, |hash, field| xxh3_64_with_seed(field, hash));
+        let hash = fields.fold(entry.purged_at.map_or(0, u64::from), |hash, field| {
+            xxh3_64_with_seed(field, hash)
+        });
         Self { id: entry.id, hash, bytes: entry.bytes() }
     }
 }

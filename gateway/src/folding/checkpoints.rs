@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::reader::LogReader;
 use crate::{
-    log::{self, Access, EntryId, Log, PageRequest, Streams},
+    log::{self, Access, Edition, EntryId, Erasure, Log, PageRequest, Streams},
     offload::offload,
     session_id::SessionId,
     telemetry::METRICS,
@@ -30,30 +30,30 @@ pub fn save(
     let Some(fold) = fold.checkpoint() else { return (began.elapsed(), false) };
     let (log, session, reader) = (log.clone(), session.clone(), reader.clone());
     tokio::spawn(async move {
-        let (last, erased_at) = (reader.last_id().unwrap_or_default(), reader.erased_at());
+        let (last, edition) = (reader.last_id().unwrap_or_default(), reader.edition());
         let Some(checkpoint) = offload(move || encode(&reader, &fold)).await else { return };
         let log = log.streams();
         let saved = log.save_checkpoint(&session, &checkpoint).await;
         METRICS.checkpoints.count(if saved.is_ok() { "saved" } else { "unsaved" });
         if let Err(error) = saved {
             tracing::debug!(%session, %error, "cannot save a checkpoint");
-        } else if is_gone(log, &session, last, erased_at).await.unwrap_or_default() {
-            // The session may have been erased while this was on its way.
+        } else if is_gone(log, &session, last, edition).await.unwrap_or_default() {
+            // The session may have been erased or purged while this was on its way.
             let _ = log.drop_checkpoint(&session).await;
         }
     });
     (began.elapsed(), true)
 }
 
-/// Whether the log that had this entry, and that erasure before it, has been erased or deleted since.
+/// Whether that edition of the log, which had this entry, has been erased, purged or deleted since.
 async fn is_gone(
     log: &dyn Streams,
     session: &SessionId,
     last: EntryId,
-    erased_at: Option<u64>,
+    edition: Edition,
 ) -> log::Result<bool> {
     let page = log.read_live(PageRequest::bulk(session, last, 1)).await?;
-    Ok(log.erasure(session).await?.map(|erasure| erasure.at) > erased_at
+    Ok(Erasure::edition_of(log.erasure(session).await?.as_ref()) > edition
         || (page.entries.first().is_none_or(|entry| entry.id != last.without_era())
             && log.head(session, Access::Bulk).await?.removed == 0))
 }

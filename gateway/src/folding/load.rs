@@ -197,8 +197,11 @@ impl Load<'_> {
             Some((work, reader)) => self.pass(work, reader).await?,
             None => None,
         };
-        if loaded.is_none() && streams.length(self.session).await? == 0 {
-            // Its log has been deleted, and it must not keep the text.
+        if loaded.is_none()
+            && (streams.length(self.session).await? == 0
+                || streams.erasure(self.session).await?.is_some_and(|it| it.purge.is_some()))
+        {
+            // Its log has been deleted or purged, and it must not keep the text.
             let _ = streams.drop_checkpoint(self.session).await;
         }
         let outcome = if loaded.is_some() { "used" } else { "ignored" };

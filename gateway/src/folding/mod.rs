@@ -9,6 +9,7 @@ mod heavy;
 mod load;
 mod loader;
 mod memory;
+mod purging;
 mod reader;
 mod settling;
 
@@ -20,6 +21,7 @@ pub use self::{
     load::{Loaded, load},
     loader::{FoldLoader, Purpose},
     memory::{MemoryReservation, SESSION_OVERHEAD},
+    purging::{PurgeError, Purged, purge},
     reader::{Check, LogReader, Read},
     settling::{FreshFold, SettleError, Settled},
 };

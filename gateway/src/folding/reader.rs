@@ -25,7 +25,9 @@ use super::{
     bookmark::{Bookmark, Seen},
 };
 use crate::{
-    log::{self, Access, Entry, EntryId, Log, Page, PageRequest, PageSize, ReadState, Tail},
+    log::{
+        self, Access, Edition, Entry, EntryId, Log, Page, PageRequest, PageSize, ReadState, Tail,
+    },
     session_id::SessionId,
 };
 
@@ -69,6 +71,8 @@ pub struct LogReader {
     pub last_imported: Option<u64>,
     /// The entry before a seam that it has passed, until the archive has that seam too.
     before_seam: Option<EntryId>,
+    /// When the log had last been purged, as of the first read.
+    purged_at: Option<u64>,
     #[serde(skip)]
     page_size: PageSize,
     /// The log's length when its last entry, a large one, was last compared.
@@ -83,9 +87,14 @@ impl LogReader {
         self.trail.back().map(|seen| seen.id)
     }
 
-    /// When the session was last erased, as far as its reads have shown.
-    pub fn erased_at(&self) -> Option<u64> {
-        self.state.erased.erased_at()
+    /// The archive's last entry, as of the last read.
+    pub fn last_archived(&self) -> Option<EntryId> {
+        self.state.archived.map(|archived| archived.last)
+    }
+
+    /// When the session was last erased, as far as its reads have shown, and last purged before them.
+    pub fn edition(&self) -> Edition {
+        Edition { purged_at: self.purged_at, ..self.state.erased.edition() }
     }
 
     /// `None` if it has read nothing.
@@ -157,8 +166,12 @@ impl LogReader {
                 .await
                 // The entries may be far larger than those before, and too many to come in time.
                 .inspect_err(|_| self.page_size.shrink())?;
+            if self.trail.is_empty() {
+                self.purged_at = self.state.purged_at();
+            }
             // A replica that knew of no archive may have saved the checkpoint that this is from.
             if self.state.archived.is_some_and(|it| it.head.removed < self.missed)
+                || self.state.purged_at() > self.purged_at
                 || self.has_seam_moved(log, session).await?
             {
                 return Ok(None);
@@ -214,7 +227,7 @@ impl LogReader {
     /// A move that was under way when the old stream went puts its entries before the seam, where
     /// neither ids nor the trail need show them.
     async fn has_seam_moved(&mut self, log: &dyn Log, session: &SessionId) -> log::Result<bool> {
-        let end = self.state.archived.map(|archived| archived.last);
+        let end = self.last_archived();
         let Some(before) = self.before_seam.filter(|before| Some(*before) != end) else {
             return Ok(false);
         };

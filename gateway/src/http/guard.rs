@@ -25,6 +25,7 @@ use crate::{
 /// The one route that only reads and is not a GET.
 pub const WATCHES: &str = "/v1/stream";
 pub const HISTORY: &str = "/v1/sessions/{id}/history";
+pub const PURGE: &str = "/v1/sessions/{id}/purge";
 
 /// Gives every `/v1` request its [`Grant`].
 pub async fn authorize(
@@ -97,6 +98,7 @@ fn cookie(request: &Request) -> Option<String> {
 pub async fn refuse_behind_proxy(route: MatchedPath, request: Request, _: Next) -> Problem {
     let deed = match route.as_str() {
         HISTORY => "gives what viewers never see",
+        PURGE => "rewrites a log",
         _ if request.method() == Method::DELETE => "erases",
         _ => "reads any session",
     };

@@ -13,6 +13,7 @@ mod history;
 mod open_stream;
 mod problem;
 mod publisher;
+mod purge;
 mod request;
 mod server;
 mod services;
@@ -47,6 +48,7 @@ pub fn router(
     let settings = &services.hub.settings;
     let mut beyond_viewing_one = Router::new()
         .route("/v1/sessions/{id}", delete(erase::erase))
+        .route(guard::PURGE, post(purge::purge))
         .route(guard::HISTORY, get(history::history))
         .route(guard::WATCHES, post(watches::stream))
         .route("/v1/summaries/stream", get(stream::summaries))

@@ -57,7 +57,10 @@ impl From<log::Error> for Problem {
             | log::Error::WrongStore(_)
             | log::Error::ArchiveAway
             | log::Error::ArchiveDamaged(_) => StatusCode::SERVICE_UNAVAILABLE,
-            log::Error::NotAStream | log::Error::NeedsArchive => StatusCode::CONFLICT,
+            log::Error::NotAStream
+            | log::Error::NeedsArchive
+            | log::Error::GroupBehind
+            | log::Error::TooFewIds => StatusCode::CONFLICT,
             log::Error::Full => StatusCode::INSUFFICIENT_STORAGE,
             log::Error::BadPage => StatusCode::BAD_REQUEST,
         };

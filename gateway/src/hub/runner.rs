@@ -211,7 +211,7 @@ impl SessionRunner {
         match fetched {
             Fetched::Loaded(reason, Ok(Some(Loaded { work, reader, saving }))) => {
                 let MeasuredFold { fold, memory } = work.into_inner();
-                let before = std::mem::replace(&mut self.erased_at, reader.erased_at());
+                let before = std::mem::replace(&mut self.erased_at, reader.edition().erased_at);
                 let is_erased = reason != Reason::Open && before < self.erased_at;
                 let reason = if is_erased { Reason::Erased } else { reason };
                 session.replace_fold(fold, memory, reason, reader.last_time());

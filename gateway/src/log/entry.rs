@@ -1,6 +1,6 @@
 //! An entry of a log, and its id.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{fmt, num::NonZeroU64, str::FromStr, sync::Arc};
 
 use bytes::Bytes;
 use foldgate_projection::{self as projection, Origin, driver::Seam};
@@ -92,6 +92,8 @@ pub struct Entry {
     /// The seam that came before it in that log.
     pub copied_seam: Option<Seam>,
     pub seam: Option<Seam>,
+    /// If a purge wrote it: when that was, in Unix milliseconds.
+    pub purged_at: Option<NonZeroU64>,
 }
 
 impl Entry {
@@ -99,6 +101,8 @@ impl Entry {
     pub const IMPORTED: &str = "imported";
     /// The field that holds [`copied_seam`](Self::copied_seam), as the code of its notice.
     pub const NOTICE: &str = "notice";
+    /// The field that holds [`purged_at`](Self::purged_at).
+    pub const PURGED_AT: &str = "purgedAt";
     pub const NOTICES: [(&str, Seam); 2] =
         [("history-trimmed", Seam::Trimmed), ("diverged", Seam::Fork)];
 

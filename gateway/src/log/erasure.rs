@@ -1,15 +1,17 @@
-//! The record of an erasure. It holds no text. Redis and the archive store it, so this is a stored format.
+//! The record of an erasure, and of a purge since. It holds no text. Redis and the archive store it, so this is a stored format.
 
-use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use foldgate_projection::driver::{LEAP, Seam, unpack};
+use foldgate_projection::driver::{LEAP, Seam, carried_counts};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     clock::unix_millis,
-    log::{Entry, EntryId, Head, RunEvent},
+    log::{
+        Entry, EntryId, Head, Purge, RawEntry, RunEvent,
+        mark::{EntryNumbers, Mark, numbers},
+    },
 };
 
 /// For this long after an erasure, an entry may be late.
@@ -22,7 +24,7 @@ const MOST_DROPPED: usize = 256;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Erasure {
-    /// In Unix milliseconds. A session's next erasure always has a later time.
+    /// In Unix milliseconds. A session's next erasure always has a later time. 0 if it has only been purged.
     pub at: u64,
     /// How many times the record has been changed since.
     pub step: u32,
@@ -45,22 +47,15 @@ pub struct Erasure {
     /// Only erased and late entries were removed from a stream that begins with this one. With none, that
     /// goes for whichever stream comes next.
     pub first: Option<EntryId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purge: Option<Box<Purge>>,
 }
 
-/// Knows an entry again, by its id and short hashes of its numbers and its event. The second is too short
-/// to confirm a guess at the text.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mark(pub EntryId, u16, u16);
-
-impl Mark {
-    pub fn of(entry: &Entry) -> Self {
-        let numbers = numbers(entry).map(|(writer, numbers)| {
-            xxh3_64(writer.unwrap_or_default().as_bytes()).wrapping_add(*numbers.start())
-        });
-        let event = entry.event.as_deref().map(xxh3_64);
-        let short = |hash: Option<u64>| hash.unwrap_or_default() as u16;
-        Self(entry.id.without_era(), short(numbers), short(event))
-    }
+/// Which of a session's logs something is of. Each erasure and each purge begins a later one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edition {
+    pub erased_at: Option<u64>,
+    pub purged_at: Option<u64>,
 }
 
 /// The erased log's count of `seq`.
@@ -74,9 +69,6 @@ struct Seq {
     has_leapt: bool,
 }
 
-/// An entry's writer, or none for the count of `seq`, and the numbers of the events in it.
-pub type EntryNumbers<'a> = (Option<&'a str>, RangeInclusive<u64>);
-
 /// A change to a session's record and its stream, which is made whole or not at all.
 pub struct ErasureUpdate<'a> {
     /// Nothing is done unless this is still the record.
@@ -85,6 +77,19 @@ pub struct ErasureUpdate<'a> {
     /// Nor unless the stream still has an entry with this id and event. Another stream may have the same ids.
     pub seen: Option<(EntryId, Bytes)>,
     pub removal: Removal,
+}
+
+/// A purge's change to a session's record and its stream, which is made whole or not at all.
+pub struct Replacement<'a> {
+    /// Nothing is done unless this is still the record.
+    pub old: Option<&'a Erasure>,
+    pub new: &'a Erasure,
+    /// Nor unless the stream still begins with this, or still has no entry.
+    pub first: Option<&'a Entry>,
+    /// Nor unless it still has this, and no consumer group needs it. `None` if an archive has committed the purge.
+    pub last: Option<&'a Entry>,
+    /// They take the place of all up to the last one's id. Later entries stay.
+    pub entries: Vec<RawEntry>,
 }
 
 pub enum Removal {
@@ -105,6 +110,29 @@ impl Removal {
 }
 
 impl Erasure {
+    /// The record that follows `old` when its log is purged, and then begins with `first`.
+    pub fn after_purge(old: Option<&Self>, purge: Purge, first: Option<EntryId>) -> Self {
+        let never_erased = || Self { reopened_by: first, ..Self::default() };
+        Self { purge: Some(purge.into()), first, ..old.cloned().unwrap_or_else(never_erased) }
+    }
+
+    pub fn purge(&self) -> Option<&Purge> {
+        self.purge.as_deref()
+    }
+
+    pub fn edition(&self) -> Edition {
+        let erased_at = Some(self.at).filter(|at| *at > 0);
+        Edition { erased_at, purged_at: self.purge().map(|purge| purge.at) }
+    }
+
+    pub fn edition_of(record: Option<&Self>) -> Edition {
+        record.map(Self::edition).unwrap_or_default()
+    }
+
+    pub fn into_starts(self) -> Vec<Mark> {
+        self.starts
+    }
+
     /// Takes in the next entry of the log that is to be erased. `is_start` says that a stream began with it.
     /// `earlier` is the session's last erasure, whose late entries may still be among the log's own.
     pub fn add(&mut self, entry: &Entry, is_start: bool, earlier: Option<&mut Self>) {
@@ -133,6 +161,12 @@ impl Erasure {
             }
             None => {}
         }
+        for (writer, next) in entry.event.as_deref().and_then(carried_counts).unwrap_or_default() {
+            match writer {
+                Some(writer) => self.note_writer(&writer, id),
+                None => self.seq = Some(Seq { next, ..Seq::default() }),
+            }
+        }
     }
 
     /// Dates it, and takes over from the session's erasure before it, whose log Redis may still go back to.
@@ -141,7 +175,8 @@ impl Erasure {
         if let Some(earlier) = earlier {
             (self.at, self.end) = (self.at.max(earlier.at + 1), self.end.max(earlier.end));
             let own = std::mem::replace(&mut self.starts, earlier.starts.clone());
-            remember(&mut self.starts, own.into_iter().rev(), MOST_STARTS);
+            let purged = earlier.purge().into_iter().flat_map(|purge| purge.starts.clone());
+            remember(&mut self.starts, own.into_iter().chain(purged).rev(), MOST_STARTS);
             self.dropped.clone_from(&earlier.dropped);
             if !earlier.time_left().is_zero() {
                 for (writer, last) in &earlier.writers {
@@ -172,10 +207,10 @@ impl Erasure {
         }
     }
 
-    /// Whether it knows of something that `other` does not.
+    /// Whether it knows something of an erasure that `other` does not.
     pub fn is_ahead_of(&self, other: Option<&Self>) -> bool {
         let progress = |it: &Self| (it.at, it.is_reopened(), it.step);
-        Some(progress(self)) > other.map(progress)
+        self.at > 0 && Some(progress(self)) > other.map(progress)
     }
 
     pub fn is_reopened(&self) -> bool {
@@ -236,7 +271,7 @@ impl Erasure {
     /// Whether it is needed after its day: to show that Redis has not gone back behind a tombstone, or
     /// that a stream has lost nothing.
     pub fn is_lasting(&self) -> bool {
-        self.version > 0 || self.is_reopened()
+        self.version > 0 || (self.at > 0 && self.is_reopened())
     }
 
     pub fn note_dropped(&mut self, marks: impl IntoIterator<Item = Mark>) {
@@ -282,17 +317,6 @@ impl Erasure {
             }
         }
     }
-}
-
-pub fn numbers(entry: &Entry) -> Option<EntryNumbers<'_>> {
-    if let Some((writer, number)) = entry.for_fold().number().ok()? {
-        return Some((writer, number..=number));
-    }
-    let event = entry.event.as_deref()?;
-    memchr::memmem::find(event, b"\"seq")?;
-    let rows = unpack(event.into());
-    let last = rows.last()?.seq?;
-    Some((None, rows.first()?.seq.unwrap_or(last)..=last))
 }
 
 /// Puts each mark in turn at the front, and keeps the `most` latest.

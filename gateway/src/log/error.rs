@@ -31,8 +31,12 @@ pub enum Error {
     NeedsArchive,
     #[error("the `archive-url` is not this deployment's to use: {0}")]
     WrongStore(String),
-    #[error("a replica of Redis has yet to confirm the erasure, so a failover could undo it")]
+    #[error("a replica of Redis has yet to confirm the change, so a failover could undo it")]
     Unreplicated,
+    #[error("the session cannot be purged yet: a consumer group is behind")]
+    GroupBehind,
+    #[error("the session cannot be purged: its producer's ids leave too few below the last one")]
+    TooFewIds,
     #[error("the gateway has met a fault of its own, which its log describes")]
     Panicked,
 }

@@ -41,6 +41,9 @@ impl FromFields for Entry {
                 let notice = Self::NOTICES.into_iter().find(|(code, _)| value == code);
                 self.copied_seam = notice.map(|(_, seam)| seam).or(self.copied_seam);
             }
+            name if name == Self::PURGED_AT.as_bytes() => {
+                self.purged_at = str::from_utf8(&value).ok().and_then(|time| time.parse().ok());
+            }
             _ => {}
         }
     }
@@ -66,7 +69,8 @@ impl FromFields for Entry {
     }
 
     fn is_same_as(&self, other: &Self) -> bool {
-        self.id.without_era() == other.id.without_era() && self.event == other.event
+        self.id.without_era() == other.id.without_era()
+            && (&self.event, self.purged_at) == (&other.event, other.purged_at)
     }
 }
 

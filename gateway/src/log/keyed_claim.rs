@@ -30,7 +30,10 @@ pub enum Verdict {
 
 impl KeyedClaim {
     /// How long a key is taken for, in milliseconds.
-    pub const WINDOW: u64 = 10 * 60 * 1000;
+    const WINDOW: u64 = 10 * 60 * 1000;
+    /// How long a claim must stay in the stream. A worker looks back some time after it has claimed, and
+    /// Redis's clock may be behind this one.
+    pub const NEEDED: u64 = Self::WINDOW + 60_000;
 
     pub fn new(entry: &Entry, key: &str) -> Self {
         let number = entry.writer_and_index();

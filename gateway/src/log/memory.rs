@@ -10,10 +10,10 @@ use tokio::sync::broadcast;
 
 use super::{
     Access, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head,
-    Listing, Log, NewEvent, Page, PageRequest, ReadState, Removal, Result, Signal, Signals,
-    Streams, erase_live,
+    Listing, Log, NewEvent, Page, PageRequest, Purging, ReadState, Removal, Replacement, Result,
+    Signal, Signals, Streams, erase_live,
 };
-use crate::{clock::unix_millis, session_id::SessionId};
+use crate::{clock::unix_millis, offload::DropInBackground, session_id::SessionId};
 
 const SESSIONS_PER_PAGE: usize = 1000;
 /// A listener that falls further behind is given a doubt.
@@ -31,6 +31,22 @@ struct Logs {
     by_session: BTreeMap<SessionId, Vec<Entry>>,
     erasures: HashMap<SessionId, Erasure>,
     free_bytes: usize,
+}
+
+impl Logs {
+    fn record(&mut self, session: &SessionId, record: &Erasure) {
+        let Self { by_session, erasures, .. } = self;
+        // Before the map grows, so that this takes a constant time for each erasure.
+        if erasures.len() == erasures.capacity() {
+            erasures.retain(|id, it| !it.time_left().is_zero() || by_session.contains_key(id));
+            erasures.reserve(erasures.len());
+        }
+        erasures.insert(session.clone(), record.clone());
+    }
+}
+
+fn room_for(entry: &Entry) -> usize {
+    entry.bytes() + OVERHEAD_PER_ENTRY
 }
 
 impl MemoryLog {
@@ -87,17 +103,39 @@ impl Streams for MemoryLog {
                 Some(entry.id) < *before || ids.binary_search(&entry.id).is_ok()
             }
         });
-        *free_bytes += removed.map(|it| it.bytes() + OVERHEAD_PER_ENTRY).sum::<usize>();
+        *free_bytes += removed.map(|it| room_for(&it)).sum::<usize>();
         by_session.extend((!log.is_empty()).then(|| (session.clone(), log)));
-        // Before the map grows, so that this takes a constant time for each erasure.
-        if erasures.len() == erasures.capacity() {
-            erasures.retain(|id, it| !it.time_left().is_zero() || by_session.contains_key(id));
-            erasures.reserve(erasures.len());
-        }
-        erasures.insert(session.clone(), new.clone());
+        logs.record(session, new);
         drop(logs);
         self.signal(session);
         Ok(true)
+    }
+
+    async fn replace(&self, session: &SessionId, replacement: Replacement<'_>) -> Result<bool> {
+        let Replacement { old, new, first, last, entries } = replacement;
+        let entries = entries.into_iter().map(|entry| Entry::from_raw(entry, self.event_field()));
+        let entries = Vec::from_iter(entries);
+        let purged_at = entries.first().and_then(|entry| entry.purged_at);
+        let mut logs = self.logs.lock();
+        let Logs { by_session, erasures, free_bytes } = &mut *logs;
+        let Some(log) = by_session.get_mut(session) else { return Ok(false) };
+        let replaced = &log[..log.partition_point(|it| Some(it.id) <= last.map(|last| last.id))];
+        if erasures.get(session) != old || (replaced.first(), replaced.last()) != (first, last) {
+            return Ok(false);
+        }
+        let [freed, taken] = [replaced, &entries].map(|it| it.iter().map(room_for).sum::<usize>());
+        *free_bytes = (*free_bytes + freed).checked_sub(taken).ok_or(Error::Full)?;
+        let later = log.split_off(replaced.len()).into_iter().map(|it| Entry { purged_at, ..it });
+        let _replaced = DropInBackground::new(std::mem::replace(log, entries));
+        log.extend(later);
+        logs.record(session, new);
+        drop(logs);
+        self.signal(session);
+        Ok(true)
+    }
+
+    fn event_field(&self) -> &str {
+        "event"
     }
 
     async fn length(&self, session: &SessionId) -> Result<u64> {
@@ -156,6 +194,10 @@ impl Log for MemoryLog {
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
         erase_live(self, session, Erasure::default()).await.map(drop)
+    }
+
+    async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {
+        purging.replace_live(self, session).await
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {

@@ -10,10 +10,13 @@ mod forms;
 mod keyed_claim;
 mod late;
 mod lines;
+mod mark;
 mod memory;
 mod numbers;
 mod page;
 mod progress;
+mod purge;
+mod purging;
 mod raw_entry;
 mod read_state;
 mod redis;
@@ -30,16 +33,19 @@ pub use self::{
     cleaner::start_cleaner,
     digest::{Digest, Digester},
     entry::{Entry, EntryId, NewEvent, as_time},
-    erasure::{Erasure, ErasureUpdate, Mark, Removal},
+    erasure::{Edition, Erasure, ErasureUpdate, Removal, Replacement},
     error::{Error, Result, unless_it_panics},
     forms::FromFields,
     keyed_claim::KeyedClaim,
     late::{ErasureState, erase_live, remove_late},
     lines::Lines,
+    mark::Mark,
     memory::MemoryLog,
     numbers::Numbers,
     page::{Access, Head, Page, PageRequest, PageSize, Pager},
     progress::Progress,
+    purge::{Purge, PurgedWriter},
+    purging::Purging,
     raw_entry::RawEntry,
     read_state::{Archived, ReadState},
     redis::{Listed, RedisLog, Trim},
@@ -62,6 +68,9 @@ pub trait Log: Send + Sync {
     /// Removes the log and its checkpoint for good.
     async fn erase(&self, session: &SessionId) -> Result<()>;
 
+    /// Commits a purge, and removes the checkpoint. [`Error::Changing`] if something came between.
+    async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()>;
+
     /// For every log, read or not. The first is a doubt, which says that they have begun.
     fn all_signals(&self) -> BoxStream<'static, Signal>;
 
@@ -70,7 +79,7 @@ pub trait Log: Send + Sync {
         Ok(0)
     }
 
-    /// Brings the archive and the record of an erasure into line, where either has missed it.
+    /// Brings the archive and the record of an erasure or a purge into line, where either has missed it.
     async fn finish_erasure(&self, _: &SessionId) -> Result<()> {
         Ok(())
     }

@@ -14,6 +14,10 @@ impl Numbers {
         is_new
     }
 
+    pub fn insert_all_below(&mut self, end: u64) {
+        self.0.extend((end > 0).then_some(0..end));
+    }
+
     pub fn contains(&self, number: u64) -> bool {
         self.0.contains(&number)
     }

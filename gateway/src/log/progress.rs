@@ -1,15 +1,22 @@
 //! What a writer at work needs to know of its log: that its entries are there, and whether to stop.
 
-use std::mem::take;
+use std::{
+    collections::{BTreeMap, HashMap},
+    mem::take,
+};
 
 use serde::Serialize;
 
 use super::{
-    Entry, EntryId, KeyedClaim, Result, RunEvent, Streams,
+    Entry, EntryId, KeyedClaim, Purge, PurgedWriter, Result, RunEvent, Streams,
     keyed_claim::Verdict,
+    read_to_end,
     streams::{LivePages, sum_up},
 };
 use crate::session_id::SessionId;
+
+/// A writer that is still at work is among the latest.
+const MOST_WRITERS: usize = 256;
 
 #[derive(Default, Serialize)]
 pub struct Progress {
@@ -34,6 +41,8 @@ struct ProgressScan {
     /// those that stop it if they win.
     own_claims: Vec<KeyedClaim>,
     rival_claims: Vec<KeyedClaim>,
+    /// It has met an entry that a purge wrote.
+    has_met_purge: bool,
 }
 
 impl Progress {
@@ -46,40 +55,126 @@ impl Progress {
         from: EntryId,
         index: u64,
     ) -> Result<Self> {
-        let progress = Self { next: index, ..Self::default() };
-        let mut scan = ProgressScan { progress, writer: writer.into(), ..ProgressScan::default() };
-        let mut pages = LivePages::new(log, session, from);
-        while let Some(page) = pages.next().await? {
-            scan = sum_up(page, scan, ProgressScan::add_entry).await?;
-            scan.judge_claims(log, session).await?;
+        let mut scan = ProgressScan::new(writer, index).read(log, session, from).await?;
+        // An erasure or a purge takes the writer's own entries, so the record is only read when they are missing.
+        let is_missing = scan.progress.next == index;
+        if (is_missing || scan.has_met_purge)
+            && let Some(record) = log.erasure(session).await?
+        {
+            if let Some(purge) = record.purge().filter(|purge| from <= purge.through)
+                && let Some(purged) = purge.writers.get(writer)
+            {
+                let mut rest = ProgressScan::new(writer, index);
+                rest.take_over(*purged);
+                scan = rest.read(log, session, purge.through.successor()).await?;
+            } else {
+                scan.progress.erased = is_missing && record.names(writer);
+            }
         }
         let mut progress = scan.progress;
-        // An erasure takes the writer's own entries, so the record is only read when they are missing.
-        if progress.next == index {
-            progress.erased = log.erasure(session).await?.is_some_and(|it| it.names(writer));
-        }
         progress.stopped |= progress.erased || progress.duplicate;
         Ok(progress)
     }
+
+    /// The same for each writer that has logged anything since that time, for a purge to record.
+    pub(super) async fn of_writers(
+        log: &dyn Streams,
+        session: &SessionId,
+        since: u64,
+        earlier: Option<&Purge>,
+    ) -> Result<BTreeMap<String, PurgedWriter>> {
+        let mut scans = HashMap::new();
+        for (writer, purged) in
+            earlier.iter().filter(|it| it.at >= since).flat_map(|it| &it.writers)
+        {
+            let mut scan = ProgressScan::new(writer, 0);
+            scan.take_over(*purged);
+            scans.insert(writer.clone(), (EntryId::START, scan));
+        }
+        let scans = read_to_end(log, session, EntryId::new(since, 0), scans, add_to_all).await?;
+        let mut writers = BTreeMap::new();
+        for (writer, (_, mut scan)) in latest(scans) {
+            scan.judge_claims(log, session).await?;
+            let Self { next, stopped, duplicate, .. } = scan.progress;
+            writers.insert(writer, PurgedWriter { next, stopped, duplicate });
+        }
+        Ok(writers)
+    }
+}
+
+/// Each writer's scan, with the id of its last entry.
+type Scans = HashMap<String, (EntryId, ProgressScan)>;
+
+fn add_to_all(scans: &mut Scans, entry: Entry) {
+    let number = entry.writer_and_index().filter(|_| !is_repeated_claim(&entry));
+    if let Some((writer, index)) = number {
+        if !scans.contains_key(writer) {
+            if scans.len() >= 2 * MOST_WRITERS {
+                *scans = latest(take(scans));
+            }
+            scans.insert(writer.into(), (entry.id, ProgressScan::new(writer, index)));
+        }
+        if let Some((last, scan)) = scans.get_mut(writer) {
+            *last = entry.id;
+            scan.add_entry(&entry);
+        }
+    }
+    // No other event means anything to another writer.
+    if RunEvent::of(&entry).is_some() {
+        let others = scans.iter_mut().filter(|(name, _)| number.is_none_or(|it| it.0 != *name));
+        others.for_each(|(_, (_, scan))| scan.add_entry(&entry));
+    }
+}
+
+fn latest(scans: Scans) -> Scans {
+    let mut scans = Vec::from_iter(scans);
+    scans.sort_by_key(|(_, (last, _))| *last);
+    scans.into_iter().rev().take(MOST_WRITERS).collect()
+}
+
+/// Whether a purge wrote it, only to show that a key is taken.
+fn is_repeated_claim(entry: &Entry) -> bool {
+    entry.purged_at.is_some() && entry.imported.is_some()
 }
 
 impl ProgressScan {
-    fn add_entry(&mut self, entry: Entry) {
+    fn new(writer: &str, index: u64) -> Self {
+        let progress = Progress { next: index, ..Progress::default() };
+        Self { progress, writer: writer.into(), ..Self::default() }
+    }
+
+    fn take_over(&mut self, PurgedWriter { next, stopped, duplicate }: PurgedWriter) {
+        let next = next.max(self.progress.next);
+        self.progress = Progress { next, stopped, duplicate, erased: false };
+    }
+
+    async fn read(mut self, log: &dyn Streams, session: &SessionId, from: EntryId) -> Result<Self> {
+        let mut pages = LivePages::new(log, session, from);
+        while let Some(page) = pages.next().await? {
+            self = sum_up(page, self, |scan, entry| scan.add_entry(&entry)).await?;
+            self.judge_claims(log, session).await?;
+        }
+        Ok(self)
+    }
+
+    fn add_entry(&mut self, entry: &Entry) {
+        self.has_met_purge |= entry.purged_at.is_some();
         match entry.writer_and_index() {
+            _ if is_repeated_claim(entry) => {}
             Some((writer, index)) if writer == self.writer => {
                 if index == self.progress.next {
-                    self.add_own(&entry);
+                    self.add_own(entry);
                 }
             }
             Some((writer, _)) if self.parent.as_deref() == Some(writer) => {
                 self.progress.stopped |=
-                    matches!(RunEvent::of(&entry), Some(RunEvent::End(end)) if end.is_for(writer));
+                    matches!(RunEvent::of(entry), Some(RunEvent::End(end)) if end.is_for(writer));
             }
             // A writer with earlier entries may be a replaced worker that is ending its own run.
             Some((_, 1..)) => {}
             // What came before this writer's first entry was meant for another.
             _ if self.progress.next == 0 => {}
-            _ => self.add_outsiders(&entry),
+            _ => self.add_outsiders(entry),
         }
     }
 

@@ -21,6 +21,8 @@ pub struct ReadState {
     /// its reader can first wait for a turn.
     pub defers_large_reads: bool,
     pub erased: ErasureState,
+    /// When the archive was last purged. A stream that goes on from where it was read does not show that.
+    pub archive_purged_at: Option<u64>,
     /// The rest, which only the log itself understands.
     pub notes: Option<Arc<dyn Any + Send + Sync>>,
 }
@@ -37,6 +39,10 @@ impl ReadState {
             Some(archived) => Ok(archived.head),
             None => Ok(self.erased.head(log.head(session, access).await?)),
         }
+    }
+
+    pub fn purged_at(&self) -> Option<u64> {
+        self.archive_purged_at.max(self.erased.edition().purged_at)
     }
 
     pub fn is_archived(&self, id: EntryId) -> bool {

@@ -66,6 +66,12 @@ impl Renumberer {
         own.saturating_add(count.shift)
     }
 
+    /// Takes up a count that a settled log has carried over.
+    pub fn carry(&mut self, writer: Option<&str>, next: u64) {
+        let writer = writer.map(|name| xxh3_64(name.as_bytes()));
+        self.counts.entry(writer).or_default().seen.insert_all_below(next);
+    }
+
     /// How much the latest `seq` was raised by.
     pub fn seq_shift(&self) -> u64 {
         self.counts.get(&None).map_or(0, |count| count.shift)

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::{
     Access, Entry, EntryId, Erasure, ErasureUpdate, Error, Head, NewEvent, Page, PageRequest,
-    PageSize, Result, Signals,
+    PageSize, Replacement, Result, Signals,
 };
 use crate::{
     offload::{LARGE, offload_if},
@@ -22,6 +22,11 @@ pub trait Streams: Send + Sync {
     /// but not before the second. They are as they are stored, so some may have come too late for a
     /// session that was erased.
     async fn read_live(&self, request: PageRequest<'_>) -> Result<Page>;
+
+    /// The first of them that has this id or a later one.
+    async fn entry_from(&self, session: &SessionId, from: EntryId) -> Result<Option<Entry>> {
+        Ok(self.read_live(PageRequest::bulk(session, from, 1)).await?.entries.into_iter().next())
+    }
 
     /// A way to read many logs in one round trip, if the store gains from that.
     fn batcher(&self) -> Option<Box<dyn Batcher>> {
@@ -39,6 +44,12 @@ pub trait Streams: Send + Sync {
 
     /// Changes that record and removes live entries. `false` if something came between.
     async fn amend(&self, session: &SessionId, update: ErasureUpdate<'_>) -> Result<bool>;
+
+    /// Changes that record and replaces live entries. `false` if something came between.
+    async fn replace(&self, session: &SessionId, replacement: Replacement<'_>) -> Result<bool>;
+
+    /// The name of the field that holds an entry's event.
+    fn event_field(&self) -> &str;
 
     /// Appends all of `events` or none, and gives the id of the last.
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId>;

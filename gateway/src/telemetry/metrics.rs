@@ -62,6 +62,7 @@ table! {
     archive_held: Gauge = gauge("foldgate_archive_held_logs",
         "Logs that are due to be archived, and wait for a consumer group.");
     erased: Counter = counter("foldgate_erased_total", "Sessions erased.");
+    purged: Counter = counter("foldgate_purged_total", "Sessions purged.");
     events: Counter = counter("foldgate_events_total", "Events folded.");
     bad_events: Counter = counter("foldgate_bad_events_total", "Entries that could not be used.");
     unclaimed_events: Counter = counter("foldgate_unclaimed_events_total",

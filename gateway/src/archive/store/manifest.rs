@@ -7,12 +7,13 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::segment::Segment;
 use crate::{
-    log::{Archived, EntryId, Erasure, Head, RawEntry},
+    log::{Archived, Edition, EntryId, Erasure, Head, RawEntry},
     session_id::SessionId,
 };
 
-/// It covers names, manifests and segments. A manifest with no erasure is the same in format 1, and says so.
-const FORMAT: u32 = 2;
+/// It covers names, manifests and segments. A manifest says the lowest that can hold it: 2 added
+/// erasures, and 3 purges.
+const FORMAT: u32 = 3;
 
 /// One with no segments begins an archive, or is the tombstone of one that was erased.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +24,7 @@ pub struct Manifest {
     /// How many entries the log had lost before the first that is here.
     pub missed: u64,
     pub segments: Vec<Segment>,
-    /// The session's last erasure, which all of the segments come after.
+    /// The session's last erasure and purge, which all of the segments come after.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub erasure: Option<Erasure>,
 }
@@ -55,13 +56,13 @@ impl Manifest {
         Self { erasure: Some(erasure.clone()), ..Self::empty(session, version) }
     }
 
-    pub fn erased_at(&self) -> Option<u64> {
-        self.erasure.as_ref().map(|erasure| erasure.at)
+    pub fn edition(&self) -> Edition {
+        Erasure::edition_of(self.erasure.as_ref())
     }
 
-    /// Whether it is from before that erasure, and so holds nothing that may be read.
+    /// Whether it is from before that record's erasure or purge, and so holds nothing that may be read.
     pub fn is_erased_by(&self, erasure: &Erasure) -> bool {
-        self.erased_at() < Some(erasure.at)
+        self.edition() < erasure.edition()
     }
 
     /// `None` if it holds no entry.
@@ -82,8 +83,9 @@ impl Manifest {
     pub fn encode(&self) -> Bytes {
         let manifest = json!(self).to_string();
         let hash = xxh3_64(manifest.as_bytes());
-        // A release that would drop the erasure from the next manifest must not read this one.
-        let format = if self.erasure.is_some() { FORMAT } else { 1 };
+        // A release that would drop either from the next manifest must not read this one.
+        let format =
+            self.erasure.as_ref().map_or(1, |it| if it.purge.is_some() { FORMAT } else { 2 });
         format!("{{\"format\":{format},\"xxh3\":{hash},\"manifest\":{manifest}}}\n").into()
     }
 

@@ -12,6 +12,7 @@ pub const SIGN_OF_LIFE: &str = "keeper.json";
 pub const SESSIONS: &str = "sessions";
 pub const ERASURES: &str = "erasures";
 pub const TRIALS: &str = "trials";
+const PURGE: &str = ".purge";
 
 pub fn trial() -> String {
     format!("{TRIALS}/{:016x}", fastrand::u64(..))
@@ -33,9 +34,16 @@ pub fn session_of(folder: &str) -> Option<SessionId> {
     (folder_name(&session) == folder).then_some(session)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Removal {
+    Erasure,
+    Purge,
+}
+
 /// An empty object in `ERASURES`. Its name sorts by the time, in Unix milliseconds.
-pub fn erasure(at: u64, session: &SessionId) -> String {
-    format!("{ERASURES}/{}{}", erasures_from(at), folder_name(session))
+pub fn removal(removal: Removal, at: u64, session: &SessionId) -> String {
+    let ending = if removal == Removal::Purge { PURGE } else { "" };
+    format!("{ERASURES}/{}{}{ending}", erasures_from(at), folder_name(session))
 }
 
 /// What the names of that time's erasures begin with.
@@ -43,9 +51,11 @@ pub fn erasures_from(at: u64) -> String {
     format!("{at:014}-")
 }
 
-pub fn erasure_of(name: &str) -> Option<(u64, SessionId)> {
-    let (at, folder) = name.split_once('-')?;
-    at.parse().ok().zip(session_of(folder))
+pub fn removal_of(name: &str) -> Option<(Removal, u64, SessionId)> {
+    let purge = name.strip_suffix(PURGE);
+    let (at, folder) = purge.unwrap_or(name).split_once('-')?;
+    let removal = if purge.is_some() { Removal::Purge } else { Removal::Erasure };
+    Some((removal, at.parse().ok()?, session_of(folder)?))
 }
 
 pub fn manifest(version: u64) -> String {

@@ -92,7 +92,7 @@ impl Agenda {
         self.plan(session, now + PACE);
     }
 
-    /// Begins afresh with a session that was erased. Its id may be in use again by now.
+    /// Begins afresh with a session that was purged, or erased. Its id may be in use again by now.
     pub fn forget(&mut self, session: SessionId, now: Instant) {
         let item = self.item(&session, now);
         item.tracker = item.tracker.take().map(|_| Box::default());

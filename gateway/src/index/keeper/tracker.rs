@@ -160,8 +160,9 @@ impl Tracker {
         };
         let is_settled = cached.fold().waiting_since().is_none();
         let bookmark = cached.reader().bookmark().filter(|_| is_settled);
-        let imported = cached.reader().last_imported;
-        let seen = FoldedLog { session, fold: cached.fold(), last, imported, bookmark };
+        let (imported, purged_at) =
+            (cached.reader().last_imported, cached.reader().edition().purged_at);
+        let seen = FoldedLog { session, fold: cached.fold(), last, imported, bookmark, purged_at };
         let (record, news) = Record::after(old.as_ref(), &seen, record_context);
         if is_live(record_context, old.is_some(), last) && old.as_ref() != Some(&record) {
             self.grew = [Some(Instant::now()), self.grew[0]];

@@ -42,6 +42,9 @@ pub struct Record {
     /// While the log ends with these entries and the definitions have this fingerprint, a new
     /// fold would say the same. `None` while entries wait behind a hole.
     pub basis: Option<(Bookmark, u64)>,
+    /// The summary has nothing of the log from before this purge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    purged_at: Option<u64>,
 }
 
 /// An entry of the activity stream.
@@ -63,6 +66,7 @@ pub struct FoldedLog<'a> {
     pub imported: Option<u64>,
     /// `None` while entries wait behind a hole.
     pub bookmark: Option<Bookmark>,
+    pub purged_at: Option<u64>,
 }
 
 /// What tells news from history. Times are in Unix milliseconds.
@@ -127,11 +131,26 @@ impl Record {
             first_logged: seen.imported.and_then(as_time),
             is_history: is_older || seen.imported.is_some(),
             basis: seen.bookmark.zip(Some(context.definitions)),
+            purged_at: seen.purged_at,
         };
         let mut news: Vec<_> =
             unannounced(old, &milestones, context).map(|it| announce(seen.session, it)).collect();
         news.extend(record.stall(seen.session, context));
         (record, news)
+    }
+
+    /// Whether it may have the title of a prompt that this purge removed.
+    pub fn is_from_before(&self, purged_at: u64) -> bool {
+        // One that has had a later entry knows of the deletion, or is of a new log with that id.
+        self.purged_at < Some(purged_at) && self.quiet_since <= purged_at
+    }
+
+    /// It keeps what has been announced, and has the keeper fold the log again for the rest.
+    pub fn retitled(mut self, purged_at: u64, title: Option<String>) -> Self {
+        if self.is_from_before(purged_at) {
+            (self.summary.title, self.basis, self.purged_at) = (title, None, Some(purged_at));
+        }
+        self
     }
 
     /// When the run will have stalled, unless it logs more.

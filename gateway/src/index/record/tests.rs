@@ -34,6 +34,7 @@ fn after(
     }
     let last = EntryId::new(log.last().unwrap().0, 1);
     let seen = FoldedLog {
+        purged_at: None,
         session: &"s".parse().unwrap(),
         fold: &fold,
         last,

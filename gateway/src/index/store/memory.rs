@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::{Changes, Commit, Lease, Range, RangeEnd, Record, Store};
+use super::{Changes, Commit, Lease, Range, RangeEnd, Record, Revision, Store};
 use crate::{
     log::{ChangedIds, Result},
     session_id::SessionId,
@@ -68,10 +68,10 @@ impl Store for MemoryStore {
         Ok(Commit::Written { forgotten })
     }
 
-    async fn forget(&self, session: &SessionId) -> Result<()> {
+    async fn revise(&self, session: &SessionId, revision: &Revision) -> Result<()> {
         let (contents, mut changes) = (&mut *self.0.lock(), Changes::default());
         if let Some(record) = contents.records.get(session) {
-            changes.replace(session, Some(record), None);
+            changes.replace(session, Some(record), revision(record.clone()));
             contents.apply(&format!("{:016x}", fastrand::u64(..)), &changes, &[]);
         }
         contents.forgotten.iter_mut().for_each(|forgotten| forgotten.push(session.clone()));

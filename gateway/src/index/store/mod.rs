@@ -24,10 +24,20 @@ pub trait Store: Send + Sync {
     /// bears `next`. So a keeper that was replaced, or whose writes were lost, changes nothing.
     async fn commit(&self, stamp: &str, next: &str, changes: &Changes) -> Result<Commit>;
 
-    /// Removes the session's summary, whether or not any replica keeps the index. The next commit
-    /// leaves the session out, since the keeper may have read its log before the erasure. It does
-    /// nothing where there is no index, or no right to one.
-    async fn forget(&self, session: &SessionId) -> Result<()>;
+    /// Changes or removes the session's record, whether or not any replica keeps the index. The next
+    /// commit leaves the session out, since the keeper may have read its log before. It does nothing
+    /// where there is no index, or no right to one.
+    async fn revise(&self, session: &SessionId, revision: &Revision) -> Result<()>;
+
+    /// After an erasure.
+    async fn forget(&self, session: &SessionId) -> Result<()> {
+        self.revise(session, &|_| None).await
+    }
+
+    /// After a purge, since the title may be that of a deleted prompt.
+    async fn retitle(&self, session: &SessionId, at: u64, title: Option<String>) -> Result<()> {
+        self.revise(session, &move |record| Some(record.retitled(at, title.clone()))).await
+    }
 
     async fn give_up_lease(&self) -> Result<()>;
 
@@ -44,6 +54,9 @@ pub trait Store: Send + Sync {
     async fn changed_ids(&self, back_to: Option<&str>) -> Result<Vec<ChangedIds>>;
 }
 
+/// It must leave a record that it keeps at the same place in every list.
+pub type Revision = dyn Fn(Record) -> Option<Record> + Send + Sync;
+
 pub struct Lease {
     /// When the index was begun, in Unix milliseconds.
     pub since: u64,
@@ -51,7 +64,7 @@ pub struct Lease {
 }
 
 pub enum Commit {
-    /// But for the sessions that [`Store::forget`] has removed since the commit before.
+    /// But for the sessions that [`Store::revise`] has had since the commit before.
     Written {
         forgotten: Vec<SessionId>,
     },

@@ -17,8 +17,8 @@ use foldgate_projection::Registry;
 
 use crate::{
     log::{
-        Access, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head, Mark, Page,
-        PageRequest, Removal, Result, Streams, erasure::numbers, read_to_end,
+        Access, Edition, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head, Mark,
+        Page, PageRequest, Removal, Result, Streams, mark::numbers, read_to_end,
     },
     session_id::SessionId,
 };
@@ -178,8 +178,8 @@ impl ErasureState {
         self.filter.as_ref().map(|filter| &filter.stored)
     }
 
-    pub fn erased_at(&self) -> Option<u64> {
-        self.erasure().map(|erasure| erasure.at)
+    pub fn edition(&self) -> Edition {
+        Erasure::edition_of(self.erasure())
     }
 
     /// Whether a read that goes around it could give a late entry.

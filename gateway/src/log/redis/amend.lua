@@ -1,19 +1,8 @@
 -- Replaces the record of a session's erasure and removes entries, or gives 0 and does nothing.
 local stream, record, permit, note = unpack(KEYS)
 local old, new, lasts_ms, seen, seen_event, removal, bound = unpack(ARGV, 1, 7)
-local stored = redis.call('GET', record)
-stored = stored and cjson.decode(stored)
-if (stored and string.format('%.0f-%.0f', stored.at or 0, stored.step or 0) or '') ~= old then
+if not (has_record(record, old) and has_entry(stream, seen, seen_event)) then
   return 0
-end
-if seen ~= '' then
-  local entry, is_there = redis.call('XRANGE', stream, seen, seen)[1], false
-  for _, value in ipairs(entry and entry[2] or {}) do
-    is_there = is_there or value == seen_event
-  end
-  if not is_there then
-    return 0
-  end
 end
 
 if removal == 'entries' then
@@ -50,9 +39,5 @@ else
 end
 
 redis.call('UNLINK', permit)
-if lasts_ms == '' then
-  redis.call('SET', record, new)
-else
-  redis.call('SET', record, new, 'PX', lasts_ms)
-end
+set_record(record, new, lasts_ms)
 return 1

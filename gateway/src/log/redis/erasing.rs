@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use redis::{
-    Value,
+    Cmd, Value,
     cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr},
 };
 
@@ -15,8 +15,12 @@ use crate::{
 
 /// Well past the day in which entries can be late, so that a replica has time to find the last of them.
 const RECORD_LASTS: Duration = Duration::from_secs(30 * 24 * 60 * 60);
-const AMEND: &str =
-    concat!("#!lua flags=allow-oom\n", include_str!("groups.lua"), include_str!("amend.lua"));
+const AMEND: &str = concat!(
+    "#!lua flags=allow-oom\n",
+    include_str!("groups.lua"),
+    include_str!("record.lua"),
+    include_str!("amend.lua")
+);
 /// Reading it first fails for anything but a string, so no log can be lost to this.
 const DROP_STRING: &str = "#!lua flags=allow-oom\n\
                            if redis.call('GET', KEYS[1]) then redis.call('UNLINK', KEYS[1]) end";
@@ -42,14 +46,7 @@ impl RedisLog {
         ErasureUpdate { old, new, seen, removal }: ErasureUpdate<'_>,
     ) -> Result<bool> {
         let text = |id: Option<EntryId>| id.map(|id| id.to_string()).unwrap_or_default();
-        let mut script = self.script(AMEND, session);
-        script.arg(old.map(|old| format!("{}-{}", old.at, old.step)).unwrap_or_default());
-        script.arg(serde_json::json!(new).to_string());
-        script.arg(if new.is_lasting() {
-            String::new()
-        } else {
-            RECORD_LASTS.as_millis().to_string()
-        });
+        let mut script = self.record_script(AMEND, session, old, new);
         let (id, event) = seen.unzip();
         script.arg(text(id)).arg(event.as_deref().unwrap_or_default());
         match removal {
@@ -62,6 +59,24 @@ impl RedisLog {
             }
         };
         Ok(self.long_command(&script).await? == Value::Int(1))
+    }
+
+    /// One that begins with the arguments for `record.lua`.
+    pub(super) fn record_script(
+        &self,
+        source: &str,
+        session: &SessionId,
+        old: Option<&Erasure>,
+        new: &Erasure,
+    ) -> Cmd {
+        let name = old.map(|old| {
+            format!("{}-{}-{}", old.at, old.step, old.edition().purged_at.unwrap_or_default())
+        });
+        let lasts = (!new.is_lasting()).then(|| RECORD_LASTS.as_millis().to_string());
+        let mut script = self.script(source, session);
+        script.arg(name.unwrap_or_default()).arg(serde_json::json!(new).to_string());
+        script.arg(lasts.unwrap_or_default());
+        script
     }
 
     pub(super) async fn remove_checkpoint(&self, session: &SessionId) -> Result<()> {

@@ -14,6 +14,7 @@ mod moves;
 mod node;
 mod pages;
 mod polled;
+mod purging;
 mod reply;
 mod scan;
 mod sentinels;
@@ -35,8 +36,8 @@ use self::{address::RedisAddress, batcher::RedisBatcher, link::Link, pages::Page
 pub use self::{archiving::Trim, catalog::Listed};
 use super::{
     Access, Batcher, CleanerHandle, Entry, EntryId, Erasure, ErasureState, ErasureUpdate, Error,
-    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, ReadState, Result, Signal,
-    Signals, Streams, erase_live,
+    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, Purging, ReadState, Replacement,
+    Result, Signal, Signals, Streams, erase_live,
 };
 use crate::{
     offload::LARGE,
@@ -122,6 +123,20 @@ impl RedisLog {
         }
     }
 
+    /// What an erasure or a purge needs around its `removal`, where there is no archive.
+    async fn remove_for_good<T>(
+        &self,
+        session: &SessionId,
+        removal: impl Future<Output = Result<T>>,
+    ) -> Result<()> {
+        self.check_unarchived(session).await?;
+        removal.await?;
+        self.drop_checkpoint(session).await?;
+        // An archiver lists a session before it reads any entry, so one that began meanwhile shows.
+        self.check_unarchived(session).await?;
+        self.until_replicated(session).await
+    }
+
     fn checkpoint_key(&self, session: &SessionId) -> String {
         self.link.settings.checkpoint_key.key(session)
     }
@@ -170,6 +185,14 @@ impl Streams for RedisLog {
 
     async fn amend(&self, session: &SessionId, update: ErasureUpdate<'_>) -> Result<bool> {
         self.write_record(session, update).await
+    }
+
+    async fn replace(&self, session: &SessionId, replacement: Replacement<'_>) -> Result<bool> {
+        self.replace_entries(session, replacement).await
+    }
+
+    fn event_field(&self) -> &str {
+        &self.link.settings.event_field
     }
 
     fn batcher(&self) -> Option<Box<dyn Batcher>> {
@@ -277,12 +300,11 @@ impl Log for RedisLog {
     }
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
-        self.check_unarchived(session).await?;
-        erase_live(self, session, Erasure::default()).await?;
-        self.drop_checkpoint(session).await?;
-        // An archiver lists a session before it reads any entry, so one that began meanwhile shows.
-        self.check_unarchived(session).await?;
-        self.until_replicated(session).await
+        self.remove_for_good(session, erase_live(self, session, Erasure::default())).await
+    }
+
+    async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {
+        self.remove_for_good(session, purging.replace_live(self, session)).await
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {

@@ -14,7 +14,9 @@ use redis::Cmd;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Announcement, Changes, Commit, Lease, Range, RangeEnd, Record, Store, order};
+use super::{
+    Announcement, Changes, Commit, Lease, Range, RangeEnd, Record, Revision, Store, order,
+};
 use crate::{
     archive::Archive,
     log::{ChangedIds, Coverage, Error, RedisLog, Result, Streams},
@@ -26,7 +28,7 @@ use crate::{
 /// Raise it when a record or the order changes its form. The index is then built anew, under other keys.
 const FORMAT: u32 = 2;
 
-/// How often a summary may change under [`Store::forget`]. A keeper writes one about once a second.
+/// How often a summary may change under [`Store::revise`]. A keeper writes one about once a second.
 const TRIES: usize = 8;
 
 const GIVE_UP_LEASE: &str = "#!lua flags=allow-oom\n\
@@ -109,17 +111,23 @@ impl RedisStore {
         script
     }
 
-    /// `false` if the record changed between reading it and removing it.
-    async fn try_to_forget(&self, session: &SessionId) -> Result<bool> {
+    /// `false` if the record changed between reading it and revising it.
+    async fn try_to_revise(&self, session: &SessionId, revision: &Revision) -> Result<bool> {
         let mut get = redis::cmd("HMGET");
         get.arg(self.key(IndexKey::Records)).arg(session.as_str());
         let json = self.redis.run::<(Option<String>,)>(&get).await?.0.unwrap_or_default();
-        let summary = serde_json::from_str(&json).map(|record: Record| record.summary);
+        let old: Option<Record> = serde_json::from_str(&json).ok();
+        let new = old.clone().and_then(revision);
+        let summary = old.map(|old| old.summary).unwrap_or_default();
         let keys = &self.keys[..IndexKey::Changes as usize];
         let mut script = redis::cmd("EVAL");
-        script.arg(include_str!("forget.lua")).arg(keys.len()).arg(keys);
+        script.arg(include_str!("revise.lua")).arg(keys.len()).arg(keys);
         script.arg(session.as_str()).arg(&json).arg(fastrand::u64(..)).arg(ChangedIds::KEPT);
-        self.redis.run(script.arg(order::members(session, &summary.unwrap_or_default()))).await
+        match new {
+            Some(new) => script.arg(json!(new).to_string()),
+            None => script.arg("").arg(order::members(session, &summary)),
+        };
+        self.redis.run(&script).await
     }
 
     async fn stored(&self, sessions: &[SessionId]) -> Result<Vec<Option<Record>>> {
@@ -214,9 +222,9 @@ impl Store for RedisStore {
         Ok(Commit::Written { forgotten: forgotten.split(' ').flat_map(str::parse).collect() })
     }
 
-    async fn forget(&self, session: &SessionId) -> Result<()> {
+    async fn revise(&self, session: &SessionId, revision: &Revision) -> Result<()> {
         for _ in 0..TRIES {
-            match self.try_to_forget(session).await {
+            match self.try_to_revise(session, revision).await {
                 Ok(false) => {}
                 Err(Error::Refused(cause)) if is_for_lack_of_rights(&cause) => return Ok(()),
                 outcome => return outcome.map(drop),
