@@ -29,20 +29,22 @@ pub fn save(
     let began = Instant::now();
     let Some(fold) = fold.checkpoint() else { return (began.elapsed(), false) };
     let (log, session, reader) = (log.clone(), session.clone(), reader.clone());
-    tokio::spawn(async move {
-        let (last, edition) = (reader.last_id().unwrap_or_default(), reader.edition());
-        let Some(checkpoint) = offload(move || encode(&reader, &fold)).await else { return };
-        let log = log.streams();
-        let saved = log.save_checkpoint(&session, &checkpoint).await;
-        METRICS.checkpoints.count(if saved.is_ok() { "saved" } else { "unsaved" });
-        if let Err(error) = saved {
-            tracing::debug!(%session, %error, "cannot save a checkpoint");
-        } else if is_gone(log, &session, last, edition).await.unwrap_or_default() {
-            // The session may have been erased or purged while this was on its way.
-            let _ = log.drop_checkpoint(&session).await;
-        }
-    });
+    tokio::spawn(async move { send(log.streams(), &session, fold, reader).await });
     (began.elapsed(), true)
+}
+
+/// Stores the state of a fold, which has all that `reader` has read.
+pub async fn send(log: &dyn Streams, session: &SessionId, fold: Vec<u8>, reader: LogReader) {
+    let (last, edition) = (reader.last_id().unwrap_or_default(), reader.edition());
+    let Some(checkpoint) = offload(move || encode(&reader, &fold)).await else { return };
+    let saved = log.save_checkpoint(session, &checkpoint).await;
+    METRICS.checkpoints.count(if saved.is_ok() { "saved" } else { "unsaved" });
+    if let Err(error) = saved {
+        tracing::debug!(%session, %error, "cannot save a checkpoint");
+    } else if is_gone(log, session, last, edition).await.unwrap_or_default() {
+        // The session may have been erased or purged while this was on its way.
+        let _ = log.drop_checkpoint(session).await;
+    }
 }
 
 /// Whether that edition of the log, which had this entry, has been erased, purged or deleted since.

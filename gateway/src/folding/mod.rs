@@ -23,5 +23,5 @@ pub use self::{
     memory::{MemoryReservation, SESSION_OVERHEAD},
     purging::{PurgeError, Purged, purge},
     reader::{Check, LogReader, Read},
-    settling::{FreshFold, SettleError, Settled},
+    settling::{FreshFold, SettleError},
 };

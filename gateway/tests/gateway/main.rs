@@ -22,6 +22,7 @@ mod plugins;
 mod privacy;
 mod progress;
 mod publish;
+mod purging;
 mod redis_load;
 mod redis_replies;
 mod redis_tls;

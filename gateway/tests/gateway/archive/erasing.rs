@@ -4,7 +4,7 @@ use super::site::{Site, Store};
 use crate::support::{Gateway, Redis, View, events::*, eventually, saved::lines, tokens::status};
 
 /// It may be turned away while the replica connects to Redis again.
-async fn view(gateway: &Gateway, session: &str) -> View {
+pub async fn view(gateway: &Gateway, session: &str) -> View {
     let path = format!("/v1/sessions/{session}/view");
     let ask = async || gateway.get(&path).await.error_for_status().ok()?.json().await.ok();
     View::of(&eventually("a view", ask).await)

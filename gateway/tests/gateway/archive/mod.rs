@@ -6,6 +6,7 @@ mod format;
 mod late_moves;
 mod moving;
 mod ownership;
+mod purging;
 mod reading;
 mod site;
 mod stores;
@@ -31,6 +32,8 @@ on_both_stores! {
     faults::a_replica_that_polls_hears_of_an_erasure,
     faults::new_sessions_go_on_while_the_store_is_away,
     erasing::it_outlasts_a_redis_that_goes_back,
+    purging::no_object_has_a_removed_message_in_any_vocabulary,
+    purging::a_purge_outlasts_a_redis_that_goes_back,
     ownership::a_store_serves_one_stream_key,
 }
 

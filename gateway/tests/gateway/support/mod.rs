@@ -11,6 +11,7 @@ mod listener;
 pub mod managed;
 mod mock_store;
 mod proxy;
+pub mod purging;
 pub mod saved;
 mod servers;
 pub mod tokens;

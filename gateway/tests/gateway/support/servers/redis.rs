@@ -80,7 +80,12 @@ impl Redis {
 
     /// Whether any key has this text, even in a checkpoint's packed form.
     pub fn holds(&self, text: &str) -> bool {
-        self.run::<Vec<String>>(&["KEYS", "*"]).iter().any(|key| {
+        self.holds_in("*", text)
+    }
+
+    /// The same for the keys that fit a pattern.
+    pub fn holds_in(&self, pattern: &str, text: &str) -> bool {
+        self.run::<Vec<String>>(&["KEYS", pattern]).iter().any(|key| {
             let reads = [&["XRANGE", key, "-", "+"][..], &["HGETALL", key], &["GET", key]];
             let checkpoint = self.try_run::<Vec<u8>>(&["GETRANGE", key, "8", "-1"]);
             let unpacked = checkpoint.ok().and_then(|it| zstd::decode_all(&*it).ok());
