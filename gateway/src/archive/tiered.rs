@@ -5,7 +5,10 @@ use futures_util::stream::{self, BoxStream};
 
 use super::Archive;
 use crate::{
-    log::{EntryId, Error, Log, Page, PageRequest, RawEntry, ReadState, Result, Signal, Streams},
+    log::{
+        EntryId, Error, Log, Page, PageRequest, Purging, RawEntry, ReadState, Result, Signal,
+        Streams,
+    },
     session_id::SessionId,
 };
 
@@ -28,7 +31,6 @@ impl Log for Archive {
         &self,
         request: PageRequest<'_>,
         state: &mut ReadState,
-        _: &str,
     ) -> Result<Page<RawEntry>> {
         self.read_as(request, state).await
     }
@@ -39,6 +41,10 @@ impl Log for Archive {
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
         self.erase_everywhere(session).await
+    }
+
+    async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {
+        self.purge_everywhere(session, purging).await
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {

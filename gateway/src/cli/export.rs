@@ -72,7 +72,7 @@ async fn from_redis(session: &SessionId, settings: &Settings) -> anyhow::Result<
         Some(url) => Arc::new(Archive::open(url, Intent::Reading, redis, settings).await?),
         None => redis,
     };
-    let (mut export, mut is_begun) = (Export::new(&*log, session, &settings.event_field), false);
+    let (mut export, mut is_begun) = (Export::new(&*log, session), false);
     while let Some(entries) = export.next(MOST_LINES).await? {
         let mut lines = Vec::new();
         entries.iter().for_each(|entry| entry.write_line(&mut lines));

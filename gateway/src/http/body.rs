@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use axum::{body::Body, http::{HeaderMap, StatusCode, header}};
+use axum::{
+    body::Body,
+    http::{HeaderMap, StatusCode, header},
+};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;

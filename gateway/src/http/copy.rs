@@ -84,7 +84,9 @@ async fn load<'a>(hub: &'a Hub, session: &SessionId, user: User) -> Result<Fresh
         match source.reader.last_id() {
             None => return Err(Problem::new(StatusCode::NOT_FOUND, "the session has no log")),
             Some(EntryId::START) => return Err(log::Error::NotAStream.into()),
-            _ if source.fold().waiting_since().is_none() || waited >= gap_wait => return Ok(source),
+            _ if source.fold().waiting_since().is_none() || waited >= gap_wait => {
+                return Ok(source);
+            }
             _ if waited >= request_timeout => return Err(Refusal::Hole.into()),
             _ => drop(source),
         }

@@ -13,7 +13,12 @@ use foldgate_projection::{Fault, Limits, Registry, driver::mend_numbers};
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
-use super::{body::{check_type, receive}, problem::Problem, request::SessionRequest, view::json_response};
+use super::{
+    body::{check_type, receive},
+    problem::Problem,
+    request::SessionRequest,
+    view::json_response,
+};
 use crate::{
     hub::Hub,
     log::{NewEvent, RawEntry},

@@ -31,8 +31,7 @@ pub async fn page(
     }
     let (user, _admission) = (caller.grant.user, hub.admit()?);
     let _turn = hub.resources.loader.long_turn(user).await?;
-    let export = Export::new(&*hub.log, &session, &hub.settings.event_field);
-    let ExportPage { text, next } = export.page(after, limit).await?;
+    let ExportPage { text, next } = Export::new(&*hub.log, &session).page(after, limit).await?;
     let body = typed_body("application/x-ndjson", hub.resources.responses.response(text, user)?);
     Ok((next.map(|next| [("foldgate-next", next.to_string())]), body).into_response())
 }

@@ -27,6 +27,7 @@ pub const WATCHES: &str = "/v1/stream";
 pub const COPY: &str = "/v1/sessions/{id}/copy";
 pub const EVENTS: &str = "/v1/sessions/{id}/events";
 pub const HISTORY: &str = "/v1/sessions/{id}/history";
+pub const PURGE: &str = "/v1/sessions/{id}/purge";
 
 /// Gives every `/v1` request its [`Grant`].
 pub async fn authorize(
@@ -100,6 +101,7 @@ pub async fn refuse_behind_proxy(route: MatchedPath, request: Request, _: Next) 
     let deed = match route.as_str() {
         COPY => "writes to a session that its path does not name",
         EVENTS | HISTORY => "gives what viewers never see",
+        PURGE => "rewrites a log",
         _ if request.method() == Method::DELETE => "erases",
         _ => "reads any session",
     };

@@ -15,6 +15,7 @@ mod history;
 mod open_stream;
 mod problem;
 mod publisher;
+mod purge;
 mod request;
 mod server;
 mod services;
@@ -51,6 +52,7 @@ pub fn router(
         .route("/v1/sessions/{id}", delete(erase::erase))
         .route(guard::COPY, post(copy::copy))
         .route(guard::EVENTS, get(export::page))
+        .route(guard::PURGE, post(purge::purge))
         .route(guard::HISTORY, get(history::history))
         .route(guard::WATCHES, post(watches::stream))
         .route("/v1/summaries/stream", get(stream::summaries))

@@ -17,7 +17,11 @@ use super::{
     services::Services,
     stall,
 };
-use crate::{budget::Holder, hub::{Hub, Unclaimed}, outlet::ResponseBody};
+use crate::{
+    budget::Holder,
+    hub::{Hub, Unclaimed},
+    outlet::ResponseBody,
+};
 
 pub async fn view(
     State(hub): State<Arc<Hub>>,

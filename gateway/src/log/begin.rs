@@ -1,7 +1,8 @@
 //! Begins a session's log, unless it has one.
 
 use super::{
-    Access, Entry, EntryId, Error, Log, NewEvent, PageRequest, ReadState, Result, Vacancy, read_to_end,
+    Access, Entry, EntryId, Error, Log, NewEvent, PageRequest, ReadState, Result, Vacancy,
+    read_to_end,
 };
 use crate::session_id::SessionId;
 

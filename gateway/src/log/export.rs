@@ -5,7 +5,9 @@ use std::{fmt, str::FromStr};
 use foldgate_projection::driver::Seam;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Access, EntryId, Error, Log, PageRequest, Pager, RawEntry, ReadState, Result};
+use super::{
+    Access, Edition, EntryId, Error, Log, PageRequest, Pager, RawEntry, ReadState, Result,
+};
 use crate::{
     offload::{LARGE, offload_if},
     session_id::SessionId,
@@ -18,7 +20,7 @@ pub const MOST_LINES: usize = 10_000;
 /// The entry that a page comes after: `1700000000000-0`, or with a seal, `1700000000000-0.2.9f86d081884c7d65`.
 ///
 /// An id alone can come again, after a seam or in a log that has replaced this one. So the seal adds
-/// the entry's era, and a hash of the entry and of the session's last erasure.
+/// the entry's era, and a hash of the entry and of the session's last erasure and purge.
 #[derive(Clone, Copy)]
 pub struct After {
     id: EntryId,
@@ -34,23 +36,22 @@ pub struct ExportPage {
 pub struct Export<'a> {
     log: &'a dyn Log,
     session: &'a SessionId,
-    event_field: &'a str,
     pager: Pager<RawEntry>,
     state: ReadState,
 }
 
 impl<'a> Export<'a> {
-    pub fn new(log: &'a dyn Log, session: &'a SessionId, event_field: &'a str) -> Self {
-        Self { log, session, event_field, pager: Pager::default(), state: ReadState::default() }
+    pub fn new(log: &'a dyn Log, session: &'a SessionId) -> Self {
+        Self { log, session, pager: Pager::default(), state: ReadState::default() }
     }
 
     /// The entries of the next read, which asks Redis for at most `most`. `None` after the last.
     pub async fn next(&mut self, most: usize) -> Result<Option<Vec<RawEntry>>> {
-        let Self { log, session, event_field, .. } = *self;
+        let Self { log, session, .. } = *self;
         let Some((from, count)) = self.pager.next_read() else { return Ok(None) };
         // A read begins with the last entry of the one before.
         let request = PageRequest::bulk(session, from, count.min(most + 1));
-        let page = log.read_raw(request, &mut self.state, event_field).await?;
+        let page = log.read_raw(request, &mut self.state).await?;
         let mut entries = self.pager.accept(page)?;
         if from == EntryId::START && !entries.is_empty() {
             let head = self.state.head(log.streams(), session, Access::Bulk).await?;
@@ -79,8 +80,8 @@ impl<'a> Export<'a> {
             bytes += read.iter().map(RawEntry::bytes).sum::<usize>();
             entries.extend(read);
         }
-        let erased_at = self.state.erased.erased_at();
-        Ok(offload_if(bytes > LARGE, move || write_page(&entries, limit, erased_at)).await)
+        let edition = self.state.erased.edition();
+        Ok(offload_if(bytes > LARGE, move || write_page(&entries, limit, edition)).await)
     }
 
     /// Finds that entry, and gives those that were read with it.
@@ -96,7 +97,7 @@ impl<'a> Export<'a> {
         };
         self.pager = Pager::starting_at(id);
         let mut entries = self.next(most).await?.unwrap_or_default().into_iter();
-        let found = entries.next().map(|first| After::of(&first, self.state.erased.erased_at()));
+        let found = entries.next().map(|first| After::of(&first, self.state.erased.edition()));
         match found {
             Some(found) if found.id == id && (seal.is_none() || seal == found.seal) => {
                 Ok(entries.collect())
@@ -106,7 +107,7 @@ impl<'a> Export<'a> {
     }
 }
 
-fn write_page(entries: &[RawEntry], limit: usize, erased_at: Option<u64>) -> ExportPage {
+fn write_page(entries: &[RawEntry], limit: usize, edition: Edition) -> ExportPage {
     let (mut text, mut written) = (Vec::new(), 0);
     for entry in entries.iter().take(limit) {
         let before = text.len();
@@ -118,13 +119,13 @@ fn write_page(entries: &[RawEntry], limit: usize, erased_at: Option<u64>) -> Exp
         written += 1;
     }
     let last = entries[..written].last().filter(|_| written < entries.len());
-    ExportPage { text, next: last.map(|last| After::of(last, erased_at)) }
+    ExportPage { text, next: last.map(|last| After::of(last, edition)) }
 }
 
 impl After {
-    fn of(entry: &RawEntry, erased_at: Option<u64>) -> Self {
-        let seal = xxh3_64_with_seed(&erased_at.unwrap_or_default().to_le_bytes(), entry.hash());
-        Self { id: entry.id, seal: Some(seal) }
+    fn of(entry: &RawEntry, Edition { erased_at, purged_at }: Edition) -> Self {
+        let times = [erased_at, purged_at].map(|time| time.unwrap_or_default().to_le_bytes());
+        Self { id: entry.id, seal: Some(xxh3_64_with_seed(times.as_flattened(), entry.hash())) }
     }
 }
 

@@ -18,7 +18,11 @@ pub use self::{
     destination::Destination,
     job::{Job, Start},
 };
-use crate::{log::NewEvent, remote::{FIRST_PATIENCE, PATIENCE, retry}, stderr::say};
+use crate::{
+    log::NewEvent,
+    remote::{FIRST_PATIENCE, PATIENCE, retry},
+    stderr::say,
+};
 
 const BATCH_EVENTS: usize = 1000;
 const BATCH_BYTES: usize = 512 << 10;

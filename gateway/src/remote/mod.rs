@@ -6,7 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
-use reqwest::{Client, Method, RequestBuilder, header::{CONTENT_TYPE, HeaderMap}, redirect::Policy};
+use reqwest::{
+    Client, Method, RequestBuilder,
+    header::{CONTENT_TYPE, HeaderMap},
+    redirect::Policy,
+};
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 

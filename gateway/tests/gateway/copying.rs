@@ -103,7 +103,10 @@ async fn check_erased_id(gateway: &Gateway) {
     assert_eq!(status(gateway.copying("s", "t")).await, 201);
     gateway.post("t", "writer=old&index=2", lines(&[token("late")])).await;
     let view = whole(gateway, "t").await;
-    assert_eq!((view.prompts(), &*view.text(), view.notices()), (vec!["Copied?"], "copied", vec![]));
+    assert_eq!(
+        (view.prompts(), &*view.text(), view.notices()),
+        (vec!["Copied?"], "copied", vec![])
+    );
     assert!(!gateway.export("t").contains("late"));
 }
 
@@ -291,7 +294,8 @@ mod on_memory {
         ] {
             assert_refused(gateway.copying("s", "t").bearer_auth(token(claims)), 403, cause).await;
         }
-        let in_cookie = gateway.copying("s", "t").header("cookie", format!("foldgate_token={backend}"));
+        let in_cookie =
+            gateway.copying("s", "t").header("cookie", format!("foldgate_token={backend}"));
         assert_refused(in_cookie, 401, "bearer").await;
         assert_eq!(status(gateway.copying("s", "t").bearer_auth(backend)).await, 201);
 

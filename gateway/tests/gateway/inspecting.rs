@@ -56,7 +56,10 @@ async fn a_page_is_bounded_in_bytes_and_takes_from_redis_about_what_it_holds() {
     assert!(pages.concat() == from_redis(&redis, "s") && pages.concat() == gateway.export("s"));
 
     redis.append("long", &tokens("word", 0..12_000).0);
-    assert_eq!(gateway.get("/v1/sessions/long/events").await.text().await.unwrap().lines().count(), 1000);
+    assert_eq!(
+        gateway.get("/v1/sessions/long/events").await.text().await.unwrap().lines().count(),
+        1000
+    );
     assert!(gateway.export("long") == from_redis(&redis, "long"));
     let middle = gateway.page("long", None, 6000).await.next;
     let sent = || {
@@ -157,7 +160,8 @@ mod on_memory {
     #[tokio::test]
     async fn it_needs_inspect_and_no_hidden_part() {
         let gateway = Gateway::start(&[WITH_SECRET]).await;
-        let (backend, staff) = (json!({ "publish": true, "erase": true }), json!({ "inspect": true }));
+        let (backend, staff) =
+            (json!({ "publish": true, "erase": true }), json!({ "inspect": true }));
         gateway.append_as(&sign(backend.clone()), "s", &[prompt("Hi")]).await;
         let with = |claims| gateway.request(EVENTS).bearer_auth(sign(claims));
         assert_refused(with(backend), 403, "`inspect`").await;
@@ -180,7 +184,9 @@ mod on_memory {
 
     #[tokio::test]
     async fn behind_a_proxy_it_is_off_until_allowed_and_appending_is_not() {
-        for (all_routes, code, types) in [("false", 403, json!(null)), ("true", 200, json!(["odd"]))] {
+        for (all_routes, code, types) in
+            [("false", 403, json!(null)), ("true", 200, json!(["odd"]))]
+        {
             let gateway =
                 Gateway::start(&[("no-auth", "true"), ("no-auth-all-routes", all_routes)]).await;
             gateway.append("s", &[json!({ "type": "odd" })]).await;

@@ -2,8 +2,7 @@
 -- An entry is a count, and that many names and values.
 local stream, record = unpack(KEYS)
 local erasure, last = unpack(ARGV, 1, 2)
-local stored = cjson.decode(redis.call('GET', record) or '{}')
-if string.format('%.0f-%.0f', stored.at or 0, stored.step or 0) ~= erasure then
+if not has_record(record, erasure) then
   return 0
 end
 for _, entry in ipairs(redis.call('XRANGE', stream, last, '+', 'COUNT', 2)) do

@@ -14,6 +14,7 @@ mod moves;
 mod node;
 mod pages;
 mod polled;
+mod purging;
 mod reply;
 mod scan;
 mod sentinels;
@@ -31,12 +32,15 @@ use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::{address::RedisAddress, batcher::RedisBatcher, link::Link, pages::Pages, tls::Tls};
+use self::{
+    address::RedisAddress, batcher::RedisBatcher, erasing::record_name, link::Link, pages::Pages,
+    tls::Tls,
+};
 pub use self::{archiving::Trim, catalog::Listed};
 use super::{
     Access, Batcher, CleanerHandle, Entry, EntryId, Erasure, ErasureState, ErasureUpdate, Error,
-    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, RawEntry, ReadState, Result, Signal,
-    Signals, Streams, Vacancy, erase_live,
+    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry, ReadState,
+    Replacement, Result, Signal, Signals, Streams, Vacancy, erase_live,
 };
 use crate::{
     offload::LARGE,
@@ -45,7 +49,7 @@ use crate::{
 };
 
 /// With this first line, a full Redis refuses the whole script and never only its end.
-const BEGIN: &str = concat!("#!lua\n", include_str!("begin.lua"));
+const BEGIN: &str = concat!("#!lua\n", include_str!("record.lua"), include_str!("begin.lua"));
 
 pub struct RedisLog {
     link: Arc<Link>,
@@ -138,6 +142,20 @@ impl RedisLog {
         )
     }
 
+    /// What an erasure or a purge needs around its `removal`, where there is no archive.
+    async fn remove_for_good<T>(
+        &self,
+        session: &SessionId,
+        removal: impl Future<Output = Result<T>>,
+    ) -> Result<()> {
+        self.check_unarchived(session).await?;
+        removal.await?;
+        self.drop_checkpoint(session).await?;
+        // An archiver lists a session before it reads any entry, so one that began meanwhile shows.
+        self.check_unarchived(session).await?;
+        self.until_replicated(session).await
+    }
+
     fn checkpoint_key(&self, session: &SessionId) -> String {
         self.link.settings.checkpoint_key.key(session)
     }
@@ -188,6 +206,14 @@ impl Streams for RedisLog {
         self.write_record(session, update).await
     }
 
+    async fn replace(&self, session: &SessionId, replacement: Replacement<'_>) -> Result<bool> {
+        self.replace_entries(session, replacement).await
+    }
+
+    fn event_field(&self) -> &str {
+        &self.link.settings.event_field
+    }
+
     fn batcher(&self) -> Option<Box<dyn Batcher>> {
         Some(Box::new(RedisBatcher::new(self.link.clone())))
     }
@@ -232,9 +258,9 @@ impl Streams for RedisLog {
         Vacancy { erasure, last }: &Vacancy,
         events: &[NewEvent],
     ) -> Result<bool> {
-        let (at, step) = erasure.as_ref().map(|it| (it.at, it.step)).unwrap_or_default();
         let mut script = self.script(BEGIN, session);
-        script.arg(format!("{at}-{step}")).arg(last.unwrap_or(EntryId::START).to_string());
+        script.arg(record_name(erasure.as_ref()));
+        script.arg(last.unwrap_or(EntryId::START).to_string());
         for new in events {
             let fields = self.fields_of(new).to_redis_args();
             script.arg(fields.len()).arg(fields);
@@ -302,7 +328,6 @@ impl Log for RedisLog {
         &self,
         request: PageRequest<'_>,
         state: &mut ReadState,
-        _: &str,
     ) -> Result<Page<RawEntry>> {
         let is_first = !state.erased.is_known();
         let page = self.read_as(request, &mut state.erased).await?;
@@ -313,12 +338,11 @@ impl Log for RedisLog {
     }
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
-        self.check_unarchived(session).await?;
-        erase_live(self, session, Erasure::default()).await?;
-        self.drop_checkpoint(session).await?;
-        // An archiver lists a session before it reads any entry, so one that began meanwhile shows.
-        self.check_unarchived(session).await?;
-        self.until_replicated(session).await
+        self.remove_for_good(session, erase_live(self, session, Erasure::default())).await
+    }
+
+    async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {
+        self.remove_for_good(session, purging.replace_live(self, session)).await
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {

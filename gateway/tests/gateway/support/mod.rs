@@ -12,6 +12,7 @@ pub mod managed;
 mod mock_store;
 mod pages;
 mod proxy;
+pub mod purging;
 pub mod saved;
 mod servers;
 pub mod tokens;
