@@ -25,6 +25,8 @@ pub enum Row {
     IdleSessions,
     /// Time to the first frame of 280,000 events, with and without a checkpoint
     ColdOpen,
+    /// What a chat of 10,000 tokens takes in Redis after a purge, and the time to its first frame
+    Settled,
     /// Bytes to resume after 10,000 missed tokens
     Resume,
     /// p99 of a small session beside each of several heavy loads
@@ -61,6 +63,7 @@ impl Row {
         !matches!(
             self,
             Self::ColdOpen
+                | Self::Settled
                 | Self::ArchivedStorm
                 | Self::ViewerStorm
                 | Self::ArchiveSize

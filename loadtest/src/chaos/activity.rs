@@ -33,6 +33,8 @@ struct Record {
     /// The changes that those entries caused. One with the same name and entry is the same change,
     /// even in a recreated log.
     old: BTreeSet<Change>,
+    /// The same for all entries up to this time, in a log whose entries a purge may have replaced.
+    excused_until: Option<u64>,
 }
 
 #[derive(Default)]
@@ -72,6 +74,15 @@ impl Activity {
         record.excused.extend(entries);
     }
 
+    /// The same for all up to this time, in Unix milliseconds.
+    pub fn excuse_until(&mut self, session: &str, time: u64) {
+        self.records.entry(session.into()).or_default().excused_until = Some(time);
+    }
+
+    pub fn has_announced(&self, session: &str) -> bool {
+        self.records.get(session).is_some_and(|record| !record.announced.is_empty())
+    }
+
     /// Describes the changes of the log that must be announced, and are not yet.
     pub fn missing(&self, session: &str, log: &[(StreamId, LogEntry)], fold: &Fold) -> Vec<String> {
         let empty = Record::default();
@@ -104,7 +115,9 @@ impl Record {
     fn excuses(&self, change @ (_, id): &Change, log: &[(StreamId, LogEntry)]) -> bool {
         // After a seam, ids may go back and come again.
         let mut entries = log.iter().filter(|(other, _)| other == id);
-        self.old.contains(change) || entries.any(|entry| self.excused.contains(entry))
+        self.old.contains(change)
+            || Some(id.0) <= self.excused_until
+            || entries.any(|entry| self.excused.contains(entry))
     }
 }
 

@@ -76,7 +76,7 @@ pub async fn archive_doomed_tails(world: &mut World<'_>) -> Result<()> {
 pub async fn overtake_move(world: &mut World<'_>, index: usize) -> Result<()> {
     let outage = world.archive.as_ref().and_then(|archive| archive.outage.as_ref());
     let Some(proxy) = outage.map(|outage| outage.proxy.clone()) else { return Ok(()) };
-    let is_failover = world.rng.bool();
+    let (is_failover, editors) = (world.rng.bool(), world.save_editors());
     if is_failover {
         world.store.detach_replica().await?;
     }
@@ -91,6 +91,7 @@ pub async fn overtake_move(world: &mut World<'_>, index: usize) -> Result<()> {
     });
     rest_until(world, &[index], |_| proxy.is_holding()).await?;
     if is_failover {
+        world.take_editors_back(editors);
         world.store.promote_replica();
         world.recover().await?;
     } else {

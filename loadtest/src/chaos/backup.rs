@@ -1,11 +1,12 @@
 //! Saving Redis at one time, and going back to that copy some faults later.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use redis::AsyncTypedCommands;
 
 use super::{
+    editor::Editor,
     erasing,
     sightings::Sighting,
     world::{Backup, World},
@@ -14,8 +15,8 @@ use super::{
 pub async fn make(world: &mut World<'_>) -> Result<()> {
     let agents = world.agents.iter_mut().chain(&mut world.retired);
     let agents = agents.map(|agent| (agent.session.clone(), agent.save())).collect();
-    let dump = world.store.save().await?;
-    world.backup = Some(Backup { erased: BTreeSet::new(), made: Instant::now(), dump, agents });
+    let (editors, dump) = (world.save_editors(), world.store.save().await?);
+    world.backup = Some(Backup { erased: BTreeSet::new(), dump, agents, editors });
     Ok(())
 }
 
@@ -26,16 +27,20 @@ pub async fn restore(world: &mut World<'_>, index: usize) -> Result<()> {
         erasing::erase_log(world, index).await?;
         world.stream(0..30).await?;
     }
-    let Backup { erased, made, dump, mut agents } = world.backup.take().context("no backup")?;
+    let Backup { erased, dump, mut agents, editors } = world.backup.take().context("no backup")?;
+    let (edited, erased): (Vec<_>, _) = erased.into_iter().partition(|it| Editor::is_named_in(it));
     let has_archive = world.archive.is_some();
     // The activity stream goes back too, and a consumer has had what is in it now.
     world.activity.read(&mut world.store.connection()).await?;
     if has_archive {
         world.marks.note_restore();
-    } else {
-        world.marks.undo_erasures(made);
     }
+    world.take_editors_back(editors);
     world.store.restart(&dump).await?;
+    // An editor's id is never used again.
+    for session in edited.iter().filter(|_| !has_archive) {
+        world.store.delete(session).await?;
+    }
 
     let mut redis = world.store.connection();
     for agent in world.agents.iter().chain(&world.retired) {
@@ -64,7 +69,6 @@ pub async fn restore(world: &mut World<'_>, index: usize) -> Result<()> {
         }
     }
 
-    let erased = Vec::from_iter(erased);
     erasing::search_exports(world, &erased).await?;
     world.recover().await?;
     if world.rng.bool() {

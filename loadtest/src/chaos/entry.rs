@@ -80,7 +80,10 @@ impl LogEntry {
 
     /// The reverse of [`fields`](Self::fields).
     pub fn from_fields(fields: &[String]) -> Result<Self> {
-        let (author, event) = match fields {
+        // A copy's first entry has the one, and each that a purge writes has the other.
+        let is_own = |[name, _]: &&[String; 2]| name != "opens" && name != "purgedAt";
+        let fields = Vec::from_iter(fields.as_chunks().0.iter().filter(is_own).flatten().cloned());
+        let (author, event) = match &fields[..] {
             [_, event] => (None, event),
             [_, writer, _, index, _, event] => (Some((writer.clone(), index.parse()?)), event),
             _ => bail!("an entry has unexpected fields: {fields:?}"),

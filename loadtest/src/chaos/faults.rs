@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     archive::{Kind, Outage},
-    archive_faults, backup, erasing, full_redis, index_loss,
+    archive_faults, backup, editor_faults, erasing, full_redis, index_loss,
     viewer::Order,
     world::{GAP_WAIT_TICKS, LEASE_TICKS, World},
 };
@@ -128,14 +128,17 @@ impl Fault {
                 world.store.proxy.freeze(false);
             }
             Self::RestartRedis => {
-                let dump = store.save().await?;
+                let (editors, dump) = (world.save_editors(), world.store.save().await?);
                 write_doomed_tail(world).await?;
+                world.take_editors_back(editors);
                 world.store.restart(&dump).await?;
                 world.recover().await?;
             }
             Self::FailOver => {
-                store.detach_replica().await?;
+                let editors = world.save_editors();
+                world.store.detach_replica().await?;
                 write_doomed_tail(world).await?;
+                world.take_editors_back(editors);
                 world.store.promote_replica();
                 world.recover().await?;
             }
@@ -168,6 +171,20 @@ impl Fault {
             Self::CutStore => archive_faults::interrupt_store(world, Outage::cut_off),
             Self::PauseStore => archive_faults::interrupt_store(world, Outage::pause),
             Self::OvertakeMove => archive_faults::overtake_move(world, session).await?,
+        }
+        self.reach_editors(world).await
+    }
+
+    /// Those that are aimed at some of the agents' logs. The others reach the editors by themselves.
+    async fn reach_editors(self, world: &mut World<'_>) -> Result<()> {
+        match self {
+            Self::Reorder => editor_faults::leave_hole(world, 1..4),
+            Self::Delay => editor_faults::leave_hole(world, GAP_WAIT_TICKS..GAP_WAIT_TICKS * 3),
+            Self::LeaveHole => editor_faults::leave_hole(world, 100..300),
+            Self::Repeat => world.editors.iter_mut().for_each(|editor| editor.repeat()),
+            Self::RecreateLog | Self::ExpireLog => editor_faults::recreate_log(world).await?,
+            Self::EraseLog => editor_faults::erase_log(world).await?,
+            _ => {}
         }
         Ok(())
     }

@@ -81,6 +81,9 @@ impl Rebuild {
             log.retain(|(StreamId(ms, _), _)| !is_a_time(*ms) || u128::from(*ms) <= begun_by);
             world.activity.excuse(&agent.session, log);
         }
+        for editor in &world.editors {
+            world.activity.excuse_until(&editor.session, begun_by as u64);
+        }
         Ok(())
     }
 }

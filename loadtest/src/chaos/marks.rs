@@ -1,7 +1,8 @@
 //! How erased text is known wherever it turns up.
 //!
 //! Every piece of text that an agent writes ends in a *mark*, such as `[#0012#]`. A session gets a
-//! new mark after each erasure, and a worker that writes late has one of its own.
+//! new mark after each erasure, and a worker that writes late has one of its own. So does each
+//! message of an editor.
 
 use std::{collections::BTreeSet, fmt, sync::Arc, time::Instant};
 
@@ -43,6 +44,8 @@ enum Fate {
     Kept,
     /// When the 204 came.
     Erased(Instant),
+    /// Its message was removed, and this is when the 204 of a purge came. A copy may still have it.
+    Purged(Instant),
     /// It was written after its session was erased, so not even a view that lags may show it.
     Late,
 }
@@ -75,16 +78,28 @@ impl Marks {
     /// A gateway has just answered 204.
     pub fn erase(&self, session: &str) {
         for (owner, fate) in &mut self.0.lock().texts {
-            if owner == session && matches!(fate, Fate::Kept) {
+            if owner == session && matches!(fate, Fate::Kept | Fate::Purged(_)) {
                 *fate = Fate::Erased(Instant::now());
             }
         }
     }
 
-    /// With no archive, a restore undoes every erasure since its backup.
+    /// The same for a purge. Says how many of them no earlier one had taken.
+    pub fn purge(&self, marks: &BTreeSet<Mark>) -> usize {
+        let texts = &mut self.0.lock().texts;
+        let new = Vec::from_iter(marks.iter().filter(|mark| matches!(texts[mark.0].1, Fate::Kept)));
+        new.iter().for_each(|mark| texts[mark.0].1 = Fate::Purged(Instant::now()));
+        new.len()
+    }
+
+    pub fn is_purged(&self, mark: Mark) -> bool {
+        matches!(self.0.lock().texts.get(mark.0), Some((_, Fate::Purged(_))))
+    }
+
+    /// With no archive, a restore undoes every erasure and purge since its backup.
     pub fn undo_erasures(&self, since: Instant) {
         for (_, fate) in &mut self.0.lock().texts {
-            if matches!(fate, Fate::Erased(at) if *at > since) {
+            if matches!(fate, Fate::Erased(at) | Fate::Purged(at) if *at > since) {
                 *fate = Fate::Kept;
             }
         }
@@ -103,13 +118,18 @@ impl Marks {
         let restore = last_restore.filter(|at| reader.is_list && *at > reader.settled);
         marks.iter().find_map(|mark| match *texts.get(mark.0)? {
             (_, Fate::Kept) => None,
-            (_, Fate::Erased(at)) if at > reader.asked.max(reader.settled) => None,
+            (_, Fate::Erased(at) | Fate::Purged(at)) if at > reader.asked.max(reader.settled) => {
+                None
+            }
             (_, Fate::Erased(at)) if restore.is_some_and(|restore| at < restore) => {
                 listed_again.insert(*mark);
                 None
             }
             (ref session, Fate::Erased(at)) => {
                 Some(format!("text of {session} {mark}, which was erased {:.1?} ago", at.elapsed()))
+            }
+            (ref session, Fate::Purged(at)) => {
+                Some(format!("text of {session} {mark}, which was purged {:.1?} ago", at.elapsed()))
             }
             (ref session, Fate::Late) => {
                 Some(format!("text that was written to {session} after its erasure {mark}"))

@@ -5,6 +5,8 @@ mod agent;
 mod archive;
 mod archive_faults;
 mod backup;
+mod editor;
+mod editor_faults;
 mod entry;
 mod erasing;
 mod faults;

@@ -28,6 +28,10 @@ use crate::servers::Binary;
 /// must then be in no answer, and at rest in no key or object. Only with an archive does an erasure
 /// outlive a restore.
 ///
+/// A quarter as many sessions again are regenerated, switched and deleted from, and are purged and
+/// copied while that goes on. Their views must show what a tree of their answers does, no message may
+/// be lost, purged text must be gone as erased text is, and a copy must hold only what it shows.
+///
 /// With --archive, logs move to a store every few seconds, and moves must free a full Redis. The
 /// store is cut off and paused, keys expire, and streams are lost while they are being moved. Each
 /// session's export must then equal its agent's own record of what it wrote, less entries that

@@ -92,6 +92,7 @@ impl Tally {
         self.sightings.take(&mut world.sightings);
         self.sightings.add(Sighting::ErasedTitleListed, world.marks.take_listed_again());
         world.agents.iter_mut().for_each(|agent| self.sightings.take(&mut agent.sightings));
+        world.editors.iter_mut().for_each(|editor| self.sightings.take(&mut editor.sightings));
         if let Some(archive) = &mut world.archive {
             self.archive.get_or_insert_default().add(mem::take(&mut archive.counts));
         }

@@ -9,7 +9,6 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{
-    agent::Agent,
     filter::Filter,
     history::{History, judge_mid_stream},
     marks::{Mark, Marks, Reader, marks_in},
@@ -51,7 +50,11 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn of_session(agent: &Agent, marks: &Marks, rng: &mut Rng) -> Arc<Self> {
+    pub fn of_session(
+        (session, history): (&str, &History),
+        marks: &Marks,
+        rng: &mut Rng,
+    ) -> Arc<Self> {
         let usual = Selection::default();
         let selection = match rng.u8(..6) {
             0 => Selection::new(Targets::ALL, Parts::NONE),
@@ -60,8 +63,8 @@ impl Watch {
         };
         let window = [None, None, Some(50), Some(5)][rng.usize(..4)];
         let cadence = [0, 33, 33, 200][rng.usize(..4)];
-        let history = (selection.hide == Parts::NONE).then(|| agent.history.clone());
-        let subject = Subject::Session { id: agent.session.clone(), selection, cadence };
+        let history = (selection.hide == Parts::NONE).then(|| history.clone());
+        let subject = Subject::Session { id: session.into(), selection, cadence };
         Self::new(subject, window, history, marks)
     }
 

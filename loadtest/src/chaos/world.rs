@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
+use futures_util::future::join_all;
 use reqwest::Method;
 use tokio::time::{sleep, timeout};
 
@@ -17,9 +18,11 @@ use super::{
     activity::Activity,
     agent::{Agent, losses::Saved},
     archive::Archive,
+    editor::{self, Editor},
     entry::{LogEntry, StreamId},
     filter::OWNERS,
     fleet::{Fleet, INDEX_LEASE, STALL_AFTER},
+    history::History,
     journal::{Journal, confirmed_ids},
     marks::Marks,
     options::Options,
@@ -38,12 +41,18 @@ pub const LEASE_TICKS: u32 = (INDEX_LEASE.as_millis() / TICK.as_millis()) as u32
 const VIEWERS_FOR_A_LIST: usize = 5;
 const VIEWERS_FOR_A_MULTIPLEXED: usize = 10;
 const SESSIONS_MULTIPLEXED: Range<usize> = 2..7;
+/// Besides the agents, there is an editor for each so many of them.
+const AGENTS_FOR_AN_EDITOR: usize = 4;
+const VIEWERS_OF_AN_EDITOR: usize = 3;
+/// The odds at each rest.
+const EDITOR_RETIRES_ONE_IN: u8 = 3;
 const LONG_REST_ONE_IN: u8 = 4;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct World<'a> {
     pub rng: Rng,
     pub agents: Vec<Agent>,
+    pub editors: Vec<Editor>,
     pub viewers: Vec<Viewer>,
     pub fleet: Fleet<'a>,
     pub store: Store,
@@ -74,9 +83,9 @@ pub struct World<'a> {
 pub struct Backup {
     /// The sessions that have been erased since it was made.
     pub erased: BTreeSet<String>,
-    pub made: Instant,
     pub dump: Vec<u8>,
     pub agents: HashMap<String, Saved>,
+    pub editors: editor::Saved,
 }
 
 impl<'a> World<'a> {
@@ -92,6 +101,7 @@ impl<'a> World<'a> {
         let mut world = Self {
             rng: Rng::with_seed(seed),
             agents: Vec::new(),
+            editors: Vec::new(),
             viewers: Vec::new(),
             fleet: Fleet::start(&options.binary, redis_url, address, gap_wait, options.nginx)
                 .await?,
@@ -112,6 +122,8 @@ impl<'a> World<'a> {
         };
         (world.agents, world.lifetimes) =
             (0..options.sessions).map(|index| world.new_agent(index)).unzip();
+        let editors = options.sessions.div_ceil(AGENTS_FOR_AN_EDITOR);
+        world.editors = (0..editors).map(|_| world.new_editor()).collect();
         world.seat_viewers();
         Ok(world)
     }
@@ -133,7 +145,7 @@ impl<'a> World<'a> {
                 None => self.store.delete(&session).await?,
             }
         }
-        let mut leavers = Vec::new();
+        let mut leavers = self.renew_editors().await?;
         for index in 0..self.agents.len() {
             let agent = &self.agents[index];
             // Its views can be judged only at rest, so such sessions must not come to be the rule.
@@ -142,36 +154,88 @@ impl<'a> World<'a> {
                 continue;
             }
             let (successor, lifetime) = self.new_agent(index);
-            for viewer in &self.viewers {
-                let watch = || Watch::of_session(&successor, &self.marks, &mut self.rng);
-                leavers.extend(viewer.replace(&self.agents[index].session, watch));
-            }
+            let session = self.agents[index].session.clone();
+            leavers.extend(self.move_viewers(&session, (&successor.session, &successor.history)));
             self.retired.push(mem::replace(&mut self.agents[index], successor));
             self.lifetimes[index] = lifetime;
         }
         Ok(leavers)
     }
 
-    /// Asks each gateway in turn until one has done it, since an earlier fault may be in the way.
+    async fn renew_editors(&mut self) -> Result<Vec<Arc<Watch>>> {
+        let leaving = Vec::from_iter((0..self.editors.len()).filter(|index| {
+            let (editor, lot) = (&self.editors[*index], self.rng.u8(..EDITOR_RETIRES_ONE_IN));
+            editor.is_erased || editor.has_left_script || (lot == 0 && editor.script_length() > 0)
+        }));
+        self.erase_editors(&leaving).await?;
+        let mut leavers = Vec::new();
+        for index in leaving {
+            let successor = self.new_editor();
+            let (session, history) = (successor.session.clone(), successor.history.clone());
+            let mut editor = mem::replace(&mut self.editors[index], successor);
+            editor.sessions().for_each(|session| self.activity.forget(session));
+            self.sightings.take(&mut editor.sightings);
+            leavers.extend(self.move_viewers(&editor.session, (&session, &history)));
+        }
+        Ok(leavers)
+    }
+
+    /// Gives the watches that they had.
+    fn move_viewers(&mut self, from: &str, to: (&str, &History)) -> Vec<Arc<Watch>> {
+        let Self { viewers, marks, rng, .. } = self;
+        let mut watch = || Watch::of_session(to, marks, rng);
+        viewers.iter().flat_map(|viewer| viewer.replace(from, &mut watch)).collect()
+    }
+
+    /// Erases their sessions and copies, and with that ends their work.
+    pub async fn erase_editors(&mut self, indexes: &[usize]) -> Result<()> {
+        let mut erased = Vec::new();
+        // The second time, for the copies that were under way.
+        for _ in 0..2 {
+            let editors = indexes.iter().map(|index| &self.editors[*index]);
+            let sessions = editors.flat_map(Editor::sessions).filter(|it| !erased.contains(*it));
+            let sessions = Vec::from_iter(sessions.cloned());
+            self.erase_all(&sessions).await?;
+            erased.extend(sessions);
+            for index in indexes {
+                self.editors[*index].is_erased = true;
+                self.editors[*index].take_answers(true).await?;
+            }
+        }
+        indexes.iter().for_each(|index| self.editors[*index].note_erased());
+        Ok(())
+    }
+
     pub async fn erase(&mut self, session: &str) -> Result<()> {
-        let gateways = self.fleet.urls();
-        let erased = async {
+        self.erase_all(&[session.into()]).await
+    }
+
+    /// Asks each gateway in turn until one has done it, since an earlier fault may be in the way.
+    async fn erase_all(&mut self, sessions: &[String]) -> Result<()> {
+        let (gateways, client) = (self.fleet.urls(), &self.client);
+        let erase = async |session| {
             for url in gateways.iter().map(|it| format!("{it}/v1/sessions/{session}")).cycle() {
-                if self.client.succeeds(Method::DELETE, &url).await {
+                if client.succeeds(Method::DELETE, &url).await {
                     break;
                 }
                 sleep(Duration::from_millis(50)).await;
             }
         };
-        timeout(PATIENCE, erased)
+        timeout(PATIENCE, join_all(sessions.iter().map(erase)))
             .await
-            .with_context(|| format!("no gateway would erase {session}"))?;
-        self.marks.erase(session);
-        self.sightings.add(Sighting::Erasure, 1);
+            .with_context(|| format!("no gateway would erase all of {sessions:?}"))?;
+        sessions.iter().for_each(|session| self.marks.erase(session));
+        self.sightings.add(Sighting::Erasure, sessions.len());
         if let Some(backup) = &mut self.backup {
-            backup.erased.insert(session.into());
+            backup.erased.extend(sessions.iter().cloned());
         }
         Ok(())
+    }
+
+    fn new_editor(&mut self) -> Editor {
+        self.sessions_begun += 1;
+        let (marks, client) = (self.marks.clone(), self.client.clone());
+        Editor::new(self.sessions_begun, marks, client, self.fleet.balancer(), self.rng.fork())
     }
 
     /// An agent and its lifetime. Lifetimes differ, so that logs of all ages meet each fault.
@@ -188,10 +252,13 @@ impl<'a> World<'a> {
 
     /// They open before any log exists.
     fn seat_viewers(&mut self) {
-        let Self { rng, agents, marks, options: Options { viewers, .. }, .. } = self;
+        let Self { rng, agents, editors, marks, options: Options { viewers, .. }, .. } = self;
         let mut seats = Vec::new();
-        for agent in agents.iter().cycle().take(*viewers) {
-            seats.push(vec![Watch::of_session(agent, marks, rng)]);
+        let agents = Vec::from_iter(agents.iter().map(|it| (&*it.session, &it.history)));
+        let editors =
+            editors.iter().flat_map(|it| [(&*it.session, &it.history); VIEWERS_OF_AN_EDITOR]);
+        for session in agents.iter().copied().cycle().take(*viewers).chain(editors) {
+            seats.push(vec![Watch::of_session(session, marks, rng)]);
         }
         for _ in 0..viewers.div_ceil(VIEWERS_FOR_A_LIST) {
             seats.push(vec![Watch::of_list(marks, rng)]);
@@ -200,7 +267,7 @@ impl<'a> World<'a> {
             let mut watches = vec![Watch::of_list(marks, rng)];
             // A session may be drawn twice, as by a page that shows it in two ways.
             for _ in 0..rng.usize(SESSIONS_MULTIPLEXED) {
-                watches.push(Watch::of_session(&agents[rng.usize(..agents.len())], marks, rng));
+                watches.push(Watch::of_session(agents[rng.usize(..agents.len())], marks, rng));
             }
             rng.shuffle(&mut watches);
             seats.push(watches);
@@ -229,9 +296,30 @@ impl<'a> World<'a> {
     pub async fn stream(&mut self, ticks: Range<u32>) -> Result<()> {
         for _ in 0..self.rng.u32(ticks) {
             self.write(Agent::tick).await?;
+            self.tick_editors().await?;
             sleep(TICK).await;
         }
         Ok(())
+    }
+
+    async fn tick_editors(&mut self) -> Result<()> {
+        let mut pipeline = redis::pipe();
+        for editor in &mut self.editors {
+            editor.tick(pipeline.atomic()).await?;
+        }
+        if !pipeline.is_empty() {
+            pipeline.exec_async(&mut self.store.connection()).await?;
+        }
+        Ok(())
+    }
+
+    pub fn save_editors(&self) -> editor::Saved {
+        editor::Saved::of(&self.editors)
+    }
+
+    /// Call it just before Redis goes back to when they were saved.
+    pub fn take_editors_back(&mut self, saved: editor::Saved) {
+        saved.go_back(&mut self.editors, &self.marks, self.archive.is_some());
     }
 
     /// After Redis has lost writes, each agent continues from what survived.
@@ -260,6 +348,10 @@ impl<'a> World<'a> {
         self.write(Agent::end_round).await?;
         if let Some(outage) = self.archive.as_mut().and_then(|archive| archive.outage.as_mut()) {
             outage.wait_until_over().await;
+        }
+        for editor in &mut self.editors {
+            editor.take_answers(true).await?;
+            self.wrong.append(&mut editor.wrong);
         }
         // Every run that is under way must then be listed as stalled.
         if self.rng.u8(..LONG_REST_ONE_IN) == 0 {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::{StreamExt, stream::BoxStream};
 use reqwest::RequestBuilder;
 use serde_json::Value;
@@ -70,6 +70,27 @@ impl Client {
     pub async fn put(&self, url: &str, body: &'static str) -> Result<()> {
         self.http.put(url).body(body).send().await?.error_for_status()?;
         Ok(())
+    }
+
+    /// The status and body of the answer, if one comes.
+    pub async fn post(&self, url: &str, body: Option<Value>) -> Option<(u16, String)> {
+        let request = self.http.post(url).timeout(Duration::from_secs(20));
+        let response = body.iter().fold(request, RequestBuilder::json).send().await.ok()?;
+        Some((response.status().as_u16(), response.text().await.ok()?))
+    }
+
+    /// Every page of a log's `/events`.
+    pub async fn pages(&self, url: &str) -> Result<String> {
+        let (mut lines, mut page) = (String::new(), Some(url.to_owned()));
+        while let Some(page_url) = page {
+            let response = self.http.get(&page_url).timeout(Duration::from_secs(20)).send().await?;
+            let next = response.headers().get("foldgate-next").map(|it| it.to_str()).transpose()?;
+            page = next.map(|next| format!("{url}&after={next}"));
+            let (status, text) = (response.status(), response.text().await?);
+            ensure!(status.is_success(), "{page_url} answered {status}: {}", text.trim());
+            lines.push_str(&text);
+        }
+        Ok(lines)
     }
 
     /// Whether a request with no body gets a success.

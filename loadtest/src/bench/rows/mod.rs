@@ -7,6 +7,7 @@ mod idle_sessions;
 mod idle_viewers;
 mod index;
 mod resume;
+mod settled;
 mod sharing;
 mod streaming;
 
@@ -24,6 +25,7 @@ pub async fn measure(row: Row, bench: &Bench, report: &mut Report) -> Result<()>
         Row::IdleViewers => idle_viewers::measure(bench, report).await,
         Row::IdleSessions => idle_sessions::measure(bench, report).await,
         Row::ColdOpen => cold_open::measure(bench, report).await,
+        Row::Settled => settled::measure(bench, report).await,
         Row::Resume => resume::measure(bench, report).await,
         Row::Bystander => bystander::measure(bench, report).await,
         Row::Sharing => unreachable!("it stands for the three rows below"),

@@ -1,7 +1,7 @@
 //! A deployment's archive: its store, its settings, and the whole logs that are read through it.
 
 mod counts;
-mod export;
+pub mod export;
 mod objects;
 mod outage;
 

@@ -1,6 +1,7 @@
 //! What must be true once the agents are at rest.
 
 mod announcements;
+mod edits;
 mod endings;
 mod fresh;
 mod lists;
@@ -15,8 +16,8 @@ use anyhow::Result;
 
 use self::fresh::Session;
 #[cfg(test)]
-pub use self::{endings::check_endings, fresh::shown_text};
-use super::world::World;
+pub use self::{edits::check_chat, endings::check_endings, fresh::shown_text};
+use super::{editor::Editor, world::World};
 
 /// Waits for every view and list to equal fresh folds of the logs, and for their changes to be
 /// announced, and for erased text to be gone. Describes
@@ -27,8 +28,9 @@ pub async fn everything(world: &mut World<'_>, patience: Duration) -> Result<Vec
         if !remains.is_empty() {
             return Ok(remains);
         }
-        let sessions = fresh::fold_all(world).await?;
+        let sessions = fold_all(world).await?;
         let mut wrong = logs::wrong_logs(world, &sessions).await?;
+        wrong.extend(edits::wrong_logs(world, &sessions));
         if !wrong.is_empty() {
             return Ok(wrong);
         }
@@ -38,6 +40,7 @@ pub async fn everything(world: &mut World<'_>, patience: Duration) -> Result<Vec
         wrong.extend(announcements::missing(world, &sessions, deadline).await?);
         if wrong.is_empty() || !have_changed(world, &sessions).await? {
             wrong.extend(logs::settle(world, &sessions));
+            wrong.extend(edits::settle(world, &sessions));
             let agents = world.agents.iter_mut().chain(&mut world.retired).zip(&sessions);
             agents.filter(|(_, it)| it.is_script).for_each(|(agent, _)| agent.count_judged());
             world.watches().for_each(|(_, watch)| watch.settle());
@@ -47,10 +50,17 @@ pub async fn everything(world: &mut World<'_>, patience: Duration) -> Result<Vec
     }
 }
 
+/// The agents' sessions, and then the editors'.
+async fn fold_all(world: &World<'_>) -> Result<Vec<Session>> {
+    let (mut sessions, edited) = tokio::try_join!(fresh::fold_all(world), edits::fold_all(world))?;
+    sessions.extend(edited);
+    Ok(sessions)
+}
+
 /// The same for the announcements alone.
 pub async fn activity(world: &mut World<'_>, patience: Duration) -> Result<Vec<String>> {
     loop {
-        let sessions = fresh::fold_all(world).await?;
+        let sessions = fold_all(world).await?;
         let missing = announcements::missing(world, &sessions, Instant::now() + patience).await?;
         if missing.is_empty() || !have_changed(world, &sessions).await? {
             return Ok(missing);
@@ -59,12 +69,16 @@ pub async fn activity(world: &mut World<'_>, patience: Duration) -> Result<Vec<S
 }
 
 /// A log can grow while its agent rests: an archiver that read a tail before Redis lost it may
-/// store it only now. Only growth counts, and the lost tails are finite, so judging comes to an end.
+/// store it only now. So may a store that was paused take a purge's commit. Only those two count, and
+/// both are finite, so judging comes to an end.
 async fn have_changed(world: &World<'_>, sessions: &[Session]) -> Result<bool> {
     if world.archive.is_none() {
         return Ok(false);
     }
-    let now = fresh::fold_all(world).await?;
+    let now = fold_all(world).await?;
     let mut pairs = now.iter().zip(sessions);
-    Ok(pairs.any(|(now, before)| now.audit.is_ok() && now.log.len() > before.log.len()))
+    Ok(pairs.any(|(now, before)| match Editor::is_named_in(&now.id) {
+        true => now.log != before.log,
+        false => now.audit.is_ok() && now.log.len() > before.log.len(),
+    }))
 }

@@ -1,4 +1,4 @@
-//! Every key of Redis and every object of the store, searched for what was erased.
+//! Every key of Redis and every object of the store, searched for what was erased or purged.
 
 use std::{
     collections::BTreeSet,
@@ -10,7 +10,8 @@ use anyhow::Result;
 
 use crate::{
     chaos::{
-        marks::{Mark, marks_in},
+        editor::{COPY, Editor},
+        marks::{Mark, Marks, marks_in},
         sightings::{Sighting, Sightings},
         world::World,
     },
@@ -36,7 +37,7 @@ async fn search(world: &mut World<'_>, searched: &mut Sightings) -> Result<Vec<S
     let mut found = Vec::new();
     let agents = || world.agents.iter().chain(&world.retired);
     for (key, content) in world.store.contents().await? {
-        let marks = marks_in_bytes(&content);
+        let marks = marks_to_judge(&world.marks, &key, &content);
         found.extend(world.marks.erased(&marks).map(|text| format!("The key {key} holds {text}")));
         if !marks.is_empty() {
             searched.add(Sighting::KeySearched, 1);
@@ -46,7 +47,9 @@ async fn search(world: &mut World<'_>, searched: &mut Sightings) -> Result<Vec<S
         // Not every entry has text, so streams are also judged by their entries.
         let session = key.split_once(':').and_then(|(_, rest)| Some(rest.rsplit_once(':')?.0));
         let is_stream = session.is_some_and(|session| stream_key(STREAM_KEY, session) == key);
-        if is_stream && agents().all(|agent| agent.key != key) {
+        let mut edited = world.editors.iter().filter(|it| !it.is_erased).flat_map(Editor::sessions);
+        let is_edited = edited.any(|id| Some(&**id) == session);
+        if is_stream && !is_edited && agents().all(|agent| agent.key != key) {
             found.push(format!("The stream {key} is still there, though its session is gone"));
         }
     }
@@ -58,12 +61,19 @@ async fn search(world: &mut World<'_>, searched: &mut Sightings) -> Result<Vec<S
     }
     let Some(archive) = &mut world.archive else { return Ok(found) };
     for (name, content) in archive.objects.read_all().await? {
-        let marks = marks_in_bytes(content);
+        let marks = marks_to_judge(&world.marks, name, content);
         searched.add(Sighting::ObjectSearched, (!marks.is_empty()).into());
         let text = world.marks.erased(&marks);
         found.extend(text.map(|text| format!("The object {name} holds {text}")));
     }
     Ok(found)
+}
+
+/// A purge leaves alone the copies that were made before its messages were deleted.
+fn marks_to_judge(marks: &Marks, name: &str, content: &[u8]) -> BTreeSet<Mark> {
+    let mut found = marks_in_bytes(content);
+    found.retain(|mark| !(name.contains(COPY) && marks.is_purged(*mark)));
+    found
 }
 
 /// Checkpoints and segments are under zstd, and a file that was never finished is cut short.

@@ -5,14 +5,16 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fastrand::Rng;
 use redis::{Pipeline, aio::MultiplexedConnection};
 use serde_json::{Value, json};
 
 use super::prose::Prose;
 use crate::{
-    servers::{STREAM_KEY, stream_key},
+    bench::timing::time_to_snapshot,
+    client::{Stream, text_of},
+    servers::{Gateway, STREAM_KEY, stream_key},
     transcript::{ASSISTANT, LONG_REPLY_TOKENS, USER},
 };
 
@@ -68,6 +70,14 @@ impl Chat {
         chat.entries = pipeline.len();
         pipeline.exec_async(redis).await?;
         Ok(chat)
+    }
+
+    /// The time to a snapshot of the whole chat, and the stream that it came on.
+    pub async fn open(&self, gateway: &Gateway) -> Result<(Duration, Stream)> {
+        let url = format!("{}/v1/sessions/{}/stream?window=all", gateway.url, self.session);
+        let (time, view, stream) = time_to_snapshot(&url).await?;
+        ensure!(text_of(view.nodes()) == self.text, "the snapshot does not show the whole log");
+        Ok((time, stream))
     }
 
     fn turn(&mut self, prose: &Prose, rng: &mut Rng) -> Vec<Value> {

@@ -7,4 +7,7 @@ pub mod open;
 mod prose;
 pub mod size;
 
-pub use self::{chat::Chat, prose::Prose};
+pub use self::{
+    chat::{Chat, TOKENS},
+    prose::Prose,
+};

@@ -19,9 +19,9 @@ use crate::{
         options::Bench,
         report::Report,
         row::Row,
-        timing::{median_ms, time_to_snapshot},
+        timing::median_ms,
     },
-    client::{Client, Metrics, Stream, text_of},
+    client::{Client, Metrics},
     servers::{Gateway, Redis},
     wait,
 };
@@ -61,7 +61,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut times = [const { Vec::new() }; 3];
     for chat in &chats {
         for (gateway, times) in gateways.iter().zip(&mut times) {
-            times.push(open(gateway, chat).await?.0);
+            times.push(chat.open(gateway).await?.0);
         }
     }
     for (gateway, owed) in gateways.iter().zip([0, 0, sessions as u64]) {
@@ -81,7 +81,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
 
 async fn save_checkpoints(gateway: Gateway, redis: &mut Redis, chats: &[Chat]) -> Result<()> {
     for chat in chats {
-        let _viewer = open(&gateway, chat).await?;
+        let _viewer = chat.open(&gateway).await?;
         redis.until_checkpoint(&chat.session).await?;
     }
     Ok(())
@@ -92,11 +92,4 @@ async fn wait_for_sweep(gateway: &Gateway) -> Result<()> {
     let client = Client::keeping_connections()?;
     let has_swept = async || Ok(Metrics::fetch(&client, &gateway.url).await?.sweeps_finished() > 0);
     wait::until(PATIENCE, "the sweep did not end", has_swept).await
-}
-
-async fn open(gateway: &Gateway, chat: &Chat) -> Result<(Duration, Stream)> {
-    let url = format!("{}/v1/sessions/{}/stream?window=all", gateway.url, chat.session);
-    let (time, view, stream) = time_to_snapshot(&url).await?;
-    ensure!(text_of(view.nodes()) == chat.text, "the snapshot does not show the whole log");
-    Ok((time, stream))
 }
