@@ -37,15 +37,15 @@ impl Documents {
     async fn check_answer(&self, operation: &Value, request: RequestBuilder, status: u16) {
         let (name, response) = (&operation["operationId"], request.send().await.unwrap());
         assert_eq!(response.status(), status, "{name}: {}", response.url());
-        if status == 204 {
-            return assert!(operation["responses"]["204"].is_object(), "{name}");
+        if matches!(status, 201 | 204) {
+            return assert!(operation["responses"][status.to_string()].is_object(), "{name}");
         }
         let media_type =
             response.headers()["content-type"].to_str().unwrap().split(';').next().unwrap();
         let described = self.resolve(&operation["responses"][status.to_string()]);
         let schema = self.resolve(&described["content"][media_type]["schema"]);
         assert!(schema.is_object(), "{name} does not describe {status} as {media_type}");
-        if !media_type.ends_with("json") {
+        if !media_type.ends_with("json") || media_type.ends_with("ndjson") {
             return;
         }
         let parts = schema["allOf"].as_array().map_or(std::slice::from_ref(schema), Vec::as_slice);
@@ -73,14 +73,19 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
     documents.check_references(&documents.openapi);
     assert_eq!(documents.openapi["info"]["version"], env!("CARGO_PKG_VERSION"));
     let gateway = Gateway::start(&[WITH_SECRET]).await;
-    let token = sign(json!({ "sessions": ["s", "spare"], "publish": true, "erase": true }));
-    let stranger = sign(json!({ "sessions": ["t"], "publish": true, "erase": true }));
+    let [token, stranger] = [json!(["s", "spare", "copy"]), json!(["t"])].map(|sessions| {
+        sign(json!({ "sessions": sessions, "publish": true, "inspect": true, "erase": true }))
+    });
     let file = InlineFile::new("application/pdf", 20_000);
-    gateway.append_as(&token, "s", &[file.in_prompt("u")]).await;
+    gateway.append_as(&token, "s", &[file.in_prompt("u"), json!({ "type": "unknown" })]).await;
     let key = gateway.view("s", &format!("token={token}")).await.nodes.into_keys().next().unwrap();
 
     for (path, operations) in documents.openapi["paths"].as_object().unwrap() {
-        let (session, success) = if path.ends_with("{id}") { ("spare", 204) } else { ("s", 200) };
+        let (session, success) = match path.rsplit('/').next() {
+            Some("{id}" | "purge") => ("spare", 204),
+            Some("copy") => ("s", 201),
+            _ => ("s", 200),
+        };
         let filled = path.replace("{id}", session).replace("{key}", &key);
         let url = gateway.url(&filled.replace("{hash}", &file.hash()));
         for method in [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
@@ -93,6 +98,7 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
                 request if path == "/v1/stream" => {
                     request.json(&json!({ "watch": [{ "tag": "a", "session": "s" }] }))
                 }
+                request if path.ends_with("/copy") => request.json(&json!({ "to": "copy" })),
                 request if method == Method::POST => request.json(&prompt("Hi")),
                 request => request,
             };

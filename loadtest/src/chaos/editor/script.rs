@@ -102,6 +102,7 @@ impl Deed {
         self.add("step/start", json!({}), Effect::Nothing);
         self.add("assistant/message", data, Effect::Remark(remark));
         self.begin("turn/end", json!({}), Effect::Nothing);
+        self.add("run/end", json!({ "own": true }), Effect::Nothing);
     }
 
     /// With the `data` of its event.
