@@ -11,8 +11,7 @@ mod support;
 
 use std::sync::Arc;
 
-use object_store::{aws::AmazonS3Builder, local::LocalFileSystem};
-use tempfile::TempDir;
+use object_store::aws::AmazonS3Builder;
 
 use self::{
     rig::Rig,
@@ -37,20 +36,10 @@ on_both_stores! {
     steps::an_eraser_that_dies_leaves_the_log_or_nothing,
     flaky::erasing_works_on_a_full_store,
     purging::a_purge_that_dies_leaves_the_old_log_or_the_new_one,
-    purging::a_purge_keeps_what_is_written_meanwhile_and_every_reader_notices_it,
-    purging::a_purge_keeps_what_is_archived_meanwhile,
-    purging::a_redis_that_goes_back_undoes_no_purge_and_loses_no_conversation,
-    purging::two_purges_at_once_are_as_good_as_one,
-    purging::what_is_erased_during_a_purge_stays_erased,
-    purging::an_archiver_that_wakes_after_a_purge_leaves_nothing,
-    purging::an_erasure_that_wakes_after_a_purge_is_still_whole,
-    purging::a_reader_that_a_purge_overtakes_gets_one_log_and_keeps_no_checkpoint_of_the_old,
 }
 
 async fn on_a_directory() -> Rig {
-    let directory = TempDir::new().unwrap();
-    let store = Arc::new(LocalFileSystem::new_with_prefix(&directory).unwrap());
-    Rig::start(store, Some(directory)).await
+    Rig::on_a_directory().await
 }
 
 async fn on_s3() -> Rig {

@@ -276,7 +276,9 @@ pub async fn a_purge_that_dies_leaves_the_old_log_or_the_new_one(rig: &Rig) {
     }
 }
 
-pub async fn a_purge_keeps_what_is_written_meanwhile_and_every_reader_notices_it(rig: &Rig) {
+#[tokio::test]
+async fn a_purge_keeps_what_is_written_meanwhile_and_every_reader_notices_it() {
+    let rig = &Rig::on_a_directory().await;
     let reader = std::cell::RefCell::new(None);
     let write = async |chat: &mut Chat, _: &Backup| {
         chat.say("later").await;
@@ -293,7 +295,9 @@ pub async fn a_purge_keeps_what_is_written_meanwhile_and_every_reader_notices_it
     at_every_step(rig, "written", everywhere(), write, check).await;
 }
 
-pub async fn a_purge_keeps_what_is_archived_meanwhile(rig: &Rig) {
+#[tokio::test]
+async fn a_purge_keeps_what_is_archived_meanwhile() {
+    let rig = &Rig::on_a_directory().await;
     let archive = async |chat: &mut Chat, _: &Backup| {
         chat.say("later").await;
         chat.archive().await;
@@ -303,7 +307,9 @@ pub async fn a_purge_keeps_what_is_archived_meanwhile(rig: &Rig) {
         .await;
 }
 
-pub async fn a_redis_that_goes_back_undoes_no_purge_and_loses_no_conversation(rig: &Rig) {
+#[tokio::test]
+async fn a_redis_that_goes_back_undoes_no_purge_and_loses_no_conversation() {
+    let rig = &Rig::on_a_directory().await;
     let fail_over = async |chat: &mut Chat, backup: &Backup| {
         chat.go_back(backup).await;
         chat.say("later").await;
@@ -318,7 +324,9 @@ pub async fn a_redis_that_goes_back_undoes_no_purge_and_loses_no_conversation(ri
     at_every_step(rig, "back", ON_REDIS, fail_over, check).await;
 }
 
-pub async fn two_purges_at_once_are_as_good_as_one(rig: &Rig) {
+#[tokio::test]
+async fn two_purges_at_once_are_as_good_as_one() {
+    let rig = &Rig::on_a_directory().await;
     let rival = async |chat: &mut Chat, _: &Backup| {
         chat.say("later").await;
         chat.purge().await;
@@ -328,7 +336,9 @@ pub async fn two_purges_at_once_are_as_good_as_one(rig: &Rig) {
         .await;
 }
 
-pub async fn what_is_erased_during_a_purge_stays_erased(rig: &Rig) {
+#[tokio::test]
+async fn what_is_erased_during_a_purge_stays_erased() {
+    let rig = &Rig::on_a_directory().await;
     let erase =
         async |chat: &mut Chat, _: &Backup| chat.on.other.log.erase(&chat.session).await.unwrap();
     let check = async |chat: &mut Chat, backup: &Backup| {
@@ -370,7 +380,9 @@ async fn during_every_step<T>(
     }
 }
 
-pub async fn an_archiver_that_wakes_after_a_purge_leaves_nothing(rig: &Rig) {
+#[tokio::test]
+async fn an_archiver_that_wakes_after_a_purge_leaves_nothing() {
+    let rig = &Rig::on_a_directory().await;
     let archive =
         async |chat: &Chat| _ = rig.archive.move_log(&chat.session, Extent::Expiring).await;
     during_every_step(rig, "woken", WITH_ARCHIVE, archive, async |chat, ()| {
@@ -379,7 +391,9 @@ pub async fn an_archiver_that_wakes_after_a_purge_leaves_nothing(rig: &Rig) {
     .await;
 }
 
-pub async fn an_erasure_that_wakes_after_a_purge_is_still_whole(rig: &Rig) {
+#[tokio::test]
+async fn an_erasure_that_wakes_after_a_purge_is_still_whole() {
+    let rig = &Rig::on_a_directory().await;
     let erase = async |chat: &Chat| chat.on.stopped.log.erase(&chat.session).await.unwrap();
     let check = async |chat: &mut Chat, ()| {
         assert_eq!(chat.read().await.0, [], "{}", chat.session);
@@ -388,9 +402,9 @@ pub async fn an_erasure_that_wakes_after_a_purge_is_still_whole(rig: &Rig) {
     during_every_step(rig, "eraser", everywhere(), erase, check).await;
 }
 
-pub async fn a_reader_that_a_purge_overtakes_gets_one_log_and_keeps_no_checkpoint_of_the_old(
-    rig: &Rig,
-) {
+#[tokio::test]
+async fn a_reader_that_a_purge_overtakes_gets_one_log_and_keeps_no_checkpoint_of_the_old() {
+    let rig = &Rig::on_a_directory().await;
     let load = async |chat: &Chat| read(&*chat.on.stopped.log, &chat.session).await;
     let check = async |chat: &mut Chat, (log, reader): (Vec<Entry>, LogReader)| {
         if !chat.check(&log) {

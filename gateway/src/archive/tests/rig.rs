@@ -3,7 +3,7 @@
 use std::{future::poll_fn, pin::Pin, sync::Arc, task::Poll, time::Duration};
 
 use bytes::Bytes;
-use object_store::ObjectStore;
+use object_store::{ObjectStore, local::LocalFileSystem};
 use tempfile::TempDir;
 
 use super::support::Redis;
@@ -56,6 +56,12 @@ impl Rig {
         archive.bucket.prepare().await.unwrap();
         archive.ownership.check_owned(false).await.unwrap();
         Self { redis, store, archive, _directory }
+    }
+
+    pub async fn on_a_directory() -> Self {
+        let directory = TempDir::new().unwrap();
+        let store = Arc::new(LocalFileSystem::new_with_prefix(&directory).unwrap());
+        Self::start(store, Some(directory)).await
     }
 
     /// Ten entries in Redis, after ten that are archived if `is_archived`.
