@@ -5,7 +5,10 @@ use futures_util::stream::{self, BoxStream};
 
 use super::Archive;
 use crate::{
-    log::{Error, Log, Page, PageRequest, Purging, ReadState, Result, Signal, Streams},
+    log::{
+        EntryId, Error, Log, Page, PageRequest, Purging, RawEntry, ReadState, Result, Signal,
+        Streams,
+    },
     session_id::SessionId,
 };
 
@@ -22,6 +25,18 @@ impl Log for Archive {
             }
             page => page,
         }
+    }
+
+    async fn read_raw(
+        &self,
+        request: PageRequest<'_>,
+        state: &mut ReadState,
+    ) -> Result<Page<RawEntry>> {
+        self.read_as(request, state).await
+    }
+
+    async fn eras_with(&self, session: &SessionId, id: EntryId) -> Result<Vec<u32>> {
+        self.find_eras(session, id).await
     }
 
     async fn erase(&self, session: &SessionId) -> Result<()> {

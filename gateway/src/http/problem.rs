@@ -34,6 +34,11 @@ impl Problem {
         Self::new(StatusCode::FORBIDDEN, detail)
     }
 
+    /// Names the part of the request that is at fault.
+    pub fn about(self, part: &str) -> Self {
+        Self { detail: format!("{part}: {}", self.detail), ..self }
+    }
+
     /// For a fault in one of a connection's watches, which has no status of its own to give.
     pub fn into_end(self) -> End {
         let reason = match self.status {
@@ -61,6 +66,7 @@ impl From<log::Error> for Problem {
             | log::Error::NeedsArchive
             | log::Error::GroupBehind
             | log::Error::TooFewIds => StatusCode::CONFLICT,
+            log::Error::AfterIsGone | log::Error::AfterIsAmbiguous => StatusCode::CONFLICT,
             log::Error::Full => StatusCode::INSUFFICIENT_STORAGE,
             log::Error::BadPage => StatusCode::BAD_REQUEST,
         };

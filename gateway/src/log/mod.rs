@@ -1,11 +1,13 @@
 //! Where logs are kept: Redis Streams, or this process's memory.
 
+mod begin;
 mod changed_ids;
 mod cleaner;
 mod digest;
 mod entry;
 mod erasure;
 mod error;
+mod export;
 mod forms;
 mod keyed_claim;
 mod late;
@@ -29,12 +31,14 @@ use async_trait::async_trait;
 use futures_util::{future::try_join_all, stream::BoxStream};
 
 pub use self::{
+    begin::{begin, exists},
     changed_ids::{ChangeCursor, ChangedIds},
     cleaner::start_cleaner,
     digest::{Digest, Digester},
     entry::{Entry, EntryId, NewEvent, as_time},
     erasure::{Edition, Erasure, ErasureUpdate, Removal, Replacement},
     error::{Error, Result, unless_it_panics},
+    export::{Export, ExportPage, MOST_LINES},
     forms::FromFields,
     keyed_claim::KeyedClaim,
     late::{ErasureState, erase_live, remove_late},
@@ -52,7 +56,7 @@ pub use self::{
     renumberer::Renumberer,
     run_event::RunEvent,
     signals::{Coverage, Signal, Signals},
-    streams::{BatchedPage, Batcher, CleanerHandle, Listing, Streams, Tail, read_to_end},
+    streams::{BatchedPage, Batcher, CleanerHandle, Listing, Streams, Tail, Vacancy, read_to_end},
 };
 use crate::session_id::SessionId;
 
@@ -64,6 +68,18 @@ pub trait Log: Send + Sync {
     /// [`Streams::read_live`] for the whole log, from its start or from an entry that an earlier read gave. A page
     /// of the archive may have any length. Late entries are left out.
     async fn read(&self, request: PageRequest<'_>, state: &mut ReadState) -> Result<Page>;
+
+    /// The same with every field that is kept.
+    async fn read_raw(
+        &self,
+        request: PageRequest<'_>,
+        state: &mut ReadState,
+    ) -> Result<Page<RawEntry>>;
+
+    /// The eras in which the log may have an entry with this id.
+    async fn eras_with(&self, _: &SessionId, _: EntryId) -> Result<Vec<u32>> {
+        Ok(vec![0])
+    }
 
     /// Removes the log and its checkpoint for good.
     async fn erase(&self, session: &SessionId) -> Result<()>;

@@ -32,6 +32,13 @@ const SIGNAL_IF_GONE: &str = "#!lua flags=allow-oom\n\
 const ASK_REPLICAS_EVERY: Duration = Duration::from_millis(100);
 const LEAST_WAIT_FOR_REPLICAS: Duration = Duration::from_secs(3);
 
+/// What `has_record` in `record.lua` knows it by.
+pub(super) fn record_name(record: Option<&Erasure>) -> String {
+    record.map_or_else(String::new, |it| {
+        format!("{}-{}-{}", it.at, it.step, it.edition().purged_at.unwrap_or_default())
+    })
+}
+
 impl RedisLog {
     pub(super) async fn read_record(&self, session: &SessionId) -> Result<Option<Erasure>> {
         let [_, key, ..] = self.keys(session);
@@ -69,12 +76,9 @@ impl RedisLog {
         old: Option<&Erasure>,
         new: &Erasure,
     ) -> Cmd {
-        let name = old.map(|old| {
-            format!("{}-{}-{}", old.at, old.step, old.edition().purged_at.unwrap_or_default())
-        });
         let lasts = (!new.is_lasting()).then(|| RECORD_LASTS.as_millis().to_string());
         let mut script = self.script(source, session);
-        script.arg(name.unwrap_or_default()).arg(serde_json::json!(new).to_string());
+        script.arg(record_name(old)).arg(serde_json::json!(new).to_string());
         script.arg(lasts.unwrap_or_default());
         script
     }
