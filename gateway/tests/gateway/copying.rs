@@ -97,17 +97,17 @@ async fn check_erased_id(gateway: &Gateway) {
     gateway.post("t", "writer=old&index=0", lines(&[prompt("Erased?")])).await;
     assert_refused(gateway.copying("s", "t"), 409, "t exists").await;
     assert_eq!(status(gateway.erasing("t")).await, 204);
-    gateway.post("t", "writer=old&index=1", lines(&[token("late")])).await;
-    gateway.append("t", &[event("session/title", json!({ "title": "late" }))]).await;
+    gateway.post("t", "writer=old&index=1", lines(&[token("TOO-LATE")])).await;
+    gateway.append("t", &[event("session/title", json!({ "title": "TOO-LATE" }))]).await;
     assert_refused(gateway.copying("t", "u"), 404, "no log").await;
     assert_eq!(status(gateway.copying("s", "t")).await, 201);
-    gateway.post("t", "writer=old&index=2", lines(&[token("late")])).await;
+    gateway.post("t", "writer=old&index=2", lines(&[token("TOO-LATE")])).await;
     let view = whole(gateway, "t").await;
     assert_eq!(
         (view.prompts(), &*view.text(), view.notices()),
         (vec!["Copied?"], "copied", vec![])
     );
-    assert!(!gateway.export("t").contains("late"));
+    assert!(!gateway.export("t").contains("TOO-LATE"));
 }
 
 #[tokio::test]

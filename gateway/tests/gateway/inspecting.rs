@@ -106,6 +106,25 @@ async fn no_page_goes_on_in_a_log_that_has_replaced_its_own() {
 }
 
 #[tokio::test]
+async fn no_page_goes_on_across_a_purge_by_an_id_that_the_old_log_had() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on(&redis).await;
+    let deleted = event("user/message", json!({ "id": "u", "content": "Secret" }));
+    let events = ["a", "b", "c", "d"].map(prompt).into_iter().chain([deleted]);
+    redis.atomically(events.map(|event| Redis::xadd("s", "7-*", None, &event)));
+    redis.atomically([Redis::xadd("s", "8-0", None, &event("chat/delete", json!({ "id": "u" })))]);
+    let next = gateway.page("s", None, 3).await.next;
+    assert_eq!(status(gateway.purging("s")).await, 204);
+    for after in [next.as_deref(), Some("7-2")] {
+        assert_refused(gateway.paging("s", after, 9), 409, GONE).await;
+    }
+    let whole = gateway.pages("s", 2).await.concat();
+    assert!(whole == from_redis(&redis, "s") && !whole.contains("Secret"), "{whole}");
+    let ids = gateway.page("s", None, 99).await.ids();
+    assert_eq!(gateway.page("s", Some(&ids[1]), 99).await.ids(), ids[2..]);
+}
+
+#[tokio::test]
 async fn late_entries_are_in_no_page_even_while_they_are_in_the_stream() {
     let redis = Redis::start().await;
     let write = |writer, index, text| {
