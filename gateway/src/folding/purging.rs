@@ -29,12 +29,17 @@ pub enum PurgeError {
     #[error("the session cannot be purged yet: {0}")]
     Unfinished(Unfinished),
     #[error(transparent)]
+    Log(#[from] log::Error),
+    #[error(transparent)]
     Failed(#[from] SettleError),
 }
 
-impl From<log::Error> for PurgeError {
-    fn from(error: log::Error) -> Self {
-        Self::Failed(SettleError::Refused(error.into()))
+impl From<Refusal> for PurgeError {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Log(error) => Self::Log(error),
+            refusal => Self::Failed(refusal.into()),
+        }
     }
 }
 
@@ -46,7 +51,7 @@ pub async fn purge(
 ) -> Result<Option<Purged>, PurgeError> {
     for _ in 0..TRIES {
         match try_purge(loader, session, user).await {
-            Err(PurgeError::Failed(SettleError::Refused(Refusal::Log(log::Error::Changing)))) => {}
+            Err(PurgeError::Log(log::Error::Changing)) => {}
             outcome => return outcome,
         }
     }
@@ -60,7 +65,7 @@ async fn try_purge(
 ) -> Result<Option<Purged>, PurgeError> {
     let (log, streams) = (&*loader.log, loader.log.streams());
     let first = streams.entry_from(session, EntryId::START).await?;
-    let fresh = FreshFold::load(loader, session, user).await.map_err(SettleError::from)?;
+    let fresh = FreshFold::load(loader, session, user).await?;
     let (fold, mut reader) = (fresh.fold(), fresh.reader.clone());
     let Some(last) = reader.last_id() else {
         streams.drop_checkpoint(session).await?;

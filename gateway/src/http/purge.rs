@@ -26,6 +26,7 @@ pub async fn purge(
                 index.retitle(&session, at, title).await?;
             }
             Ok(None) => {}
+            Err(PurgeError::Log(error)) => return Err(error.into()),
             Err(PurgeError::Failed(error)) => return Err(error.into()),
             Err(unfinished) => return Err(Problem::new(StatusCode::CONFLICT, unfinished)),
         }

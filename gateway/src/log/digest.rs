@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use foldgate_projection::{
     Limits,
-    driver::{Envelopes, carried_counts, unpack},
+    driver::{Envelopes, unpack},
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -81,8 +81,7 @@ impl Digester {
         self.hash.update(seq.unwrap_or(u64::MAX).to_be_bytes());
         self.hash.update((event.len() as u64).to_be_bytes());
         self.hash.update(event);
-        for (writer, next) in carried_counts(event).unwrap_or_default() {
-            self.renumberer.carry(writer.as_deref(), next);
+        for (writer, next) in self.renumberer.carry(event, number.is_some()) {
             let seen = writer.map_or(&mut self.seen, |it| self.indexes.entry(it).or_default());
             seen.insert_all_below(next);
         }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use foldgate_projection::driver::{LEAP, Seam, carried_counts};
+use foldgate_projection::driver::{LEAP, Seam};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
     log::{
         Entry, EntryId, Head, Purge, RawEntry, RunEvent,
         mark::{EntryNumbers, Mark, numbers},
+        numbers::counts_carried_by,
     },
 };
 
@@ -145,6 +146,8 @@ impl Erasure {
         self.end = self.end.max(id);
         let numbers = numbers(entry);
         let is_late = earlier.is_some_and(|it| it.is_continued_by(entry, numbers.as_ref()));
+        let carried =
+            counts_carried_by(entry.event.as_deref().unwrap_or_default(), numbers.is_some());
         match numbers {
             Some((Some(writer), _)) => self.note_writer(writer, id),
             Some((None, _)) if is_late => {}
@@ -161,7 +164,7 @@ impl Erasure {
             }
             None => {}
         }
-        for (writer, next) in entry.event.as_deref().and_then(carried_counts).unwrap_or_default() {
+        for (writer, next) in carried {
             match writer {
                 Some(writer) => self.note_writer(&writer, id),
                 None => self.seq = Some(Seq { next, ..Seq::default() }),

@@ -1,5 +1,6 @@
 //! A set of event numbers, which stays small because they mostly come in order.
 
+use foldgate_projection::{Limits, driver::carried_counts};
 use rangemap::RangeSet;
 
 /// Each is below 2^53.
@@ -30,4 +31,12 @@ impl Numbers {
     pub fn end(&self) -> u64 {
         self.0.last().map_or(0, |run| run.end)
     }
+}
+
+/// The next number of each count that a fold takes up from this event. A settled log that has been published
+/// has numbers of its own, and so does not go on with the old `seq`.
+pub fn counts_carried_by(event: &[u8], is_numbered: bool) -> Vec<(Option<String>, u64)> {
+    let mut counts = carried_counts(event).unwrap_or_default();
+    counts.retain(|(writer, next)| *next <= Limits::SEQ_END && (writer.is_some() || !is_numbered));
+    counts
 }

@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use foldgate_projection::driver::{EarlierNumber, Seam};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::Numbers;
+use super::{Numbers, numbers::counts_carried_by};
 
 #[derive(Default)]
 pub struct Renumberer {
@@ -66,10 +66,14 @@ impl Renumberer {
         own.saturating_add(count.shift)
     }
 
-    /// Takes up a count that a settled log has carried over.
-    pub fn carry(&mut self, writer: Option<&str>, next: u64) {
-        let writer = writer.map(|name| xxh3_64(name.as_bytes()));
-        self.counts.entry(writer).or_default().seen.insert_all_below(next);
+    /// Takes up the counts that an event carries over, if it ends a settled log, and gives them.
+    pub fn carry(&mut self, event: &[u8], is_numbered: bool) -> Vec<(Option<String>, u64)> {
+        let counts = counts_carried_by(event, is_numbered);
+        for (writer, next) in &counts {
+            let writer = writer.as_ref().map(|name| xxh3_64(name.as_bytes()));
+            self.counts.entry(writer).or_default().seen.insert_all_below(*next);
+        }
+        counts
     }
 
     /// How much the latest `seq` was raised by.

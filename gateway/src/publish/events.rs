@@ -49,6 +49,8 @@ pub struct Events<'a> {
     /// One more than the highest number of each count that has gone out.
     ends: HashMap<Option<Arc<str>>, u64>,
     renumberer: Renumberer,
+    /// The log's own `seq` goes on from this after the settled log that it begins with.
+    settled_seq: u64,
     /// 1 if the log's `seq` fields count from 1 and must be made to count from 0.
     lowered_by: u64,
     envelopes: Envelopes,
@@ -72,6 +74,7 @@ impl<'a> Events<'a> {
             notice: None,
             ends: HashMap::new(),
             renumberer: Renumberer::default(),
+            settled_seq: 0,
             lowered_by: 0,
             envelopes: Envelopes::default(),
             numbering: Numbering::new(base),
@@ -175,20 +178,24 @@ impl<'a> Events<'a> {
         let Incoming { line, row, field, fields, seam, notice } = incoming;
         self.notice = notice.or(self.notice);
         self.renumberer.cross(seam);
+        let carried = self.renumberer.carry(&row.event, field.is_some());
         let (writer, number) = match field {
             // A writer's own numbers make its entries safe to send again, wherever they land.
             Some((Some(writer), index)) => {
                 let index = self.renumberer.number(Some(&writer), index, false, &row.event);
-                (Some(writer), index)
+                (Some(writer), Some(index))
             }
             field => {
                 let seq = self.seq(&row, field.map(|(_, seq)| seq));
                 (None, seq.with_context(|| format!("line {line}"))?)
             }
         };
-        if writer.is_none() && !self.seen.insert(number) {
+        let Some(number) = number.filter(|it| writer.is_some() || self.seen.insert(*it)) else {
             self.log.warn(line, "repeats an earlier line's number, and is left out");
             return Ok(());
+        };
+        if let Some((_, next)) = carried.iter().find(|(writer, _)| writer.is_none()) {
+            self.settled_seq = *next;
         }
         let Row { mut event, time, .. } = row;
         match self.job.registry.check(&event, &self.job.limits) {
@@ -223,14 +230,20 @@ impl<'a> Events<'a> {
         }
     }
 
-    fn seq(&mut self, row: &Row, field: Option<u64>) -> anyhow::Result<u64> {
+    /// `None` if the settled log has this event already.
+    fn seq(&mut self, row: &Row, field: Option<u64>) -> anyhow::Result<Option<u64>> {
         let envelope = self.envelopes.number(row);
         let may_count_from_one = field.is_some() && envelope != Some(1);
-        if field == Some(1) && may_count_from_one && self.numbering.has_begun_without_own() {
+        let is_after_others = self.settled_seq == 0 && self.numbering.has_begun_without_own();
+        if field == Some(1) && may_count_from_one && is_after_others {
             self.lowered_by = 1;
         }
         let renumbered = |own| self.renumberer.number(None, own, may_count_from_one, &row.event);
         let own = field.or(envelope).map(renumbered);
-        self.numbering.number(own.map(|own| own.saturating_sub(self.lowered_by)))
+        if own.is_some_and(|own| own < self.settled_seq) {
+            return Ok(None);
+        }
+        let own = own.map(|own| own.saturating_sub(self.lowered_by + self.settled_seq));
+        self.numbering.number(own).map(Some)
     }
 }

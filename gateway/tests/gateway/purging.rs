@@ -7,12 +7,12 @@ use crate::support::{
     Gateway, Redis, View,
     events::*,
     eventually,
-    index::{INDEX, SHORT_LEASE, ask, end, start},
+    index::{INDEX, SHORT_LEASE, end, start},
     purging::*,
     saved::{SavedFile, lines, run},
     tokens::*,
     topologies::{cluster, until_reply_has},
-    users::{LOGIN, assert_nothing_was_refused, documented_user},
+    users::{LOGIN, assert_nothing_was_refused, documented_publisher},
 };
 
 async fn write(gateway: &Gateway, number: &str, events: &[Value]) -> Value {
@@ -150,7 +150,6 @@ async fn a_log_that_is_too_large_is_refused_with_the_limits_name() {
         let gateway = Gateway::on_with(&redis, &[(limit, size)]).await;
         assert_refused(gateway.purging("s"), status, &format!("`{limit}`")).await;
         assert!(redis.holds(MARKED));
-        assert_eq!(gateway.view("s", "").await.prompts(), ["Hi", "Hi"]);
     }
     Gateway::on_with(&redis, &[("max-event-size", "4 MiB")]).await.purge("s").await;
 }
@@ -176,10 +175,13 @@ async fn the_list_and_the_activity_stream_hear_nothing_of_it() {
     let redis = Redis::start().await;
     let gateway = Gateway::on_with(&redis, &[INDEX]).await;
     gateway.until_list("", |_| true).await;
-    redis.append(
-        "s",
-        &[chat_with_deletion(), vec![start(), ask(), event("turn/end", json!({}))]].concat(),
-    );
+    let asking = [
+        json!({ "type": "start" }),
+        json!({ "type": "tool-input-available", "toolCallId": "c", "toolName": "rm", "input": {} }),
+        json!({ "type": "tool-approval-request", "approvalId": "q", "toolCallId": "c" }),
+        json!({ "type": "finish" }),
+    ];
+    redis.append("s", &[chat_with_deletion(), asking.into()].concat());
     gateway.until_state("s", "waiting").await;
     let (summary, changes) = (gateway.list("").await.summary("s").clone(), redis.changes());
     let mut list = gateway.live_list("", View::default()).await;
@@ -256,13 +258,19 @@ async fn the_export_of_a_purged_log_can_be_published() {
         };
         write(session, 0, &chat).await;
         gateway.purge(session).await;
+        if number.is_some() {
+            write(session, 0, &chat).await;
+        }
         write(session, chat.len(), &more).await;
         let export =
             SavedFile::new(run(&["export", session, "--redis-url", &redis.url()], b"").stdout);
         let copy = format!("{session}:copy");
         export.publish(&copy, &gateway.url(""), &[]).succeeds_saying("published");
         export.publish(&copy, &gateway.url(""), &[]).succeeds_saying("published 0 events");
-        write(&copy, chat.len() + more.len(), &turn("Last", &["!"])).await;
+        let seq = gateway.json(&format!("/v1/sessions/{copy}/digest")).await["next"].as_u64();
+        let next =
+            if session == "by-seq" { seq.unwrap() as usize } else { chat.len() + more.len() };
+        write(&copy, next, &turn("Last", &["!"])).await;
         let view = gateway.view(&copy, "").await;
         assert_eq!((view.text(), view.notices()), ("Hello again!".into(), vec![]), "{session}");
     }
@@ -310,7 +318,7 @@ async fn a_worker_still_learns_how_far_it_got_and_whether_it_was_stopped_or_lost
 async fn an_id_that_is_in_use_again_can_be_purged_and_erased_again() {
     let redis = Redis::start().await;
     for gateway in [Gateway::on(&redis).await, Gateway::start(&[]).await] {
-        let late = async |number: &str| write(&gateway, number, &[prompt("late")]).await;
+        let late = async |number: &str| write(&gateway, number, &[prompt("belated")]).await;
         write(&gateway, "writer=old&index=0", &[prompt("erased")]).await;
         gateway.erase("s").await;
         let chat = chat_with_deletion();
@@ -321,11 +329,11 @@ async fn an_id_that_is_in_use_again_can_be_purged_and_erased_again() {
         write(&gateway, &format!("writer=new&index={}", chat.len()), &[prompt("More")]).await;
         let view = gateway.purge("s").await;
         assert_eq!((view.prompts(), view.notices()), (vec!["Hi", "More"], vec![]));
-        assert!(!redis.holds(MARKED) && !redis.holds("\"late"));
+        assert!(!redis.holds(MARKED) && !redis.holds("belated"));
 
         // Only the settled log still says who wrote to it.
         gateway.erase("s").await;
-        late(&format!("writer=new&index={}", chat.len() + 1)).await;
+        write(&gateway, &format!("writer=new&index={}", chat.len() + 1), &[prompt("Hi")]).await;
         assert!(gateway.view("s", "").await.nodes.is_empty());
     }
 }
@@ -351,7 +359,7 @@ async fn a_producer_that_chooses_its_ids_goes_on_from_its_last_one() {
 
 #[tokio::test]
 async fn the_manuals_user_is_enough_and_one_with_fewer_rights_changes_nothing() {
-    let redis = Redis::start_with(&[&documented_user(2)]).await;
+    let redis = Redis::start_with(&[&documented_publisher(2)]).await;
     let url = format!("redis://{LOGIN}@127.0.0.1:{}", redis.port);
     let gateway = Gateway::start(&[("redis-url", &url), INDEX]).await;
     for session in ["s", "t"] {

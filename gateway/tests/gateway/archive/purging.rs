@@ -16,7 +16,7 @@ use crate::support::{
     saved::lines,
     tokens::{assert_refused, status},
     topologies::cluster,
-    users::{LOGIN, assert_nothing_was_refused, documented_user},
+    users::{LOGIN, assert_nothing_was_refused, documented_publisher},
 };
 
 const UNHURRIED: (&str, &str) = ("archive-after", "1h");
@@ -99,7 +99,7 @@ pub async fn a_purge_outlasts_a_redis_that_goes_back(store: &Store) {
 #[tokio::test]
 async fn viewers_of_a_purged_log_get_a_snapshot_wherever_it_was() {
     let store = Store::directory();
-    let site = store.site_on(Redis::start_with(&[&documented_user(3)]).await).await;
+    let site = store.site_on(Redis::start_with(&[&documented_publisher(3)]).await).await;
     let url = format!("redis://{LOGIN}@127.0.0.1:{}", site.redis.port);
     let settings = [("FOLDGATE_REDIS_URL", &*url)];
     let (gateway, other) = (site.gateway(&settings).await, site.gateway(&settings).await);
