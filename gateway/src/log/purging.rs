@@ -1,8 +1,8 @@
 //! Makes the entries that a purge puts in place of a log's.
 //!
 //! ```text
-//! before:  100-0 prompt   101-0 token  …  150-0 delete                 later: 170-0 prompt
-//! after:   149-2 start    149-3 row    …  150-0 end                           170-0 prompt
+//! before:  100-0 prompt           101-0 token         …  150-0 delete     later: 170-0 prompt
+//! after:   149-1000000000 start   149-1000000001 row  …  150-0 end               170-0 prompt
 //! ```
 //!
 //! The new entries end at the id where the old ones did. So what is written meanwhile simply follows them,
@@ -23,6 +23,8 @@ use crate::{clock::unix_millis, offload::offload, session_id::SessionId};
 
 /// `replace.lua` needs the ids below this one.
 const LOWEST_COUNTER: u64 = 2;
+/// No old entry is likely to have had such an id, so `GET /events` takes none of theirs for a new one's.
+const UNUSED_COUNTER: u64 = 1_000_000_000;
 
 /// An entry's names and values in turn.
 type Fields = Vec<Bytes>;
@@ -146,7 +148,7 @@ fn repeat(
 fn ids_up_to(last: EntryId, count: u64) -> Option<impl Iterator<Item = EntryId>> {
     let before = count.saturating_sub(1);
     let (millis, first) = match last.millis.checked_sub(1) {
-        Some(millis) => (millis, LOWEST_COUNTER),
+        Some(millis) => (millis, UNUSED_COUNTER),
         None => (0, last.counter.checked_sub(before).filter(|first| *first >= LOWEST_COUNTER)?),
     };
     Some((first..first + before).map(move |counter| EntryId::new(millis, counter)).chain([last]))

@@ -239,7 +239,9 @@ mod on_memory {
         let gateway = Gateway::start(&[]).await;
         let delete = event("chat/delete", json!({ "id": "u1" }));
         gateway.append("s", &[exchange(1, "Hi", "Hello"), vec![delete]].concat()).await;
-        let post = || gateway.client.post(gateway.url("/v1/sessions/s/copy"));
+        // A connection whose body was refused unread cannot be used again.
+        let url = gateway.url("/v1/sessions/s/copy");
+        let post = || gateway.client.post(&url).header("connection", "close");
         for (body, code, cause) in [
             (json!({}), 400, "`to`"),
             (json!("t"), 400, "an object with `to`"),
