@@ -2,6 +2,7 @@
 //! stop it so exactly, so these tests are here and not with those of the binary.
 
 mod flaky;
+mod purging;
 mod rig;
 mod steps;
 #[allow(dead_code, reason = "the tests of the binary use the rest")]
@@ -10,8 +11,7 @@ mod support;
 
 use std::sync::Arc;
 
-use object_store::{aws::AmazonS3Builder, local::LocalFileSystem};
-use tempfile::TempDir;
+use object_store::aws::AmazonS3Builder;
 
 use self::{
     rig::Rig,
@@ -35,12 +35,11 @@ on_both_stores! {
     steps::a_log_that_is_archived_often_stays_in_few_objects,
     steps::an_eraser_that_dies_leaves_the_log_or_nothing,
     flaky::erasing_works_on_a_full_store,
+    purging::a_purge_that_dies_leaves_the_old_log_or_the_new_one,
 }
 
 async fn on_a_directory() -> Rig {
-    let directory = TempDir::new().unwrap();
-    let store = Arc::new(LocalFileSystem::new_with_prefix(&directory).unwrap());
-    Rig::start(store, Some(directory)).await
+    Rig::on_a_directory().await
 }
 
 async fn on_s3() -> Rig {

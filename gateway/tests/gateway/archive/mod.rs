@@ -1,11 +1,14 @@
 //! The archive, through the binary. `src/archive/tests/` stops the archiver at each of its steps.
 
+mod copying;
 mod erasing;
 mod faults;
 mod format;
+mod inspecting;
 mod late_moves;
 mod moving;
 mod ownership;
+mod purging;
 mod reading;
 mod site;
 mod stores;
@@ -25,12 +28,16 @@ on_both_stores! {
     faults::erasing_leaves_only_a_tombstone,
     faults::the_manuals_user_is_enough,
     faults::it_works_in_a_cluster,
+    copying::a_copy_is_of_the_whole_log_and_takes_no_archived_id,
+    inspecting::pages_cross_seams_and_moves,
     format::no_id_leaves_its_folder_and_zstd_reads_what_is_there,
     reading::a_stream_that_its_producer_trims_follows_a_notice_and_still_moves,
     reading::a_new_stream_that_ends_as_the_archive_does_is_still_new,
     faults::a_replica_that_polls_hears_of_an_erasure,
     faults::new_sessions_go_on_while_the_store_is_away,
     erasing::it_outlasts_a_redis_that_goes_back,
+    purging::no_object_has_a_removed_message_in_any_vocabulary,
+    purging::a_purge_outlasts_a_redis_that_goes_back,
     ownership::a_store_serves_one_stream_key,
 }
 
