@@ -31,7 +31,7 @@ use super::{
 };
 use crate::{
     log::{
-        Access, Edition, EntryId, ErasureState, Error, FromFields, Lines, Listed, Page,
+        Access, Edition, EntryId, Erasure, ErasureState, Error, FromFields, Lines, Listed, Page,
         PageRequest, PageSize, RawEntry, ReadState, Result, Streams,
     },
     offload::{LARGE, offload_if},
@@ -176,7 +176,7 @@ impl Archive {
             Some(known) => known.manifest.clone(),
             None => {
                 (state.last_read, state.unread) = (None, Lines::default());
-                self.find_manifest(session, listed).await?
+                self.find_manifest(session, listed, &state.erased).await?
             }
         };
         let mut walk = Walk::new(&self.redis, session);
@@ -224,10 +224,19 @@ impl Archive {
         Ok(entries)
     }
 
-    /// An empty one if the session has none.
-    async fn find_manifest(&self, session: &SessionId, listed: Listed) -> Result<Manifest> {
+    /// An empty one if the session has none. `erased` is what the stream has just been read with.
+    async fn find_manifest(
+        &self,
+        session: &SessionId,
+        listed: Listed,
+        erased: &ErasureState,
+    ) -> Result<Manifest> {
         let (folder, none) = (self.folder(session), Manifest::empty(session, 0));
         let record = self.redis.erasure(session).await?;
+        // Another replica may have put right a Redis that had gone back, after this one read the old entries.
+        if erased.is_known() && erased.edition() != Erasure::edition_of(record.as_ref()) {
+            return Err(Error::Changing);
+        }
         let manifest = 'found: {
             if listed == (Listed { version: 0, is_complete: true }) {
                 // New conversations must go on while the store is away.

@@ -80,7 +80,11 @@ async fn load<'a>(hub: &'a Hub, session: &SessionId, user: User) -> Result<Fresh
     let Settings { gap_wait, request_timeout, .. } = *hub.settings;
     loop {
         let waited = begun.elapsed();
-        let source = FreshFold::load(&hub.resources.loader, session, user).await?;
+        let source = match FreshFold::load(&hub.resources.loader, session, user).await {
+            // Not every fault of a log is worth a retry.
+            Err(Refusal::Log(error)) => return Err(error.into()),
+            source => source?,
+        };
         match source.reader.last_id() {
             None => return Err(Problem::new(StatusCode::NOT_FOUND, "the session has no log")),
             Some(EntryId::START) => return Err(log::Error::NotAStream.into()),

@@ -29,6 +29,7 @@ on_both_stores! {
     steps::a_stream_that_is_replaced_loses_nothing_for_the_old_ones_late_entries,
     steps::an_erasure_that_is_held_up_is_still_whole,
     steps::a_reader_that_is_overtaken_gets_the_whole_log,
+    steps::a_reader_gets_no_erased_entry_while_another_puts_redis_right,
     flaky::a_store_that_fails_at_any_request_loses_nothing,
     flaky::a_store_that_hangs_is_said_to_be_away,
     steps::a_failover_that_undoes_a_trim_repeats_nothing,

@@ -8,7 +8,7 @@ use super::rig::{Known, Rig, entry, read, run_for};
 use crate::{
     archive::Extent,
     folding::{LogReader, Read},
-    log::{FromFields, Log, RawEntry, Streams, remove_late},
+    log::{EntryId, FromFields, Log, PageRequest, RawEntry, ReadState, Streams, remove_late},
 };
 
 /// Has `meanwhile` happen after each number of an archiver's steps in turn, and then lets it go on.
@@ -245,6 +245,27 @@ pub async fn a_reader_that_is_overtaken_gets_the_whole_log(rig: &Rig) {
             rig.archive.move_log(&known.session, known.whole()).await.unwrap();
             assert_eq!(reader.await.unwrap(), known.entries, "{}", known.session);
         }
+    }
+}
+
+pub async fn a_reader_gets_no_erased_entry_while_another_puts_redis_right(rig: &Rig) {
+    for steps in 0.. {
+        let mut known = rig.log(format!("restored:{steps}"), false).await;
+        rig.archive.erase_everywhere(&known.session).await.unwrap();
+        let record: Vec<String> = rig.redis.run(&["KEYS", &format!("*:erased:*:{}", known.key())]);
+        rig.redis.run::<()>(&["DEL", &record[0]]);
+        rig.replace_stream(&known, &known.entries);
+        rig.append(&mut known, 2, "later");
+        known.entries.drain(..10);
+
+        let request = PageRequest::bulk(&known.session, EntryId::START, 100);
+        let mut state = ReadState::default();
+        let mut reader = pin!(rig.archive.read_as::<RawEntry>(request, &mut state));
+        if run_for(steps, reader.as_mut()).await.is_some() {
+            break;
+        }
+        rig.check(&known).await;
+        assert_eq!(reader.await.unwrap().entries, known.entries, "{}", known.session);
     }
 }
 
