@@ -95,7 +95,7 @@ impl Chat {
         self.rows().flat_map(|(heading, row)| [heading, &row.text]).collect()
     }
 
-    /// What a copy must show. `None` if there can be none.
+    /// What a copy must show. `None` if that is nothing, and it may be refused.
     pub fn text_through(&self, through: Option<&str>) -> Option<String> {
         let rows = Vec::from_iter(self.rows());
         let last =

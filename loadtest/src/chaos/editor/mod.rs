@@ -43,10 +43,10 @@ use crate::{
 
 const NAME: &str = "edits-";
 /// Between two deeds. No purge can be made while a run is open.
-const PAUSE_TICKS: Range<u32> = 0..16;
+const PAUSE_TICKS: Range<u32> = 0..10;
 /// Most naps are long enough to be archived in.
 const NAP_TICKS: Range<u32> = 20..50;
-const NAP_ONE_IN: u8 = 8;
+const NAP_ONE_IN: u8 = 10;
 
 pub struct Editor {
     pub session: String,

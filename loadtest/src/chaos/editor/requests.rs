@@ -10,8 +10,8 @@ use super::Editor;
 use crate::chaos::{marks::Mark, sightings::Sighting};
 
 /// The odds at each tick.
-const PURGE_ONE_IN: u8 = 20;
-const COPY_ONE_IN: u8 = 70;
+const PURGE_ONE_IN: u8 = 15;
+const COPY_ONE_IN: u8 = 45;
 const MOST_AT_ONCE: usize = 3;
 /// What a copy's id has after its source's.
 pub const COPY: &str = "-copy-";

@@ -45,20 +45,20 @@ impl Deed {
         let answered = turns.iter().filter_map(|(nth, turn)| Some((*nth, turn.reply_id()?)));
         let forked = Vec::from_iter(turns.iter().filter(|(_, turn)| turn.versions().0 > 1));
         let remark = rng.choice(chat.remarks());
-        match (rng.u8(..10), rng.choice(Vec::from_iter(answered)), rng.choice(forked), remark) {
-            (0..2, Some((turn, reply)), ..) => {
+        match (rng.u8(..12), rng.choice(Vec::from_iter(answered)), rng.choice(forked), remark) {
+            (0..3, Some((turn, reply)), ..) => {
                 deed.begin("run/claim", json!({}), Effect::Nothing);
                 deed.add("chat/rewind", json!({ "from": reply }), Effect::Regenerate(turn));
                 deed.answer(mark, rng);
             }
-            (2..4, _, Some((nth, turn)), _) => {
+            (3..6, _, Some((nth, turn)), _) => {
                 let (count, shown) = turn.versions();
                 let answer = (shown + rng.usize(1..count)) % count;
                 let version = version_id(script, *nth, answer);
                 let effect = Effect::Switch(*nth, answer);
                 deed.begin("chat/switch", json!({ "version": version }), effect);
             }
-            (4..6, .., Some(Row { id: Some(id), text })) => {
+            (6..8, .., Some(Row { id: Some(id), text })) => {
                 let delete = Effect::Delete(id.clone());
                 deed.begin("chat/delete", json!({ "id": id }), delete).removes = marks_in(text);
             }
@@ -69,7 +69,7 @@ impl Deed {
                 deed.add("user/message", data, Effect::Prompt(prompt));
                 deed.answer(mark, rng);
                 // The first prompt is the title, also of the copies.
-                if choice == 6 && !turns.is_empty() {
+                if choice == 8 && !turns.is_empty() {
                     let all = deed.batches.iter().flatten();
                     let marks = all.flat_map(|step| marks_in(&step.entry.event)).collect();
                     let data = json!({ "from": from, "discard": true });

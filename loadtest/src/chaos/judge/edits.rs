@@ -153,7 +153,7 @@ fn check_copy(copy: &Copy, made: &Session, is_of_script: bool, has_announced: bo
         let last = last.context("it has no message")?;
         ensure!(last["messageId"] == **through, "it ends with {last}, and not with {through}");
     }
-    let is_known = copy.texts.contains(&Some(text.clone()));
+    let is_known = copy.texts.contains(&Some(text.clone()).filter(|text| !text.is_empty()));
     ensure!(is_known || !is_of_script, "its source never showed this meanwhile: {text:?}");
     Ok(())
 }
