@@ -69,13 +69,46 @@ test("a person sends, stops, regenerates and edits, with a file, and a second ta
   await shows(page, "> cat.png Tell a tale", "incomplete Once upon");
 
   await press(page, "Again");
-  await shows(page, "> cat.png Tell a tale", "complete A short tale.");
+  await shows(page, "> cat.png Tell a tale", "complete A short tale. 2/2");
   await press(page, "Edit");
   await send(page, "Make it a poem", "edit");
-  for (const tab of [page, other]) await shows(tab, "> cat.png Make it a poem", "complete A poem.");
-  expect(await page.locator("[data-branches='1']").count()).toBe(2);
+  for (const tab of [page, other]) await shows(tab, "> cat.png Make it a poem 2/2", "complete A poem.");
   const file = { type: "file", mediaType: "image/png", url: `data:image/png;base64,${btoa("a picture")}` };
   expect(world.requests.at(-1)!.body.messages).toMatchObject([{ parts: [file, { text: "Make it a poem" }] }]);
+});
+
+test("the branch picker walks through edits and reloads, also in a tab that never saw them", async () => {
+  const world = await startWorld(...["One.", "More.", "Two.", "Three.", "Four.", "Five."].map(says));
+  const page = await open(world);
+  await send(page, "Hi");
+  await shows(page, "> Hi", "complete One.");
+  await send(page, "And?");
+  await shows(page, "> Hi", "complete One.", "> And?", "complete More.");
+  await page.getByRole("button", { name: "Again" }).first().click();
+  await shows(page, "> Hi", "complete Two. 2/2");
+  await press(page, "Again");
+  await shows(page, "> Hi", "complete Three. 3/3");
+  await press(page, "Edit");
+  await send(page, "Hey", "edit");
+  await shows(page, "> Hey 2/2", "complete Four.");
+
+  const other = await open(world);
+  const pick = async (tab: Page, button: string, ...expected: string[]): Promise<void> => {
+    await press(tab, button);
+    for (const each of [page, other]) await shows(each, ...expected);
+  };
+  await pick(other, "Previous of user", "> Hi 1/2", "complete Three. 3/3");
+  await pick(other, "Previous of assistant", "> Hi 1/2", "complete Two. 2/3");
+  await pick(page, "Previous of assistant", "> Hi 1/2", "complete One. 1/3", "> And?", "complete More.");
+  expect(await page.getByRole("button", { name: "Previous of assistant" }).isDisabled()).toBe(true);
+  await pick(page, "Again", "> Hi 1/2", "complete One. 1/3", "> And?", "complete Five. 2/2");
+  await pick(other, "Next of user", "> Hey 2/2", "complete Four.");
+
+  world.interceptSwitch = () => 503;
+  await press(page, "Previous of user");
+  await shows(page, "> Hey 2/2", "complete Four.", "incomplete Too busy");
+  world.interceptSwitch = undefined;
+  await pick(page, "Again", "> Hi 1/2", "complete One. 1/3", "> And?", "complete Five. 2/2");
 });
 
 test("a screenshot is a picture after a reload, at its time, and an edit keeps its bytes and the metadata", async () => {
@@ -93,7 +126,7 @@ test("a screenshot is a picture after a reload, at its time, and an edit keeps i
 
   await press(page, "Edit");
   await send(page, "Look again", "edit");
-  await shows(page, "> a.png Look again", "complete Two.");
+  await shows(page, "> a.png Look again 2/2", "complete Two.");
   await expect.poll(() => picturesOn(page)).toEqual(pictures);
   const { messages } = await world.producer.history("s", "ai-sdk");
   expect(messages[0]).toEqual({
@@ -160,6 +193,7 @@ test("a lane's parts have its name, and an answer goes on running above a queued
   expect(await page.getByRole("article").first().getAttribute("data-parents")).toBe("x,y");
   await press(page, "Stop");
   await shows(page, "incomplete From x. From y.", "> Next");
+  expect(await page.getByRole("textbox", { name: "prompt" }).inputValue()).toBe("");
 });
 
 test("a prompt that the backend turns down stays, with the cause, and can be tried again", async () => {

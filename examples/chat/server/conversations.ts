@@ -9,7 +9,7 @@ import { settings } from "./settings.js";
 
 const { GATEWAY_URL: gateway, REDIS_URL: url } = settings;
 const redis = url ? await createClient({ url }).on("error", console.error).connect() : undefined;
-// With Redis, a worker writes there, and asks the gateway only for the history.
+// With Redis, a worker writes there, and asks the gateway only for the history and erasures.
 const foldgate = createProducer({ redis, url: gateway, token: workerToken, heartbeatMs: HEARTBEAT_MS });
 
 type Body = Parameters<typeof aiSdkRequest>[0];
@@ -32,9 +32,11 @@ export function stop(id: string): Promise<void> {
   return foldgate.stop(id);
 }
 
+export function switchTo(id: string, version: string): Promise<void> {
+  return foldgate.switchTo(id, version);
+}
+
 /** A worker that is still answering notices the erasure, and aborts. */
-export async function erase(id: string): Promise<void> {
-  const headers = { authorization: `Bearer ${await workerToken(id)}` };
-  const response = await fetch(`${gateway}/v1/sessions/${id}`, { method: "DELETE", headers });
-  if (!response.ok) throw new Error(`The gateway did not erase ${id}: ${await response.text()}`);
+export function erase(id: string): Promise<void> {
+  return foldgate.erase(id);
 }

@@ -7,11 +7,12 @@ import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { z } from "zod";
 import { owned, signIn, viewerToken } from "./access.js";
-import { begin, erase, stop } from "./conversations.js";
+import { begin, erase, stop, switchTo } from "./conversations.js";
 import { settings } from "./settings.js";
 
 const part = z.looseObject({ type: z.string() });
 const stopBody = z.object({ id: z.string() });
+const switchBody = stopBody.extend({ version: z.string().min(1) });
 const chatBody = stopBody.extend({
   messages: z.array(z.looseObject({ id: z.string(), role: z.string(), parts: z.array(part) })).min(1),
   trigger: z.string().optional(),
@@ -37,6 +38,11 @@ const api = new Hono()
   .post("/chat/stop", async (c) => {
     const { id } = await read(c, stopBody);
     await stop(owned(c.var.user, id));
+    return c.body(null, 204);
+  })
+  .post("/chat/switch", async (c) => {
+    const { id, version } = await read(c, switchBody);
+    await switchTo(owned(c.var.user, id), version);
     return c.body(null, 204);
   })
   .delete("/chat/:id", async (c) => {

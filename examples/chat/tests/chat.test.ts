@@ -81,14 +81,15 @@ test("nobody can read, write, stop or delete another user's conversation, and a 
     await request.get(`${gateway}/v1/sessions/${id}/view`, { headers }),
     await request.post(`${plain.url}/api/chat`, { data: { id, messages } }),
     await request.post(`${plain.url}/api/chat/stop`, { data: { id } }),
+    await request.post(`${plain.url}/api/chat/switch`, { data: { id, version: "1" } }),
     await request.delete(`${plain.url}/api/chat/${id}`),
   ];
-  expect(responses.map((response) => response.status())).toEqual([403, 403, 403, 403]);
+  expect(responses.map((response) => response.status())).toEqual([403, 403, 403, 403, 403]);
   const bad = await page.request.post(`${plain.url}/api/chat`, { data: { id, messages: [] } });
   expect([bad.status(), await bad.text()]).toEqual([400, expect.stringContaining("messages")]);
 });
 
-test("two tabs on one connection stay in step through a stop, approvals, a regenerate, an edit and a delete", async () => {
+test("two tabs on one connection stay in step through a stop, approvals, a regenerate, an edit, a switch and a delete", async () => {
   const app = await deploy();
   const user = await newUser();
   const one = await open(user, app.url);
@@ -121,6 +122,10 @@ test("two tabs on one connection stay in step through a stop, approvals, a regen
   await button(two, "Save").click();
   await inBoth((page) => answered(page, "from the log: “Count to 9000”, “Hello”."));
   expect(await prompts(one)).toEqual(["Count to 9000", "Hello"]);
+  await button(one, "Previous version").click();
+  await inBoth((page) => answered(page, /on its way.*2 \/ 2/s));
+  await two.locator(".prompt").getByLabel("Next version").click();
+  await inBoth((page) => answered(page, "“Hello”"));
 
   // The second conversation is deleted while its worker still writes.
   await button(two, "New chat").click();

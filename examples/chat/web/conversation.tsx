@@ -10,7 +10,7 @@ const SUGGESTIONS = ["What is the weather in Bergen?", "Email the team about the
 
 export function Conversation({ id, session }: { id: string; session: Session }): ReactNode {
   const chat = useChat({ session, id });
-  const { messages, status, sendMessage, regenerate, stop, addToolApprovalResponse } = chat;
+  const { messages, status, sendMessage, regenerate, stop, switchTo, addToolApprovalResponse } = chat;
   const isLoaded = useSelector(session, ({ position }) => position !== undefined);
   const hasEarlier = useSelector(session, (snapshot) => snapshot.hasEarlier);
   // A view that is cut off may show a question that another device has answered since.
@@ -39,13 +39,20 @@ export function Conversation({ id, session }: { id: string; session: Session }):
           )}
           {messages.map((message) =>
             message.role === "user" ? (
-              <Prompt key={message.id} message={message} canAct={canAct} sendMessage={sendMessage} />
+              <Prompt
+                key={message.id}
+                message={message}
+                canAct={canAct}
+                sendMessage={sendMessage}
+                switchTo={switchTo}
+              />
             ) : (
               <Answer
                 key={message.id}
                 message={message}
                 canAct={canAct}
                 regenerate={regenerate}
+                switchTo={switchTo}
                 respond={addToolApprovalResponse}
               />
             ),

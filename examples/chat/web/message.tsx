@@ -6,7 +6,7 @@ import Markdown from "react-markdown";
 import { Composer } from "./composer.js";
 import { ToolCall } from "./tool-call.js";
 
-interface Props {
+interface Props extends Pick<ChatHelpers, "switchTo"> {
   message: ChatMessage;
   canAct: boolean;
 }
@@ -14,6 +14,25 @@ interface Props {
 /** Brings a prompt that was just sent into sight, even if the reader had scrolled away. */
 function reveal(element: HTMLElement | null): void {
   element?.scrollIntoView();
+}
+
+/** Goes to the other edits of a prompt, or the other answers to one. */
+function Versions({ message, canAct, switchTo }: Props): ReactNode {
+  const { versions } = message.metadata!.foldgate;
+  if (!versions) return null;
+  const { ids, shown } = versions;
+  const button = (label: string, arrow: string, id?: string): ReactNode => (
+    <button className="quiet" aria-label={label} disabled={!canAct || !id} onClick={() => void switchTo(id!)}>
+      {arrow}
+    </button>
+  );
+  return (
+    <span>
+      {button("Previous version", "‹", ids[shown - 1])}
+      {shown + 1} / {ids.length}
+      {button("Next version", "›", ids[shown + 1])}
+    </span>
+  );
 }
 
 export const Prompt = memo(function Prompt(props: Props & Pick<ChatHelpers, "sendMessage">): ReactNode {
@@ -41,6 +60,7 @@ export const Prompt = memo(function Prompt(props: Props & Pick<ChatHelpers, "sen
       <p>{text}</p>
       <div className="actions">
         {delivery === "failed" && <span className="bad">Not sent</span>}
+        <Versions {...props} />
         <button className="quiet" disabled={!canAct} onClick={() => setEditing(true)}>
           Edit
         </button>
@@ -51,7 +71,8 @@ export const Prompt = memo(function Prompt(props: Props & Pick<ChatHelpers, "sen
 
 type AnswerProps = Props & Pick<ChatHelpers, "regenerate"> & { respond: ChatHelpers["addToolApprovalResponse"] };
 
-export const Answer = memo(function Answer({ message, canAct, regenerate, respond }: AnswerProps): ReactNode {
+export const Answer = memo(function Answer(props: AnswerProps): ReactNode {
+  const { message, canAct, regenerate, respond } = props;
   const { outcome, nodes } = message.metadata!.foldgate;
 
   function draw(part: ChatMessage["parts"][number], index: number): ReactNode {
@@ -87,6 +108,7 @@ export const Answer = memo(function Answer({ message, canAct, regenerate, respon
       {nodes.some((node) => node.truncated) && <p className="waiting">Only the start of a long value is shown.</p>}
       <div className="actions">
         {(outcome === "aborted" || outcome === "interrupted") && <span>Stopped</span>}
+        <Versions {...props} />
         <button className="quiet" disabled={!canAct} onClick={() => void regenerate({ messageId: message.id })}>
           Regenerate
         </button>

@@ -22,6 +22,6 @@ export function claimEvent({ beside, within, name, key }: Claim): Fields {
 }
 
 /** Half of a surrogate pair is no character. */
-function isText(value: unknown): boolean {
+export function isText(value: unknown): boolean {
   return typeof value === "string" && /^\P{Surrogate}+$/u.test(value);
 }

@@ -4,8 +4,23 @@ import { CALL_TIMEOUT_MS, Refusal } from "./log.js";
 export interface GatewayOptions {
   /** A gateway's address, such as `https://foldgate.internal`. */
   url: string | URL;
-  /** A token with the `publish` claim, or a function that gives one for each request. */
-  token?: string | ((session: string) => string | Promise<string>);
+  /**
+   * A token with the `publish` claim, and with `erase` for `purge` and `erase`, or a function that gives one for each
+   * request. For a copy, it is also given the new session's id, and the token must be for both.
+   */
+  token?: string | ((session: string, to?: string) => string | Promise<string>);
+}
+
+export interface GatewayRequest {
+  /** Default: `POST` with a body, and `GET` without. */
+  method?: "POST" | "DELETE";
+  body?: string;
+  /** The body's media type. Default: JSON Lines. */
+  type?: string;
+  /** Another session that the token must be for. */
+  to?: string;
+  timeoutMs?: number;
+  signal?: AbortSignal;
 }
 
 const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
@@ -22,29 +37,40 @@ export class Gateway {
     }
   }
 
-  /** Makes one try, and gives the answer's text and headers. */
+  /** Makes one try, and gives the answer's text and headers. An empty `route` is the session itself. */
   async request(
     session: string,
     route: string,
     query: Record<string, string>,
-    { body, signal }: { body?: string; signal?: AbortSignal } = {},
+    { method, body, type = "application/x-ndjson", to, timeoutMs = CALL_TIMEOUT_MS, signal }: GatewayRequest = {},
   ): Promise<[string, Headers]> {
     const { base, token } = this;
     const address = new URL(base);
-    address.pathname = `${base.pathname.replace(/\/$/, "")}/v1/sessions/${session}/${route}`;
+    address.pathname = `${base.pathname.replace(/\/$/, "")}/v1/sessions/${session}${route && `/${route}`}`;
     address.search = new URLSearchParams(query).toString();
-    const bearer = typeof token === "function" ? await token(session) : token;
-    const timeout = AbortSignal.timeout(CALL_TIMEOUT_MS);
+    const bearer = typeof token === "function" ? await (to ? token(session, to) : token(session)) : token;
+    const timeout = AbortSignal.timeout(timeoutMs);
     const response = await fetch(address, {
-      method: body ? "POST" : "GET",
-      headers: { "content-type": "application/x-ndjson", ...(bearer && { authorization: `Bearer ${bearer}` }) },
+      method: method ?? (body ? "POST" : "GET"),
+      headers: { "content-type": type, ...(bearer && { authorization: `Bearer ${bearer}` }) },
       body,
       redirect: "manual",
       signal: signal ? AbortSignal.any([timeout, signal]) : timeout,
     });
     const text = await response.text();
     if (response.ok) return [text, response.headers];
-    const Failure = PASSING_STATUSES.includes(response.status) ? Error : Refusal;
-    throw new Failure(`the gateway answered ${response.status}: ${text.slice(0, 500)}`);
+    const { status } = response;
+    const reason = `the gateway answered ${status}: ${detailOf(text).slice(0, 500)}`;
+    throw PASSING_STATUSES.includes(status) ? new Error(reason) : Object.assign(new Refusal(reason), { status });
+  }
+}
+
+/** A proxy's answer may be any text. */
+function detailOf(problem: string): string {
+  try {
+    const { detail } = JSON.parse(problem) as { detail?: unknown };
+    return typeof detail === "string" ? detail : problem;
+  } catch {
+    return problem;
   }
 }

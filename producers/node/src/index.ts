@@ -2,6 +2,6 @@ export type { History, HistoryFormat } from "./history.js";
 export { WriteError } from "./log.js";
 export { createProducer } from "./producer.js";
 export type { Producer, ProducerOptions } from "./producer.js";
-export { agUiRequest, aiSdkRequest, type Sender } from "./requests.js";
+export { agUiRequest, aiSdkRequest, type RequestOptions, type Sender } from "./requests.js";
 export type { Agent, Run, RunOptions } from "./run.js";
 export type { Events } from "./track.js";

@@ -1,12 +1,19 @@
 // What a writer needs of a log, whether it reaches it through Redis or a gateway.
 
-/** Events did not reach the log, or did not stay there, or the log could not be read. */
+/** Events did not reach the log, or did not stay there, or the log could not be read, copied, purged or erased. */
 export class WriteError extends Error {
   override name = "WriteError";
+
+  /** The HTTP status, if a gateway refused the call for good. */
+  get status(): number | undefined {
+    return this.cause instanceof Refusal ? this.cause.status : undefined;
+  }
 }
 
 /** A failure that another try would not cure. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  status?: number;
+}
 
 /** A place in the log, and the index of the writer's first entry from there on. */
 export interface Mark {

@@ -1,16 +1,18 @@
 // The library's front: a producer, and what it does with a session.
 import { randomBytes } from "node:crypto";
+import { isText } from "./claim.js";
 import { encode, prepare } from "./events.js";
 import { gatewayLogs } from "./gateway-log.js";
 import { Gateway, type GatewayOptions } from "./gateway.js";
-import { type AnyMessage, Histories, type History, type HistoryFormat } from "./history.js";
+import type { AnyMessage, History, HistoryFormat } from "./history.js";
 import type { OpenLog } from "./log.js";
 import { redisLogs, type RedisOptions } from "./redis-log.js";
 import { type Agent, OpenRun, type Outcome, type RunOptions } from "./run.js";
+import { Sessions } from "./sessions.js";
 import type { Events, RunSettings } from "./track.js";
 import { Writer, type WriterLimits } from "./writer.js";
 
-/** With both `redis` and `url`, it writes to Redis, and asks the gateway only for histories. */
+/** With both `redis` and `url`, it writes to Redis, and asks the gateway only for `history`, `copy`, `purge` and `erase`. */
 export type ProducerOptions = ((RedisOptions & Partial<GatewayOptions>) | GatewayOptions) &
   Partial<RunSettings & WriterLimits>;
 
@@ -29,6 +31,11 @@ export interface Producer {
    */
   stop: (session: string, options?: { writer?: string; wait?: boolean }) => Promise<void>;
   /**
+   * Stops the session's open runs, as `stop` does, and shows another version of a prompt or an answer. `version` is
+   * one of the `ids` in a prompt's `versions`.
+   */
+  switchTo: (session: string, version: string) => Promise<void>;
+  /**
    * The session's messages, for a model's next request. They include all that this producer has been given so far,
    * even by a run that is still going. It needs the option `url`, and rejects with a `WriteError` if it can't be had.
    */
@@ -37,13 +44,25 @@ export interface Producer {
     format: HistoryFormat,
     options?: { signal?: AbortSignal },
   ) => Promise<History<Message>>;
+  /**
+   * Makes the new session `to` from what the chat shows, up to the end of the message `through`. If `to` exists, it
+   * rejects with a `WriteError` whose `status` is 409. It needs the option `url`.
+   */
+  copy: (session: string, options: { to: string; through?: string }) => Promise<void>;
+  /**
+   * Removes the bytes of deleted messages and discarded versions. While a run is open, it rejects with a `WriteError`
+   * whose `status` is 409. It needs the option `url`, and a token with `erase`.
+   */
+  purge: (session: string) => Promise<void>;
+  /** Removes the whole session, and aborts its runs. It needs the option `url`, and a token with `erase`. */
+  erase: (session: string) => Promise<void>;
 }
 
 export function createProducer(options: ProducerOptions): Producer {
   const settings = settingsOf(options);
   const gateway = options.url ? new Gateway({ ...options, url: options.url }) : undefined;
   const openLog = logsOf(options, gateway);
-  const histories = new Histories(gateway, settings.retryMs);
+  const sessions = new Sessions(gateway, settings.retryMs);
 
   function openWriter(session: string, run?: Writer): Writer {
     checkSession(session);
@@ -59,14 +78,14 @@ export function createProducer(options: ProducerOptions): Producer {
       await writer.drain();
       if (writer.error) throw writer.error;
     }
-    await histories.whileWriting(session, sent, sent);
+    await sessions.whileWriting(session, sent, sent);
   }
 
   return {
     async run(session, agent, options = {}) {
       const run = new OpenRun((parent) => openWriter(session, parent), settings);
       const sent = (): Promise<void> => run.sent();
-      return histories.whileWriting(session, sent, () => run.perform(agent, options));
+      return sessions.whileWriting(session, sent, () => run.perform(agent, options));
     },
     append: async (session, ...events) => append(session, openWriter(session), events),
     async stop(session, options = {}) {
@@ -80,9 +99,31 @@ export function createProducer(options: ProducerOptions): Producer {
       await append(session, stopper, [{ type: "run/end", data: { reason: "aborted", writer } }]);
       if (wait) await stopper.waitForQuiet(writer);
     },
+    async switchTo(session, version) {
+      if (!isText(version)) throw new TypeError("`version` must be a text that is not empty");
+      // The switch alone would end the runs only for their viewers. Workers look for a stop.
+      const stop = { type: "run/end", data: { reason: "aborted" } };
+      await append(session, openWriter(session), [stop, { type: "chat/switch", data: { version } }]);
+    },
     async history(session, format, options) {
       checkSession(session);
-      return histories.read(session, format, options?.signal);
+      return sessions.history(session, format, options?.signal);
+    },
+    async copy(session, options) {
+      if (typeof options?.to !== "string") throw new TypeError("The new session's id goes in an object: `{ to }`");
+      const { to, through } = options;
+      for (const id of [session, to]) checkSession(id);
+      // With "" taken for no limit, a shared copy would have more than was meant.
+      if (through !== undefined && !isText(through)) throw new TypeError("`through` must be a text that is not empty");
+      await sessions.copy(session, to, through);
+    },
+    async purge(session) {
+      checkSession(session);
+      await sessions.purge(session);
+    },
+    async erase(session) {
+      checkSession(session);
+      await sessions.erase(session);
     },
   };
 }

@@ -10,12 +10,17 @@ export interface Sender {
   by?: string;
 }
 
+export interface RequestOptions extends Sender {
+  /** An edit or a regenerate keeps no version of what it replaces. */
+  discard?: boolean;
+}
+
 /** The events for the body that the AI SDK's `useChat` posts. */
 export function aiSdkRequest(
   body: { messages: readonly object[]; trigger?: string; messageId?: string },
-  sender: Sender = {},
+  options: RequestOptions = {},
 ): object[] {
-  const { name, by } = checked(sender);
+  const { name, by, discard } = checked(options);
   const messages = messagesOf(body);
   const last = messages.at(-1);
   if (!last) throw new TypeError("The request has no messages.");
@@ -23,14 +28,15 @@ export function aiSdkRequest(
   const regenerates = body.trigger === "regenerate-message";
   if (last.role === "user") {
     // A prompt that the client read from a view is in the log already, and its copy lacks data parts and large files.
-    if (regenerates && isFromLog(last)) return rewind(body.messageId).map((it) => ({ ...it, [AGAIN_FIELD]: true }));
+    if (regenerates && isFromLog(last))
+      return rewind(body.messageId, discard).map((it) => ({ ...it, [AGAIN_FIELD]: true }));
     // The prompt before this one may have several answers, side by side.
     const earlier = messages.slice(0, -1);
     const answers = earlier.slice(earlier.findLastIndex(({ role }) => role === "user") + 1);
     const cancelled = answers.flatMap((answer) => passedOver(answer, by));
-    return [...rewind(last.id), ...cancelled, prompt(last, parts.filter(isContent), name)];
+    return [...rewind(last.id, discard), ...cancelled, prompt(last, parts.filter(isContent), name)];
   }
-  if (regenerates) return rewind(body.messageId);
+  if (regenerates) return rewind(body.messageId, discard);
   // Earlier steps were complete before the model was last asked.
   const step = parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1);
   const history = idsIn(messages, last, (message) => records(message.parts).flatMap((part) => part.toolCallId ?? []));
@@ -89,9 +95,9 @@ function resultIn(part: Fields): object | undefined {
 /** The events for an AG-UI `RunAgentInput`. The sender's `name` replaces one that the prompt has itself. */
 export function agUiRequest(
   input: { messages: readonly object[]; tools?: unknown; resume?: unknown; forwardedProps?: unknown },
-  sender: Sender = {},
+  options: RequestOptions = {},
 ): object[] {
-  const { name, by } = checked(sender);
+  const { name, by, discard } = checked(options);
   const messages = messagesOf(input);
   const answers = records(input.resume).map(({ interruptId, status, payload }) => {
     const { approved, reason } = isRecord(payload) ? payload : ({} as Fields);
@@ -105,7 +111,12 @@ export function agUiRequest(
   const results = clientResults(hasPrompt ? messages.slice(0, -1) : messages, input.tools);
   // A request that answers an interrupt may end with the old prompt, and doesn't ask for it again.
   const events = hasPrompt
-    ? [...answers, ...(resumes ? [] : rewind(last.id)), ...results, prompt(last, last.content, name ?? last.name)]
+    ? [
+        ...answers,
+        ...(resumes ? [] : rewind(last.id, discard)),
+        ...results,
+        prompt(last, last.content, name ?? last.name),
+      ]
     : [...answers, ...results];
   // The same messages come again when a prompt is edited, or when `command.resume` answers the next interrupt.
   if (!answers.length && (hasPrompt || resumes)) return events;
@@ -168,9 +179,9 @@ function records(list: unknown): Fields[] {
   return Array.isArray(list) ? list.filter(isRecord) : [];
 }
 
-/** It removes the old answer on an edit or a regenerate, and nothing for a new prompt. */
-function rewind(from: unknown): object[] {
-  return typeof from === "string" ? [{ type: "chat/rewind", data: { from } }] : [];
+/** It sets the old answer aside on an edit or a regenerate, and does nothing for a new prompt. */
+function rewind(from: unknown, discard?: boolean): object[] {
+  return typeof from === "string" ? [{ type: "chat/rewind", data: { from, ...(discard && { discard }) } }] : [];
 }
 
 function prompt({ id, metadata }: Fields, content: unknown, name: unknown): object {
@@ -197,11 +208,12 @@ function given(fields: Fields): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null));
 }
 
-function checked(sender: Sender): Sender {
-  if (!isRecord(sender)) throw new TypeError("The sender goes in an object: `{ name, by }`");
+function checked(options: RequestOptions): RequestOptions {
+  if (!isRecord(options)) throw new TypeError("The sender goes in an object: `{ name, by }`");
   for (const field of ["name", "by"]) {
-    const value = sender[field];
+    const value = options[field];
     if (value !== undefined && !textOf(value)) throw new TypeError(`\`${field}\` must be a text that is not empty`);
   }
-  return sender;
+  if (typeof (options.discard ?? false) !== "boolean") throw new TypeError("`discard` must be true or false");
+  return options;
 }

@@ -21,8 +21,8 @@ export function retry<T>(
 }
 
 /** A Redis client may wait for ever on a connection that has gone silent. */
-export function call<T>(answer: Promise<T>): Promise<T> {
-  return pTimeout(answer, { milliseconds: CALL_TIMEOUT_MS, message: `no answer came in ${CALL_TIMEOUT_MS} ms` });
+export function call<T>(answer: Promise<T>, milliseconds = CALL_TIMEOUT_MS): Promise<T> {
+  return pTimeout(answer, { milliseconds, message: `no answer came in ${milliseconds} ms` });
 }
 
 export function reasonOf(cause: unknown): string {

@@ -16,7 +16,7 @@ export interface ChatOptions extends BackendOptions {
   token?: ConnectionOptions["token"];
   /** Whether to post after an approval or a result. Default: once nothing in that step still waits. */
   sendAutomaticallyWhen?: (chat: { messages: UIMessage[] }) => boolean | PromiseLike<boolean>;
-  /** How long the agent may take to begin on a request before that counts as failed. Default: 30,000. */
+  /** How long the agent may take to begin on a request, or a switch to show, before that counts as failed. Default: 30,000. */
   timeoutMs?: number;
 }
 
@@ -32,6 +32,11 @@ export interface ChatActions {
   /** Asks the backend to end every open run, whoever began it, or only the run of this `writer`. */
   // Two signatures, so that it still fits a button's `onClick`.
   stop: { (run: { writer: string }): Promise<void>; (): Promise<void> };
+  /**
+   * Shows another version of a prompt or an answer, for every viewer, and ends the open runs. `version` is one of the
+   * `ids` in a message's `metadata.foldgate.versions`. It resolves once `messages` has that version.
+   */
+  switchTo: (version: string, options?: RequestOptions) => Promise<void>;
   /** Answers the approval with this id. */
   addToolApprovalResponse: (answer: {
     id: string;

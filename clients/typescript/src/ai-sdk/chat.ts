@@ -13,6 +13,7 @@ import {
   type ChatRequest,
   hasBegun,
   hasPrompt,
+  isLeftBehind,
   isQueued,
   mayBeEarlier,
   type Pending,
@@ -27,6 +28,7 @@ import {
 import { isAtWork, sideBySide } from "./runs.js";
 import { isToolPart, type ToolPart } from "./tool-part.js";
 import type { Message, Part } from "./types.js";
+import { shownVersions } from "./versions.js";
 
 interface State {
   messages: Message[];
@@ -55,6 +57,10 @@ export function createChat(session: Session, id: string, gateway?: string, hasTo
   const unsent = new Map<string, { options?: RequestOptions }>();
   /** Why the last stop failed, and which run it was for. */
   let stopFailure: { error: Error; writer?: string } | undefined;
+  /** Settles once this tab's switches have shown or failed. A request made before then would be for the old version. */
+  let switching: Promise<void> | undefined;
+  /** Why the last switch failed, and what it was. */
+  let switchFailure: { error: Error; version: string; options?: RequestOptions } | undefined;
   /** The error of the last run that failed, under its footer's key. It has none once it is cleared. */
   let runFailure: { key: string; error?: Error } | undefined;
   let logged: Message[] = [];
@@ -72,7 +78,11 @@ export function createChat(session: Session, id: string, gateway?: string, hasTo
       queueOf(nodes),
       taken.flatMap(({ prompt }) => prompt ?? []),
     );
-    pending = pending.filter((request) => !taken.includes(request) && !hasBegun(request, logged, nodes));
+    pending = pending.filter(
+      (request) => !taken.includes(request) && !hasBegun(request, logged, nodes) && !isLeftBehind(request, nodes),
+    );
+    if (switchFailure && shownVersions(nodes).get(switchFailure.version) === switchFailure.version)
+      switchFailure = undefined;
     const answered = withAnswers(logged, answers);
     if (answered.every((message, index) => message === logged[index])) answers = new Map();
     const messages = pending
@@ -87,7 +97,7 @@ export function createChat(session: Session, id: string, gateway?: string, hasTo
   function statusOf(isRunning: boolean): Omit<State, "messages"> {
     const isSubmitted = pending.some(({ failure }) => !failure);
     if (!isRunning && !isSubmitted) stopFailure = undefined;
-    const error = pending.find(({ failure }) => failure)?.failure ?? stopFailure?.error;
+    const error = pending.find(({ failure }) => failure)?.failure ?? (stopFailure ?? switchFailure)?.error;
     if (isSubmitted) return { status: "submitted", error };
     // A run can still be stopped after a request has failed, so the status goes on telling of it.
     if (isRunning) {
@@ -149,7 +159,7 @@ export function createChat(session: Session, id: string, gateway?: string, hasTo
     const wasLoaded = position !== undefined;
     const sent: Pending = { ...withDelivery(request, "sending"), options: extra, before, wasLoaded };
     pending = [...pending.filter((other) => !other.failure && !replaces(sent, other)), sent];
-    stopFailure = undefined;
+    stopFailure = switchFailure = undefined;
     if (sent.resumed) unsent.delete(sent.resumed);
     else unsent.clear();
     changed();
@@ -256,20 +266,55 @@ export function createChat(session: Session, id: string, gateway?: string, hasTo
     changed();
   }
 
-  function untilLogged(): Promise<void> {
+  async function switchTo(version: string, extra?: RequestOptions): Promise<void> {
+    const shownNow = (): string | undefined => shownVersions(session.getSnapshot().nodes).get(version);
+    if (!shownNow()) throw new Error(`The chat has no version ${version}.`);
+    const own = (async () => {
+      await switching;
+      // A request that got to the log after the switch would change the version that was switched to.
+      await untilLogged();
+      const left = shownNow();
+      pending = pending.filter(({ failure }) => !failure);
+      switchFailure = undefined;
+      changed();
+      try {
+        if (left !== version) await postSwitch(version, () => shownNow() !== left, extra);
+      } catch (cause) {
+        switchFailure = { error: asError(cause), version, options: extra };
+      }
+      changed();
+    })();
+    await (switching = own);
+    if (switching === own) switching = undefined;
+  }
+
+  async function postSwitch(version: string, hasShown: () => boolean, extra?: RequestOptions): Promise<void> {
+    await post("switch", { id, version }, options, extra);
+    const { timeoutMs = 30_000 } = options;
+    if (!(await until(hasShown, timeoutMs))) throw new Error(`The version did not show within ${timeoutMs / 1000} s.`);
+  }
+
+  function untilLogged(): Promise<unknown> {
+    return until(() => !pending.some(isOnItsWay));
+  }
+
+  /** Gives whether it came true in time. */
+  function until(isTrue: () => boolean, timeoutMs?: number): Promise<boolean> {
     return new Promise((resolve) => {
-      const check = (): void => {
-        if (pending.some(isOnItsWay)) return;
+      const finish = (): void => {
         unsubscribe();
-        resolve();
+        clearTimeout(timer);
+        resolve(isTrue());
       };
-      const unsubscribe = subscribe(check);
-      check();
+      const unsubscribe = subscribe(() => isTrue() && finish());
+      const timer = timeoutMs === undefined ? undefined : setTimeout(finish, timeoutMs);
+      if (isTrue()) finish();
     });
   }
 
   const actions: ChatActions = {
     async sendMessage(prompt, extra) {
+      if (switching) await switching;
       if (!prompt) return sendAnswers(extra);
       const { files: chosen = [], messageId } = prompt;
       let parts = partsOf(prompt, Array.isArray(chosen) ? chosen : await readFiles(chosen));
@@ -293,15 +338,19 @@ export function createChat(session: Session, id: string, gateway?: string, hasTo
     },
 
     async regenerate({ messageId, ...extra } = {}) {
+      if (switching) await switching;
       const messages = withoutFailures();
       const failed = pending.findLast((sent) => sent.failure && (!messageId || messageId === sent.prompt?.id));
       if (!failed && !messageId && stopFailure) return stop(stopFailure);
+      if (!failed && !messageId && switchFailure) return switchTo(switchFailure.version, switchFailure.options);
       if (!failed) return send(regenerateRequest(messages, messageId), extra);
       const { body, prompt, resumed, replaced } = failed;
       return send({ body, prompt, resumed, replaced }, { ...failed.options, ...extra });
     },
 
     stop,
+
+    switchTo,
 
     addToolApprovalResponse: ({ id: approvalId, approved, reason, options: extra }) =>
       answer(
@@ -320,7 +369,7 @@ export function createChat(session: Session, id: string, gateway?: string, hasTo
 
     clearError() {
       pending = pending.filter(({ failure }) => !failure);
-      stopFailure = undefined;
+      stopFailure = switchFailure = undefined;
       runFailure &&= { key: runFailure.key };
       changed();
     },

@@ -6,7 +6,8 @@ import { createLinker } from "./files.js";
 import { type Group, groupsOf, isPrompt, producersId, type RunNames } from "./groups.js";
 import { haveSameItems } from "./identity.js";
 import { answerParts, type PartCache, promptParts } from "./parts.js";
-import type { ChatMessage, ChatMetadata, Message } from "./types.js";
+import type { ChatMessage, ChatMetadata, Message, MessageVersions } from "./types.js";
+import { versionsOf } from "./versions.js";
 
 /**
  * The messages in a view of any vocabulary. `nodes` are in display order, as a snapshot or `/view` has them. `files`
@@ -27,13 +28,15 @@ export function createReader(): (nodes: Iterable<ViewNode>) => Message[] {
     const before = held;
     held = new Map();
     const { groups, names } = groupsOf(nodes);
-    for (const group of groups) {
+    for (const [index, group] of groups.entries()) {
       const { key } = group.rows[0];
+      const versions = versionsOf(group.rows[0], groups[index - 1]?.rows[0]);
       const given = producersId(group.rows);
       // A message stays under its key if its id came late, since a new id would make a UI draw it afresh.
       const id = given && !held.has(given) && !before.has(key) ? given : key;
       const old = before.get(id);
-      held.set(id, old && isMadeFrom(old, group) ? old : messageOf(id, group, names, cache));
+      const isSame = old && isMadeFrom(old, group) && old.metadata.foldgate.versions === versions;
+      held.set(id, isSame ? old : withVersions(messageOf(id, group, names, cache), versions));
     }
     return [...held.values()];
   };
@@ -50,6 +53,11 @@ export function failureOf({ metadata }: Message): Error | undefined {
 
 function isMadeFrom({ metadata: { foldgate } }: Message, { rows, name, writer }: Group): boolean {
   return foldgate.name === name && foldgate.writer === writer && haveSameItems(foldgate.nodes, rows);
+}
+
+function withVersions(message: Message, versions?: MessageVersions): Message {
+  const { metadata } = message;
+  return versions ? { ...message, metadata: { ...metadata, foldgate: { ...metadata.foldgate, versions } } } : message;
 }
 
 function messageOf(id: string, { rows: nodes, name, writer }: Group, names: RunNames, cache: PartCache): Message {

@@ -9,6 +9,7 @@ import { queueOf } from "./queue.js";
 import { isAtWork, lastTurn, runOf, sideBySide } from "./runs.js";
 import { isToolPart } from "./tool-part.js";
 import type { Message } from "./types.js";
+import { hasSwitched } from "./versions.js";
 
 type Nodes = Snapshot["nodes"];
 
@@ -179,6 +180,15 @@ export function hasBegun(request: Pending, logged: readonly Message[], nodes: No
   const calls = body.messages.at(-1)?.parts.filter(isToolPart) ?? [];
   const waitsIn = (view: Nodes, id: string): boolean => !!runOf(view)?.pendingApprovals.some((one) => one.id === id);
   return calls.some(({ approval }) => approval && waitsIn(before, approval.id) && !waitsIn(nodes, approval.id));
+}
+
+/**
+ * Whether the chat has gone to another version since the request, which then has no place in it. A new prompt that
+ * failed stays, since it can follow any version, and so does a request that may yet fail.
+ */
+export function isLeftBehind({ before, body, prompt, isAccepted, failure }: Pending, nodes: Nodes): boolean {
+  const isNewPrompt = !!prompt && body.trigger === "submit-message" && !body.messageId;
+  return (failure ? !isNewPrompt : !!isAccepted) && hasSwitched(before, nodes);
 }
 
 /** The messages as they will be. A request that has failed hides nothing, but still shows what the person wrote. */

@@ -30,6 +30,13 @@ export interface Lane {
   parts: UIMessage["parts"];
 }
 
+/** The versions of a prompt or an answer, oldest first. `switchTo` takes one of the `ids`. */
+export interface MessageVersions {
+  ids: readonly string[];
+  /** The index of the one that shows, from 0. */
+  shown: number;
+}
+
 /** What Foldgate adds to a message's metadata. */
 export interface ChatMetadata {
   foldgate: {
@@ -51,6 +58,8 @@ export interface ChatMetadata {
     writer?: string;
     /** Present if an answer has lanes: all of its parts, in the same order, divided by lane. */
     lanes?: Lane[];
+    /** Present on a prompt that has been edited, and on the first answer to one that has been answered again. */
+    versions?: MessageVersions;
     /** Present on a prompt that has no row in the chat yet. */
     delivery?: "sending" | "queued" | "failed";
   };

@@ -13,6 +13,7 @@ import type { Message } from "../ai-sdk/types.js";
 import { useChat } from "../ai-sdk/use-chat.js";
 import type { LiveSession, Session } from "../api.js";
 import { useSelector } from "../react.js";
+import { versionOf } from "./branches.js";
 import { promptOf } from "./prompt.js";
 import { FAILED_REQUEST, threadOf } from "./thread.js";
 
@@ -31,10 +32,15 @@ export function useFoldgateRuntime(options: RuntimeOptions): AssistantRuntime {
   );
   const error = refusal ?? chat.error?.message;
   const isRunning = status === "submitted" || status === "streaming";
+  function pickBranch(branch: readonly ThreadMessage[]): void {
+    const version = versionOf(branch);
+    // It rejects only if the version has left the view since it was drawn, and the picker is then drawn again.
+    if (version) chat.switchTo(version).catch(() => {});
+  }
   return useExternalStoreRuntime<ThreadMessage>({
     ...pickExternalStoreSharedOptions(options),
     adapters: options.adapters,
-    // Given a plain list, assistant-ui would keep each replaced answer as a branch that the log doesn't have.
+    // Given a plain list, assistant-ui would keep the branches that this tab has seen, and not those of the log.
     messageRepository: useMemo(() => threadOf(messages, isRunning, error), [messages, isRunning, error]),
     isRunning,
     isLoading: useSelector(session, ({ position, connection }) => position === undefined && connection !== "refused"),
@@ -52,6 +58,10 @@ export function useFoldgateRuntime(options: RuntimeOptions): AssistantRuntime {
         messageId: sourceId === FAILED_REQUEST ? undefined : (sourceId ?? parentId ?? undefined),
       });
     },
+    // This is what turns the branch picker on. During a run, it would also have a cancel take the last prompt back.
+    setMessages: isRunning ? undefined : pickBranch,
+    // With `setMessages` alone, a deleted message would vanish from this tab, and stay in the log.
+    onDelete: () => Promise.reject(new Error("Only the backend can delete a message, with `chat/delete`.")),
     onCancel: () => chat.stop(),
     onRespondToToolApproval: ({ approvalId: id, approved, reason }) =>
       chat.addToolApprovalResponse({ id, approved, reason }),

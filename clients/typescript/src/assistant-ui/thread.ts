@@ -8,6 +8,7 @@ import {
 import { failureOf } from "../ai-sdk/messages.js";
 import { isToolPart, type ToolPart } from "../ai-sdk/tool-part.js";
 import type { Message } from "../ai-sdk/types.js";
+import { withSiblings } from "./branches.js";
 import { attachmentsOf, contentOf } from "./content.js";
 
 /** The id of the empty answer that shows why a request failed, since only an answer can show an error. */
@@ -25,7 +26,10 @@ export function threadOf(messages: readonly Message[], isRunning: boolean, error
     const status = { type: "incomplete", reason: "error", error } as const;
     thread.push(complete({ id: FAILED_REQUEST, role: "assistant", content: [], status }));
   }
-  return { messages: thread.map((message, index) => ({ message, parentId: thread[index - 1]?.id ?? null })) };
+  const items = thread.flatMap((message, index) =>
+    withSiblings({ message, parentId: thread[index - 1]?.id ?? null }, messages[index]?.metadata.foldgate.versions),
+  );
+  return { messages: items, headId: thread.at(-1)?.id };
 }
 
 /** The answers that a run is at work on. Beside them, another may have ended, or wait for a person. */

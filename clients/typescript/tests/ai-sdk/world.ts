@@ -23,6 +23,7 @@ export interface Body {
   messageId?: string;
   runName?: string;
   writer?: string;
+  version?: string;
 }
 
 export interface Tab extends ChatActions {
@@ -49,6 +50,8 @@ export interface World {
   requests: { url?: string; headers: IncomingHttpHeaders; body: Body }[];
   /** Replaces the backend's own handling of a prompt or an answer, which is `run`. It gives the HTTP status. */
   intercept?: (run: () => void, body: Body) => number | Promise<number>;
+  /** Comes before the backend's switch. If it gives an HTTP status, there is none. */
+  interceptSwitch?: () => number | undefined | Promise<number | undefined>;
   open: (options?: Partial<ChatOptions>, view?: Partial<SessionOptions>) => Promise<Tab>;
 }
 
@@ -86,11 +89,18 @@ export async function startWorld(...steps: Step[]): Promise<World> {
     runs.push(producer.run(id, agent, { request: aiSdkRequest(body), signal: ending.signal }));
   }
 
+  async function switchTo({ id, version }: Body): Promise<number> {
+    const status = await world.interceptSwitch?.();
+    if (!status) await producer.switchTo(id, version!);
+    return status ?? 200;
+  }
+
   const server = createServer((request, response) => {
     void json(request).then(async (parsed) => {
       const [body, { url, headers }] = [parsed as Body, request];
       world.requests.push({ url, headers, body });
       if (url?.endsWith("/stop")) await producer.stop(body.id, { writer: body.writer });
+      else if (url?.endsWith("/switch")) response.statusCode = await switchTo(body);
       else if (world.intercept) response.statusCode = await world.intercept(() => run(body), body);
       else run(body);
       response.end(response.statusCode === 200 ? "" : "Too busy");

@@ -3,6 +3,7 @@ import {
   ActionBarPrimitive,
   AssistantRuntimeProvider,
   AttachmentPrimitive,
+  BranchPickerPrimitive,
   ComposerPrimitive,
   ErrorPrimitive,
   MessagePrimitive,
@@ -47,14 +48,13 @@ const Data = ({ name }: { name: string }): ReactNode => <p>{name}</p>;
 const PARTS = { tools: { Fallback: Call }, data: { Fallback: Data } };
 
 function Message(): ReactNode {
-  const { id, role, status, branchCount, metadata, content, createdAt } = useAuiState(({ message }) => message);
+  const { id, role, status, metadata, content, createdAt } = useAuiState(({ message }) => message);
   count(id);
   return (
     <MessagePrimitive.Root
       role="article"
       data-status={status?.type}
       data-created={createdAt.getTime()}
-      data-branches={branchCount}
       data-name={(metadata.custom as Partial<ChatMetadata>).foldgate?.name}
       data-parents={content.map((part) => "parentId" in part && part.parentId).join()}
     >
@@ -77,6 +77,11 @@ function Message(): ReactNode {
       ) : (
         <ActionBarPrimitive.Reload aria-label="Again" />
       )}
+      <BranchPickerPrimitive.Root hideWhenSingleBranch>
+        <BranchPickerPrimitive.Previous aria-label={`Previous of ${role}`} />
+        <BranchPickerPrimitive.Number />/<BranchPickerPrimitive.Count />
+        <BranchPickerPrimitive.Next aria-label={`Next of ${role}`} />
+      </BranchPickerPrimitive.Root>
     </MessagePrimitive.Root>
   );
 }

@@ -1,5 +1,7 @@
 """Requests to a gateway's routes for one session."""
 
+import inspect
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
@@ -25,29 +27,57 @@ class Gateway:
             raise ValueError("a URL must be a gateway's; for Redis, pass a client")
 
     async def request(
-        self, session: str, route: str, query: Query, body: bytes | None = None
+        self,
+        session: str,
+        route: str,
+        query: Query,
+        body: bytes | None = None,
+        *,
+        method: str | None = None,
+        kind: str = "application/x-ndjson",
+        to: str | None = None,
     ) -> tuple[str, Mapping[str, str]]:
-        """Makes one try, and gives the answer's text and headers."""
-        headers = {"content-type": "application/x-ndjson"}
+        """Makes one try, and gives the answer's text and headers.
+
+        An empty `route` is the session itself. `to` is another session that the token must be for.
+        """
+        headers = {"content-type": kind}
         if token := self.token:
-            bearer = token if isinstance(token, str) else await token(session)
+            bearer = token if isinstance(token, str) else await token_from(token, session, to)
             headers["authorization"] = f"Bearer {bearer}"
         self._client = self._client or aiohttp.ClientSession()
         async with self._client.request(
-            "POST" if body else "GET",
-            f"{self.url.rstrip('/')}/v1/sessions/{session}/{route}",
+            method or ("POST" if body else "GET"),
+            f"{self.url.rstrip('/')}/v1/sessions/{session}/{route}".removesuffix("/"),
             params=query,
             headers=headers,
             data=body,
             allow_redirects=False,
         ) as response:
             text = await response.text(errors="replace")
-        if response.status == 200:
+        if 200 <= response.status < 300:
             return text, response.headers
-        failure = ConnectionError if response.status in PASSING_STATUSES else Refusal
-        raise failure(f"the gateway answered {response.status}: {text[:500]}")
+        status = response.status
+        reason = f"the gateway answered {status}: {detail_of(text)[:500]}"
+        raise ConnectionError(reason) if status in PASSING_STATUSES else Refusal(reason, status)
 
     async def aclose(self) -> None:
         if client := self._client:
             self._client = None
             await client.close()
+
+
+def token_from(make: Callable[..., Awaitable[str]], session: str, to: str | None) -> Awaitable[str]:
+    """A function whose tokens are for many sessions need not have the parameter `to`."""
+    if to and "to" in inspect.signature(make).parameters:
+        return make(session, to=to)
+    return make(session)
+
+
+def detail_of(problem: str) -> str:
+    """A proxy's answer may be any text."""
+    try:
+        detail = json.loads(problem)["detail"]
+    except (ValueError, LookupError, TypeError):
+        return problem
+    return detail if isinstance(detail, str) else problem

@@ -7,11 +7,20 @@ CALL_TIMEOUT = 5.0
 
 
 class WriteError(Exception):
-    """Events did not reach the log, or did not stay there, or the log could not be read."""
+    """Events did not reach the log or stay there, or it could not be read, copied or removed."""
+
+    @property
+    def status(self) -> int | None:
+        """The HTTP status, if a gateway refused the call for good."""
+        return self.__cause__.status if isinstance(self.__cause__, Refusal) else None
 
 
 class Refusal(Exception):
     """A failure that another try would not cure."""
+
+    def __init__(self, reason: str, status: int | None = None) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
 class Mark(NamedTuple):

@@ -5,13 +5,14 @@ import secrets
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from ._claim import Claim
+from ._claim import Claim, is_text
 from ._events import Event, encode, prepare
 from ._gateway import Gateway, Token
 from ._gateway_log import GatewayLogs
-from ._history import Histories, History, HistoryFormat
+from ._history import History, HistoryFormat
 from ._log import Logs
 from ._run import Agent, OpenRun, Outcome
+from ._sessions import Sessions
 from ._track import Events, Settings
 from ._writer import Writer
 
@@ -24,15 +25,16 @@ class Producer:
 
     Args:
         destination: A `redis.asyncio` client that reads from the primary, or a gateway's URL.
-        url: For Redis: a gateway's URL, which only `history` asks.
-        token: For a gateway: a token with the `publish` claim, or an async function that gives
-            one for a session.
+        url: For Redis: a gateway's URL, which `history`, `copy`, `purge` and `erase` ask.
+        token: For a gateway: a token with the `publish` claim, and with `erase` for `purge` and
+            `erase`, or an async function that gives one for a session. If that has an optional
+            parameter `to`, a copy gives it the new session's id, and needs a token for both.
         stream_key: For Redis: the gateway's `stream-key`.
         event_field: For Redis: the gateway's `event-field`.
         expire: For Redis: lets a log expire this long after its last write.
         merge: How long a delta may wait for the next. 0 logs each as it is.
         heartbeat: How long a run may be quiet before a heartbeat is logged.
-        retry: How long a write, or a read of the history, is retried.
+        retry: How long a write, or any other call to a gateway, is retried.
         max_buffer_bytes: How much may wait to be written before the agent is made to wait too.
         max_event_bytes: The gateway's `max-event-size`.
         raw_events: Keeps AG-UI's `RAW` events and `rawEvent` fields, which no view shows.
@@ -75,7 +77,7 @@ class Producer:
             self._gateway = Gateway(url, token) if url else None
             self._logs = RedisLogs(destination, stream_key, event_field, expire)
         self._retry = retry
-        self._histories = Histories(self._gateway, retry)
+        self._sessions = Sessions(self._gateway, retry)
         self._settings = Settings(
             merge, heartbeat, max_buffer_bytes, max_event_bytes, raw_events, describe_error
         )
@@ -107,7 +109,7 @@ class Producer:
                 has one.
         """
         run = OpenRun(lambda parent: self._open(session, parent), self._settings)
-        with self._histories.while_writing(session, run.sent):
+        with self._sessions.while_writing(session, run.sent):
             return await run.perform(agent, request, Claim(beside, name=name, key=key))
 
     async def append(self, session: str, *events: Event) -> None:
@@ -130,6 +132,17 @@ class Producer:
         if wait:
             await stopper.wait_for_quiet(writer)
 
+    async def switch_to(self, session: str, version: str) -> None:
+        """Stops the open runs, as `stop` does, and shows another version of a prompt or an answer.
+
+        `version` is one of the `ids` in a prompt's `versions`.
+        """
+        if not is_text(version):
+            raise ValueError("`version` must be a text that is not empty")
+        # The switch alone would end the runs only for their viewers. Workers look for a stop.
+        stop = {"type": "run/end", "data": {"reason": "aborted"}}
+        await self.append(session, stop, {"type": "chat/switch", "data": {"version": version}})
+
     async def history(self, session: str, format: HistoryFormat) -> History:
         """The session's messages, for a model's next request.
 
@@ -137,7 +150,36 @@ class Producer:
         going. It needs a gateway's URL, and raises `WriteError` if they can't be had.
         """
         check_session(session)
-        return await self._histories.read(session, format)
+        return await self._sessions.history(session, format)
+
+    async def copy(self, session: str, *, to: str, through: str | None = None) -> None:
+        """Makes the new session `to` from what the chat shows, to the end of the message `through`.
+
+        If `to` exists, it raises a `WriteError` whose `status` is 409. It needs a gateway's URL.
+        """
+        check_session(session)
+        check_session(to)
+        # With "" taken for no limit, a shared copy would have more than was meant.
+        if through is not None and not is_text(through):
+            raise ValueError("`through` must be a text that is not empty")
+        await self._sessions.copy(session, to, through)
+
+    async def purge(self, session: str) -> None:
+        """Removes the bytes of deleted messages and discarded versions.
+
+        While a run is open, it raises a `WriteError` whose `status` is 409. It needs a gateway's
+        URL, and a token with `erase`.
+        """
+        check_session(session)
+        await self._sessions.purge(session)
+
+    async def erase(self, session: str) -> None:
+        """Removes the whole session, and aborts its runs.
+
+        It needs a gateway's URL, and a token with `erase`.
+        """
+        check_session(session)
+        await self._sessions.erase(session)
 
     async def aclose(self) -> None:
         """Closes the connections to a gateway. A Redis client stays open."""
@@ -155,7 +197,7 @@ class Producer:
             if writer.error:
                 raise writer.error
 
-        with self._histories.while_writing(session, sent):
+        with self._sessions.while_writing(session, sent):
             await sent()
 
     def _open(self, session: str, run: Writer | None = None) -> Writer:

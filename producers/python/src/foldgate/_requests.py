@@ -9,13 +9,16 @@ from ._events import AGAIN_FIELD, Event, Fields, fields_of, find
 from ._request_key import Subject, with_key
 
 
-def ai_sdk_request(body: Event, *, name: str | None = None, by: str | None = None) -> list[Fields]:
+def ai_sdk_request(
+    body: Event, *, name: str | None = None, by: str | None = None, discard: bool = False
+) -> list[Fields]:
     """The events for the body that the AI SDK's `useChat` posts.
 
     `name` and `by` say who wrote its prompt and who answered its approvals, as the backend knows
-    it. A body could say anything.
+    it. A body could say anything. With `discard`, an edit or a regenerate keeps no version of
+    what it replaces.
     """
-    check_sender(name=name, by=by)
+    check_options(discard, name=name, by=by)
     request = fields_of(body)
     if not (messages := messages_of(request)):
         raise ValueError("the request has no messages")
@@ -26,14 +29,14 @@ def ai_sdk_request(body: Event, *, name: str | None = None, by: str | None = Non
         # A prompt that the client read from a view is in the log already, and its copy lacks data
         # parts and large files.
         if regenerates and find(last, ("metadata", "foldgate", "logged")) is True:
-            return [{**it, AGAIN_FIELD: True} for it in rewind(request.get("messageId"))]
+            return [{**it, AGAIN_FIELD: True} for it in rewind(request.get("messageId"), discard)]
         content = [part for part in parts if is_content(part)]
         # The prompt before this one may have several answers, side by side.
         answers = trailing(messages[:-1], lambda message: message.get("role") != "user")
         cancelled = [event for answer in answers for event in passed_over(answer, by)]
-        return [*rewind(last.get("id")), *cancelled, prompt(last, content, name)]
+        return [*rewind(last.get("id"), discard), *cancelled, prompt(last, content, name)]
     if regenerates:
-        return rewind(request.get("messageId"))
+        return rewind(request.get("messageId"), discard)
     # Earlier steps were complete before the model was last asked.
     last_step = trailing(parts, lambda part: part.get("type") != "step-start")
     events = [event for part in last_step for event in answers_in(part, by)]
@@ -107,13 +110,13 @@ def result_in(part: Fields) -> Fields | None:
 
 
 def ag_ui_request(
-    run_input: Event, *, name: str | None = None, by: str | None = None
+    run_input: Event, *, name: str | None = None, by: str | None = None, discard: bool = False
 ) -> list[Fields]:
     """The events for an AG-UI `RunAgentInput`.
 
-    `name` and `by` are as for `ai_sdk_request`. `name` replaces one that the prompt has itself.
+    The options are as for `ai_sdk_request`. `name` replaces one that the prompt has itself.
     """
-    check_sender(name=name, by=by)
+    check_options(discard, name=name, by=by)
     request = fields_of(run_input)
     messages = messages_of(request)
     resume = records(request.get("resume"))
@@ -128,7 +131,7 @@ def ag_ui_request(
     events = [*answers, *results]
     if has_prompt:
         # A request that answers an interrupt may end with the old prompt, and doesn't ask it again.
-        edit = [] if resumes else rewind(last.get("id"))
+        edit = [] if resumes else rewind(last.get("id"), discard)
         asked = prompt(last, last.get("content"), name or last.get("name"))
         events = [*answers, *edit, *results, asked]
     # The same messages come again when a prompt is edited, or when `command.resume` answers the
@@ -224,10 +227,10 @@ def trailing(items: list[Fields], fits: Callable[[Fields], bool]) -> list[Fields
     return list(takewhile(fits, reversed(items)))[::-1]
 
 
-def rewind(message_id: object) -> list[Fields]:
-    """It removes the old answer on an edit or a regenerate, and nothing for a new prompt."""
-    event = {"type": "chat/rewind", "data": {"from": message_id}}
-    return [event] if isinstance(message_id, str) else []
+def rewind(message_id: object, discard: bool) -> list[Fields]:
+    """It sets the old answer aside on an edit or a regenerate. A new prompt has none."""
+    data = {"from": message_id} | ({"discard": True} if discard else {})
+    return [{"type": "chat/rewind", "data": data}] if isinstance(message_id, str) else []
 
 
 def prompt(message: Fields, content: object, name: object) -> Fields:
@@ -256,7 +259,9 @@ def given(**fields: object) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def check_sender(**sender: object) -> None:
+def check_options(discard: object, **sender: object) -> None:
+    if not isinstance(discard, bool):
+        raise ValueError("`discard` must be True or False")
     for field, value in sender.items():
         if value is not None and not text_of(value):
             raise ValueError(f"`{field}` must be a text that is not empty")
