@@ -57,6 +57,13 @@ struct SchemaTests {
     #expect((user.steering, user.attachments) == (false, []))
   }
 
+  @Test func aPromptHasItsVersions() throws {
+    let data = #"{"text":"Hi","versions":{"answer":{"ids":["a","b"],"shown":1}}}"#
+    guard case .user(let user) = try content("user", data) else { throw Malformed("not a prompt") }
+    #expect(user.versions?.prompt == nil)
+    #expect((user.versions?.answer?.ids, user.versions?.answer?.shown) == (["a", "b"], 1))
+  }
+
   @Test func aCountPastIntIsCapped() throws {
     let data = #"{"attempt":18446744073709551615,"status":"started","message":""}"#
     guard case .retry(let retry) = try content("retry", data) else { throw Malformed("not a retry") }

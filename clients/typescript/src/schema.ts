@@ -317,6 +317,10 @@ export interface UserData {
    * The application's own JSON about it.
    */
   metadata?: unknown;
+  /**
+   * Present once it has been edited or answered again.
+   */
+  versions?: VersionLists | null;
 }
 /**
  * An image, file or cited source.
@@ -350,6 +354,32 @@ export interface Attachment {
    * The size of that file in bytes.
    */
   size?: number | null;
+}
+/**
+ * The other versions of the conversation that begin at a prompt.
+ */
+export interface VersionLists {
+  /**
+   * The edits of the prompt.
+   */
+  prompt?: VersionList | null;
+  /**
+   * The different things that have followed it.
+   */
+  answer?: VersionList | null;
+}
+/**
+ * Two or more versions, of which `chat/switch` can show any.
+ */
+export interface VersionList {
+  /**
+   * Opaque, and oldest first.
+   */
+  ids: string[];
+  /**
+   * The index of the one that the chat shows.
+   */
+  shown: number;
 }
 /**
  * Injected, system or developer text.

@@ -886,6 +886,8 @@ extension ViewNode {
     /// Present if it was sent while the agent was running.
     public let steering: Bool
     public let text: String
+    /// Present once it has been edited or answered again.
+    public let versions: VersionLists?
 
     init(json: JSON) throws {
       attachments = try json.read("attachments", or: [])
@@ -893,6 +895,33 @@ extension ViewNode {
       name = try json.read("name")
       steering = try json.read("steering", or: false)
       text = try json.read("text")
+      versions = try json.read("versions")
+    }
+  }
+
+  /// Two or more versions, of which `chat/switch` can show any.
+  public struct VersionList: Sendable, Equatable, Readable {
+    /// Opaque, and oldest first.
+    public let ids: [String]
+    /// The index of the one that the chat shows.
+    public let shown: Int
+
+    init(json: JSON) throws {
+      ids = try json.read("ids")
+      shown = try json.read("shown")
+    }
+  }
+
+  /// The other versions of the conversation that begin at a prompt.
+  public struct VersionLists: Sendable, Equatable, Readable {
+    /// The different things that have followed it.
+    public let answer: VersionList?
+    /// The edits of the prompt.
+    public let prompt: VersionList?
+
+    init(json: JSON) throws {
+      answer = try json.read("answer")
+      prompt = try json.read("prompt")
     }
   }
 

@@ -1,4 +1,4 @@
 export type { ChatHelpers, ChatOptions } from "./api.js";
 export { toUIMessages } from "./messages.js";
-export type { ChatData, ChatMessage, ChatMetadata, MessageVersions } from "./types.js";
+export type { ChatData, ChatMessage, ChatMetadata } from "./types.js";
 export { useChat } from "./use-chat.js";

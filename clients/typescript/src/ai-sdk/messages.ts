@@ -1,12 +1,12 @@
 // The messages of a view.
 import type { UIMessage } from "ai";
 import type { FileOptions } from "../files.js";
-import type { Node as ViewNode, NodeData, TurnData } from "../schema.js";
+import type { Node as ViewNode, NodeData, TurnData, VersionList } from "../schema.js";
 import { createLinker } from "./files.js";
 import { type Group, groupsOf, isPrompt, producersId, type RunNames } from "./groups.js";
 import { haveSameItems } from "./identity.js";
 import { answerParts, type PartCache, promptParts } from "./parts.js";
-import type { ChatMessage, ChatMetadata, Message, MessageVersions } from "./types.js";
+import type { ChatMessage, ChatMetadata, Message } from "./types.js";
 import { versionsOf } from "./versions.js";
 
 /**
@@ -55,7 +55,7 @@ function isMadeFrom({ metadata: { foldgate } }: Message, { rows, name, writer }:
   return foldgate.name === name && foldgate.writer === writer && haveSameItems(foldgate.nodes, rows);
 }
 
-function withVersions(message: Message, versions?: MessageVersions): Message {
+function withVersions(message: Message, versions?: VersionList): Message {
   const { metadata } = message;
   return versions ? { ...message, metadata: { ...metadata, foldgate: { ...metadata.foldgate, versions } } } : message;
 }

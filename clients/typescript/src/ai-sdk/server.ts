@@ -2,7 +2,7 @@
 import type { UIMessage } from "ai";
 
 export { toUIMessages } from "./messages.js";
-export type { ChatData, ChatMessage, ChatMetadata, MessageVersions } from "./types.js";
+export type { ChatData, ChatMessage, ChatMetadata } from "./types.js";
 
 /** A message of the history. Its metadata is its own, and the answer of a named run also has that name. */
 export type HistoryMessage = UIMessage<{ foldgate?: { name: string } }>;

@@ -1,6 +1,6 @@
 // The AI SDK's message, with what Foldgate adds to it.
 import type { UIDataTypes, UIMessage, UITools } from "ai";
-import type { Attachment, Node as ViewNode, NodeData, TurnOutcome } from "../schema.js";
+import type { Attachment, Node as ViewNode, NodeData, TurnOutcome, VersionList } from "../schema.js";
 
 /** The kinds of node that the SDK has no part for. Each is the data part `data-foldgate-KIND`. */
 export const DATA_KINDS = [
@@ -30,13 +30,6 @@ export interface Lane {
   parts: UIMessage["parts"];
 }
 
-/** The versions of a prompt or an answer, oldest first. `switchTo` takes one of the `ids`. */
-export interface MessageVersions {
-  ids: readonly string[];
-  /** The index of the one that shows, from 0. */
-  shown: number;
-}
-
 /** What Foldgate adds to a message's metadata. */
 export interface ChatMetadata {
   foldgate: {
@@ -59,7 +52,7 @@ export interface ChatMetadata {
     /** Present if an answer has lanes: all of its parts, in the same order, divided by lane. */
     lanes?: Lane[];
     /** Present on a prompt that has been edited, and on the first answer to one that has been answered again. */
-    versions?: MessageVersions;
+    versions?: VersionList;
     /** Present on a prompt that has no row in the chat yet. */
     delivery?: "sending" | "queued" | "failed";
   };

@@ -1,13 +1,12 @@
 // The versions that edits and regenerates have left, which a view lists on its prompts.
 import type { Snapshot } from "../api.js";
-import type { Node as ViewNode, NodeData } from "../schema.js";
+import type { Node as ViewNode, NodeData, VersionList } from "../schema.js";
 import { isPrompt } from "./groups.js";
-import type { MessageVersions } from "./types.js";
 
 type Nodes = Snapshot["nodes"];
 
 /** A prompt has its own edits, and the first answer after it has the different things that have followed it. */
-export function versionsOf(first: ViewNode, previous?: ViewNode): MessageVersions | undefined {
+export function versionsOf(first: ViewNode, previous?: ViewNode): VersionList | undefined {
   return (isPrompt(first) ? listsOf(first)?.prompt : previous && listsOf(previous)?.answer) ?? undefined;
 }
 
@@ -36,7 +35,7 @@ function listsOf(node: ViewNode): NodeData["user"]["versions"] {
   return isPrompt(node) ? (node.data as NodeData["user"]).versions : undefined;
 }
 
-function listsIn(node: ViewNode): MessageVersions[] {
+function listsIn(node: ViewNode): VersionList[] {
   const lists = listsOf(node);
   return [lists?.prompt ?? [], lists?.answer ?? []].flat();
 }

@@ -1,14 +1,14 @@
 // Versions, as assistant-ui's branches. Its picker counts a message's siblings, and a view holds only the version that
 // shows. So each other version is an empty sibling, which is never drawn: picking it asks the backend for a switch.
 import { ExportedMessageRepository, type ThreadMessage } from "@assistant-ui/react";
-import type { MessageVersions } from "../ai-sdk/types.js";
+import type { VersionList } from "../schema.js";
 
 type Item = ExportedMessageRepository["messages"][number];
 
 const PREFIX = "foldgate:version:";
 
 /** The message among the stand-ins for its other versions. */
-export function withSiblings(item: Item, versions?: MessageVersions): Item[] {
+export function withSiblings(item: Item, versions?: VersionList): Item[] {
   if (!versions) return [item];
   const { message: own, parentId } = item;
   const standIns = ExportedMessageRepository.fromArray(

@@ -12,7 +12,16 @@ public data class UserData(
     val steering: Boolean = false,
     val name: String? = null,
     val metadata: JsonElement? = null,
+    val versions: VersionLists? = null,
 ) : NodeData
+
+/** A prompt's edits, and the different things that have followed it. Each is present only with two or more. */
+@Serializable
+public data class VersionLists(val prompt: VersionList? = null, val answer: VersionList? = null)
+
+/** [ids] are oldest first, and [shown] is an index among them. Ask the agent's own backend to switch to another. */
+@Serializable
+public data class VersionList(val ids: List<String>, val shown: Long)
 
 /** Text that reached the model without a person typing it. */
 @Serializable

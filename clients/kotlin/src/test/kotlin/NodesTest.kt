@@ -63,6 +63,14 @@ class NodesTest {
     }
 
     @Test
+    fun `a prompt has its versions`() {
+        assertEquals(
+            UserData("Hi", versions = VersionLists(answer = VersionList(listOf("a", "b"), 1))),
+            data("user", """{"text":"Hi","versions":{"answer":{"ids":["a","b"],"shown":1}}}"""),
+        )
+    }
+
+    @Test
     fun `null is a value where any JSON may stand, and else an absence`() {
         assertEquals(CustomData("n", JsonNull), data("custom", """{"name":"n","value":null,"rejectedPatches":null}"""))
         assertEquals(UserData("null"), data("user", """{"text":"null","name":null}"""))
