@@ -1,12 +1,13 @@
 // A log in Redis, through the application's own client.
 import { Duplicates, type Verdict } from "./duplicates.js";
-import { erasureKey, namesWriter } from "./erasure.js";
+import { erasureKey, namesWriter, purgedOf } from "./erasure.js";
 import { Failover } from "./failover.js";
 import { type Log, type Mark, type OpenLog, type Progress, Refusal } from "./log.js";
-import { SharedReads } from "./shared-reads.js";
+import { orderOf, SharedReads } from "./shared-reads.js";
 import { claimIn, endsRunOf, type Entry } from "./stops.js";
 
 type Fields = Record<string, string | undefined>;
+type News = Omit<Progress, "erased">;
 
 /** The part of a node-redis client, cluster or sentinel that is used. */
 interface NodeRedis {
@@ -147,20 +148,37 @@ class RedisLog implements Log {
 
   /** Looks for a stop from `from` on, and for this writer's entries from the index `next` on. */
   private async read(from: Mark, next: number, written: number): Promise<Progress> {
-    let [stopped, duplicate, firstFound] = [false, false, Infinity];
-    const entries = await this.reads.entriesFor(this.key, this.writer, from.id, (start) => this.pages(start, "+"));
+    const all = await this.reads.entriesFor(this.key, this.writer, from.id, (start) => this.pages(start, "+"));
+    const entries = all.filter(({ purgedAt }) => !purgedAt);
+    const found = await this.scan(entries, { next, stopped: false, duplicate: false }, from.index > 0);
+    const hasFirst = entries.some(({ writer, index }) => writer === this.writer && index <= from.index);
+    const isMissing = !hasFirst || found.next < written;
+    if (!isMissing && entries.length === all.length) return { ...found, erased: false };
+
+    const record = await this.record();
+    const purged = purgedOf(record, this.writer);
+    if (!purged || orderOf(from.id) > orderOf(purged.through)) {
+      return { ...found, erased: isMissing && namesWriter(record, this.writer) };
+    }
+    const later = entries.filter(({ id }) => orderOf(id) > orderOf(purged.through));
+    return { ...(await this.scan(later, { ...purged, next: Math.max(next, purged.next) }, true)), erased: false };
+  }
+
+  /** Goes on from what is known. `hasBegun` says that the writer's first entry is before these. */
+  private async scan(entries: Entry[], { next, stopped, duplicate }: News, hasBegun: boolean): Promise<News> {
+    let isJudged = false;
     for (const entry of entries) {
       if (entry.writer === this.writer) {
-        if (entry.index === 0 && firstFound > 0) duplicate = (await this.judge(entry)) === "duplicate";
-        firstFound = Math.min(firstFound, entry.index);
+        if (entry.index === 0 && !isJudged) duplicate ||= (await this.judge(entry)) === "duplicate";
+        isJudged ||= entry.index === 0;
+        hasBegun = true;
         next += Number(entry.index === next);
-      } else if (from.index > 0 || firstFound < Infinity) {
+      } else if (hasBegun) {
         // What came before this writer's first entry was meant for another.
         stopped ||= duplicate || (await this.isStop(entry));
       }
     }
-    const isMissing = firstFound > from.index || next < written;
-    return { next, stopped: stopped || duplicate, duplicate, erased: isMissing && (await this.isErased()) };
+    return { next, stopped: stopped || duplicate, duplicate };
   }
 
   /** Only a writer's first entry counts, since one with earlier entries may be a replaced worker ending its own run. */
@@ -179,10 +197,10 @@ class RedisLog implements Log {
     const { eventField = "event" } = this.options;
     for (;;) {
       const page = (await this.answer(this.redis.xRange(this.key, start, end, { COUNT: ENTRIES_PER_READ }))) ?? [];
-      yield page.map(({ id, message: { writer, index, imported, [eventField]: event = "" } }) =>
+      yield page.map(({ id, message: { writer, index, imported, purgedAt, [eventField]: event = "" } }) =>
         writer && /^\d+$/.test(index ?? "")
-          ? { id, writer, index: Number(index), imported, event }
-          : { id, index: 0, imported, event },
+          ? { id, writer, index: Number(index), imported, purgedAt, event }
+          : { id, index: 0, imported, purgedAt, event },
       );
       const last = page[ENTRIES_PER_READ - 1];
       if (!last) return;
@@ -190,12 +208,12 @@ class RedisLog implements Log {
     }
   }
 
-  private async isErased(): Promise<boolean> {
+  private async record(): Promise<string | null> {
     try {
-      return namesWriter(await this.answer(this.redis.get(erasureKey(this.key))), this.writer);
+      return await this.answer(this.redis.get(erasureKey(this.key)));
     } catch (error) {
-      // To a Redis user that may not read the record, an erasure looks like any other loss.
-      if (error instanceof Refusal) return false;
+      // To a Redis user that may not read the record, an erasure or a purge looks like any other loss.
+      if (error instanceof Refusal) return null;
       throw error;
     }
   }

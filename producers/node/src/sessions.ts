@@ -2,11 +2,12 @@
 import pTimeout from "p-timeout";
 import type { Gateway, GatewayRequest } from "./gateway.js";
 import type { History, HistoryFormat } from "./history.js";
-import { CALL_TIMEOUT_MS, WriteError } from "./log.js";
+import { CALL_TIMEOUT_MS, Refusal, WriteError } from "./log.js";
 import { call, reasonOf, retry } from "./retry.js";
 
 /** A long log takes a while to copy, purge or erase, and a second try would only get in the way of the first. */
 const CHANGE_TIMEOUT_MS = 60_000;
+const MAY_BE_OWN = "; an earlier try of this call may have made it";
 
 /** Sends what a run or an `append` has been given so far, and waits until the log has it. */
 type Flush = () => Promise<void>;
@@ -46,7 +47,13 @@ export class Sessions {
     const gateway = this.gatewayFor("copy");
     await this.flush(session);
     const request = { method: "POST", body: JSON.stringify({ to, through }), type: "application/json", to } as const;
-    await this.persist(`copy ${session} to ${to}`, () => change(gateway, session, "copy", request));
+    await this.persist(`copy ${session} to ${to}`, (attempt) =>
+      change(gateway, session, "copy", request).catch((error: unknown) => {
+        // Nothing says whose copy it is, and another's must not be passed off as this one.
+        if (attempt > 1 && error instanceof Refusal && error.status === 409) error.message += MAY_BE_OWN;
+        throw error;
+      }),
+    );
   }
 
   async purge(session: string): Promise<void> {
@@ -72,7 +79,7 @@ export class Sessions {
     return Promise.all([...(this.writing.get(session) ?? [])].map((flush) => flush()));
   }
 
-  private async persist<T>(aim: string, attempt: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  private async persist<T>(aim: string, attempt: (number: number) => Promise<T>, signal?: AbortSignal): Promise<T> {
     try {
       return await retry(attempt, this.retryMs, signal);
     } catch (cause) {

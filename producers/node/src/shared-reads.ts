@@ -51,7 +51,7 @@ async function deal(pages: Pages, readers: Read["readers"]): Promise<void> {
   }
 }
 
-function orderOf(id: string): bigint {
+export function orderOf(id: string): bigint {
   const [millis = "", counter = ""] = id.split("-");
   return (BigInt(millis) << 64n) + BigInt(counter);
 }

@@ -9,6 +9,8 @@ export interface Entry {
   index: number;
   imported?: string;
   event: string;
+  /** A purge wrote it, in the place of the older entries. */
+  purgedAt?: string;
 }
 
 /** The claim that the entry makes, if it is a well-formed one. */

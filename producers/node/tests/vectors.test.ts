@@ -6,7 +6,7 @@ import keys from "../../vectors/keys.json" with { type: "json" };
 import merging from "../../vectors/merging.json" with { type: "json" };
 import requests from "../../vectors/requests.json" with { type: "json" };
 import stops from "../../vectors/stops.json" with { type: "json" };
-import { erasureKey, namesWriter } from "../src/erasure.js";
+import { erasureKey, namesWriter, purgedOf } from "../src/erasure.js";
 import { KEY_FIELD } from "../src/events.js";
 import { gatewayLogs } from "../src/gateway-log.js";
 import { Gateway } from "../src/gateway.js";
@@ -41,6 +41,10 @@ test.each(erasures.keys)("the erasure of $stream is recorded at $record", ({ str
 
 test.each(erasures.records)("whether $record names $writer", ({ record, writer, named }) => {
   expect(namesWriter(record, writer)).toBe(named);
+});
+
+test.each(erasures.purges)("what $record says was purged of $writer", ({ record, writer, purged }) => {
+  expect(purgedOf(record, writer) ?? null).toEqual(purged);
 });
 
 test.each(requests)("$sdk: $name", ({ sdk, request, sender, events }) => {

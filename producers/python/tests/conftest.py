@@ -68,6 +68,11 @@ def delta(text):
     return {"type": "text-delta", "id": "0", "delta": text}
 
 
+def mint(world, session, *claims):
+    command = [FOLDGATE_BIN, "token", "--session", session, *claims]
+    return subprocess.check_output(command, env=world.settings, text=True).strip()
+
+
 class OpenStream:
     """A stream that gives what the test sends. `None` ends it, and an exception is raised."""
 

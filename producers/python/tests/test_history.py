@@ -1,10 +1,9 @@
 """Reading a history back: what it waits for, what the request helpers put in it, how it fails."""
 
 import asyncio
-import subprocess
 
 import pytest
-from conftest import FOLDGATE_BIN, OpenRun, delta
+from conftest import OpenRun, delta, mint
 
 from foldgate import Producer, WriteError, ag_ui_request, ai_sdk_request
 
@@ -107,11 +106,6 @@ async def test_a_regenerate_beside_others_keeps_the_prompt_and_the_answer(world)
     await foldgate.run("s", [START, delta("New")], request=ai_sdk_request(body))
     assert await texts_of(foldgate) == ["Hi", "New"]
     assert world.logged().count({"type": "chat/rewind", "data": {"from": "a1"}}) == 1
-
-
-def mint(world, session, *claims):
-    command = [FOLDGATE_BIN, "token", "--session", session, *claims]
-    return subprocess.check_output(command, env=world.settings, text=True).strip()
 
 
 async def test_a_producer_on_redis_sends_its_token_and_is_told_what_it_lacks(empty_world):

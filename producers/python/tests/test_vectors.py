@@ -7,7 +7,7 @@ import pytest
 from redis.asyncio import Redis
 
 from foldgate import ag_ui_request, ai_sdk_request
-from foldgate._erasure import erasure_key, names_writer
+from foldgate._erasure import erasure_key, names_writer, purged_of
 from foldgate._events import KEY_FIELD
 from foldgate._log import Mark, Progress
 from foldgate._redis_log import RedisLogs
@@ -39,6 +39,12 @@ def test_an_erasure_is_recorded_beside_its_stream(case):
 @pytest.mark.parametrize("case", cases("erasures.json")["records"])
 def test_the_record_of_an_erasure_names_its_writers(case):
     assert names_writer(case["record"], case["writer"]) == case["named"]
+
+
+@pytest.mark.parametrize("case", cases("erasures.json")["purges"])
+def test_the_record_of_a_purge_says_where_its_writers_stood(case):
+    purged = purged_of(case["record"], case["writer"])
+    assert (purged and purged._asdict()) == case["purged"]
 
 
 @pytest.mark.parametrize("case", cases("requests.json"), ids=lambda case: case["name"])

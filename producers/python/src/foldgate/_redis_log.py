@@ -1,7 +1,6 @@
 """A log in Redis, through the application's own client."""
 
 import asyncio
-import math
 import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
@@ -11,10 +10,10 @@ from redis import exceptions
 from redis.asyncio import Redis, RedisCluster
 
 from ._duplicates import Duplicates, Verdict
-from ._erasure import erasure_key, names_writer
+from ._erasure import erasure_key, names_writer, purged_of
 from ._failover import Failover
 from ._log import CALL_TIMEOUT, Log, Mark, Progress, Refusal
-from ._shared_reads import SharedReads
+from ._shared_reads import SharedReads, order_of
 from ._stops import Entry, claim_in, ends_run_of
 
 ENTRIES_PER_READ = 100
@@ -172,21 +171,37 @@ class RedisLog:
 
     async def _read(self, since: Mark, expected: int, written: int) -> Progress:
         """Looks for a stop from `since` on, and for this writer's entries from `expected` on."""
-        stopped, duplicate, first_found = False, False, math.inf
-        for entry in await self.logs.reads.entries_for(
-            self.key, self.writer, since.id, self._pages
-        ):
+        read = await self.logs.reads.entries_for(self.key, self.writer, since.id, self._pages)
+        entries = [entry for entry in read if not entry.purged_at]
+        found = await self._scan(entries, Progress(expected, False, False, False), since.number > 0)
+        has_first = any(it.writer == self.writer and it.number <= since.number for it in entries)
+        is_missing = not has_first or found.next < written
+        if not is_missing and len(entries) == len(read):
+            return found
+
+        record = await self._record()
+        purged = purged_of(record, self.writer)
+        if not purged or order_of(since.id) > order_of(purged.through):
+            return found._replace(erased=is_missing and names_writer(record, self.writer))
+        later = [entry for entry in entries if order_of(entry.id) > order_of(purged.through)]
+        known = Progress(max(expected, purged.next), purged.stopped, purged.duplicate, False)
+        return await self._scan(later, known, has_begun=True)
+
+    async def _scan(self, entries: list[Entry], known: Progress, has_begun: bool) -> Progress:
+        """Goes on from what is known. With `has_begun`, the writer's first entry came earlier."""
+        expected, stopped, duplicate, _ = known
+        is_judged = False
+        for entry in entries:
             if entry.writer == self.writer:
-                if entry.number == 0 and first_found > 0:
-                    duplicate = await self._judge(entry) == "duplicate"
-                first_found = min(first_found, entry.number)
+                if entry.number == 0 and not is_judged:
+                    is_judged = True
+                    duplicate = duplicate or await self._judge(entry) == "duplicate"
+                has_begun = True
                 expected += entry.number == expected
             # What came before this writer's first entry was meant for another.
-            elif since.number > 0 or first_found < math.inf:
+            elif has_begun:
                 stopped = stopped or duplicate or await self._is_stop(entry)
-        is_missing = first_found > since.number or expected < written
-        erased = is_missing and await self._is_erased()
-        return Progress(expected, stopped or duplicate, duplicate, erased)
+        return Progress(expected, stopped or duplicate, duplicate, erased=False)
 
     async def _is_stop(self, entry: Entry) -> bool:
         """Only a writer's first entry counts: a later one may be a replaced worker's ending."""
@@ -213,18 +228,19 @@ class RedisLog:
     def _entry(self, entry_id: str, raw: dict[bytes | str, bytes | str]) -> Entry:
         fields = {text(name): text(value) for name, value in raw.items()}
         imported, event = fields.get("imported", ""), fields.get(self.logs.event_field, "")
+        rest = imported, event, fields.get("purgedAt", "")
         if fields.get("writer") and fields.get("index", "").isdecimal():
-            return Entry(entry_id, fields["writer"], int(fields["index"]), imported, event)
-        return Entry(entry_id, None, 0, imported, event)
+            return Entry(entry_id, fields["writer"], int(fields["index"]), *rest)
+        return Entry(entry_id, None, 0, *rest)
 
-    async def _is_erased(self) -> bool:
+    async def _record(self) -> str | None:
         key = erasure_key(self.key)
         try:
             [record] = await self.logs.send(key, lambda pipe: pipe.get(key))
         except Refusal:
-            # To a Redis user that may not read the record, an erasure looks like any other loss.
-            return False
-        return names_writer(record, self.writer)
+            # To a Redis user that may not read the record, an erasure or a purge is just a loss.
+            return None
+        return text(record) if record else None
 
 
 def text(value: bytes | str) -> str:

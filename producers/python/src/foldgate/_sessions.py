@@ -4,15 +4,17 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import TypeVar
 
 from ._gateway import Gateway
 from ._history import History, HistoryFormat
-from ._log import CALL_TIMEOUT, WriteError
+from ._log import CALL_TIMEOUT, Refusal, WriteError
 from ._retry import reason_of, retrying
 
 CHANGE_TIMEOUT = 60.0
 """A long log takes a while to copy, purge or erase, and a second try would get in the way."""
+MAY_BE_OWN = "; an earlier try of this call may have made it"
 
 Flush = Callable[[], Awaitable[None]]
 """Sends what a run or an `append` has been given so far, and waits until the log has it."""
@@ -52,10 +54,19 @@ class Sessions:
         gateway = self._gateway_for("copy")
         await self._flush(session)
         body = json.dumps({"to": to} | ({"through": through} if through else {})).encode()
-        await self._persist(
-            f"copy {session} to {to}",
-            lambda: gateway.request(session, "copy", {}, body, kind="application/json", to=to),
-        )
+        attempts = count(1)
+
+        async def ask() -> None:
+            attempt = next(attempts)
+            try:
+                await gateway.request(session, "copy", {}, body, kind="application/json", to=to)
+            except Refusal as refusal:
+                # Nothing says whose copy it is, and another's must not be passed off as this one.
+                if attempt > 1 and refusal.status == 409:
+                    raise Refusal(f"{refusal}{MAY_BE_OWN}", refusal.status) from None
+                raise
+
+        await self._persist(f"copy {session} to {to}", ask)
 
     async def purge(self, session: str) -> None:
         gateway = self._gateway_for("purge")

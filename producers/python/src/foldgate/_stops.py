@@ -15,6 +15,8 @@ class Entry(NamedTuple):
     number: int
     imported: str
     event: str
+    purged_at: str
+    """Present if a purge wrote it, in the place of the older entries."""
 
 
 def claim_in(entry: Entry) -> Claim | None:
