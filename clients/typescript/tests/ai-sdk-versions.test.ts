@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { aiSdkRequest } from "../../../producers/node/src/index.js";
 import { calls, says, words } from "./ai-sdk/model.js";
+import { startTwoModels } from "./ai-sdk/two-models.js";
 import { startWorld, type Tab, type World } from "./ai-sdk/world.js";
 
 /** Each message's place among its versions, as a picker shows it. */
@@ -155,4 +156,15 @@ test("an approval that was set aside can't be answered any more, and the chat go
   expect([places(tab), tab.approvals()]).toEqual(["- 1/2", []]);
   await tab.sendMessage({ text: "Well?" });
   await expect.poll(tab.story).toMatch(/^ready: > Tidy \| output-.* \| > Well\? \| Fine\.$/);
+});
+
+test("answers side by side are one version, which the first of them lists", async () => {
+  const tab = await (await startTwoModels([says("A1"), says("A2")], [says("B1"), says("B2")])).open();
+  await tab.sendMessage({ text: "Hi" });
+  await tab.until("ready: > Hi | a: A1 | b: B1");
+  await tab.regenerate();
+  await tab.until("ready: > Hi | a: A2 | b: B2");
+  expect(places(tab)).toBe("- 2/2 -");
+  await tab.switchTo(versionAt(tab, 1, 0));
+  expect([tab.story(), places(tab)]).toEqual(["ready: > Hi | a: A1 | b: B1", "- 1/2 -"]);
 });

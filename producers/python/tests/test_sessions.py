@@ -139,7 +139,9 @@ async def test_after_a_lost_reply_a_copy_says_it_may_be_made_and_the_others_repe
 
     async def relay(request):
         url, headers = world.gateway_url + request.path, {"content-type": "application/json"}
-        answer = httpx.request(request.method, url, headers=headers, content=await request.read())
+        body = await request.read()
+        async with httpx.AsyncClient() as client:
+            answer = await client.request(request.method, url, headers=headers, content=body)
         statuses.append(answer.status_code)
         return web.Response(status=504 if len(statuses) % 2 else statuses[-1], body=answer.content)
 
