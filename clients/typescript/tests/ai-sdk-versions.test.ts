@@ -168,3 +168,23 @@ test("answers side by side are one version, which the first of them lists", asyn
   await tab.switchTo(versionAt(tab, 1, 0));
   expect([tab.story(), places(tab)]).toEqual(["ready: > Hi | a: A1 | b: B1", "- 1/2 -"]);
 });
+
+test("an open tab switches and regenerates after a purge, and so does one on a copy", async () => {
+  const [world, tab] = await startRegenerated(says("Three."), says("Forked."));
+  const version = versionAt(tab, 1, 0);
+  await Promise.all(world.runs);
+  await world.producer.purge("s");
+  await tab.switchTo(version);
+  expect([tab.story(), places(tab)]).toEqual([FIRST, "- 1/2 - -"]);
+  await tab.regenerate();
+  await tab.until("ready: > Hi | One. | > And? | Three.");
+  expect([asked(world), places(tab)]).toEqual([["Hi", "One.", "And?"], "- 1/2 - 2/2"]);
+
+  await world.producer.copy("s", { to: "fork", through: tab.state().messages[1]!.id });
+  const fork = await world.open({}, { id: "fork" });
+  expect([fork.story(), places(fork)]).toEqual(["ready: > Hi | One.", "- -"]);
+  await fork.regenerate();
+  await fork.until("ready: > Hi | Forked.");
+  await fork.switchTo(versionAt(fork, 1, 0));
+  expect([fork.story(), places(fork), places(tab)]).toEqual(["ready: > Hi | One.", "- 1/2", "- 1/2 - 2/2"]);
+});

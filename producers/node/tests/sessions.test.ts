@@ -95,7 +95,7 @@ describe.each(WAYS)("through %s", (way) => {
 });
 
 test("each call sends a token for its sessions, and is told at once what it lacks or got wrong", async () => {
-  const env = { FOLDGATE_AUTH_SECRET: "a secret that is only for this test", FOLDGATE_MAX_REQUEST_EVENTS: "4" };
+  const env = { FOLDGATE_AUTH_SECRET: "a secret that is only for this test", FOLDGATE_MAX_REQUEST_EVENTS: "15" };
   const { producer, gateway } = await startWorld([], env);
   const token = (session: string, to = session): string =>
     mintToken(["--session", session, "--session", to, "--publish"], env);
@@ -108,7 +108,7 @@ test("each call sends a token for its sessions, and is told at once what it lack
     "409 Cannot copy s to t: the gateway answered 409: the session t exists already",
   );
   expect(await refusal(foldgate.copy("s", { to: "u", through: "nothing" }))).toMatch(/^404 .*no message/);
-  await foldgate.append("s", ...["a", "b", "c", "d", "e"].map((id) => prompt(id)));
+  await foldgate.append("s", ...[..."abcdefghijklmnop"].map((id) => prompt(id)));
   expect(await refusal(foldgate.copy("s", { to: "u" }))).toMatch(/^422 .*`max-request-events`/);
   expect(await refusal(foldgate.purge("s"))).toMatch(/^403 Cannot purge s: .*`erase`/);
   expect(await refusal(foldgate.erase("s"))).toMatch(/^403 Cannot erase s: /);

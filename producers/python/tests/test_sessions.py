@@ -104,7 +104,7 @@ async def test_an_erasure_takes_a_run_that_was_begun_just_before_it(world, way):
 async def test_each_call_sends_a_token_for_its_sessions_and_is_told_what_is_wrong(empty_world):
     world = empty_world
     world.settings["FOLDGATE_AUTH_SECRET"] = "a secret that is only for this test"
-    world.settings["FOLDGATE_MAX_REQUEST_EVENTS"] = "4"
+    world.settings["FOLDGATE_MAX_REQUEST_EVENTS"] = "15"
     world.start_redis()
     world.start_gateway()
 
@@ -120,7 +120,7 @@ async def test_each_call_sends_a_token_for_its_sessions_and_is_told_what_is_wron
     assert await refusal_of(producer_of(world, token=wide_token).copy("s", to="t")) == (
         "409 cannot copy s to t: the gateway answered 409: the session t exists already"
     )
-    await foldgate.append("s", *map(prompt, "abcde"))
+    await foldgate.append("s", *map(prompt, "abcdefghijklmnop"))
     assert "`max-request-events`" in await refusal_of(foldgate.copy("s", to="u"))
     assert (await refusal_of(foldgate.purge("s"))).startswith("403 cannot purge s")
     assert (await refusal_of(foldgate.erase("s"))).startswith("403 cannot erase s")

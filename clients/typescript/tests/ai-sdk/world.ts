@@ -115,9 +115,10 @@ export async function startWorld(...steps: Step[]): Promise<World> {
   const api = `${address}/chat`;
 
   async function open(options?: Partial<ChatOptions>, view?: Partial<SessionOptions>): Promise<Tab> {
-    const session = createSession({ id: "s", gateway: gateway.url, ...view });
-    const chat = createChat(session, "s", gateway.url);
-    chat.configure({ session, id: "s", api, ...options });
+    const id = view?.id ?? "s";
+    const session = createSession({ id, gateway: gateway.url, ...view });
+    const chat = createChat(session, id, gateway.url);
+    chat.configure({ session, id, api, ...options });
     const story = (): string => `${chat.getState().status}: ${chat.getState().messages.map(brief).join(" | ")}`;
     const stories: string[] = [];
     onTestFinished(chat.subscribe(() => stories.at(-1) === story() || stories.push(story())));
