@@ -83,9 +83,9 @@ test("a switch waits for a regenerate that is on its way, and aborts its agent",
   world.intercept = (run) => (void sleep(200).then(run), 200);
   await tab.regenerate();
   await tab.switchTo(version);
-  expect([tab.story(), places(tab)]).toEqual([SECOND, "- 2/3"]);
-  expect(await world.runs.at(-1)).toBe("aborted");
-  expect([tab.story(), places(tab)]).toEqual([SECOND, "- 2/3"]);
+  expect([world.runs.length, await world.runs.at(-1)]).toEqual([4, "aborted"]);
+  // The stopped answer is a version only if it had begun.
+  expect([tab.story(), places(tab)]).toEqual([SECOND, expect.stringMatching(/^- 2\/[23]$/)]);
 });
 
 test("a request waits for a switch that is on its way, and is for the version that it shows", async () => {
