@@ -31,8 +31,8 @@ use super::{
 };
 use crate::{
     log::{
-        Access, EntryId, ErasureState, Error, FromFields, Lines, Listed, Page, PageRequest,
-        PageSize, RawEntry, ReadState, Result, Streams,
+        Access, Edition, EntryId, ErasureState, Error, FromFields, Lines, Listed, Page,
+        PageRequest, PageSize, RawEntry, ReadState, Result, Streams,
     },
     offload::{LARGE, offload_if},
     session_id::SessionId,
@@ -51,7 +51,7 @@ struct Layout {
     continuation: Continuation,
     /// How many doubts there had been. After another, Redis may have gone back on what it showed.
     doubts: u64,
-    erased_at: Option<u64>,
+    edition: Edition,
 }
 
 impl Layout {
@@ -84,6 +84,28 @@ impl Archive {
             }
         }
         Err(Error::Changing)
+    }
+
+    /// [`Log::eras_with`](crate::log::Log::eras_with). It reads only the segments whose ids span this one.
+    pub(super) async fn find_eras(&self, session: &SessionId, id: EntryId) -> Result<Vec<u32>> {
+        self.ownership.check_readable().await?;
+        let (mut state, doubts) = (ReadState::default(), self.redis.signals().doubts());
+        let request = PageRequest::bulk(session, id, 1);
+        let live = self.redis.read_as::<RawEntry>(request, &mut state.erased).await?.entries;
+        let layout = self.read_layout(session, None, doubts, &mut state).await?;
+        let mut eras = Vec::new();
+        for segment in layout.manifest.segments.iter().filter(|segment| segment.may_hold(id)) {
+            let entries = self.folder(session).entries(&layout.manifest, segment).await?;
+            eras.extend(entries.iter().filter(|it| it.id.without_era() == id).map(|it| it.id.era));
+        }
+        if live.first().is_some_and(|entry| entry.id == id) {
+            let last = state.archived.map_or(0, |archived| archived.last.era);
+            eras.extend(
+                (last..=last + 1).filter(|&era| layout.has_in_stream(EntryId { era, ..id })),
+            );
+        }
+        eras.dedup();
+        Ok(eras)
     }
 
     async fn try_read<E: FromFields>(
@@ -146,9 +168,9 @@ impl Archive {
         doubts: u64,
         state: &mut ReadState,
     ) -> Result<Arc<Layout>> {
-        let (listed, erased_at) = (self.ownership.listed(session).await?, state.erased.erased_at());
+        let (listed, edition) = (self.ownership.listed(session).await?, state.erased.edition());
         let known = known.filter(|known| {
-            listed.is_complete && listed.version == state.version && known.erased_at == erased_at
+            listed.is_complete && listed.version == state.version && known.edition == edition
         });
         let manifest = match &known {
             Some(known) => known.manifest.clone(),
@@ -167,7 +189,8 @@ impl Archive {
             self.check_unchanged(session, &manifest).await?;
         }
         (state.archived, state.version) = (manifest.archived(), listed.version);
-        let layout = Arc::new(Layout { manifest, continuation, doubts, erased_at });
+        state.archive_purged_at = manifest.edition().purged_at;
+        let layout = Arc::new(Layout { manifest, continuation, doubts, edition });
         state.notes = Some(layout.clone());
         Ok(layout)
     }

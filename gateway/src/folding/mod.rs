@@ -9,7 +9,9 @@ mod heavy;
 mod load;
 mod loader;
 mod memory;
+mod purging;
 mod reader;
+mod settling;
 
 pub use self::{
     batch::{Batch, HoleWait, MeasuredFold},
@@ -19,5 +21,7 @@ pub use self::{
     load::{Loaded, load},
     loader::{FoldLoader, Purpose},
     memory::{MemoryReservation, SESSION_OVERHEAD},
+    purging::{PurgeError, Purged, purge},
     reader::{Check, LogReader, Read},
+    settling::{FreshFold, SettleError},
 };

@@ -24,7 +24,10 @@ use crate::{
 
 /// The one route that only reads and is not a GET.
 pub const WATCHES: &str = "/v1/stream";
+pub const COPY: &str = "/v1/sessions/{id}/copy";
+pub const EVENTS: &str = "/v1/sessions/{id}/events";
 pub const HISTORY: &str = "/v1/sessions/{id}/history";
+pub const PURGE: &str = "/v1/sessions/{id}/purge";
 
 /// Gives every `/v1` request its [`Grant`].
 pub async fn authorize(
@@ -93,10 +96,12 @@ fn cookie(request: &Request) -> Option<String> {
 
 /// A proxy that checks access usually goes by the session in the path, and often not by the method.
 /// It would then let any reader use the routes that name no session, erase the one that it reads, and
-/// get that one's history.
+/// get that one's history or log.
 pub async fn refuse_behind_proxy(route: MatchedPath, request: Request, _: Next) -> Problem {
     let deed = match route.as_str() {
-        HISTORY => "gives what viewers never see",
+        COPY => "writes to a session that its path does not name",
+        EVENTS | HISTORY => "gives what viewers never see",
+        PURGE => "rewrites a log",
         _ if request.method() == Method::DELETE => "erases",
         _ => "reads any session",
     };

@@ -18,6 +18,14 @@ pub enum Error {
     Full,
     #[error("`page` is not a token that this route gave out")]
     BadPage,
+    #[error(
+        "the log does not have the entry that `after` names; if it had, it has since been trimmed, erased, purged or rewritten"
+    )]
+    AfterIsGone,
+    #[error(
+        "the log has several entries with the id that `after` names, so pass the `Foldgate-Next` of the page before"
+    )]
+    AfterIsAmbiguous,
     #[error("the log keeps changing while it is read")]
     Changing,
     #[error("a large read must wait for its turn")]
@@ -31,8 +39,12 @@ pub enum Error {
     NeedsArchive,
     #[error("the `archive-url` is not this deployment's to use: {0}")]
     WrongStore(String),
-    #[error("a replica of Redis has yet to confirm the erasure, so a failover could undo it")]
+    #[error("a replica of Redis has yet to confirm the change, so a failover could undo it")]
     Unreplicated,
+    #[error("the session cannot be purged yet: a consumer group is behind")]
+    GroupBehind,
+    #[error("the session cannot be purged: its producer's ids leave too few below the last one")]
+    TooFewIds,
     #[error("the gateway has met a fault of its own, which its log describes")]
     Panicked,
 }

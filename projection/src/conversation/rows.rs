@@ -143,6 +143,12 @@ pub(crate) struct AsideRow {
     pub meta: Option<Arc<str>>,
 }
 
+impl AsideRow {
+    fn bytes(&self) -> usize {
+        2 * size_of::<Self>() + self.meta.as_deref().map_or(0, str::len)
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Rows {
     pub all: Vec<Result<Row, Removal>>,
@@ -151,6 +157,8 @@ pub(crate) struct Rows {
     pub unshown: BTreeSet<RowId>,
     pub aside: BTreeMap<RowId, AsideRow>,
     pub aside_by_message: Index,
+    /// The memory that those take beyond that of a row which shows.
+    pub aside_bytes: usize,
     /// Each message that was deleted, with the count of turns at that time.
     pub deleted: HashMap<String, u64>,
 }
@@ -169,12 +177,12 @@ impl Rows {
     }
 
     /// The same, whether it shows or has been set aside.
-pub fn kept_mut(&mut self, row: RowId) -> Option<&mut Row> {
- let aside = self.aside.get_mut(&row).map(|aside| &mut aside.row);
- aside.or(self.all.get_mut(row.0)?.as_mut().ok())
-}
+    pub fn kept_mut(&mut self, row: RowId) -> Option<&mut Row> {
+        let aside = self.aside.get_mut(&row).map(|aside| &mut aside.row);
+        aside.or(self.all.get_mut(row.0)?.as_mut().ok())
+    }
 
-pub fn kind_mut(&mut self, row: RowId) -> Option<&mut Kind> {
+    pub fn kind_mut(&mut self, row: RowId) -> Option<&mut Kind> {
         Some(&mut self.get_mut(row)?.kind)
     }
 
@@ -191,11 +199,13 @@ pub fn kind_mut(&mut self, row: RowId) -> Option<&mut Kind> {
         if let Some(message_id) = &aside.row.message {
             self.aside_by_message.insert(message_id, id);
         }
+        self.aside_bytes += aside.bytes();
         self.aside.insert(id, aside);
     }
 
     pub fn take_aside(&mut self, id: RowId) -> Option<AsideRow> {
         let aside = self.aside.remove(&id)?;
+        self.aside_bytes -= aside.bytes();
         if let Some(message_id) = &aside.row.message {
             self.aside_by_message.remove(message_id, id);
         }

@@ -10,9 +10,11 @@ mod mangled;
 mod patches;
 mod rules;
 mod runs;
+mod settled;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tree;
 mod viewing;
 mod writers;
 

@@ -70,7 +70,10 @@ impl FoldState {
         let LedgerState { conversation, runs, .. } = &self.translator.state;
         let losses = Losses::of(conversation);
         let mut copied = Runs::deserialize(serde_json::to_value(runs)?)?;
-        for turn in copied.all_mut().map(|run| &mut run.turn) {
+        // The history shows the metadata of a turn that is open, and a footer that of any other.
+        for turn in
+            copied.all_mut().filter(|run| run.shown_turn().is_none()).map(|run| &mut run.turn)
+        {
             let is_lost =
                 losses.as_ref().is_some_and(|it| it.touch(turn.id, turn.message.as_deref()));
             turn.facts.metadata.take_if(|_| is_lost);

@@ -20,7 +20,7 @@ use crate::{
     },
     entry::{Fault, Origin},
     event::{Body, Event, RowId, Source},
-    fold::{envelopes::SETTLED, state::FoldState, weight::Seen},
+    fold::{envelopes::is_record, state::FoldState, weight::Seen},
     ledger::{Amendment, MOST_META_BYTES, Sink},
     limits::Limits,
     selection::Target,
@@ -68,7 +68,7 @@ impl Stage {
     /// Whether this event is a part of a settled log, or ends one that was cut short.
     #[inline]
     pub fn concerns(&self, line: &Line<'_>) -> bool {
-        self.is_within() || (!line.is_known() && line.name.starts_with(SETTLED))
+        self.is_within() || (!line.is_known() && is_record(line.name))
     }
 }
 
@@ -84,11 +84,11 @@ impl FoldState {
     ) -> bool {
         self.bookkeeping.weight.add(line.text, Seen::Other);
         let outcome = match &self.bookkeeping.settled {
-            Stage::Within(Some(_)) if !line.name.starts_with(SETTLED) => {
+            Stage::Within(Some(_)) if !is_record(line.name) => {
                 self.replay(line, origin);
                 Ok(())
             }
-            _ if line.name.starts_with(SETTLED) => self.read_record(line, origin, is_numbered),
+            _ if is_record(line.name) => self.read_record(line, origin, is_numbered),
             // Its record may have been bad, or trimmed away.
             _ if !line.is_known() => Ok(()),
             _ => {
@@ -173,8 +173,12 @@ impl FoldState {
             matches!(&record.is, KindRecord::Input(input) if input.answered_here);
         let meta = record.meta.take().map(Arc::from);
         let conversation = &mut self.translator.state.conversation;
-        if let Some(owner) = record.part_of.and_then(|owner| conversation.rows.kept_mut(owner)) && may_depend(&row, owner) { owner.dependents.push(id); }
-conversation.rows.all.resize_with(id.0 + 1, || Err(Removal::Undone));
+        if let Some(owner) = record.part_of.and_then(|owner| conversation.rows.kept_mut(owner))
+            && may_depend(&row, owner)
+        {
+            owner.dependents.push(id);
+        }
+        conversation.rows.all.resize_with(id.0 + 1, || Err(Removal::Undone));
         if record.aside {
             conversation.rows.put_aside(id, AsideRow { row, anchor: None, is_answered_here, meta });
         } else {
@@ -182,7 +186,7 @@ conversation.rows.all.resize_with(id.0 + 1, || Err(Removal::Undone));
             if let Some((message, meta)) = record.message.as_deref().zip(meta) {
                 conversation.meta.insert(message.into(), meta.clone());
                 let amendment = Amendment::SetMeta { id: message, rows: &[], meta: Some(&meta) };
-                self.view.assembler.amend(amendment);
+                self.view.assembler.amend(amendment, &mut self.translator.state.order);
             }
         }
         if let Some(node) = record.node {
@@ -294,13 +298,16 @@ conversation.rows.all.resize_with(id.0 + 1, || Err(Removal::Undone));
                 let missing = (Heading { sort: Sort::Unshown, ..heading }, shape);
                 assembler.place_message(missing, [].into_iter(), [].into_iter());
             }
-            let rows =
-                record.rows.iter().copied().filter(|row| conversation.kept_row(*row).is_some());
+            let rows = record.rows.iter().copied().filter(|row| *row < conversation.rows.next());
             let notes = record.notes.into_iter().map(|(row, slot, member, note)| {
                 (Spot { row, slot: slot.unwrap_or(Spot::WHOLE), member: member.into() }, note)
             });
             let id = assembler.place_message((heading, shape), rows, notes);
-            let row = assembler.store.messages[id].rows.first().copied();
+            let row = assembler.store.messages[id]
+                .rows
+                .iter()
+                .copied()
+                .find(|row| conversation.kept_row(*row).is_some());
             if let Some((it, row)) =
                 record.stands_in.zip(row).filter(|_| heading.sort == Sort::Unshown)
             {
