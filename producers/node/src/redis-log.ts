@@ -149,11 +149,12 @@ class RedisLog implements Log {
   /** Looks for a stop from `from` on, and for this writer's entries from the index `next` on. */
   private async read(from: Mark, next: number, written: number): Promise<Progress> {
     const all = await this.reads.entriesFor(this.key, this.writer, from.id, (start) => this.pages(start, "+"));
-    const entries = all.filter(({ purgedAt }) => !purgedAt);
+    // A purge logs keyed claims again, only to show that their keys are taken.
+    const entries = all.filter(({ purgedAt, imported }) => !(purgedAt && imported));
     const found = await this.scan(entries, { next, stopped: false, duplicate: false }, from.index > 0);
     const hasFirst = entries.some(({ writer, index }) => writer === this.writer && index <= from.index);
     const isMissing = !hasFirst || found.next < written;
-    if (!isMissing && entries.length === all.length) return { ...found, erased: false };
+    if (!isMissing && !all.some(({ purgedAt }) => purgedAt)) return { ...found, erased: false };
 
     const record = await this.record();
     const purged = purgedOf(record, this.writer);

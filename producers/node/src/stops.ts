@@ -9,7 +9,7 @@ export interface Entry {
   index: number;
   imported?: string;
   event: string;
-  /** A purge wrote it, in the place of the older entries. */
+  /** A purge wrote it, or it was written during one. */
   purgedAt?: string;
 }
 

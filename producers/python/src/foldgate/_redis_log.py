@@ -172,11 +172,12 @@ class RedisLog:
     async def _read(self, since: Mark, expected: int, written: int) -> Progress:
         """Looks for a stop from `since` on, and for this writer's entries from `expected` on."""
         read = await self.logs.reads.entries_for(self.key, self.writer, since.id, self._pages)
-        entries = [entry for entry in read if not entry.purged_at]
+        # A purge logs keyed claims again, only to show that their keys are taken.
+        entries = [entry for entry in read if not (entry.purged_at and entry.imported)]
         found = await self._scan(entries, Progress(expected, False, False, False), since.number > 0)
         has_first = any(it.writer == self.writer and it.number <= since.number for it in entries)
         is_missing = not has_first or found.next < written
-        if not is_missing and len(entries) == len(read):
+        if not is_missing and not any(entry.purged_at for entry in read):
             return found
 
         record = await self._record()

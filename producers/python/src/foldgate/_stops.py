@@ -16,7 +16,7 @@ class Entry(NamedTuple):
     imported: str
     event: str
     purged_at: str
-    """Present if a purge wrote it, in the place of the older entries."""
+    """Present if a purge wrote it, or it was written during one."""
 
 
 def claim_in(entry: Entry) -> Claim | None:
