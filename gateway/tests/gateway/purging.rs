@@ -196,10 +196,11 @@ async fn the_list_and_the_activity_stream_hear_nothing_of_it() {
         assert_eq!(*list.view.summary("s"), summary);
     }
     // Whatever the purges had set off would be announced before this.
-    redis.append("s", &turn("More", &["Sure"]));
-    gateway.until_state("s", "idle").await;
-    let (all, news) = (redis.changes(), changes.len());
-    assert_eq!((&all[..news], all.len()), (&changes[..], news + 1), "{all:?}");
+    let denial = event("approval/decided", json!({ "id": "q", "outcome": "denied" }));
+    redis.append("s", &[start(), denial, end("error")]);
+    let has_failed = || redis.changes().last().is_some_and(|last| last.starts_with("s failed"));
+    eventually("the news", async || has_failed().then_some(())).await;
+    assert_eq!(redis.changes().split_last().unwrap().1, changes);
 }
 
 #[tokio::test]

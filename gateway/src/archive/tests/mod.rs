@@ -35,7 +35,6 @@ on_both_stores! {
     steps::a_log_that_is_archived_often_stays_in_few_objects,
     steps::an_eraser_that_dies_leaves_the_log_or_nothing,
     flaky::erasing_works_on_a_full_store,
-    purging::a_purge_that_dies_leaves_the_old_log_or_the_new_one,
 }
 
 async fn on_a_directory() -> Rig {

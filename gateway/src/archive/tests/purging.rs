@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     archive::{Extent, store::names},
-    folding::{FoldLoader, LogReader, Purpose, Read, checkpoints, purge},
+    folding::{FoldLoader, LogReader, PurgeError, Purpose, Read, checkpoints, purge},
     log::{Entry, EntryId, Error, Log, MemoryLog, NewEvent},
     session_id::SessionId,
     settings::Settings,
@@ -31,6 +31,7 @@ enum Place {
     /// Its producer chooses the ids.
     PartlyArchived,
     ArchivedAndExpired,
+    ExpiredWithOwnIds,
 }
 
 const WITH_ARCHIVE: [Place; 3] =
@@ -89,7 +90,7 @@ impl<'a> Replicas<'a> {
             chat.archive().await;
         }
         chat.write(&[json!({ "type": "chat/delete", "data": { "id": "m0" } })]).await;
-        if self.place == Place::ArchivedAndExpired {
+        if matches!(self.place, Place::ArchivedAndExpired | Place::ExpiredWithOwnIds) {
             chat.archive().await;
             self.rig.redis.run::<()>(&["DEL", &Redis::key(chat.session.as_str())]);
         }
@@ -108,7 +109,7 @@ impl Chat<'_> {
 
     async fn write(&mut self, events: &[Value]) {
         for event in events {
-            let id = if self.on.place == Place::PartlyArchived {
+            let id = if matches!(self.on.place, Place::PartlyArchived | Place::ExpiredWithOwnIds) {
                 let id = EntryId::new(self.written.len() as u64 + 1, 0);
                 let add = Redis::xadd(self.session.as_str(), &id.to_string(), None, event);
                 self.on.rig.redis.atomically([add]);
@@ -123,7 +124,7 @@ impl Chat<'_> {
 
     /// A request of the stopped replica may still be on its way, and come between.
     async fn archive(&self) {
-        while WITH_ARCHIVE.contains(&self.on.place)
+        while !matches!(self.on.place, Place::Memory | Place::RedisAlone)
             && let Err(error) = self.on.rig.archive.move_log(&self.session, Extent::Expiring).await
         {
             assert!(matches!(error, Error::Changing), "{}: {error}", self.session);
@@ -157,13 +158,18 @@ impl Chat<'_> {
         assert_eq!(Vec::from_iter(later), Vec::from_iter(expected), "{session}");
         assert!(settled.iter().all(|entry| !text(entry).contains(SECRET)), "{session}");
 
+        self.check_prompts(log);
+        through.is_some()
+    }
+
+    fn check_prompts(&self, log: &[Entry]) {
+        let session = &self.session;
         let view = json!(fold(session, log).nodes(Default::default()));
         let nodes = view.as_array().unwrap();
         assert!(nodes.iter().all(|node| node["kind"] != "notice"), "{session}: {view}");
         let prompts = nodes.iter().filter(|node| node["kind"] == "user");
         let prompts = Vec::from_iter(prompts.map(|node| node["data"]["text"].as_str().unwrap()));
         assert_eq!(prompts, self.prompts, "{session}");
-        through.is_some()
     }
 
     /// The log is the new one, nothing has the deleted prompt, and the chat goes on.
@@ -257,7 +263,9 @@ async fn at_every_step(
     }
 }
 
-pub async fn a_purge_that_dies_leaves_the_old_log_or_the_new_one(rig: &Rig) {
+#[tokio::test]
+async fn a_purge_that_dies_leaves_the_old_log_or_the_new_one() {
+    let rig = &Rig::on_a_directory().await;
     for place in everywhere() {
         let (replicas, mut outcomes) = (Replicas::new(rig, place).await, Vec::new());
         for steps in 0.. {
@@ -322,6 +330,70 @@ async fn a_redis_that_goes_back_undoes_no_purge_and_loses_no_conversation() {
         chat.check_clean().await;
     };
     at_every_step(rig, "back", ON_REDIS, fail_over, check).await;
+}
+
+#[tokio::test]
+async fn a_new_stream_that_begins_as_the_old_one_did_is_not_purged_for_its_sake() {
+    let rig = &Rig::on_a_directory().await;
+    let begin_again = async |chat: &mut Chat, _: &Backup| {
+        let events = [
+            json!({ "type": "turn/start", "data": {} }),
+            json!({ "type": "user/message", "data": { "content": "anew" } }),
+            json!({ "type": "turn/end", "data": {} }),
+        ];
+        let add = |(event, id)| Redis::xadd(chat.session.as_str(), &format!("{id}-0"), None, event);
+        rig.redis.atomically(events.iter().zip(1..).map(add));
+        chat.prompts.push("anew".into());
+    };
+    let check = async |chat: &mut Chat, _: &Backup| {
+        chat.check_prompts(&chat.read().await.0);
+        chat.check_no_trace().await;
+    };
+    at_every_step(rig, "anew", [Place::ExpiredWithOwnIds], begin_again, check).await;
+}
+
+#[tokio::test]
+async fn a_consumer_group_gets_each_entry_that_is_written_during_a_purge_once() {
+    let rig = &Rig::on_a_directory().await;
+    let read = |chat: &Chat, count: &str, from: &str| {
+        type Read = Vec<(String, Vec<(String, Vec<String>)>)>;
+        let key = Redis::key(chat.session.as_str());
+        let read: Read = rig.redis.run(&[
+            "XREADGROUP",
+            "GROUP",
+            "g",
+            "me",
+            "COUNT",
+            count,
+            "STREAMS",
+            &key,
+            from,
+        ]);
+        Vec::from_iter(read.into_iter().flat_map(|it| it.1).map(|(_, fields)| fields[1].clone()))
+    };
+    for place in [Place::RedisAlone, Place::NotYetArchived] {
+        let replicas = Replicas::new(rig, place).await;
+        for steps in 0.. {
+            let mut chat = replicas.chat("group", steps).await;
+            let (session, old) = (chat.session.clone(), chat.written.len());
+            rig.redis.run::<()>(&["XGROUP", "CREATE", &Redis::key(session.as_str()), "g", "$"]);
+            let mut purger = pin!(purge(&replicas.stopped, &session, User::NOBODY));
+            let ended = run_for(steps, purger.as_mut()).await.map(|it| it.map(drop));
+            chat.say("later").await;
+            let taken = read(&chat, "1", ">");
+            let has_ended = ended.is_some();
+            match if let Some(outcome) = ended { outcome } else { purger.await.map(drop) } {
+                Err(PurgeError::Log(Error::GroupBehind)) => assert!(!chat.is_purged().await),
+                outcome => assert!(outcome.is_ok() && chat.is_purged().await, "{session}"),
+            }
+            assert_eq!(read(&chat, "9", "0"), taken, "it has yet to be acknowledged");
+            let later = Vec::from_iter(chat.written[old..].iter().map(|it| it.1.clone()));
+            assert_eq!([taken, read(&chat, "9", ">")].concat(), later, "{session}");
+            if has_ended {
+                break;
+            }
+        }
+    }
 }
 
 #[tokio::test]

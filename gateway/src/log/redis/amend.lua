@@ -1,7 +1,7 @@
 -- Replaces the record of a session's erasure and removes entries, or gives 0 and does nothing.
 local stream, record, permit, note = unpack(KEYS)
-local old, new, lasts_ms, seen, seen_event, removal, bound = unpack(ARGV, 1, 7)
-if not (has_record(record, old) and has_entry(stream, seen, seen_event)) then
+local old, new, lasts_ms, seen, seen_hash, removal, bound = unpack(ARGV, 1, 7)
+if not (has_record(record, old) and has_entry(stream, seen, seen_hash)) then
   return 0
 end
 

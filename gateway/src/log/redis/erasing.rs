@@ -6,6 +6,7 @@ use redis::{
     Cmd, Value,
     cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr},
 };
+use sha1::{Digest, Sha1};
 
 use super::{RedisLog, commands::refusal_as_none, connections::Connection};
 use crate::{
@@ -39,6 +40,11 @@ pub(super) fn record_name(record: Option<&Erasure>) -> String {
     })
 }
 
+/// An event for `has_entry` in `record.lua`. Its text would stay in Redis's log of slow commands.
+pub(super) fn hash_of(event: Option<&[u8]>) -> String {
+    event.map(|event| format!("{:x}", Sha1::digest(event))).unwrap_or_default()
+}
+
 impl RedisLog {
     pub(super) async fn read_record(&self, session: &SessionId) -> Result<Option<Erasure>> {
         let [_, key, ..] = self.keys(session);
@@ -55,7 +61,7 @@ impl RedisLog {
         let text = |id: Option<EntryId>| id.map(|id| id.to_string()).unwrap_or_default();
         let mut script = self.record_script(AMEND, session, old, new);
         let (id, event) = seen.unzip();
-        script.arg(text(id)).arg(event.as_deref().unwrap_or_default());
+        script.arg(text(id)).arg(hash_of(event.as_deref()));
         match removal {
             Removal::Stream { last, takes_unnamed } => {
                 script.arg(if takes_unnamed { "unnamed" } else { "named" }).arg(text(last))

@@ -2,7 +2,7 @@
 
 use redis::Value;
 
-use super::RedisLog;
+use super::{RedisLog, erasing::hash_of};
 use crate::{
     log::{Entry, EntryId, Error, Replacement, Result},
     offload::offload,
@@ -39,7 +39,7 @@ impl RedisLog {
         let mut script = self.record_script(REPLACE, session, old, new);
         for seen in [first, last] {
             script.arg(text(seen.map(|entry| entry.id)));
-            script.arg(seen.and_then(|entry| entry.event.as_deref()).unwrap_or_default());
+            script.arg(hash_of(seen.and_then(|entry| entry.event.as_deref())));
         }
         script.arg(text(entries.last().map(|entry| entry.id)));
         script.arg(Entry::PURGED_AT).arg(new.edition().purged_at.unwrap_or_default());

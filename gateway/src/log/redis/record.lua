@@ -14,14 +14,14 @@ local function set_record(key, json, lasts_ms)
   end
 end
 
--- Whether the stream has an entry with this id and event. An empty one of either stands for any.
-local function has_entry(stream, id, event)
+-- Whether the stream has an entry with this id, and an event with this hash. An empty one of either stands for any.
+local function has_entry(stream, id, hash)
   if id == '' then
     return true
   end
   local entry = redis.call('XRANGE', stream, id, id)[1]
   for _, value in ipairs(entry and entry[2] or {}) do
-    if event == '' or value == event then
+    if hash == '' or redis.sha1hex(value) == hash then
       return true
     end
   end

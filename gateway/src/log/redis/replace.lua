@@ -3,11 +3,11 @@
 -- The key stays, and so do its time to live, its consumer groups and those who wait on it.
 -- A new entry is an id, a count, and that many names and values.
 local stream, record, permit = unpack(KEYS)
-local old, new, lasts_ms, first, first_event, last, last_event, through, stamp, purged_at = unpack(ARGV, 1, 10)
+local old, new, lasts_ms, first, first_hash, last, last_hash, through, stamp, purged_at = unpack(ARGV, 1, 10)
 local is_archived = last == ''
 local head = redis.call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
 if (head and head[1] or '') ~= first
-  or not (has_record(record, old) and has_entry(stream, first, first_event) and has_entry(stream, last, last_event)) then
+  or not (has_record(record, old) and has_entry(stream, first, first_hash) and has_entry(stream, last, last_hash)) then
   return 0
 end
 
