@@ -14,7 +14,7 @@
 //! what came before the edit that parted them, so a part is kept for as long as any version lists it.
 
 use std::{
-    collections::{BTreeMap, hash_map::Entry},
+    collections::{BTreeMap, btree_map::Entry},
     fmt,
     str::FromStr,
 };
@@ -138,8 +138,8 @@ pub(crate) struct Versions {
     pub counts: BTreeMap<u32, u64>,
     by_prompt: HashMap<RowId, ForkId>,
     by_id: HashMap<VersionId, ForkId>,
-    /// How many versions list each part, and the fork of the last to do so.
-    holders: HashMap<Part, (u32, ForkId)>,
+    /// How many versions of each fork list each part.
+    holders: BTreeMap<(Part, ForkId), u32>,
     listed: usize,
 }
 
@@ -154,24 +154,29 @@ impl Versions {
         Some((fork, self.forks.get(&fork)?.latest(|it| it.id == id || it.edit == id)?.id))
     }
 
-    /// The most recently shown version that lists this row.
+    /// The most recently shown version that keeps this row, in the outermost fork that does.
     pub fn holder_of(&self, row: RowId) -> Option<(ForkId, VersionId)> {
-        let (_, fork) = *self.holders.get(&Part::Row(row))?;
+        let fork = self.holders_of(Part::Row(row)).next()?;
         Some((fork, self.forks.get(&fork)?.latest(|it| it.has(Part::Row(row)))?.id))
     }
 
-    /// Whether a version keeps the part. Those that are listed on a prompt cannot keep that prompt,
-    /// since only it leads to them.
     pub fn is_held(&self, part: Part) -> bool {
-        let Some((count, _)) = self.holders.get(&part) else { return false };
-        let own = part.row().and_then(|row| self.listed_on(row));
-        *count as usize > own.map_or(0, |own| own.versions.iter().filter(|it| it.has(part)).count())
+        self.holders_of(part).next().is_some()
     }
 
-    /// The fork whose lists are on this prompt's node.
-    fn listed_on(&self, prompt: RowId) -> Option<&Fork> {
-        let id = self.fork_of(prompt).filter(|id| self.waiting != Some(*id))?;
-        self.forks.get(&id).filter(|fork| fork.current().is_some_and(|it| it.prompt == prompt))
+    /// The forks that keep the part. One cannot keep the prompt that has its lists, since only that
+    /// prompt leads to it.
+    fn holders_of(&self, part: Part) -> impl Iterator<Item = ForkId> {
+        let holders = self.holders.range((part, RowId::default())..=(part, RowId::DISCARDED));
+        let is_own = move |id| part.row().is_some_and(|row| self.has_lists(row, id));
+        holders.map(|((_, id), _)| *id).filter(move |id| !is_own(*id))
+    }
+
+    fn has_lists(&self, prompt: RowId, id: ForkId) -> bool {
+        let current = || self.forks.get(&id)?.current();
+        self.fork_of(prompt) == Some(id)
+            && self.waiting != Some(id)
+            && current().is_some_and(|it| it.prompt == prompt)
     }
 
     fn new_id(&mut self, prompt_id: &str) -> VersionId {
@@ -251,7 +256,7 @@ impl Versions {
             it.id != shown
                 && (blank.contains(&it.id) || Some(it.id) == answer || Some(it.edit) == edit)
         };
-        self.release(&parts);
+        self.release(id, &parts);
         self.drop_versions(id, is_dropped)
     }
 
@@ -263,7 +268,7 @@ impl Versions {
     /// of its fork can be reached any more.
     pub fn drop_prompt(&mut self, prompt: RowId) -> Vec<Part> {
         let Some(id) = self.fork_of(prompt) else { return Vec::new() };
-        let has_lists = self.listed_on(prompt).is_some();
+        let has_lists = self.has_lists(prompt, id);
         self.drop_versions(id, |it| has_lists || it.prompt == prompt)
     }
 
@@ -284,27 +289,23 @@ impl Versions {
             self.waiting.take_if(|waiting| *waiting == id);
         }
         let parts: Vec<_> = dropped.into_iter().flat_map(|it| it.parts).collect();
-        self.release(&parts);
+        self.release(id, &parts);
         parts
     }
 
     fn hold(&mut self, fork: ForkId, parts: &[Part]) {
         self.listed += parts.len();
-        for part in parts {
-            let holder = self.holders.entry(*part).or_default();
-            *holder = (holder.0 + 1, fork);
-        }
+        parts.iter().for_each(|part| *self.holders.entry((*part, fork)).or_default() += 1);
     }
 
     /// Takes the parts of a list that has been dropped.
-    fn release(&mut self, parts: &[Part]) {
+    fn release(&mut self, fork: ForkId, parts: &[Part]) {
         self.listed -= parts.len();
         for part in parts {
-            if let Entry::Occupied(mut holder) = self.holders.entry(*part) {
-                holder.get_mut().0 -= 1;
-                if holder.get().0 == 0 {
-                    holder.remove();
-                }
+            match self.holders.entry((*part, fork)) {
+                Entry::Occupied(mut count) if *count.get() > 1 => *count.get_mut() -= 1,
+                Entry::Occupied(count) => _ = count.remove(),
+                Entry::Vacant(_) => {}
             }
         }
     }
@@ -317,6 +318,6 @@ impl Versions {
             + self.counts.len() * 2 * size_of::<(u32, u64)>()
             + self.by_id.len() * 2 * size_of::<Version>()
             + self.listed * size_of::<Part>()
-            + self.holders.capacity() * size_of::<(Part, (u32, ForkId))>()
+            + self.holders.len() * 2 * size_of::<((Part, ForkId), u32)>()
     }
 }

@@ -41,6 +41,7 @@ mod size;
 mod support;
 mod tools;
 mod transcripts;
+mod versions;
 mod viewers;
 mod vocabularies;
 mod waiting_prompts;

@@ -186,7 +186,7 @@ impl FoldState {
             if let Some((message, meta)) = record.message.as_deref().zip(meta) {
                 conversation.meta.insert(message.into(), meta.clone());
                 let amendment = Amendment::SetMeta { id: message, rows: &[], meta: Some(&meta) };
-                self.view.assembler.amend(amendment);
+                self.view.assembler.amend(amendment, &mut self.translator.state.order);
             }
         }
         if let Some(node) = record.node {

@@ -182,6 +182,67 @@ proptest! {
     }
 }
 
+/// What a copy has of these items: no `meta`, no summary, and no approval that waits.
+fn assert_is_copy(events: &[String], mut items: Vec<Item>, is_whole: bool) {
+    items.retain(|item| item.kind != Kind::Summary);
+    items.iter_mut().for_each(|item| item.rating = None);
+    assert_only(&items, &events.concat(), "a copy");
+    let copy = fold_of(events);
+    let nodes = chat(&copy);
+    assert!(nodes.iter().all(|it| it.data["versions"].is_null() && it.data["status"] != "pending"));
+    // A turn that is open, or is cut short, may be given a footer.
+    let is_footer = |item: &Item| item.kind == Kind::Footer;
+    if !is_whole && nodes.last().is_some_and(|it| it.kind == "turn") {
+        items.pop_if(|item| is_footer(item));
+        items.push(Item { number: 0, kind: Kind::Footer, ids: Vec::new(), turn: 0, rating: None });
+    }
+    assert_shows(&copy, &items);
+}
+
+proptest! {
+    #![proptest_config(config(60))]
+
+    #[test]
+    fn a_copy_has_what_shows_up_to_its_last_message_and_nothing_else(story in stories(), seed: u64) {
+        let mut rng = Rng::with_seed(seed);
+        play(&story, |fold, script, _| {
+            let mut items = script.tree.shown();
+            let said = items.iter().filter(|it| it.is_answer() || it.kind == Kind::Prompt);
+            let ids: Vec<_> = said.filter_map(|item| item.ids.first().cloned()).collect();
+            let through = rng.choice(ids).filter(|_| rng.bool());
+            if let Some(id) = &through {
+                items.truncate(items.iter().rposition(|item| item.is_of(id)).unwrap() + 1);
+            }
+            if rng.u8(..3) == 0 {
+                let events = restored(fold).into_copy(through.as_deref()).unwrap();
+                assert_is_copy(&events, items, through.is_none() && !script.is_open());
+            }
+        });
+    }
+
+    #[test]
+    fn settling_keeps_what_the_tree_does_and_changes_nothing_that_follows(story in stories(), seed: u64) {
+        let (mut other, mut rng) = (empty_fold(), Rng::with_seed(seed));
+        other.prepare_to_settle();
+        play(&story, |fold, script, events| {
+            push_all(&mut other, events);
+            assert_eq!(other.unfinished().is_some(), script.is_open());
+            if !script.is_open() && rng.u8(..3) == 0 {
+                let events = other.settle().unwrap();
+                assert_only(&script.tree.kept(), &events.concat(), "the settled log");
+                other = empty_fold();
+                other.prepare_to_settle();
+                push_all(&mut other, events);
+            }
+            let rows = |fold| chat(fold).into_iter().map(|it| (it.kind, it.message_id, it.meta, it.data));
+            assert_eq!(Vec::from_iter(rows(&other)), Vec::from_iter(rows(&*fold)));
+            for format in HistoryFormat::ALL {
+                assert_eq!(history(&other, format), history(fold, format));
+            }
+        });
+    }
+}
+
 /// Polls or moves to another replica, as the dice say. All that it is sent shows.
 fn follow(
     client: &mut Client,
