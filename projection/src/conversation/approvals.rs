@@ -26,7 +26,7 @@ pub(crate) enum ApprovalState {
     Unspecified,
     /// It was withdrawn, or its call has shown the answer, or the answer was no more than "resolved".
     Answered,
-    /// The log has said yes or no. That stands, whatever a second tab or a retry says later.
+    /// The log has said yes or no, or it has been set aside. That stands, whatever a second tab or a retry says later.
     Decided,
 }
 

@@ -329,10 +329,14 @@ impl Ledger<'_> {
         self.record_answer(row, status, state, answer);
     }
 
-    /// Withdraws a question that is pending. That is no reason for its run to go on.
+    /// Withdraws a question that is pending, which is no reason for its run to go on. Its call cannot run
+    /// any more, so no later answer counts.
     pub(super) fn cancel_approval(&mut self, row: RowId) {
         if self.is_pending(row) {
             self.record_answer(row, ApprovalStatus::Cancelled, ApprovalState::Answered, None);
+        }
+        if let Some(Kind::Approval(approval)) = self.conversation.rows.kind_mut(row) {
+            approval.state = ApprovalState::Decided;
         }
     }
 

@@ -290,7 +290,7 @@ fn a_switch_ends_the_open_run_and_pending_approvals_come_back_cancelled() {
         log,
         expect![[r#"
         running: > One | Half streaming (u1 answer 2/2)
-        idle: > One | rm({}) interrupted | q1? approved | [blocked] (u1 answer 1/2)
+        idle: > One | rm({}) interrupted | q1? cancelled | [blocked] (u1 answer 1/2)
         idle: > One | Half interrupted | [aborted] (u1 answer 2/2)
     "#]],
     );
