@@ -4,10 +4,13 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use foldgate_projection::driver::{End, EndReason};
+use foldgate_projection::{
+    Fault,
+    driver::{End, EndReason, NotSettled},
+};
 use serde_json::json;
 
-use crate::{log, refusal::Refusal};
+use crate::{folding::SettleError, log, refusal::Refusal};
 
 /// RFC 6750 wants a parameter after the scheme, and Swift's `URLSession` on Linux crashes without one.
 const CHALLENGE: &str = r#"Bearer realm="foldgate""#;
@@ -29,6 +32,11 @@ impl Problem {
 
     pub fn forbidden(detail: impl ToString) -> Self {
         Self::new(StatusCode::FORBIDDEN, detail)
+    }
+
+    /// Names the part of the request that is at fault.
+    pub fn about(self, part: &str) -> Self {
+        Self { detail: format!("{part}: {}", self.detail), ..self }
     }
 
     /// For a fault in one of a connection's watches, which has no status of its own to give.
@@ -54,7 +62,11 @@ impl From<log::Error> for Problem {
             | log::Error::WrongStore(_)
             | log::Error::ArchiveAway
             | log::Error::ArchiveDamaged(_) => StatusCode::SERVICE_UNAVAILABLE,
-            log::Error::NotAStream | log::Error::NeedsArchive => StatusCode::CONFLICT,
+            log::Error::NotAStream
+            | log::Error::NeedsArchive
+            | log::Error::GroupBehind
+            | log::Error::TooFewIds => StatusCode::CONFLICT,
+            log::Error::AfterIsGone | log::Error::AfterIsAmbiguous => StatusCode::CONFLICT,
             log::Error::Full => StatusCode::INSUFFICIENT_STORAGE,
             log::Error::BadPage => StatusCode::BAD_REQUEST,
         };
@@ -65,6 +77,26 @@ impl From<log::Error> for Problem {
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, refusal)
+    }
+}
+
+impl From<SettleError> for Problem {
+    fn from(error: SettleError) -> Self {
+        match error {
+            SettleError::Refused(refusal) => refusal.into(),
+            SettleError::NotSettled(NotSettled::UnknownMessage) => {
+                Self::new(StatusCode::NOT_FOUND, "the chat shows no message with this id")
+            }
+            SettleError::NotSettled(NotSettled::OverLimit(fault)) => {
+                let is_deep = matches!(fault, Fault::TooDeep(_));
+                let limit = if is_deep { "max-nesting" } else { "max-event-size" };
+                let detail = format!("an entry of the settled log {fault}; raise `{limit}`");
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
+            }
+            SettleError::NotSettled(differs) => {
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, differs)
+            }
+        }
     }
 }
 

@@ -10,10 +10,10 @@ use tokio::sync::broadcast;
 
 use super::{
     Access, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head,
-    Listing, Log, NewEvent, Page, PageRequest, ReadState, Removal, Result, Signal, Signals,
-    Streams, erase_live,
+    Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry, ReadState, Removal, Replacement,
+    Result, Signal, Signals, Streams, Vacancy, erase_live,
 };
-use crate::{clock::unix_millis, session_id::SessionId};
+use crate::{clock::unix_millis, offload::DropInBackground, session_id::SessionId};
 
 const SESSIONS_PER_PAGE: usize = 1000;
 /// A listener that falls further behind is given a doubt.
@@ -31,6 +31,40 @@ struct Logs {
     by_session: BTreeMap<SessionId, Vec<Entry>>,
     erasures: HashMap<SessionId, Erasure>,
     free_bytes: usize,
+}
+
+impl Logs {
+    fn append(&mut self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId> {
+        let bytes = events.iter().map(|new| new.event.len() + OVERHEAD_PER_ENTRY).sum();
+        self.free_bytes = self.free_bytes.checked_sub(bytes).ok_or(Error::Full)?;
+        let now = EntryId::new(unix_millis(), 0);
+        let mut id = EntryId::START;
+        for NewEvent { event, number, writer, opens, fields } in events {
+            let log = self.by_session.entry(session.clone()).or_default();
+            id = log.last().map_or(now, |last| now.max(last.id.successor()));
+            let number = number.map(|number| number.to_string().into());
+            let (seq, index) = if writer.is_some() { (None, number) } else { (number, None) };
+            let writer = writer.as_ref().map(|name| Bytes::copy_from_slice(name.as_bytes()));
+            let mut entry = Entry { id, seq, writer, index, opens: *opens, ..Entry::default() };
+            fields.iter().for_each(|(name, value)| entry.add_field(name, value.clone(), ""));
+            log.push(Entry { event: Some(event.clone().into()), ..entry });
+        }
+        Ok(id)
+    }
+
+    fn record(&mut self, session: &SessionId, record: &Erasure) {
+        let Self { by_session, erasures, .. } = self;
+        // Before the map grows, so that this takes a constant time for each erasure.
+        if erasures.len() == erasures.capacity() {
+            erasures.retain(|id, it| !it.time_left().is_zero() || by_session.contains_key(id));
+            erasures.reserve(erasures.len());
+        }
+        erasures.insert(session.clone(), record.clone());
+    }
+}
+
+fn room_for(entry: &Entry) -> usize {
+    entry.bytes() + OVERHEAD_PER_ENTRY
 }
 
 impl MemoryLog {
@@ -87,17 +121,39 @@ impl Streams for MemoryLog {
                 Some(entry.id) < *before || ids.binary_search(&entry.id).is_ok()
             }
         });
-        *free_bytes += removed.map(|it| it.bytes() + OVERHEAD_PER_ENTRY).sum::<usize>();
+        *free_bytes += removed.map(|it| room_for(&it)).sum::<usize>();
         by_session.extend((!log.is_empty()).then(|| (session.clone(), log)));
-        // Before the map grows, so that this takes a constant time for each erasure.
-        if erasures.len() == erasures.capacity() {
-            erasures.retain(|id, it| !it.time_left().is_zero() || by_session.contains_key(id));
-            erasures.reserve(erasures.len());
-        }
-        erasures.insert(session.clone(), new.clone());
+        logs.record(session, new);
         drop(logs);
         self.signal(session);
         Ok(true)
+    }
+
+    async fn replace(&self, session: &SessionId, replacement: Replacement<'_>) -> Result<bool> {
+        let Replacement { old, new, first, last, entries } = replacement;
+        let entries = entries.into_iter().map(|entry| Entry::from_raw(entry, self.event_field()));
+        let entries = Vec::from_iter(entries);
+        let purged_at = entries.first().and_then(|entry| entry.purged_at);
+        let mut logs = self.logs.lock();
+        let Logs { by_session, erasures, free_bytes } = &mut *logs;
+        let Some(log) = by_session.get_mut(session) else { return Ok(false) };
+        let replaced = &log[..log.partition_point(|it| Some(it.id) <= last.map(|last| last.id))];
+        if erasures.get(session) != old || (replaced.first(), replaced.last()) != (first, last) {
+            return Ok(false);
+        }
+        let [freed, taken] = [replaced, &entries].map(|it| it.iter().map(room_for).sum::<usize>());
+        *free_bytes = (*free_bytes + freed).checked_sub(taken).ok_or(Error::Full)?;
+        let later = log.split_off(replaced.len()).into_iter().map(|it| Entry { purged_at, ..it });
+        let _replaced = DropInBackground::new(std::mem::replace(log, entries));
+        log.extend(later);
+        logs.record(session, new);
+        drop(logs);
+        self.signal(session);
+        Ok(true)
+    }
+
+    fn event_field(&self) -> &str {
+        "event"
     }
 
     async fn length(&self, session: &SessionId) -> Result<u64> {
@@ -105,24 +161,26 @@ impl Streams for MemoryLog {
     }
 
     async fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<EntryId> {
-        let mut logs = self.logs.lock();
-        let bytes = events.iter().map(|new| new.event.len() + OVERHEAD_PER_ENTRY).sum();
-        logs.free_bytes = logs.free_bytes.checked_sub(bytes).ok_or(Error::Full)?;
-        let now = EntryId::new(unix_millis(), 0);
-        let mut id = EntryId::START;
-        for NewEvent { event, number, writer, opens, fields } in events {
-            let log = logs.by_session.entry(session.clone()).or_default();
-            id = log.last().map_or(now, |last| now.max(last.id.successor()));
-            let number = number.map(|number| number.to_string().into());
-            let (seq, index) = if writer.is_some() { (None, number) } else { (number, None) };
-            let writer = writer.as_ref().map(|name| Bytes::copy_from_slice(name.as_bytes()));
-            let mut entry = Entry { id, seq, writer, index, opens: *opens, ..Entry::default() };
-            fields.iter().for_each(|(name, value)| entry.add_field(name, value.clone(), ""));
-            log.push(Entry { event: Some(event.clone().into()), ..entry });
-        }
-        drop(logs);
+        let id = self.logs.lock().append(session, events)?;
         self.signal(session);
         Ok(id)
+    }
+
+    async fn append_if_vacant(
+        &self,
+        session: &SessionId,
+        vacancy: &Vacancy,
+        events: &[NewEvent],
+    ) -> Result<bool> {
+        let mut logs = self.logs.lock();
+        let last = logs.by_session.get(session).and_then(|log| Some(log.last()?.id));
+        if logs.erasures.get(session) != vacancy.erasure.as_ref() || last > vacancy.last {
+            return Ok(false);
+        }
+        logs.append(session, events)?;
+        drop(logs);
+        self.signal(session);
+        Ok(true)
     }
 
     async fn sessions(&self, page: Option<&str>) -> Result<Listing> {
@@ -154,8 +212,24 @@ impl Log for MemoryLog {
         state.erased.read(self, request, |request| self.read_live(request)).await
     }
 
+    async fn read_raw(
+        &self,
+        request: PageRequest<'_>,
+        state: &mut ReadState,
+    ) -> Result<Page<RawEntry>> {
+        let Page { entries, more } = self.read(request, state).await?;
+        Ok(Page {
+            entries: entries.into_iter().map(|it| to_raw(it, self.event_field())).collect(),
+            more,
+        })
+    }
+
     async fn erase(&self, session: &SessionId) -> Result<()> {
         erase_live(self, session, Erasure::default()).await.map(drop)
+    }
+
+    async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {
+        purging.replace_live(self, session).await
     }
 
     fn all_signals(&self) -> BoxStream<'static, Signal> {
@@ -171,4 +245,21 @@ impl Log for MemoryLog {
             }
         })
     }
+}
+
+/// With its fields in the order in which an append gives them to Redis.
+fn to_raw(entry: Entry, event_field: &str) -> RawEntry {
+    let notice = Entry::NOTICES.into_iter().find(|(_, seam)| Some(*seam) == entry.copied_seam);
+    let fields = [
+        ("writer", entry.writer),
+        ("index", entry.index),
+        ("seq", entry.seq),
+        ("opens", entry.opens.then(|| "1".into())),
+        (event_field, entry.event),
+        (Entry::IMPORTED, entry.imported.map(|time| time.to_string().into())),
+        (Entry::NOTICE, notice.map(|(code, _)| code.into())),
+    ];
+    let pair = |(name, value): (&str, _)| Some([Bytes::copy_from_slice(name.as_bytes()), value?]);
+    let fields = fields.into_iter().filter_map(pair).flatten().collect();
+    RawEntry { id: entry.id, fields, seam: None }
 }

@@ -1,19 +1,24 @@
 //! Where logs are kept: Redis Streams, or this process's memory.
 
+mod begin;
 mod changed_ids;
 mod cleaner;
 mod digest;
 mod entry;
 mod erasure;
 mod error;
+mod export;
 mod forms;
 mod keyed_claim;
 mod late;
 mod lines;
+mod mark;
 mod memory;
 mod numbers;
 mod page;
 mod progress;
+mod purge;
+mod purging;
 mod raw_entry;
 mod read_state;
 mod redis;
@@ -26,27 +31,32 @@ use async_trait::async_trait;
 use futures_util::{future::try_join_all, stream::BoxStream};
 
 pub use self::{
+    begin::{begin, exists},
     changed_ids::{ChangeCursor, ChangedIds},
     cleaner::start_cleaner,
     digest::{Digest, Digester},
     entry::{Entry, EntryId, NewEvent, as_time},
-    erasure::{Erasure, ErasureUpdate, Mark, Removal},
+    erasure::{Edition, Erasure, ErasureUpdate, Removal, Replacement},
     error::{Error, Result, unless_it_panics},
+    export::{Export, ExportPage, MOST_LINES},
     forms::FromFields,
     keyed_claim::KeyedClaim,
     late::{ErasureState, erase_live, remove_late},
     lines::Lines,
+    mark::Mark,
     memory::MemoryLog,
     numbers::Numbers,
     page::{Access, Head, Page, PageRequest, PageSize, Pager},
     progress::Progress,
+    purge::{Purge, PurgedWriter},
+    purging::Purging,
     raw_entry::RawEntry,
     read_state::{Archived, ReadState},
     redis::{Listed, RedisLog, Trim},
     renumberer::Renumberer,
     run_event::RunEvent,
     signals::{Coverage, Signal, Signals},
-    streams::{BatchedPage, Batcher, CleanerHandle, Listing, Streams, Tail, read_to_end},
+    streams::{BatchedPage, Batcher, CleanerHandle, Listing, Streams, Tail, Vacancy, read_to_end},
 };
 use crate::session_id::SessionId;
 
@@ -59,8 +69,23 @@ pub trait Log: Send + Sync {
     /// of the archive may have any length. Late entries are left out.
     async fn read(&self, request: PageRequest<'_>, state: &mut ReadState) -> Result<Page>;
 
+    /// The same with every field that is kept.
+    async fn read_raw(
+        &self,
+        request: PageRequest<'_>,
+        state: &mut ReadState,
+    ) -> Result<Page<RawEntry>>;
+
+    /// The eras in which the log may have an entry with this id.
+    async fn eras_with(&self, _: &SessionId, _: EntryId) -> Result<Vec<u32>> {
+        Ok(vec![0])
+    }
+
     /// Removes the log and its checkpoint for good.
     async fn erase(&self, session: &SessionId) -> Result<()>;
+
+    /// Commits a purge, and removes the checkpoint. [`Error::Changing`] if something came between.
+    async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()>;
 
     /// For every log, read or not. The first is a doubt, which says that they have begun.
     fn all_signals(&self) -> BoxStream<'static, Signal>;
@@ -70,7 +95,7 @@ pub trait Log: Send + Sync {
         Ok(0)
     }
 
-    /// Brings the archive and the record of an erasure into line, where either has missed it.
+    /// Brings the archive and the record of an erasure or a purge into line, where either has missed it.
     async fn finish_erasure(&self, _: &SessionId) -> Result<()> {
         Ok(())
     }

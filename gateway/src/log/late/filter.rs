@@ -17,8 +17,8 @@ use foldgate_projection::Registry;
 
 use crate::{
     log::{
-        Access, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head, Mark, Page,
-        PageRequest, Removal, Result, Streams, erasure::numbers, read_to_end,
+        Access, Edition, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head, Mark,
+        Page, PageRequest, Removal, Result, Streams, mark::numbers, read_to_end,
     },
     session_id::SessionId,
 };
@@ -178,8 +178,8 @@ impl ErasureState {
         self.filter.as_ref().map(|filter| &filter.stored)
     }
 
-    pub fn erased_at(&self) -> Option<u64> {
-        self.erasure().map(|erasure| erasure.at)
+    pub fn edition(&self) -> Edition {
+        Erasure::edition_of(self.erasure())
     }
 
     /// Whether a read that goes around it could give a late entry.
@@ -213,7 +213,10 @@ impl ErasureState {
             let judged = page.entries.into_iter().filter(|entry| Some(entry.id()) <= filter.last);
             entries.extend(judged.filter(|entry| filter.shows(entry.id())));
             // A reader asks again for the last entry that it has, so it needs two to get on.
-            match end.filter(|_| page.more && entries.len() < 2 && end < filter.last) {
+            let is_behind = |id: &EntryId| {
+                end < filter.last || (filter.hidden.contains_key(id) && *id != EntryId::LAST)
+            };
+            match end.filter(|id| page.more && entries.len() < 2 && is_behind(id)) {
                 Some(end) => page = read(end.successor()).await?,
                 None => return Ok(Page { entries, more: page.more || end > filter.last }),
             }
