@@ -110,7 +110,6 @@ async fn viewers_of_a_purged_log_get_a_snapshot_wherever_it_was() {
         site.redis.run::<()>(&["EXPIRE", &key, if has_expired { "0" } else { "1000" }]);
         let mut stream = other.stream(session, "").await;
         stream.until_text("Hello").await;
-        let changes = site.redis.changes();
         gateway.purge(session).await;
         stream.next_of("snapshot").await;
         assert_eq!(site.redis.run::<i64>(&["TTL", &key]) > 0, !has_expired);
@@ -120,10 +119,15 @@ async fn viewers_of_a_purged_log_get_a_snapshot_wherever_it_was() {
         site.until_archived(session).await;
         stream.until_text("Hello again").await;
         assert_eq!(stream.snapshots(), ["open", "log-changed"]);
-        assert_eq!(
-            (stream.view.notices(), site.redis.changes().len()),
-            (vec![], changes.len() + 1)
-        );
+        assert!(stream.view.notices().is_empty());
+        let of_session = || {
+            Vec::from_iter(site.redis.changes().into_iter().filter(|it| it.starts_with(session)))
+        };
+        let has_third = async || {
+            Some(of_session()).filter(|it| it.last().is_some_and(|last| last.ends_with('3')))
+        };
+        let once_each = [1, 2, 3].map(|turn| format!("{session} finished {turn}"));
+        assert_eq!(eventually("the news", has_third).await, once_each);
     }
     assert!(!site.holds(MARKED).await);
     assert_nothing_was_refused(&site.redis);
