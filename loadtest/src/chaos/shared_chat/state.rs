@@ -53,7 +53,8 @@ impl State {
         let cut = match rng.u8(..CUT_ONE_IN * 6) {
             0..4 => self.stop_one(rng),
             4..6 => return self.let_one_die(rng),
-            6 => Some(self.stop_all(rng)),
+            // A stop that came first would rightly be taken for a late entry of an erased log.
+            6 if self.rows.exchanges() > 0 => Some(self.stop_all(rng)),
             _ => None,
         };
         cut.unwrap_or_else(|| self.write_in_crowd(rng))
