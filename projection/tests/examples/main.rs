@@ -42,6 +42,7 @@ mod size;
 mod support;
 mod tools;
 mod transcripts;
+mod versions;
 mod viewers;
 mod vocabularies;
 mod waiting_prompts;
