@@ -81,7 +81,7 @@ impl Digester {
         self.hash.update(seq.unwrap_or(u64::MAX).to_be_bytes());
         self.hash.update((event.len() as u64).to_be_bytes());
         self.hash.update(event);
-        for (writer, next) in self.renumberer.carry(event, number.is_some()) {
+        for (writer, next) in self.renumberer.carry(event, seq.is_some()) {
             let seen = writer.map_or(&mut self.seen, |it| self.indexes.entry(it).or_default());
             seen.insert_all_below(next);
         }

@@ -33,10 +33,10 @@ impl Numbers {
     }
 }
 
-/// The next number of each count that a fold takes up from this event. A settled log that has been published
-/// has numbers of its own, and so does not go on with the old `seq`.
-pub fn counts_carried_by(event: &[u8], is_numbered: bool) -> Vec<(Option<String>, u64)> {
+/// The next number of each count that a fold takes up from this event. A settled log whose entries have a `seq`
+/// of their own does not go on with the old one.
+pub fn counts_carried_by(event: &[u8], has_seq: bool) -> Vec<(Option<String>, u64)> {
     let mut counts = carried_counts(event).unwrap_or_default();
-    counts.retain(|(writer, next)| *next <= Limits::SEQ_END && (writer.is_some() || !is_numbered));
+    counts.retain(|(writer, next)| *next <= Limits::SEQ_END && (writer.is_some() || !has_seq));
     counts
 }

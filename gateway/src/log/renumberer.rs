@@ -67,8 +67,8 @@ impl Renumberer {
     }
 
     /// Takes up the counts that an event carries over, if it ends a settled log, and gives them.
-    pub fn carry(&mut self, event: &[u8], is_numbered: bool) -> Vec<(Option<String>, u64)> {
-        let counts = counts_carried_by(event, is_numbered);
+    pub fn carry(&mut self, event: &[u8], has_seq: bool) -> Vec<(Option<String>, u64)> {
+        let counts = counts_carried_by(event, has_seq);
         for (writer, next) in &counts {
             let writer = writer.as_ref().map(|name| xxh3_64(name.as_bytes()));
             self.counts.entry(writer).or_default().seen.insert_all_below(*next);

@@ -12,7 +12,7 @@ use foldgate_projection::{
     driver::{Envelopes, Row, Seam, mend_numbers, unpack},
 };
 
-use super::{Job, numbering::Numbering};
+use super::{Job, numbering::Numbering, settled::SettledStart};
 use crate::{
     log::{self, FromFields, NewEvent, Numbers, RawEntry, Renumberer},
     saved::{self, SavedEvent, SavedLog},
@@ -49,8 +49,7 @@ pub struct Events<'a> {
     /// One more than the highest number of each count that has gone out.
     ends: HashMap<Option<Arc<str>>, u64>,
     renumberer: Renumberer,
-    /// The log's own `seq` goes on from this after the settled log that it begins with.
-    settled_seq: u64,
+    settled: SettledStart,
     /// 1 if the log's `seq` fields count from 1 and must be made to count from 0.
     lowered_by: u64,
     envelopes: Envelopes,
@@ -74,7 +73,7 @@ impl<'a> Events<'a> {
             notice: None,
             ends: HashMap::new(),
             renumberer: Renumberer::default(),
-            settled_seq: 0,
+            settled: SettledStart::default(),
             lowered_by: 0,
             envelopes: Envelopes::default(),
             numbering: Numbering::new(base),
@@ -175,10 +174,14 @@ impl<'a> Events<'a> {
     }
 
     fn number(&mut self, incoming: Incoming) -> anyhow::Result<()> {
-        let Incoming { line, row, field, fields, seam, notice } = incoming;
+        let Incoming { line, row, mut field, mut fields, seam, notice } = incoming;
+        if field.is_none() && self.envelopes.is_settled(&row) {
+            self.envelopes.number(&row);
+            field = Some(self.settled.number(&row, &mut fields));
+        }
         self.notice = notice.or(self.notice);
         self.renumberer.cross(seam);
-        let carried = self.renumberer.carry(&row.event, field.is_some());
+        let carried = self.renumberer.carry(&row.event, matches!(field, Some((None, _))));
         let (writer, number) = match field {
             // A writer's own numbers make its entries safe to send again, wherever they land.
             Some((Some(writer), index)) => {
@@ -195,7 +198,7 @@ impl<'a> Events<'a> {
             return Ok(());
         };
         if let Some((_, next)) = carried.iter().find(|(writer, _)| writer.is_none()) {
-            self.settled_seq = *next;
+            self.settled.seq = *next;
         }
         let Row { mut event, time, .. } = row;
         match self.job.registry.check(&event, &self.job.limits) {
@@ -234,16 +237,19 @@ impl<'a> Events<'a> {
     fn seq(&mut self, row: &Row, field: Option<u64>) -> anyhow::Result<Option<u64>> {
         let envelope = self.envelopes.number(row);
         let may_count_from_one = field.is_some() && envelope != Some(1);
-        let is_after_others = self.settled_seq == 0 && self.numbering.has_begun_without_own();
+        let is_after_others = self.settled.seq == 0 && self.numbering.has_begun_without_own();
         if field == Some(1) && may_count_from_one && is_after_others {
             self.lowered_by = 1;
         }
         let renumbered = |own| self.renumberer.number(None, own, may_count_from_one, &row.event);
         let own = field.or(envelope).map(renumbered);
-        if own.is_some_and(|own| own < self.settled_seq) {
+        if own.is_some_and(|own| own < self.settled.seq) {
             return Ok(None);
         }
-        let own = own.map(|own| own.saturating_sub(self.lowered_by + self.settled_seq));
+        if let Some(base) = self.settled.take_base(own.is_some()) {
+            self.numbering.begin_at(base);
+        }
+        let own = own.map(|own| own.saturating_sub(self.lowered_by));
         self.numbering.number(own).map(Some)
     }
 }

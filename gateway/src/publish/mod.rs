@@ -6,6 +6,7 @@ mod events;
 mod job;
 mod numbering;
 mod pacer;
+mod settled;
 
 use std::{thread, time::Duration};
 

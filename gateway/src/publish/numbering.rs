@@ -21,6 +21,11 @@ impl Numbering {
         Self { base, offset: None, end: 0, shifts: Vec::new() }
     }
 
+    /// Call it before the first number.
+    pub fn begin_at(&mut self, base: u64) {
+        self.base = self.base.max(base);
+    }
+
     /// Whether some number is taken before the log's own begin, which must then not begin at 1.
     pub fn has_begun_without_own(&self) -> bool {
         self.offset.is_none() && (self.base > 1 || !self.shifts.is_empty())

@@ -268,12 +268,34 @@ async fn the_export_of_a_purged_log_can_be_published() {
         let copy = format!("{session}:copy");
         export.publish(&copy, &gateway.url(""), &[]).succeeds_saying("published");
         export.publish(&copy, &gateway.url(""), &[]).succeeds_saying("published 0 events");
-        let seq = gateway.json(&format!("/v1/sessions/{copy}/digest")).await["next"].as_u64();
-        let next =
-            if session == "by-seq" { seq.unwrap() as usize } else { chat.len() + more.len() };
-        write(&copy, next, &turn("Last", &["!"])).await;
+        write(&copy, chat.len() + more.len(), &turn("Last", &["!"])).await;
         let view = gateway.view(&copy, "").await;
         assert_eq!((view.text(), view.notices()), ("Hello again!".into(), vec![]), "{session}");
+    }
+}
+
+#[tokio::test]
+async fn a_settled_file_is_published_with_the_numbers_that_its_compactions_name() {
+    let gateway = Gateway::start(&[]).await;
+    let (chat, more) = (chat_with_deletion(), turn("More", &[" again"]));
+    let settled = run(&["project", "-", "--settled"], lines(&chat).as_bytes()).stdout;
+    let span = json!({ "op": "replace", "start": 0, "end": chat.len() + 1 });
+    let summary =
+        json!({ "type": "user/message", "surfaceOp": span, "data": { "content": "Sum" } });
+    let rest = lines(&[more, vec![summary]].concat());
+    let file = SavedFile::new([settled, rest.clone()].concat());
+    SavedFile::new(lines(&chat) + "\n" + &rest)
+        .publish("whole", &gateway.url(""), &[])
+        .succeeds_saying("published");
+    let history = async |session: &str| {
+        gateway.json(&format!("/v1/sessions/{session}/history?format=anthropic")).await
+    };
+    // The second time, its id has been erased.
+    for _ in 0..2 {
+        file.publish("s", &gateway.url(""), &[]).succeeds_saying("published");
+        assert_eq!(history("s").await, history("whole").await);
+        assert!(!history("s").await.to_string().contains("More"));
+        gateway.erase("s").await;
     }
 }
 

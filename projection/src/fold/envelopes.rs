@@ -108,6 +108,11 @@ impl Envelopes {
         self.judge(row.seq.or(self.admit(|| row.spare_seq)), row.is_known, false)
     }
 
+    /// Whether `row`, which is the log's next event, is part of a settled log. Such an event takes no `seq`.
+    pub fn is_settled(mut self, row: &Row) -> bool {
+        self.passes_over(&row.name, row.is_known)
+    }
+
     /// For another pass over the same log, which will not repeat a mistake that this one made.
     pub fn with_hindsight(&self) -> Self {
         let numbering = if self.was_wrong { Numbering::Absent } else { Numbering::Unknown };

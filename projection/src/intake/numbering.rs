@@ -114,6 +114,8 @@ pub(crate) struct Numbering {
     #[serde(skip)]
     ids: HashMap<Box<str>, WriterId>,
     recent: Recent,
+    /// A `seq` that the session's count may begin with, with no hole before it.
+    start: u64,
 }
 
 impl WriterNames for Numbering {
@@ -200,6 +202,9 @@ impl Numbering {
     }
 
     pub fn place(&mut self, number: Number, content: &[u8]) -> Arrival {
+        if number.writer.is_none() && self.session.next == 0 && number.value == self.start {
+            self.session.next = self.start;
+        }
         let Count { owner, next, .. } = *self.count(number.writer);
         let value = number.value;
         let mark = Mark::new(owner.wrapping_add(value), content);
@@ -250,6 +255,12 @@ impl Numbering {
             (count.next, count.leap, count.seam) =
                 (next, leap.filter(|leap| leap.from <= next), seam);
         }
+    }
+
+    /// For a settled log that stands for so many events. Those that follow it are named by their position,
+    /// so `foldgate publish` gives them that as their `seq`.
+    pub fn may_start_at(&mut self, position: u64) {
+        self.start = position;
     }
 
     /// Whether the `seq` 0 has come, after which the log cannot be one that counts from 1.

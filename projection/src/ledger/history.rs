@@ -136,10 +136,10 @@ impl Ledger<'_> {
     }
 
     /// Says that from here on the model sees this summary in place of all that has been said.
-    pub(crate) fn summarise(&mut self, summary: &str, is_injected: bool) {
+    pub(crate) fn summarise(&mut self, message_id: Option<&str>, summary: &str, is_injected: bool) {
         if !summary.trim().is_empty() && !self.is_hidden() {
             let summary = Unshown { is_injected, text: summary.into(), ..Unshown::default() };
-            self.add_unshown((None, None), summary, None, Some(Replaces::Before(None)));
+            self.add_unshown((message_id, None), summary, None, Some(Replaces::Before(None)));
         }
     }
 }

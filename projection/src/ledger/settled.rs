@@ -1,15 +1,17 @@
 //! What the ledger does for a settled log: it cuts a conversation down to a copy, and tells of the calls
 //! that such a log has brought.
 
+use std::collections::BTreeSet;
+
 use super::{Ending, Ledger};
 use crate::{
-    conversation::{Kind, Row, rows::Removal},
+    conversation::{Kind, Place, Row, rows::Removal, versions::Part},
     event::{Body, RowId, TurnOutcome},
 };
 
 impl Ledger<'_> {
     /// Ends all that is open, and leaves only what the chat shows, up to the end of the message `through`.
-    /// Gives the anchor where it was cut, unless there is no such message.
+    /// Gives the anchor of its last row, unless there is no such message.
     pub(crate) fn cut_to_copy(&mut self, through: Option<&str>) -> Option<u64> {
         self.end_runs(Ending::new(TurnOutcome::Interrupted), None, None);
         let rows = (0..self.next_row().0).map(RowId);
@@ -23,29 +25,46 @@ impl Ledger<'_> {
             self.set_meta(&id, None);
         }
         let Some(message_id) = through else { return Some(u64::MAX) };
-        let (last, cut) = self.end_of(message_id)?;
-        let later = self.with_unshown(self.parts_from(cut), RowId(last.0 + 1));
+        let (cut, last) = self.end_of(message_id)?;
+        let later = self.with_unshown(self.parts_after(cut, last), RowId(last.0 + 1));
         self.set_aside(&later);
         self.discard(later);
         Some(cut)
     }
 
-    /// The last row of a message, and the anchor after that. An answer takes its approvals along, and
-    /// the end of its turn if nothing more was said in that.
-    fn end_of(&self, message_id: &str) -> Option<(RowId, u64)> {
+    /// The anchor and the id of a message's last row. A footer may come long after, if other runs go on.
+    fn end_of(&self, message_id: &str) -> Option<(u64, RowId)> {
         let own = self.conversation.rows.by_message.get(message_id).iter();
         let rows = own.chain(self.conversation.calls.results.get(message_id));
-        let (mut end, mut last) = rows.filter_map(|row| Some((self.anchor(*row)?, *row))).max()?;
-        let order = self.order();
-        let later = order.within(end + 1..).filter_map(|(at, place)| Some((at, place.row()?)));
-        for (anchor, row) in later {
-            match (&self.row(last)?.kind, &self.row(row)?.kind) {
-                (Kind::Input(_) | Kind::Footer, _) => break,
-                (_, Kind::Approval(_) | Kind::Footer) => (end, last) = (anchor, row),
-                _ => break,
+        let place = |row: &RowId| Some((!is_sequel(self.row(*row)?), self.anchor(*row)?, *row));
+        rows.filter_map(place).max().map(|(_, anchor, row)| (anchor, row))
+    }
+
+    /// What comes after the row `last`. An answer keeps its approvals, and a turn in which nothing more was
+    /// said keeps its ending.
+    fn parts_after(&self, anchor: u64, last: RowId) -> BTreeSet<Part> {
+        let (conversation, order) = (&*self.conversation, self.order());
+        let rows = order.within(anchor + 1..).filter_map(|(_, place)| self.row(place.row()?));
+        let unfinished: BTreeSet<_> =
+            rows.filter(|row| !is_sequel(row)).map(|row| conversation.whole_of(row.turn)).collect();
+        let is_answer = self.row(last).is_some_and(|row| !matches!(row.kind, Kind::Input(_)));
+        let is_whole = |turn| {
+            is_answer
+                && !unfinished.contains(&turn)
+                && conversation.turn(turn).is_some_and(|it| it.rows.start <= last)
+        };
+        let stays = |row: &Row| match &row.kind {
+            Kind::Approval(approval) if let Some(call) = &approval.call => {
+                order.anchor(*call).is_some_and(|it| it <= anchor)
             }
-        }
-        Some((last, end + 1))
+            _ => is_whole(conversation.whole_of(row.turn)),
+        };
+        let part = |(anchor, place)| match place {
+            Place::Row(row) => (!stays(self.row(row)?)).then_some(Part::Row(row)),
+            Place::Node { turn } => (!is_whole(turn)).then_some(Part::Node(anchor)),
+            Place::Flaw => None,
+        };
+        order.within(anchor + 1..).filter_map(part).collect()
     }
 
     /// Removes a message that only the model sees, and gives the model back whatever that replaced.
@@ -61,4 +80,9 @@ impl Ledger<'_> {
             self.tell(row, |id| Body::SettledCall { id });
         }
     }
+}
+
+/// Whether the row only follows from what was said.
+fn is_sequel(row: &Row) -> bool {
+    matches!(row.kind, Kind::Approval(_) | Kind::Footer)
 }

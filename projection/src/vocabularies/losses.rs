@@ -44,10 +44,12 @@ impl<'a> Losses<'a> {
     /// Whether the message with this id is lost, or any row from the start of this turn on.
     pub(crate) fn touch(&self, turn: u64, message_id: Option<&str>) -> bool {
         let first = self.conversation.turn(turn).map_or(RowId::default(), |turn| turn.rows.start);
-        self.last >= Some(first) || message_id.is_some_and(|id| self.is_deleted(id))
+        self.touch_from(first, message_id)
     }
 
-    pub(crate) fn is_deleted(&self, message_id: &str) -> bool {
-        self.conversation.rows.deleted.contains_key(message_id)
+    /// The same from this row on.
+    pub(crate) fn touch_from(&self, first: RowId, message_id: Option<&str>) -> bool {
+        self.last >= Some(first)
+            || message_id.is_some_and(|id| self.conversation.rows.deleted.contains_key(id))
     }
 }

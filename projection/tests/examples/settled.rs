@@ -178,6 +178,66 @@ fn a_copy_gives_the_model_the_messages_in_place_of_any_summary() {
 }
 
 #[test]
+fn a_copy_through_one_of_two_answers_side_by_side_has_nothing_of_the_later() {
+    let fold = || {
+        let mut fold = prepared("");
+        let answer = |id: &str, text: &str| {
+            [
+                json!({ "type": "run/claim", "data": { "beside": true } }),
+                json!({ "type": "user/message", "data": { "id": "u1", "content": "Hi" } }),
+                json!({ "type": "start", "messageId": id }),
+                json!({ "type": "text-delta", "id": "0", "delta": text }),
+                json!({ "type": "finish" }),
+            ]
+        };
+        for (index, (one, two)) in (0..).zip(answer("m1", "One").iter().zip(answer("m2", "Two"))) {
+            push_written(&mut fold, "a", index, one.to_string());
+            push_written(&mut fold, "b", index, two.to_string());
+        }
+        fold
+    };
+    let stories = ["m1", "m2"].map(|id| story(&fold_of(fold().into_copy(Some(id)).unwrap())));
+    assert_eq!(
+        stories,
+        ["idle: > Hi | One | [completed]", "idle: > Hi | One | Two | [completed] | [completed]"]
+    );
+}
+
+#[test]
+fn a_summary_that_is_deleted_and_steering_that_is_discarded_leave_no_word() {
+    let logs = [
+        r#"
+        {"type":"user/message","surfaceOp":{"op":"replace","start":0,"end":0},"data":{"id":"s","content":"Marked","source":{"kind":"compact-checkpoint"}}}
+        {"type":"chat/delete","data":{"id":"s"}}
+        "#,
+        r#"
+        {"type":"system","subtype":"compact_boundary","uuid":"s","parentUuid":null,"sessionId":"x"}
+        {"type":"user","isCompactSummary":true,"uuid":"t","parentUuid":"s","sessionId":"x","message":{"role":"user","content":"Marked"}}
+        {"type":"chat/delete","data":{"id":"s"}}
+        "#,
+        r#"
+        {"jsonrpc":"2.0","method":"session/update","params":{"update":{"sessionUpdate":"compaction_update","compactionId":"s","status":"completed","summary":[{"type":"text","text":"Marked"}]}}}
+        {"type":"chat/delete","data":{"id":"s"}}
+        "#,
+        r#"
+        {"jsonrpc":"2.0","id":1,"method":"session/prompt","params":{"messageId":"u2","prompt":[{"type":"text","text":"Go"}]}}
+        {"jsonrpc":"2.0","id":2,"method":"_session/steering","params":{"prompt":[{"type":"text","text":"Marked"}]}}
+        {"type":"chat/rewind","data":{"from":"u2","discard":true}}
+        "#,
+    ];
+    for log in logs {
+        let mut fold = prepared(&crate::prompt("Hi"));
+        let events: Vec<_> = lines(log).collect();
+        let (edit, earlier) = events.split_last().unwrap();
+        push_all(&mut fold, earlier);
+        assert!(fold.settle().unwrap().concat().contains("Marked"), "{log}");
+        push(&mut fold, edit);
+        assert!(!fold.settle().unwrap().concat().contains("Marked"), "{log}");
+        assert_eq!(crate::history(&fold), ["Hi"]);
+    }
+}
+
+#[test]
 fn a_plugins_events_stay_as_they_are_while_its_node_does() {
     let log = r#"
         {"type":"user/message","seq":0,"data":{"id":"u1","content":"Ship it"}}
@@ -195,6 +255,10 @@ fn a_plugins_events_stay_as_they_are_while_its_node_does() {
     let mut fold = fold_of(&events);
     push(&mut fold, r#"{"type":"deploy/log","seq":7,"data":{"deployId":"d1","line":"!"}}"#);
     assert_eq!(data_of(&fold, "deploy"), json!({ "service": "api", "log": "Done!" }));
+
+    let (copy, stored) = copy(log, None);
+    assert_eq!(data_of(&copy, "deploy"), json!({ "service": "api", "log": "Done" }));
+    assert!(!stored.contains("deployId"));
 
     let mut without_plugin = Fold::new("s1", Registry::built_in(), Limits::default());
     push_all(&mut without_plugin, &events);

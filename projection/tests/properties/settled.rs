@@ -91,7 +91,7 @@ proptest! {
         let events = fold.settle().unwrap();
         let has_lost = |event: &String| {
             let data = &serde_json::from_str::<Value>(event).unwrap_or_default()["data"];
-            data["deleted"].is_object() || data["removed"].as_str().is_some_and(|it| it.contains(['u', 'l']))
+            data["deleted"].is_object() || data["removed"].as_array().is_some_and(|all| all.iter().any(|why| why != "Withdrawn"))
         };
         if !events.iter().any(has_lost) {
             let mut settled = fold_of(&events);

@@ -2,6 +2,7 @@
 
 use super::NotSettled;
 use crate::{
+    assembler::Owner,
     conversation::history::{Note, Role},
     definitions::Composer,
     fold::state::FoldState,
@@ -15,8 +16,8 @@ impl FoldState {
         self.remove_compactions();
         self.view.assembler.remove_where(|kind, slot| match (kind, slot.target) {
             ("compaction", _) => true,
-            // What is left there are notices about the log.
-            (_, Target::Chat) => slot.anchor >= cut,
+            // The ledger leaves notices about the log alone.
+            (_, Target::Chat) => matches!(slot.owner, Owner::Session) && slot.anchor > cut,
             ("run" | "composer", _) => false,
             // The copy has used nothing so far, and counts its own calls.
             ("usage" | "tools", _) => true,

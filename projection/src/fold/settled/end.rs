@@ -119,7 +119,7 @@ impl FoldState {
     }
 
     /// Takes up what the record has. Only if it `is_in_place` of the log that it was made from do that
-    /// log's `seq` and milestones mean anything here.
+    /// log's milestones mean anything here.
     pub(super) fn resume(
         &mut self,
         end: End,
@@ -158,9 +158,10 @@ impl FoldState {
         let books = &mut self.bookkeeping;
         books.flaws.trimmed |= end.trimmed;
         books.flaws.bad_run = books.flaws.bad_run.or(end.bad_entries);
+        books.numbering.resume(None, end.seq);
+        books.numbering.may_start_at(end.position);
+        books.envelopes = end.envelopes;
         if is_in_place {
-            books.numbering.resume(None, end.seq);
-            books.envelopes = end.envelopes;
             books.origins.updated = end.updated.or(books.origins.updated);
         } else if let (Origin::Detailed { era, id, imported: Some(_) }, Some(time)) =
             (origin, end.updated.and_then(Origin::time))
@@ -193,7 +194,8 @@ fn resume_conversation(
         vocabulary: vocabularies.get(vocabulary).copied().flatten().unwrap_or_default(),
         whole,
         name,
-        rows: first..last.map_or(RowId::DISCARDED, |last| last.min(next_row)),
+        rows: first.min(next_row)
+            ..last.map_or(RowId::DISCARDED, |last| last.max(first).min(next_row)),
     });
     conversation.turns = turns.collect();
     (conversation.last_number, conversation.exchange) = (end.last_turn, end.exchange);

@@ -14,6 +14,7 @@ use crate::{
         CallState, Fingerprint,
         approvals::ApprovalState,
         history::{Note, Sort, Unshown},
+        rows::Removal,
     },
     entry::Origin,
     event::{Format, RowId, RunState, Shape, TurnOutcome, Usage},
@@ -61,8 +62,8 @@ record! {
 
 record! {
     RowRecord {
-        /// A letter for each row just before this one that is gone, which says why.
-        removed: String,
+        /// Why each of the rows just before this one is gone.
+        removed: Vec<Removal>,
         row: RowId,
         id: String,
         message: Option<String>,
@@ -234,7 +235,7 @@ record! {
         position: u64,
         last_anchor: u64,
         /// As in a row's record, for what is left.
-        removed: String,
+        removed: Vec<Removal>,
         history: Vec<MessageRecord>,
         /// The names of the vocabularies, by the numbers that `turns` and `runs` have for them.
         vocabularies: Vec<String>,

@@ -19,7 +19,7 @@ use self::{
     write::{Purpose, Writing},
 };
 use super::Fold;
-use crate::entry::Fault;
+use crate::{assembler::Trails, entry::Fault};
 
 /// What keeps a conversation from being at rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,26 +85,30 @@ impl Fold {
     ///
     /// Entries that wait behind a hole are not in it. Log its events with no `seq`, `writer` or `index`.
     pub fn settle(&self) -> Result<Vec<String>, NotSettled> {
-        self.settled(Purpose::Purge)
+        let assembler = &self.state.view.assembler;
+        match self.settled(Purpose::Purge, assembler.trails.as_ref()) {
+            // A definition in Rust may read more than its events, such as the nodes around it.
+            Err(NotSettled::Differs(_)) if assembler.store.kinds.has_extensions() => {
+                self.settled(Purpose::Purge, None)
+            }
+            outcome => outcome,
+        }
     }
 
     /// The events of a new session that has only what the chat shows, up to the end of the message `through`.
     pub fn into_copy(mut self, through: Option<&str>) -> Result<Vec<String>, NotSettled> {
         self.state.cut_to_copy(through)?;
-        self.settled(Purpose::Copy)
+        // A plugin's events may hold more than its node shows.
+        self.settled(Purpose::Copy, None)
     }
 
-    fn settled(&self, purpose: Purpose) -> Result<Vec<String>, NotSettled> {
-        let checked = |trails| {
-            let events = Writing::events(&self.state, purpose, trails)?;
-            self.check(&events, purpose).map(|()| events)
-        };
-        let assembler = &self.state.view.assembler;
-        match checked(assembler.trails.as_ref()) {
-            // A definition in Rust may read more than its events, such as the nodes around it.
-            Err(NotSettled::Differs(_)) if assembler.store.kinds.has_extensions() => checked(None),
-            outcome => outcome,
-        }
+    fn settled(
+        &self,
+        purpose: Purpose,
+        trails: Option<&Trails>,
+    ) -> Result<Vec<String>, NotSettled> {
+        let events = Writing::events(&self.state, purpose, trails)?;
+        self.check(&events, purpose).map(|()| events)
     }
 }
 

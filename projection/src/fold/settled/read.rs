@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     format::{KindRecord, MessageRecord, NodeRecord, Record, RowRecord, VERSION},
-    rows::{may_depend, removal_of, row_of},
+    rows::{may_depend, row_of},
 };
 use crate::{
     assembler::{MessageId, Owner, Slot, StandIn, State},
@@ -149,9 +149,8 @@ impl FoldState {
         Ok(())
     }
 
-    fn add_removed(&mut self, letters: &str) {
-        let rows = &mut self.translator.state.conversation.rows;
-        rows.all.extend(letters.chars().map(|letter| Err(removal_of(letter))));
+    fn add_removed(&mut self, reasons: &[Removal]) {
+        self.translator.state.conversation.rows.all.extend(reasons.iter().copied().map(Err));
     }
 
     /// Whether a row or a message can have this number, if the next is due to have `next`.

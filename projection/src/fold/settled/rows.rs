@@ -8,21 +8,10 @@ use crate::{
         CallState, Kind, Row, RunId, VocabularyId,
         approvals::{Approval, ApprovalState},
         calls::Call,
-        rows::{Input, Removal, Reply},
+        rows::{Input, Reply},
     },
     event::RowId,
 };
-
-const LETTERS: [(Removal, char); 3] =
-    [(Removal::Withdrawn, 'w'), (Removal::Unlisted, 'l'), (Removal::Undone, 'u')];
-
-pub(super) fn letter_of(why: Removal) -> char {
-    LETTERS.iter().find(|(it, _)| *it == why).map_or('u', |(_, letter)| *letter)
-}
-
-pub(super) fn removal_of(letter: char) -> Removal {
-    LETTERS.iter().find(|(_, it)| *it == letter).map_or(Removal::Undone, |(why, _)| *why)
-}
 
 /// All that the ledger knows of the row itself.
 pub(super) fn record_of(id: RowId, row: &Row, answered_here: bool) -> RowRecord {

@@ -9,7 +9,7 @@ use super::{
     format::{
         End, Hash, KindRecord, MessageRecord, NodeRecord, Record, StandInRecord, Start, VERSION,
     },
-    rows::{letter_of, record_of},
+    rows::record_of,
 };
 use crate::{
     assembler::{MessageId, Owner, SlotId, Store, Trails},
@@ -42,7 +42,7 @@ pub(super) struct Writing<'a> {
     /// The messages from `next_message` up to this one have no rows left.
     looked_at: usize,
     /// The rows that are gone since the last record of one.
-    removed: String,
+    removed: Vec<Removal>,
     has_meta: HashSet<&'a str>,
     /// The row that each of those still to be written goes with.
     owners: HashMap<RowId, RowId>,
@@ -177,7 +177,7 @@ impl<'a> Writing<'a> {
 
     fn note_removed(&mut self, id: RowId) {
         let why = self.conversation.rows.all[id.0].as_ref().err();
-        self.removed.push(letter_of(why.copied().unwrap_or(Removal::Undone)));
+        self.removed.push(why.copied().unwrap_or(Removal::Undone));
     }
 
     fn write_row(&mut self, id: RowId, row: &'a Row) -> Result<(), NotSettled> {

@@ -61,7 +61,7 @@ impl Vocabulary for Acp {
     fn forget(&self, state: &mut State, losses: &Losses<'_>) {
         let Requests { permissions, steering, .. } = &mut state.requests;
         permissions.values_mut().flatten().for_each(|option| option.name.clear());
-        steering.retain(|_, it| !it.id.as_deref().is_some_and(|id| losses.is_deleted(id)));
+        steering.retain(|_, it| !losses.touch_from(it.first_row, it.id.as_deref()));
         state.calls.known.retain(|row, _| losses.is_kept(*row));
         state.compaction = None;
         state.sessions.forget_names();

@@ -121,15 +121,19 @@ impl State {
         }
         match update["status"].as_str() {
             Some("completed") => {
-                ledger.summarise(summary, false);
-                ledger.report(Body::Compaction { id, summary, amends: true, injected: false })
+                let message_id = filled(&update["compactionId"]);
+                ledger.summarise(message_id, summary, false);
+                ledger.report_in(
+                    message_id,
+                    Body::Compaction { id, summary, amends: true, injected: false },
+                );
             }
             Some("failed") => {
                 let cause = filled(&update["error"]).unwrap_or("no cause was given");
-                ledger.report(Body::Advisory { text: &format!("The compaction failed: {cause}") })
+                ledger.report(Body::Advisory { text: &format!("The compaction failed: {cause}") });
             }
-            _ => false,
-        };
+            _ => {}
+        }
     }
 }
 

@@ -133,7 +133,7 @@ impl State {
             ("system", "task_updated" | "task_notification") => {
                 self.subagents.task_changed(line, ledger);
             }
-            ("system", "compact_boundary") => self.prompts.compact(ledger),
+            ("system", "compact_boundary") => self.prompts.compact(filled(&line["uuid"]), ledger),
             ("system", "local_command" | "local_command_output") => {
                 self.prompts.local_command(line["content"].as_str().unwrap_or_default(), ledger);
             }

@@ -45,7 +45,7 @@ impl State {
                 return;
             }
         } else if is_summary {
-            return summarise(boundary, &text_of(content, "\n"), ledger);
+            return summarise(boundary, id, &text_of(content, "\n"), ledger);
         } else if text.starts_with(INTERRUPTION) && text.ends_with(']') && !text.contains('\n') {
             if subagent.is_none() {
                 self.interrupt(ledger);
@@ -146,9 +146,9 @@ impl State {
 
 impl Prompts {
     /// Takes `compact_boundary`.
-    pub fn compact(&mut self, ledger: &mut Ledger<'_>) {
-        let id = self.compaction.insert(ledger.position().to_string());
-        ledger.report(Body::Compaction { id, summary: "", amends: false, injected: true });
+    pub fn compact(&mut self, uuid: Option<&str>, ledger: &mut Ledger<'_>) {
+        let (id, _) = self.compaction.insert((ledger.position().to_string(), uuid.map(Into::into)));
+        ledger.report_in(uuid, Body::Compaction { id, summary: "", amends: false, injected: true });
     }
 
     /// Takes a command, typed after `/` or `!`, or its output.
@@ -195,11 +195,19 @@ pub(super) fn role(line: &Line<'_, UserMessage<'_>>) -> Role<'static> {
     if is_typed { role_of(&line.message.content) } else { Role::Output }
 }
 
-fn summarise(boundary: Option<String>, summary: &str, ledger: &mut Ledger<'_>) {
+/// The node and the summary are one message, named by whichever line began it.
+fn summarise(
+    boundary: Option<(String, Option<String>)>,
+    uuid: Option<&str>,
+    summary: &str,
+    ledger: &mut Ledger<'_>,
+) {
     let amends = boundary.is_some();
-    let id = &boundary.unwrap_or_else(|| ledger.position().to_string());
-    ledger.report(Body::Compaction { id, summary, amends, injected: true });
-    ledger.summarise(summary, true);
+    let (id, message_id) =
+        &boundary.unwrap_or_else(|| (ledger.position().to_string(), uuid.map(Into::into)));
+    ledger
+        .report_in(message_id.as_deref(), Body::Compaction { id, summary, amends, injected: true });
+    ledger.summarise(message_id.as_deref(), summary, true);
 }
 
 fn words_of<'l>(line: &'l Line<'_, UserMessage<'_>>, subagent: Option<&str>) -> Words<'l> {

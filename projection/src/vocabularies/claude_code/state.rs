@@ -119,8 +119,8 @@ impl Replies {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Prompts {
-    /// The compaction whose summary is the next line.
-    pub compaction: Option<String>,
+    /// The id of the compaction whose summary is the next line, and the `uuid` of its own line.
+    pub compaction: Option<(String, Option<String>)>,
     /// The command whose output may be the next line.
     pub command: Option<String>,
     /// The prompts before this row have been echoed already.

@@ -228,7 +228,10 @@ impl State {
         {
             let summary = &self.summary.take().unwrap_or_else(|| text_of(message.content(), "\n"));
             let id = message.source("compactionId").unwrap_or_default();
-            ledger.report(Body::Compaction { id, summary, amends: false, injected: false });
+            ledger.report_in(
+                message.id(),
+                Body::Compaction { id, summary, amends: false, injected: false },
+            );
         }
     }
 }
