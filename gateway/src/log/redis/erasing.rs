@@ -6,9 +6,13 @@ use redis::{
     Cmd, Value,
     cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr},
 };
-use sha1::{Digest, Sha1};
 
-use super::{RedisLog, commands::refusal_as_none, connections::Connection};
+use super::{
+    RedisLog,
+    commands::refusal_as_none,
+    connections::Connection,
+    record::{hash_of, record_name},
+};
 use crate::{
     log::{Access, EntryId, Erasure, ErasureUpdate, Error, Removal, Result},
     session_id::SessionId,
@@ -32,18 +36,6 @@ const SIGNAL_IF_GONE: &str = "#!lua flags=allow-oom\n\
 /// A replica says how far it has got once a second.
 const ASK_REPLICAS_EVERY: Duration = Duration::from_millis(100);
 const LEAST_WAIT_FOR_REPLICAS: Duration = Duration::from_secs(3);
-
-/// What `has_record` in `record.lua` knows it by.
-pub(super) fn record_name(record: Option<&Erasure>) -> String {
-    record.map_or_else(String::new, |it| {
-        format!("{}-{}-{}", it.at, it.step, it.edition().purged_at.unwrap_or_default())
-    })
-}
-
-/// An event for `has_entry` in `record.lua`. Its text would stay in Redis's log of slow commands.
-pub(super) fn hash_of(event: Option<&[u8]>) -> String {
-    event.map(|event| format!("{:x}", Sha1::digest(event))).unwrap_or_default()
-}
 
 impl RedisLog {
     pub(super) async fn read_record(&self, session: &SessionId) -> Result<Option<Erasure>> {

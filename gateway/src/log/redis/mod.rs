@@ -15,6 +15,7 @@ mod node;
 mod pages;
 mod polled;
 mod purging;
+mod record;
 mod reply;
 mod scan;
 mod sentinels;
@@ -33,7 +34,7 @@ use tokio_util::task::AbortOnDropHandle;
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::{
-    address::RedisAddress, batcher::RedisBatcher, erasing::record_name, link::Link, pages::Pages,
+    address::RedisAddress, batcher::RedisBatcher, link::Link, pages::Pages, record::record_name,
     tls::Tls,
 };
 pub use self::{archiving::Trim, catalog::Listed};

@@ -2,7 +2,7 @@
 
 use redis::Value;
 
-use super::{RedisLog, erasing::hash_of};
+use super::{RedisLog, record::hash_of};
 use crate::{
     log::{Entry, EntryId, Error, Replacement, Result},
     offload::offload,
