@@ -751,11 +751,14 @@ fn a_transcript_that_returns_below_a_result_keeps_the_rest_of_that_exchange() {
 #[test]
 fn a_transcript_goes_on_from_the_branch_that_a_switch_has_shown() {
     let more = "switch 9 prompt 0 \n --- \n 11 8 > On \n 12 11 Fourth \n --- \n 13 10 > Back";
-    check_transcript(more, expect![[r#"
+    check_transcript(
+        more,
+        expect![[r#"
         idle: > One | First | > Two | ls({}) completed | Second | > Three | Third (3 prompt 1/2)
         idle: > One | First | > Two | ls({}) completed | Second | > Three | Third | > On | Fourth (3 prompt 1/2)
         running: > One | First | > Edited | Other | > Back (9 prompt 2/2)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

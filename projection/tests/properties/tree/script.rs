@@ -246,8 +246,8 @@ impl Script {
         let last = shown.last().map(|item| item.turn).filter(|turn| *turn > 0 && self.rng.bool());
         if let Some(turn) = last {
             let prefix = format!("m{turn}_");
-            let is_kept = |message: &Value| !message.to_string().contains(&prefix);
-            messages.as_array_mut().unwrap().retain(is_kept);
+            let is_kept = |message: &&Value| !message.to_string().contains(&prefix);
+            messages = messages.as_array().unwrap().iter().take_while(is_kept).cloned().collect();
             self.tree.drop_last_turn();
         }
         self.log.push(json!({ "type": "MESSAGES_SNAPSHOT", "messages": messages }).to_string());
