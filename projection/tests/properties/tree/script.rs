@@ -174,8 +174,8 @@ impl Script {
         };
         let Some(item) = self.pick(is_message) else { return self.send() };
         if self.one_in(10) {
-            let gone = self.messages.iter().filter(|id| self.tree.depth_of(id).is_none());
-            let id = gone.filter(|id| !id.ends_with("result")).next_back().cloned();
+            let mut gone = self.messages.iter().filter(|id| self.tree.depth_of(id).is_none());
+            let id = gone.rfind(|id| !id.ends_with("result")).cloned();
             return self.write(
                 "chat/rewind",
                 json!({ "from": id.unwrap_or_default(), "discard": discard }),
