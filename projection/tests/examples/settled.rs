@@ -358,7 +358,7 @@ fn a_row_that_no_entry_could_hold_is_refused() {
 #[test]
 fn the_most_frequent_unknown_types_are_listed_among_many_rare_ones() {
     let name = |nth: usize| {
-        if nth % 5 == 0 { format!("common{}", nth % 15) } else { format!("rare{nth}") }
+        if nth.is_multiple_of(5) { format!("common{}", nth % 15) } else { format!("rare{nth}") }
     };
     let fold = fold_of((0..3001).map(|nth| json!({ "type": name(nth) }).to_string()));
     let names: Vec<_> = fold.unclaimed_types().into_iter().map(|(name, _)| name).collect();
