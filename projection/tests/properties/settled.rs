@@ -153,7 +153,9 @@ proptest! {
     #[test]
     fn a_copy_has_nothing_open_and_goes_on_by_itself(log in logs(), which: Index, is_whole: bool, seed: u64) {
         let fold = prepared(numbered(&log));
-        let ids: Vec<_> = fold.nodes(everything()).into_iter().filter_map(|node| node.message_id).collect();
+        // A compaction is no message, though it may have its line's id.
+        let nodes = fold.nodes(everything()).into_iter().filter(|node| node.kind != "compaction");
+        let ids: Vec<_> = nodes.filter_map(|node| node.message_id).collect();
         let through = (!is_whole && !ids.is_empty()).then(|| which.get(&ids).as_str());
         let mut copy = fold_of(fold.into_copy(through).unwrap());
         prop_assert_eq!(copy.unfinished(), None);
