@@ -279,7 +279,7 @@ async fn a_settled_file_is_published_with_the_numbers_that_its_compactions_name(
     let gateway = Gateway::start(&[]).await;
     let (chat, more) = (chat_with_deletion(), turn("More", &[" again"]));
     let settled = run(&["project", "-", "--settled"], lines(&chat).as_bytes()).stdout;
-    let span = json!({ "op": "replace", "start": 0, "end": chat.len() + 1 });
+    let span = json!({ "op": "replace", "start": 0, "end": chat.len() + 2 });
     let summary =
         json!({ "type": "user/message", "surfaceOp": span, "data": { "content": "Sum" } });
     let rest = lines(&[more, vec![summary]].concat());

@@ -23,6 +23,7 @@ mod settled;
 mod sink;
 mod slot;
 mod store;
+mod trails;
 mod watcher;
 
 use std::{
@@ -43,9 +44,9 @@ pub(crate) use self::{
     messages::{MessageId, StandIn},
     persist::Saved,
     renderings::Rendering,
-    settled::Trails,
     slot::{Owner, Slot, SlotId},
     store::Store,
+    trails::Trails,
     watcher::Watcher,
 };
 use self::{change::Effect, watcher::Watchers};

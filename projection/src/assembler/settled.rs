@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{
@@ -14,38 +13,9 @@ use crate::{
         Spot,
         history::{Heading, Note, Sort},
     },
-    event::{Body, Event, RowId, Shape},
+    event::{Event, RowId, Shape},
     selection::Target,
 };
-
-/// The events of each context that has been made of nothing but a plugin's own events.
-#[derive(Default)]
-pub(crate) struct Trails {
-    by_slot: HashMap<SlotId, Vec<Box<str>>>,
-    bytes: usize,
-}
-
-impl Trails {
-    pub fn of(&self, slot: SlotId) -> &[Box<str>] {
-        self.by_slot.get(&slot).map_or(&[], Vec::as_slice)
-    }
-
-    /// A vocabulary's event may repeat any message, so a context that takes one cannot keep its events.
-    pub(super) fn follow(&mut self, slot: SlotId, event: &Event<'_>) {
-        match (&event.body, self.by_slot.get_mut(&slot)) {
-            (Body::Source(source), Some(trail)) if !source.is_known => {
-                self.bytes += size_of::<Box<str>>() + source.text.len();
-                trail.push(source.text.into());
-            }
-            (_, Some(_)) => _ = self.by_slot.remove(&slot),
-            (_, None) => {}
-        }
-    }
-
-    pub(super) fn bytes(&self) -> usize {
-        self.bytes
-    }
-}
 
 impl Store {
     /// The context's state as a settled log has it.
@@ -70,8 +40,7 @@ impl<W: Watcher> Assembler<W> {
     pub(super) fn begin_trail(&mut self, slot: SlotId, events: Vec<Box<str>>) {
         let is_extension = !self.store.kinds.is_built_in(self.store.slots[slot].definition);
         if let Some(trails) = self.trails.as_mut().filter(|_| is_extension) {
-            trails.bytes += events.iter().map(|event| event.len()).sum::<usize>();
-            trails.by_slot.insert(slot, events);
+            trails.begin(slot, events);
         }
     }
 

@@ -10,6 +10,7 @@ mod origins;
 mod outline;
 mod registry;
 mod settled;
+mod stage;
 mod state;
 mod unclaimed;
 mod viewer;

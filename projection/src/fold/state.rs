@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    envelopes::Envelopes, origins::Origins, registry::Registry, settled::Stage,
-    unclaimed::Unclaimed, weight::Weight,
+    envelopes::Envelopes, origins::Origins, registry::Registry, stage::Stage, unclaimed::Unclaimed,
+    weight::Weight,
 };
 use crate::{
     assembler::Store,

@@ -13,7 +13,6 @@ mod read;
 mod rows;
 mod write;
 
-pub(super) use self::read::Stage;
 use self::{
     format::Record,
     write::{Purpose, Writing},

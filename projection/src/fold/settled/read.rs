@@ -5,8 +5,6 @@
 
 use std::{num::NonZeroU64, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     format::{KindRecord, MessageRecord, NodeRecord, Record, RowRecord, VERSION},
     rows::{may_depend, row_of},
@@ -20,7 +18,12 @@ use crate::{
     },
     entry::{Fault, Origin},
     event::{Body, Event, RowId, Source},
-    fold::{envelopes::is_record, state::FoldState, weight::Seen},
+    fold::{
+        envelopes::is_record,
+        stage::{Replay, Stage},
+        state::FoldState,
+        weight::Seen,
+    },
     ledger::{Amendment, MOST_META_BYTES, Sink},
     limits::Limits,
     selection::Target,
@@ -30,27 +33,6 @@ use crate::{
 /// How many rows, and how many messages, may be missing because the start of the log was trimmed.
 const MOST_TRIMMED: usize = 100_000;
 
-/// How far a fold has come with the settled log that its log may begin with.
-#[derive(Default, Serialize, Deserialize)]
-pub(in crate::fold) enum Stage {
-    #[default]
-    Before,
-    /// No checkpoint is made meanwhile.
-    #[serde(skip)]
-    Within(Option<Box<Replay>>),
-    After,
-}
-
-/// A plugin's node, whose events are the next entries.
-pub(in crate::fold) struct Replay {
-    /// `None` if this deployment has no such plugin.
-    slot: Option<Slot>,
-    is_aside: bool,
-    state: Option<State>,
-    events: Vec<Box<str>>,
-    left: usize,
-}
-
 pub(super) fn malformed(expected: &str) -> Fault {
     Fault::Malformed(format!("expected {expected}"))
 }
@@ -58,18 +40,6 @@ pub(super) fn malformed(expected: &str) -> Fault {
 pub(super) fn within_range(numbers: impl IntoIterator<Item = u64>) -> Result<(), Fault> {
     let is_within = numbers.into_iter().all(|number| number < Limits::SEQ_END);
     is_within.then_some(()).ok_or_else(|| malformed("numbers below 2^53"))
-}
-
-impl Stage {
-    pub fn is_within(&self) -> bool {
-        matches!(self, Self::Within(_))
-    }
-
-    /// Whether this event is a part of a settled log, or ends one that was cut short.
-    #[inline]
-    pub fn concerns(&self, line: &Line<'_>) -> bool {
-        self.is_within() || (!line.is_known() && is_record(line.name))
-    }
 }
 
 impl FoldState {
