@@ -1,6 +1,6 @@
 //! Folds a settled log again, to see that it has all of the conversation.
 
-use super::{NotSettled, write::Purpose};
+use super::{error::NotSettled, write::Purpose};
 use crate::{
     assembler::{Lens, Store},
     entry::{Entry, Fault, Origin},

@@ -1,6 +1,6 @@
 //! Cuts a fold down to what a copy of its conversation has.
 
-use super::NotSettled;
+use super::error::NotSettled;
 use crate::{
     assembler::Owner,
     conversation::history::{Note, Role},

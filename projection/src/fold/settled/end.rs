@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{
-    NotSettled,
+    error::NotSettled,
     format::{End, ForkRecord, VersionRecord, WriterRecord},
     read::{malformed, within_range},
 };

@@ -8,17 +8,19 @@
 mod check;
 mod copy;
 mod end;
+mod error;
 mod format;
 mod read;
 mod rows;
 mod write;
 
+pub use self::error::NotSettled;
 use self::{
     format::Record,
     write::{Purpose, Writing},
 };
 use super::Fold;
-use crate::{assembler::Trails, entry::Fault};
+use crate::assembler::Trails;
 
 /// What keeps a conversation from being at rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,26 +38,6 @@ pub enum Unfinished {
     /// The log begins with a settled log, and has not all of that.
     #[error("the settled log that it begins with has no end")]
     SettledLog,
-}
-
-/// Why a fold gives no settled log.
-#[derive(Debug, thiserror::Error)]
-pub enum NotSettled {
-    /// The chat does not show the message that a copy was to end with.
-    #[error("the chat shows no message with that id")]
-    UnknownMessage,
-    /// One of its events would be past a limit.
-    #[error("an event of the settled log {0}")]
-    OverLimit(Fault),
-    /// It would not fold to the same conversation. The text says where they differ, and quotes neither.
-    #[error("the settled log would differ in {0}")]
-    Differs(String),
-}
-
-impl From<serde_json::Error> for NotSettled {
-    fn from(_: serde_json::Error) -> Self {
-        Self::Differs("a record that JSON cannot hold".into())
-    }
 }
 
 impl Fold {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    NotSettled,
+    error::NotSettled,
     format::{
         End, Hash, KindRecord, MessageRecord, NodeRecord, Record, StandInRecord, Start, VERSION,
     },
