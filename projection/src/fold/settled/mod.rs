@@ -8,18 +8,19 @@
 mod check;
 mod copy;
 mod end;
+mod error;
 mod format;
 mod read;
 mod rows;
 mod write;
 
-pub(super) use self::read::Stage;
+pub use self::error::NotSettled;
 use self::{
     format::Record,
     write::{Purpose, Writing},
 };
 use super::Fold;
-use crate::entry::Fault;
+use crate::assembler::Trails;
 
 /// What keeps a conversation from being at rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,26 +38,6 @@ pub enum Unfinished {
     /// The log begins with a settled log, and has not all of that.
     #[error("the settled log that it begins with has no end")]
     SettledLog,
-}
-
-/// Why a fold gives no settled log.
-#[derive(Debug, thiserror::Error)]
-pub enum NotSettled {
-    /// The chat does not show the message that a copy was to end with.
-    #[error("the chat shows no message with that id")]
-    UnknownMessage,
-    /// One of its events would be past a limit.
-    #[error("an event of the settled log {0}")]
-    OverLimit(Fault),
-    /// It would not fold to the same conversation. The text says where they differ, and quotes neither.
-    #[error("the settled log would differ in {0}")]
-    Differs(String),
-}
-
-impl From<serde_json::Error> for NotSettled {
-    fn from(_: serde_json::Error) -> Self {
-        Self::Differs("a record that JSON cannot hold".into())
-    }
 }
 
 impl Fold {
@@ -85,26 +66,30 @@ impl Fold {
     ///
     /// Entries that wait behind a hole are not in it. Log its events with no `seq`, `writer` or `index`.
     pub fn settle(&self) -> Result<Vec<String>, NotSettled> {
-        self.settled(Purpose::Purge)
+        let assembler = &self.state.view.assembler;
+        match self.settled(Purpose::Purge, assembler.trails.as_ref()) {
+            // A definition in Rust may read more than its events, such as the nodes around it.
+            Err(NotSettled::Differs(_)) if assembler.store.kinds.has_extensions() => {
+                self.settled(Purpose::Purge, None)
+            }
+            outcome => outcome,
+        }
     }
 
     /// The events of a new session that has only what the chat shows, up to the end of the message `through`.
     pub fn into_copy(mut self, through: Option<&str>) -> Result<Vec<String>, NotSettled> {
         self.state.cut_to_copy(through)?;
-        self.settled(Purpose::Copy)
+        // A plugin's events may hold more than its node shows.
+        self.settled(Purpose::Copy, None)
     }
 
-    fn settled(&self, purpose: Purpose) -> Result<Vec<String>, NotSettled> {
-        let checked = |trails| {
-            let events = Writing::events(&self.state, purpose, trails)?;
-            self.check(&events, purpose).map(|()| events)
-        };
-        let assembler = &self.state.view.assembler;
-        match checked(assembler.trails.as_ref()) {
-            // A definition in Rust may read more than its events, such as the nodes around it.
-            Err(NotSettled::Differs(_)) if assembler.store.kinds.has_extensions() => checked(None),
-            outcome => outcome,
-        }
+    fn settled(
+        &self,
+        purpose: Purpose,
+        trails: Option<&Trails>,
+    ) -> Result<Vec<String>, NotSettled> {
+        let events = Writing::events(&self.state, purpose, trails)?;
+        self.check(&events, purpose).map(|()| events)
     }
 }
 
