@@ -54,8 +54,8 @@ impl Backlog {
         };
         let mut pacer = job.pace.then(Pacer::default);
         let mut is_empty = held.events == 0;
-        while let Some(Outgoing { mut new, time }) = events.next()? {
-            new.opens = std::mem::take(&mut is_empty);
+        while let Some(Outgoing { mut new, time, resumes_seq }) = events.next()? {
+            new.opens = std::mem::take(&mut is_empty) || resumes_seq;
             if let Some(pacer) = &mut pacer {
                 pacer.wait_for(time);
             }

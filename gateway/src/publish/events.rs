@@ -25,6 +25,8 @@ pub struct Outgoing {
     pub new: NewEvent,
     /// Its timestamp, in Unix milliseconds.
     pub time: Option<i64>,
+    /// It has the first `seq` after a settled log. That is not 0, and must not be taken for an erased log's next.
+    pub resumes_seq: bool,
 }
 
 /// One event of the log, with what the fields of its entry say if the log is an export.
@@ -182,6 +184,7 @@ impl<'a> Events<'a> {
         self.notice = notice.or(self.notice);
         self.renumberer.cross(seam);
         let carried = self.renumberer.carry(&row.event, matches!(field, Some((None, _))));
+        let awaits_seq = self.settled.awaits_seq();
         let (writer, number) = match field {
             // A writer's own numbers make its entries safe to send again, wherever they land.
             Some((Some(writer), index)) => {
@@ -215,10 +218,11 @@ impl<'a> Events<'a> {
                 return Ok(());
             }
         }
+        let resumes_seq = awaits_seq && writer.is_none();
         let mut new = NewEvent { event, number: Some(number), writer, ..NewEvent::default() };
         new.add_fields(&fields, &self.job.event_field);
         self.add_notice(&mut new, number);
-        self.ready.push_back(Outgoing { new, time });
+        self.ready.push_back(Outgoing { new, time, resumes_seq });
         Ok(())
     }
 

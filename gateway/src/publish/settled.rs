@@ -37,6 +37,10 @@ impl SettledStart {
         (Some(WRITER.into()), self.index - 1)
     }
 
+    pub fn awaits_seq(&self) -> bool {
+        self.position.is_some()
+    }
+
     /// For the first event after it: the lowest `seq` that is free. In a log with no numbers, a compaction
     /// names an event by its position, so that is the number which it gets.
     pub fn take_base(&mut self, has_own_number: bool) -> Option<u64> {
