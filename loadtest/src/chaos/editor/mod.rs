@@ -4,9 +4,10 @@
 //! by the marks in it, and after a loss it goes on from the script as it was when Redis was saved.
 
 mod chat;
-mod requests;
+mod request;
 mod saved;
 mod script;
+mod sending;
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -20,12 +21,12 @@ use redis::Pipeline;
 
 pub use self::{
     chat::Chat,
-    requests::{COPY, Copy},
+    request::{COPY, Copy},
     saved::Saved,
 };
 use self::{
     chat::Effect,
-    requests::Request,
+    request::Request,
     script::{Deed, Step},
 };
 use super::{

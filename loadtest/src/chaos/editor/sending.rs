@@ -1,49 +1,20 @@
 //! An editor's purges and copies. It writes on while they are under way, and any fault may meet them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tokio::task::JoinHandle;
 
-use super::Editor;
+use super::{
+    Editor,
+    request::{COPY, Copy, Request},
+};
 use crate::chaos::{marks::Mark, sightings::Sighting};
 
 /// The odds at each tick.
 const PURGE_ONE_IN: u8 = 15;
 const COPY_ONE_IN: u8 = 45;
 const MOST_AT_ONCE: usize = 3;
-/// What a copy's id has after its source's.
-pub const COPY: &str = "-copy-";
-
-pub struct Request {
-    /// Its status and body, unless the gateway died or kept silent.
-    answer: JoinHandle<Option<(u16, String)>>,
-    /// The text that had been removed for good when it was sent. Empty if Redis has since lost writes.
-    removed: BTreeSet<Mark>,
-    /// How long the script was then, unless Redis has since lost writes.
-    length: Option<usize>,
-    /// `None` for a purge.
-    copy: Option<Copy>,
-}
-
-pub struct Copy {
-    pub id: String,
-    pub through: Option<String>,
-    /// What it would show if it were made at any time while it was under way.
-    pub texts: HashSet<Option<String>>,
-    /// The source's log was just its script then.
-    pub is_of_script: bool,
-    pub removed: BTreeSet<Mark>,
-    /// Whether it must exist, or must not. `None` if that cannot be known.
-    pub exists: Option<bool>,
-}
-
-impl Request {
-    pub(super) fn note_loss(&mut self) {
-        (self.removed, self.length) = Default::default();
-    }
-}
 
 impl Editor {
     pub(super) fn send_requests(&mut self) {
