@@ -87,7 +87,8 @@ async fn load<'a>(hub: &'a Hub, session: &SessionId, user: User) -> Result<Fresh
         };
         match source.reader.last_id() {
             None => return Err(Problem::new(StatusCode::NOT_FOUND, "the session has no log")),
-            Some(EntryId::START) => return Err(log::Error::NotAStream.into()),
+            // As a pattern, this constant sends the compiler round in a circle in a release build.
+            Some(id) if id == EntryId::START => return Err(log::Error::NotAStream.into()),
             _ if source.fold().waiting_since().is_none() || waited >= gap_wait => {
                 return Ok(source);
             }
