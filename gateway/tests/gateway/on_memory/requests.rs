@@ -29,7 +29,7 @@ async fn a_bad_id_or_parameter_is_named() {
         ("?page=x", 400, "`page`"),
         ("/s/nodes/user:9", 404, "no node"),
         ("/s/nothing", 404, "no such route"),
-        ("/s/events", 405, "method"),
+        ("/s/purge", 405, "method"),
     ] {
         assert_problem(gateway.get(&format!("/v1/sessions{path}")).await, status, cause).await;
     }
