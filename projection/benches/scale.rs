@@ -2,7 +2,8 @@
 //! grow, and its memory. Times are CPU time, the least of several alternating runs.
 //!
 //! It needs `node`, and Linux for the memory figures. With the argument `nodes`, it prints only the
-//! last table, which takes seconds.
+//! last table, which takes seconds. With `rate NAME` or `growth NAME`, it prints that table for the logs
+//! whose names begin so.
 
 mod backlogs;
 mod growths;
@@ -22,12 +23,14 @@ use foldgate_projection::{
     Entry, Fold, Limits, Origin, Publication, Registry, Selection, Viewer, Window,
 };
 use growths::GROWTHS;
-use logs::{Shape, VOCABULARIES, log};
+use logs::{Shape, VOCABULARIES, Vocabulary, log};
 use rustix::time::{ClockId, clock_gettime};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 const EVENTS: usize = 1_000_000;
+/// Node cannot read a much larger file as one string.
+const MOST_BYTES: usize = 400_000_000;
 const RUNS: usize = 5;
 /// Tokens come in bursts, and a frame at the default cadence holds about this many.
 const EVENTS_PER_FRAME: usize = 4;
@@ -46,7 +49,16 @@ const NODE_SCRIPT: &str = r#"
 "#;
 
 fn main() -> Result {
+    let chosen = || {
+        let name = env::args().nth(2).filter(|name| name != "--bench").unwrap_or_default();
+        VOCABULARIES.into_iter().filter(move |it| format!("{it:?}").starts_with(&name))
+    };
     match env::args().nth(1).as_deref() {
+        Some("rate") => report_rate(chosen()),
+        Some("growth") => {
+            report_growth(chosen());
+            Ok(())
+        }
         Some("--bench") => report(),
         Some("nodes") => {
             report_nodes();
@@ -59,13 +71,27 @@ fn main() -> Result {
 }
 
 fn report() -> Result {
-    println!("Folding {EVENTS} events, parsing included\n");
+    report_rate(VOCABULARIES.into_iter())?;
+    report_growth(VOCABULARIES.into_iter());
+    report_backlogs();
+    report_nodes();
+    Ok(())
+}
+
+/// A million, or as many as fit in [`MOST_BYTES`].
+fn events_of(vocabulary: Vocabulary) -> usize {
+    let sample = log(vocabulary, Shape::of(1));
+    EVENTS.min(MOST_BYTES / (sample.len() / sample.lines().count()))
+}
+
+fn report_rate(vocabularies: impl Iterator<Item = Vocabulary>) -> Result {
+    println!("Folding {EVENTS} events or {MOST_BYTES} bytes, parsing included\n");
     println!(
         "| Log | Bytes an event | Foldgate, events/s | Node JSON.parse, events/s | Ratio | Memory after |"
     );
     println!("|---|---|---|---|---|---|");
-    for vocabulary in VOCABULARIES {
-        let log = log(vocabulary, Shape::of(EVENTS));
+    for vocabulary in vocabularies {
+        let log = log(vocabulary, Shape::of(events_of(vocabulary)));
         let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, &log)?;
         let (mut ours, mut node) = (f64::MAX, f64::MAX);
@@ -77,38 +103,36 @@ fn report() -> Result {
         let memory = number_from(Command::new(env::current_exe()?).arg("--memory"), file.path())?;
         println!(
             "| {vocabulary:?} | {} | {:.0}k | {:.0}k | {:.2}x | {:.1} MB |",
-            log.len() / EVENTS,
+            log.len() / log.lines().count(),
             1e6 / ours,
             1e6 / node,
             node / ours,
             memory / 1e6,
         );
     }
-    report_growth();
-    report_backlogs();
-    report_nodes();
     Ok(())
 }
 
-fn report_growth() {
-    let base = Shape::of(EVENTS / 10);
-    let pairs = [
-        ("log, 100k to 1M events", base, Shape::of(EVENTS)),
-        (
-            "message, 2k to 20k tokens",
-            Shape { tokens_per_message: 2_000, ..base },
-            Shape { tokens_per_message: 20_000, ..base },
-        ),
-        (
-            "turn, 50 to 500 steps",
-            Shape { steps_per_turn: 50, ..base },
-            Shape { steps_per_turn: 500, ..base },
-        ),
-    ];
+fn report_growth(vocabularies: impl Iterator<Item = Vocabulary>) {
     println!("\nNanoseconds an event, before and after growing tenfold\n");
     println!("| Log | What grows | Replay | Live, a frame every {EVENTS_PER_FRAME} events |");
     println!("|---|---|---|---|");
-    for vocabulary in VOCABULARIES {
+    for vocabulary in vocabularies {
+        let events = events_of(vocabulary);
+        let base = Shape::of(events / 10);
+        let pairs = [
+            ("log", base, Shape::of(events)),
+            (
+                "message, 2k to 20k tokens",
+                Shape { tokens_per_message: 2_000, ..base },
+                Shape { tokens_per_message: 20_000, ..base },
+            ),
+            (
+                "turn, 50 to 500 steps",
+                Shape { steps_per_turn: 50, ..base },
+                Shape { steps_per_turn: 500, ..base },
+            ),
+        ];
         for (name, small, large) in pairs {
             let logs = [log(vocabulary, small), log(vocabulary, large)];
             let [replay, live] = [false, true].map(|live| compare(&logs, live));

@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "LIST", default_value_t = Selection::default().targets)]
     targets: Targets,
     /// Print {"position":N,"messages":[…]} instead: the model's history, as ai-sdk, ag-ui,
-    /// anthropic, openai-responses or openai-chat
+    /// anthropic, openai-responses, openai-chat, gemini, bedrock or langchain
     #[arg(long, value_name = "FORMAT", conflicts_with = "targets")]
     history: Option<HistoryFormat>,
     /// Print the conversation as a settled log: about one event for each row, with nothing that was deleted

@@ -3,7 +3,11 @@
 
 mod acp;
 mod anthropic;
+mod bedrock;
+mod gemini;
+mod langgraph;
 mod openai;
+mod openai_agents;
 
 use serde_json::{Value, json};
 
@@ -22,9 +26,16 @@ pub enum Vocabulary {
     Responses,
     ChatCompletions,
     Acp,
+    LangGraph,
+    LangGraphEvents,
+    AgentsPython,
+    AgentsJs,
+    Gemini,
+    Adk,
+    Bedrock,
 }
 
-pub const VOCABULARIES: [Vocabulary; 8] = [
+pub const VOCABULARIES: [Vocabulary; 15] = [
     Vocabulary::Native,
     Vocabulary::AgUi,
     Vocabulary::AiSdk,
@@ -33,6 +44,13 @@ pub const VOCABULARIES: [Vocabulary; 8] = [
     Vocabulary::Responses,
     Vocabulary::ChatCompletions,
     Vocabulary::Acp,
+    Vocabulary::LangGraph,
+    Vocabulary::LangGraphEvents,
+    Vocabulary::AgentsPython,
+    Vocabulary::AgentsJs,
+    Vocabulary::Gemini,
+    Vocabulary::Adk,
+    Vocabulary::Bedrock,
 ];
 
 #[derive(Clone, Copy)]
@@ -65,6 +83,13 @@ pub fn log(vocabulary: Vocabulary, shape: Shape) -> String {
             Vocabulary::Responses => log.responses_turn(),
             Vocabulary::ChatCompletions => log.chat_completions_turn(),
             Vocabulary::Acp => log.acp_turn(),
+            Vocabulary::LangGraph => log.langgraph_turn(),
+            Vocabulary::LangGraphEvents => log.langgraph_events_turn(),
+            Vocabulary::AgentsPython => log.agents_python_turn(),
+            Vocabulary::AgentsJs => log.agents_js_turn(),
+            Vocabulary::Gemini => log.gemini_turn(),
+            Vocabulary::Adk => log.adk_turn(),
+            Vocabulary::Bedrock => log.bedrock_turn(),
         }
     }
     log.text

@@ -15,6 +15,9 @@ pub(crate) enum Format {
     Anthropic,
     Responses,
     Chat,
+    Gemini,
+    Bedrock,
+    LangChain,
 }
 
 /// A provider's JSON, with a *hole* in place of each text that its row holds already.

@@ -26,7 +26,7 @@ pub(crate) struct Decoder {
     pub(super) vocabularies: Arc<Vec<Arc<dyn Erased>>>,
     unpack: Unpack,
     /// How many vocabularies are built in, and how many of the last of those need not be offered a type.
-    built_in: (usize, fn(&str) -> usize),
+    built_in: (usize, fn(&str, &str) -> usize),
     /// The vocabularies in whose events a `seq` never counts.
     unnumbered: Arc<Vec<VocabularyId>>,
 }
@@ -99,12 +99,12 @@ impl Decoder {
         Self {
             vocabularies: Arc::default(),
             unpack,
-            built_in: (0, |_| 0),
+            built_in: (0, |_, _| 0),
             unnumbered: Arc::default(),
         }
     }
 
-    pub(super) fn passing_over(self, passed_over: fn(&str) -> usize) -> Self {
+    pub(super) fn passing_over(self, passed_over: fn(&str, &str) -> usize) -> Self {
         Self { built_in: (self.vocabularies.len(), passed_over), ..self }
     }
 
@@ -158,7 +158,7 @@ impl Decoder {
         let (built_in, passed_over) = self.built_in;
         let mut id = self.vocabularies.len();
         while id > 0 {
-            id -= 1 + if id == built_in { passed_over(name) } else { 0 };
+            id -= 1 + if id == built_in { passed_over(name, json) } else { 0 };
             let mut pass_on = |event: &dyn Known| {
                 let seq = event.seq().filter(|seq| *seq < Limits::SEQ_END);
                 then(Reading::Event(&Line { text, name, seq, meaning: Meaning::Known(id, event) }));

@@ -46,7 +46,7 @@ proptest! {
 
 #[test]
 fn each_marker_shows_while_only_the_other_parts_are_hidden() {
-    let [_, _, ai_sdk, .., acp, _, _] = VOCABULARIES;
+    let [ai_sdk, acp] = [VOCABULARIES[2], VOCABULARIES[8]];
     for (part, marker) in MARKERS {
         let others = Selection::new(Targets::ALL, Parts::ALL.without(Parts::from_iter([part])));
         let shows = |scenes| {

@@ -3,7 +3,10 @@
 mod ag_ui;
 mod ai_sdk;
 mod anthropic;
+mod bedrock;
 mod chat_completions;
+mod gemini;
+mod langchain;
 mod responses;
 
 use std::{fmt, str::FromStr};
@@ -44,6 +47,14 @@ impl HistoryFormat {
             own: Format::Chat,
             is_for_agent: false,
             write: chat_completions::write,
+        },
+        Self { name: "gemini", own: Format::Gemini, is_for_agent: false, write: gemini::write },
+        Self { name: "bedrock", own: Format::Bedrock, is_for_agent: false, write: bedrock::write },
+        Self {
+            name: "langchain",
+            own: Format::LangChain,
+            is_for_agent: true,
+            write: langchain::write,
         },
     ];
 }

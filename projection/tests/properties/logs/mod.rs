@@ -2,13 +2,18 @@
 //! that scenes collide, overlap and break off.
 
 mod acp;
+mod adk;
 mod ag_ui;
 mod ai_sdk;
 mod anthropic;
+mod bedrock;
 mod claude_code;
 mod edits;
+mod gemini;
+mod langgraph;
 mod native;
 mod openai;
+mod openai_agents;
 pub mod turns;
 mod writer;
 
@@ -19,7 +24,7 @@ pub use self::writer::{Event, MARKERS, NEVER_SHOWN, Writer};
 
 type Scene = fn(&mut Writer);
 
-pub static VOCABULARIES: [&[Scene]; 11] = [
+pub static VOCABULARIES: [&[Scene]; 16] = [
     &[native::scene],
     &[ag_ui::scene],
     &[ai_sdk::scene],
@@ -29,6 +34,11 @@ pub static VOCABULARIES: [&[Scene]; 11] = [
     &[openai::responses],
     &[openai::chat_completions],
     &[acp::scene],
+    &[langgraph::scene],
+    &[openai_agents::scene],
+    &[gemini::scene],
+    &[adk::scene],
+    &[bedrock::scene],
     &[native::scene, native::scene, ag_ui::scene, ag_ui::scene, ai_sdk::scene, native::plugin],
     &[
         native::scene,
@@ -40,6 +50,11 @@ pub static VOCABULARIES: [&[Scene]; 11] = [
         openai::responses,
         openai::chat_completions,
         acp::scene,
+        langgraph::scene,
+        openai_agents::scene,
+        gemini::scene,
+        adk::scene,
+        bedrock::scene,
     ],
 ];
 

@@ -14,6 +14,10 @@ macro_rules! need {
     };
 }
 
+mod bedrock;
+mod gemini;
+mod langchain;
+
 /// `waiting` counts the calls that the chat shows as open. Only those may lack a result.
 pub fn check(format: &str, messages: &[Value], waiting: usize) -> Verdict {
     let unanswered = match format {
@@ -22,6 +26,9 @@ pub fn check(format: &str, messages: &[Value], waiting: usize) -> Verdict {
         "openai-chat" => chat(messages)?,
         "ai-sdk" => ai_sdk(messages)?,
         "ag-ui" => ag_ui(messages)?,
+        "gemini" => gemini::check(messages)?,
+        "bedrock" => bedrock::check(messages)?,
+        "langchain" => langchain::check(messages)?,
         other => return Err(format!("there are no rules for {other}")),
     };
     need!(

@@ -1,0 +1,5 @@
+//! LangChain.
+
+use crate::history::{message::Messages, output::Output};
+
+pub(super) fn write(_: Messages<'_, '_>, _: &mut Output) {}

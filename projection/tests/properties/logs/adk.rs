@@ -1,0 +1,5 @@
+//! Scenes in ADK.
+
+use super::Writer;
+
+pub fn scene(_: &mut Writer) {}

@@ -1,0 +1,5 @@
+//! Scenes in Gemini.
+
+use super::Writer;
+
+pub fn scene(_: &mut Writer) {}
