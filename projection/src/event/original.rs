@@ -20,6 +20,21 @@ pub(crate) enum Format {
     LangChain,
 }
 
+impl Format {
+    /// Whether it is a model's own API, which marks where each response begins and gives it at most one id.
+    pub fn is_of_api(self) -> bool {
+        matches!(
+            self,
+            Self::Anthropic | Self::Responses | Self::Chat | Self::Gemini | Self::Bedrock
+        )
+    }
+
+    /// Whether a request gives a call's arguments back as the model spaced them, and not parsed.
+    pub fn has_arguments_as_text(self) -> bool {
+        matches!(self, Self::Native | Self::AgUi | Self::Responses | Self::Chat)
+    }
+}
+
 /// A provider's JSON, with a *hole* in place of each text that its row holds already.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Original {

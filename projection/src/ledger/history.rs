@@ -51,9 +51,7 @@ impl Ledger<'_> {
     fn add_to_response(&mut self, row: RowId) {
         let is_step = std::mem::take(&mut self.runs.current.turn.awaits_message);
         let (Some(held), format) = (self.row(row), self.entry.format) else { return };
-        // A model's own API has one id for each response, and marks where each begins.
-        let is_of_api =
-            matches!(format, Some(Format::Anthropic | Format::Responses | Format::Chat));
+        let is_of_api = format.is_some_and(Format::is_of_api);
         let id = held.message.as_deref().filter(|_| is_of_api).map(|id| xxh3_64(id.as_bytes()));
         let is_reply = matches!(held.kind, Kind::Reply(_));
         let takes_it = |open: &OpenMessage| {

@@ -90,7 +90,7 @@ impl Ledger<'_> {
         if let Write::Append(_) = write {
             self.saw_token(self.entry.time);
         }
-        let verbatim = !matches!(self.entry.format, Some(Format::AiSdk | Format::Anthropic) | None);
+        let verbatim = self.entry.format.is_some_and(Format::has_arguments_as_text);
         self.tell(row, |id| Body::ToolArguments { id, name, write, verbatim });
     }
 
