@@ -169,8 +169,8 @@ pub enum Fault {
     /// The event does not parse.
     #[error("is not JSON")]
     NotJson,
-    /// The event parses, but is not an object with a string `type`.
-    #[error("is not an object with a type")]
+    /// The event parses, but is not an object, or has a `type` that is not a string.
+    #[error("is not an object, or has a type that is not a string")]
     NoType,
     /// The event lacks a field that its type needs, or has one of the wrong shape.
     #[error("is malformed for its type: {0}")]

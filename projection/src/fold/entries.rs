@@ -356,7 +356,9 @@ impl FoldState {
         }
         if !is_known && !is_claimed {
             self.counts.unclaimed += 1;
-            self.bookkeeping.unclaimed.add(line.name);
+            let label = line.label();
+            self.bookkeeping.unclaimed.add(&label);
+            self.translator.state.runs.current.silence.note_unclaimed(&label);
         }
         Ok(())
     }

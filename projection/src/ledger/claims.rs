@@ -7,7 +7,7 @@ use super::{
 use crate::{
     conversation::RunId,
     event::{Body, TurnOutcome},
-    run::{Run, State},
+    run::{Run, Silence, State},
 };
 
 /// How many runs and lanes a session may have at once, beside its main run.
@@ -40,7 +40,7 @@ impl Ledger<'_> {
         let next_row = self.next_row();
         let run = &mut self.runs.current;
         (run.claimant, run.writer, run.name) = (writer, writer, name.map(Into::into));
-        (run.claimed_at, run.has_begun) = (next_row, false);
+        (run.claimed_at, run.has_begun, run.silence) = (next_row, false, Silence::default());
         self.resume_namesake();
     }
 
@@ -144,6 +144,7 @@ impl Ledger<'_> {
             if was_claimant {
                 self.stop_lanes(&ending);
             }
+            self.explain_silence(ending.outcome);
             if is_worth_showing {
                 self.end_unbegun_turn(ending);
             }
@@ -161,6 +162,8 @@ impl Ledger<'_> {
         } else if !was_shared && !self.run().open.replies.is_empty() && !self.is_hidden() {
             // They were written outside any turn, and nothing else would end them.
             self.end_unbegun_turn(ending);
+        } else {
+            self.explain_silence(ending.outcome);
         }
         self.end_shared_turn_if_done();
     }

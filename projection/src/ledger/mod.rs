@@ -23,12 +23,13 @@ mod replies;
 mod responses;
 mod rows;
 mod settled;
+mod silence;
 mod sink;
 mod turns;
 mod usage;
 mod versions;
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 
 use serde::{Deserialize, Serialize};
 
@@ -107,6 +108,8 @@ pub(crate) struct EntryFacts {
     pub tense: Tense,
     /// It has the shape of its vocabulary, but is of a kind which that does not know.
     pub is_unclaimed: bool,
+    /// It has shown some of an agent's work.
+    has_output: Cell<bool>,
     /// It is a claim that has lost to an earlier one with its key.
     pub is_duplicate: bool,
     /// It has been refused, or another vocabulary, which it asked to end a run, has failed.
@@ -224,7 +227,11 @@ impl<'a> Ledger<'a> {
             log_bytes: self.conversation.log_bytes,
             plan_edit: self.entry.plan_edit.as_ref(),
         };
-        self.sink.borrow_mut().take(&event, self.runs, &mut self.order())
+        let is_taken = self.sink.borrow_mut().take(&event, self.runs, &mut self.order());
+        if is_taken && !run.silence.is_broken && event.is_output() {
+            self.entry.has_output.set(true);
+        }
+        is_taken
     }
 
     fn amend(&self, amendment: Amendment<'_>) {

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     conversation::{Kind, Row, TurnRecord, VocabularyId},
     event::{Body, RowId, Timing, TurnFacts, TurnOutcome},
-    run::{State, Turn, Wait},
+    run::{Silence, State, Turn, Wait},
 };
 
 impl Ledger<'_> {
@@ -83,6 +83,10 @@ impl Ledger<'_> {
         conversation.has_announced_turn |= is_announced;
         let run = &mut self.runs.current;
         (run.state, run.has_begun) = (State::Open, true);
+        // With no claim, only the start of a turn tells one piece of work from the next.
+        if is_announced && run.claimant.is_none() && shared.is_none() {
+            run.silence = Silence::default();
+        }
         run.turn = Turn {
             id,
             whole,
@@ -127,6 +131,10 @@ impl Ledger<'_> {
             false
         };
 
+        // The lanes of a turn that goes on may still have something to show.
+        if !is_part || self.is_lane() {
+            self.explain_silence(outcome);
+        }
         let (error, error_code) = (ending.error.as_deref(), ending.error_code.as_deref());
         let message = self.run().turn.message.clone();
         if is_part {

@@ -9,6 +9,7 @@ mod keys;
 mod late;
 mod routing;
 mod settled;
+mod silence;
 
 use std::{
     any::Any,
@@ -22,6 +23,7 @@ pub use self::routing::Role;
 pub(crate) use self::{
     late::{Closed, Late},
     routing::{Runs, Writer},
+    silence::Silence,
 };
 use crate::{
     conversation::{RunId, VocabularyId},
@@ -78,6 +80,7 @@ pub(crate) struct Run {
     pub last_reply: Option<RowId>,
     /// The first row after the latest result of a call.
     pub after_results: RowId,
+    pub silence: Silence,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -270,6 +273,9 @@ impl Run {
     /// Takes the news that a person has sent something. What follows is the answer to that.
     pub fn hear_prompt(&mut self, exchange: u64) {
         (self.exchange, self.waited, self.is_prompted) = (exchange, None, true);
+        if self.shown_turn().is_none() {
+            self.silence = Silence::default();
+        }
         self.move_on();
     }
 

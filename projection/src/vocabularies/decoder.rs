@@ -58,6 +58,18 @@ pub(super) enum Meaning<'a> {
 }
 
 impl Line<'_> {
+    /// Its type. One that has none goes by its first keys, as in `{index, part, event_kind}`.
+    pub fn label(&self) -> Cow<'_, str> {
+        const MOST_KEYS: usize = 3;
+        if !self.name.is_empty() {
+            return self.name.into();
+        }
+        let event = json_text::parse(self.text).unwrap_or_default();
+        let keys = event.as_object().into_iter().flat_map(|members| members.keys());
+        let keys: Vec<_> = keys.take(MOST_KEYS).map(String::as_str).collect();
+        format!("{{{}}}", keys.join(", ")).into()
+    }
+
     pub fn is_known(&self) -> bool {
         matches!(self.meaning, Meaning::Known(..))
     }
@@ -168,8 +180,10 @@ impl Decoder {
             }
         }
         if typed.is_none() {
-            return parse_type(json).and(Err(Fault::NoType));
-        } else if let Some(members) = (self.unpack)(name, json)? {
+            // Nothing has checked yet that it is an object.
+            parse_type(json)?;
+        }
+        if let Some(members) = (self.unpack)(name, json)? {
             then(Reading::Members(&members));
         } else {
             let (seq, time) = envelope(json)?;

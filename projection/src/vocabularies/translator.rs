@@ -134,6 +134,7 @@ impl Translator {
             event.translate(memory, ledger);
             ledger.cut_off_if_late(first_row);
         });
+        ledger.break_silence_if_shown();
         match ledger.entry.fault {
             Some(fault) => Translated::Failed(fault),
             None if ledger.entry.is_duplicate => Translated::Duplicate,
@@ -159,7 +160,9 @@ impl Translator {
         let place = &LogPlace { origin, position, seq: position, writer: None, names };
         let mut ledger = Ledger::new(&mut self.state, sink, &self.decoder, place);
         ledger.set_time(time);
-        ledger.report(body)
+        let is_taken = ledger.report(body);
+        ledger.break_silence_if_shown();
+        is_taken
     }
 
     /// Lends `work` the main run's ledger, outside any entry.

@@ -42,6 +42,7 @@ mod rewinds;
 mod rough;
 mod runs;
 mod settled;
+mod silence;
 mod size;
 #[path = "../support/mod.rs"]
 mod support;

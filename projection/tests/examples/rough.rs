@@ -148,12 +148,11 @@ fn bad_entries_in_a_row_share_a_notice_that_quotes_none_of_them() {
     check(
         log,
         expect![[r#"
-        1 put notice:bad:0 {"code":"bad-event","text":"Skipped line 1: it is not JSON.","count":1}
-        2 set notice:bad:0 /data/count 2
-        4 put notice:bad:3 {"code":"bad-event","text":"Skipped line 4: it is not an object with a type.","count":1}
-        6 put notice:bad:5 {"code":"bad-event","text":"Skipped line 6: it is malformed for its type: expected a boolean.","count":1}
-        8 put notice:bad:7 {"code":"bad-event","text":"Skipped line 8: it is malformed for its type: missing field `delta`.","count":1}
-    "#]],
+            1 put notice:bad:0 {"code":"bad-event","text":"Skipped line 1: it is not JSON.","count":1}
+            2 set notice:bad:0 /data/count 2
+            6 put notice:bad:5 {"code":"bad-event","text":"Skipped line 6: it is malformed for its type: expected a boolean.","count":1}
+            8 put notice:bad:7 {"code":"bad-event","text":"Skipped line 8: it is malformed for its type: missing field `delta`.","count":1}
+        "#]],
     );
 }
 

@@ -106,10 +106,10 @@ fn it_gets_the_ledgers_rules_and_checkpoints() {
 
 #[test]
 fn its_registry_knows_its_events_and_fits_no_other_checkpoint() {
-    let (event, limits) = (br#"{"say":"Hi"}"#, Limits::default());
-    assert_eq!(registry().check(event, &limits), Ok(()));
-    assert_eq!(limits.check(event), Err(Fault::NoType));
-    let plain = Fold::new("s1", Registry::built_in(), limits);
+    let (mut own, mut plain) =
+        (terse_fold(), Fold::new("s1", Registry::built_in(), Limits::default()));
+    [&mut own, &mut plain].into_iter().for_each(|fold| push_all(fold, [r#"{"say":"Hi"}"#]));
+    assert_eq!((own.unclaimed(), plain.unclaimed()), (0, 1));
     assert!(plain.restore(&terse_fold().checkpoint().unwrap()).is_err());
 }
 

@@ -92,7 +92,10 @@ fn a_bad_line_is_named_and_spoils_only_itself() {
         (format!("{cut}\n{first}\n{last}\n").into(), "line 1 is not JSON"),
         (format!("{first}\n{cut}\"Hel\n{last}\n").into(), "line 2 is not JSON"),
         (format!("[\n {first},\n {cut}\n {last}\n]").into(), "line 3 is not JSON"),
-        (format!("[{first},\n7, {last}]").into(), "line 2 is not an object with a type"),
+        (
+            format!("[{first},\n7, {last}]").into(),
+            "line 2 is not an object, or has a type that is not a string",
+        ),
         (format!("data: {first}\n\ndata: {cut}\n\ndata: {last}\n\n").into(), "line 3 is not JSON"),
         (
             [format!("{first}\n{cut}\"").as_bytes(), b"\xE9", format!("\"}}}}\n{last}").as_bytes()]

@@ -41,7 +41,11 @@ async fn a_post_is_all_or_nothing() {
     let good = prompt("Hi");
     for (query, body, cause) in [
         ("", format!("{good}\n{{oops\n"), "line 2 is not JSON"),
-        ("", format!("{good}\n\n{{\"no\":1}}"), "line 3 is not an object with a type"),
+        (
+            "",
+            format!("{good}\n\n[1]"),
+            "line 3 is not an object, or has a type that is not a string",
+        ),
         (
             "",
             format!("{good}\n{{\"type\":\"text-delta\"}}"),
