@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -20,6 +20,7 @@ from foldgate import Producer
 
 ROOT = Path(__file__).parents[3]
 FOLDGATE_BIN = ROOT / os.environ.get("FOLDGATE_BIN", "target/debug/foldgate")
+MOCKS = ROOT / "producers/node/tests/providers"
 PATIENCE = 60
 # Below the ports that the system hands out, so that none is taken while its server is down.
 PORTS = iter(range(random.randrange(20_000, 30_000), 32_768))
@@ -30,6 +31,17 @@ def free_port():
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
     raise OSError("no loopback port is free")
+
+
+@contextmanager
+def mock_providers():
+    """Gives the URL of the Node library's mocks. Their process ends when its input is closed."""
+    command = ["node", "--import", "tsx", MOCKS / "serve.ts"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=ROOT, stdin=pipe, stdout=pipe, text=True) as process:
+        url = process.stdout.readline().strip()
+        assert url, "the mock providers did not start"
+        yield url
 
 
 def brief(node):

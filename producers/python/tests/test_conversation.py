@@ -5,7 +5,6 @@ import base64
 import json
 import os
 import signal
-import subprocess
 import sys
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -14,9 +13,8 @@ import backends
 import httpx
 import pytest
 from backends import BACKENDS, SESSION
-from conftest import ROOT, eventually
+from conftest import MOCKS, eventually, mock_providers
 
-MOCKS = ROOT / "producers/node/tests/providers"
 # The last request of the conversation. A `*` stands for any words.
 TRANSCRIPT = (MOCKS / "transcript.txt").read_text(encoding="utf-8").splitlines()
 # It is larger than what a view shows of a file.
@@ -39,12 +37,7 @@ class Providers:
 
 @pytest.fixture
 def providers():
-    """The mocks of the Node library's tests. Their process ends when its input is closed."""
-    command = ["node", "--import", "tsx", MOCKS / "serve.ts"]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, cwd=ROOT, stdin=pipe, stdout=pipe, text=True) as process:
-        url = process.stdout.readline().strip()
-        assert url, "the mock providers did not start"
+    with mock_providers() as url:
         yield Providers(url)
 
 

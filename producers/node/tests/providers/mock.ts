@@ -14,7 +14,8 @@ export interface Mock {
 }
 
 export const newId = (prefix: string): string => prefix + randomBytes(12).toString("hex");
-export const newSecret = (): string => randomBytes(64).toString("base64");
+/** It begins with a word, so that a test can tell where it has been. */
+export const newSecret = (): string => `SEAL${randomBytes(64).toString("base64")}`;
 
 /** A call's line, whatever the spacing of its arguments. Any that are not JSON stay as they are. */
 export function callLine(name: string, input: string): string {

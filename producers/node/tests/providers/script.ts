@@ -41,6 +41,10 @@ const SCRIPT: Record<string, Reply[]> = {
     { thought: "Look up the vase.", calls: [price("vase")] },
     { thought: "That is the vase.", text: "The vase is 15 €." },
   ],
+  "Fetch the clerk.": [
+    { thought: "Hand it over.", calls: [{ name: "transfer_to_clerk", input: {} }] },
+    { thought: "It is my turn.", text: "The clerk is here." },
+  ],
   "Sum up.": [{ thought: "Little was bought.", text: "One blue lamp." }],
   "Thanks.": [{ thought: "We are done.", text: "Any time." }],
 };
@@ -54,10 +58,12 @@ export function replyTo(transcript: string[]): Reply | undefined {
 /** Thrown where a response goes silent. */
 export class Stall extends Error {}
 
-/** A text as it streams. */
+/** A text as it streams, a word at a time. */
 export function* deltas(text: string, stalls: boolean): Generator<string> {
   const half = Math.ceil(text.length / 2);
-  yield text.slice(0, half);
+  yield* wordsOf(text.slice(0, half));
   if (stalls) throw new Stall();
-  yield text.slice(half);
+  yield* wordsOf(text.slice(half));
 }
+
+const wordsOf = (text: string): string[] => text.split(/(?= )/);
