@@ -1,5 +1,5 @@
 // What a run or a lane asks for in its first entry, and the checks on what the caller gave for that.
-import type { Fields } from "./events.js";
+import type { Fields } from "./plain.js";
 
 export interface Claim {
   beside?: boolean;

@@ -1,5 +1,5 @@
 // The record that a gateway leaves in Redis when it erases or purges a log.
-import { type Fields, isRecord } from "./events.js";
+import { type Fields, isRecord } from "./plain.js";
 
 /** The record's key has the stream's hash tag, so that a Cluster keeps the two on one node. */
 export function erasureKey(streamKey: string): string {

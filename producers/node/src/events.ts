@@ -1,27 +1,60 @@
 // What is logged of an event, and which events are pieces of streamed text.
 import { Buffer } from "node:buffer";
+import { asPart } from "./langgraph.js";
 import { WriteError } from "./log.js";
-
-export type Fields = Record<string, unknown>;
+import { type Fields, isRecord, plain } from "./plain.js";
 
 /** Where the request helpers put the run's key. It is for `run` alone, and is not logged. */
 export const KEY_FIELD = "foldgateKey";
 /** Marks a helper's rewind that only clears the way for another answer to its prompt. It is not logged either. */
 export const AGAIN_FIELD = "foldgateAgain";
 
-export function isRecord(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
-}
+/** The last two hold the HTTP headers of Gemini's responses, and what the AWS SDK knows of Bedrock's. */
+const UNLOGGED = [KEY_FIELD, AGAIN_FIELD, "sdkHttpResponse", "$metadata"];
 
 /** A copy of the event as it will be logged, or nothing if it is left out. */
 export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
-  if (!isRecord(event)) {
+  const fields = plain(asPart(event) ?? event);
+  if (!isRecord(fields) || ("omitted" in fields && !("omitted" in (event as object)))) {
     throw new TypeError("An event must be an object. Pass the stream of events, and not its text or bytes.");
   }
-  if (event.type === "RAW" && !keepsRaw) return undefined;
+  for (const name of UNLOGGED) delete fields[name];
+  if (fields.type === "RAW" && !keepsRaw) return undefined;
+  // LangGraph counts its own events, and a `seq` in the log names a message.
+  if (fields.type === "event" && "method" in fields) delete fields.seq;
+  if (fields.type === "raw_model_stream_event" && isRecord(fields.data)) {
+    if (isTwin(fields.data)) return undefined;
+    removeSettings(fields.data);
+  }
   // LangGraph gives an interrupt's id only in its raw event.
-  const rawEvent = keepsRaw || event.name === "on_interrupt" ? event.rawEvent : undefined;
-  return JSON.parse(JSON.stringify({ ...event, rawEvent, [KEY_FIELD]: undefined, [AGAIN_FIELD]: undefined })) as Fields;
+  if (!keepsRaw && fields.name !== "on_interrupt") delete fields.rawEvent;
+  return fields;
+}
+
+/** The OpenAI Agents SDK gives each token of OpenAI's twice. The provider's own event says more, so that one stays. */
+function isTwin({ type, providerData: from }: Fields): boolean {
+  return (
+    type === "output_text_delta" && isRecord(from) && (from.type === "response.output_text.delta" || !!from.choices)
+  );
+}
+
+/** The provider repeats the agent's settings in each response, with any keys to its MCP servers. */
+function removeSettings(data: Fields): void {
+  for (const path of [
+    ["event", "response"],
+    ["providerData", "response"],
+    ["response", "providerData"],
+  ]) {
+    const response = find(data, path);
+    if (!isRecord(response)) continue;
+    delete response.instructions;
+    delete response.tools;
+  }
+}
+
+export function find(value: unknown, path: readonly (string | number)[]): unknown {
+  for (const step of path) value = (value as Fields | null | undefined)?.[step];
+  return value;
 }
 
 /** The event as JSON, within the limit on size. */

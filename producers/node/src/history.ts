@@ -1,6 +1,7 @@
 // A session's history for a model, as a gateway gives it.
 
-export type HistoryFormat = "ai-sdk" | "ag-ui" | "anthropic" | "openai-responses" | "openai-chat";
+export type HistoryFormat =
+  "ai-sdk" | "ag-ui" | "anthropic" | "openai-responses" | "openai-chat" | "gemini" | "bedrock" | "langchain";
 
 /** This library depends on no model's SDK, so by default a message fits the types of them all. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any

@@ -1,7 +1,8 @@
 // The lanes of one run: streams that are logged at the same time, each by a writer of its own.
 import { claimEvent } from "./claim.js";
 import type { WriteError } from "./log.js";
-import { type Events, isEvents, throwAny, type Track } from "./track.js";
+import { cancellable, type Events, isEvents } from "./streams.js";
+import { throwAny, type Track } from "./track.js";
 
 export class Lanes {
   /** The first trouble with writing a lane, which the run throws even if the agent has swallowed it. */
@@ -26,7 +27,7 @@ export class Lanes {
       const claim = JSON.stringify(claimEvent({ within: this.run.writer.name, name: options.name }));
       this.run.checkOpen();
       const lane = this.openTrack();
-      const ended = this.perform(lane, claim, lane.cancellable(events));
+      const ended = this.perform(lane, claim, cancellable(events, lane.signal));
       // This also handles the rejection, so a lane that the agent left going can't bring the process down.
       const forget = (): boolean => this.open.delete(lane);
       this.open.set(lane, ended.then(forget, forget));

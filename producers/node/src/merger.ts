@@ -1,6 +1,7 @@
 // Joins neighbouring deltas of one part, since Redis's cost is by the entry and not by the byte.
-import { asDelta, type Delta, type Fields } from "./events.js";
+import { asDelta, type Delta } from "./events.js";
 import { onGrid } from "./grid.js";
+import type { Fields } from "./plain.js";
 
 /** Keeps a merged event far below any limit on size. */
 const MOST_CHARACTERS = 16_384;

@@ -9,7 +9,8 @@ import type { OpenLog } from "./log.js";
 import { redisLogs, type RedisOptions } from "./redis-log.js";
 import { type Agent, OpenRun, type Outcome, type RunOptions } from "./run.js";
 import { Sessions } from "./sessions.js";
-import type { Events, RunSettings } from "./track.js";
+import type { Events } from "./streams.js";
+import type { RunSettings } from "./track.js";
 import { Writer, type WriterLimits } from "./writer.js";
 
 /** With both `redis` and `url`, it writes to Redis, and asks the gateway only for `history`, `copy`, `purge` and `erase`. */

@@ -1,7 +1,8 @@
 // The key of a request that answers something, which is the same whichever tab sent it and whatever it answered.
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { isRecord, KEY_FIELD } from "./events.js";
+import { KEY_FIELD } from "./events.js";
+import { isRecord } from "./plain.js";
 
 /** A kind of thing, and its ids. */
 export type Subject = [kind: string, ...ids: unknown[]];

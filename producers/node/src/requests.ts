@@ -1,5 +1,6 @@
 // What a chat library's request says of the person's side: a prompt, an edit, a regenerate, an answer.
-import { AGAIN_FIELD, type Fields, isRecord } from "./events.js";
+import { AGAIN_FIELD } from "./events.js";
+import { type Fields, isRecord } from "./plain.js";
 import { type Subject, withKey } from "./request-key.js";
 
 /** Who sent a request, as the backend knows it. A body could say anything. */

@@ -5,7 +5,8 @@ import { Lanes } from "./lanes.js";
 import { WriteError } from "./log.js";
 import { keyOf } from "./request-key.js";
 import { withoutOwnRewind } from "./requests.js";
-import { type Ending, type Events, isEvents, type RunSettings, throwAny, Track } from "./track.js";
+import { cancellable, type Events, isEvents } from "./streams.js";
+import { type Ending, type RunSettings, throwAny, Track } from "./track.js";
 import type { Writer } from "./writer.js";
 
 export interface Run {
@@ -63,7 +64,7 @@ export class OpenRun {
     const request = [...(options.request ?? [])];
     const { signal, beside, name, key = keyOf(request) } = options;
     const claim = encode(claimEvent({ beside, name, key }), this.settings.maxEventBytes);
-    const source = typeof agent === "function" ? agent : track.cancellable(agent);
+    const source = typeof agent === "function" ? agent : cancellable(agent, track.signal);
     const abort = (): void => track.abort();
     signal?.addEventListener("abort", abort);
     if (signal?.aborted) abort();
@@ -104,7 +105,7 @@ export class OpenRun {
       pipe: (events, options) => lanes.pipe(events, options),
       writer: this.writer.name,
     };
-    const events = typeof agent === "function" ? track.cancellable(eventsIn(await agent(run))) : agent;
+    const events = typeof agent === "function" ? cancellable(eventsIn(await agent(run)), track.signal) : agent;
     if (!isEvents(events)) {
       throw new TypeError("An agent must give a stream of events, such as `result.toUIMessageStream()`, or nothing.");
     }

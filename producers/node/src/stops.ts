@@ -1,6 +1,6 @@
 // What another writer's entry means to a worker. A gateway's `/progress` goes by the same rules.
 import { type Claim, MOST_NAME_CHARACTERS } from "./claim.js";
-import { type Fields, isRecord } from "./events.js";
+import { type Fields, isRecord } from "./plain.js";
 
 /** An entry of a stream. One that has no `writer` has the index 0. */
 export interface Entry {

@@ -4,10 +4,8 @@ import { encode, prepare } from "./events.js";
 import { onGrid } from "./grid.js";
 import { WriteError } from "./log.js";
 import { Merger } from "./merger.js";
+import type { Events } from "./streams.js";
 import type { Writer } from "./writer.js";
-
-/** Events of any vocabulary. A `ReadableStream` of them will do. */
-export type Events = AsyncIterable<object> | Iterable<object>;
 
 export type Ending = "completed" | "aborted";
 
@@ -28,10 +26,6 @@ const CHECK_MS = 250;
 /** An agent that has this many writes waiting for room is not awaiting them. */
 const MOST_WAITING_WRITES = 1000;
 const HEARTBEAT = JSON.stringify({ type: "heartbeat" });
-
-export function isEvents(value: unknown): value is Events {
-  return Symbol.asyncIterator in Object(value) || Symbol.iterator in Object(value);
-}
 
 export class Track {
   private readonly halt = new AbortController();
@@ -78,16 +72,6 @@ export class Track {
     this.flush();
     this.isOver = true;
     this.cancelTimer?.();
-  }
-
-  /** A web stream can be cancelled while it is quiet, or was never read. Any other is only left at its next event. */
-  cancellable(events: Events): Events {
-    if (!(events instanceof ReadableStream)) return events;
-    const reader = (events as ReadableStream<object>).getReader();
-    const cancel = (): void => void reader.cancel(this.signal.reason).catch(() => {});
-    if (this.signal.aborted) cancel();
-    else this.signal.addEventListener("abort", cancel);
-    return { [Symbol.asyncIterator]: () => ({ next: () => reader.read() as Promise<IteratorResult<object>> }) };
   }
 
   async writeAll(events: Events): Promise<void> {

@@ -198,7 +198,7 @@ test("an event that can't be logged fails the run, and names the cause", async (
   const cases: [unknown, RegExp][] = [
     ["text", /must be an object/],
     [new Uint8Array(1), /must be an object/],
-    [{ type: "data-n", data: 1n }, /BigInt/],
+    [new AbortController(), /must be an object/],
     [delta("x".repeat(2000)), /`maxEventBytes` of 1000/],
     [{ type: "user/message", data: 5 }, /answered 400.*malformed/],
   ];

@@ -126,7 +126,7 @@ async def test_an_event_that_cannot_be_logged_fails_the_run_and_names_the_cause(
     producer = world.producer("gateway", max_event_bytes=1000)
     cases = [
         ("text", "a mapping or a Pydantic model"),
-        ({"type": "data-n", "data": {1}}, "not JSON serializable"),
+        (object(), "Pydantic model, and not object"),
         (delta("x" * 2000), "`max_event_bytes` of 1000"),
         ({"type": "user/message", "data": 5}, "answered 400.*malformed"),
     ]

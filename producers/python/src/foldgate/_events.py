@@ -3,9 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
+from ._langgraph import as_part
 from ._log import WriteError
+from ._plain import plain
 
 Fields = dict[str, Any]
 
@@ -16,36 +18,68 @@ AGAIN_FIELD = "foldgateAgain"
 
 
 class Model(Protocol):
-    """A Pydantic model, as the events of AG-UI, Anthropic and OpenAI are."""
+    """A Pydantic model, as the events of AG-UI, Anthropic, OpenAI, Gemini and LangChain are."""
 
     def model_dump(self, *, mode: str, by_alias: bool) -> Fields: ...
 
 
-Event = Mapping[str, Any] | Model
+class Dataclass(Protocol):
+    """As the events of the OpenAI Agents SDK are."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
 
-def fields_of(value: Event) -> Fields:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "model_dump"):
-        # Nulls stay, since in a patch to the state, one is a value.
-        return value.model_dump(mode="json", by_alias=True)
-    raise TypeError(f"expected a mapping or a Pydantic model, and not {type(value).__name__}")
+Event = Mapping[str, Any] | Model | Dataclass | tuple[Any, ...]
+"""The tuples are LangGraph's."""
+
+UNLOGGED = (KEY_FIELD, AGAIN_FIELD, "sdkHttpResponse", "sdk_http_response", "ResponseMetadata")
+"""The last three hold the HTTP headers of Gemini's and Bedrock's responses."""
+
+
+def fields_of(value: object) -> Fields:
+    fields = plain(value)
+    if not isinstance(fields, dict) or fields == {"omitted": type(value).__name__}:
+        kind = type(value).__name__
+        raise TypeError(f"expected a dataclass, a mapping or a Pydantic model, and not {kind}")
+    return fields
 
 
 def prepare(event: Event, keeps_raw: bool) -> Fields | None:
     """A copy of the event as it will be logged, or nothing if it is left out."""
-    fields = fields_of(event)
-    fields.pop(KEY_FIELD, None)
-    fields.pop(AGAIN_FIELD, None)
-    if fields.get("type") == "RAW" and not keeps_raw:
-        return None
+    if type(event) is not dict:
+        refuse_pydantic_ai(event)
+    fields = fields_of(as_part(event) or event)
+    for name in UNLOGGED:
+        fields.pop(name, None)
+    match fields.get("type"):
+        case "RAW" if not keeps_raw:
+            return None
+        case "event" if "method" in fields:
+            # LangGraph counts its own events, and a `seq` in the log names a message.
+            fields.pop("seq", None)
+        case "raw_response_event" if isinstance(it := find(fields, ("data", "response")), dict):
+            # The provider repeats the agent's settings, with any keys to its MCP servers.
+            it.pop("instructions", None)
+            it.pop("tools", None)
+        case "tool_approval_item":
+            return approval_asked(fields)
     # LangGraph gives an interrupt's id only in its raw event.
     if not keeps_raw and fields.get("name") != "on_interrupt":
         fields.pop("rawEvent", None)
         fields.pop("raw_event", None)
-    copy: Fields = json.loads(json.dumps(fields), parse_constant=lambda _: None)
-    return copy
+    return fields
+
+
+def approval_asked(item: Fields) -> Fields:
+    """One of the `interruptions` of the OpenAI Agents SDK, which has no event for them."""
+    call = find(item, ("raw_item", "call_id")) or find(item, ("raw_item", "id"))
+    data = {"id": call, "callId": call, "toolName": item.get("tool_name")}
+    return {"type": "approval/asked", "data": data}
+
+
+def refuse_pydantic_ai(event: object) -> None:
+    if hasattr(type(event), "event_kind"):
+        raise TypeError("Pydantic AI's own events must go through `pydantic_ai_events`")
 
 
 def to_json(value: object) -> bytes:

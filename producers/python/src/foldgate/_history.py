@@ -2,7 +2,16 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-HistoryFormat = Literal["ai-sdk", "ag-ui", "anthropic", "openai-responses", "openai-chat"]
+HistoryFormat = Literal[
+    "ai-sdk",
+    "ag-ui",
+    "anthropic",
+    "openai-responses",
+    "openai-chat",
+    "gemini",
+    "bedrock",
+    "langchain",
+]
 
 
 class History(TypedDict):

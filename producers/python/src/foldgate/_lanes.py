@@ -1,13 +1,14 @@
 """The lanes of one run: streams that are logged at the same time, each by a writer of its own."""
 
 import asyncio
-from collections.abc import AsyncIterable, Callable, Iterable
+from collections.abc import Callable
 from typing import Protocol
 
 from ._claim import Claim, claim_event
 from ._events import to_json
 from ._log import WriteError
-from ._track import Events, Track
+from ._streams import Events, abandon, is_events
+from ._track import Track
 
 
 class Pipe(Protocol):
@@ -34,7 +35,7 @@ class Lanes:
         return list(self._writing)
 
     async def pipe(self, events: Events, /, *, name: str | None = None) -> None:
-        if not isinstance(events, AsyncIterable | Iterable):
+        if not is_events(events):
             raise TypeError("`pipe` needs a stream of events; await a coroutine of one first")
         claim = to_json(claim_event(Claim(within=self._run.writer.name, name=name)))
         self._run.check_open()
@@ -49,6 +50,8 @@ class Lanes:
             try:
                 await asyncio.wait([writing])
                 await lane.join()
+                if not lane.has_begun:
+                    await abandon(events)
             finally:
                 self._calls.remove(returned)
                 returned.set()

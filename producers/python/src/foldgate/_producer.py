@@ -11,9 +11,9 @@ from ._gateway import Gateway, Token
 from ._gateway_log import GatewayLogs
 from ._history import History, HistoryFormat
 from ._log import Logs
-from ._run import Agent, OpenRun, Outcome
+from ._run import OpenRun, Outcome, Source
 from ._sessions import Sessions
-from ._track import Events, Settings
+from ._track import Settings
 from ._writer import Writer
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Producer:
     async def run(
         self,
         session: str,
-        agent: Agent | Events,
+        agent: Source,
         *,
         request: Iterable[Event] = (),
         beside: bool = False,

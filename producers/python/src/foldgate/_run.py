@@ -10,12 +10,14 @@ from ._events import Event, encode
 from ._lanes import Lanes
 from ._request_key import key_of
 from ._requests import without_own_rewind
-from ._track import Events, Settings, Track
+from ._streams import Events, abandon
+from ._track import Settings, Track
 from ._writer import Writer
 
 Write = Callable[[Event], Awaitable[None]]
 """Logs one event of a run. It waits while the buffer is full."""
 Agent = Callable[Concatenate[Write, ...], Events | Awaitable[Events | Iterable[None] | None]]
+Source = Agent | Events | Awaitable[Events]
 Outcome = Literal["completed", "aborted", "duplicate"]
 
 
@@ -27,9 +29,7 @@ class OpenRun:
         self._lanes = Lanes(self._track, lambda: Track(open_writer(self._writer), settings))
         self._opening: asyncio.Task[None] | None = None
 
-    async def perform(
-        self, agent: Agent | Events, request: Iterable[Event], claim: Claim
-    ) -> Outcome:
+    async def perform(self, agent: Source, request: Iterable[Event], claim: Claim) -> Outcome:
         track, writer, request = self._track, self._writer, list(request)
         if claim.key is None:
             claim = claim._replace(key=key_of(request))
@@ -40,7 +40,7 @@ class OpenRun:
             await asyncio.shield(opening)
             await track.follow(lambda: self._consume(agent))
         finally:
-            await asyncio.shield(self._close(opening))
+            await asyncio.shield(self._close(opening, agent))
         if writer.is_duplicate:
             return "duplicate"
         return "completed" if track.is_complete and not writer.is_erased else "aborted"
@@ -65,7 +65,7 @@ class OpenRun:
         # A stop counts from the claim on, so the agent only begins once that is in the log.
         await writer.drain()
 
-    async def _consume(self, agent: Agent | Events) -> None:
+    async def _consume(self, agent: Source) -> None:
         track = self._track
         if callable(agent):
             offered = {"pipe": self._lanes.pipe, "writer": self._writer.name}
@@ -79,8 +79,10 @@ class OpenRun:
             await track.write_all(events)
         await self._lanes.join()
 
-    async def _close(self, opening: asyncio.Task[None]) -> None:
+    async def _close(self, opening: asyncio.Task[None], agent: Source) -> None:
         track, lanes, writer = self._track, self._lanes, self._writer
+        if not track.has_begun and not callable(agent):
+            await abandon(agent)
         await asyncio.wait([opening])
         if writer.is_duplicate:
             return

@@ -1,16 +1,15 @@
 """What one writer logs of a run, from its claim to its `run/end`: the run's own, or a lane's."""
 
 import asyncio
-import inspect
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import dataclass
 
 from ._events import Event, Fields, encode, prepare
 from ._log import WriteError
 from ._merger import Merger
+from ._streams import Events, read
 from ._writer import Writer
-
-Events = AsyncIterable[Event] | Iterable[Event]
 
 CHECK_EVERY = 0.25
 HEARTBEAT = b'{"type":"heartbeat"}'
@@ -32,6 +31,7 @@ class Track:
         self.halted = asyncio.Event()
         """The work has finished, or must."""
         self.is_complete = False
+        self.has_begun = False
         self._settings = settings
         self._loop = asyncio.get_running_loop()
         self._merger = Merger(settings.merge, self._emit)
@@ -65,14 +65,9 @@ class Track:
             ticking.cancel()
 
     async def write_all(self, events: Events) -> None:
-        stream = aiter(events) if isinstance(events, AsyncIterable) else each_of(events)
-        try:
+        async with aclosing(read(events)) as stream:
             async for event in stream:
                 await self.write(event)
-        finally:
-            # Agents keep cancel scopes open across their yields, which only this task may leave.
-            if inspect.isasyncgen(stream):
-                await stream.aclose()
 
     async def write(self, event: Event) -> None:
         self.check_open()
@@ -122,6 +117,7 @@ class Track:
     async def _work(self, work: Callable[[], Awaitable[None]]) -> None:
         try:
             if not self.halted.is_set():
+                self.has_begun = True
                 await work()
             self.flush()
             self.is_complete = not self.halted.is_set()
@@ -150,8 +146,3 @@ class Track:
     def _ending(self, reason: str, message: str | None) -> bytes:
         data = {"own": True, "reason": reason} | ({"message": str(message)} if message else {})
         return encode({"type": "run/end", "data": data}, self._settings.max_event_bytes)
-
-
-async def each_of(events: Iterable[Event]) -> AsyncIterator[Event]:
-    for event in events:
-        yield event
