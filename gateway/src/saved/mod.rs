@@ -72,8 +72,8 @@ impl SavedLog {
     pub fn unrecognised(&self) -> anyhow::Error {
         anyhow::anyhow!(
             "nothing in {} is recognised: expected the events of DeepSeek Harness, AG-UI, the AI \
-             SDK, Claude Code, Anthropic, OpenAI, ACP or a plugin in --config, as JSON Lines, a \
-             JSON array or an SSE capture",
+             SDK, Claude Code, Anthropic, OpenAI, ACP, Gemini, Google ADK, Bedrock, LangGraph, the \
+             OpenAI Agents SDK or a plugin in --config, as JSON Lines, a JSON array or an SSE capture",
             self.source
         )
     }

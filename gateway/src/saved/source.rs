@@ -13,6 +13,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(25);
+/// Enough of a frame of AWS's to hold the name of one of its standard headers.
+const FRAME_HEAD: u64 = 96;
 
 /// A file, or standard input for `-`.
 #[derive(Clone)]
@@ -43,6 +45,16 @@ impl Source {
         };
         let (mut bytes, mut magic) = (progress.wrap_read(bytes), Vec::new());
         bytes.by_ref().take(4).read_to_end(&mut magic)?;
+        // No text begins with a zero, so a live log never waits for these bytes.
+        if magic.starts_with(&[0]) {
+            bytes.by_ref().take(FRAME_HEAD).read_to_end(&mut magic)?;
+            if is_aws_frame(&magic) {
+                return Err(io::Error::other(
+                    "it is AWS's binary event stream, as Bedrock sends it; save the events that \
+                     the SDK yields instead, as JSON Lines",
+                ));
+            }
+        }
         // The second is a skippable frame, with which pzstd begins.
         let is_zstd =
             matches!(magic[..], [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18]);
@@ -53,6 +65,11 @@ impl Source {
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),
         ))
     }
+}
+
+fn is_aws_frame(head: &[u8]) -> bool {
+    let headers = [":event-type", ":exception-type", ":message-type"];
+    headers.iter().any(|name| memchr::memmem::find(head, name.as_bytes()).is_some())
 }
 
 impl fmt::Display for Source {

@@ -96,9 +96,11 @@ fn content_of(file: &Attachment) -> Option<String> {
     Some(format!("[File: {}]\n{text}", file.name.as_deref().unwrap_or("unnamed")))
 }
 
-/// The text of one of Anthropic's search results, or of a document that is made of blocks.
+/// The text of a search result, or of a document that is made of blocks.
 pub(super) fn quoted(file: &Attachment, original: &Original) -> Option<String> {
     let block = file.url.is_none().then(|| original.read(&|_| None))?;
+    // Bedrock's have the same fields, under a key.
+    let block = block.get("searchResult").or(block.get("document")).unwrap_or(&block);
     let content = block.get("content").or(block["source"].get("content"))?;
     let texts = content.as_array().into_iter().flatten().map(|part| &part["text"]);
     let lines = [&block["title"], &block["source"], content].into_iter().chain(texts);

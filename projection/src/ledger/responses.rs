@@ -146,7 +146,7 @@ impl Ledger<'_> {
         let first = RowId(self.next_row().0.saturating_sub(RECENT_ROWS));
         let first = first.max(self.last_prompt().unwrap_or_default());
         self.rows_since(first).filter(|(_, row)| !self.is_mine(row)).any(|(id, row)| {
-            matches!(&row.kind, Kind::Reply(reply) if !reply.text.is_empty()
+            matches!(&row.kind, Kind::Reply(reply) if (!reply.text.is_empty() || text.is_empty())
                 && (id >= self.runs.current.after_results || reply.text.is_of(text)))
         })
     }

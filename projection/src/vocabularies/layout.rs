@@ -1,11 +1,14 @@
 //! The order of the parts in a prompt or a result, and whose format each is in. A backend logs the
 //! parts that its own protocol gave it, so that is told from each part's shape.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use super::{
     content::{attachment_or_mark, text_in},
     json::items,
+    keyed::{self, Shown},
 };
 use crate::{
     event::{Attachment, Format, Layout, Original, Piece, Shape, Shows, ToolOutput, hole},
@@ -35,10 +38,11 @@ impl Content {
         if !content.is_array() {
             return Self::text(content.as_str().unwrap_or_default());
         }
-        let (mut texts, mut attachments, mut pieces) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut texts, mut attachments, mut pieces) =
+            (Vec::<Cow<'_, str>>::new(), Vec::new(), Vec::new());
         for part in items(content) {
             let (shows, original) = if let Some(text) = text_in(part) {
-                texts.push(text);
+                texts.push(text.into());
                 let original =
                     format_of_text(part).map(|it| Original::new(it, part, &[(hole::TEXT, text)]));
                 (Shows::Text(text.len()), original)
@@ -48,6 +52,18 @@ impl Content {
                 (Shows::File, original)
             } else if is_data(part) {
                 (Shows::Nothing, Some(Original::new(Format::AiSdk, part, &[])))
+            } else if format == Some(Format::Bedrock)
+                && let Some((shown, original)) = keyed::read(part)
+            {
+                let shows = match shown {
+                    Shown::Text(text) => Shows::Text(texts.push_mut(text).len()),
+                    Shown::File(file) => {
+                        attachments.push(file);
+                        Shows::File
+                    }
+                    Shown::Nothing => Shows::Nothing,
+                };
+                (shows, original)
             } else {
                 continue;
             };

@@ -15,12 +15,14 @@ mod content;
 mod decoder;
 mod gemini;
 mod json;
+mod keyed;
 mod langgraph;
 mod layout;
 mod loose;
 mod losses;
 mod native;
 mod openai_agents;
+mod overlap;
 mod recent;
 mod requests;
 mod responses;
@@ -73,7 +75,7 @@ fn passed_over(name: &str, json: &str) -> usize {
         "messages" | "event" => 9,
         // With no type, the first key has to tell.
         "" if json.starts_with(r#"{"event""#) => 9,
-        "" if json.starts_with(r#"{"contentBlock"#) => 10,
+        "" if json.starts_with(r#"{"contentBlock"#) || json.starts_with(r#"{"modelStream"#) => 10,
         "" if json.starts_with(r#"{"model"#) && !mentions!(json, r#""choices""#) => 11,
         "" if json.starts_with(r#"{"candidates""#) || json.starts_with(r#"{"sdk"#) => 12,
         "" => 3,

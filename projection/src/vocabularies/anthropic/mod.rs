@@ -2,7 +2,6 @@
 
 mod compaction;
 mod ending;
-mod overlap;
 mod results;
 mod stream;
 mod wire;
@@ -12,12 +11,11 @@ use serde::{Deserialize, Serialize};
 use self::wire::Wire;
 pub(super) use self::{
     ending::{ending_for, revise},
-    overlap::Overlap,
     results::{results_in, role_of, settle_results},
     stream::{Shown, Stream},
     wire::{ContentBlock, Event, Kind, Message},
 };
-use super::{losses::Losses, vocabulary::Vocabulary};
+use super::{losses::Losses, overlap::Overlap, vocabulary::Vocabulary};
 use crate::{
     entry::Fault,
     event::Format,
@@ -100,7 +98,7 @@ impl Vocabulary for Anthropic {
 
 impl State {
     fn event(&mut self, event: &Event<'_>, ledger: &mut Ledger<'_>) {
-        let is_proof = self.overlap.is_proven_by(event, ledger);
+        let is_proof = self.overlap.is_proven_by(event.sign(), ledger);
         // The rest of a response that overlaps is no new request, and belongs in the same turn.
         if self.overlap.is_proven() && self.stream.would_open_block(event) {
             ledger.resume_responses();

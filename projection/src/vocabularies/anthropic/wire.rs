@@ -10,6 +10,7 @@ use crate::{
     json_text,
     vocabularies::{
         json::{Payload, Str, decode_if, has_only},
+        overlap::Sign,
         scanner::Scanner,
     },
 };
@@ -191,6 +192,21 @@ impl<'a> Event<'a> {
             Kind::ContentBlockDelta | Kind::MessageDelta => self.delta.is_some(),
             Kind::ContentBlockStop => self.index.is_some(),
             Kind::MessageStop | Kind::Other => true,
+        }
+    }
+
+    pub fn sign(&self) -> Sign {
+        let index = self.index.unwrap_or_default();
+        match (self.kind, &self.delta) {
+            (Kind::MessageStart, _) => Sign::Start,
+            (Kind::ContentBlockStart, _) => Sign::BlockStart(index),
+            (Kind::ContentBlockDelta, _) => Sign::Within(index),
+            (Kind::ContentBlockStop, _) => Sign::BlockStop(index),
+            (Kind::MessageDelta, Some(Change { stop_reason: Some(_), .. })) => Sign::Reason,
+            // Some servers send the usage in a `message_delta` of its own.
+            (Kind::MessageDelta, _) => Sign::News,
+            (Kind::MessageStop, _) => Sign::Stop,
+            (Kind::Other, _) => Sign::Nothing,
         }
     }
 

@@ -32,7 +32,7 @@ impl State {
         ledger: &mut Ledger<'_>,
     ) {
         let Latest { stream, overlap, .. } = self.replies.of(subagent);
-        let is_proof = overlap.is_proven_by(event, ledger);
+        let is_proof = overlap.is_proven_by(event.sign(), ledger);
         if let (Kind::MessageStart, Some(message)) = (event.kind, &event.message) {
             self.begin_message(message, subagent, ledger);
             return self.replies.of(subagent).stream.start(message, ledger);

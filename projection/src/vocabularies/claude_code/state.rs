@@ -10,8 +10,9 @@ use crate::{
     event::{Body, RowId},
     ledger::Ledger,
     vocabularies::{
-        anthropic::{ContentBlock, Message, Overlap, Stream},
+        anthropic::{ContentBlock, Message, Stream},
         losses::Losses,
+        overlap::Overlap,
     },
 };
 

@@ -7,8 +7,9 @@ use crate::{
     event::{Body, TurnOutcome, Usage, Write},
     ledger::{Ending, Ledger},
     vocabularies::{
-        anthropic::{Overlap, ending_for, revise},
+        anthropic::{ending_for, revise},
         json::{as_text, filled, items},
+        overlap::Overlap,
     },
 };
 

@@ -4,11 +4,28 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::wire::{Event, Kind};
 use crate::ledger::Ledger;
 
+/// What an event says of how far its response has got. A block is given by its index.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sign {
+    Start,
+    BlockStart(u64),
+    /// More of a block that must have begun.
+    Within(u64),
+    /// The same for a block that needs no start.
+    StartOrWithin(u64),
+    BlockStop(u64),
+    /// The reason for its end, where that comes before the stop.
+    Reason,
+    /// Any other news of the whole response, which must come before its stop.
+    News,
+    Stop,
+    Nothing,
+}
+
 #[derive(Default, Serialize, Deserialize)]
-pub(in crate::vocabularies) struct Overlap {
+pub(super) struct Overlap {
     latest: Option<Progress>,
     /// How far a response had got when a later start cut it off.
     cut_off: Option<Progress>,
@@ -37,12 +54,13 @@ impl Overlap {
 
     /// Takes each event before its stream does, and says whether it is the first proof.
     #[inline]
-    pub fn is_proven_by(&mut self, event: &Event<'_>, ledger: &Ledger<'_>) -> bool {
-        (event.kind != Kind::ContentBlockDelta || self.is_possible()) && self.follow(event, ledger)
+    pub fn is_proven_by(&mut self, sign: Sign, ledger: &Ledger<'_>) -> bool {
+        let is_delta = matches!(sign, Sign::Within(_) | Sign::StartOrWithin(_));
+        (!is_delta || self.is_possible()) && self.follow(sign, ledger)
     }
 
-    fn follow(&mut self, event: &Event<'_>, ledger: &Ledger<'_>) -> bool {
-        let is_start = event.kind == Kind::MessageStart;
+    fn follow(&mut self, sign: Sign, ledger: &Ledger<'_>) -> bool {
+        let is_start = sign == Sign::Start;
         if let Some(then) = self.latest.and_then(|latest| latest.ended_in) {
             // A retry must not make a flaw in some later turn look like an overlap.
             let has_moved_on = then != now(ledger);
@@ -58,38 +76,40 @@ impl Overlap {
             return false;
         }
         let Some(latest) = &mut self.latest else { return false };
-        let is_proof = self.cut_off.is_some_and(|earlier| latest.rules_out(event, earlier))
+        let is_proof = self.cut_off.is_some_and(|earlier| latest.rules_out(sign, earlier))
             && !ledger.is_late_response();
-        latest.take(event, ledger);
+        latest.take(sign, ledger);
         is_proof && !std::mem::replace(&mut self.is_proven, true)
     }
 }
 
 impl Progress {
     /// Whether the event is rather the `earlier` response's than this one's.
-    fn rules_out(&self, event: &Event<'_>, earlier: Self) -> bool {
-        let has = |blocks: u64| blocks & bit(event) != 0;
-        match event.kind {
-            Kind::MessageStart | Kind::Other => false,
+    fn rules_out(&self, sign: Sign, earlier: Self) -> bool {
+        let has = |blocks: u64, index| blocks & bit(index) != 0;
+        match sign {
+            Sign::Start | Sign::Nothing => false,
             _ if self.ended_in.is_some() => true,
-            Kind::ContentBlockStart => has(self.begun & !earlier.begun),
-            Kind::ContentBlockDelta | Kind::ContentBlockStop => {
-                has(self.stopped | (earlier.begun & !earlier.stopped & !self.begun))
+            Sign::BlockStart(index) => has(self.begun & !earlier.begun, index),
+            Sign::Within(index) | Sign::BlockStop(index) => {
+                has(self.stopped | (earlier.begun & !earlier.stopped & !self.begun), index)
             }
-            Kind::MessageDelta => self.has_reason && gives_reason(event),
-            Kind::MessageStop => false,
+            Sign::StartOrWithin(index) => has(self.stopped, index),
+            Sign::Reason => self.has_reason,
+            Sign::News | Sign::Stop => false,
         }
     }
 
-    fn take(&mut self, event: &Event<'_>, ledger: &Ledger<'_>) {
-        match event.kind {
-            Kind::ContentBlockStart => {
-                self.begun |= bit(event);
-                self.stopped &= !bit(event);
+    fn take(&mut self, sign: Sign, ledger: &Ledger<'_>) {
+        match sign {
+            Sign::BlockStart(index) => {
+                self.begun |= bit(index);
+                self.stopped &= !bit(index);
             }
-            Kind::ContentBlockStop => self.stopped |= bit(event),
-            Kind::MessageDelta => self.has_reason |= gives_reason(event),
-            Kind::MessageStop => self.ended_in = Some(now(ledger)),
+            Sign::StartOrWithin(index) => self.begun |= bit(index),
+            Sign::BlockStop(index) => self.stopped |= bit(index),
+            Sign::Reason => self.has_reason = true,
+            Sign::Stop => self.ended_in = Some(now(ledger)),
             _ => {}
         }
     }
@@ -99,12 +119,6 @@ fn now(ledger: &Ledger<'_>) -> (u64, u64) {
     (ledger.exchange(), ledger.turn_id())
 }
 
-fn bit(event: &Event<'_>) -> u64 {
-    let index = u32::try_from(event.index.unwrap_or_default()).ok();
-    index.and_then(|index| 1_u64.checked_shl(index)).unwrap_or_default()
-}
-
-/// Some servers send the usage in a `message_delta` of its own.
-fn gives_reason(event: &Event<'_>) -> bool {
-    event.delta.as_ref().is_some_and(|delta| delta.stop_reason.is_some())
+fn bit(index: u64) -> u64 {
+    u32::try_from(index).ok().and_then(|index| 1_u64.checked_shl(index)).unwrap_or_default()
 }
