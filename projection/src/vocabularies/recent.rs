@@ -56,6 +56,9 @@ pub(super) struct Recent<T> {
     pub list: Vec<Response<T>>,
     /// The turn of the latest start.
     pub turn: Turn,
+    /// A framework makes the requests, so only a response that falls short ends its turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_wrapped: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -74,6 +77,10 @@ pub(super) struct Turn {
 }
 
 impl<T: Output> Recent<T> {
+    pub fn wrapped() -> Self {
+        Self { is_wrapped: true, ..Self::default() }
+    }
+
     /// The place of the latest response in the turn that has this phase.
     pub fn latest(&self, phase: Phase) -> Option<usize> {
         self.list.iter().rposition(|it| it.phase == phase && it.start.turn == self.turn.id)
@@ -213,7 +220,7 @@ impl<T: Output> Recent<T> {
     }
 
     /// Ends the current response. With an `outcome`, the turn ends too, unless another is open, or this
-    /// one `is_whole` and the client has work to do.
+    /// one `is_whole` and the client has work to do, or a framework will end it.
     pub fn end(&mut self, outcome: Option<TurnOutcome>, is_whole: bool, ledger: &mut Ledger<'_>) {
         let has_others = self.has_others_open();
         let Some(response) = self.list.last_mut() else { return };
@@ -232,7 +239,8 @@ impl<T: Output> Recent<T> {
             return;
         }
         let shortfall = self.turn.shortfall.take().filter(|_| is_whole);
-        let outcome = outcome.filter(|_| !(is_whole && ledger.leaves_work()));
+        let goes_on = is_whole && (self.is_wrapped || ledger.leaves_work());
+        let outcome = outcome.filter(|_| !goes_on);
         ledger.end_response(outcome.map(|own| {
             let outcome = shortfall.unwrap_or(own);
             // After a failure, any response would resume the turn, and not only more of these.

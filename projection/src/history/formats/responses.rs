@@ -18,6 +18,9 @@ use crate::{
 };
 
 const LONGEST_ID: usize = 64;
+/// What the Agents SDK makes of another API's reply has this id, and that API's own data under this name.
+const NO_ID: &str = "__fake_id__";
+const FOREIGN_DATA: &str = "provider_data";
 
 #[derive(Default)]
 struct Writer {
@@ -64,9 +67,13 @@ impl Writer {
         for part in message.parts {
             let (file, words) = (file_in(&part), part.words());
             let Part { content, mut own, row, .. } = part;
+            let is_foreign_reasoning = text_in(&own, "type") == "reasoning"
+                && (text_in(&own, "id") == NO_ID
+                    || own.get(FOREIGN_DATA).is_some_and(Value::is_object));
             tidy(&mut own);
             match content {
                 _ if written == Some(row) => {}
+                Content::Whole if is_foreign_reasoning => written = Some(row),
                 Content::Whole => written = self.add_whole(own, message.leads_on).then_some(row),
                 Content::Reasoning(_) => self.has_lost_reasoning |= message.is_own,
                 Content::Call(call) => self.add_call(*call, own, row, message.is_own),
@@ -206,9 +213,16 @@ impl Writer {
     }
 }
 
-/// Takes out what an SDK adds to an item, and the API refuses: nulls, and what it has parsed.
+/// Takes out what an SDK adds to an item, and the API refuses: nulls, what it has parsed, and what it
+/// has of another API's. The API does not take back its own `created_by` either.
 fn tidy(item: &mut Own) {
-    item.retain(|name, value| !value.is_null() && !name.starts_with("parsed"));
+    item.retain(|name, value| match name.as_str() {
+        FOREIGN_DATA | "created_by" => false,
+        "id" if value == NO_ID => false,
+        _ => !value.is_null() && !name.starts_with("parsed"),
+    });
+    let chunks = item.get_mut("output").and_then(Value::as_array_mut).into_iter().flatten();
+    chunks.filter_map(Value::as_object_mut).for_each(|chunk| _ = chunk.shift_remove("created_by"));
     let parts = item.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten();
     parts.filter_map(Value::as_object_mut).for_each(tidy);
 }

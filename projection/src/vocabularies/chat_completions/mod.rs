@@ -5,15 +5,19 @@ mod kept;
 mod reply;
 mod routing;
 mod wire;
+mod wrapped;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(super) use self::calls::add_whole_calls;
 pub(crate) use self::kept::{REASONING_FIELD, TEXT_FIELD};
+pub(super) use self::{
+    calls::add_whole_calls,
+    wire::{Chunk, scan as scan_chunk},
+};
 use self::{
     routing::{Route, Signs, Stream},
-    wire::{Change, Chunk, given, has_substance},
+    wire::{Change, given, has_substance},
 };
 use super::{
     json::{self, as_text, filled},

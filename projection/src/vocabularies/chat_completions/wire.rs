@@ -331,7 +331,7 @@ pub(super) fn has_substance(value: &Value) -> bool {
 }
 
 /// The short cut for a chunk that has only text, reasoning or more of a call's arguments.
-fn scan<'a>(next: &mut Scanner<'a>) -> Option<Chunk<'a>> {
+pub(in crate::vocabularies) fn scan<'a>(next: &mut Scanner<'a>) -> Option<Chunk<'a>> {
     const NEEDED: [&str; 7] =
         ["id", "model", "choices", "usage", "citations", "search_results", "error"];
     let (mut id, mut model, mut choice, mut usage) = (None, None, None, None::<Option<()>>);
@@ -391,6 +391,23 @@ fn scan_call<'a>(next: &mut Scanner<'a>) -> Option<Fragment<'a>> {
     })?;
     let function = Function { arguments: Some(Input::Text(delta?)), ..Function::default() };
     Some(Fragment { index, function: Some(function), ..Fragment::default() })
+}
+
+impl<'a> Chunk<'a> {
+    /// More text of the completion with this id.
+    pub fn of_text(id: Option<&'a str>, text: Delta<'a>) -> Self {
+        let delta = Some(Change { text: if_filled(Some(text)), ..Change::default() });
+        let choices = SmallVec::from_buf([Choice { delta, ..Choice::default() }]);
+        Self { id: id.map(|id| Str(id.into())), choices, ..Self::default() }
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        given(&self.id)
+    }
+
+    pub fn text(&self) -> Option<&Delta<'a>> {
+        self.choices.first()?.delta.as_ref()?.text.as_ref()
+    }
 }
 
 impl Choice<'_> {

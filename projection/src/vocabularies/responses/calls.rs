@@ -81,7 +81,7 @@ impl<'a> Call<'a> {
 
     /// Gives a hosted call its outcome. Its status may still read `generating` or the like.
     pub fn settle(&self, id: &str, ledger: &mut Ledger<'_>) {
-        settle(id, self.item, &self.outcome(), ledger);
+        settle(id, self.item, &self.outcome(), false, ledger);
     }
 
     fn outcome(&self) -> Content {
@@ -111,9 +111,15 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Takes an item that holds the output of the call with this id, and gives that call.
-pub(super) fn settle_by_output(id: &str, item: &Value, ledger: &mut Ledger<'_>) -> RowId {
-    let call = settle(id, item, &output_of(item), ledger);
+/// Takes an item that holds the output of the call with this id, and gives that call. It may be known
+/// that the call has `failed`, though the item does not say so.
+pub(super) fn settle_by_output(
+    id: &str,
+    item: &Value,
+    failed: bool,
+    ledger: &mut Ledger<'_>,
+) -> RowId {
+    let call = settle(id, item, &output_of(item), failed, ledger);
     keep_output(call, item, ledger);
     call
 }
@@ -147,11 +153,18 @@ fn held_by(outcome: &Content) -> Vec<(u64, &str)> {
     held.into_iter().filter_map(|(hole, text)| Some((hole, text?))).collect()
 }
 
-fn settle(id: &str, item: &Value, outcome: &Content, ledger: &mut Ledger<'_>) -> RowId {
+fn settle(
+    id: &str,
+    item: &Value,
+    outcome: &Content,
+    failed: bool,
+    ledger: &mut Ledger<'_>,
+) -> RowId {
     let error = Some(&item["error"]).filter(|error| !error.is_null() && **error != "");
     let error =
         error.map(|error| filled(&error["message"]).map_or_else(|| as_text(error), Into::into));
-    let failed = error.is_some() || item["status"] == "failed" || item["status"] == "incomplete";
+    let failed =
+        failed || error.is_some() || item["status"] == "failed" || item["status"] == "incomplete";
     let text = (!outcome.is_empty()).then_some(&*outcome.text);
     ledger.settle_or_deny(
         id,

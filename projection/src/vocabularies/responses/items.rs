@@ -28,7 +28,7 @@ pub(super) struct Item {
 
 /// What an item needs of its response.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Context {
+pub(in crate::vocabularies) struct Context {
     pub response_id: Option<String>,
     /// The latest call, which an output with no `call_id` answers.
     last_call: String,
@@ -108,7 +108,7 @@ impl Item {
                 Some(call) => keep_output(call, item, ledger),
                 None => {
                     let id = filled(&item["call_id"]).unwrap_or(&context.last_call);
-                    let call = *self.about.insert(settle_by_output(id, item, ledger));
+                    let call = *self.about.insert(settle_by_output(id, item, false, ledger));
                     let row = self.blank_row(context, ledger);
                     ledger.keep_place_of_result(Spot::new(row, 0), call);
                 }
@@ -131,7 +131,7 @@ impl Item {
     }
 
     /// A place for an item that the chat does not show.
-    fn blank_row(&mut self, context: &Context, ledger: &mut Ledger<'_>) -> RowId {
+    pub fn blank_row(&mut self, context: &Context, ledger: &mut Ledger<'_>) -> RowId {
         let row = self.parts(context, ledger).row;
         ledger.end_reply(row);
         row

@@ -187,6 +187,10 @@ impl Table {
         self.unfinished.iter().map(|(_, at)| *at).collect()
     }
 
+    pub fn has_unfinished(&self, sort: Sort) -> bool {
+        self.unfinished.range((sort, 0)..=(sort, u64::MAX)).next().is_some()
+    }
+
     /// The item that a delta adds to. `is_named` says that it has repeated the item's id.
     pub fn extend(&mut self, at: u64, is_named: bool) -> Option<&mut Item> {
         let held = self.held.get_mut(&at)?;

@@ -7,6 +7,7 @@ mod matching;
 mod parts;
 mod routing;
 mod wire;
+mod wrapped;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,10 +15,15 @@ use serde_json::Value;
 use self::{
     agents::Agents,
     calls::{Call, settle_by_output},
-    items::{Context, Item, report_compaction},
+    items::{Item, report_compaction},
     matching::{Act, Key, Sort},
     routing::Stream,
-    wire::{Channel, Event, Kind, Response, Token, Wire},
+    wire::{Event, Response},
+};
+pub(super) use self::{
+    items::Context,
+    wire::{Channel, Kind, Token, Wire, scan as scan_token},
+    wrapped::answer,
 };
 use super::{
     json::{self, filled, items},
@@ -91,7 +97,7 @@ impl Vocabulary for Responses {
 }
 
 impl State {
-    fn append(
+    pub fn append(
         &mut self,
         channel: Channel,
         token: &Token<'_>,
@@ -268,7 +274,7 @@ fn input(item: &Value, ledger: &mut Ledger<'_>) {
         }
         (_, None) => {
             let id = filled(&item["call_id"]).or(filled(&item["id"]));
-            settle_by_output(id.unwrap_or_default(), item, ledger);
+            settle_by_output(id.unwrap_or_default(), item, false, ledger);
         }
     }
 }

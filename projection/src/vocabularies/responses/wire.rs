@@ -30,19 +30,38 @@ pub(in crate::vocabularies) enum Channel {
     Arguments,
 }
 
-#[derive(Deserialize)]
+impl Channel {
+    /// That of the deltas with this type, less its `response.`.
+    #[inline]
+    fn of(name: &str) -> Option<Self> {
+        match name {
+            "output_text.delta" | "refusal.delta" => Some(Self::Text),
+            "reasoning_summary_text.delta" => Some(Self::Summary),
+            "reasoning_text.delta" | "reasoning.delta" => Some(Self::Reasoning),
+            "function_call_arguments.delta"
+            | "mcp_call_arguments.delta"
+            | "custom_tool_call_input.delta"
+            | "code_interpreter_call_code.delta"
+            | "shell_call_command.delta"
+            | "apply_patch_call_operation_diff.delta" => Some(Self::Arguments),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 pub(in crate::vocabularies) struct Token<'a> {
     #[serde(default, deserialize_with = "loose::value")]
-    pub(super) item_id: Option<Str<'a>>,
+    pub item_id: Option<Str<'a>>,
     #[serde(default, deserialize_with = "loose::index")]
-    pub(super) output_index: Option<u64>,
+    pub output_index: Option<u64>,
     #[serde(default, deserialize_with = "loose::index")]
-    content_index: Option<u64>,
+    pub content_index: Option<u64>,
     #[serde(default, deserialize_with = "loose::index")]
-    summary_index: Option<u64>,
-    pub(super) agent: Option<Box<Value>>,
-    pub(super) delta: Delta<'a>,
+    pub summary_index: Option<u64>,
+    pub agent: Option<Box<Value>>,
+    pub delta: Delta<'a>,
 }
 
 impl Token<'_> {
@@ -75,10 +94,10 @@ pub(in crate::vocabularies) struct Event {
     #[serde(deserialize_with = "loose::index")]
     pub(super) content_index: Option<u64>,
     pub(super) agent: Value,
-    pub(super) item: Value,
+    pub item: Value,
     pub(super) annotation: Value,
     pub(super) text: Value,
-    pub(super) response: Option<Response>,
+    pub response: Option<Response>,
     sequence_number: Option<IgnoredAny>,
 }
 
@@ -87,10 +106,10 @@ pub(in crate::vocabularies) struct Event {
 #[serde(default)]
 pub(in crate::vocabularies) struct Response {
     object: Option<String>,
-    pub(super) id: Value,
+    pub id: Value,
     pub(super) model: Value,
     pub(super) status: Value,
-    pub(super) output: Value,
+    pub output: Value,
     pub(super) usage: Value,
     pub(super) error: Value,
     pub(super) incomplete_details: Value,
@@ -111,26 +130,13 @@ pub(super) fn decode<'a>(name: &str, json: &'a str) -> serde_json::Result<Option
 }
 
 fn decode_event<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Wire<'a>>> {
-    let channel = match name {
-        "output_text.delta" | "refusal.delta" => Some(Channel::Text),
-        "reasoning_summary_text.delta" => Some(Channel::Summary),
-        "reasoning_text.delta" | "reasoning.delta" => Some(Channel::Reasoning),
-        "function_call_arguments.delta"
-        | "mcp_call_arguments.delta"
-        | "custom_tool_call_input.delta"
-        | "code_interpreter_call_code.delta"
-        | "shell_call_command.delta"
-        | "apply_patch_call_operation_diff.delta" => Some(Channel::Arguments),
-        _ => None,
-    };
     let is_ours =
         |event: &Value| event["output_index"].is_u64() || event["sequence_number"].is_u64();
-    if let Some(channel) = channel {
-        let token = match Scanner::whole(json, scan) {
-            Some(token) => Some(token),
-            None => decode_if(json, is_ours)?,
-        };
-        return Ok(token.map(|token| Wire::Token(channel, token)));
+    if let Some(channel) = Channel::of(name) {
+        return Ok(match Scanner::whole(json, scan) {
+            None => decode_if(json, is_ours)?.map(|token| Wire::Token(channel, token)),
+            token => token,
+        });
     }
     let Some(event) = decode_if::<Box<Event>>(json, is_ours)? else { return Ok(None) };
     let (has_item, has_response) = (event.item.is_object(), event.response.is_some());
@@ -151,13 +157,17 @@ fn decode_event<'a>(name: &str, json: &'a str) -> serde_json::Result<Option<Wire
     Ok(Some(Wire::Event(kind, event)))
 }
 
-fn scan<'a>(next: &mut Scanner<'a>) -> Option<Token<'a>> {
-    const NEEDED: [&str; 6] =
-        ["delta", "item_id", "output_index", "content_index", "summary_index", "agent"];
+/// The short cut for a delta.
+#[inline]
+pub(in crate::vocabularies) fn scan<'a>(next: &mut Scanner<'a>) -> Option<Wire<'a>> {
+    const NEEDED: [&str; 7] =
+        ["type", "delta", "item_id", "output_index", "content_index", "summary_index", "agent"];
     let (mut item_id, mut output_index, mut content_index, mut delta) = (None, None, None, None);
-    let mut agent = None::<Option<()>>;
+    let (mut channel, mut agent) = (None, None::<Option<()>>);
+    let of_type = |next: &mut Scanner<'a>| Channel::of(next.id()?.strip_prefix("response.")?);
     next.object(|next| {
-        (next.pass(r#""type""#).or_else(|| next.pass(r#""sequence_number""#)))
+        next.read(r#""type""#, &mut channel, of_type)
+            .or_else(|| next.pass(r#""sequence_number""#))
             .or_else(|| next.read(r#""delta""#, &mut delta, Scanner::delta))
             .or_else(|| next.read_nullable(r#""item_id""#, &mut item_id, Scanner::id))
             .or_else(|| next.read(r#""output_index""#, &mut output_index, Scanner::number))
@@ -169,7 +179,8 @@ fn scan<'a>(next: &mut Scanner<'a>) -> Option<Token<'a>> {
             .or_else(|| next.pass_over(&NEEDED))
     })?;
     let (item_id, delta) = (item_id.flatten(), delta?);
-    Some(Token { item_id, output_index, content_index, summary_index: None, agent: None, delta })
+    let token = Token { item_id, output_index, content_index, delta, ..Token::default() };
+    Some(Wire::Token(channel?, token))
 }
 
 /// A request's messages are the same in every API, so they are read elsewhere.
