@@ -20,6 +20,11 @@ impl Ledger<'_> {
         self.amend(Amendment::History(edit));
     }
 
+    /// The number by which a summary names the messages that the current entry begins.
+    pub(crate) fn seq(&self) -> u64 {
+        self.log.seq
+    }
+
     fn heading(&self, sort: Sort) -> Heading {
         Heading { sort, format: self.entry.format, seq: self.log.seq, anchor: 0 }
     }

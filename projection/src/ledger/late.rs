@@ -13,6 +13,11 @@ impl Ledger<'_> {
         self.late() == Late::Hidden
     }
 
+    /// Whether the last turn was the current vocabulary's, and was rewound as it went.
+    pub(crate) fn is_rewound(&self) -> bool {
+        self.runs.current.closed.rewound == Some(self.entry.vocabulary)
+    }
+
     /// Whether the entry is the rest of a response whose turn has ended.
     pub(crate) fn is_late_response(&self) -> bool {
         self.runs.current.closed.unfinished == Some(self.entry.vocabulary)

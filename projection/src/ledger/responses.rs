@@ -54,6 +54,27 @@ impl Ledger<'_> {
 
     /// Begins a response. In a turn that another vocabulary has marked, it is just a step.
     pub(crate) fn start_response(&mut self) {
+        self.find_turn_for_response();
+        let answered = std::mem::take(&mut self.runs.current.turn.client_calls);
+        let response = (self.entry.vocabulary, self.next_row());
+        match self.runs.current.turn.response.replace(response) {
+            Some((_, first)) => self.cut_off(first),
+            None => answered.into_iter().for_each(|row| self.presume_result(row)),
+        }
+        self.presume_all_answers();
+        self.start_step();
+    }
+
+    /// Begins a response beside any that other agents are writing. Their framework runs the calls, and
+    /// gives their results.
+    pub(crate) fn start_agents_response(&mut self) {
+        self.find_turn_for_response();
+        let response = (self.entry.vocabulary, self.next_row());
+        self.runs.current.turn.response.get_or_insert(response);
+        self.start_step();
+    }
+
+    fn find_turn_for_response(&mut self) {
         // A request that failed is often made again.
         if self.runs.current.state == State::Paused(TurnOutcome::Error) {
             self.resume_responses();
@@ -72,14 +93,6 @@ impl Ledger<'_> {
         if self.runs.current.turn.is_unmarked {
             self.mark_turn();
         }
-        let answered = std::mem::take(&mut self.runs.current.turn.client_calls);
-        let response = (self.entry.vocabulary, self.next_row());
-        match self.runs.current.turn.response.replace(response) {
-            Some((_, first)) => self.cut_off(first),
-            None => answered.into_iter().for_each(|row| self.presume_result(row)),
-        }
-        self.presume_all_answers();
-        self.start_step();
     }
 
     /// Begins a response unless one is being written, for content whose start is missing.
@@ -128,6 +141,16 @@ impl Ledger<'_> {
         let is_open = |row: &RowId| self.call(*row).is_some_and(|call| call.state.is_open());
         let calls = &self.runs.current.turn.client_calls;
         calls.iter().any(is_open) || self.waits_for_person()
+    }
+
+    /// The calls that may yet have a result and wait for no person, oldest first.
+    pub(crate) fn open_calls(&self) -> impl Iterator<Item = RowId> {
+        self.run().open.handed_over.iter().chain(&self.run().open.calls).copied()
+    }
+
+    /// Whether the agent has said or done anything since the latest prompt, even if that is gone.
+    pub(crate) fn has_answered(&self) -> bool {
+        self.run().last_output > self.last_prompt()
     }
 
     pub(crate) fn is_responding(&self) -> bool {

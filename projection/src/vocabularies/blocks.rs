@@ -66,6 +66,11 @@ impl Blocks {
         self.message_id.as_deref()
     }
 
+    /// Makes its later replies a part of another message.
+    pub fn rename(&mut self, message_id: Option<&str>) {
+        self.message_id = message_id.map(Into::into);
+    }
+
     pub fn latest(&self) -> Option<Block> {
         self.latest
     }
