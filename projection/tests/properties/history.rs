@@ -92,17 +92,19 @@ proptest! {
 /// Without this, it would prove nothing that no viewer is sent the marker.
 #[test]
 fn what_only_a_provider_can_read_is_in_its_own_history_and_in_no_other() {
+    // By the place of each vocabulary's scenes in `VOCABULARIES`.
     let own = [
-        "anthropic",
-        "ag-ui",
-        "ai-sdk",
-        "anthropic",
-        "anthropic",
-        "anthropic",
-        "openai-responses",
-        "openai-chat",
+        (0, "anthropic"),
+        (1, "ag-ui"),
+        (2, "ai-sdk"),
+        (3, "anthropic"),
+        (4, "anthropic"),
+        (5, "anthropic"),
+        (6, "openai-responses"),
+        (7, "openai-chat"),
+        (13, "bedrock"),
     ];
-    for (scenes, own) in VOCABULARIES.into_iter().zip(own) {
+    for (scenes, own) in own.map(|(index, own)| (VOCABULARIES[index], own)) {
         let folds: Vec<_> =
             (0..20).map(|seed| fold_of(log(scenes, seed * 20..(seed + 1) * 20))).collect();
         for format in HistoryFormat::ALL {

@@ -139,6 +139,13 @@ fn a_file_that_is_no_log_is_an_error() {
 }
 
 #[test]
+fn a_capture_of_bedrocks_binary_stream_is_named_as_that() {
+    let frame = b"\0\0\0\x44\0\0\0\x1b\x7f\x11\x02\x9c\x0b:event-type\x07\0\x0cmessageStart{\"role\":\"assistant\"}";
+    let ran = SavedFile::new(frame).project(&[]).fails_saying("binary event stream");
+    assert_eq!((&*ran.stdout, ran.stderr.lines().count()), ("", 1));
+}
+
+#[test]
 fn a_header_is_no_event_and_a_packed_row_is_several() {
     let file =
         SavedFile::new(format!("{HEADER}\n{}\n{PACKED_ROW}\n{}\n", prompt("Hi"), token("d")));

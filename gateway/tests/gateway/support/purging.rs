@@ -97,6 +97,15 @@ pub fn in_every_vocabulary() -> impl Iterator<Item = (&'static str, String)> {
             {"id":"gone","object":"chat.completion.chunk","model":"m","choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}"#,
         ),
         (
+            "bedrock",
+            r#"{"messageStart":{"role":"assistant","id":"gone"}}
+            {"contentBlockDelta":{"delta":{"reasoningContent":{"text":"MARKED"}},"contentBlockIndex":0}}
+            {"contentBlockDelta":{"delta":{"reasoningContent":{"signature":"MARKED"}},"contentBlockIndex":0}}
+            {"contentBlockDelta":{"delta":{"citation":{"title":"MARKED"}},"contentBlockIndex":1}}
+            {"contentBlockDelta":{"delta":{"text":"MARKED"},"contentBlockIndex":1}}
+            {"messageStop":{"stopReason":"end_turn"}}"#,
+        ),
+        (
             "claude-code",
             r#"{"type":"system","subtype":"init","session_id":"x"}
             {"type":"assistant","session_id":"x","message":{"id":"gone","type":"message","role":"assistant","content":[{"type":"text","text":"MARKED"}]}}

@@ -13,7 +13,13 @@ pub(super) use self::{
     response::Response,
     results::{answered_in, settle_results},
 };
-use super::{anthropic, json::count, losses::Losses, overlap::Overlap, vocabulary::Vocabulary};
+use super::{
+    anthropic,
+    json::{count, filled},
+    losses::Losses,
+    overlap::Overlap,
+    vocabulary::Vocabulary,
+};
 use crate::{
     entry::Fault,
     event::{Format, TurnOutcome, Usage},
@@ -59,7 +65,7 @@ impl Vocabulary for Bedrock {
             ledger.report_overlap();
         }
         match event {
-            Event::Start => state.start(ledger),
+            Event::Start(id) => state.start(id.as_deref(), ledger),
             Event::BlockStart(index, start) => state.response.start_block(*index, start, ledger),
             Event::Change(index, change) => state.response.extend(*index, change, ledger),
             Event::BlockStop(index) => state.response.stop_block(*index, ledger),
@@ -69,8 +75,9 @@ impl Vocabulary for Bedrock {
                 ledger.fail_response(message.as_deref(), Some(code));
             }
             Event::Whole(reply) => {
-                state.start(ledger);
-                state.response.add_whole(&reply["output"]["message"]["content"], ledger);
+                let message = &reply["output"]["message"];
+                state.start(filled(&message["id"]), ledger);
+                state.response.add_whole(&message["content"], ledger);
                 report_usage(&reply["usage"], ledger);
                 state.stop(reply["stopReason"].as_str(), ledger);
             }
@@ -86,7 +93,7 @@ impl Vocabulary for Bedrock {
     }
 
     fn forget(&self, state: &mut State, losses: &Losses<'_>) {
-        if losses.touch(state.turn, None) {
+        if losses.touch(state.turn, state.response.message_id()) {
             state.response = Response::default();
         }
     }
@@ -97,7 +104,7 @@ impl Vocabulary for Bedrock {
 
     fn role<'e>(&self, event: &'e Event<'_>) -> Role<'e> {
         match event {
-            Event::Start | Event::Whole(_) => Role::Start(None),
+            Event::Start(_) | Event::Whole(_) => Role::Start(None),
             Event::Failure { .. } => Role::Ending,
             _ => Role::Output,
         }
@@ -105,12 +112,12 @@ impl Vocabulary for Bedrock {
 }
 
 impl State {
-    fn start(&mut self, ledger: &mut Ledger<'_>) {
+    fn start(&mut self, message_id: Option<&str>, ledger: &mut Ledger<'_>) {
         if std::mem::take(&mut self.may_go_on) {
             ledger.resume_responses();
         }
         ledger.start_response();
-        self.response = Response::default();
+        self.response = Response::of_message(message_id);
     }
 
     /// Finds a response for blocks that come while none is being written.
@@ -121,7 +128,7 @@ impl State {
         }
         let goes_on = self.overlap.is_proven() && ledger.is_turn_open();
         if !goes_on && !ledger.is_hidden() && !ledger.is_late_response() {
-            self.start(ledger);
+            self.start(None, ledger);
         }
     }
 

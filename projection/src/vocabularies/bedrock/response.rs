@@ -62,6 +62,10 @@ impl Response {
         Self { blocks: Blocks::of_message(id), ..Self::default() }
     }
 
+    pub(super) fn message_id(&self) -> Option<&str> {
+        self.blocks.message_id()
+    }
+
     /// Takes the `start` of a block. Text and reasoning have none, or an empty one.
     pub(super) fn start_block(&mut self, index: u64, start: &Value, ledger: &mut Ledger<'_>) {
         self.make_way(index, ledger);

@@ -24,7 +24,8 @@ const EXCEPTIONS: [&str; 5] = [
 ];
 
 pub(in crate::vocabularies) enum Event<'a> {
-    Start,
+    /// With the id that a backend may have added, so that it can name the reply later.
+    Start(Option<String>),
     /// With its index, as the next two have.
     BlockStart(u64, Box<Value>),
     Change(u64, Change<'a>),
@@ -64,13 +65,13 @@ pub(in crate::vocabularies) struct Other {
 impl Event<'_> {
     pub(super) fn sign(&self) -> Sign {
         match *self {
-            Self::Start => Sign::Start,
+            Self::Start(_) => Sign::Start,
             Self::BlockStart(index, _) => Sign::BlockStart(index),
             Self::Change(index, Change::Input(_)) => Sign::Within(index),
             Self::Change(index, _) => Sign::StartOrWithin(index),
             Self::BlockStop(index) => Sign::BlockStop(index),
-            Self::Stop(_) => Sign::Stop,
-            Self::Usage(_) | Self::Failure { .. } | Self::Whole(_) => Sign::Nothing,
+            Self::Stop(_) | Self::Failure { .. } => Sign::Stop,
+            Self::Usage(_) | Self::Whole(_) => Sign::Nothing,
         }
     }
 }
@@ -117,7 +118,7 @@ fn event(key: String, json: &str) -> serde_json::Result<Option<Event<'_>>> {
     let index = fields["contentBlockIndex"].as_u64().unwrap_or_default();
     let text = |name: &str| filled(&fields[name]).map(String::from);
     Ok(Some(match &*key {
-        "messageStart" => Event::Start,
+        "messageStart" => Event::Start(text("id")),
         "contentBlockStart" => Event::BlockStart(index, fields["start"].take().into()),
         "contentBlockStop" => Event::BlockStop(index),
         "messageStop" => Event::Stop(text("stopReason")),

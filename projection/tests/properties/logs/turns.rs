@@ -4,13 +4,13 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::NEVER_SHOWN;
+use super::{NEVER_SHOWN, bedrock};
 
 /// The events of one step, given its id and those of its calls.
 type Step = fn(&str, &[&str]) -> Vec<Value>;
 
 /// Each vocabulary's step, with the events that begin and end the turn with this id.
-pub fn vocabularies(id: &str) -> [(Step, Value, Value); 8] {
+pub fn vocabularies(id: &str) -> [(Step, Value, Value); 9] {
     [
         (
             native,
@@ -32,6 +32,7 @@ pub fn vocabularies(id: &str) -> [(Step, Value, Value); 8] {
         (responses, json!([]), json!([])),
         (chat_completions, json!([]), json!([])),
         (acp, json!([]), json!([])),
+        (bedrock::step, json!([]), json!([])),
     ]
 }
 
@@ -61,7 +62,7 @@ pub fn turn(nth: usize, seed: u64) -> Vec<Value> {
     [prompt].into_iter().chain(events).chain([end]).collect()
 }
 
-const HALVES: [&str; 2] = [r#"{"city":"#, r#" "Oslo"}"#];
+pub const HALVES: [&str; 2] = [r#"{"city":"#, r#" "Oslo"}"#];
 
 fn native(id: &str, calls: &[&str]) -> Vec<Value> {
     let event = |name: &str, data| json!({ "type": name, "data": data });

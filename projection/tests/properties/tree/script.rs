@@ -15,7 +15,7 @@ const AI_SDK: usize = 2;
 const CLAUDE_CODE: usize = 4;
 const RESPONSES: usize = 5;
 const ACP: usize = 7;
-pub const VOCABULARIES: usize = 8;
+pub const VOCABULARIES: usize = 9;
 
 /// What the text of the item with this number carries.
 pub fn mark(number: usize) -> String {
