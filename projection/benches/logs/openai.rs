@@ -11,26 +11,29 @@ impl Log {
         self.write(json!({ "role": "user", "content": prompt() }));
         for step in 1..=self.shape.steps_per_turn {
             self.step = step;
-            self.response();
+            self.response(Self::write);
             self.write(
                 json!({ "type": "function_call_output", "call_id": self.id("call"), "output": output() }),
             );
         }
     }
 
-    fn response_event(&mut self, name: &str, fields: Value) {
+    fn response_event(&self, name: &str, fields: Value) -> Value {
         let mut event =
             json!({ "type": format!("response.{name}"), "sequence_number": self.events % 1000 });
         for (key, value) in fields.as_object().into_iter().flatten() {
             event[key] = value.clone();
         }
-        self.write(event);
+        event
     }
 
-    fn response(&mut self) {
+    /// Gives each event of a response to `write`.
+    pub(super) fn response(&mut self, write: fn(&mut Self, Value)) {
+        let event =
+            |log: &mut Self, name: &str, fields| write(log, log.response_event(name, fields));
         let mut response =
             json!({ "id": self.id("resp"), "object": "response", "model": MODEL, "output": [] });
-        self.response_event("created", json!({ "response": response }));
+        event(self, "created", json!({ "response": response }));
         let [(_, thoughts), (_, words)] = self.blocks();
         let summary = json!([{ "type": "summary_text", "text": thoughts.concat() }]);
         let content = json!([{ "type": "output_text", "text": words.concat(), "annotations": [] }]);
@@ -48,24 +51,21 @@ impl Log {
         for (index, (name, field, part, tokens)) in streams.into_iter().enumerate() {
             let (item, mut empty) = (&items[index], items[index].clone());
             empty[field] = Value::Null;
-            self.response_event(
-                "output_item.added",
-                json!({ "output_index": index, "item": empty }),
-            );
+            event(self, "output_item.added", json!({ "output_index": index, "item": empty }));
             for text in &tokens {
                 let fields = json!({
                     "item_id": item["id"], "output_index": index, part: 0, "delta": text,
                     "logprobs": [], "obfuscation": "x7Qm2Lp9aZ",
                 });
-                self.response_event(&format!("{name}.delta"), fields);
+                event(self, &format!("{name}.delta"), fields);
             }
             let whole = json!({ "item_id": item["id"], "output_index": index, part: 0, "text": tokens.concat() });
-            self.response_event(&format!("{name}.done"), whole);
-            self.response_event("output_item.done", json!({ "output_index": index, "item": item }));
+            event(self, &format!("{name}.done"), whole);
+            event(self, "output_item.done", json!({ "output_index": index, "item": item }));
         }
         response["output"] = items;
         response["usage"] = json!({ "input_tokens": 900, "output_tokens": 200 });
-        self.response_event("completed", json!({ "response": response }));
+        event(self, "completed", json!({ "response": response }));
     }
 
     pub(super) fn chat_completions_turn(&mut self) {

@@ -48,6 +48,15 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
             let place = place_of_source(&part["source"]);
             Place { id: place.id.or(field("id")), ..place }
         }
+        _ if let Some(file) = file_of_agents_sdk(part) => {
+            let given = file.as_str().or(text_field(file, "url"));
+            // Base64 has no colon.
+            let url = given.filter(|given| given.contains(':'));
+            let data = given.filter(|_| url.is_none());
+            let name = field("filename").map(mime_guess::from_path);
+            let media_type = name.and_then(|guess| guess.first_raw()).filter(|_| data.is_some());
+            Place { media_type, data, url, id: text_field(file, "id") }
+        }
         "binary"
         | "image"
         | "audio"
@@ -95,6 +104,12 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
         id: id.map(Into::into),
         ..Attachment::default()
     })
+}
+
+/// The Agents SDK for JS has OpenAI's types, and one member for the bytes, the URL or the id.
+pub(super) fn file_of_agents_sdk(part: &Value) -> Option<&Value> {
+    let member = part["type"].as_str()?.strip_prefix("input_")?;
+    part.get(member).filter(|_| member == "image" || member == "file")
 }
 
 /// Anthropic takes a link to no document but a PDF, and OpenAI names a sound's type as an extension.

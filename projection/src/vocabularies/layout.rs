@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 
 use super::{
-    content::{attachment_or_mark, text_in},
+    content::{attachment_or_mark, file_of_agents_sdk, text_in},
     json::items,
     keyed::{self, Shown},
 };
@@ -129,6 +129,7 @@ pub(super) fn original_of_file(
         }
         "image" | "document" if source["type"].is_string() => Format::Anthropic,
         "container_upload" | "search_result" | "tool_reference" => Format::Anthropic,
+        _ if file_of_agents_sdk(part).is_some() => return None,
         "input_image" | "input_file" => Format::Responses,
         "image_url" | "audio_url" | "video_url" | "input_audio" => Format::Chat,
         "file" if part["file"].is_object() => Format::Chat,

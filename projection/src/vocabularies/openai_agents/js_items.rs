@@ -68,14 +68,18 @@ pub(super) fn convert(item: Value) -> Vec<Value> {
         "hosted_tool_call" | "unknown" => {
             let (name, arguments, output) = (take("name"), take("arguments"), take("output"));
             let own = data.get("type").unwrap_or(&name).as_str().unwrap_or_default();
-            if own.starts_with("mcp_") {
-                // Its status is not the API's, which has none for most of these.
-                take("status");
-            }
             match own {
                 "image_generation_call" => json!({ "type": own, "result": output }),
-                _ if own.starts_with("mcp_") || own.ends_with("_call") || kind == "unknown" => {
+                // Its status is not the API's, which has none for most of these.
+                "mcp_call"
+                | "mcp_list_tools"
+                | "mcp_approval_request"
+                | "mcp_approval_response" => {
+                    take("status");
                     json!({ "type": own, "output": output })
+                }
+                _ if (is_of_openai && own.ends_with("_call")) || kind == "unknown" => {
+                    json!({ "type": own })
                 }
                 _ => return of_other_host(&take("id"), name, arguments, output),
             }

@@ -54,7 +54,10 @@ impl Vocabulary for OpenAiAgents {
                     ledger.start_unmarked_turn();
                 }
                 state.has_starts |= is_response;
-                state.enter(Stage::Between);
+                // Another run in the same log may be in the middle of a response.
+                if is_response || !ledger.is_responding() {
+                    state.enter(Stage::Between);
+                }
             }
             Wire::Responses(wire) => state.event(wire, ledger),
             Wire::Chunk(chunk) => state.chunk(chunk, ledger),

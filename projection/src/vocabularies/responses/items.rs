@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     calls::{Call, Runner, keep_output, settle_by_output},
     parts::Parts,
-    wire::Channel,
+    wire::{Channel, Token},
 };
 use crate::{
     conversation::Spot,
@@ -68,12 +68,21 @@ impl Item {
         self.reply.get_or_insert_with(start)
     }
 
-    pub fn append_arguments(
+    #[inline]
+    pub fn append(
         &mut self,
-        delta: &Delta<'_>,
+        channel: Channel,
+        token: &Token<'_>,
         context: &Context,
         ledger: &mut Ledger<'_>,
     ) {
+        match channel {
+            Channel::Arguments => self.append_arguments(&token.delta, context, ledger),
+            _ => self.parts(context, ledger).append(channel, token.part(), &token.delta, ledger),
+        }
+    }
+
+    fn append_arguments(&mut self, delta: &Delta<'_>, context: &Context, ledger: &mut Ledger<'_>) {
         let start = || {
             ledger.add_call(&format!("@{}", ledger.position()), "", context.response_id.as_deref())
         };

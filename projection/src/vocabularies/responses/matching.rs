@@ -191,6 +191,16 @@ impl Table {
         self.unfinished.range((sort, 0)..=(sort, u64::MAX)).next().is_some()
     }
 
+    /// The latest item, if a delta names it by both its place and its id, as nearly all do.
+    #[inline]
+    pub fn latest_as(&mut self, key: &Key<'_>) -> Option<&mut Item> {
+        let held = self.held.last_entry()?.into_mut();
+        let is_placed = held.sort == key.sort && key.index.is_some() && held.index == key.index;
+        let is_named = is_placed && key.id.is_some() && held.id.as_deref() == key.id;
+        held.has_steady_id |= is_named;
+        is_named.then_some(&mut held.item)
+    }
+
     /// The item that a delta adds to. `is_named` says that it has repeated the item's id.
     pub fn extend(&mut self, at: u64, is_named: bool) -> Option<&mut Item> {
         let held = self.held.get_mut(&at)?;

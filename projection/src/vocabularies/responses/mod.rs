@@ -109,17 +109,21 @@ impl State {
             Channel::Arguments => Sort::Call,
         };
         let key = Key::of_part(Act::Extend, sort, token.output_index, token.item_id.as_deref());
+        if let Some(current) = self.recent.list.last_mut().filter(|it| it.is_live(ledger))
+            && let Some(item) = current.output.table.latest_as(&key).filter(|it| it.row().is_some())
+        {
+            item.append(channel, token, &current.output.context, ledger);
+            return Some(());
+        }
         let (at, is_named) = self.recent.find_item(&key, ledger)?;
         let Stream { table, context, .. } = &mut self.recent.list.last_mut()?.output;
         let item = table.extend(at, is_named)?;
-        let write = |item: &mut Item, ledger: &mut Ledger<'_>| match channel {
-            Channel::Arguments => item.append_arguments(&token.delta, context, ledger),
-            _ => item.parts(context, ledger).append(channel, token.part(), &token.delta, ledger),
-        };
         // A row keeps its agent, so only the delta that begins one needs it.
         match token.agent.as_deref().filter(|_| item.row().is_none()) {
-            Some(agent) => self.agents.act([agent], ledger, |ledger| write(item, ledger)),
-            None => write(item, ledger),
+            Some(agent) => self
+                .agents
+                .act([agent], ledger, |ledger| item.append(channel, token, context, ledger)),
+            None => item.append(channel, token, context, ledger),
         }
         Some(())
     }

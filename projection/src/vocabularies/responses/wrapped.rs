@@ -28,6 +28,8 @@ impl State {
         let mut stream = Stream::default();
         let key = Key::of_part(Act::Extend, Sort::Reasoning, None, None);
         let place = is_at_text.then(|| stream.table.add(&key));
+        // Its items may have the same made-up ids as those of a response that was stopped.
+        self.recent.list.clear();
         self.recent.start(None, stream, ledger);
         if let Some(Stream { table, context, .. }) = self.current()
             && let Some(held) = place.and_then(|at| table.held.get_mut(&at))

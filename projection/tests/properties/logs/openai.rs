@@ -70,7 +70,7 @@ fn streamed_item(w: &mut Writer) {
     w.usually(json!({ "type": "response.output_item.done", "output_index": index, "item": item }));
 }
 
-fn item(w: &mut Writer) -> Value {
+pub fn item(w: &mut Writer) -> Value {
     let (arguments, output) = (w.secret(Part::ToolArguments), w.secret(Part::ToolResults));
     let text = json!({ "type": "output_text", "text": w.text(), "annotations": [{ "url": "https://example.com/" }] });
     let summary = json!([{ "text": w.secret(Part::Reasoning) }]);
