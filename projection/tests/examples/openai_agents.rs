@@ -51,15 +51,21 @@ const HANDOFF: &str = r#"
 
 #[test]
 fn items_repeat_nothing_and_only_the_runs_end_ends_the_turn() {
-    check_story(&wrapped(HANDOFF), expect![[r#"
+    check_story(
+        &wrapped(HANDOFF),
+        expect![[r#"
         running: One moment | transfer_to_chef({}) completed | Soup
         idle: One moment | transfer_to_chef({}) completed | Soup | [completed]
-    "#]]);
-    check_rows(&wrapped(&HANDOFF.replace("---", "")), expect![[r#"
+    "#]],
+    );
+    check_rows(
+        &wrapped(&HANDOFF.replace("---", "")),
+        expect![[r#"
         assistant {"status":"complete","blocks":[{"type":"text","text":"One moment"}],"name":"Clerk"}
         tool {"callId":"c1","name":"transfer_to_chef","arguments":"{}","status":"completed","result":{"text":"Chef"},"subCalls":[]}
         assistant {"status":"complete","blocks":[{"type":"text","text":"Soup"}],"name":"Clerk"}
-    "#]]);
+    "#]],
+    );
     let turn = data_of(&fold_of(lines(&wrapped(&HANDOFF.replace("---", "")))), "turn");
     assert_eq!((&turn["usage"]["inputTokens"], &turn["model"]), (&json!(12), &json!("gpt")));
 }
@@ -131,11 +137,17 @@ fn chunks_in_js_are_a_response_that_its_end_closes_if_they_have_not() {
         js {"type":"response_done","response":{"id":"b","output":[]}}
         js-item {"type":"message","id":"b","role":"assistant","content":[{"type":"output_text","text":"One"}]}
     "#;
-    check_story(&wrapped(log), expect![[r#"
+    check_story(
+        &wrapped(log),
+        expect![[r#"
         running: (Hm) | ls({}) running
         running: (Hm) | ls({}) completed | One
-    "#]]);
-    check_history("openai-chat,openai-responses", &wrapped(&log.replace("---", "")), expect![[r#"
+    "#]],
+    );
+    check_history(
+        "openai-chat,openai-responses",
+        &wrapped(&log.replace("---", "")),
+        expect![[r#"
         openai-chat
           {"role":"assistant","content":null,"tool_calls":[{"id":"c1","type":"function","function":{"name":"ls","arguments":"{}"}}],"reasoning":"Hm"}
           {"role":"tool","tool_call_id":"c1","content":"a.txt"}
@@ -144,7 +156,8 @@ fn chunks_in_js_are_a_response_that_its_end_closes_if_they_have_not() {
           {"type":"function_call","call_id":"c1","name":"ls","arguments":"{}"}
           {"type":"function_call_output","call_id":"c1","output":"a.txt"}
           {"type":"message","role":"assistant","content":[{"type":"output_text","text":"One","annotations":[]}]}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -165,12 +178,18 @@ fn an_unknown_providers_text_streams_and_the_end_of_its_response_gives_the_rest(
         js {"type":"output_text_delta","delta":"Do"}
         {"type":"run/end","data":{"reason":"aborted"}}
     "#;
-    check_story(&wrapped(log), expect![[r#"
+    check_story(
+        &wrapped(log),
+        expect![[r#"
         running: Look streaming
         idle: (Hm) | Looking | find({}) completed | ls({}) completed | Do interrupted | [aborted]
-    "#]]);
+    "#]],
+    );
     let log = wrapped(&log.replace("---", ""));
-    check_history("openai-responses", &log, expect![[r#"
+    check_history(
+        "openai-responses",
+        &log,
+        expect![[r#"
         openai-responses
           {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Looking","annotations":[]}]}
           {"type":"function_call","call_id":"h1","name":"find","arguments":"{}"}
@@ -178,7 +197,8 @@ fn an_unknown_providers_text_streams_and_the_end_of_its_response_gives_the_rest(
           {"type":"function_call_output","call_id":"h1","output":"Found"}
           {"type":"function_call_output","call_id":"c1","output":"a.txt"}
           {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Do","annotations":[]}]}
-    "#]]);
+    "#]],
+    );
     expect![[r#"{"reason":"aborted","usage":{"inputTokens":5,"outputTokens":3,"cacheReadTokens":4,"cacheWriteTokens":0,"reasoningTokens":0},"model":"other"}"#]].assert_eq(&data_of(&fold_of(lines(&log)), "turn").to_string());
 }
 
@@ -203,14 +223,21 @@ fn made_up_ids_name_no_message_and_reach_no_provider() {
         {"type":"chat/delete","data":{"id":"a"}}
     "#;
     let log = wrapped(&(step("a", "Gone") + &step("b", "Kept") + end));
-    check_story(&log, expect![[r#"
+    check_story(
+        &log,
+        expect![[r#"
         idle: (Hm) | Kept | From an error handler | [completed]
-    "#]]);
-    check_history("openai-responses", &log, expect![[r#"
+    "#]],
+    );
+    check_history(
+        "openai-responses",
+        &log,
+        expect![[r#"
         openai-responses
           {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Kept"}]}
           {"type":"message","role":"assistant","content":[{"type":"output_text","text":"From an error handler"}]}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -228,11 +255,14 @@ fn a_result_shows_the_answer_to_its_approval_as_far_as_it_can() {
         ---
         js-item {"type":"function_call_result","callId":"c2","output":"Not today"}
     "#;
-    check_story(&wrapped(log), expect![[r#"
+    check_story(
+        &wrapped(log),
+        expect![[r#"
         waiting: rm(1) awaiting-approval | rm(2) awaiting-approval | c1? pending | c2? pending | [blocked]
         waiting: rm(1) completed | rm(2) awaiting-approval | c1? approved | c2? pending | [blocked]
         idle: rm(1) completed | rm(2) denied | c1? approved | c2? denied | [blocked]
-    "#]]);
+    "#]],
+    );
     let log = r#"
         item {"type":"function_call","call_id":"c1","name":"rm","arguments":"1"}
         item {"type":"function_call","call_id":"c2","name":"rm","arguments":"2"}
@@ -247,9 +277,22 @@ fn a_result_shows_the_answer_to_its_approval_as_far_as_it_can() {
         item {"type":"function_call_output","call_id":"c2","output":"Tool execution was not approved."}
         item {"type":"function_call_output","call_id":"c3","output":"Who knows"}
     "#;
-    check_story(&wrapped(log), expect![[r#"
+    check_story(
+        &wrapped(log),
+        expect![[r#"
         running: rm(1) denied | rm(2) denied | rm(3) completed | c1? denied | c2? denied | c3? resolved | [blocked]
-    "#]]);
+    "#]],
+    );
+}
+
+#[test]
+fn a_question_from_an_agent_that_is_a_tool_adds_no_call() {
+    let log = r#"
+        js-item {"type":"function_call","callId":"c1","name":"ask_chef","arguments":"{}"}
+        js-asks {"type":"function_call","callId":"inner","name":"buy","arguments":"1"}
+        {"type":"run/end"}
+    "#;
+    check_rows(&wrapped(log), expect![""]);
 }
 
 #[test]
@@ -268,11 +311,14 @@ fn a_failure_shows_once_and_a_retry_resumes_its_turn() {
         agent {"name":"Clerk"}
         {"type":"run/end","data":{"reason":"error","message":"A guardrail"}}
     "#;
-    check_story(&wrapped(log), expect![[r#"
+    check_story(
+        &wrapped(log),
+        expect![[r#"
         failed: ! Try later | [error]
         failed: ! Try later | ! No credit | [error]
         failed: ! Try later | ! No credit | [error] | > Rude | ! A guardrail | [error]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -286,9 +332,12 @@ fn items_that_come_after_a_rewind_bring_nothing_back() {
         item {"type":"function_call","call_id":"c1","name":"ls"}
         item {"type":"function_call_output","call_id":"c1","output":"a.txt"}
     "#;
-    check_story(&wrapped(log), expect![[r#"
+    check_story(
+        &wrapped(log),
+        expect![[r#"
         idle: > Hi
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -309,7 +358,9 @@ fn js_items_come_back_as_the_apis_own() {
         js-item {"type":"computer_call_result","callId":"c2","output":{"type":"computer_screenshot","data":"data:image/png;base64,CCCC"}}
         js-ran {"type":"function_call_result","callId":"c3","name":"draw","output":[{"type":"input_text","text":"Here"},{"type":"input_image","image":{"id":"file_1"}},{"type":"input_file","file":"DDDD","filename":"a.pdf"}]}
     "#;
-    check_rows(&wrapped(log), expect![[r#"
+    check_rows(
+        &wrapped(log),
+        expect![[r#"
         user {"text":"","attachments":[{"type":"image","url":"data:image/png;base64,AAAA"},{"type":"file","url":"https://example.com/a.pdf"}]}
         compaction {"summary":""}
         assistant {"status":"complete","blocks":[{"type":"reasoning","text":"Hm"}],"name":"Clerk"}
@@ -320,8 +371,12 @@ fn js_items_come_back_as_the_apis_own() {
         tool {"callId":"c1","name":"shell","arguments":"{\"commands\":[\"ls\"],\"timeout_ms\":9}","status":"completed","result":{"text":"[{\"stdout\":\"a\",\"stderr\":\"\",\"outcome\":{\"type\":\"exit\",\"exit_code\":0}}]"},"subCalls":[]}
         tool {"callId":"c2","name":"computer","arguments":"{\"type\":\"screenshot\"}","status":"completed","result":{"text":"","attachments":[{"type":"image","url":"data:image/png;base64,CCCC"}]},"subCalls":[]}
         tool {"callId":"c3","name":"draw","arguments":"{}","status":"completed","result":{"text":"Here","attachments":[{"type":"image","id":"file_1"},{"type":"file","name":"a.pdf","url":"data:application/pdf;base64,DDDD"}]},"subCalls":[]}
-    "#]]);
-    check_history("openai-responses", &wrapped(log), expect![[r#"
+    "#]],
+    );
+    check_history(
+        "openai-responses",
+        &wrapped(log),
+        expect![[r#"
         openai-responses
           {"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,AAAA","detail":"auto"},{"type":"input_file","file_url":"https://example.com/a.pdf"}]}
           {"type":"compaction","id":"cmp_1","encrypted_content":"E0"}
@@ -337,7 +392,8 @@ fn js_items_come_back_as_the_apis_own() {
           {"type":"shell_call_output","call_id":"c1","output":[{"stdout":"a","stderr":"","outcome":{"type":"exit","exit_code":0}}]}
           {"type":"computer_call_output","call_id":"c2","output":{"type":"computer_screenshot","image_url":"data:image/png;base64,CCCC"}}
           {"type":"function_call_output","call_id":"c3","output":[{"type":"input_text","text":"Here"},{"type":"input_image","file_id":"file_1"},{"type":"input_file","file_data":"data:application/pdf;base64,DDDD","filename":"a.pdf"}]}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -352,17 +408,24 @@ fn an_mcp_servers_question_is_asked_once_and_its_answer_goes_back() {
         js-item {"type":"hosted_tool_call","id":"c1","name":"mcp_call","status":"completed","output":"Gone","providerData":{"type":"mcp_call","name":"rm","arguments":"{}","approval_request_id":"q1"}}
         {"type":"run/end"}
     "#;
-    check_story(&wrapped(log), expect![[r#"
+    check_story(
+        &wrapped(log),
+        expect![[r#"
         waiting: q1? pending | [blocked]
         idle: q1? approved | [blocked] | rm({}) completed | [completed]
-    "#]]);
-    check_history("openai-responses", &wrapped(&log.replace("---", "")), expect![[r#"
+    "#]],
+    );
+    check_history(
+        "openai-responses",
+        &wrapped(&log.replace("---", "")),
+        expect![[r#"
         openai-responses
           {"type":"mcp_list_tools","server_label":"disk","tools":[],"id":"l1"}
           {"type":"mcp_approval_request","name":"rm","arguments":"{}","id":"q1"}
           {"type":"mcp_approval_response","approval_request_id":"q1","approve":true}
           {"type":"mcp_call","name":"rm","arguments":"{}","approval_request_id":"q1","id":"c1","output":"Gone"}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -371,12 +434,19 @@ fn what_python_adds_to_a_shells_output_stays_out_of_the_history() {
         item {"type":"shell_call","id":"sh_1","call_id":"c1","action":{"commands":["ls"]},"created_by":"api"}
         item {"type":"shell_call_output","call_id":"c1","status":"failed","output":[{"stdout":"","stderr":"No"}],"shell_output":[{"command":"ls"}],"provider_data":{"a":1}}
     "#;
-    check_story(&wrapped(log), expect![[r#"
+    check_story(
+        &wrapped(log),
+        expect![[r#"
         running: shell({"commands":["ls"]}) failed
-    "#]]);
-    check_history("openai-responses", &wrapped(log), expect![[r#"
+    "#]],
+    );
+    check_history(
+        "openai-responses",
+        &wrapped(log),
+        expect![[r#"
         openai-responses
           {"type":"shell_call","id":"sh_1","call_id":"c1","action":{"commands":["ls"]}}
           {"type":"shell_call_output","call_id":"c1","output":[{"stdout":"","stderr":"No"}]}
-    "#]]);
+    "#]],
+    );
 }

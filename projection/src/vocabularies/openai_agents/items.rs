@@ -1,6 +1,6 @@
 //! The items of a run. Those that the model wrote repeat its response, as far as the log has had that.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     state::{Stage, State, is_unused},
@@ -24,23 +24,17 @@ impl State {
         for part in &item.parts {
             let (kind, call_id) =
                 (part["type"].as_str().unwrap_or_default(), filled(&part["call_id"]));
-            if kind == "mcp_approval_response" || (kind.ends_with("_output") && call_id.is_some()) {
-                self.answer(part, item.was_run, ledger);
-                continue;
+            match call_id {
+                Some(id) if item.needs_approval => ask(id, part, ledger),
+                Some(_) if kind.ends_with("_output") => self.answer(part, item.was_run, ledger),
+                None if kind == "mcp_approval_response" => self.answer(part, None, ledger),
+                _ => {
+                    if !call_id.is_some_and(|id| is_waiting(id, ledger)) && !self.is_repeat(part) {
+                        self.add(part, ledger);
+                    }
+                    self.name_replies(item.agent.as_deref(), ledger);
+                }
             }
-            // A call comes again to be asked about, and may when its run is resumed.
-            let is_waiting = |id| {
-                let state = state_of(id, ledger);
-                state.is_some_and(|it| it.is_open() && it != CallState::Writing)
-                    || (item.needs_approval && (state.is_some() || ledger.is_call_undone(id)))
-            };
-            if !call_id.is_some_and(is_waiting) && !self.is_repeat(part) {
-                self.add(part, ledger);
-            }
-            if let Some(id) = call_id.filter(|_| item.needs_approval && ledger.is_turn_open()) {
-                ledger.ask(id, Question { call_id, ..Question::default() });
-            }
-            self.name_replies(item.agent.as_deref(), ledger);
         }
     }
 
@@ -135,6 +129,25 @@ impl State {
             }
         }
     }
+}
+
+/// The call has no card if it is that of an agent which is used as a tool.
+fn ask(id: &str, call: &Value, ledger: &mut Ledger<'_>) {
+    let state = state_of(id, ledger);
+    let details = state.is_none().then(|| json!({ "arguments": call["arguments"] }));
+    let (tool_name, details) = (filled(&call["name"]), details.as_ref());
+    if state.is_none_or(CallState::is_open) {
+        ledger.ask(id, Question { call_id: Some(id), tool_name, details, ..Question::default() });
+    }
+}
+
+/// Whether this call has been written already. A run that is resumed may give it again.
+fn is_waiting(call_id: &str, ledger: &Ledger<'_>) -> bool {
+    ledger.find_call(call_id).and_then(|row| ledger.row(row)).is_some_and(|row| {
+        let is_written =
+            matches!(&row.kind, Kind::Call(it) if it.state.is_open() && !it.is_being_written());
+        is_written && row.exchange == ledger.exchange()
+    })
 }
 
 fn id_of(item: &Value) -> Option<&str> {
