@@ -76,7 +76,7 @@ fn a_log_that_leaves_out_a_kind_of_event_tells_the_same_story() {
         let kept = lines(HANDOFF).filter(|line| !left_out.iter().any(|it| line.contains(it)));
         let log = wrapped(&kept.collect::<Vec<_>>().join("\n").replace("---", ""));
         // The second run shows that the first has left nothing open.
-        let next = log.replace("msg_", "msg_0");
+        let next = log.replace("_1", "_3").replace("_2", "_4").replace("c1", "c2");
         let fold = fold_of(lines(&log).chain([&*crate::prompt("More")]).chain(lines(&next)));
         (story(&fold), crate::support::history(&fold, "openai-responses")["messages"].take())
     };
@@ -292,7 +292,13 @@ fn a_question_from_an_agent_that_is_a_tool_adds_no_call() {
         js-asks {"type":"function_call","callId":"inner","name":"buy","arguments":"1"}
         {"type":"run/end"}
     "#;
-    check_rows(&wrapped(log), expect![""]);
+    check_rows(
+        &wrapped(log),
+        expect![[r#"
+        tool {"callId":"c1","name":"ask_chef","arguments":"{}","status":"running","subCalls":[]}
+        approval {"status":"pending","callId":"inner","toolName":"buy","details":{"arguments":"1"}}
+    "#]],
+    );
 }
 
 #[test]
