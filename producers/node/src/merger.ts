@@ -1,5 +1,5 @@
 // Joins neighbouring deltas of one part, since Redis's cost is by the entry and not by the byte.
-import { asDelta, type Delta } from "./events.js";
+import { asDelta, type Delta, extend } from "./deltas.js";
 import { onGrid } from "./grid.js";
 import type { Fields } from "./plain.js";
 
@@ -25,7 +25,7 @@ export class Merger {
       this.part = delta?.part;
       this.emit(event);
     } else if (this.held) {
-      this.held.text += delta.text;
+      extend(this.held, delta);
       if (this.held.text.length >= MOST_CHARACTERS) this.flush();
     } else {
       this.held = delta;
@@ -36,10 +36,9 @@ export class Merger {
 
   flush(): void {
     if (!this.held) return;
-    const { event, parent, field, text } = this.held;
+    const { event } = this.held;
     this.cancelTimer?.();
     this.held = undefined;
-    parent[field] = text;
     this.emit(event);
   }
 }

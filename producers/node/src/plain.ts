@@ -8,6 +8,13 @@ export function isRecord(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 }
 
+export type Path = (string | number)[];
+
+export function find(value: unknown, path: Path): unknown {
+  for (const step of path) value = typeof value === "object" ? (value as Fields | null)?.[step] : undefined;
+  return value;
+}
+
 /** A copy as `JSON.stringify` would write it, but for bytes, errors and objects that are no data. */
 export function plain(value: unknown, holders: unknown[] = []): unknown {
   if (typeof value === "number") return Number.isFinite(value) ? value : null;
@@ -60,5 +67,5 @@ function isLive(value: object, prototype: object): boolean {
 }
 
 function omitted(value: object): Fields {
-  return { omitted: (value.constructor as { name?: string } | undefined)?.name ?? "Object" };
+  return { omitted: (value.constructor as { name?: string } | undefined)?.name || "Object" };
 }

@@ -1,7 +1,7 @@
 // What a gateway does with a whole session, once this producer's own events have reached the log.
 import pTimeout from "p-timeout";
 import type { Gateway, GatewayRequest } from "./gateway.js";
-import type { History, HistoryFormat } from "./history.js";
+import { type History, type HistoryFormat, readHistory } from "./history.js";
 import { CALL_TIMEOUT_MS, Refusal, WriteError } from "./log.js";
 import { call, reasonOf, retry } from "./retry.js";
 
@@ -38,7 +38,7 @@ export class Sessions {
     await pTimeout(this.flush(session), { milliseconds: Infinity, signal });
     const ask = async (): Promise<History<Message>> => {
       const [text] = await call(gateway.request(session, "history", { format }, { signal }));
-      return JSON.parse(text) as History<Message>;
+      return readHistory(text, format);
     };
     return this.persist("read the history", ask, signal);
   }

@@ -10,28 +10,29 @@ import { erasureKey, namesWriter, purgedOf } from "../src/erasure.js";
 import { KEY_FIELD } from "../src/events.js";
 import { gatewayLogs } from "../src/gateway-log.js";
 import { Gateway } from "../src/gateway.js";
-import { agUiRequest, aiSdkRequest } from "../src/index.js";
+import { agUiRequest, aiSdkRequest, type HistoryFormat } from "../src/index.js";
 import { redisLogs } from "../src/redis-log.js";
 import { keyOf } from "../src/request-key.js";
 import { startWorld } from "./support.js";
 
-test("merging saves entries in every vocabulary, and changes no view", async () => {
+test("merging saves entries in every vocabulary, and changes no view or history", async () => {
   const { producer, gateway, logged } = await startWorld();
-  for (const [nth, { name, events, saved }] of merging.entries()) {
+  for (const [nth, { name, events, saved, format = "anthropic" }] of merging.entries()) {
     const [plain, merged] = await Promise.all(
       [0, 30].map(async (mergeMs) => {
         const session = `${nth}-${mergeMs}`;
         await producer("node-redis", { mergeMs }).run(session, events);
         // Keys and anchors count entries, so only they may differ.
         const view = (await gateway.view(session)).map(({ kind, data }) => ({ kind, data }));
-        return { view, entries: (await logged(session)).length };
+        const { messages } = await producer("gateway").history(session, format as HistoryFormat);
+        return { view, messages, entries: (await logged(session)).length };
       }),
     );
     expect(
       plain!.view.map(({ kind }) => kind),
       name,
     ).toContain("assistant");
-    expect(merged, name).toEqual({ view: plain!.view, entries: plain!.entries - saved });
+    expect(merged, name).toEqual({ ...plain, entries: plain!.entries - saved });
   }
 });
 

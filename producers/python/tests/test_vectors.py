@@ -18,16 +18,21 @@ def cases(name):
     return json.loads((Path(__file__).parents[2] / "vectors" / name).read_text())
 
 
-async def test_merging_saves_entries_in_every_vocabulary_and_changes_no_view(world):
+async def test_merging_saves_entries_in_every_vocabulary_and_changes_no_view_or_history(world):
     for nth, case in enumerate(cases("merging.json")):
-        views, entries = [], []
+        views, histories, entries = [], [], []
         for merge in (0, 600):
             session = f"{nth}-{merge}"
             await world.producer(merge=merge).run(session, case["events"])
             # Keys and anchors count entries, so only they may differ.
             views.append([(node["kind"], node["data"]) for node in world.view(session)])
+            history = await world.producer("gateway").history(
+                session, case.get("format", "anthropic")
+            )
+            histories.append(history["messages"])
             entries.append(len(world.logged(session)))
         assert "assistant" in dict(views[0]), case["name"]
+        assert histories[1] == histories[0], case["name"]
         assert (views[1], entries[1]) == (views[0], entries[0] - case["saved"]), case["name"]
 
 

@@ -4,6 +4,7 @@ from ._history import History, HistoryFormat
 from ._lanes import Pipe
 from ._log import WriteError
 from ._producer import Producer
+from ._pydantic_ai import pydantic_ai_events
 from ._requests import ag_ui_request, ai_sdk_request
 from ._run import Write
 
@@ -16,4 +17,5 @@ __all__ = [
     "WriteError",
     "ag_ui_request",
     "ai_sdk_request",
+    "pydantic_ai_events",
 ]

@@ -1,8 +1,7 @@
-"""What is logged of an event, and which events are pieces of streamed text."""
+"""What is logged of an event."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Protocol
 
 from ._langgraph import as_part
@@ -49,25 +48,34 @@ def prepare(event: Event, keeps_raw: bool) -> Fields | None:
     if type(event) is not dict:
         refuse_pydantic_ai(event)
     fields = fields_of(as_part(event) or event)
-    for name in UNLOGGED:
-        fields.pop(name, None)
+    remove(fields, *UNLOGGED)
     match fields.get("type"):
         case "RAW" if not keeps_raw:
             return None
         case "event" if "method" in fields:
             # LangGraph counts its own events, and a `seq` in the log names a message.
             fields.pop("seq", None)
-        case "raw_response_event" if isinstance(it := find(fields, ("data", "response")), dict):
+        case "checkpoints" | "debug" if "ns" in fields:
+            # A graph's configuration is where an application puts its keys.
+            for holder in (fields.get("data"), find(fields, ("data", "payload"))):
+                remove(holder, "config", "parent_config")
+        case "raw_response_event":
             # The provider repeats the agent's settings, with any keys to its MCP servers.
-            it.pop("instructions", None)
-            it.pop("tools", None)
+            remove(find(fields, ("data", "response")), "instructions", "tools")
         case "tool_approval_item":
-            return approval_asked(fields)
+            # An MCP server's request for approval is in the stream already.
+            is_streamed = find(fields, ("raw_item", "type")) == "mcp_approval_request"
+            return None if is_streamed else approval_asked(fields)
     # LangGraph gives an interrupt's id only in its raw event.
     if not keeps_raw and fields.get("name") != "on_interrupt":
-        fields.pop("rawEvent", None)
-        fields.pop("raw_event", None)
+        remove(fields, "rawEvent", "raw_event")
     return fields
+
+
+def remove(holder: object, *names: str) -> None:
+    if isinstance(holder, dict):
+        for name in names:
+            holder.pop(name, None)
 
 
 def approval_asked(item: Fields) -> Fields:
@@ -77,8 +85,10 @@ def approval_asked(item: Fields) -> Fields:
     return {"type": "approval/asked", "data": data}
 
 
-def refuse_pydantic_ai(event: object) -> None:
-    if hasattr(type(event), "event_kind"):
+def refuse_pydantic_ai(value: object) -> None:
+    """Takes one of that framework's events, or what its `run_stream_events` gives."""
+    kind = type(value)
+    if hasattr(kind, "event_kind") or kind.__module__.startswith("pydantic_ai.agent."):
         raise TypeError("Pydantic AI's own events must go through `pydantic_ai_events`")
 
 
@@ -95,76 +105,17 @@ def encode(event: Fields, max_bytes: int) -> bytes:
     return encoded
 
 
-Path = tuple[str | int, ...]
-
-DELTA: list[Path] = [("delta",)]
-ANTHROPIC: list[Path] = [("delta", "text"), ("delta", "thinking"), ("delta", "partial_json")]
-TEXT_PATHS: dict[str, list[Path]] = {
-    "assistant/chunk": [("data", "chunk", "text"), ("data", "chunk", "argumentsDelta")],
-    "text-delta": DELTA,
-    "reasoning-delta": DELTA,
-    "tool-input-delta": [("inputTextDelta",)],
-    "TEXT_MESSAGE_CONTENT": DELTA,
-    "TEXT_MESSAGE_CHUNK": DELTA,
-    "REASONING_MESSAGE_CONTENT": DELTA,
-    "REASONING_MESSAGE_CHUNK": DELTA,
-    "THINKING_TEXT_MESSAGE_CONTENT": DELTA,
-    "TOOL_CALL_ARGS": DELTA,
-    "TOOL_CALL_CHUNK": DELTA,
-    "content_block_delta": ANTHROPIC,
-    "stream_event": [("event", *path) for path in ANTHROPIC],
-    "response.output_text.delta": DELTA,
-    "response.reasoning_text.delta": DELTA,
-    "response.reasoning_summary_text.delta": DELTA,
-    "response.function_call_arguments.delta": DELTA,
-    "": [
-        ("choices", 0, "delta", "content"),
-        ("choices", 0, "delta", "reasoning_content"),
-        ("choices", 0, "delta", "tool_calls", 0, "function", "arguments"),
-        ("params", "update", "content", "text"),
-    ],
-}
-"""Where each type of delta has its text. Chat Completions and ACP have no `type`."""
-
-INCIDENTAL = {"time", "timestamp", "created", "uuid", "seq", "sequence_number", "obfuscation"}
-"""These differ from one token to the next, and no view depends on any but the first token's."""
-
-# ACP has the same shape for updates that are not the agent's stream.
-STREAMED_UPDATES = (None, "agent_message_chunk", "agent_thought_chunk")
-
-
-@dataclass
-class Delta:
-    event: Fields
-    path: Path
-    text: str
-    part: str
-    """All else that the event says. Deltas that agree in this add to one part."""
-
-    def with_text(self, text: str) -> Fields:
-        find(self.event, self.path[:-1])[self.path[-1]] = text
-        return self.event
-
-
-def as_delta(event: Fields) -> Delta | None:
-    texts = ((path, find(event, path)) for path in TEXT_PATHS.get(str(event.get("type", "")), []))
-    found = [Delta(event, path, text, "") for path, text in texts if text and isinstance(text, str)]
-    if (
-        len(found) != 1
-        or find(event, ("params", "update", "sessionUpdate")) not in STREAMED_UPDATES
-    ):
-        return None
-    [delta] = found
-    rest = [field for field in delta.with_text("").items() if field[0] not in INCIDENTAL]
-    delta.part = repr((delta.path, rest))
-    delta.with_text(delta.text)
-    return delta
+Path = Sequence[str | int]
 
 
 def find(value: Any, path: Path) -> Any:
-    try:
-        for step in path:
+    for step in path:
+        if type(value) is dict or isinstance(value, Mapping):
+            value = value.get(step)
+        elif type(value) is list and type(step) is int and step < len(value):
             value = value[step]
-    except (LookupError, TypeError):
-        return None
+        else:
+            return None
+        if value is None:
+            break
     return value

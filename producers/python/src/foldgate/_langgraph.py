@@ -1,6 +1,6 @@
 """LangGraph's streams, whose default forms are not objects or do not name their mode."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ._plain import descends
@@ -58,10 +58,12 @@ def is_message(value: object) -> bool:
     return descends(type(value), "langchain_core.messages.base.BaseMessage")
 
 
-def sole_mode(call: Mapping[str, Any]) -> str | None:
-    """The mode that a call of a graph's `stream` or `astream` leaves out of its events, if any."""
-    graph = call.get("self")
-    if not descends(type(graph), "langgraph.pregel.") or "subgraphs" not in call:
-        return None
-    mode = call.get("stream_mode") or getattr(graph, "stream_mode", None)
-    return mode if isinstance(mode, str) and call.get("version", "v1") == "v1" else None
+def labeller(call: Mapping[str, Any]) -> Callable[[Any], Any]:
+    """Names the mode of each event, if `call` is a graph's `stream` or `astream` with just one."""
+    is_graph = descends(type(call.get("self")), "langgraph.pregel.") and "subgraphs" in call
+    mode = call.get("stream_mode")
+    if not is_graph or not isinstance(mode, str) or call.get("version", "v1") != "v1":
+        return lambda event: event
+    if call["subgraphs"]:
+        return lambda event: part(mode, *event)
+    return lambda event: part(mode, (), event)

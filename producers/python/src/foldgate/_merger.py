@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
-from ._events import Delta, Fields, as_delta
+from ._deltas import Delta, as_delta
+from ._events import Fields
 
 MOST_CHARACTERS = 16_384
 """Keeps a merged event far below any limit on size."""
@@ -24,7 +25,7 @@ class Merger:
             self._part = delta.part if delta else None
             self._emit(event)
         elif self._held:
-            self._held[0].text += delta.text
+            self._held[0].extend(delta)
             if len(self._held[0].text) >= MOST_CHARACTERS:
                 self.flush()
         else:
@@ -37,4 +38,4 @@ class Merger:
         if self._held:
             (delta, timer), self._held = self._held, None
             timer.cancel()
-            self._emit(delta.with_text(delta.text))
+            self._emit(delta.event)

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import sys
 from base64 import b64encode
 from collections import deque
 from collections.abc import Callable, Mapping, Set
@@ -59,7 +60,10 @@ def plain(value: Any, holders: Holders | None = None) -> Any:
 @lru_cache(maxsize=1024)
 def lineage(kind: type) -> tuple[str, ...]:
     """The full names of a class and its bases, which tell whose it is with no import."""
-    return tuple(f"{base.__module__}.{base.__name__}" for base in kind.__mro__)
+    names = (f"{base.__module__}.{base.__name__}" for base in kind.__mro__)
+    # Many applications have a package of their own with the name of OpenAI's.
+    has_sdk = hasattr(sys.modules.get("agents"), "RunResultStreaming")
+    return tuple(name for name in names if has_sdk or not name.startswith("agents."))
 
 
 def descends(kind: type, *prefixes: str) -> bool:
@@ -97,9 +101,8 @@ def converter(kind: Any) -> Convert:
 
 
 def is_live(kind: type) -> bool:
-    name = lineage(kind)[0]
-    if name.startswith("google.genai."):
-        return name.endswith(("Config", "Options", "HttpResponse"))
+    if kind.__module__.startswith("google.genai."):
+        return kind.__name__.endswith(("Config", "Options", "HttpResponse"))
     is_framework = descends(kind, *FRAMEWORKS, "pydantic_settings.")
     return is_framework and not descends(kind, *FRAMEWORK_DATA)
 
@@ -156,7 +159,9 @@ class OfModel:
         self._its_own = {
             name
             for name, field in fields.items()
-            if name not in keys or {name, "*"} & named or "Serializer(" in repr(field)
+            if name not in keys
+            or {name, "*"} & named
+            or "Serializer(" in f"{field.annotation}{field.metadata}"
         }
 
     def __call__(self, model: Any, holders: Holders) -> Any:

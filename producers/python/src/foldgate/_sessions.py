@@ -8,7 +8,7 @@ from itertools import count
 from typing import TypeVar
 
 from ._gateway import Gateway
-from ._history import History, HistoryFormat
+from ._history import History, HistoryFormat, read_history
 from ._log import CALL_TIMEOUT, Refusal, WriteError
 from ._retry import reason_of, retrying
 
@@ -45,8 +45,7 @@ class Sessions:
 
         async def ask() -> History:
             text, _ = await gateway.request(session, "history", {"format": format})
-            history: History = json.loads(text)
-            return history
+            return read_history(text, format)
 
         return await self._persist("read the history", ask, CALL_TIMEOUT)
 

@@ -15,8 +15,8 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, Protocol
 
-from ._events import Event
-from ._langgraph import part, sole_mode
+from ._events import Event, refuse_pydantic_ai
+from ._langgraph import labeller
 from ._plain import descends
 
 END = object()
@@ -33,21 +33,21 @@ Events = AsyncIterable[Event] | Iterable[Event] | StreamedRun
 
 
 def is_events(value: object) -> bool:
+    refuse_pydantic_ai(value)
     return isinstance(value, AsyncIterable | Iterable) or streamed_run(value) is not None
 
 
 async def read(events: Any) -> AsyncGenerator[Event, None]:
-    call, run = call_of(events), streamed_run(events)
-    mode, has_namespace = sole_mode(call), call.get("subgraphs")
+    refuse_pydantic_ai(events)
+    run, label = streamed_run(events), None
     source = events.stream_events() if run is events else events
     stream: AsyncIterator[Any]
     stream = aiter(source) if isinstance(source, AsyncIterable) else each_of(source)
     try:
         async for event in stream:
-            if mode:
-                yield part(mode, *event) if has_namespace else part(mode, (), event)
-            else:
-                yield event
+            # A graph has settled on its default mode by its first event.
+            label = label or labeller(call_of(source))
+            yield label(event)
     except BaseException:
         # This comes first, since closing the Agents SDK's stream waits for its run to finish.
         if run:
