@@ -190,14 +190,15 @@ fn an_unknown_providers_text_streams_and_the_end_of_its_response_gives_the_rest(
         "openai-responses",
         &log,
         expect![[r#"
-        openai-responses
-          {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Looking","annotations":[]}]}
-          {"type":"function_call","call_id":"h1","name":"find","arguments":"{}"}
-          {"type":"function_call","call_id":"c1","name":"ls","arguments":"{}"}
-          {"type":"function_call_output","call_id":"h1","output":"Found"}
-          {"type":"function_call_output","call_id":"c1","output":"a.txt"}
-          {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Do","annotations":[]}]}
-    "#]],
+            openai-responses
+              {"type":"reasoning","summary":[{"type":"summary_text","text":"Hm"}]}
+              {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Looking","annotations":[]}]}
+              {"type":"function_call","call_id":"h1","name":"find","arguments":"{}"}
+              {"type":"function_call","call_id":"c1","name":"ls","arguments":"{}"}
+              {"type":"function_call_output","call_id":"h1","output":"Found"}
+              {"type":"function_call_output","call_id":"c1","output":"a.txt"}
+              {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Do","annotations":[]}]}
+        "#]],
     );
     expect![[r#"{"reason":"aborted","usage":{"inputTokens":5,"outputTokens":3,"cacheReadTokens":4,"cacheWriteTokens":0,"reasoningTokens":0},"model":"other"}"#]].assert_eq(&data_of(&fold_of(lines(&log)), "turn").to_string());
 }
@@ -233,10 +234,11 @@ fn made_up_ids_name_no_message_and_reach_no_provider() {
         "openai-responses",
         &log,
         expect![[r#"
-        openai-responses
-          {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Kept"}]}
-          {"type":"message","role":"assistant","content":[{"type":"output_text","text":"From an error handler"}]}
-    "#]],
+            openai-responses
+              {"type":"reasoning","summary":[{"type":"summary_text","text":"Hm"}]}
+              {"type":"message","role":"assistant","content":[{"type":"output_text","text":"Kept"}]}
+              {"type":"message","role":"assistant","content":[{"type":"output_text","text":"From an error handler"}]}
+        "#]],
     );
 }
 

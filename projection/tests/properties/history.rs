@@ -102,6 +102,7 @@ fn what_only_a_provider_can_read_is_in_its_own_history_and_in_no_other() {
         (5, "anthropic"),
         (6, "openai-responses"),
         (7, "openai-chat"),
+        (10, "openai-responses"),
         (13, "bedrock"),
     ];
     for (scenes, own) in own.map(|(index, own)| (VOCABULARIES[index], own)) {

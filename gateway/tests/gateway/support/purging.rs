@@ -106,6 +106,14 @@ pub fn in_every_vocabulary() -> impl Iterator<Item = (&'static str, String)> {
             {"messageStop":{"stopReason":"end_turn"}}"#,
         ),
         (
+            "openai-agents",
+            r#"{"type":"raw_response_event","data":{"type":"response.created","response":{"id":"gone"}}}
+            {"type":"raw_response_event","data":{"type":"response.output_text.delta","item_id":"i1","output_index":0,"delta":"MARKED"}}
+            {"type":"raw_response_event","data":{"type":"response.completed","response":{"id":"gone","output":[{"id":"i1","type":"message","content":[{"type":"output_text","text":"MARKED"}]}]}}}
+            {"type":"run_item_stream_event","name":"message_output_created","item":{"raw_item":{"id":"i1","type":"message","content":[{"type":"output_text","text":"MARKED"}]}}}
+            {"type":"run/end"}"#,
+        ),
+        (
             "claude-code",
             r#"{"type":"system","subtype":"init","session_id":"x"}
             {"type":"assistant","session_id":"x","message":{"id":"gone","type":"message","role":"assistant","content":[{"type":"text","text":"MARKED"}]}}

@@ -73,7 +73,13 @@ impl Writer {
             tidy(&mut own);
             match content {
                 _ if written == Some(row) => {}
-                Content::Whole if is_foreign_reasoning => written = Some(row),
+                Content::Whole if is_foreign_reasoning => {
+                    // Only its summary suits every API. The SDK needs that for DeepSeek.
+                    own.retain(|name, _| name == "type" || name == "summary");
+                    let has_summary = own.get("summary").is_some_and(|it| it[0].is_object());
+                    self.reasoning.extend(has_summary.then(|| own.into()));
+                    written = Some(row);
+                }
                 Content::Whole => written = self.add_whole(own, message.leads_on).then_some(row),
                 Content::Reasoning(_) => self.has_lost_reasoning |= message.is_own,
                 Content::Call(call) => self.add_call(*call, own, row, message.is_own),

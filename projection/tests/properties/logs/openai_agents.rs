@@ -107,7 +107,7 @@ fn marks(w: &mut Writer) {
 }
 
 /// A whole step in Python, made of one in the Responses API.
-pub fn step(events: Vec<Value>) -> Vec<Value> {
+pub fn step(events: &[Value]) -> Vec<Value> {
     let wrap = |event: &Value| match event["response"]["output"].as_array() {
         Some(items) => {
             let items = items.iter().map(|item| python_item("tool_called", item));

@@ -15,7 +15,8 @@ const AI_SDK: usize = 2;
 const CLAUDE_CODE: usize = 4;
 const RESPONSES: usize = 5;
 const ACP: usize = 7;
-pub const VOCABULARIES: usize = 9;
+const OPENAI_AGENTS: usize = 9;
+pub const VOCABULARIES: usize = 10;
 
 /// What the text of the item with this number carries.
 pub fn mark(number: usize) -> String {
@@ -327,7 +328,7 @@ impl Script {
         let mut events = vocabularies(id)[vocabulary].0(id, &calls);
         let thought =
             (vocabulary == AG_UI).then(|| self.say(Kind::Thought, &[&format!("{id}_thought")]));
-        let has_text = vocabulary != RESPONSES || !has_call;
+        let has_text = !matches!(vocabulary, RESPONSES | OPENAI_AGENTS) || !has_call;
         let text = if has_text { self.say(Kind::Reply, &[id]) } else { String::new() };
         let (mut arguments, mut result) = (String::new(), String::new());
         self.turn = if is_unfinished { Turn::Open } else { Turn::Over };
