@@ -77,12 +77,14 @@ proptest! {
             let call = json!({ "tool_calls": [{ "index": seq % 3, "function": { "arguments": text } }] });
             let change = if rng.u8(..3) == 0 { call } else { json!({ "content": text, "reasoning": null }) };
             let choice = json!({ "index": 0, "delta": change, "finish_reason": null });
-            let event = match seed % 8 {
+            let keyed = [json!({ "text": text }), json!({ "reasoningContent": { "text": text } }), json!({ "toolUse": { "input": text } })];
+            let event = match seed % 9 {
                 2 => delta,
                 3 => json!({ "type": "stream_event", "event": delta, "parent_tool_use_id": rng.bool().then_some("c"), "uuid": "u" }),
                 4 => json!({ "type": "response.output_text.delta", "item_id": "m", "output_index": 0, "content_index": seq % 3, "delta": text, "logprobs": [] }),
                 5 => json!({ "id": "m", "created": 1050, "model": "gpt", "choices": [choice], "usage": null }),
                 6 => json!({ "jsonrpc": "2.0", "method": "session/update", "params": { "sessionId": "s", "update": update } }),
+                8 => json!({ "contentBlockDelta": { "contentBlockIndex": seq % 3, "delta": rng.choice(keyed), "p": "ab" } }),
                 0 => json!({ "type": "assistant/chunk", "seq": seq, "time": 1050, "data": data }),
                 1 => json!({ "type": kind, "id": seq.to_string()[..1], "delta": text }),
                 _ => json!({ "type": name, "timestamp": 1050, "messageId": "m", "toolCallId": "c", "delta": text }),
