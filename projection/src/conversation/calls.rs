@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{fingerprint::Fingerprint, ids::Index};
-use crate::event::{RowId, ToolStatus};
+use crate::event::{RowId, ToolStatus, Write};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum CallState {
@@ -73,6 +73,13 @@ pub(crate) struct Call {
 impl Call {
     pub fn is_being_written(&self) -> bool {
         self.state == CallState::Writing
+    }
+
+    /// Whether it has these arguments, however they are spaced.
+    pub fn has_arguments(&self, text: &str) -> bool {
+        let mut arguments = Fingerprint::default();
+        arguments.write_unspaced(Write::Replace(text));
+        self.arguments == arguments
     }
 
     pub fn is_nested(&self) -> bool {

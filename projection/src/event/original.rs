@@ -31,7 +31,7 @@ impl Format {
 
     /// Whether a request gives a call's arguments back as the model spaced them, and not parsed.
     pub fn has_arguments_as_text(self) -> bool {
-        matches!(self, Self::Native | Self::AgUi | Self::Responses | Self::Chat)
+        matches!(self, Self::Native | Self::AgUi | Self::Responses | Self::Chat | Self::LangChain)
     }
 }
 

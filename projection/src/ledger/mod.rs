@@ -177,6 +177,10 @@ impl<'a> Ledger<'a> {
         self.entry.subagent = id.map(Into::into);
     }
 
+    pub(crate) fn is_subagent(&self) -> bool {
+        self.entry.subagent.is_some()
+    }
+
     /// Passes on a fact that needs no account kept of it, such as [`Body::Title`] or
     /// [`Body::State`]. Says whether any definition took it.
     pub fn report(&mut self, fact: Body<'_>) -> bool {

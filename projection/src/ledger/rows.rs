@@ -79,6 +79,11 @@ impl Ledger<'_> {
         self.conversation.rows.deleted.contains_key(message_id)
     }
 
+    /// Whether the message is in a version that the chat does not show.
+    pub(crate) fn is_set_aside(&self, message_id: &str) -> bool {
+        !self.conversation.rows.aside_by_message.get(message_id).is_empty()
+    }
+
     /// Whether the current vocabulary wrote the row, or has adopted it.
     pub(crate) fn is_mine(&self, row: &Row) -> bool {
         row.vocabulary == self.entry.vocabulary

@@ -60,6 +60,7 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
         "binary"
         | "image"
         | "audio"
+        | "video"
         | "file"
         | "image_url"
         | "audio_url"
@@ -72,7 +73,7 @@ pub(super) fn attachment(part: &Value) -> Option<Attachment> {
         | "resource"
         | "resource_link" => {
             let any = |names: &[&'static str]| names.iter().copied().find_map(field);
-            let data = any(&["data", "fileData", "blob"]);
+            let data = any(&["data", "fileData", "blob", "base64"]);
             Place {
                 media_type: any(&["mediaType", "mimeType"]),
                 data,
@@ -167,6 +168,12 @@ pub(super) fn source(citation: &Value) -> Attachment {
         id: any(&["file_id"]),
         ..Attachment::default()
     }
+}
+
+/// The question in an application's own payload for an interrupt.
+pub(super) fn question_in(payload: &Value) -> Option<&str> {
+    const FIELDS: [&str; 4] = ["message", "question", "prompt", "description"];
+    payload.as_str().or_else(|| FIELDS.iter().find_map(|name| text_field(payload, name)))
 }
 
 /// A hosted tool's result less `encrypted_content`, `encryptedStdout` and the like, which only its

@@ -6,11 +6,11 @@ use serde_json::{Value, value::RawValue};
 use crate::{
     json_text,
     ledger::{Ledger, Question},
-    vocabularies::json::{field, text_field},
+    vocabularies::{
+        content::question_in,
+        json::{field, text_field},
+    },
 };
-
-/// The fields of an application's own payload in which a question is looked for.
-const QUESTION_FIELDS: [&str; 4] = ["message", "question", "prompt", "description"];
 
 /// LangGraph's `on_interrupt` event, which it sends whether or not the run's outcome lists it too.
 #[derive(Serialize, Deserialize)]
@@ -83,8 +83,4 @@ pub(super) fn ask(listed: &[Value], announced: &[Announced], ledger: &mut Ledger
 fn question_about(fields: &Value) -> Question<'_> {
     let (call_id, expires_at) = (text_field(fields, "toolCallId"), text_field(fields, "expiresAt"));
     Question { call_id, expires_at, ..Question::default() }
-}
-
-fn question_in(payload: &Value) -> Option<&str> {
-    payload.as_str().or_else(|| QUESTION_FIELDS.iter().find_map(|name| text_field(payload, name)))
 }
