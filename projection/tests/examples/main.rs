@@ -18,6 +18,7 @@ mod documents;
 mod driving;
 mod extensions;
 mod gemini;
+mod gemini_history;
 mod history;
 mod history_crossing;
 mod history_edits;

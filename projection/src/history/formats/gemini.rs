@@ -74,17 +74,12 @@ impl Writer<'_> {
             let file = file_in(&part);
             let Part { content, mut own, row, .. } = part;
             let is_signed = own.contains_key(SIGNATURE);
-            if matches!(content, Content::Reasoning(_) | Content::File { is_reasoning: true, .. })
-                && (message.is_own || !own.is_empty())
-                && !matches!(content, Content::File { .. } if own.is_empty())
-            {
-                own.insert("thought".into(), true.into());
-            }
             match content {
                 Content::Text(text) if is_signed || !is_blank(text) => {
                     self.reply.push(text_part(text, own));
                 }
                 Content::Reasoning(text) if is_signed || (message.is_own && !is_blank(text)) => {
+                    own.insert("thought".into(), true.into());
                     self.reply.push(text_part(text, own));
                 }
                 Content::Opaque if is_signed => self.reply.push(text_part("", own)),

@@ -66,7 +66,10 @@ impl Agents {
             ledger.resume_responses();
         }
         let is_prompted = ledger.unanswered_prompt().is_some();
+        // The time of its first event is not that of its request.
+        let time = ledger.entry.time.take();
         ledger.start_agents_response();
+        ledger.set_time(time);
         if is_prompted {
             ledger.presume_answers();
         }
@@ -101,6 +104,7 @@ impl Agents {
             reply.restate(given(&event.id), event.parts(), ledger);
         }
         reply.cite([&event.grounding_metadata, &event.citation_metadata], ledger);
+        ledger.report_model(given(&event.model_version));
         self.count(key, event, ledger);
         // ADK runs the calls of a response, however that ended.
         let has_calls = !event.parts().is_empty() && !reply.calls().is_empty();

@@ -49,10 +49,12 @@ impl Vocabulary for Adk {
     fn translate(&self, state: &mut State, event: &Event<'_>, ledger: &mut Ledger<'_>) {
         ledger.entry.format = Some(Format::Gemini);
         ledger.set_time(event.timestamp.and_then(|time| Millis::of(time).0));
+        if state.agents.is_rewound(event, ledger) {
+            return state.session.pass_over(event);
+        }
         let key = agents::key(event);
         let is_open = state.agents.is_open(key, event, ledger);
-        if state.agents.is_rewound(event, ledger) {
-        } else if event.is_partial() {
+        if event.is_partial() {
             state.take_partial(key, is_open, event, ledger);
         } else if state.session.admit(event, is_open, ledger) {
             state.take_whole(key, is_open, event, ledger);

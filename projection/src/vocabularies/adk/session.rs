@@ -30,13 +30,19 @@ impl Session {
     /// Notes a whole event, and says whether it is new. `has_streamed` says that rows with its id are its own.
     pub fn admit(&mut self, event: &Event<'_>, has_streamed: bool, ledger: &Ledger<'_>) -> bool {
         let Some(id) = given(&event.id) else { return true };
-        let is_shown = !has_streamed && ledger.rows_of(id).next().is_some();
+        let is_shown =
+            !has_streamed && (ledger.rows_of(id).next().is_some() || ledger.is_deleted(id));
         // The prompt of a run that has streamed, which its backend has logged in some other way.
         let invocation = self.invocations.get(&hash(&event.invocation_id));
         let is_passed =
             |(_, began): &(RowId, u64)| micros(event.timestamp).is_some_and(|it| it < *began);
         let is_old_prompt = event.is_persons() && invocation.is_some_and(is_passed);
         self.seen.insert(hash(id)) && !is_shown && !is_old_prompt
+    }
+
+    /// Notes an event that must not show, now or when it is repeated.
+    pub fn pass_over(&mut self, event: &Event<'_>) {
+        self.seen.extend(given(&event.id).filter(|_| !event.is_partial()).map(hash));
     }
 
     pub fn has_seen(&self, event: &Event<'_>) -> bool {

@@ -35,7 +35,9 @@ pub(super) fn file_in(part: &Part<'_>) -> Option<(Attachment, Original)> {
         None => mark(part.rest.keys().find(|name| !is_detail(name))?),
     };
     let held = [(hole::URL, file.url.as_deref()), (hole::BASE64, file.base64())];
-    let original = original(part.rest.clone(), &held.map(|(hole, it)| (hole, it.unwrap_or(""))));
+    let mut members = part.rest.clone();
+    members.extend(part.is_thought.then(|| ("thought".into(), true.into())));
+    let original = original(members, &held.map(|(hole, it)| (hole, it.unwrap_or(""))));
     Some((file, original))
 }
 

@@ -228,14 +228,19 @@ impl Reply {
     fn write_call(&mut self, call: &FunctionCall<'_>, part: &Part<'_>, ledger: &mut Ledger<'_>) {
         let (id, name) = (given(&call.id), given(&call.name));
         if !has_card(call) {
-            return (!self.is_draft).then(|| questions::ask(call, ledger)).unwrap_or_default();
+            if !self.is_draft {
+                questions::ask(call, ledger);
+            }
+            return;
         }
         let (pieces, goes_on) = (call.partial_args.as_deref(), call.will_continue == Some(true));
         let streaming = self.streaming.as_ref().map(|it| it.0);
-        let is_own = |row: &RowId| self.calls.first().is_some_and(|first| first <= row);
+        let is_own = |row: &RowId| {
+            streaming == Some(*row) || (self.is_draft && self.calls.binary_search(row).is_ok())
+        };
         let known = match name {
             None => streaming,
-            // Some adapters name the call in each of its pieces.
+            // Some adapters name the call in each of its pieces, and ADK drops one that comes again.
             Some(_) => id.and_then(|id| ledger.find_call(id)).filter(is_own),
         };
         if known.is_none() && name.is_none() && pieces.is_none() {

@@ -17,7 +17,7 @@ use crate::{
     vocabularies::{
         json::text_field,
         losses::Losses,
-        recent::{Output, Phase, Recent},
+        recent::{Output, Phase, Recent, Response},
     },
 };
 
@@ -55,13 +55,15 @@ impl State {
     pub(super) fn take_chunk(&mut self, chunk: &Line<'_>, ledger: &mut Ledger<'_>) {
         let (id, parts, candidate) = (given(&chunk.response_id), chunk.reply(), chunk.candidate());
         let ending = ending_of(chunk);
-        let is_news = !parts.is_empty() || ending.is_some();
+        let is_news = ending.is_some() || !parts.iter().all(Part::is_empty);
         let known = self.find(id, is_news, ledger);
         if known.is_none() && !is_news && id.is_none() {
             return;
         } else if let Some(at) = known {
-            let has_sources = candidate.is_some_and(|it| it.grounding_metadata.is_some());
-            if !((is_news || has_sources) && self.recent.resume(at, ledger)) {
+            let response = &self.recent.list[at];
+            let takes_more = response.phase == Phase::Open || response.output.has_stopped;
+            if !((is_news || (takes_more && candidate.is_some())) && self.recent.resume(at, ledger))
+            {
                 self.note_usage(at, chunk);
                 return self.count(at, ledger);
             }
@@ -88,12 +90,12 @@ impl State {
             (stream.may_continue, stream.earlier) =
                 (true, stream.uncounted.unwrap_or(stream.earlier));
         }
+        let ending = ending.or(stream.has_stopped.then(|| Ending::new(TurnOutcome::Completed)));
         // Each chunk has new counts, which are not worth a frame each.
-        if known.is_none() || ending.is_some() || parts.is_empty() {
+        if known.is_none() || ending.is_some() || !is_news {
             self.count(at, ledger);
         }
-        let has_ended = known.is_some() && !is_news && self.recent.list[at].output.has_stopped;
-        let ending = ending.or(has_ended.then(|| Ending::new(TurnOutcome::Completed)));
+
         ending.into_iter().filter(|_| !continues).for_each(|ending| self.end(ending, ledger));
     }
 
@@ -120,7 +122,8 @@ impl State {
 
     /// The place of the response that a chunk is a part of, unless it begins one.
     fn find(&mut self, id: Option<&str>, is_news: bool, ledger: &Ledger<'_>) -> Option<usize> {
-        let Some(at) = self.recent.list.iter().rposition(|it| it.id.as_deref() == id) else {
+        let is_it = |it: &Response<Stream>| it.id.as_deref() == id || (id.is_none() && !is_news);
+        let Some(at) = self.recent.list.iter().rposition(is_it) else {
             let latest = self.recent.list.last_mut()?;
             (latest.output.may_continue && latest.is_live(ledger)).then_some(())?;
             latest.id = id.map(Into::into);

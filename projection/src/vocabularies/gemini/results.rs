@@ -17,19 +17,30 @@ use crate::{
     vocabularies::json::{as_text, mentions},
 };
 
-/// The latest calls that have had no result, by a hash of their name. Most have no id, and a result must
-/// find its call even if that has been stopped or deleted.
+/// The calls that have had no result, by a hash of their name. Most have no id, and a result must find
+/// its call even if that has been stopped or deleted.
 #[derive(Default, Serialize, Deserialize)]
-pub(in crate::vocabularies) struct Waiting(BTreeSet<(u64, RowId)>);
+#[serde(default)]
+pub(in crate::vocabularies) struct Waiting {
+    latest: BTreeSet<(u64, RowId)>,
+    /// Those that the model has gone on from, in this exchange. Python's chats give their results only
+    /// after the answer.
+    passed: BTreeSet<(u64, RowId)>,
+    exchange: u64,
+}
 
 impl Waiting {
     pub(super) fn add(&mut self, name: &str, call: RowId) {
-        self.0.insert((xxh3_64(name.as_bytes()), call));
+        self.latest.insert((xxh3_64(name.as_bytes()), call));
     }
 
-    /// Forgets the calls that are over, since the model has been asked again.
+    /// Says that the model has been asked again.
     pub(super) fn move_on(&mut self, ledger: &Ledger<'_>) {
-        self.0.retain(|(_, row)| ledger.call(*row).is_some_and(|call| call.state.is_open()));
+        let is_open = |row| ledger.call(row).is_some_and(|call| call.state.is_open());
+        self.passed.extend(self.latest.extract_if(.., |(_, row)| !is_open(*row)));
+        if std::mem::replace(&mut self.exchange, ledger.exchange()) != ledger.exchange() {
+            self.passed.clear();
+        }
     }
 
     /// Gives each result among the parts to its call, unless the id `is_stand_in`.
@@ -64,28 +75,33 @@ impl Waiting {
         parts: &[Part<'_>],
         ledger: &mut Ledger<'_>,
     ) -> bool {
-        let before = self.0.len();
+        let before = self.latest.len();
         for result in parts.iter().filter_map(|part| part.result.as_deref()) {
-            let call = (!self.0.is_empty()).then(|| self.take(result, ledger)).flatten();
+            let call = (!self.latest.is_empty()).then(|| self.take(result, ledger)).flatten();
             call.into_iter().for_each(|call| settle(call, result, ledger));
         }
-        self.0.len() < before
+        self.latest.len() < before
     }
 
     /// A framework may make up an id for the result of a call that had none.
     fn take(&mut self, result: &FunctionResponse<'_>, ledger: &Ledger<'_>) -> Option<RowId> {
         let (id, name) = (given(&result.id), given(&result.name).unwrap_or_default());
         let hash = xxh3_64(name.as_bytes());
-        let mut alike = self.0.range((hash, RowId::default())..=(hash, RowId::DISCARDED));
+        let first_in = |calls: &BTreeSet<(u64, RowId)>| {
+            Some(calls.range((hash, RowId::default())..=(hash, RowId::DISCARDED)).next()?.1)
+        };
         let call = match id.and_then(|id| ledger.find_call(id)) {
             Some(call) => call,
             None if id.is_some_and(|id| ledger.is_call_undone(id)) => RowId::DISCARDED,
-            None => match alike.next() {
-                Some((_, call)) => *call,
-                None => open_call_named(name, ledger).filter(|_| id.is_none())?,
-            },
+            None => first_in(&self.latest)
+                .or_else(|| open_call_named(name, ledger).filter(|_| id.is_none()))
+                .or_else(|| first_in(&self.passed))?,
         };
-        self.0.remove(&(hash, call));
+        // One entry stands for all the calls of a name that never showed.
+        if call != RowId::DISCARDED {
+            self.latest.remove(&(hash, call));
+            self.passed.remove(&(hash, call));
+        }
         Some(call)
     }
 }
@@ -133,10 +149,11 @@ pub(in crate::vocabularies) fn add_input(
         ledger.row(row).is_some_and(|row| !ledger.is_mine(row))
             && ledger.find_prompt(row, &content.text).is_some()
     };
-    match source {
+    match (source, ledger.unanswered_prompt().filter(|row| is_echo(*row))) {
         _ if content.is_empty() => {}
-        Some(_) => _ = ledger.add_input(&prompt),
-        None if ledger.unanswered_prompt().is_some_and(is_echo) => {}
-        None => _ = ledger.add_prompt(&prompt),
+        (Some(_), _) => _ = ledger.add_input(&prompt),
+        (None, None) => _ = ledger.add_prompt(&prompt),
+        (None, Some(_)) if content.attachments.is_empty() => {}
+        (None, Some(row)) => ledger.restate_input(row, &prompt),
     }
 }

@@ -198,6 +198,12 @@ impl Part<'_> {
         self.text.is_some() && self.rest.is_empty() && self.call.is_none()
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.rest.is_empty()
+            && self.call.is_none()
+            && self.text.as_ref().is_none_or(Delta::is_empty)
+    }
+
     pub fn is_thought(&self) -> bool {
         self.is_thought
     }
