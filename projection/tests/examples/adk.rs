@@ -35,20 +35,27 @@ fn a_whole_event_repeats_its_partial_ones_and_only_then_do_its_calls_run() {
         {"type":"run/end"}
     "#,
     );
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         running: > Tides? | (Look) One moment. | tide({}) preparing
         running: > Tides? | (Look) One moment. | tide({}) running | moon({}) running
         idle: > Tides? | (Look) One moment. | tide({}) completed | moon({}) failed | At six. | [completed]
-    "#]]);
+    "#]],
+    );
     let log = &log.replace("---", "");
     expect![[r#"{"reason":"completed","usage":{"inputTokens":14,"outputTokens":0,"cacheReadTokens":0,"cacheWriteTokens":0,"reasoningTokens":0},"model":"flash"}"#]].assert_eq(&data_of(&fold_of(lines(log)), "turn").to_string());
-    check_history("gemini", log, expect![[r#"
+    check_history(
+        "gemini",
+        log,
+        expect![[r#"
         gemini
           {"role":"user","parts":[{"text":"Tides?"}]}
           {"role":"model","parts":[{"text":"Look","thought":true},{"text":"One moment."},{"functionCall":{"name":"tide","args":{}},"thoughtSignature":"S1"},{"functionCall":{"id":"c2","name":"moon","args":{}}}]}
           {"role":"user","parts":[{"functionResponse":{"name":"tide","response":{"result":6}}},{"functionResponse":{"id":"c2","name":"moon","response":{"error":"Cloud"}}}]}
           {"role":"model","parts":[{"text":"At six."}]}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -62,10 +69,13 @@ fn the_whole_event_wins_and_names_the_message_whatever_ids_came_before() {
         ---
         {"type":"chat/delete","data":{"id":"e2"}}
     "#;
-    check_story(&events(log), expect![[r#"
+    check_story(
+        &events(log),
+        expect![[r#"
         running: The code is hidden. | Bye
         running: The code is hidden.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -79,10 +89,13 @@ fn parallel_agents_keep_their_own_replies_and_approvals() {
         ---
         @poet {"id":"e1","branch":"a","content":{"parts":[{"text":"Grey gulls"}]},"finishReason":"STOP"}
     "#;
-    check_story(&events(log), expect![[r#"
+    check_story(
+        &events(log),
+        expect![[r#"
         waiting: Grey gulls streaming | print({}) awaiting-approval | a1? pending | Too
         waiting: Grey gulls | print({}) awaiting-approval | a1? pending | Too | ! The reply reached the model's output limit. | [max-tokens]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -103,11 +116,14 @@ fn a_failure_ends_the_turn_until_the_run_goes_on() {
         @guide/i3 {"id":"e6","partial":true,"content":{"parts":[{"text":"At"}]}}
         @guide/i3 {"id":"e7","errorCode":"INVOCATION_ABORTED","errorMessage":"Stopped"}
     "#;
-    check_story(&events(log), expect![[r#"
+    check_story(
+        &events(log),
+        expect![[r#"
         failed: At interrupted | ! Busy | [error]
         idle: At interrupted | ! Busy | At six. | [completed]
         idle: At interrupted | ! Busy | At six. | [completed] | > More | [blocked] | > Less | At interrupted | [aborted]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -126,10 +142,13 @@ fn the_rest_of_a_run_that_was_stopped_or_rewound_begins_no_turn() {
         @user/i3 {"id":"u3","content":{"parts":[{"text":"Three"}]}}
         @guide/i3 {"id":"e5","content":{"parts":[{"text":"Yes"}]}}
     "#;
-    check_story(&events(log), expect![[r#"
+    check_story(
+        &events(log),
+        expect![[r#"
         idle: > One | Once  interrupted | [aborted]
         running: > One | Once  interrupted | [aborted] | > Three | Yes
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -145,10 +164,13 @@ fn a_confirmation_is_an_approval_and_its_stand_in_result_does_not_show() {
         @clerk {"id":"e5","content":{"parts":[{"text":"Not paid."}]}}
         {"type":"run/end"}
     "#;
-    check_story(&events(log), expect![[r#"
+    check_story(
+        &events(log),
+        expect![[r#"
         waiting: pay({}) awaiting-approval | look({}) completed | a1? pending | [blocked]
         idle: pay({}) denied | look({}) completed | a1? denied | [blocked] | Not paid. | [completed]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -165,12 +187,16 @@ fn no_credential_reaches_a_node_or_the_history() {
         @clerk {"id":"e6","actions":{"state_delta":{"temp:x":"SECRET","adk_oauth_state:a1":"SECRET","sheets_token_cache":"SECRET","user:apiKey":"SECRET","login":{"auth_type":"http","http":"SECRET"},"saved":"{\"refresh_token\":\"SECRET\"}"}}}
     "#,
     );
-    check_rows(log, expect![[r#"
+    check_rows(
+        log,
+        expect![[r#"
         tool {"callId":"c1","name":"mail","arguments":"{}","status":"running","subCalls":[]}
         approval {"status":"approved","callId":"c1","toolName":"mail","reason":"Sign in to continue.","details":{"authUri":"https://example.com/in"}}
-    "#]]);
+    "#]],
+    );
     let fold = fold_of(lines(log));
-    expect![[r#"{"value":{"a/b":1,"user:city":"Hull","login":null,"max_tokens":5,"saved":null}}"#]].assert_eq(&data_of(&fold, "state").to_string());
+    expect![[r#"{"value":{"a/b":1,"user:city":"Hull","login":null,"max_tokens":5,"saved":null}}"#]]
+        .assert_eq(&data_of(&fold, "state").to_string());
     let all = json!([view(&fold, everything()), support::history(&fold, "gemini")]);
     assert!(!all.to_string().contains("SECRET"));
 }
@@ -186,16 +212,23 @@ fn a_long_running_call_and_a_request_for_input_get_their_results_from_the_client
         @user/i2 {"id":"u2","content":{"parts":[{"functionResponse":{"id":"c1","name":"ship","response":{"status":"sent"}}}]}}
     "#,
     );
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         waiting: ship({}) running | adk_request_input({"message":"Where?"}) awaiting-approval | c2? pending | [blocked]
         idle: ship({}) completed | adk_request_input({"message":"Where?"}) completed | c2? approved | [blocked]
-    "#]]);
-    check_history("gemini", &log.replace("---", ""), expect![[r#"
+    "#]],
+    );
+    check_history(
+        "gemini",
+        &log.replace("---", ""),
+        expect![[r#"
         gemini
           {"role":"user","parts":[{"text":"Continue."}]}
           {"role":"model","parts":[{"functionCall":{"id":"c1","name":"ship","args":{}}},{"functionCall":{"id":"c2","name":"adk_request_input","args":{"message":"Where?"}}}]}
           {"role":"user","parts":[{"functionResponse":{"id":"c1","name":"ship","response":{"status":"sent"}}},{"functionResponse":{"id":"c2","name":"adk_request_input","response":{"result":"Hull"}}}]}
-    "#]]);
+    "#]],
+    );
 }
 
 const SESSION: &str = r#"
@@ -214,14 +247,20 @@ fn a_rewind_goes_back_to_before_an_invocation_and_the_stored_session_brings_noth
         @user/i5 {"id":"u5","timestamp":7,"content":{"parts":[{"text":"Five"}]}}
     "#;
     let log = &events(&[SESSION, edits, "---", SESSION, edits].concat());
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         idle: > One | Ein | [completed] | > Five
         idle: > One | Ein | [completed] | > Five
-    "#]]);
+    "#]],
+    );
     assert_eq!(data_of(&fold_of(lines(&log.replace("---", ""))), "state")["value"]["n"], 1);
-    check_story(&events(edits), expect![[r#"
+    check_story(
+        &events(edits),
+        expect![[r#"
         idle: ! The agent went back to a point that this log does not have. | > Five
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -232,9 +271,12 @@ fn the_stored_session_adds_nothing_to_a_run_that_has_streamed() {
         @guide {"id":"e1","timestamp":2,"content":{"parts":[{"text":"Ein"}]}}
         {"type":"run/end"}
     "#;
-    check_story(&events(&[log, SESSION].concat()), expect![[r#"
+    check_story(
+        &events(&[log, SESSION].concat()),
+        expect![[r#"
         running: > One | Ein | [completed] | > Two | Zwei | [completed] | > Three | Drei
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -248,17 +290,25 @@ fn a_summary_stands_in_for_the_events_between_its_times() {
     "#;
     let log = &events(&[SESSION, summaries].concat());
     assert_eq!(data_of(&fold_of(lines(log)), "compaction")["summary"], "Said two");
-    check_history("gemini", log, expect![[r#"
+    check_history(
+        "gemini",
+        log,
+        expect![[r#"
         gemini
           {"role":"user","parts":[{"text":"Said one"}]}
           {"role":"user","parts":[{"text":"Said two"}]}
           {"role":"user","parts":[{"text":"Three"}]}
           {"role":"model","parts":[{"text":"Drei"}]}
-    "#]]);
-    check_history("gemini", &events(&[SESSION, summaries, wider].concat()), expect![[r#"
+    "#]],
+    );
+    check_history(
+        "gemini",
+        &events(&[SESSION, summaries, wider].concat()),
+        expect![[r#"
         gemini
           {"role":"user","parts":[{"text":"Said both"}]}
           {"role":"user","parts":[{"text":"Three"}]}
           {"role":"model","parts":[{"text":"Drei"}]}
-    "#]]);
+    "#]],
+    );
 }

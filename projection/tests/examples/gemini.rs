@@ -19,10 +19,13 @@ fn a_result_finds_the_earliest_call_of_its_name_and_a_logged_reply_shows_once() 
         {"candidates":[{"content":{"parts":[{"text":"At six."}]},"finishReason":"STOP"}],"responseId":"r2"}
         {"role":"model","parts":[{"text":"At six."}]}
     "#;
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         running: > Tides? | (Two ports.) | tide({"port":"Hull"}) completed | tide({"port_name":null}) running
         idle: > Tides? | (Two ports.) | tide({"port":"Hull"}) completed | tide({"port_name":null}) failed | At six. | [completed]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -36,9 +39,12 @@ fn contents_that_were_never_streamed_are_a_conversation() {
         {"role":"model","parts":[{"text":"Not "}]}
         {"role":"model","parts":[{"text":"known."}]}
     "#;
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         idle: context | > Tides? | tide({}) failed | moon({}) completed | Not known. | [completed]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -70,10 +76,13 @@ fn each_reason_ends_the_turn_in_its_way_and_a_malformed_call_is_not_quoted() {
         ---
         {"candidates":[{"content":{"parts":[{"text":"Paid."}]},"finishReason":"STOP"}]}
     "#;
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         failed: > 1 | ! Not here. | [blocked] | > 2 | It was | [blocked] | > 3 | It was | ! The reply reached the model's output limit. | [max-tokens] | > 4 | Hm | [unknown] | > 5 | ! The model wrote a call that is malformed. | [error]
         idle: > 1 | ! Not here. | [blocked] | > 2 | It was | [blocked] | > 3 | It was | ! The reply reached the model's output limit. | [max-tokens] | > 4 | Hm | [unknown] | > 5 | ! The model wrote a call that is malformed. | Paid. | [completed]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -89,10 +98,13 @@ fn a_reply_is_one_though_each_chunk_says_stop_or_another_request_continues_it() 
         {"candidates":[{"content":{"parts":[{"text":"four, "}]},"continuationToken":"AAAA"}],"usageMetadata":{"promptTokenCount":6,"candidatesTokenCount":1},"responseId":"r2"}
         {"candidates":[{"content":{"parts":[{"text":"five."}]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":13,"candidatesTokenCount":2},"responseId":"r3"}
     "#;
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         running: > Count | One, two. | [completed] | > More | Three,  streaming
         idle: > Count | One, two. | [completed] | > More | Three, four, five. | [completed]
-    "#]]);
+    "#]],
+    );
     let usage = &data_of(&fold_of(lines(log)), "turn")["usage"];
     assert_eq!((&usage["inputTokens"], &usage["outputTokens"]), (&json!(18), &json!(3)));
 }
@@ -106,10 +118,13 @@ fn responses_that_overlap_keep_their_own_replies() {
         ---
         {"candidates":[{"content":{"parts":[{"text":"moon"}]},"finishReason":"STOP"}],"responseId":"r2"}
     "#;
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         running: Red sun | Blue  streaming
         idle: Red sun | Blue moon | [completed]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -124,9 +139,12 @@ fn the_rest_of_a_stopped_response_stays_out_of_the_next_turn() {
         {"candidates":[{"content":{"parts":[{"text":" a time"}]},"finishReason":"STOP"}],"responseId":"r1"}
         {"candidates":[{"content":{"parts":[{"text":"."}]},"finishReason":"STOP"}],"responseId":"r2"}
     "#;
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         idle: > One | Once upon interrupted | [aborted] | > Two | Yes. | [completed]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -139,11 +157,14 @@ fn arguments_show_as_their_paths_stream_and_are_right_in_any_order() {
         ---
         {"candidates":[{"content":{"parts":[{"functionCall":{"partialArgs":[{"jsonPath":"$.stops[0].night","boolValue":true}]}}]}}]}
     "#;
-    check_story(log, expect![[r#"
+    check_story(
+        log,
+        expect![[r#"
         running: plan({"stops":[{"city":"Hu) preparing
         running: plan({"stops":[{"city":"Hull"},{"it's":2}],"via":null,"bags":[]) preparing
         running: plan({"stops":[{"city":"Hull","night":true},{"it's":2}],"via":null,"bags":[]}) running
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -190,9 +211,12 @@ fn a_history_that_python_repeats_gives_only_the_results_and_calls_that_are_new()
         "{\"type\":\"chat/delete\",\"data\":{\"id\":\"r1\"}}\n{\"candidates\":[{\"content\":{\"parts\":[{\"text\"",
         1,
     );
-    check_story(&deleted.replace("HISTORY", &history), expect![[r#"
+    check_story(
+        &deleted.replace("HISTORY", &history),
+        expect![[r#"
         idle: > Tides? | At six. | [completed]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -204,10 +228,13 @@ fn results_may_be_logged_after_the_answer_that_they_led_to() {
         {"role":"user","parts":[{"functionResponse":{"name":"tide","response":{"result":6}}}]}
         {"role":"model","parts":[{"text":"At six."}]}
     "#;
-    check_rows(log, expect![[r#"
+    check_rows(
+        log,
+        expect![[r#"
         tool {"callId":"@0.0","name":"tide","arguments":"{}","status":"completed","result":{"text":"{\"result\":6}"},"subCalls":[]}
         assistant {"status":"complete","blocks":[{"type":"text","text":"At six."}]}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -218,12 +245,15 @@ fn hosted_calls_files_and_sources_show() {
         {"candidates":[{"content":{"parts":[{"toolCall":{"id":"t1","toolType":"URL_CONTEXT","args":{"page_url":"a"}}},{"toolResponse":{"id":"t1","toolType":"URL_CONTEXT","response":{"ok":true}}}]}}]}
         {"candidates":[{"content":{"parts":[{"inline_data":{"mime_type":"image/png","data":"-_8="}},{"hologram":{"key":"x"}},{"text":"Here"}]},"finishReason":"STOP","groundingMetadata":{"groundingChunks":[{"web":{"uri":"https://example.com/","title":"Plots"}}]}}]}
     "#;
-    check_rows(log, expect![[r#"
+    check_rows(
+        log,
+        expect![[r#"
         user {"text":"Plot it","attachments":[{"type":"file","mediaType":"video/mp4","url":"gs://films/a.mp4"}]}
         tool {"callId":"@1.1","name":"code_execution","arguments":"{\"language\":\"PYTHON\",\"code\":\"1/0\"}","status":"failed","result":{"text":"Zero"},"error":"OUTCOME_FAILED","subCalls":[]}
         tool {"callId":"t1","name":"url_context","arguments":"{\"page_url\":\"a\"}","status":"completed","result":{"text":"{\"ok\":true}"},"subCalls":[]}
         assistant {"status":"complete","blocks":[{"type":"image","mediaType":"image/png","url":"data:image/png;base64,+/8="},{"type":"unknown","name":"hologram"},{"type":"text","text":"Here"},{"type":"source","name":"Plots","url":"https://example.com/"}]}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

@@ -103,6 +103,8 @@ fn what_only_a_provider_can_read_is_in_its_own_history_and_in_no_other() {
         (6, "openai-responses"),
         (7, "openai-chat"),
         (10, "openai-responses"),
+        (11, "gemini"),
+        (12, "gemini"),
         (13, "bedrock"),
     ];
     for (scenes, own) in own.map(|(index, own)| (VOCABULARIES[index], own)) {

@@ -114,6 +114,16 @@ pub fn in_every_vocabulary() -> impl Iterator<Item = (&'static str, String)> {
             {"type":"run/end"}"#,
         ),
         (
+            "gemini",
+            r#"{"candidates":[{"content":{"parts":[{"text":"MARKED","thoughtSignature":"MARKED"}]},"groundingMetadata":{"groundingChunks":[{"web":{"uri":"MARKED"}}]}}],"responseId":"gone"}
+            {"candidates":[{"content":{"parts":[{"functionCall":{"name":"note","partialArgs":[{"jsonPath":"$.MARKED","stringValue":"MARKED"}],"willContinue":true}}]},"finishReason":"MAX_TOKENS"}],"responseId":"gone"}"#,
+        ),
+        (
+            "adk",
+            r#"{"id":"gone","invocationId":"i1","author":"guide","partial":true,"content":{"parts":[{"text":"MARKED"},{"functionCall":{"name":"note","partialArgs":[{"jsonPath":"$.a","stringValue":"MARKED"}],"willContinue":true}}]}}
+            {"type":"run/end","data":{"reason":"aborted"}}"#,
+        ),
+        (
             "claude-code",
             r#"{"type":"system","subtype":"init","session_id":"x"}
             {"type":"assistant","session_id":"x","message":{"id":"gone","type":"message","role":"assistant","content":[{"type":"text","text":"MARKED"}]}}

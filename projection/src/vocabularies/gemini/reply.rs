@@ -177,17 +177,25 @@ impl Reply {
             && self.calls.iter().all(is_next)
     }
 
-    /// Neighbours join, so a signature goes to the block that its text is in, even if it has no text.
+    /// Neighbours join, but a block has at most one signature, and one with no text is a part by itself.
     fn write_signed(&mut self, part: &Part<'_>, ledger: &mut Ledger<'_>) {
         let is_signed = part.rest.contains_key(SIGNATURE);
-        if is_signed && self.blocks.latest() == self.signed {
-            self.blocks.close();
-        }
-        part.text.iter().for_each(|text| self.blocks.append(part.is_thought, text, ledger));
-        let latest = self.blocks.latest().filter(|block| block.reasoning == part.is_thought);
-        let opened = || is_signed.then(|| self.blocks.open(part.is_thought, ledger));
-        let Some(block) = latest.or_else(opened) else { return };
-        block.keep_member("thought", &part.is_thought.then_some(true).into(), ledger);
+        let block = match part.text.as_ref().filter(|text| !text.is_empty()) {
+            Some(text) => {
+                if is_signed && self.blocks.latest() == self.signed {
+                    self.blocks.close();
+                }
+                self.blocks.append(part.is_thought, text, ledger);
+                self.blocks.latest()
+            }
+            None => is_signed.then(|| {
+                let block = self.blocks.open(part.is_thought, ledger);
+                block.keep_member("thought", &part.is_thought.then_some(true).into(), ledger);
+                self.blocks.close();
+                block
+            }),
+        };
+        let Some(block) = block else { return };
         part.rest.iter().for_each(|(name, value)| block.keep_member(name, value, ledger));
         if is_signed {
             (self.signed, self.signatures) = (Some(block), self.signatures + 1);
