@@ -1,7 +1,6 @@
 """Bedrock's `ConverseStream`, with reasoning that is signed or redacted."""
 
 import json
-import re
 import struct
 import zlib
 from uuid import uuid4
@@ -31,13 +30,24 @@ def frame(event, **fields):
     return with_checksum(prelude + headers + payload)
 
 
+def deltas_of(block):
+    match block:
+        case {"text": text}:
+            return [{"text": word} for word in words_of(text)]
+        case {"toolUse": {"input": input}}:
+            return [{"toolUse": {"input": word}} for word in words_of(json.dumps(input))]
+        case {"reasoningContent": {"reasoningText": {"text": text, "signature": signature}}}:
+            pieces = [*({"text": word} for word in words_of(text)), {"signature": signature}]
+            return [{"reasoningContent": piece} for piece in pieces]
+    return [block]
+
+
 class Bedrock:
     content_type = "application/vnd.amazon.eventstream"
 
     def __init__(self):
+        # The content of each reply, as it must come back.
         self._issued = []
-        # By a call's id, the reasoning that led to it.
-        self._reasoning_of = {}
 
     def reply_to(self, body):
         messages = body["messages"]
@@ -56,13 +66,9 @@ class Bedrock:
             in_results = [text for it in results for text in each("text", it["content"])]
             require(all(text.strip() for text in texts + in_results), "a text is blank")
             prompt = texts[-1] if texts and message["role"] == "user" else prompt
-            reasoning, calls = each("reasoningContent", blocks), each("toolUse", blocks)
-            require(all(it in self._issued for it in reasoning), "reasoning was never issued")
-            for call in calls:
-                require("toolConfig" in body, "a call needs `toolConfig`")
-                require(re.fullmatch(r"[\w-]{1,64}", call["toolUseId"]), "an id is malformed")
-                issued = self._reasoning_of.get(call["toolUseId"], reasoning)
-                require(reasoning == issued, "a call has lost its reasoning")
+            require(message["role"] == "user" or blocks in self._issued, f"{blocks} has changed")
+            calls = each("toolUse", blocks)
+            require("toolConfig" in body or not calls, "a call needs `toolConfig`")
         return reply_to(prompt, bool(results))
 
     def refusal(self, reason):
@@ -70,29 +76,24 @@ class Bedrock:
         return web.json_response({"message": reason}, status=400, headers=headers)
 
     def frames(self, reply):
-        signature = new_seal()
-        reasoning = [{"reasoningText": {"text": reply.thought, "signature": signature}}]
-        pieces = [*({"text": word} for word in words_of(reply.thought)), {"signature": signature}]
-        blocks = [(None, [{"reasoningContent": piece} for piece in pieces])]
+        thought = {"text": reply.thought, "signature": new_seal()}
+        content = [{"reasoningContent": {"reasoningText": thought}}]
         if len(reply.calls) > 1:
-            reasoning.append({"redactedContent": new_seal()})
-            blocks.append((None, [{"reasoningContent": reasoning[-1]}]))
+            content.append({"reasoningContent": {"redactedContent": new_seal()}})
         if reply.text:
-            blocks.append((None, [{"text": word} for word in words_of(reply.text, reply.stalls)]))
-        for name, arguments in reply.calls:
-            start = {"toolUseId": f"tooluse_{uuid4().hex}", "name": name}
-            self._reasoning_of[start["toolUseId"]] = reasoning
-            deltas = [{"toolUse": {"input": word}} for word in words_of(json.dumps(arguments))]
-            blocks.append(({"toolUse": start}, deltas))
-        self._issued += reasoning
+            content.append({"text": "".join(words_of(reply.text, reply.stalls))})
+        for name, input in reply.calls:
+            content.append({"toolUse": {"toolUseId": uuid4().hex, "name": name, "input": input}})
+        self._issued.append(content)
 
         yield frame("messageStart", role="assistant")
-        for index, (start, deltas) in enumerate(blocks):
-            if start:
+        for index, block in enumerate(content):
+            if call := block.get("toolUse"):
+                start = {"toolUse": {"toolUseId": call["toolUseId"], "name": call["name"]}}
                 yield frame("contentBlockStart", contentBlockIndex=index, start=start)
-            for delta in deltas:
+            for delta in deltas_of(block):
                 yield frame("contentBlockDelta", contentBlockIndex=index, delta=delta)
-            if reply.stalls and "text" in deltas[0]:
+            if reply.stalls and "text" in block:
                 return
             yield frame("contentBlockStop", contentBlockIndex=index)
         yield frame("messageStop", stopReason="tool_use" if reply.calls else "end_turn")

@@ -65,9 +65,12 @@ async def serve_models(providers_url):
     port = free_port()
     models = Models(f"http://127.0.0.1:{port}")
     app = web.Application(middlewares=[models.watch])
-    app.router.add_post("/v1beta/models/{model}:streamGenerateContent", partial(answer, Gemini()))
+    app.router.add_post(
+        "/{version}/models/{model}:streamGenerateContent", partial(answer, Gemini())
+    )
     app.router.add_post("/model/{model}/converse-stream", partial(answer, Bedrock()))
-    app.router.add_post("/v1/{api:.+}", partial(pass_on, providers_url))
+    for api in ("messages", "responses", "chat/completions"):
+        app.router.add_post(f"/v1/{api}", partial(pass_on, providers_url))
     runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=1)
     await runner.setup()
     try:
