@@ -23,6 +23,8 @@ const LONGEST_ID: usize = 40;
 struct Writer {
     message_ids: Ids,
     call_ids: Ids,
+    /// Something other than a system message has been written.
+    has_begun: bool,
 }
 
 /// A response, as far as it has been put together.
@@ -61,9 +63,12 @@ impl Writer {
         let row = message.parts.first()?.row;
         let whole = message.parts.extract_if(.., |part| matches!(part.content, Content::Whole));
         let own: Own = whole.flat_map(|part| part.own).collect();
-        let is_human = message.role == Role::User
-            || (!message.is_own && message.parts.iter().any(|part| file_in(part).is_some()));
-        let kind = if is_human { "human" } else { "system" };
+        // Some providers' packages refuse a system message anywhere but at the start.
+        let has_file = message.parts.iter().any(|part| file_in(part).is_some());
+        let is_system =
+            message.role != Role::User && (message.is_own || !(self.has_begun || has_file));
+        let kind = if is_system { "system" } else { "human" };
+        self.has_begun |= !is_system;
         let name =
             message.name.filter(|name| !name.is_empty()).map(|it| tool_name(it, message.is_own));
         let content = parts::content(message.parts, message.shape, text_block, file_block)?;
@@ -76,6 +81,7 @@ impl Writer {
 
     fn add_response(&mut self, message: Message<'_>, output: &mut Output) {
         let Some(first) = message.parts.first().map(|part| part.row) else { return };
+        self.has_begun = true;
         let (mut response, mut files, mut last_row) = (Response::default(), Vec::new(), None);
         for part in message.parts {
             match part.content {
@@ -139,7 +145,12 @@ impl Writer {
         if block.get("type").is_some_and(|kind| kind == "tool_call_chunk") {
             block.extend([("type".into(), "tool_call".into()), ("args".into(), call.input())]);
         }
-        if !block.is_empty() && is_kept && !is_cut {
+        for name in ["arguments", "partial_json", "args", "input"].into_iter().filter(|_| is_cut) {
+            if let Some(cut) = block.get_mut(name) {
+                *cut = if cut.is_string() { call.input_text().into() } else { call.input() };
+            }
+        }
+        if !block.is_empty() && is_kept {
             response.blocks.push(block.into());
         }
         response
@@ -185,7 +196,7 @@ impl Response {
             }
             "" if own.is_empty() => return,
             "thinking" if is_cut && own.get("signature").is_none_or(|it| it == "") => return,
-            "text" if words.is_empty() => return,
+            "text" if is_blank(words) && !own.contains_key("extras") => return,
             "summary_text" => "summary",
             "reasoning_text" => "content",
             _ => return self.blocks.push(own.into()),
@@ -208,6 +219,11 @@ impl Response {
         if calls.is_empty() && !blocks.iter().any(is_answer) && !words.contains_key("refusal") {
             return None;
         }
+        // Python refuses a message that has only some of its counts.
+        let lacks_count = |counts: &Value| {
+            ["input_tokens", "output_tokens", "total_tokens"].iter().any(|it| !counts[it].is_u64())
+        };
+        own.retain(|name, value| name != "usage_metadata" || !lacks_count(value));
         let is_list = own.shift_remove("content").is_some() || !blocks.iter().all(Value::is_string);
         let content = match is_list {
             true => {

@@ -28,6 +28,9 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option
         return Ok(Some(Wire::Chunk(token)));
     } else if let Some(name) = name.strip_prefix("data-") {
         return Ok(Some(Wire::Data(name.into(), serde_json::from_str(text)?)));
+    } else if name == "custom" && Scanner::new(text).lacks("ns") == Some(false) {
+        // That is one of LangGraph's parts.
+        return Ok(None);
     }
     let chunk = decode_variant(name, text)?;
     // The model APIs have an `error` too, whose words are elsewhere.

@@ -1,10 +1,5 @@
 //! The calls of one message.
 
-use std::collections::BTreeMap;
-
-use compact_str::CompactString;
-use serde::{Deserialize, Serialize};
-
 use super::{rows::Rows, tree::Json};
 use crate::{
     event::{RowId, Write},
@@ -12,28 +7,13 @@ use crate::{
     vocabularies::json::Payload,
 };
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Calls {
-    pub by_id: BTreeMap<String, RowId>,
-    by_index: BTreeMap<CompactString, RowId>,
-    /// Those that are still being written.
-    unfinished: Vec<RowId>,
-}
-
-impl Calls {
+impl Rows {
     /// The card with this id, which begins if the message has none.
-    pub fn card(
-        &mut self,
-        id: &str,
-        name: &str,
-        rows: &mut Rows,
-        ledger: &mut Ledger<'_>,
-    ) -> RowId {
-        if let Some(row) = self.by_id.get(id) {
+    pub fn card(&mut self, id: &str, name: &str, ledger: &mut Ledger<'_>) -> RowId {
+        if let Some(row) = self.calls.by_id.get(id) {
             return *row;
         }
-        let row = rows.add(ledger, |message_id, ledger| {
+        let row = self.add(ledger, |message_id, ledger| {
             // The tool's own events may have come first.
             let early = ledger.find_call(id).filter(|row| {
                 ledger
@@ -44,31 +24,25 @@ impl Calls {
                 .inspect(|row| ledger.set_message(*row, message_id))
                 .unwrap_or_else(|| ledger.add_call(id, name, message_id))
         });
-        self.by_id.insert(id.into(), row);
+        self.calls.by_id.insert(id.into(), row);
         row
     }
 
     /// Takes a piece of a call. Only the first has its id, and some providers give every call one index.
-    pub fn add_piece(
-        &mut self,
-        index: &str,
-        piece: &Json<'_>,
-        rows: &mut Rows,
-        ledger: &mut Ledger<'_>,
-    ) {
+    pub fn add_piece(&mut self, index: &str, piece: &Json<'_>, ledger: &mut Ledger<'_>) {
         let (id, name) = (piece.get("id").text(), piece.get("name").text());
         let known =
-            self.by_index.get(index).copied().filter(|_| name.is_none() || !index.is_empty());
+            self.calls.by_index.get(index).copied().filter(|_| name.is_none() || !index.is_empty());
         let row = match (id, known) {
             (None, Some(row)) => row,
             // The arguments of a call that the provider runs can look like this.
             (None, None) if name.is_none() => return,
             (id, _) => {
                 let (count, id) =
-                    (self.by_id.len(), id.unwrap_or_else(|| self.made_up_id(ledger).into()));
-                let row = self.card(&id, name.as_deref().unwrap_or_default(), rows, ledger);
-                self.by_index.insert(index.into(), row);
-                self.unfinished.extend((self.by_id.len() > count).then_some(row));
+                    (self.calls.by_id.len(), id.unwrap_or_else(|| made_up_id(ledger).into()));
+                let row = self.card(&id, name.as_deref().unwrap_or_default(), ledger);
+                self.calls.by_index.insert(index.into(), row);
+                self.calls.unfinished.extend((self.calls.by_id.len() > count).then_some(row));
                 row
             }
         };
@@ -80,31 +54,26 @@ impl Calls {
     }
 
     /// Takes the calls of a whole message, in place of any that it had.
-    pub fn take_whole(
-        &mut self,
-        message: &Json<'_>,
-        rows: &mut Rows,
-        ledger: &mut Ledger<'_>,
-    ) -> Vec<RowId> {
+    pub fn take_calls(&mut self, message: &Json<'_>, ledger: &mut Ledger<'_>) -> Vec<RowId> {
         let mut cards = Vec::new();
         for list in ["tool_calls", "invalid_tool_calls"] {
             for call in message.get(list).open().items() {
                 // A plain message may have its calls as Chat Completions does.
                 let function = call.get("function").open();
                 let fields = if function.is_null() { call } else { &*function };
-                let id = call.get("id").text().unwrap_or_else(|| self.made_up_id(ledger).into());
+                let id = call.get("id").text().unwrap_or_else(|| made_up_id(ledger).into());
                 let name = fields.get("name").text().unwrap_or_default();
-                let row = self.card(&id, &name, rows, ledger);
+                let row = self.card(&id, &name, ledger);
                 write_whole(row, Some(&name), fields.any(&["args", "arguments"]), ledger);
-                self.unfinished.push(row);
+                self.calls.unfinished.push(row);
                 cards.push(row);
             }
         }
         cards
     }
 
-    pub fn finish(&mut self, is_whole: bool, ledger: &mut Ledger<'_>) {
-        for row in std::mem::take(&mut self.unfinished) {
+    pub fn finish_calls(&mut self, is_whole: bool, ledger: &mut Ledger<'_>) {
+        for row in std::mem::take(&mut self.calls.unfinished) {
             if !is_whole {
                 ledger.supersede_call(row);
             } else if ledger.call(row).is_some_and(|call| call.is_being_written()) {
@@ -112,10 +81,10 @@ impl Calls {
             }
         }
     }
+}
 
-    fn made_up_id(&self, ledger: &Ledger<'_>) -> String {
-        format!("@{}", ledger.next_row().0)
-    }
+fn made_up_id(ledger: &Ledger<'_>) -> String {
+    format!("@{}", ledger.next_row().0)
 }
 
 /// Arguments as text. Their numbers keep their digits.

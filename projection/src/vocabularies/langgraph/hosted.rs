@@ -3,7 +3,11 @@
 
 use serde_json::Value;
 
-use super::{blocks::holes_of, calls::Calls, merge::set, rows::Rows};
+use super::{
+    block::{holes_of, is_hosted_call, is_hosted_result},
+    merge::set,
+    rows::Rows,
+};
 use crate::{
     conversation::Spot,
     event::{Attachment, AttachmentType, RowId, ToolOutput, Write, hole},
@@ -14,22 +18,12 @@ use crate::{
     },
 };
 
-pub(super) fn is_call(kind: &str) -> bool {
-    // The client runs these, and LangChain does not count them as calls.
-    let is_clients = matches!(kind, "computer_call" | "local_shell_call" | "apply_patch_call");
-    ["_tool_use", "_call", "_call_chunk"].iter().any(|end| kind.ends_with(end)) && !is_clients
-}
-
-pub(super) fn is_result(kind: &str) -> bool {
-    kind.ends_with("_tool_result") || kind == "server_tool_call_result"
-}
-
 /// Gives a call its card.
-pub(super) fn start(block: &Value, rows: &mut Rows, calls: &mut Calls, ledger: &mut Ledger<'_>) {
+pub(super) fn start(block: &Value, rows: &mut Rows, ledger: &mut Ledger<'_>) {
     let kind = block["type"].as_str().unwrap_or_default();
-    let Some(id) = filled(&block["id"]).filter(|_| is_call(kind)) else { return };
+    let Some(id) = filled(&block["id"]).filter(|_| is_hosted_call(kind)) else { return };
     let name = filled(&block["name"]).unwrap_or(kind.trim_end_matches("_call"));
-    let row = calls.card(id, name, rows, ledger);
+    let row = rows.card(id, name, ledger);
     rows.is_sealed = true;
     keep_call(row, block, &[], ledger);
 }
@@ -39,13 +33,12 @@ pub(super) fn finish(
     block: &Value,
     spot: &mut Option<Spot>,
     rows: &mut Rows,
-    calls: &Calls,
     ledger: &mut Ledger<'_>,
 ) {
     let kind = block["type"].as_str().unwrap_or_default();
     let any =
         |names: &[&str]| names.iter().map(|it| &block[it]).find(|it| !it.is_null() && *it != "");
-    if is_result(kind) {
+    if is_hosted_result(kind) {
         let Some(id) = any(&["tool_use_id", "tool_call_id", "toolCallId"]).and_then(Value::as_str)
         else {
             return;
@@ -55,7 +48,8 @@ pub(super) fn finish(
         let spot = spot.get_or_insert_with(|| rows.next_slot(ledger));
         return ledger.keep_place_of_result(spot.clone(), row);
     }
-    let Some((id, &row)) = filled(&block["id"]).and_then(|id| calls.by_id.get_key_value(id)) else {
+    let Some((id, &row)) = filled(&block["id"]).and_then(|id| rows.calls.by_id.get_key_value(id))
+    else {
         return;
     };
     let arguments =

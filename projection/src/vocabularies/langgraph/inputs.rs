@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    blocks::{file_in, holes_of},
+    block::{file_in, holes_of},
     merge::copy,
     message::{Kind, Message},
     state::{Standing, State},
@@ -69,24 +69,20 @@ impl State {
         let conversation::Kind::Input(input) = &held.kind else { return None };
         let is_unmatched =
             self.matched != Some(prompt) && (!ledger.is_mine(held) || held.message.is_none());
-        let is_current = ledger.unanswered_prompt().is_some() || ledger.is_of_current_turn(held);
+        let is_unanswered = !ledger.rows_since(prompt).any(|(_, row)| row.is_answer());
+        let is_current = is_unanswered || ledger.is_of_current_turn(held);
         let standing =
             |message: &Message<'_>| self.standing(message.id.as_deref(), ledger.next_row(), ledger);
         let is_it = |at: &usize| {
             let message = &list.messages[*at];
+            // A person may say the same again, and then that is the last message.
+            let may_be_it =
+                is_unanswered || (is_unmatched && (is_current || at + 1 < list.messages.len()));
             message.is_prompt()
                 && match standing(message) {
                     Standing::Held(seen) => seen.row == prompt,
-                    // A person may say the same again, and then that is the last message.
-                    Standing::New
-                        if is_unmatched && (is_current || at + 1 < list.messages.len()) =>
-                    {
-                        (*at == last
-                            || ledger.is_turn_open() && !list.source.is_state()
-                            || list.source == Source::Output)
-                            && input.text.is_of(&content_of(message).text)
-                    }
-                    _ => false,
+                    Standing::New => may_be_it && input.text.is_of(&content_of(message).text),
+                    Standing::Gone => false,
                 }
         };
         let is_input = is_root && list.source.is_state() && is_unmatched && is_current;
@@ -141,34 +137,23 @@ impl State {
                     Standing::Held(_)
                 )
         };
-        let is_live = ledger.entry.tense == Tense::Live;
-        let is_late = is_live && later.first().is_some_and(is_answered);
+        let is_in_turn = ledger.is_turn_open() && source != Source::Bare;
+        // A turn may have begun, or even have answered a prompt, before any event tells of that prompt.
+        let is_late = later.iter().take(4).any(is_answered)
+            || (is_in_turn && !ledger.runs.current.has_output());
+        if is_late && ledger.entry.tense == Tense::Live {
+            ledger.entry.tense = Tense::Restated;
+        }
         // What a node says in a person's place reaches the model in the middle of its turn.
-        let steering = is_live
-            && !is_late
-            && source != Source::Bare
-            && ledger.is_turn_open()
-            && (source != Source::State || !ledger.runs.current.has_output());
-        let prompt = Prompt {
-            source: by,
-            steering: steering && ledger.runs.current.has_output(),
-            ..content.prompt(id)
-        };
+        let steering = ledger.entry.tense == Tense::Live && is_in_turn && source != Source::State;
+        let prompt = Prompt { source: by, steering, ..content.prompt(id) };
         let row = match held {
             Some(row) => {
                 ledger.restate_input(row, &prompt);
                 row
             }
             None if is_sent => ledger.add_prompt(&prompt)?,
-            None => {
-                let tense = ledger.entry.tense;
-                if is_late || (steering && !prompt.steering) {
-                    ledger.entry.tense = Tense::Restated;
-                }
-                let row = ledger.add_input(&prompt);
-                ledger.entry.tense = tense;
-                row
-            }
+            None => ledger.add_input(&prompt),
         };
         ledger.set_speaker(row, message.fields.get("name").text().as_deref());
         let mut rest = Value::Null;
@@ -187,12 +172,11 @@ impl State {
         let Some((summary, next)) = said.next().filter(|it| is_summary(it)).zip(said.next()) else {
             return;
         };
+        // JavaScript gives it the id of a message that it replaces.
+        let id = &*format!("summary-{:x}", summary.digest());
         let [own, next] =
-            [summary, next].map(|it| self.standing(it.id.as_deref(), ledger.next_row(), ledger));
-        let (Standing::New, Standing::Held(next), Some(id)) = (own, next, summary.id.as_deref())
-        else {
-            return;
-        };
+            [Some(id), next.id.as_deref()].map(|id| self.standing(id, ledger.next_row(), ledger));
+        let (Standing::New, Standing::Held(next)) = (own, next) else { return };
         let text = text_of(&summary.content().value(), "\n");
         ledger.report_in(
             Some(id),

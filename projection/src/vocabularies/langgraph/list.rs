@@ -97,16 +97,14 @@ impl State {
             matches!(self.standing(message.id.as_deref(), ledger.next_row(), ledger), Standing::New)
         };
         let first = &messages[0];
+        // Any other list is only what one node has added.
         let is_history = list.source.is_state()
-            || match first.kind {
-                Kind::Human | Kind::System => true,
-                Kind::Ai => !is_new(first) && current.is_some(),
-                Kind::Remove => first.id.as_deref() == Some("__remove_all__"),
-                Kind::Tool => false,
-            };
+            || current.is_some()
+            || matches!(first.kind, Kind::Human | Kind::System)
+            || first.id.as_deref() == Some("__remove_all__");
         let start = match current {
             _ if !is_history => 0,
-            Some(at) if at == last || ledger.is_turn_open() => at,
+            Some(at) if at == last || ledger.is_turn_open() || list.source != Source::State => at,
             // A person may have sent several prompts at once.
             _ if is_new(&messages[last]) => {
                 let before = messages[current.map_or(0, |at| at + 1)..last].iter().rev();

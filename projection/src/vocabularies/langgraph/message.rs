@@ -6,7 +6,10 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::tree::Json;
-use crate::vocabularies::json::Str;
+use crate::{
+    conversation::Fingerprint,
+    vocabularies::{content::text_of, json::Str, think},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -71,6 +74,12 @@ impl<'a> Message<'a> {
 
     pub fn content(&self) -> &Json<'a> {
         self.fields.any(&["content", "content_blocks"])
+    }
+
+    /// Its words, less any reasoning in tags.
+    pub fn text(&self) -> Fingerprint {
+        let text = text_of(&self.content().value(), "");
+        Fingerprint::of(think::split(&text).map_or(&text, |(_, answer)| answer))
     }
 
     /// Changes if a node puts another message in its place.

@@ -3,8 +3,10 @@
 //! `wire` reads every way of streaming as one kind of event. A model's deltas go through `streams` to a
 //! `reply`. Whole messages come again and again, and `list` finds what is new in them.
 
+mod block;
 mod blocks;
 mod calls;
+mod ending;
 mod hosted;
 mod inputs;
 mod interrupts;
@@ -18,6 +20,7 @@ mod state;
 mod streams;
 mod subagents;
 mod tree;
+mod wholes;
 mod wire;
 
 use self::{

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
-    blocks::{Blocks, Parts},
-    calls::Calls,
+    blocks::Blocks,
+    ending,
     merge::{copy, merge, merge_member, set},
     message::Message,
     rows::Rows,
@@ -17,7 +17,7 @@ use crate::{
     event::{Delta, RowId, TurnOutcome, Usage},
     ledger::{Ledger, Tense},
     vocabularies::{
-        json::{count, filled},
+        json::filled,
         think::{Piece, Think},
     },
 };
@@ -39,7 +39,6 @@ pub(super) struct Reply {
     /// It has been given whole.
     pub is_whole: bool,
     pub rows: Rows,
-    pub calls: Calls,
     blocks: Blocks,
     think: Think,
     /// Its members other than its content and calls.
@@ -81,15 +80,15 @@ impl Reply {
         let fields = &chunk.fields;
         self.add_content(chunk, false, ledger);
         for piece in fields.get("tool_call_chunks").open().items() {
-            self.calls.add_piece(piece.get("index").unread(), piece, &mut self.rows, ledger);
+            self.rows.add_piece(piece.get("index").unread(), piece, ledger);
         }
         copy(&mut self.rest, fields, &["name"]);
         let usage = fields.get("usage_metadata");
         if !usage.is_null() {
             merge(&mut self.rest["usage_metadata"], usage.value());
         }
-        let has_reason =
-            self.add_metadata(fields.get("response_metadata")) && self.reason().is_some();
+        let has_reason = self.add_metadata(fields.get("response_metadata"))
+            && ending::reason(&self.rest["response_metadata"]).is_some();
         // JavaScript marks no last chunk, but the tokens come after all else.
         let is_count = !usage.is_null() && self.rows.first.is_some() && !has_output(chunk);
         has_reason || is_count || !fields.get("chunk_position").is_null()
@@ -102,12 +101,11 @@ impl Reply {
         let is_final = event == "content-block-finish";
         let is_call = matches!(&*kind, "tool-call-delta" | "tool_call_chunk" | "tool_call");
         if is_call && !(is_final && block.get("args").delta().is_some()) {
-            self.calls.add_piece(index, &block, &mut self.rows, ledger);
+            self.rows.add_piece(index, &block, ledger);
         }
         // The block that finishes has all that the last three bring.
         if !matches!(&*kind, "" | "block-delta" | "data-delta" | "tool-call-delta") {
-            let mut parts = Parts { rows: &mut self.rows, calls: &mut self.calls };
-            self.blocks.add(index, &block, is_final, &mut parts, ledger);
+            self.blocks.add(index, &block, is_final, &mut self.rows, ledger);
         }
         if !news.get("usage").is_null() {
             set(&mut self.rest, "usage_metadata", news.get("usage").value());
@@ -133,8 +131,8 @@ impl Reply {
         self.rest = if usage.is_null() { usage } else { json!({ "usage_metadata": usage }) };
         self.rows.clear(ledger);
         self.add_content(message, true, ledger);
-        let cards = self.calls.take_whole(&message.fields, &mut self.rows, ledger);
-        self.blocks.drop_unlisted_calls(&cards, &mut self.calls, ledger);
+        let cards = self.rows.take_calls(&message.fields, ledger);
+        self.blocks.drop_unlisted_calls(&cards, &mut self.rows, ledger);
         copy(&mut self.rest, &message.fields, &["name", "usage_metadata"]);
         self.add_metadata(message.fields.get("response_metadata"));
         // A message with nothing in it needs a row too, or it would be new each time that it is listed.
@@ -164,10 +162,11 @@ impl Reply {
         let mut place = itoa::Buffer::new();
         for (nth, block) in blocks.items().iter().enumerate() {
             let index = if is_whole { place.format(nth) } else { block.get("index").unread() };
-            let mut parts = Parts { rows: &mut self.rows, calls: &mut self.calls };
             match block.delta() {
-                Some(text) => self.blocks.add_words((index, ""), false, &text, &mut parts, ledger),
-                None => self.blocks.add(index, block, false, &mut parts, ledger),
+                Some(text) => {
+                    self.blocks.add_words((index, ""), false, &text, &mut self.rows, ledger)
+                }
+                None => self.blocks.add(index, block, false, &mut self.rows, ledger),
             }
         }
         if has_reasoning {
@@ -177,16 +176,13 @@ impl Reply {
 
     /// Takes content that is a string or, with `None`, its end.
     fn read_text(&mut self, text: Option<&Delta<'_>>, ledger: &mut Ledger<'_>) {
-        let mut parts = Parts { rows: &mut self.rows, calls: &mut self.calls };
-        let mut key = if self.blocks.has("think") { "answer" } else { "" };
+        let (blocks, rows) = (&mut self.blocks, &mut self.rows);
         let mut take = |piece: Piece<'_>| match piece {
-            Piece::Text(words) => {
-                self.blocks.add_words((key, ""), false, words, &mut parts, ledger)
-            }
+            Piece::Text(words) => blocks.add_words(("", ""), false, words, rows, ledger),
             Piece::Reasoning(words) => {
-                self.blocks.add_words(("think", "tag"), true, words, &mut parts, ledger)
+                blocks.add_words(("think", "tag"), true, words, rows, ledger)
             }
-            Piece::Opened => key = "answer",
+            Piece::Opened => blocks.close(""),
         };
         match text {
             Some(text) => self.think.read(text, &mut take),
@@ -200,8 +196,13 @@ impl Reply {
             match words {
                 Some(((name, true), _)) if self.blocks.has_reasoning_of(name) => {}
                 Some(((name, reasoning), words)) => {
-                    let mut parts = Parts { rows: &mut self.rows, calls: &mut self.calls };
-                    self.blocks.add_words((name, "kwarg"), *reasoning, &words, &mut parts, ledger);
+                    self.blocks.add_words(
+                        (name, "kwarg"),
+                        *reasoning,
+                        &words,
+                        &mut self.rows,
+                        ledger,
+                    );
                 }
                 // JavaScript repeats the calls here.
                 None if &**name == "tool_calls" => {}
@@ -225,37 +226,16 @@ impl Reply {
         true
     }
 
-    fn reason(&self) -> Option<&str> {
-        let metadata = &self.rest["response_metadata"];
-        let names = [
-            "normalized_finish_reason",
-            "finish_reason",
-            "stop_reason",
-            "stopReason",
-            "done_reason",
-        ];
-        filled(&metadata["incomplete_details"]["reason"])
-            .or_else(|| names.iter().find_map(|it| filled(&metadata[it])))
-    }
-
     /// How it ends its turn if it is the last, unless that is as usual.
     pub fn outcome(&self) -> Option<TurnOutcome> {
-        match &*self.reason()?.to_ascii_lowercase() {
-            "length" | "max_tokens" | "max_output_tokens" | "context_exceeded" => {
-                Some(TurnOutcome::MaxTokens)
-            }
-            "content_filter" | "refusal" | "safety" | "guardrail_intervened" => {
-                Some(TurnOutcome::Blocked)
-            }
-            _ => None,
-        }
+        ending::outcome(&self.rest["response_metadata"])
     }
 
     /// Ends it as complete for now. More of it would open it again.
     pub fn end(&mut self, ledger: &mut Ledger<'_>) {
         self.has_ended = true;
         self.save(ledger);
-        self.calls.finish(self.is_whole || self.outcome().is_none(), ledger);
+        self.rows.finish_calls(self.is_whole || self.outcome().is_none(), ledger);
         self.rows.end(ledger);
     }
 
@@ -263,8 +243,7 @@ impl Reply {
     pub fn save(&mut self, ledger: &mut Ledger<'_>) {
         ledger.set_subagent(self.subagent.as_deref());
         self.read_text(None, ledger);
-        let mut parts = Parts { rows: &mut self.rows, calls: &mut self.calls };
-        self.blocks.save(self.has_ended, &mut parts, ledger);
+        self.blocks.save(self.has_ended, &mut self.rows, ledger);
         if let Some(first) = self.rows.first.filter(|_| !self.rest.is_null()) {
             ledger.keep(Spot::new(first, Spot::WHOLE), &self.rest, &[]);
         }
@@ -279,17 +258,7 @@ impl Reply {
     }
 
     fn count(&mut self, ledger: &mut Ledger<'_>) {
-        let counts = &self.rest["usage_metadata"];
-        let of = |value| count(value).unwrap_or_default();
-        let cache = &counts["input_token_details"];
-        let (read, written) = (of(&cache["cache_read"]), of(&cache["cache_creation"]));
-        let mut more = Usage {
-            input_tokens: of(&counts["input_tokens"]).saturating_sub(read).saturating_sub(written),
-            output_tokens: of(&counts["output_tokens"]),
-            cache_read_tokens: read,
-            cache_write_tokens: written,
-            reasoning_tokens: of(&counts["output_token_details"]["reasoning"]),
-        };
+        let mut more = ending::usage(&self.rest["usage_metadata"]);
         more.revise(self.counted, Usage::default());
         if more != Usage::default() {
             self.counted += more;

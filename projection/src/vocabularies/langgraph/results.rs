@@ -100,7 +100,10 @@ impl State {
             None => (ToolStatus::Completed, ApprovalStatus::Approved),
         };
         ledger.settle(row, status, output, answer);
-        self.subagents.finish(row, has_failed, ledger);
+        for id in self.subagents.finish(row, has_failed, ledger) {
+            let its = self.replies.iter().rposition(|it| it.subagent.as_ref() == Some(&id));
+            its.into_iter().for_each(|at| self.end_reply(at, ledger));
+        }
     }
 
     /// Takes an event of the `tools` mode, which JavaScript spells as version 2 does.

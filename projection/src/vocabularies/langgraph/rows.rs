@@ -1,10 +1,14 @@
 //! The rows of one message of the model's. Parallel nodes write theirs in turns, so each message keeps
 //! to its own rows, whatever has come between.
 
+use std::collections::BTreeMap;
+
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use super::{message::Message, tree::Json};
 use crate::{
-    conversation::{Kind, Spot},
+    conversation::{Fingerprint, Kind, Spot},
     event::{RowId, Write},
     ledger::{Ledger, Tense},
     vocabularies::blocks::MOST_PER_REPLY,
@@ -23,16 +27,56 @@ pub(super) struct Rows {
     spare: Vec<RowId>,
     /// Its turn is over, so it gets no more rows.
     pub is_closed: bool,
+    pub calls: Calls,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Calls {
+    pub by_id: BTreeMap<String, RowId>,
+    pub by_index: BTreeMap<CompactString, RowId>,
+    /// Those that are still being written.
+    pub unfinished: Vec<RowId>,
 }
 
 impl Rows {
     /// The rows that the chat has for a message, from `first` on.
     pub fn held(id: &str, first: RowId, ledger: &Ledger<'_>) -> Self {
-        let rows = ledger.rows_of(id).rev().take_while(|(row, _)| *row >= first);
-        let replies = rows.filter(|(_, row)| matches!(row.kind, Kind::Reply(_)));
-        let mut replies: Vec<_> = replies.map(|(row, _)| (row, MOST_PER_REPLY)).collect();
-        replies.reverse();
-        Self { id: Some(id.into()), first: Some(first), replies, ..Self::default() }
+        let mut rows = Self { id: Some(id.into()), first: Some(first), ..Self::default() };
+        for (row, held) in ledger.rows_of(id).rev().take_while(|(row, _)| *row >= first) {
+            match held.kind {
+                Kind::Reply(_) => rows.replies.push((row, MOST_PER_REPLY)),
+                Kind::Call(_) => _ = rows.calls.by_id.insert(held.id.to_string(), row),
+                _ => {}
+            }
+        }
+        rows.replies.reverse();
+        rows
+    }
+
+    /// Whether they have this `text` of a message, and its calls.
+    pub fn show(&self, message: &Message<'_>, text: Fingerprint, ledger: &Ledger<'_>) -> bool {
+        let first = self.replies.first().and_then(|(row, _)| ledger.row(*row));
+        let shown = match first.map(|row| &row.kind) {
+            Some(Kind::Reply(shown)) => shown.text,
+            _ => Fingerprint::default(),
+        };
+        let has = |call: &Json<'_>| {
+            call.get("id").text().is_some_and(|id| self.calls.by_id.contains_key(&*id))
+        };
+        shown == text && {
+            let calls = message.fields.get("tool_calls").open();
+            calls.items().iter().all(has) && !(text.is_empty() && calls.items().is_empty())
+        }
+    }
+
+    /// Gives all its rows another message's id.
+    pub fn rename(&mut self, id: Option<&str>, ledger: &mut Ledger<'_>) {
+        if id.is_some() && id != self.id.as_deref() {
+            self.id = id.map(Into::into);
+            let replies = self.replies.iter().map(|(row, _)| row);
+            replies.chain(self.calls.by_id.values()).for_each(|row| ledger.set_message(*row, id));
+        }
     }
 
     /// Adds the row that `start` begins to the message.

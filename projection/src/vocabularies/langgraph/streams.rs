@@ -1,19 +1,13 @@
-//! Finds the reply that a delta or a whole message is for.
+//! Finds the reply that a delta is for, and tells when that reply is over.
 
 use super::{
     message::Message,
     reply::{Reply, has_output},
-    rows::Rows,
-    state::{Seen, State},
+    state::State,
     tree::Json,
-    wire::{Origin, Source},
+    wire::Origin,
 };
-use crate::{
-    conversation::{Fingerprint, Kind, Row},
-    event::RowId,
-    ledger::{Ledger, Tense},
-    vocabularies::content::text_of,
-};
+use crate::{event::RowId, ledger::Ledger};
 
 /// How many replies may stream at once, and how many that have ended are remembered.
 const MOST_OPEN: usize = 256;
@@ -31,7 +25,7 @@ impl State {
         let at = match known {
             Some(at) if !self.replies[at].has_ended || !has_output(chunk) => at,
             // A backend may log the sum of the chunks after them.
-            Some(at) if is_same(&self.replies[at], chunk, text_in(chunk), ledger) => return,
+            Some(at) if self.replies[at].rows.show(chunk, chunk.text(), ledger) => return,
             Some(at) if !key.is_empty() => at,
             _ => self.start(key, chunk.id.as_deref(), origin, ledger),
         };
@@ -62,7 +56,7 @@ impl State {
                     .replies
                     .iter()
                     .for_each(|it| ledger.settle_reply(it.0, true, None, None));
-                reply.calls.by_id.values().for_each(|row| ledger.supersede_call(*row));
+                reply.rows.calls.by_id.values().for_each(|row| ledger.supersede_call(*row));
                 return self.note_streaming(ledger);
             }
             Some(at) => at,
@@ -73,7 +67,7 @@ impl State {
         self.write(at, is_output, ledger, |reply, ledger| reply.add_event(&event, news, ledger));
     }
 
-    fn find(&self, key: &str, ledger: &Ledger<'_>) -> Option<usize> {
+    pub(super) fn find(&self, key: &str, ledger: &Ledger<'_>) -> Option<usize> {
         let may_go_on =
             |reply: &Reply| reply.is_current(ledger) || !(reply.has_ended || key.is_empty());
         self.replies
@@ -121,7 +115,7 @@ impl State {
         self.push(reply, ledger)
     }
 
-    fn push(&mut self, reply: Reply, ledger: &mut Ledger<'_>) -> usize {
+    pub(super) fn push(&mut self, reply: Reply, ledger: &mut Ledger<'_>) -> usize {
         let mut ended = self.replies.iter().enumerate().rev().filter(|(_, reply)| reply.has_ended);
         let oldest = ended.nth(MOST_ENDED).map(|(at, _)| at);
         if let Some(at) = oldest.or((self.replies.len() >= MOST_OPEN).then_some(0)) {
@@ -173,156 +167,19 @@ impl State {
     /// Ends the reply that has made this call, since the call runs.
     pub(super) fn end_reply_with(&mut self, call: RowId, ledger: &mut Ledger<'_>) {
         let Some(id) = ledger.row(call).map(|row| &*row.id) else { return };
-        if let Some(at) = self.replies.iter().rposition(|it| it.calls.by_id.get(id) == Some(&call))
+        if let Some(at) =
+            self.replies.iter().rposition(|it| it.rows.calls.by_id.get(id) == Some(&call))
         {
             self.end_reply(at, ledger);
         }
     }
 
     /// A prompt ends a turn that has had no `run/end`, and must know whether that cuts a reply off.
-    fn note_streaming(&self, ledger: &mut Ledger<'_>) {
+    pub(super) fn note_streaming(&self, ledger: &mut Ledger<'_>) {
         let open = self.replies.iter().filter(|reply| !reply.has_ended && reply.is_current(ledger));
         let first = open.filter_map(|reply| reply.rows.first).min();
         if ledger.is_turn_open() && ledger.marks_turn() {
             ledger.runs.current.turn.response = first.map(|first| (ledger.entry.vocabulary, first));
         }
-    }
-
-    /// Takes a whole message that the chat may not have, and gives its first row.
-    pub(super) fn add_reply(
-        &mut self,
-        message: &Message<'_>,
-        (source, origin): (Source, &Origin<'_>),
-        ledger: &mut Ledger<'_>,
-    ) -> Option<RowId> {
-        let of_run = origin.run_id.as_deref().and_then(|key| self.find(key, ledger));
-        if let Some(at) = of_run {
-            return self.rewrite(at, message, source, ledger);
-        } else if let Some(first) = self.rename_twin(message, ledger) {
-            return Some(first);
-        } else if ledger.entry.tense == Tense::Live {
-            self.begin(ledger);
-        }
-        let path = if source == Source::Model { origin.task() } else { origin.graph() };
-        let subagent = self.subagents.enter(&path, ledger);
-        let at = self.push(Reply::new("", message.id.as_deref(), subagent, ledger), ledger);
-        self.rewrite(at, message, source, ledger)
-    }
-
-    /// Takes a whole message that the chat has. A node may have put another in its place.
-    pub(super) fn restate_reply(
-        &mut self,
-        message: &Message<'_>,
-        seen: Seen,
-        source: Source,
-        ledger: &mut Ledger<'_>,
-    ) {
-        let streamed = self.replies.iter().rposition(|reply| reply.rows.first == Some(seen.row));
-        if seen.digest == message.digest() {
-            return streamed.into_iter().for_each(|at| _ = self.replies.remove(at));
-        }
-        let is_own = |row: &&Row| {
-            ledger.is_mine(row)
-                && ledger.owns(seen.row)
-                && row.message.as_deref() == message.id.as_deref()
-        };
-        let held = ledger
-            .row(seen.row)
-            .filter(is_own)
-            .filter(|row| matches!(row.kind, Kind::Reply(_) | Kind::Call(_)));
-        let Some((held, id)) = held.zip(message.id.as_deref()) else { return };
-        let at = streamed.unwrap_or_else(|| {
-            let mut reply = Reply::new("", None, held.subagent.as_deref().map(Into::into), ledger);
-            let cards = ledger.rows_of(id).rev().take_while(|(row, _)| *row >= seen.row);
-            let cards = cards.filter(|(_, row)| matches!(row.kind, Kind::Call(_)));
-            reply.calls.by_id = cards.map(|(row, card)| (card.id.to_string(), row)).collect();
-            (reply.rows, reply.turn, reply.is_counted) =
-                (Rows::held(id, seen.row, ledger), held.turn, true);
-            self.replies.push(reply);
-            self.replies.len() - 1
-        });
-        // What was cut off stays as it was.
-        if streamed.is_none() || self.replies[at].is_current(ledger) {
-            self.rewrite(at, message, source, ledger);
-        }
-    }
-
-    fn rewrite(
-        &mut self,
-        at: usize,
-        message: &Message<'_>,
-        source: Source,
-        ledger: &mut Ledger<'_>,
-    ) -> Option<RowId> {
-        let mut reply = self.replies.remove(at);
-        let is_current = reply.is_current(ledger) || ledger.entry.tense == Tense::Past;
-        if !is_current && !reply.is_counted {
-            return reply.rows.first;
-        }
-        reply.rows.is_closed = !is_current;
-        rename(&mut reply, message.id.as_deref(), ledger);
-        ledger.set_subagent(reply.subagent.as_deref());
-        let cards = reply.take_whole(message, ledger);
-        reply.end(ledger);
-        if ledger.entry.tense == Tense::Past {
-            cards.iter().for_each(|row| ledger.interrupt_call(*row));
-        } else if reply.subagent.is_none() && !reply.is_counted {
-            self.outcome = reply.outcome();
-        }
-        // Its first row may have been a call that it no longer has.
-        let first =
-            reply.rows.first.filter(|row| ledger.row(*row).is_some()).or(cards.first().copied());
-        self.remember(message.id.as_deref(), first.unwrap_or(RowId::DISCARDED), message.digest());
-        if !reply.is_counted && (source == Source::Model || message.id.is_none()) {
-            self.replies.push(reply);
-        }
-        self.note_streaming(ledger);
-        first
-    }
-
-    /// Gives a message's id to the reply that it is a copy of. Nodes often make a new message of what a model
-    /// has said, and JavaScript gives a plain message its id only once that is in the state.
-    fn rename_twin(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) -> Option<RowId> {
-        let text = (!self.replies.is_empty()).then(|| text_in(message))?;
-        let is_twin = |reply: &Reply| {
-            let is_apart = reply.is_whole && reply.rows.id.is_none() && message.id.is_none();
-            reply.is_current(ledger) && !is_apart && is_same(reply, message, text, ledger)
-        };
-        let at = self.replies.iter().position(is_twin)?;
-        self.end_reply(at, ledger);
-        let first = self.replies[at].rows.first?;
-        if let Some(id) = message.id.as_deref() {
-            rename(&mut self.replies.remove(at), Some(id), ledger);
-            self.remember(Some(id), first, message.digest());
-        }
-        Some(first)
-    }
-}
-
-fn rename(reply: &mut Reply, id: Option<&str>, ledger: &mut Ledger<'_>) {
-    if id.is_some() && id != reply.rows.id.as_deref() {
-        reply.rows.id = id.map(Into::into);
-        let replies = reply.rows.replies.iter().map(|(row, _)| row);
-        replies.chain(reply.calls.by_id.values()).for_each(|row| ledger.set_message(*row, id));
-    }
-}
-
-fn text_in(message: &Message<'_>) -> Fingerprint {
-    Fingerprint::of(&text_of(&message.content().value(), ""))
-}
-
-/// Whether a message, which has this text, says what the reply does.
-fn is_same(reply: &Reply, message: &Message<'_>, text: Fingerprint, ledger: &Ledger<'_>) -> bool {
-    let first = reply.rows.replies.first().and_then(|(row, _)| ledger.row(*row));
-    let shown = match first.map(|row| &row.kind) {
-        Some(Kind::Reply(shown)) => shown.text,
-        _ => Fingerprint::default(),
-    };
-    let has = |call: &Json<'_>| {
-        call.get("id").text().is_some_and(|id| reply.calls.by_id.contains_key(&*id))
-    };
-    shown == text && {
-        let calls = message.fields.get("tool_calls").open();
-        calls.items().iter().all(has) && !(text.is_empty() && calls.items().is_empty())
     }
 }

@@ -55,10 +55,17 @@ impl Subagents {
     }
 
     /// Ends the subagent of a call that is over and, if no other call is left, those whose call is not known.
-    pub fn finish(&mut self, call: RowId, has_failed: bool, ledger: &mut Ledger<'_>) {
+    /// Gives their ids.
+    pub fn finish(
+        &mut self,
+        call: RowId,
+        has_failed: bool,
+        ledger: &mut Ledger<'_>,
+    ) -> Vec<String> {
         let open = &ledger.runs.current.open;
         let is_last = open.calls.is_empty() && open.handed_over.is_empty();
-        for (id, its) in self.0.extract_if(.., |_, its| its.map_or(is_last, |its| its == call)) {
+        let ended = self.0.extract_if(.., |_, its| its.map_or(is_last, |its| its == call));
+        let report = |(id, its): (String, Option<RowId>)| {
             let status = if has_failed && its.is_some() {
                 WorkStatus::Failed
             } else {
@@ -66,7 +73,9 @@ impl Subagents {
             };
             ledger.set_subagent(None);
             ledger.report_subagent(&id, status, SubagentNews::default());
-        }
+            id
+        };
+        ended.map(report).collect()
     }
 
     /// Takes the end of a turn, which they outlast only while it waits for a person.

@@ -118,7 +118,10 @@ fn version_3(mut event: Json<'_>) -> Result<Option<Event<'_>>, Fault> {
     let time = params.get("timestamp").unread().parse().ok().and_then(|it| Millis::of(it).0);
     let data = params.get("data");
     let news = match &*method {
-        "lifecycle" if origin.is_root() => lifecycle(data),
+        // Python has a subgraph's namespace in the data.
+        "lifecycle" if origin.is_root() && data.get("namespace").open().items().is_empty() => {
+            lifecycle(data)
+        }
         "updates" if let Some(node) = data.get("node").text() => {
             updates(Json::Object(vec![(Str(node), data.get("values").clone())]))
         }
