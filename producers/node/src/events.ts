@@ -1,6 +1,6 @@
 // What is logged of an event.
 import { Buffer } from "node:buffer";
-import { asPart } from "./langgraph.js";
+import { asPart, UNREAD } from "./langgraph.js";
 import { WriteError } from "./log.js";
 import { type Fields, find, isRecord, type Path, plain } from "./plain.js";
 
@@ -21,8 +21,13 @@ const RESPONSES = [
 /** A copy of the event as it will be logged, or nothing if it is left out. */
 export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
   const fields = plain(asPart(event) ?? event);
-  if (!isRecord(fields) || ("omitted" in fields && !("omitted" in (event as object)))) {
+  if (!isRecord(fields)) {
     throw new TypeError("An event must be an object. Pass the stream of events, and not its text or bytes.");
+  }
+  if ("omitted" in fields && !("omitted" in (event as object))) {
+    throw new TypeError(
+      `An event must be an object of data, or have a \`toJSON\`. This is a ${String(fields.omitted)}.`,
+    );
   }
   for (const name of UNLOGGED) delete fields[name];
   if (fields.type === "RAW" && !keepsRaw) return undefined;
@@ -36,6 +41,12 @@ export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
   if ((fields.type === "checkpoints" || fields.type === "debug") && "ns" in fields) {
     // A graph's configuration is where an application puts its keys.
     remove(fields, [["data"], ["data", "payload"]], ["config", "parentConfig", "parent_config"]);
+  }
+  if (fields.type === "messages" && "ns" in fields) remove(fields, [["data", 1]], UNREAD);
+  if (typeof fields.event === "string" && fields.event.startsWith("on_chat_model_")) {
+    remove(fields, [["metadata"]], UNREAD);
+    // It is the model's instructions, and the whole history once more.
+    remove(fields, [["data"]], ["input"]);
   }
   // LangGraph gives an interrupt's id only in its raw event.
   if (!keepsRaw && fields.name !== "on_interrupt") delete fields.rawEvent;

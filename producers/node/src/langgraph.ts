@@ -2,6 +2,8 @@
 import { type Fields, isRecord } from "./plain.js";
 
 const MODES: unknown[] = ["messages", "updates", "values", "custom", "tools", "tasks", "checkpoints", "debug"];
+/** The bulk of the metadata that comes with each token. */
+export const UNREAD = ["langgraph_triggers", "langgraph_path", "checkpoint_ns", "lc_versions", "versions"];
 
 /** The `{ type, ns, data }` that an event of a graph's `stream` stands for, as far as its shape tells. */
 export function asPart(event: unknown): Fields | undefined {

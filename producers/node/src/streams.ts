@@ -8,24 +8,15 @@ export function isEvents(value: unknown): value is Events {
   return Symbol.asyncIterator in Object(value) || Symbol.iterator in Object(value);
 }
 
-/**
- * Has the signal stop the stream, even while it is quiet or if it is never read. One that offers no way to do that
- * is only left at its next event.
- */
+/** A web stream can be cancelled while it is quiet, or was never read. Any other is only left at its next event. */
 export function cancellable(events: Events, signal: AbortSignal): Events {
-  const onAbort = (stop: () => unknown): void => {
-    // The run is ending for a reason of its own, which a failure here must not replace.
-    const listener = (): void => void (async () => await stop())().catch(() => {});
-    if (signal.aborted) listener();
-    else signal.addEventListener("abort", listener);
-  };
-  const members = Object(events) as Fields;
-  // LangGraph's `streamEvents` of version 3.
-  if ("interrupts" in members && typeof members.abort === "function") onAbort(members.abort.bind(events) as () => void);
-  // The result of the OpenAI Agents SDK's `run`.
-  const stream: unknown = typeof members.toStream === "function" ? members.toStream.call(events) : events;
+  // The result of the OpenAI Agents SDK's `run` has its web stream inside.
+  const { toStream } = Object(events) as Fields;
+  const stream: unknown = typeof toStream === "function" ? toStream.call(events) : events;
   if (!(stream instanceof ReadableStream)) return events;
   const reader = (stream as ReadableStream<object>).getReader();
-  onAbort(() => reader.cancel(signal.reason));
+  const cancel = (): void => void reader.cancel(signal.reason).catch(() => {});
+  if (signal.aborted) cancel();
+  else signal.addEventListener("abort", cancel);
   return { [Symbol.asyncIterator]: () => ({ next: () => reader.read() as Promise<IteratorResult<object>> }) };
 }

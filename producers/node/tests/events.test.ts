@@ -27,7 +27,7 @@ test("the tables of deltas are not stale; run `npm run build` if they are", () =
 test.each([
   [[["a:1"], "custom", 5], { type: "custom", ns: ["a:1"], data: 5 }],
   [["updates", { a: null }], { type: "updates", ns: [], data: { a: null } }],
-  [[message, {}], { type: "messages", ns: [], data: [json, {}] }],
+  [[message, { langgraph_path: [] }], { type: "messages", ns: [], data: [json, {}] }],
   [[["a:1"], [message, {}]], { type: "messages", ns: ["a:1"], data: [json, {}] }],
   [[[], "half done"], { type: "custom", ns: [], data: "half done" }],
   [{ messages: [message] }, { type: "values", ns: [], data: { messages: [json] } }],
@@ -37,6 +37,10 @@ test.each([
   [
     { type: "event", seq: 3, method: "values" },
     { type: "event", method: "values" },
+  ],
+  [
+    { event: "on_chat_model_end", data: { input: "secret", output: 1 } },
+    { event: "on_chat_model_end", data: { output: 1 } },
   ],
   [{ messageStart: { role: "assistant" } }, { messageStart: { role: "assistant" } }],
   [{ candidates: [], sdkHttpResponse: { headers: {} } }, { candidates: [] }],

@@ -3,23 +3,12 @@ import { expect, test } from "vitest";
 import type { Agent, Events } from "../src/index.js";
 import { delta, openStream, START, startWorld } from "./support.js";
 
-/** Each makes a stream in a framework's shape, and tells whether its work was stopped. */
-const SHAPES: Record<string, () => [Events, () => boolean]> = {
-  "the Agents SDK's result"() {
-    const opened = openStream(START, delta("a"));
-    const result = { toStream: () => opened.stream, [Symbol.asyncIterator]: () => opened.stream.values() };
-    return [result, () => opened.isCancelled];
-  },
-  "LangGraph's events of version 3"() {
-    const controller = new AbortController();
-    const run = {
-      interrupts: [],
-      abort: () => controller.abort(),
-      [Symbol.asyncIterator]: () => openStream(START, delta("a")).stream.values(),
-    };
-    return [run, () => controller.signal.aborted];
-  },
-};
+/** In the shape of the Agents SDK's result. It also tells whether its work was stopped. */
+function open(): [Events, () => boolean] {
+  const opened = openStream(START, delta("a"));
+  const result = { toStream: () => opened.stream, [Symbol.asyncIterator]: () => opened.stream.values() };
+  return [result, () => opened.isCancelled];
+}
 
 const WAYS_IN: ((events: Events) => Agent | Events)[] = [
   (events) => events,
@@ -27,7 +16,7 @@ const WAYS_IN: ((events: Events) => Agent | Events)[] = [
   (events) => (run) => run.pipe(events),
 ];
 
-test.each(Object.entries(SHAPES))("a stop ends %s, however it came into the run", async (_, open) => {
+test("a stop cancels the Agents SDK's run, however its result came in", async () => {
   const { producer, story } = await startWorld();
   for (const [nth, agentOf] of WAYS_IN.entries()) {
     const [events, isStopped] = open();
@@ -39,7 +28,7 @@ test.each(Object.entries(SHAPES))("a stop ends %s, however it came into the run"
   }
 });
 
-test.each(Object.entries(SHAPES))("a duplicate ends %s, which it never reads", async (_, open) => {
+test("a duplicate cancels the run that it never reads", async () => {
   const { producer } = await startWorld();
   await producer().run("s", [], { key: "k" });
   const [events, isStopped] = open();

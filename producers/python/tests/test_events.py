@@ -45,7 +45,7 @@ class Client:
     [
         ((("a:1",), "custom", 5), "custom", ["a:1"], 5),
         (("updates", {"a": None}), "updates", [], {"a": None}),
-        ((MESSAGE, {}), "messages", [], [DUMPED, {}]),
+        ((MESSAGE, {"langgraph_path": ()}), "messages", [], [DUMPED, {}]),
         ((("a:1",), (MESSAGE, {})), "messages", ["a:1"], [DUMPED, {}]),
         (((), "half done"), "custom", [], "half done"),
         ({"messages": [MESSAGE]}, "values", [], {"messages": [DUMPED]}),
@@ -56,6 +56,13 @@ class Client:
 )
 def test_each_form_of_langgraph_is_logged_as_a_part(event, mode, ns, data):
     assert list(logged(event).items()) == [("type", mode), ("ns", ns), ("data", data)]
+
+
+def test_langgraphs_event_streams_lose_their_count_and_the_models_input():
+    event = {"type": "event", "method": "values"}
+    assert logged(event | {"seq": 3}) == event
+    ended = logged({"event": "on_chat_model_end", "data": {"input": "secret", "output": 1}})
+    assert ended["data"] == {"output": 1}
 
 
 def test_values_that_json_lacks_are_written_plainly():

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Protocol
 
-from ._langgraph import as_part
+from ._langgraph import UNREAD, as_part
 from ._log import WriteError
 from ._plain import plain
 
@@ -59,6 +59,12 @@ def prepare(event: Event, keeps_raw: bool) -> Fields | None:
             # A graph's configuration is where an application puts its keys.
             for holder in (fields.get("data"), find(fields, ("data", "payload"))):
                 remove(holder, "config", "parent_config")
+        case "messages" if "ns" in fields:
+            remove(find(fields, ("data", 1)), *UNREAD)
+        case None if str(fields.get("event")).startswith("on_chat_model_"):
+            remove(fields.get("metadata"), *UNREAD)
+            # It is the model's instructions, and the whole history once more.
+            remove(fields.get("data"), "input")
         case "raw_response_event":
             # The provider repeats the agent's settings, with any keys to its MCP servers.
             remove(find(fields, ("data", "response")), "instructions", "tools")

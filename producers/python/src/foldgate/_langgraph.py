@@ -6,6 +6,8 @@ from typing import Any
 from ._plain import descends
 
 MODES = ("messages", "updates", "values", "custom", "tools", "tasks", "checkpoints", "debug")
+UNREAD = ("langgraph_triggers", "langgraph_path", "checkpoint_ns", "lc_versions", "versions")
+"""The bulk of the metadata that comes with each token."""
 
 
 def part(mode: str, namespace: Sequence[object], data: object) -> dict[str, Any]:
