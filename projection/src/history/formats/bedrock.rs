@@ -27,7 +27,7 @@ const NO_OUTPUT: &str = "[No output]";
 const ONLY_DOCUMENTS: &str = "[See the attached files]";
 const TOO_MANY: &str = "[A file that could not be included: the message has too many]";
 
-/// What the latest blocks of a message are.
+/// What a message holds, as far as that decides whether the next may join it.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     /// With its turn.
@@ -61,15 +61,17 @@ pub(super) fn write(messages: Messages<'_, '_>, output: &mut Output) {
 
 impl Writer {
     fn add_input(&mut self, message: Message<'_>) {
-        let mut kind = if message.is_injected { Kind::Context } else { Kind::Prompt };
-        // A prompt stays as it was, so that the history of a turn with no answer is a prefix of later ones.
-        let joins = match self.open.as_ref().map(|(latest, _)| *latest) {
+        let latest = self.open.as_ref().map(|(latest, _)| *latest);
+        let joins = match latest {
             Some(Kind::Context) => true,
-            Some(Kind::Prompt) => std::mem::replace(&mut kind, Kind::Prompt) == Kind::Context,
+            // A prompt that had no answer stays as it was, so that its history is a prefix of later ones.
+            Some(Kind::Prompt) => message.is_injected,
             // Some models take no words beside results. Those that were logged there have been sent so.
             Some(Kind::Results) => message.is_own,
             Some(Kind::Response(_)) | None => false,
         };
+        let is_context = message.is_injected && latest != Some(Kind::Prompt);
+        let kind = if is_context { Kind::Context } else { Kind::Prompt };
         self.push(kind, parts::each(message.parts, text_block, file_block), joins);
     }
 
@@ -77,33 +79,24 @@ impl Writer {
         let (mut blocks, mut results, mut files) = (Vec::new(), Vec::new(), Vec::new());
         // The results of Bedrock's own calls, until their places come.
         let (mut hosted_results, mut is_waiting) = (HashMap::default(), false);
-        for mut part in message.parts {
+        let places = message.parts.iter().enumerate().filter_map(|(at, part)| match part.content {
+            Content::AnswerTo(call) => Some((call, at)),
+            _ => None,
+        });
+        let places: HashMap<_, _> = places.collect();
+        for (at, mut part) in message.parts.into_iter().enumerate() {
             files.extend(file_in(&part).map(file_block));
-            let mut note = |name| part.own.shift_remove(name);
-            match (note("block"), note("signature"), note("citations"), note("type"), part.content)
-            {
-                (Some(block), ..) => blocks.push(block),
-                (_, Some(signature), _, _, content) => {
-                    let text = if let Content::Reasoning(text) = content { text } else { "" };
-                    let reasoning = json!({ "text": text, "signature": signature });
-                    blocks.push(json!({ "reasoningContent": { "reasoningText": reasoning } }));
-                }
-                (.., Content::Text(text)) if is_blank(text) => {}
-                (_, _, Some(Value::Object(citations)), _, Content::Text(text)) => {
-                    let citations: Value = citations.into_values().collect();
-                    let cited = json!({ "content": [text_block(text)], "citations": citations });
-                    blocks.push(json!({ "citationsContent": cited }));
-                }
-                (.., Content::Text(text)) => blocks.push(text_block(text)),
-                (.., Content::AnswerTo(call)) => {
+            match part.content {
+                Content::AnswerTo(call) => {
                     blocks.extend(hosted_results.remove(&call).into_iter().flatten());
                 }
-                (.., kind, Content::Call(mut call)) => {
+                Content::Call(mut call) => {
                     let id = self.id_of(&call, message.is_own);
                     let outcome = call.take_outcome();
                     is_waiting |= outcome.is_none();
                     // One of Bedrock's own that was cut off becomes an ordinary one, which can have an error.
-                    let kind = kind.filter(|_| outcome.is_none() || call.is_answered_in_place);
+                    let is_hosted = outcome.is_none() || places.get(&part.row) > Some(&at);
+                    let kind = part.own.shift_remove("type").filter(|_| is_hosted);
                     match outcome.map(|(told, is_error)| result_blocks(&id, told, is_error)) {
                         Some(result) if kind.is_some() => {
                             _ = hosted_results.insert(part.row, result)
@@ -112,7 +105,7 @@ impl Writer {
                     }
                     blocks.push(call_block(&call, id, kind));
                 }
-                _ => {}
+                content => blocks.extend(reply_block(&content, part.own)),
             }
         }
         let kind = Kind::Response(message.turn.id);
@@ -202,6 +195,25 @@ impl Kind {
 
 fn message(role: &str, content: Vec<Value>) -> Value {
     object([("role", role.into()), ("content", content.into())], Own::new())
+}
+
+/// Reasoning goes back only with its signature, since the models that sign it refuse any other.
+fn reply_block(content: &Content<'_>, mut own: Own) -> Option<Value> {
+    if let Some(signature) = own.shift_remove("signature") {
+        let text = if let Content::Reasoning(text) = content { text } else { "" };
+        let reasoning = json!({ "text": text, "signature": signature });
+        return Some(json!({ "reasoningContent": { "reasoningText": reasoning } }));
+    }
+    match (content, own.shift_remove("citations")) {
+        (Content::Text(text), _) if is_blank(text) => None,
+        (Content::Text(text), Some(Value::Object(citations))) => {
+            let citations: Value = citations.into_values().collect();
+            let cited = json!({ "content": [text_block(text)], "citations": citations });
+            Some(json!({ "citationsContent": cited }))
+        }
+        (Content::Text(text), _) => Some(text_block(text)),
+        _ => own.shift_remove("block"),
+    }
 }
 
 fn call_block(call: &Call<'_>, id: String, kind: Option<Value>) -> Value {

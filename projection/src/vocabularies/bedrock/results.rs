@@ -22,6 +22,7 @@ pub(in crate::vocabularies) fn settle_results(content: &Value, ledger: &mut Ledg
         blocks.iter().all(|it| it.get("toolResult").or(it.get("cachePoint")).is_some());
     for (at, block) in blocks.iter().enumerate() {
         if block["toolResult"]["toolUseId"].is_string() {
+            // By this, the history knows that any words in the message were sent beside its results.
             ledger.entry.format = Some(Format::Bedrock);
             let row = settle(&block["toolResult"], ledger);
             if let Some(next) = blocks.get(at + 1).filter(|_| has_no_row) {

@@ -211,7 +211,12 @@ proptest! {
             let ids: Vec<_> = said.filter_map(|item| item.ids.first().cloned()).collect();
             let through = rng.choice(ids).filter(|_| rng.bool());
             if let Some(id) = &through {
-                items.truncate(items.iter().rposition(|item| item.is_of(id)).unwrap() + 1);
+                let last = items.iter().rposition(|item| item.is_of(id)).unwrap();
+                // A turn in which nothing more was said keeps its other nodes.
+                let rest = items[last + 1..].iter().take_while(|it| it.turn == items[last].turn);
+                let rest: Vec<_> = rest.filter(|it| it.kind != Kind::Footer).collect();
+                let is_whole = rest.iter().all(|it| it.kind == Kind::Extra);
+                items.truncate(last + 1 + if is_whole { rest.len() } else { 0 });
             }
             if rng.u8(..3) == 0 {
                 let events = restored(fold).into_copy(through.as_deref()).unwrap();
