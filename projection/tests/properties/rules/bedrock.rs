@@ -54,8 +54,9 @@ fn check_files<'a>(blocks: &'a [Value], is_user: bool, names: &mut HashSet<&'a s
     need!(of_kind("text").iter().all(|it| !text(it).trim().is_empty()), "blank text");
     let (images, documents) = (of_kind("image"), of_kind("document"));
     need!(images.len() <= 20 && documents.len() <= 5, "too many files");
-    need!(is_user || images.len() + documents.len() == 0, "the model sends a file");
     let has = |key| blocks.iter().any(|it| it.get::<&str>(key).is_some());
+    // The results of Bedrock's own calls go back as it gave them.
+    need!(is_user || !(has("image") || has("document")), "the model sends a file");
     need!(has("text") || !has("document"), "a document has no text beside it");
     for bytes in images.iter().chain(&documents).filter_map(|file| file["source"].get("bytes")) {
         let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
