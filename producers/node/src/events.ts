@@ -43,7 +43,7 @@ export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
     remove(fields, [["data"], ["data", "payload"]], ["config", "parentConfig", "parent_config"]);
   }
   if (fields.type === "messages" && "ns" in fields) remove(fields, [["data", 1]], UNREAD);
-  if (typeof fields.event === "string" && fields.event.startsWith("on_chat_model_")) {
+  if (typeof fields.event === "string" && /^on_(chat_model|llm)_/.test(fields.event)) {
     remove(fields, [["metadata"]], UNREAD);
     // It is the model's instructions, and the whole history once more.
     remove(fields, [["data"]], ["input"]);

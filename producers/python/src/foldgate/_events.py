@@ -61,7 +61,7 @@ def prepare(event: Event, keeps_raw: bool) -> Fields | None:
                 remove(holder, "config", "parent_config")
         case "messages" if "ns" in fields:
             remove(find(fields, ("data", 1)), *UNREAD)
-        case None if str(fields.get("event")).startswith("on_chat_model_"):
+        case None if str(fields.get("event")).startswith(("on_chat_model_", "on_llm_")):
             remove(fields.get("metadata"), *UNREAD)
             # It is the model's instructions, and the whole history once more.
             remove(fields.get("data"), "input")
