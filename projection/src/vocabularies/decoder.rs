@@ -237,7 +237,17 @@ fn type_of(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
     {
         return Ok(Some(value[..end].into()));
     }
-    // Chat Completions and ACP have none. Whoever takes such a line checks that it is JSON.
+    // The OpenAI Agents SDK writes it last.
+    if let Some((rest, name)) = json.strip_suffix(r#""}"#).and_then(|rest| rest.rsplit_once('"'))
+        && rest
+            .trim_ascii_end()
+            .strip_suffix(r#""type":"#)
+            .is_some_and(|it| it.trim_ascii_end().ends_with(','))
+        && !name.contains('\\')
+    {
+        return Ok(Some(name.into()));
+    }
+    // Several vocabularies have none. Whoever takes such a line checks that it is JSON.
     let is_nowhere = !mentions!(json, r#""type""#) && !mentions!(json, "\\u");
     if is_nowhere || Scanner::new(json).lacks("type") == Some(true) {
         return Ok(None);

@@ -61,24 +61,42 @@ pub(crate) fn built_in() -> Decoder {
         .passing_over(passed_over)
 }
 
-/// How many of them, from the last, are sure to decline an event of this type. Not offering them the
-/// tokens of the others saves up to a tenth of the fold.
+/// The same vocabularies, in the order in which they are offered an event.
+enum Place {
+    Native,
+    AgUi,
+    AiSdk,
+    Anthropic,
+    Responses,
+    ClaudeCode,
+    _Acp,
+    _ChatCompletions,
+    OpenAiAgents,
+    LangGraph,
+    Bedrock,
+    Adk,
+    Gemini,
+}
+
+/// How many of them are sure to decline an event of this type. Not offering them the tokens of the
+/// others saves up to a tenth of the fold.
 fn passed_over(name: &str, json: &str) -> usize {
-    match name {
-        "AIMessageChunk" => 9,
-        _ if name.starts_with(|first: char| first.is_ascii_uppercase()) => 1,
-        "text-delta" | "reasoning-delta" | "tool-input-delta" => 2,
-        "content_block_delta" => 3,
-        _ if name.starts_with("response.") => 4,
-        "stream_event" => 5,
-        "raw_response_event" | "raw_model_stream_event" => 8,
-        "messages" | "event" => 9,
+    let begins = |start| json.starts_with(start);
+    let first = match name {
+        "AIMessageChunk" | "messages" | "event" => Place::LangGraph,
+        _ if name.starts_with(|first: char| first.is_ascii_uppercase()) => Place::AgUi,
+        "text-delta" | "reasoning-delta" | "tool-input-delta" => Place::AiSdk,
+        "content_block_delta" => Place::Anthropic,
+        _ if name.starts_with("response.") => Place::Responses,
+        "stream_event" => Place::ClaudeCode,
+        "raw_response_event" | "raw_model_stream_event" => Place::OpenAiAgents,
         // With no type, the first key has to tell.
-        "" if json.starts_with(r#"{"event""#) => 9,
-        "" if json.starts_with(r#"{"contentBlock"#) || json.starts_with(r#"{"modelStream"#) => 10,
-        "" if json.starts_with(r#"{"model"#) && !mentions!(json, r#""choices""#) => 11,
-        "" if json.starts_with(r#"{"candidates""#) || json.starts_with(r#"{"sdk"#) => 12,
-        "" => 3,
-        _ => 0,
-    }
+        "" if begins(r#"{"event""#) => Place::LangGraph,
+        "" if begins(r#"{"contentBlock"#) || begins(r#"{"modelStream"#) => Place::Bedrock,
+        "" if begins(r#"{"model"#) && !mentions!(json, r#""choices""#) => Place::Adk,
+        "" if begins(r#"{"candidates""#) || begins(r#"{"sdk"#) => Place::Gemini,
+        "" => Place::Anthropic,
+        _ => Place::Native,
+    };
+    first as usize
 }
