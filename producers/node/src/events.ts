@@ -1,6 +1,6 @@
 // What is logged of an event.
 import { Buffer } from "node:buffer";
-import { asPart, UNREAD } from "./langgraph.js";
+import { asPart, isOfGraph, UNREAD } from "./langgraph.js";
 import { WriteError } from "./log.js";
 import { type Fields, find, isRecord, type Path, plain } from "./plain.js";
 
@@ -20,14 +20,10 @@ const RESPONSES = [
 
 /** A copy of the event as it will be logged, or nothing if it is left out. */
 export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
-  const fields = plain(asPart(event) ?? event);
+  const named = asPart(event) ?? event;
+  const fields = plain(named, !isOfGraph(named));
   if (!isRecord(fields)) {
     throw new TypeError("An event must be an object. Pass the stream of events, and not its text or bytes.");
-  }
-  if ("omitted" in fields && !("omitted" in (event as object))) {
-    throw new TypeError(
-      `An event must be an object of data, or have a \`toJSON\`. This is a ${String(fields.omitted)}.`,
-    );
   }
   for (const name of UNLOGGED) delete fields[name];
   if (fields.type === "RAW" && !keepsRaw) return undefined;

@@ -18,6 +18,11 @@ export function asPart(event: unknown): Fields | undefined {
   return type ? { type, ns: [], data: event } : undefined;
 }
 
+/** Whether the event may hold a graph's state. That is not made to be written as JSON, and can hold anything. */
+export function isOfGraph(event: unknown): boolean {
+  return isRecord(event) && ("ns" in event || "run_id" in event || (event.type === "event" && "method" in event));
+}
+
 /** Other vocabularies have events with no `type` too, so only messages and interrupts tell. */
 function modeOf(data: unknown): string | undefined {
   if (Array.isArray(data)) return data.length === 2 && isMessage(data[0]) ? "messages" : undefined;

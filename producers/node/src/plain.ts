@@ -15,40 +15,54 @@ export function find(value: unknown, path: Path): unknown {
   return value;
 }
 
-/** A copy as `JSON.stringify` would write it, but for bytes, errors and objects that are no data. */
-export function plain(value: unknown, holders: unknown[] = []): unknown {
+interface Walk {
+  /** The objects that the value is inside, by which a cycle is found. */
+  holders: unknown[];
+  isForJson: boolean;
+}
+
+/**
+ * A copy as `JSON.stringify` would write it, but for bytes, errors and objects that are no data. Unless the value
+ * `isForJson`, as a tool's output is, an instance that has methods counts as no data.
+ */
+export function plain(value: unknown, isForJson: boolean): unknown {
+  return copyOf(value, { holders: [], isForJson });
+}
+
+function copyOf(value: unknown, walk: Walk): unknown {
   if (typeof value === "number") return Number.isFinite(value) ? value : null;
   if (typeof value === "bigint") return String(value);
   if (typeof value === "function" || typeof value === "symbol") return undefined;
   if (typeof value !== "object" || value === null) return value;
-  if (holders.includes(value)) return omitted(value);
-  holders.push(value);
-  const copy = ofObject(value, holders);
-  holders.pop();
+  if (walk.holders.includes(value)) return omitted(value);
+  walk.holders.push(value);
+  const copy = ofObject(value, walk);
+  walk.holders.pop();
   return copy;
 }
 
-function ofObject(value: object, holders: unknown[]): unknown {
-  if (Array.isArray(value) || types.isSet(value)) return Array.from(value, (item) => plain(item, holders) ?? null);
+function ofObject(value: object, walk: Walk): unknown {
+  if (Array.isArray(value) || types.isSet(value)) return Array.from(value, (item) => copyOf(item, walk) ?? null);
   if (ArrayBuffer.isView(value))
     return Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64");
   const prototype = Object.getPrototypeOf(value) as object | null;
   const { toJSON, lc_namespace: namespace } = value as Fields;
   if (prototype && prototype !== Object.prototype) {
     if (types.isAnyArrayBuffer(value)) return Buffer.from(value).toString("base64");
-    if (types.isMap(value)) return ofFields(Object.fromEntries([...value].filter(hasPlainKey)) as Fields, holders);
+    if (types.isMap(value)) return ofFields(Object.fromEntries([...value].filter(hasPlainKey)) as Fields, walk);
     // Its message may hold secrets.
     if (value instanceof Error) return value.name;
     // LangChain's models, tools and prompts write their settings.
     if (Array.isArray(namespace) && !namespace.includes("messages")) return omitted(value);
-    if (typeof toJSON !== "function" && isLive(value, prototype)) return omitted(value);
+    if (value === process.env) return omitted(value);
+    if (!walk.isForJson && typeof toJSON !== "function" && isLive(value, prototype)) return omitted(value);
   }
   const json: unknown = typeof toJSON === "function" ? toJSON.call(value) : value;
-  return json === value ? ofFields(value as Fields, holders) : plain(json, holders);
+  return json === value ? ofFields(value as Fields, walk) : copyOf(json, walk);
 }
 
-function ofFields(fields: Fields, holders: unknown[]): Fields {
-  const entries = Object.entries(fields).map(([name, value]) => [name, plain(value, holders)]);
+function ofFields(fields: Fields, walk: Walk): Fields {
+  const entries = Object.entries(fields).map(([name, value]) => [name, copyOf(value, walk)]);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined)) as Fields;
 }
 
@@ -56,9 +70,8 @@ function hasPlainKey([key]: [unknown, unknown]): boolean {
   return typeof key !== "object" && typeof key !== "function";
 }
 
-/** A client, a socket or the environment, and not a class that only holds fields. */
+/** A client or a socket, and not a class that only holds fields. */
 function isLive(value: object, prototype: object): boolean {
-  if (value === process.env) return true;
   for (let at = prototype; Object.getPrototypeOf(at); at = Object.getPrototypeOf(at) as object) {
     const members = Object.entries(Object.getOwnPropertyDescriptors(at));
     if (members.some(([name, member]) => name !== "constructor" && typeof member.value === "function")) return true;

@@ -82,6 +82,15 @@ test("a live object is left out, and does not fail the run", () => {
   });
 });
 
+test("a tool's output keeps the fields of an instance that has methods, as its SDK would send them", () => {
+  class Order {
+    id = 7;
+    cancel() {}
+  }
+  const event = { type: "tool-output-available", toolCallId: "c1", output: [new Order()] };
+  expect(logged(event)?.output).toEqual([{ id: 7 }]);
+});
+
 test("of the Agents SDK's twin tokens only the provider's is logged, and none of the agent's settings", () => {
   const raw = (data: object) => logged({ type: "raw_model_stream_event", data })?.data;
   const token = { type: "output_text_delta", delta: "a" };
