@@ -9,7 +9,6 @@ use super::{
     hosted::Hosted,
     paths::Arguments,
     questions,
-    results::made_up_id,
     wire::{FunctionCall, Part, given},
 };
 use crate::{
@@ -306,7 +305,10 @@ impl Reply {
 
     fn add_call(&mut self, id: Option<&str>, name: &str, ledger: &mut Ledger<'_>) -> RowId {
         self.blocks.seal(ledger);
-        let id = id.map_or_else(|| made_up_id(ledger), Into::into);
+        // One entry may hold several steps, each with several calls.
+        let (step, nth) =
+            (ledger.place().1.unwrap_or_default(), self.calls.len() + self.hosted.len());
+        let id = id.map_or_else(|| format!("@{}.{step}.{nth}", ledger.position()), Into::into);
         let message_id = self.blocks.message_id();
         let early = ledger.name_early_result(&id, name, message_id);
         early.unwrap_or_else(|| ledger.add_call(&id, name, message_id))

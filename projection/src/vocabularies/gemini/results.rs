@@ -51,14 +51,14 @@ impl Waiting {
         is_stand_in: impl Fn(&str) -> bool,
         ledger: &mut Ledger<'_>,
     ) {
-        for result in parts.iter().filter_map(|part| part.result.as_deref()) {
+        for (nth, result) in parts.iter().filter_map(|part| part.result.as_deref()).enumerate() {
             let (id, name) = (given(&result.id), given(&result.name));
             questions::answer(result, ledger);
             if questions::has_no_card(name) || id.is_some_and(&is_stand_in) {
                 continue;
             }
             let call = self.take(result, ledger).unwrap_or_else(|| {
-                let id = id.map_or_else(|| made_up_id(ledger), Into::into);
+                let id = id.map_or_else(|| format!("@{}.{nth}", ledger.position()), Into::into);
                 let call = ledger.call_or_new(&id);
                 ledger.set_name(call, name);
                 call
@@ -112,11 +112,6 @@ pub(super) fn open_call_named(name: &str, ledger: &Ledger<'_>) -> Option<RowId> 
     const MOST_TRIED: usize = 256;
     let mut open = ledger.open_calls().take(MOST_TRIED);
     open.find(|row| ledger.call(*row).is_some_and(|call| call.name == name))
-}
-
-/// An id for the next row. One entry may hold several calls that have none.
-pub(super) fn made_up_id(ledger: &Ledger<'_>) -> String {
-    format!("@{}.{}", ledger.position(), ledger.next_row().0)
 }
 
 fn settle(call: RowId, result: &FunctionResponse<'_>, ledger: &mut Ledger<'_>) {
