@@ -24,7 +24,8 @@ fn end(data: Value) -> String {
 
 /// Whether the event is only a run's own. Prompts, edits and stops are for the whole conversation.
 fn is_own(event: &Event) -> bool {
-    let is_for_all = ["chat/", "run/end", "deploy/", "command/", "parentUuid", "inbox"];
+    let is_for_all =
+        ["chat/", "run/end", "deploy/", "command/", "parentUuid", "rewindBefore", "inbox"];
     let has_prompt =
         view(&fold_of([event]), everything()).iter().any(|node| node["kind"] == "user");
     !has_prompt && !is_for_all.iter().any(|mark| event.json.contains(mark))

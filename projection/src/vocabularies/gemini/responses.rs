@@ -56,7 +56,7 @@ impl State {
         let (id, parts, candidate) = (given(&chunk.response_id), chunk.reply(), chunk.candidate());
         let ending = ending_of(chunk);
         let is_news = ending.is_some() || !parts.iter().all(Part::is_empty);
-        let known = self.find(id, is_news, ledger);
+        let known = self.find(chunk, is_news, ledger);
         if known.is_none() && !is_news && id.is_none() {
             return;
         } else if let Some(at) = known {
@@ -90,6 +90,8 @@ impl State {
             (stream.may_continue, stream.earlier) =
                 (true, stream.uncounted.unwrap_or(stream.earlier));
         }
+        // Sources or a signature may follow `STOP`, and no other will come.
+        stream.has_stopped &= parts.iter().all(|part| part.words().is_empty() && !part.is_call());
         let ending = ending.or(stream.has_stopped.then(|| Ending::new(TurnOutcome::Completed)));
         // Each chunk has new counts, which are not worth a frame each.
         if known.is_none() || ending.is_some() || !is_news {
@@ -121,7 +123,8 @@ impl State {
     }
 
     /// The place of the response that a chunk is a part of, unless it begins one.
-    fn find(&mut self, id: Option<&str>, is_news: bool, ledger: &Ledger<'_>) -> Option<usize> {
+    fn find(&mut self, chunk: &Line<'_>, is_news: bool, ledger: &Ledger<'_>) -> Option<usize> {
+        let id = given(&chunk.response_id);
         let is_it = |it: &Response<Stream>| it.id.as_deref() == id || (id.is_none() && !is_news);
         let Some(at) = self.recent.list.iter().rposition(is_it) else {
             let latest = self.recent.list.last_mut()?;
@@ -135,7 +138,8 @@ impl State {
         let goes_on = match response.phase {
             _ if !is_news || response.is_live(ledger) => true,
             Phase::Ended => {
-                let may_have_more = *has_stopped && (id.is_some() || reply.calls().is_empty());
+                let is_alike = reply.calls().is_empty() && chunk.finish_reason().is_some();
+                let may_have_more = *has_stopped && (id.is_some() || is_alike);
                 may_have_more && !is_listed && !is_next() && ledger.may_reopen(&response.start)
             }
             _ => id.is_some() || (self.recent.is_late(at, ledger) && !is_next()),
