@@ -142,3 +142,11 @@ class Approvals:
         assert viewer.story().startswith("idle: ")
         assert viewer.story().endswith("[blocked] | The lamp is on its way. | [completed]")
         await assert_goes_on_from_the_history(backend, start(), viewer, models)
+
+    async def test_a_prompt_in_place_of_an_answer_ends_the_wait(self, start, viewer):
+        await start().say("Order both.")
+        await start().say("Thanks.")
+        await viewer.catch_up()
+        assert viewer.story().startswith("idle: > Order both. | order interrupted")
+        assert viewer.story().endswith(f"[blocked] | {THANKED}")
+        assert viewer.data("run")[0]["pendingApprovals"] == []

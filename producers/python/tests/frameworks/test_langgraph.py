@@ -6,14 +6,15 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_anthropic import ChatAnthropic
-from langchain_core.messages import convert_to_messages
+from langchain_core.messages import AIMessage, convert_to_messages
+from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 from .backend import API_KEY, INSTRUCTIONS, Backend, order, price
-from .conversations import Approvals, Tokens, Turns
+from .conversations import Approvals, Tokens, Turns, assert_shows_the_record
 
 THREAD = {"configurable": {"thread_id": "1"}}
 
@@ -67,17 +68,17 @@ class LangGraph(Backend):
             self.graph = graph.compile(InMemorySaver())
         else:
             self.graph = agent(checkpointer=InMemorySaver())
-        self.stream, self.mode, self.restored = partial(stream, self.graph), mode, []
+        self.stream, self.mode, self.restored = stream, mode, []
 
     async def answer(self, prompt):
         messages, self.restored = [*self.restored, prompt], []
-        return self.stream({"messages": messages})
+        return self.stream(self.graph, {"messages": messages})
 
     async def resume(self, verdicts):
         decisions = {id: {"type": "approve" if it else "reject"} for id, it in verdicts.items()}
         if self.mode == "batched":
             decisions = {"decisions": list(decisions.values())}
-        return self.stream(Command(resume=decisions))
+        return self.stream(self.graph, Command(resume=decisions))
 
     async def restore(self, messages):
         self.restored = convert_to_messages(messages)
@@ -124,3 +125,48 @@ class TestTheDefaultStream(Graphs):
     @pytest.fixture
     def kind(self):
         return partial(LangGraph, model=anthropic, stream=default)
+
+
+class TestOwnGraphs:
+    @pytest.fixture
+    def kind(self):
+        return partial(LangGraph, model=responses, stream=parts)
+
+    async def test_an_agent_in_a_tool_shows_but_is_no_part_of_the_history(
+        self, start, viewer, models
+    ):
+        backend, clerk = start(), create_agent(responses(models.url))
+
+        @tool("price")
+        async def ask_the_clerk(item: str) -> str:
+            """Says what an item costs."""
+            return (await clerk.ainvoke({"messages": "Sum up."}))["messages"][-1].text
+
+        backend.graph = create_agent(
+            responses(models.url), [ask_the_clerk], checkpointer=InMemorySaver()
+        )
+        await backend.say("What do these cost?")
+        await viewer.catch_up()
+        assert [it["status"] for it in viewer.data("subagent")] == ["completed"] * 2
+        assert viewer.story().count("One blue lamp.") == 2
+        assert convert_to_messages(await backend.history()) == backend.messages()
+
+    async def test_one_node_asks_twice_while_another_answers(self, start, viewer, models):
+        async def answer(state):
+            return {"messages": [await responses(models.url).ainvoke(state["messages"])]}
+
+        def ask(_):
+            return {"messages": [AIMessage(f"For {interrupt('Who?')}, {interrupt('When?')}.")]}
+
+        backend, graph = start(), StateGraph(MessagesState).add_node(answer).add_node(ask)
+        backend.graph = (
+            graph.add_edge(START, "answer").add_edge(START, "ask").compile(InMemorySaver())
+        )
+        await backend.say("Thanks.")
+        for question, reply in [("Who?", "Ada"), ("When?", "today")]:
+            await viewer.catch_up()
+            [asked] = viewer.data("run")[0]["pendingApprovals"]
+            assert asked["reason"] == question
+            await backend.foldgate.run("s", parts(backend.graph, Command(resume=reply)))
+        await assert_shows_the_record(viewer, backend)
+        assert viewer.story().endswith("For Ada, today. | [completed]")
