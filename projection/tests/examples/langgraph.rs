@@ -302,6 +302,17 @@ fn each_action_under_review_is_an_approval_of_its_own_call() {
 }
 
 #[test]
+fn a_rejection_keeps_its_place_before_the_results_of_the_calls_that_ran() {
+    let reply = r#"{"type":"ai","id":"m1","content":"","tool_calls":[{"id":"c1","name":"order","args":{}},{"id":"c2","name":"order","args":{}}]}"#;
+    let refusal = r#"{"type":"tool","id":"r2","tool_call_id":"c2","content":"No","additional_kwargs":{"lc_source":"review"}}"#;
+    let result = r#"{"type":"tool","id":"r1","tool_call_id":"c1","content":"Done"}"#;
+    let log =
+        format!("update {reply}\nwhole {refusal}\nupdate [{reply},{refusal}]\nupdate {result}");
+    let history = crate::support::history(&fold_of(lines(&wrapped(&log))), "langchain");
+    assert_eq!([1, 2].map(|at| &history["messages"][at]["id"]), ["r2", "r1"]);
+}
+
+#[test]
 fn a_prompt_that_is_logged_apart_shows_once_whatever_the_graph_calls_it() {
     let log = r#"
         prompt {"id":"u1","content":"Yes"}

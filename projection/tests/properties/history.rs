@@ -81,10 +81,16 @@ proptest! {
         let events = seeds.into_iter().enumerate().flat_map(|(nth, seed)| turns::turn(nth, seed));
         let mut fold = fold_of(events.map(|event| event.to_string()));
         let before = histories(&fold);
+        let state = json!({ "messages": history(&fold, "langchain")["messages"] });
         let input = json!({ "messages": history(&fold, "ag-ui")["messages"] });
-        push(&mut fold, json!({ "type": "RUN_STARTED", "runId": "again", "input": input }).to_string());
-        for ((format, before), now) in HistoryFormat::ALL.iter().zip(before).zip(histories(&fold)) {
-            prop_assert!(now == before, "{format}: {} became {}", json!(before), json!(now));
+        for request in [
+            json!({ "type": "values", "ns": [], "data": state }),
+            json!({ "type": "RUN_STARTED", "runId": "again", "input": input }),
+        ] {
+            push(&mut fold, request.to_string());
+            for ((format, before), now) in HistoryFormat::ALL.iter().zip(&before).zip(histories(&fold)) {
+                prop_assert!(now == *before, "{format}: {} became {}", json!(before), json!(now));
+            }
         }
     }
 }
@@ -102,6 +108,7 @@ fn what_only_a_provider_can_read_is_in_its_own_history_and_in_no_other() {
         (5, "anthropic"),
         (6, "openai-responses"),
         (7, "openai-chat"),
+        (9, "langchain"),
         (10, "openai-responses"),
         (11, "gemini"),
         (12, "gemini"),

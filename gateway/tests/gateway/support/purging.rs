@@ -97,6 +97,13 @@ pub fn in_every_vocabulary() -> impl Iterator<Item = (&'static str, String)> {
             {"id":"gone","object":"chat.completion.chunk","model":"m","choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}"#,
         ),
         (
+            "langgraph",
+            r#"{"type":"messages","ns":[],"data":[{"type":"AIMessageChunk","id":"gone","content":[{"type":"thinking","thinking":"MARKED","signature":"MARKED","index":0}]},{}]}
+            {"type":"messages","ns":[],"data":[{"type":"AIMessageChunk","id":"gone","content":"MARKED","additional_kwargs":{"note":"MARKED"}},{}]}
+            {"type":"run/end","data":{"reason":"aborted"}}
+            {"type":"values","ns":[],"data":{"messages":[{"type":"ai","id":"gone","content":"MARKED"}]}}"#,
+        ),
+        (
             "bedrock",
             r#"{"messageStart":{"role":"assistant","id":"gone"}}
             {"contentBlockDelta":{"delta":{"reasoningContent":{"text":"MARKED"}},"contentBlockIndex":0}}

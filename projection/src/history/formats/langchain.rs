@@ -33,6 +33,8 @@ struct Response {
     blocks: Vec<Value>,
     calls: Vec<Value>,
     results: Vec<Value>,
+    /// Those that middleware has put at a place of their own among the others.
+    placed_results: Vec<(u64, Value)>,
     /// The results of the provider's own calls, until their places come.
     hosted_results: HashMap<RowId, Value>,
     /// The message's other members, and its `additional_kwargs` that hold words.
@@ -103,7 +105,11 @@ impl Writer {
                 _ => files.extend(file_in(&part).map(file_block)),
             }
         }
-        let results = std::mem::take(&mut response.results);
+        let mut results = std::mem::take(&mut response.results);
+        response.placed_results.sort_by_key(|(place, _)| *place);
+        for (place, result) in response.placed_results.drain(..) {
+            results.insert(results.len().min(place as usize), result);
+        }
         if let Some(members) = response.finish() {
             let id = self.id(message.id, first, "ai");
             output.push(object([("type", "ai".into()), ("id", id)], members));
@@ -157,7 +163,7 @@ impl Writer {
             .calls
             .push(json!({ "type": "tool_call", "id": id, "name": name, "args": call.input() }));
         let Some((mut told, is_error)) = call.take_outcome() else { return };
-        let own_id = told.own.shift_remove("id");
+        let [own_id, place] = ["id", "place"].map(|name| told.own.shift_remove(name));
         let content = parts::content(told.parts, told.shape, text_block, file_block);
         let members = [
             ("type", "tool".into()),
@@ -167,7 +173,10 @@ impl Writer {
             ("content", content.unwrap_or_else(|| told.text.into())),
             ("status", if is_error { "error" } else { "success" }.into()),
         ];
-        response.results.push(object(members, told.own));
+        match (place.as_ref().and_then(Value::as_u64), object(members, told.own)) {
+            (Some(place), result) => response.placed_results.push((place, result)),
+            (None, result) => response.results.push(result),
+        }
     }
 }
 

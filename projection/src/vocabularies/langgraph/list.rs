@@ -34,7 +34,10 @@ impl State {
             let standing = self.standing(message.id.as_deref(), first_new, ledger);
             let row = match (message.kind, standing) {
                 (Kind::Tool, _) => {
-                    self.take_result(message, standing, reply, ledger);
+                    self.take_result(message, standing, reply.map(|(row, _)| row), ledger);
+                    if let Some((_, first)) = reply {
+                        self.keep_place_of_result(message, at - first, ledger);
+                    }
                     continue;
                 }
                 (Kind::Ai, Standing::New) => self.add_reply(message, (*source, origin), ledger),
@@ -57,7 +60,7 @@ impl State {
                 (_, Standing::New) if latest == Some(at) => ledger.last_prompt(),
                 (_, _) => self.take_input(&messages[at..], standing, *source, ledger),
             };
-            reply = row.filter(|_| message.kind == Kind::Ai);
+            reply = row.filter(|_| message.kind == Kind::Ai).map(|row| (row, at + 1));
             if row >= Some(first_new) && message.is_prompt() && at >= start {
                 opening = row;
             }

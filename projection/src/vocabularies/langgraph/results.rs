@@ -77,6 +77,23 @@ impl State {
         }
     }
 
+    /// Results are in the order of their calls, but middleware writes its own before any tool has run. A model
+    /// may have bound a signature to that order.
+    pub(super) fn keep_place_of_result(
+        &self,
+        message: &Message<'_>,
+        place: usize,
+        ledger: &Ledger<'_>,
+    ) {
+        if !message.extra("lc_source").is_null()
+            && let Standing::Held(seen) =
+                self.standing(message.id.as_deref(), ledger.next_row(), ledger)
+            && ledger.call(seen.row).is_some()
+        {
+            ledger.keep_member(seen.row, Spot::RESULT, "place", &place.into());
+        }
+    }
+
     /// `decision` is what a person has answered in place of running the call.
     fn settle(
         &mut self,

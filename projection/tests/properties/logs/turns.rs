@@ -4,13 +4,13 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{NEVER_SHOWN, adk, bedrock, gemini, openai_agents};
+use super::{NEVER_SHOWN, adk, bedrock, gemini, langgraph, openai_agents};
 
 /// The events of one step, given its id and those of its calls.
 type Step = fn(&str, &[&str]) -> Vec<Value>;
 
 /// Each vocabulary's step, with the events that begin and end the turn with this id.
-pub fn vocabularies(id: &str) -> [(Step, Value, Value); 12] {
+pub fn vocabularies(id: &str) -> [(Step, Value, Value); 13] {
     [
         (
             native,
@@ -36,6 +36,7 @@ pub fn vocabularies(id: &str) -> [(Step, Value, Value); 12] {
         (|id, calls| openai_agents::step(&responses(id, calls)), json!([]), json!([])),
         (gemini::step, json!([]), json!([])),
         (adk::step, json!([]), json!([])),
+        (langgraph::step, json!([]), json!([])),
     ]
 }
 

@@ -16,7 +16,7 @@ const CLAUDE_CODE: usize = 4;
 const RESPONSES: usize = 5;
 const ACP: usize = 7;
 const OPENAI_AGENTS: usize = 9;
-pub const VOCABULARIES: usize = 12;
+pub const VOCABULARIES: usize = 13;
 
 /// What the text of the item with this number carries.
 pub fn mark(number: usize) -> String {
