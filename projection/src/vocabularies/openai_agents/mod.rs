@@ -3,6 +3,7 @@
 //! It passes on each response as the model streams it, and then gives that again as items, with the results
 //! of its calls. A log may have both or either. Nothing ends a run, so a turn goes on until `run/end`.
 
+mod envelopes;
 mod items;
 mod js_items;
 mod state;

@@ -46,7 +46,10 @@ impl State {
     }
 
     pub(super) fn chunk(&mut self, chunk: &Chunk<'_>, ledger: &mut Ledger<'_>) {
-        self.stage = Stage::Chunks;
+        // Twins follow each other closely, so any other chunk lets the count begin again.
+        if chunk.text().is_none() || !matches!(self.stage, Stage::Chunks) {
+            self.enter(Stage::Chunks);
+        }
         match chunk.text().map_or(News::All, |text| self.twins.take(Twin::Provider, text)) {
             News::All => ChatCompletions.translate(&mut self.chat, chunk, ledger),
             News::Rest(text) => {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::js_items;
+use super::{envelopes, js_items};
 use crate::{
     entry::Fault,
     event::Delta,
@@ -76,13 +76,15 @@ pub(super) fn decode<'a>(name: &str, json: &'a str) -> Result<Option<Wire<'a>>, 
     let has = |member: &'static str| move |event: &Value| event.get(member).is_some();
     match name {
         "raw_response_event" | "raw_model_stream_event"
-            if let Some(token) = Scanner::whole(json, |next| scan(name, next)) =>
+            if let Some((event, is_of_responses)) = envelopes::open(json)
+                && let Ok(Some(wire)) = of_provider(event, is_of_responses) =>
         {
-            Ok(Some(token))
+            Ok(Some(wire))
         }
         "raw_response_event" => {
             let raw = decode_if::<Raw<&RawValue>>(json, has("data"))?;
-            raw.map(|raw| of_provider(raw.data.get(), true)).transpose()
+            raw.map(|raw| Ok(of_provider(raw.data.get(), true)?.unwrap_or(Wire::Nothing)))
+                .transpose()
         }
         "raw_model_stream_event" => {
             decode_if::<Raw<Data<'_>>>(json, has("data"))?.map(|raw| raw.data.read()).transpose()
@@ -97,19 +99,14 @@ pub(super) fn decode<'a>(name: &str, json: &'a str) -> Result<Option<Wire<'a>>, 
 }
 
 /// Reads an event of the model's own API. Many have an `error`, so that must be known to be OpenAI's.
-fn of_provider(json: &str, is_of_responses: bool) -> Result<Wire<'_>, Fault> {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Typed<'a> {
-        #[serde(borrow, rename = "type", deserialize_with = "loose::value")]
-        name: Option<Str<'a>>,
+#[inline]
+fn of_provider(json: &str, is_of_responses: bool) -> Result<Option<Wire<'_>>, Fault> {
+    if is_of_responses && let Some(token) = Scanner::whole(json, scan_token) {
+        return Ok(Some(Wire::Responses(token)));
+    } else if !is_of_responses && let Some(chunk) = Scanner::whole(json, scan_chunk) {
+        return Ok(Some(Wire::Chunk(chunk)));
     }
-
-    let mut name = None;
-    // Most begin with it, which spares a pass over the rest.
-    Scanner::new(json).object(|next| next.read(r#""type""#, &mut name, Scanner::id));
-    let name = name.or_else(|| serde_json::from_str::<Typed<'_>>(json).ok()?.name);
-    let wire = match name.as_deref().unwrap_or_default() {
+    Ok(match type_of(json).as_deref().unwrap_or_default() {
         "error" | "response.error" if is_of_responses => {
             Some(Wire::Failure(serde_json::from_str(json)?))
         }
@@ -123,8 +120,26 @@ fn of_provider(json: &str, is_of_responses: bool) -> Result<Wire<'_>, Fault> {
             wire.map(Wire::Responses)
         }
         name => ChatCompletions.decode(name, json)?.map(Wire::Chunk),
+    })
+}
+
+fn type_of(json: &str) -> Option<Str<'_>> {
+    #[derive(Deserialize)]
+    struct Typed<'a> {
+        #[serde(borrow, rename = "type")]
+        name: Str<'a>,
+    }
+
+    // JS has it first and Python mostly last, which spares a pass over the rest.
+    let first = json.strip_prefix(r#"{"type":""#).and_then(|rest| Some(rest.split_once('"')?.0));
+    let last = || {
+        let (rest, name) = json.strip_suffix(r#""}"#)?.rsplit_once('"')?;
+        rest.ends_with(r#","type":"#).then_some(name)
     };
-    Ok(wire.unwrap_or(Wire::Nothing))
+    match first.or_else(last).filter(|name| !name.contains('\\')) {
+        Some(name) => Some(Str(name.into())),
+        None => serde_json::from_str::<Typed<'_>>(json).ok().map(|typed| typed.name),
+    }
 }
 
 /// The `data` of JS.
@@ -154,22 +169,25 @@ struct ProviderData<'a> {
 
 impl<'a> Data<'a> {
     fn read(self) -> Result<Wire<'a>, Fault> {
-        let provider = self.provider_data.unwrap_or_default();
+        let ProviderData { output_index, content_index, source } =
+            self.provider_data.unwrap_or_default();
         Ok(match (&*self.r#type, self.event, self.delta, self.response) {
             ("model", Some(event), ..) => {
-                of_provider(event.get(), provider.source.as_deref() == Some("openai-responses"))?
+                let is_of_responses = source.as_deref() == Some("openai-responses");
+                of_provider(event.get(), is_of_responses)?.unwrap_or(Wire::Nothing)
             }
             ("response_started", ..) => Wire::Started,
-            ("output_text_delta", _, Some(delta), _) => text(delta, self.item_id, &provider),
+            ("output_text_delta", _, Some(delta), _) => Wire::Text(Token {
+                delta,
+                item_id: self.item_id,
+                output_index,
+                content_index,
+                ..Token::default()
+            }),
             ("response_done", .., Some(response)) => Wire::Done(response),
             _ => Wire::Nothing,
         })
     }
-}
-
-fn text<'a>(delta: Delta<'a>, item_id: Option<Str<'a>>, place: &ProviderData<'_>) -> Wire<'a> {
-    let ProviderData { output_index, content_index, .. } = *place;
-    Wire::Text(Token { delta, item_id, output_index, content_index, ..Token::default() })
 }
 
 #[derive(Deserialize)]
@@ -204,47 +222,4 @@ impl<'a> WrittenItem<'a> {
             Item { parts, agent: agent.and_then(|it| it.name), needs_approval, was_run }.into(),
         )
     }
-}
-
-/// The short cut for a delta.
-#[inline]
-fn scan<'a>(name: &str, next: &mut Scanner<'a>) -> Option<Wire<'a>> {
-    let mut wire = None;
-    let data = |next: &mut Scanner<'a>| match name {
-        "raw_response_event" => scan_token(next).map(Wire::Responses),
-        _ => scan_data(next),
-    };
-    next.object(|next| {
-        next.read(r#""data""#, &mut wire, data).or_else(|| next.pass_over(&["data"]))
-    })?;
-    wire
-}
-
-fn scan_data<'a>(next: &mut Scanner<'a>) -> Option<Wire<'a>> {
-    let (mut name, mut event, mut delta, mut item_id, mut place) = (None, None, None, None, None);
-    next.object(|next| {
-        next.read(r#""type""#, &mut name, Scanner::id)
-            .or_else(|| {
-                next.read(r#""event""#, &mut event, |it| scan_token(it).map(Wire::Responses))
-            })
-            .or_else(|| next.read(r#""event""#, &mut event, |it| scan_chunk(it).map(Wire::Chunk)))
-            .or_else(|| next.read(r#""providerData""#, &mut place, scan_place))
-            .or_else(|| next.read(r#""delta""#, &mut delta, Scanner::delta))
-            .or_else(|| next.read(r#""itemId""#, &mut item_id, Scanner::id))
-    })?;
-    match &*name? {
-        "model" => event,
-        "output_text_delta" => Some(text(delta?, item_id, &place.unwrap_or_default())),
-        _ => None,
-    }
-}
-
-fn scan_place<'a>(next: &mut Scanner<'a>) -> Option<ProviderData<'a>> {
-    let (mut output_index, mut content_index) = (None, None);
-    next.object(|next| {
-        next.read(r#""output_index""#, &mut output_index, Scanner::number)
-            .or_else(|| next.read(r#""content_index""#, &mut content_index, Scanner::number))
-            .or_else(|| next.pass_over(&["output_index", "content_index"]))
-    })?;
-    Some(ProviderData { output_index, content_index, source: None })
 }

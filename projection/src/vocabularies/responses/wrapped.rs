@@ -40,9 +40,11 @@ impl State {
 
     /// Gives the current response an id, unless it has one.
     pub fn name(&mut self, id: &str, ledger: &mut Ledger<'_>) {
-        let unnamed = self.current().filter(|it| it.context.response_id.is_none());
-        let Some(Stream { table, context, .. }) = unnamed else { return };
-        context.response_id = Some(id.into());
+        let Some(response) = self.recent.list.last_mut().filter(|it| it.id.is_none()) else {
+            return;
+        };
+        let Stream { table, context, .. } = &mut response.output;
+        (response.id, context.response_id) = (Some(id.into()), Some(id.into()));
         for open in table.held.values().filter_map(|held| held.item.row()) {
             ledger.set_message(open.row, Some(id));
         }

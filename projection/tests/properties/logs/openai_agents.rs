@@ -30,14 +30,18 @@ fn js_item(name: &str, item: &Value) -> Value {
 fn passed_on(w: &mut Writer) {
     let first = w.events.len();
     w.pick(&[openai::responses, openai::responses, openai::chat_completions])(w);
-    let wrapper = match w.one_in(2) {
-        true => python(&json!("EVENT")),
-        false => js(json!({ "type": "model", "event": "EVENT" })),
-    };
+    let source = w.pick(&["openai-responses", "openai-chat-completions"]);
+    let data = json!({ "type": "model", "event": "EVENT", "providerData": { "rawModelEventSource": source } });
+    let of_js = json!({ "data": data, "source": source, "type": "raw_model_stream_event" });
+    let wrapper = w.pick(&[python(&json!("EVENT")), of_js, js(data)]);
     let has_no_ids = w.one_in(3);
     for event in &mut w.events[first..] {
         if event.json.starts_with(r#"{"type":"response."#) || event.json.starts_with(r#"{"id""#) {
             event.json = wrapper.to_string().replace(r#""EVENT""#, &event.json);
+        }
+        // What a chunk has for its provider is in the history of Chat Completions.
+        if event.json.contains(r#""choices""#) {
+            event.json = event.json.replace(NEVER_SHOWN, "");
         }
         for id in [r#""i1""#, r#""i2""#, r#""m1""#].into_iter().filter(|_| has_no_ids) {
             event.json = event.json.replace(id, r#""__fake_id__""#);
