@@ -9,7 +9,7 @@ use crate::{
     event::Delta,
     vocabularies::{
         chat_completions::{ChatCompletions, Chunk, scan_chunk},
-        json::{Str, decode_if, filled},
+        json::{Str, decode_if, filled, mentions},
         loose,
         responses::{self, Responses, Token, scan_token},
         scanner::Scanner,
@@ -119,7 +119,8 @@ fn of_provider(json: &str, is_of_responses: bool) -> Result<Option<Wire<'_>>, Fa
             }
             wire.map(Wire::Responses)
         }
-        name => ChatCompletions.decode(name, json)?.map(Wire::Chunk),
+        "" if mentions!(json, r#""choices""#) => ChatCompletions.decode("", json)?.map(Wire::Chunk),
+        _ => None,
     })
 }
 
