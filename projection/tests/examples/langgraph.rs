@@ -443,11 +443,11 @@ fn an_agent_that_a_tool_runs_is_a_subagent_and_stays_out_of_the_history() {
     check_rows(
         &wrapped(log),
         expect![[r#"
-        tool {"callId":"c1","name":"cook","arguments":"{}","status":"completed","result":{"text":"Done"},"subCalls":[]}
-        subagent {"name":"cook","status":"completed","callId":"c1"}
-        assistant {"status":"streaming","blocks":[{"type":"text","text":"Chopping"}]}
-        assistant {"status":"streaming","blocks":[{"type":"text","text":"Served"}]}
-    "#]],
+            tool {"callId":"c1","name":"cook","arguments":"{}","status":"completed","result":{"text":"Done"},"subCalls":[]}
+            subagent {"name":"cook","status":"completed","callId":"c1"}
+            assistant {"status":"complete","blocks":[{"type":"text","text":"Chopping"}]}
+            assistant {"status":"streaming","blocks":[{"type":"text","text":"Served"}]}
+        "#]],
     );
     check_history(
         "langchain",
@@ -526,10 +526,10 @@ fn version_3_streams_blocks_and_only_the_roots_lifecycle_ends_the_turn() {
         "langchain",
         &wrapped(&log.replace("---", "")),
         expect![[r#"
-        langchain, incomplete
-          {"type":"ai","id":"m1","content":[{"type":"reasoning","reasoning":"Hm","extras":{"signature":"sealed"}},{"type":"tool_call","id":"c1","name":"menu","args":{"day":3}}],"tool_calls":[{"type":"tool_call","id":"c1","name":"menu","args":{"day":3}}],"response_metadata":{"output_version":"v1"}}
-          {"type":"tool","id":"foldgate:1:tool","tool_call_id":"c1","name":"menu","content":"This call has no result. It was cut off, or its result was not logged.","status":"error"}
-    "#]],
+            langchain
+              {"type":"ai","id":"m1","content":[{"type":"reasoning","reasoning":"Hm","extras":{"signature":"sealed"}},{"type":"tool_call","id":"c1","name":"menu","args":{"day":3}}],"tool_calls":[{"type":"tool_call","id":"c1","name":"menu","args":{"day":3}}],"response_metadata":{"output_version":"v1"}}
+              {"type":"tool","id":"foldgate:1:tool","tool_call_id":"c1","name":"menu","content":"This call has no result. It was cut off, or its result was not logged.","status":"error"}
+        "#]],
     );
 }
 

@@ -23,6 +23,8 @@ const LONGEST_ID: usize = 40;
 struct Writer {
     message_ids: Ids,
     call_ids: Ids,
+    /// The results of the provider's own calls, until their places come.
+    hosted_results: HashMap<RowId, Value>,
     /// Something other than a system message has been written.
     has_begun: bool,
 }
@@ -35,8 +37,6 @@ struct Response {
     results: Vec<Value>,
     /// Those that middleware has put at a place of their own among the others.
     placed_results: Vec<(u64, Value)>,
-    /// The results of the provider's own calls, until their places come.
-    hosted_results: HashMap<RowId, Value>,
     /// The message's other members, and its `additional_kwargs` that hold words.
     own: Own,
     words: Own,
@@ -93,6 +93,9 @@ impl Writer {
                     message.is_own,
                     &mut response,
                 ),
+                Content::AnswerTo(call) => {
+                    response.blocks.extend(self.hosted_results.remove(&call))
+                }
                 _ if message.is_own => response.add_own(part),
                 Content::Text(text) => {
                     // Another format's rows are separate messages, where blocks may be parts of one sentence.
@@ -133,8 +136,8 @@ impl Writer {
             // A provider refuses a call of its own that has no result.
             if call.repair.is_none() || call.result.is_some() {
                 response.blocks.push(block.into());
-                let result = call.result.map(|it| it.own).filter(|own| !own.is_empty());
-                response.hosted_results.extend(result.map(|result| (row, result.into())));
+                let result = call.result.map(|it| it.own).filter(|own| own.contains_key("type"));
+                self.hosted_results.extend(result.map(|result| (row, result.into())));
             }
             return;
         }
@@ -163,6 +166,10 @@ impl Writer {
             .calls
             .push(json!({ "type": "tool_call", "id": id, "name": name, "args": call.input() }));
         let Some((mut told, is_error)) = call.take_outcome() else { return };
+        // The call of a provider's own result may have been lost, and is then written as any other.
+        if told.own.contains_key("type") {
+            told.own.clear();
+        }
         let [own_id, place] = ["id", "place"].map(|name| told.own.shift_remove(name));
         let content = parts::content(told.parts, told.shape, text_block, file_block);
         let members = [
@@ -185,9 +192,7 @@ impl Response {
         let Part { content, mut own, is_cut, .. } = part;
         let words = match content {
             Content::Whole => return self.own.extend(own),
-            Content::AnswerTo(call) => {
-                return self.blocks.extend(self.hosted_results.remove(&call));
-            }
+
             Content::Text(words) | Content::Reasoning(words) => words,
             _ => "",
         };

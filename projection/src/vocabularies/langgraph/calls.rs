@@ -2,6 +2,7 @@
 
 use super::{rows::Rows, tree::Json};
 use crate::{
+    conversation::{Row, calls::Call},
     event::{RowId, Write},
     ledger::Ledger,
     vocabularies::json::Payload,
@@ -15,11 +16,12 @@ impl Rows {
         }
         let row = self.add(ledger, |message_id, ledger| {
             // The tool's own events may have come first.
-            let early = ledger.find_call(id).filter(|row| {
-                ledger
-                    .row(*row)
-                    .is_some_and(|it| it.message.is_none() && ledger.is_of_current_turn(it))
-            });
+            let is_early = |row: &RowId| {
+                let is_loose = |row: &Row| row.message.is_none() && ledger.is_of_current_turn(row);
+                let is_unlisted = |call: &Call| call.state.is_open() || call.name.is_empty();
+                ledger.row(*row).is_some_and(is_loose) && ledger.call(*row).is_some_and(is_unlisted)
+            };
+            let early = ledger.find_call(id).filter(is_early).filter(|_| !id.starts_with('@'));
             early
                 .inspect(|row| ledger.set_message(*row, message_id))
                 .unwrap_or_else(|| ledger.add_call(id, name, message_id))
@@ -39,7 +41,7 @@ impl Rows {
             (None, None) if name.is_none() => return,
             (id, _) => {
                 let (count, id) =
-                    (self.calls.by_id.len(), id.unwrap_or_else(|| made_up_id(ledger).into()));
+                    (self.calls.by_id.len(), id.unwrap_or_else(|| self.made_up_id(ledger).into()));
                 let row = self.card(&id, name.as_deref().unwrap_or_default(), ledger);
                 self.calls.by_index.insert(index.into(), row);
                 self.calls.unfinished.extend((self.calls.by_id.len() > count).then_some(row));
@@ -61,7 +63,7 @@ impl Rows {
                 // A plain message may have its calls as Chat Completions does.
                 let function = call.get("function").open();
                 let fields = if function.is_null() { call } else { &*function };
-                let id = call.get("id").text().unwrap_or_else(|| made_up_id(ledger).into());
+                let id = call.get("id").text().unwrap_or_else(|| self.made_up_id(ledger).into());
                 let name = fields.get("name").text().unwrap_or_default();
                 let row = self.card(&id, &name, ledger);
                 write_whole(row, Some(&name), fields.any(&["args", "arguments"]), ledger);
@@ -81,10 +83,10 @@ impl Rows {
             }
         }
     }
-}
 
-fn made_up_id(ledger: &Ledger<'_>) -> String {
-    format!("@{}", ledger.next_row().0)
+    fn made_up_id(&self, ledger: &Ledger<'_>) -> String {
+        format!("@{}.{}", ledger.position(), self.calls.by_id.len())
+    }
 }
 
 /// Arguments as text. Their numbers keep their digits.

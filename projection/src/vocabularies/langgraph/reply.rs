@@ -87,8 +87,8 @@ impl Reply {
         if !usage.is_null() {
             merge(&mut self.rest["usage_metadata"], usage.value());
         }
-        let has_reason = self.add_metadata(fields.get("response_metadata"))
-            && ending::reason(&self.rest["response_metadata"]).is_some();
+        let metadata = fields.get("response_metadata");
+        let has_reason = self.add_metadata(metadata) && ending::reason(&metadata.value()).is_some();
         // JavaScript marks no last chunk, but the tokens come after all else.
         let is_count = !usage.is_null() && self.rows.first.is_some() && !has_output(chunk);
         has_reason || is_count || !fields.get("chunk_position").is_null()
