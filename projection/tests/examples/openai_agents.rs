@@ -288,6 +288,20 @@ fn a_result_shows_the_answer_to_its_approval_as_far_as_it_can() {
 }
 
 #[test]
+fn the_answer_to_another_prompt_stops_the_wait_for_an_approval() {
+    let log = r#"
+        item {"type":"function_call","call_id":"c1","name":"rm","arguments":"1"}
+        {"type":"approval/asked","data":{"id":"c1","callId":"c1"}}
+        {"type":"run/end"}
+        {"role":"user","content":"Never mind"}
+        agent {"name":"Clerk"}
+        item {"type":"message","id":"msg_1","content":[{"text":"Fine"}]}
+        {"type":"run/end"}
+    "#;
+    check_story(&wrapped(log), expect![""]);
+}
+
+#[test]
 fn a_question_from_an_agent_that_is_a_tool_adds_no_call() {
     let log = r#"
         js-item {"type":"function_call","callId":"c1","name":"ask_chef","arguments":"{}"}

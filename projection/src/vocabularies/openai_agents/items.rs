@@ -1,23 +1,20 @@
 //! The items of a run. Those that the model wrote repeat its response, as far as the log has had that.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
-    state::{Stage, State, is_unused},
+    approvals,
+    state::{Stage, State, is_unused, state_of},
     wire::{Item, is_no_id},
 };
 use crate::{
     conversation::{CallState, Kind},
-    event::ApprovalStatus,
-    ledger::{Ledger, Question},
+    ledger::Ledger,
     vocabularies::{
         json::filled,
         responses::{self, Context},
     },
 };
-
-/// The result of a call that a person has refused, unless the application has words of its own.
-const REFUSAL: &str = "Tool execution was not approved.";
 
 impl State {
     pub(super) fn item(&mut self, item: &Item<'_>, ledger: &mut Ledger<'_>) {
@@ -25,7 +22,7 @@ impl State {
             let (kind, call_id) =
                 (part["type"].as_str().unwrap_or_default(), filled(&part["call_id"]));
             match call_id {
-                Some(id) if item.needs_approval => ask(id, part, ledger),
+                Some(id) if item.needs_approval => approvals::ask(id, part, ledger),
                 Some(_) if kind.ends_with("_output") => self.answer(part, item.was_run, ledger),
                 None if kind == "mcp_approval_response" => self.answer(part, None, ledger),
                 _ => {
@@ -97,14 +94,7 @@ impl State {
             Stage::Deltas { .. } | Stage::Items { .. } => self.leave(ledger),
             _ => {}
         }
-        if state == Some(CallState::AwaitingApproval) {
-            let status = match was_run {
-                Some(true) => ApprovalStatus::Approved,
-                None if item["output"] != REFUSAL => ApprovalStatus::Resolved,
-                _ => ApprovalStatus::Denied,
-            };
-            ledger.decide(id, status);
-        }
+        approvals::infer_answer(id, &item["output"], was_run, ledger);
         let failed = state_of(id, ledger) == Some(CallState::Refused) || item["status"] == "failed";
         match item.as_object().filter(|it| it.contains_key("shell_output")) {
             // Python has these for itself, and the API refuses them.
@@ -131,16 +121,6 @@ impl State {
     }
 }
 
-/// The call has no card if it is that of an agent which is used as a tool.
-fn ask(id: &str, call: &Value, ledger: &mut Ledger<'_>) {
-    let state = state_of(id, ledger);
-    let details = state.is_none().then(|| json!({ "arguments": call["arguments"] }));
-    let (tool_name, details) = (filled(&call["name"]), details.as_ref());
-    if state.is_none_or(CallState::is_open) {
-        ledger.ask(id, Question { call_id: Some(id), tool_name, details, ..Question::default() });
-    }
-}
-
 /// Whether this call has been written already. A run that is resumed may give it again.
 fn is_waiting(call_id: &str, ledger: &Ledger<'_>) -> bool {
     ledger.find_call(call_id).and_then(|row| ledger.row(row)).is_some_and(|row| {
@@ -152,8 +132,4 @@ fn is_waiting(call_id: &str, ledger: &Ledger<'_>) -> bool {
 
 fn id_of(item: &Value) -> Option<&str> {
     filled(&item["id"]).filter(|_| !is_no_id(&item["id"]))
-}
-
-fn state_of(call_id: &str, ledger: &Ledger<'_>) -> Option<CallState> {
-    Some(ledger.call(ledger.find_call(call_id)?)?.state)
 }

@@ -96,6 +96,7 @@ pub(super) fn convert(item: Value) -> Vec<Value> {
 }
 
 fn of_other_host(id: &Value, name: Value, arguments: Value, output: Value) -> Vec<Value> {
+    let arguments = filled(&arguments).unwrap_or("{}");
     let output = if output.is_null() { "".into() } else { output };
     vec![
         json!({ "type": "function_call", "call_id": id, "name": name, "arguments": arguments }),

@@ -3,6 +3,7 @@
 //! It passes on each response as the model streams it, and then gives that again as items, with the results
 //! of its calls. A log may have both or either. Nothing ends a run, so a turn goes on until `run/end`.
 
+mod approvals;
 mod envelopes;
 mod items;
 mod js_items;
@@ -53,6 +54,7 @@ impl Vocabulary for OpenAiAgents {
                 let may_resume = is_response && ledger.paused_outcome().is_some();
                 if !ledger.is_turn_open() && !may_resume {
                     ledger.start_unmarked_turn();
+                    approvals::pass_over(ledger);
                 }
                 state.has_starts |= is_response;
                 // Another run in the same log may be in the middle of a response.

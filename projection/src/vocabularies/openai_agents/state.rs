@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::twins::Twins;
 use crate::{
+    conversation::CallState,
     event::RowId,
     ledger::Ledger,
     vocabularies::{
@@ -66,5 +67,9 @@ impl State {
 
 /// Whether a response may have this id. Some providers give the same to all.
 pub(super) fn is_unused(id: &str, ledger: &Ledger<'_>) -> bool {
-    ledger.rows_of(id).next().is_none() && !ledger.is_deleted(id)
+    !ledger.rows_of(id).rev().any(|(row, _)| ledger.owns(row)) && !ledger.is_deleted(id)
+}
+
+pub(super) fn state_of(call_id: &str, ledger: &Ledger<'_>) -> Option<CallState> {
+    Some(ledger.call(ledger.find_call(call_id)?)?.state)
 }
