@@ -298,7 +298,12 @@ fn the_answer_to_another_prompt_stops_the_wait_for_an_approval() {
         item {"type":"message","id":"msg_1","content":[{"text":"Fine"}]}
         {"type":"run/end"}
     "#;
-    check_story(&wrapped(log), expect![""]);
+    check_story(
+        &wrapped(log),
+        expect![[r#"
+        idle: rm(1) interrupted | c1? resolved | [blocked] | > Never mind | Fine | [completed]
+    "#]],
+    );
 }
 
 #[test]
