@@ -179,6 +179,22 @@ fn a_nodes_copy_of_a_reply_shows_once_and_its_correction_wins() {
 }
 
 #[test]
+fn a_state_whose_messages_have_no_ids_shows_each_once() {
+    let log = r#"
+        state [["user","Soup?"]]
+        update [["ai","Yes"]]
+        state [["user","Soup?"],["ai","Yes"]]
+        state [["user","Soup?"],["ai","Yes"],["system","Hurry"],["ai","Yes"]]
+        state [["user","Soup?"],["ai","Yes"],["system","Hurry"],["ai","Yes"]]
+        {"type":"run/end"}
+        state [["user","Soup?"],["ai","Yes"],["system","Hurry"],["ai","Yes"],["user","Soup?"]]
+        state [["user","Soup?"],["ai","Yes"],["system","Hurry"],["ai","Yes"],["user","Soup?"],["ai","Yes"]]
+    "#;
+    let story = story(&fold_of(lines(&wrapped(log))));
+    assert_eq!(story, "running: > Soup? | Yes | context | Yes | [completed] | > Soup? | Yes");
+}
+
+#[test]
 fn reasoning_is_found_wherever_a_provider_puts_it() {
     let log = r#"
         chunk {"id":"m1","content":"","additional_kwargs":{"reasoning_content":"Beside"}}

@@ -153,6 +153,7 @@ impl Writer {
         let name = tool_name(call.name, is_own);
         if block.get("type").is_some_and(|kind| kind == "tool_call_chunk") {
             block.extend([("type".into(), "tool_call".into()), ("args".into(), call.input())]);
+            block.shift_remove("index");
         }
         for name in ["arguments", "partial_json", "args", "input"].into_iter().filter(|_| is_cut) {
             if let Some(cut) = block.get_mut(name) {

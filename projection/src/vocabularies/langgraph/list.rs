@@ -27,11 +27,21 @@ impl State {
         // A log may begin in the middle of a thread.
         let from = if is_root && source.is_state() && is_blank(ledger) { 0 } else { start };
         let last_prompt = messages.iter().rposition(Message::is_prompt);
-        let (mut rows, mut opening, mut reply) = (Vec::new(), None, None);
+        let (mut rows, mut opening, mut reply, mut prompt_at) = (Vec::new(), None, None, from);
         for (at, message) in messages.iter().enumerate().skip(from) {
             ledger.entry.tense = if at < start { Tense::Past } else { Tense::Live };
             ledger.set_subagent(None);
-            let standing = self.standing(message.id.as_deref(), first_new, ledger);
+            prompt_at = if message.is_prompt() { at } else { prompt_at };
+            let place = place_of(message, at - prompt_at, ledger).filter(|_| source.is_state());
+            let standing = match self.standing(
+                message.id.as_deref().or(place.as_deref()),
+                first_new,
+                ledger,
+            ) {
+                // A turn that answers the prompt again may say the same.
+                Standing::Gone if place.is_some() && ledger.is_turn_open() => Standing::New,
+                standing => standing,
+            };
             let row = match (message.kind, standing) {
                 (Kind::Tool, _) => {
                     self.take_result(message, standing, reply.map(|(row, _)| row), ledger);
@@ -63,6 +73,9 @@ impl State {
             reply = row.filter(|_| message.kind == Kind::Ai).map(|row| (row, at + 1));
             if row >= Some(first_new) && message.is_prompt() && at >= start {
                 opening = row;
+            }
+            if let Some((place, row)) = place.zip(row) {
+                self.remember(Some(&place), row, message.digest());
             }
             rows.extend(row);
         }
@@ -117,6 +130,15 @@ impl State {
         };
         (start, current)
     }
+}
+
+/// A graph with a reducer of its own may give its messages no ids. A state then tells them by how far
+/// they are below their prompt.
+fn place_of(message: &Message<'_>, below: usize, ledger: &Ledger<'_>) -> Option<String> {
+    let needs_it = message.id.is_none() && message.kind != Kind::Tool && !message.is_prompt();
+    needs_it.then(|| {
+        format!("@{:?}:{below}:{}", ledger.last_prompt().map(|row| row.0), message.digest())
+    })
 }
 
 /// Whether the chat has had nothing yet but its first prompt.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::tree::Json;
 use crate::{
@@ -84,8 +84,11 @@ impl<'a> Message<'a> {
 
     /// Changes if a node puts another message in its place.
     pub fn digest(&self) -> u64 {
-        let calls = xxh3_64(self.fields.get("tool_calls").unread().as_bytes());
-        xxh3_64_with_seed(self.content().unread().as_bytes(), calls)
+        let members =
+            [self.content(), self.fields.get("tool_calls"), self.fields.get("additional_kwargs")];
+        let filled =
+            members.into_iter().map(Json::unread).filter(|it| !matches!(*it, "" | "[]" | "{}"));
+        filled.fold(1, |digest, text| xxh3_64_with_seed(text.as_bytes(), digest))
     }
 
     /// One of its `additional_kwargs`.

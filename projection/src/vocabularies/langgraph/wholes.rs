@@ -24,7 +24,7 @@ impl State {
         let of_run = origin.run_id.as_deref().and_then(|key| self.find(key, ledger));
         if let Some(at) = of_run {
             return self.rewrite(at, message, source, ledger);
-        } else if let Some(first) = self.rename_twin(message, ledger) {
+        } else if let Some(first) = self.rename_twin(message, source, ledger) {
             return Some(first);
         } else if ledger.entry.tense == Tense::Live {
             self.begin(ledger);
@@ -96,7 +96,9 @@ impl State {
         let first =
             reply.rows.first.filter(|row| ledger.row(*row).is_some()).or(cards.first().copied());
         self.remember(message.id.as_deref(), first.unwrap_or(RowId::DISCARDED), message.digest());
-        if !reply.is_counted && (source == Source::Model || message.id.is_none()) {
+        if !reply.is_counted
+            && (source == Source::Model || (message.id.is_none() && !source.is_state()))
+        {
             self.replies.push(reply);
         }
         self.note_streaming(ledger);
@@ -105,18 +107,25 @@ impl State {
 
     /// Gives a message's id to the reply that it is a copy of. Nodes often make a new message of what a model
     /// has said, and JavaScript gives a plain message its id only once that is in the state.
-    fn rename_twin(&mut self, message: &Message<'_>, ledger: &mut Ledger<'_>) -> Option<RowId> {
+    fn rename_twin(
+        &mut self,
+        message: &Message<'_>,
+        source: Source,
+        ledger: &mut Ledger<'_>,
+    ) -> Option<RowId> {
         let text = (!self.replies.is_empty()).then(|| message.text())?;
         let is_twin = |reply: &Reply| {
-            let is_apart = reply.is_whole && reply.rows.id.is_none() && message.id.is_none();
+            // Two nodes, or two calls to a model, may well say the same.
+            let are_plain = reply.rows.id.is_none() && message.id.is_none() && !source.is_state();
+            let is_apart = reply.is_whole && (are_plain || source == Source::Model);
             reply.is_current(ledger) && !is_apart && reply.rows.show(message, text, ledger)
         };
         let at = self.replies.iter().position(is_twin)?;
         self.end_reply(at, ledger);
         let first = self.replies[at].rows.first?;
-        if let Some(id) = message.id.as_deref() {
-            self.replies.remove(at).rows.rename(Some(id), ledger);
-            self.remember(Some(id), first, message.digest());
+        if message.id.is_some() || source.is_state() {
+            self.replies.remove(at).rows.rename(message.id.as_deref(), ledger);
+            self.remember(message.id.as_deref(), first, message.digest());
         }
         Some(first)
     }
