@@ -178,6 +178,17 @@ impl<'a> Scanner<'a> {
         serde_json::from_str(string).ok()
     }
 
+    /// A number that may have a fraction.
+    pub fn decimal(&mut self) -> Option<f64> {
+        let text = self.rest;
+        self.number()?;
+        if self.literal(".") {
+            let digits = self.rest.bytes().position(|byte| !byte.is_ascii_digit());
+            self.rest = &self.rest[digits.filter(|count| *count > 0)?..];
+        }
+        text[..text.len() - self.rest.len()].parse().ok()
+    }
+
     pub fn time(&mut self) -> Option<i64> {
         Millis::of(self.number()? as f64).0
     }

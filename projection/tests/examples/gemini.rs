@@ -231,9 +231,9 @@ fn results_may_be_logged_after_the_answer_that_they_led_to() {
     check_rows(
         log,
         expect![[r#"
-        tool {"callId":"@0.0","name":"tide","arguments":"{}","status":"completed","result":{"text":"{\"result\":6}"},"subCalls":[]}
-        assistant {"status":"complete","blocks":[{"type":"text","text":"At six."}]}
-    "#]],
+            tool {"callId":"@0.1.0","name":"tide","arguments":"{}","status":"completed","result":{"text":"{\"result\":6}"},"subCalls":[]}
+            assistant {"status":"complete","blocks":[{"type":"text","text":"At six."}]}
+        "#]],
     );
 }
 
@@ -248,11 +248,11 @@ fn hosted_calls_files_and_sources_show() {
     check_rows(
         log,
         expect![[r#"
-        user {"text":"Plot it","attachments":[{"type":"file","mediaType":"video/mp4","url":"gs://films/a.mp4"}]}
-        tool {"callId":"@1.1","name":"code_execution","arguments":"{\"language\":\"PYTHON\",\"code\":\"1/0\"}","status":"failed","result":{"text":"Zero"},"error":"OUTCOME_FAILED","subCalls":[]}
-        tool {"callId":"t1","name":"url_context","arguments":"{\"page_url\":\"a\"}","status":"completed","result":{"text":"{\"ok\":true}"},"subCalls":[]}
-        assistant {"status":"complete","blocks":[{"type":"image","mediaType":"image/png","url":"data:image/png;base64,+/8="},{"type":"unknown","name":"hologram"},{"type":"text","text":"Here"},{"type":"source","name":"Plots","url":"https://example.com/"}]}
-    "#]],
+            user {"text":"Plot it","attachments":[{"type":"file","mediaType":"video/mp4","url":"gs://films/a.mp4"}]}
+            tool {"callId":"@1.1.0","name":"code_execution","arguments":"{\"language\":\"PYTHON\",\"code\":\"1/0\"}","status":"failed","result":{"text":"Zero"},"error":"OUTCOME_FAILED","subCalls":[]}
+            tool {"callId":"t1","name":"url_context","arguments":"{\"page_url\":\"a\"}","status":"completed","result":{"text":"{\"ok\":true}"},"subCalls":[]}
+            assistant {"status":"complete","blocks":[{"type":"image","mediaType":"image/png","url":"data:image/png;base64,+/8="},{"type":"unknown","name":"hologram"},{"type":"text","text":"Here"},{"type":"source","name":"Plots","url":"https://example.com/"}]}
+        "#]],
     );
 }
 

@@ -19,17 +19,17 @@ fn its_own_parts_come_back_in_camel_case_with_their_signatures() {
         "gemini,anthropic",
         log,
         expect![[r#"
-        gemini
-          {"role":"user","parts":[{"text":"Plot it"},{"fileData":{"mimeType":"video/mp4","fileUri":"https://generativelanguage.googleapis.com/v1beta/files/a"},"videoMetadata":{"startOffset":"2s"}}]}
-          {"role":"model","parts":[{"text":"Use code.","thought":true},{"executableCode":{"language":"PYTHON","code":"plot()"},"thoughtSignature":"S1"},{"codeExecutionResult":{"outcome":"OUTCOME_OK","output":"Done"}},{"toolCall":{"id":"t1","toolType":"URL_CONTEXT","args":{"page_url":"a"}}},{"toolResponse":{"id":"t1","toolType":"URL_CONTEXT","response":{"page_size":2}},"thoughtSignature":"S2"},{"inlineData":{"mimeType":"image/png","data":"+/8="},"thoughtSignature":"S3"},{"functionCall":{"id":"c1","name":"save","args":{"file_name":"a"}},"thoughtSignature":"S4"},{"functionCall":{"name":"mail","args":{}}}]}
-          {"role":"user","parts":[{"functionResponse":{"id":"c1","name":"save","response":{"ok":true},"parts":[{"inlineData":{"mimeType":"image/png","data":"AAAA"}}]}},{"functionResponse":{"name":"mail","response":{"error":"Down"}}}]}
-          {"role":"model","parts":[{"text":"Saved.","thoughtSignature":"S5"},{"text":"","thoughtSignature":"S6"}]}
-        anthropic
-          {"role":"user","content":[{"type":"text","text":"Plot it"},{"type":"text","text":"[A file that could not be included: video/mp4, https://generativelanguage.googleapis.com/v1beta/files/a]"}]}
-          {"role":"assistant","content":[{"type":"tool_use","id":"_1_2","name":"code_execution","input":{"language":"PYTHON","code":"plot()"}},{"type":"tool_use","id":"t1","name":"url_context","input":{"page_url":"a"}},{"type":"tool_use","id":"c1","name":"save","input":{"file_name":"a"}},{"type":"tool_use","id":"_3_7","name":"mail","input":{}}]}
-          {"role":"user","content":[{"type":"tool_result","tool_use_id":"_1_2","content":"Done"},{"type":"tool_result","tool_use_id":"t1","content":"{\"page_size\":2}"},{"type":"tool_result","tool_use_id":"c1","content":[{"type":"text","text":"{\"ok\":true}"},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AAAA"}}]},{"type":"tool_result","tool_use_id":"_3_7","content":"Down","is_error":true},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"+/8="}}]}
-          {"role":"assistant","content":[{"type":"text","text":"Saved."}]}
-    "#]],
+            gemini
+              {"role":"user","parts":[{"text":"Plot it"},{"fileData":{"mimeType":"video/mp4","fileUri":"https://generativelanguage.googleapis.com/v1beta/files/a"},"videoMetadata":{"startOffset":"2s"}}]}
+              {"role":"model","parts":[{"text":"Use code.","thought":true},{"executableCode":{"language":"PYTHON","code":"plot()"},"thoughtSignature":"S1"},{"codeExecutionResult":{"outcome":"OUTCOME_OK","output":"Done"}},{"toolCall":{"id":"t1","toolType":"URL_CONTEXT","args":{"page_url":"a"}}},{"toolResponse":{"id":"t1","toolType":"URL_CONTEXT","response":{"page_size":2}},"thoughtSignature":"S2"},{"inlineData":{"mimeType":"image/png","data":"+/8="},"thoughtSignature":"S3"},{"functionCall":{"id":"c1","name":"save","args":{"file_name":"a"}},"thoughtSignature":"S4"},{"functionCall":{"name":"mail","args":{}}}]}
+              {"role":"user","parts":[{"functionResponse":{"id":"c1","name":"save","response":{"ok":true},"parts":[{"inlineData":{"mimeType":"image/png","data":"AAAA"}}]}},{"functionResponse":{"name":"mail","response":{"error":"Down"}}}]}
+              {"role":"model","parts":[{"text":"Saved.","thoughtSignature":"S5"},{"text":"","thoughtSignature":"S6"}]}
+            anthropic
+              {"role":"user","content":[{"type":"text","text":"Plot it"},{"type":"text","text":"[A file that could not be included: video/mp4, https://generativelanguage.googleapis.com/v1beta/files/a]"}]}
+              {"role":"assistant","content":[{"type":"tool_use","id":"_1_1_0","name":"code_execution","input":{"language":"PYTHON","code":"plot()"}},{"type":"tool_use","id":"t1","name":"url_context","input":{"page_url":"a"}},{"type":"tool_use","id":"c1","name":"save","input":{"file_name":"a"}},{"type":"tool_use","id":"_3_1_3","name":"mail","input":{}}]}
+              {"role":"user","content":[{"type":"tool_result","tool_use_id":"_1_1_0","content":"Done"},{"type":"tool_result","tool_use_id":"t1","content":"{\"page_size\":2}"},{"type":"tool_result","tool_use_id":"c1","content":[{"type":"text","text":"{\"ok\":true}"},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AAAA"}}]},{"type":"tool_result","tool_use_id":"_3_1_3","content":"Down","is_error":true},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"+/8="}}]}
+              {"role":"assistant","content":[{"type":"text","text":"Saved."}]}
+        "#]],
     );
 }
 

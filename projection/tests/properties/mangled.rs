@@ -78,7 +78,11 @@ proptest! {
             let change = if rng.u8(..3) == 0 { call } else { json!({ "content": text, "reasoning": null }) };
             let choice = json!({ "index": 0, "delta": change, "finish_reason": null });
             let keyed = [json!({ "text": text }), json!({ "reasoningContent": { "text": text } }), json!({ "toolUse": { "input": text } })];
-            let event = match seed % 9 {
+            let content = json!({ "parts": [{ "text": text, "thought": seq % 3 == 0 }], "role": "model" });
+            let counts = json!({ "promptTokenCount": seq, "promptTokensDetails": [{ "tokenCount": 1 }] });
+            let event = match seed % 11 {
+                9 => json!({ "candidates": [{ "content": content, "index": 0 }], "responseId": "m", "usageMetadata": counts }),
+                10 => json!({ "content": content, "partial": true, "id": "m", "invocationId": "i", "author": "a", "timestamp": 1050.05 }),
                 2 => delta,
                 3 => json!({ "type": "stream_event", "event": delta, "parent_tool_use_id": rng.bool().then_some("c"), "uuid": "u" }),
                 4 => json!({ "type": "response.output_text.delta", "item_id": "m", "output_index": 0, "content_index": seq % 3, "delta": text, "logprobs": [] }),

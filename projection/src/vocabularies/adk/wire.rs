@@ -10,10 +10,11 @@ use crate::{
         gemini::{Content, Counts, Part, ending_for, given},
         json::{Str, decode_if, field, mentions},
         loose,
+        scanner::Scanner,
     },
 };
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(in crate::vocabularies) struct Event<'a> {
     #[serde(borrow)]
@@ -76,7 +77,9 @@ pub(super) struct Compaction<'a> {
 }
 
 pub(super) fn decode(json: &str) -> serde_json::Result<Option<Event<'_>>> {
-    if !mentions!(json, r#""author""#) || !json.trim_ascii_start().starts_with('{') {
+    if let Some(event) = Scanner::whole(json, scan) {
+        return Ok(Some(event));
+    } else if !mentions!(json, r#""author""#) || !json.trim_ascii_start().starts_with('{') {
         return Ok(None);
     }
     decode_if(json, |event| {
@@ -84,6 +87,36 @@ pub(super) fn decode(json: &str) -> serde_json::Result<Option<Event<'_>>> {
             && field(event, "invocationId").is_some()
             && (event["actions"].is_object() || event["content"].is_object())
     })
+}
+
+/// Reads a partial event that has one piece of text, in camelCase.
+fn scan<'a>(next: &mut Scanner<'a>) -> Option<Event<'a>> {
+    const NO_ACTIONS: &str = r#"{"stateDelta":{},"artifactDelta":{},"requestedAuthConfigs":{},"requestedToolConfirmations":{}}"#;
+    let (mut event, mut author, mut invocation_id, mut actions) =
+        (Event::default(), None, None, None);
+    next.object(|next| {
+        next.read(r#""modelVersion""#, &mut event.model_version, Scanner::id)
+            .or_else(|| next.read(r#""content""#, &mut event.content, Content::scan))
+            .or_else(|| {
+                next.read(r#""partial""#, &mut event.partial, |it| {
+                    it.literal("true").then_some(true)
+                })
+            })
+            .or_else(|| next.read(r#""usageMetadata""#, &mut event.usage_metadata, Counts::scan))
+            .or_else(|| next.read(r#""id""#, &mut event.id, Scanner::id))
+            .or_else(|| next.read(r#""invocationId""#, &mut invocation_id, Scanner::id))
+            .or_else(|| next.read(r#""author""#, &mut author, Scanner::id))
+            .or_else(|| {
+                next.read(r#""actions""#, &mut actions, |it| it.literal(NO_ACTIONS).then_some(()))
+            })
+            .or_else(|| {
+                next.read(r#""nodeInfo""#, &mut None, |it| it.object(|it| it.pass_over(&[])))
+            })
+            .or_else(|| next.read(r#""branch""#, &mut event.branch, Scanner::id))
+            .or_else(|| next.read(r#""timestamp""#, &mut event.timestamp, Scanner::decimal))
+    })?;
+    (event.author, event.invocation_id) = (author?, invocation_id?);
+    Some(event)
 }
 
 impl<'a> Event<'a> {

@@ -8,6 +8,7 @@ mod questions;
 mod reply;
 mod responses;
 mod results;
+mod scan;
 mod wire;
 
 pub(super) use self::{
@@ -17,7 +18,7 @@ pub(super) use self::{
     wire::{Content, Counts, Part, given},
 };
 use self::{responses::State, wire::Line};
-use super::{losses::Losses, vocabulary::Vocabulary};
+use super::{losses::Losses, scanner::Scanner, vocabulary::Vocabulary};
 use crate::{
     entry::Fault,
     event::Format,
@@ -36,7 +37,11 @@ impl Vocabulary for Gemini {
     }
 
     fn decode<'a>(&self, name: &str, json: &'a str) -> Result<Option<Line<'a>>, Fault> {
-        Ok(if name.is_empty() { wire::decode(json)? } else { None })
+        if !name.is_empty() {
+            return Ok(None);
+        }
+        Ok(Scanner::whole(json, scan::chunk)
+            .map_or_else(|| wire::decode(json), |it| Ok(Some(it)))?)
     }
 
     fn translate(&self, state: &mut State, line: &Line<'_>, ledger: &mut Ledger<'_>) {

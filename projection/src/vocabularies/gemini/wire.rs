@@ -17,7 +17,7 @@ use crate::{
 #[serde(default, rename_all = "camelCase")]
 pub(in crate::vocabularies) struct Line<'a> {
     #[serde(borrow)]
-    candidates: Option<SmallVec<[Candidate<'a>; 1]>>,
+    pub(super) candidates: Option<SmallVec<[Candidate<'a>; 1]>>,
     #[serde(alias = "prompt_feedback")]
     pub(super) prompt_feedback: Option<Box<Value>>,
     #[serde(alias = "usage_metadata")]
@@ -41,7 +41,7 @@ pub(in crate::vocabularies) struct Line<'a> {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Candidate<'a> {
     #[serde(borrow)]
-    content: Option<Content<'a>>,
+    pub content: Option<Content<'a>>,
     #[serde(borrow, alias = "finish_reason")]
     pub finish_reason: Option<Str<'a>>,
     #[serde(borrow, alias = "finish_message")]
@@ -52,16 +52,16 @@ pub(super) struct Candidate<'a> {
     pub citation_metadata: Option<Box<Value>>,
     #[serde(alias = "continuation_token")]
     pub continuation_token: Option<de::IgnoredAny>,
-    index: Option<u64>,
+    pub index: Option<u64>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(in crate::vocabularies) struct Content<'a> {
     #[serde(borrow)]
-    role: Option<Str<'a>>,
+    pub(super) role: Option<Str<'a>>,
     #[serde(borrow)]
-    parts: Option<Vec<Part<'a>>>,
+    pub(super) parts: Option<Vec<Part<'a>>>,
 }
 
 #[derive(Default)]
@@ -118,13 +118,13 @@ pub(super) struct FunctionResponse<'a> {
 #[serde(default, rename_all = "camelCase")]
 pub(in crate::vocabularies) struct Counts {
     #[serde(alias = "prompt_token_count")]
-    prompt_token_count: Option<u64>,
+    pub(super) prompt_token_count: Option<u64>,
     #[serde(alias = "cached_content_token_count")]
-    cached_content_token_count: Option<u64>,
+    pub(super) cached_content_token_count: Option<u64>,
     #[serde(alias = "candidates_token_count")]
-    candidates_token_count: Option<u64>,
+    pub(super) candidates_token_count: Option<u64>,
     #[serde(alias = "thoughts_token_count")]
-    thoughts_token_count: Option<u64>,
+    pub(super) thoughts_token_count: Option<u64>,
 }
 
 pub(super) fn decode(json: &str) -> serde_json::Result<Option<Line<'_>>> {

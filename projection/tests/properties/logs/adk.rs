@@ -14,7 +14,7 @@ fn event(w: &mut Writer) -> Value {
     let id = if w.one_in(3) { w.id("m") } else { format!("e{}", w.rng.u32(..)) };
     json!({
         "id": id, "invocationId": format!("i{}", w.number()), "author": w.pick(&["poet", "critic"]),
-        "actions": {}, "timestamp": 1_800_000_000 + w.events.len(),
+        "timestamp": 1_800_000_000.062_5 + w.events.len() as f64,
     })
 }
 
@@ -80,9 +80,9 @@ fn question(w: &mut Writer) {
 
 fn action(w: &mut Writer) {
     let mut event = event(w);
-    let now = event["timestamp"].as_u64().unwrap();
+    let now = event["timestamp"].as_f64().unwrap();
     let compaction = json!({
-        "startTimestamp": now - w.rng.u64(..20), "endTimestamp": now - w.number(),
+        "startTimestamp": now - f64::from(w.rng.u8(..20)), "endTimestamp": now - w.number() as f64,
         "compactedContent": { "parts": [{ "text": w.secret(Part::Context) }] },
     });
     let delta = json!({ w.id("key"): w.value(), "temp:key": NEVER_SHOWN, "login": { "access_token": NEVER_SHOWN } });

@@ -28,7 +28,12 @@ fn stream(w: &mut Writer) {
 /// Writes some of a response, with each list of parts put in what `wrap` makes.
 pub fn parts(w: &mut Writer, wrap: &dyn Fn(Value) -> Value) {
     match w.rng.u8(..5) {
-        0 => w.stream(None, |text| wrap(json!([{ "text": text }]))),
+        0 => w.stream(None, |text| {
+            let mut event = wrap(json!([{ "text": text }]));
+            event["usageMetadata"] =
+                json!({ "promptTokenCount": 9, "thoughtsTokenCount": text.len() });
+            event
+        }),
         1 => {
             w.stream(Some(Part::Reasoning), |text| wrap(json!([{ "text": text, "thought": true }])))
         }
