@@ -90,11 +90,17 @@ fn passed_over(name: &str, json: &str) -> usize {
         _ if name.starts_with("response.") => Place::Responses,
         "stream_event" => Place::ClaudeCode,
         "raw_response_event" | "raw_model_stream_event" => Place::OpenAiAgents,
-        // With no type, the first key has to tell.
-        "" if begins(r#"{"event""#) => Place::LangGraph,
-        "" if begins(r#"{"contentBlock"#) || begins(r#"{"modelStream"#) => Place::Bedrock,
-        "" if begins(r#"{"model"#) && !mentions!(json, r#""choices""#) => Place::Adk,
-        "" if begins(r#"{"candidates""#) || begins(r#"{"sdk"#) => Place::Gemini,
+        // With no type, only a start that no other vocabulary's event has can tell.
+        "" if begins(r#"{"event":"on_"#) || begins(r#"{"event": "on_"#) => Place::LangGraph,
+        "" if begins(r#"{"contentBlockDelta""#) => Place::Bedrock,
+        "" if (begins(r#"{"modelVersion""#) || begins(r#"{"model_version""#))
+            && !mentions!(json, r#""choices""#) =>
+        {
+            Place::Adk
+        }
+        "" if begins(r#"{"candidates""#) || begins(r#"{"sdkHttp"#) || begins(r#"{"sdk_http"#) => {
+            Place::Gemini
+        }
         "" => Place::Anthropic,
         _ => Place::Native,
     };

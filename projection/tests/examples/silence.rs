@@ -146,3 +146,20 @@ fn one_ending_for_two_runs_explains_each() {
         "#]],
     );
 }
+
+#[test]
+fn a_line_with_no_type_is_read_though_it_begins_like_another_vocabularys() {
+    let chunk = r#""choices":[{"index":0,"delta":{"content":"Hi"},"finish_reason":"stop"}]"#;
+    let response = r#""object":"response","id":"r1","status":"completed","output":[{"type":"message","id":"m1","role":"assistant","content":[{"type":"output_text","text":"Hi"}]}]"#;
+    for first in ["event", "model", "sdk"] {
+        for rest in [chunk, response] {
+            let line = format!(r#"{{"{first}":"x",{rest}}}"#);
+            check_story(
+                &line,
+                expect![[r#"
+                idle: Hi | [completed]
+            "#]],
+            );
+        }
+    }
+}
