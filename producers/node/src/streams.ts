@@ -1,5 +1,5 @@
 // A framework's stream, and how to stop the work behind it.
-import type { Fields } from "./plain.js";
+import { type Fields, find } from "./plain.js";
 
 /** Events of any vocabulary. A `ReadableStream` of them will do. */
 export type Events = AsyncIterable<object> | Iterable<object>;
@@ -18,5 +18,22 @@ export function cancellable(events: Events, signal: AbortSignal): Events {
   const cancel = (): void => void reader.cancel(signal.reason).catch(() => {});
   if (signal.aborted) cancel();
   else signal.addEventListener("abort", cancel);
-  return { [Symbol.asyncIterator]: () => ({ next: () => reader.read() as Promise<IteratorResult<object>> }) };
+  const read = { [Symbol.asyncIterator]: () => ({ next: () => reader.read() as Promise<IteratorResult<object>> }) };
+  return stream === events ? read : withApprovals(read, events, signal);
+}
+
+/** The Agents SDK streams no approval that an agent asks for while it is used as a tool. */
+async function* withApprovals(events: Events, result: object, signal: AbortSignal): AsyncIterable<object> {
+  const name = "tool_approval_requested";
+  const callOf = (item: unknown): unknown => find(item, ["rawItem", "callId"]);
+  const asked = new Set<unknown>();
+  for await (const event of events) {
+    if ((event as Fields).name === name) asked.add(callOf((event as Fields).item));
+    yield event;
+  }
+  if (signal.aborted) return;
+  const { interruptions = [] } = result as { interruptions?: unknown[] };
+  for (const item of interruptions) {
+    if (callOf(item) && !asked.has(callOf(item))) yield { type: "run_item_stream_event", name, item };
+  }
 }

@@ -34,3 +34,29 @@ test("a duplicate cancels the run that it never reads", async () => {
   const [events, isStopped] = open();
   expect([await producer().run("s", events, { key: "k" }), isStopped()]).toEqual(["duplicate", true]);
 });
+
+test("the approval of an agent that is used as a tool is logged, though the Agents SDK does not stream it", async () => {
+  const { producer, story, logged } = await startWorld();
+  const item = (callId: string) => ({ rawItem: { type: "function_call", callId, name: callId, arguments: "{}" } });
+  const events = [
+    { type: "run_item_stream_event", name: "tool_called", item: item("chef") },
+    { type: "run_item_stream_event", name: "tool_called", item: item("pay") },
+    { type: "run_item_stream_event", name: "tool_approval_requested", item: item("pay") },
+  ];
+  const stream = new ReadableStream({
+    start(controller) {
+      events.forEach((event) => controller.enqueue(event));
+      controller.close();
+    },
+  });
+  const result = {
+    toStream: () => stream,
+    [Symbol.asyncIterator]: () => stream.values(),
+    interruptions: [item("pay"), item("buy")],
+  };
+  await producer().run("s", result);
+  await expect
+    .poll(() => story("s"))
+    .toBe("waiting: chef running | pay awaiting-approval | ? pending | ? pending | [blocked]");
+  expect((await logged()).filter(({ name }) => name === "tool_approval_requested")).toHaveLength(2);
+});

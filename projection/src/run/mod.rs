@@ -203,6 +203,11 @@ impl OpenRows {
         self.all().next().is_none()
     }
 
+    /// Whether any call runs, here or at the client.
+    pub fn has_calls(&self) -> bool {
+        !self.calls.is_empty() || !self.handed_over.is_empty()
+    }
+
     pub fn append(&mut self, other: Self) {
         self.inputs.extend(other.inputs);
         self.replies.extend(other.replies);

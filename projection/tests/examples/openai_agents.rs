@@ -323,6 +323,39 @@ fn a_question_from_an_agent_that_is_a_tool_adds_no_call() {
 }
 
 #[test]
+fn that_question_waits_only_until_its_agent_is_done_or_another_prompt_is_answered() {
+    let asked = r#"
+        item {"type":"function_call","call_id":"c1","name":"chef","arguments":"1"}
+        {"type":"approval/asked","data":{"id":"inner","callId":"inner"}}
+        {"type":"run/end"}
+    "#;
+    let resumed = r#"
+        agent {"name":"Clerk"}
+        ---
+        item {"type":"function_call_output","call_id":"c1","output":"Bought"}
+        {"type":"run/end"}
+    "#;
+    let passed_over = r#"
+        {"role":"user","content":"Never mind"}
+        agent {"name":"Clerk"}
+        {"type":"run/end"}
+    "#;
+    check_story(
+        &wrapped(&format!("{asked}{resumed}")),
+        expect![[r#"
+        waiting: chef(1) running | inner? pending | [blocked]
+        idle: chef(1) completed | inner? resolved | [blocked] | [completed]
+    "#]],
+    );
+    check_story(
+        &wrapped(&format!("{asked}{passed_over}")),
+        expect![[r#"
+        idle: chef(1) interrupted | inner? resolved | [blocked] | > Never mind | [completed]
+    "#]],
+    );
+}
+
+#[test]
 fn a_failure_shows_once_and_a_retry_resumes_its_turn() {
     let log = r#"
         agent {"name":"Clerk"}

@@ -41,14 +41,21 @@ pub(super) fn infer_answer(
     }
 }
 
-/// Stops waiting for the answers that a new prompt has passed over, whoever logged their questions.
+/// Stops waiting for the answers that the run has gone on without, whoever logged their questions. A new prompt
+/// passes over any. The call of an agent that is used as a tool has no card, and is over once all others are.
 pub(super) fn pass_over(ledger: &mut Ledger<'_>) {
+    let open = &ledger.runs.current.open;
     let is_passed = |question: &&Row| {
         let Kind::Approval(approval) = &question.kind else { return false };
-        let call = approval.call.and_then(|call| ledger.row(call));
-        call.is_some_and(|call| ledger.is_mine(call) && call.exchange != ledger.exchange())
+        match approval.call.and_then(|call| ledger.row(call)) {
+            Some(call) => ledger.is_mine(call) && call.exchange != ledger.exchange(),
+            None => {
+                let is_over = question.exchange != ledger.exchange() || !open.has_calls();
+                approval.call_id.is_some() && ledger.marks(question.turn) && is_over
+            }
+        }
     };
-    let pending = ledger.runs.current.open.approvals.values().flatten();
+    let pending = open.approvals.values().flatten();
     let passed = pending.filter_map(|row| ledger.row(*row)).filter(is_passed);
     for id in passed.map(|question| question.id.clone()).collect::<Vec<_>>() {
         ledger.decide_pending(&id, ApprovalStatus::Resolved);

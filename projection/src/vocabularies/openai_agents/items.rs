@@ -105,6 +105,9 @@ impl State {
             }
             None => responses::answer(item, failed, ledger),
         }
+        if !ledger.runs.current.open.has_calls() {
+            approvals::pass_over(ledger);
+        }
     }
 
     /// Only an item says which agent has written the response.
