@@ -88,6 +88,14 @@ impl Blocks {
         *self.latest.insert(Block { reply, slot, reasoning })
     }
 
+    /// A block below the latest one, which stays open.
+    pub fn open_aside(&mut self, reasoning: bool, ledger: &mut Ledger<'_>) -> Block {
+        let latest = self.latest;
+        let block = self.open(reasoning, ledger);
+        self.latest = latest.filter(|latest| latest.reply == block.reply);
+        block
+    }
+
     /// For a producer that marks no blocks, so that a change of kind begins one.
     pub fn append(&mut self, reasoning: bool, delta: &Delta<'_>, ledger: &mut Ledger<'_>) {
         if delta.is_empty() {

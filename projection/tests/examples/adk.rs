@@ -184,7 +184,7 @@ fn no_credential_reaches_a_node_or_the_history() {
         {"role":"user","parts":[{"functionResponse":{"id":"lost","name":"adk_request_credential","response":{"accessToken":"SECRET"}}}]}
         @clerk {"id":"e4","actions":{"stateDelta":{"a/b":1,"user:city":"Hull","login":"none","max_tokens":5}}}
         @clerk {"id":"e5","partial":true,"actions":{"stateDelta":{"a/b":2}}}
-        @clerk {"id":"e6","actions":{"state_delta":{"temp:x":"SECRET","adk_oauth_state:a1":"SECRET","sheets_token_cache":"SECRET","user:apiKey":"SECRET","login":{"auth_type":"http","http":"SECRET"},"saved":"{\"refresh_token\":\"SECRET\"}"}}}
+        @clerk {"id":"e6","actions":{"state_delta":{"temp:x":"SECRET","adk_oauth_state:a1":"SECRET","sheets_token_cache":"SECRET","user:apiKey":"SECRET","AWS_SECRET_ACCESS_KEY":"SECRET","session_cookie":"SECRET","login":{"auth_type":"http","http":"SECRET"},"saved":"{\"refresh_token\":\"SECRET\"}"}}}
     "#,
     );
     check_rows(
@@ -311,4 +311,15 @@ fn a_summary_stands_in_for_the_events_between_its_times() {
           {"role":"model","parts":[{"text":"Drei"}]}
     "#]],
     );
+}
+
+#[test]
+fn a_response_in_two_events_counts_once_and_two_with_the_same_counts_count_twice() {
+    let log = r#"
+        @guide {"id":"e1","content":{"parts":[{"text":"Again"}]},"usageMetadata":{"promptTokenCount":7}}
+        @guide {"id":"e2","content":{"parts":[{"text":"Again"}]},"usageMetadata":{"promptTokenCount":7}}
+        @guide {"id":"e3","content":{"parts":[{"functionCall":{"id":"c1","name":"exit_loop"}}]},"usageMetadata":{"promptTokenCount":7}}
+        {"type":"run/end"}
+    "#;
+    assert_eq!(data_of(&fold_of(lines(&events(log))), "turn")["usage"]["inputTokens"], 14);
 }

@@ -262,12 +262,58 @@ fn an_applications_events_and_other_sdks_messages_are_not_taken() {
         {"candidates":["Ann","Bo"]}
         {"candidates":[{"name":"Ann"}]}
         {"role":"user","parts":[{"type":"text","text":"Hi"}]}
+        {"role":"user","parts":[{"kind":"text","text":"Hi"}]}
+        {"role":"user","parts":[{"item":"bolt","count":2}]}
         {"parts":[{"text":"A bolt"}]}
         {"usage_metadata":{"input_tokens":3}}
         {"author":"Ann","content":{"parts":[]}}
     "#;
     let mut fold = fold_of(lines(log));
-    assert_eq!((fold.unclaimed(), fold.take_counts().bad), (6, 0));
+    assert_eq!((fold.unclaimed(), fold.take_counts().bad), (8, 0));
     let mut malformed = fold_of([r#"{"candidates":[{"content":{"parts":[{"text":5}]}}]}"#]);
     assert_eq!(malformed.take_counts().bad, 1);
+}
+
+#[test]
+fn a_prompt_with_content_is_read_though_it_has_a_list_of_parts() {
+    check_story(
+        r#"{"role":"user","content":"Hi","parts":[]}"#,
+        expect![[r#"
+        idle: > Hi
+    "#]],
+    );
+}
+
+#[test]
+fn a_call_that_an_earlier_turn_left_open_does_not_take_a_later_calls_result() {
+    let log = r#"
+        {"role":"user","parts":[{"text":"Hull?"}]}
+        {"candidates":[{"content":{"parts":[{"functionCall":{"name":"tide","args":{"at":1}}}]},"finishReason":"STOP"}],"responseId":"r1"}
+        {"type":"run/end"}
+        {"role":"user","parts":[{"text":"Goole?"}]}
+        {"candidates":[{"content":{"parts":[{"functionCall":{"name":"tide","args":{"at":2}}}]},"finishReason":"STOP"}],"responseId":"r2"}
+        {"role":"tool","parts":[{"functionResponse":{"name":"tide","response":{"error":"Inland"}}}]}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        running: > Hull? | tide({"at":1}) running | [completed] | > Goole? | tide({"at":2}) failed
+    "#]],
+    );
+}
+
+#[test]
+fn words_after_a_result_are_the_next_response_though_no_id_or_reason_says_so() {
+    let log = r#"
+        {"candidates":[{"content":{"parts":[{"functionCall":{"name":"tide"}}]}}]}
+        {"role":"user","parts":[{"functionResponse":{"name":"tide","response":{}}}]}
+        {"candidates":[{"content":{"parts":[{"text":"At "}]}}],"promptFeedback":{"blockReason":"BLOCK_REASON_UNSPECIFIED"}}
+        {"candidates":[{"content":{"parts":[{"text":"six."}]},"finishReason":"STOP"}]}
+    "#;
+    check_story(
+        log,
+        expect![[r#"
+        idle: tide({}) completed | At six. | [completed]
+    "#]],
+    );
 }

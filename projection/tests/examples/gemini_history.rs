@@ -77,3 +77,22 @@ fn a_hosted_call_that_was_cut_off_becomes_an_ordinary_one_and_a_call_that_waits_
     "#]],
     );
 }
+
+#[test]
+fn code_that_the_model_went_on_from_needs_no_result_and_a_signature_splits_no_text() {
+    let log = r#"
+        {"role":"user","parts":[{"text":"Total?"}]}
+        {"candidates":[{"content":{"parts":[{"executableCode":{"code":"search()"}},{"executableCode":{"code":"sum()"}}]}}]}
+        {"candidates":[{"content":{"parts":[{"codeExecutionResult":{"outcome":"OUTCOME_OK","output":"9"}}]}}]}
+        {"candidates":[{"content":{"parts":[{"text":"It is "},{"text":"","thoughtSignature":"S1"},{"text":"nine."}]},"finishReason":"STOP"}]}
+    "#;
+    check_history(
+        "gemini",
+        log,
+        expect![[r#"
+        gemini
+          {"role":"user","parts":[{"text":"Total?"}]}
+          {"role":"model","parts":[{"executableCode":{"code":"search()"}},{"executableCode":{"code":"sum()"}},{"codeExecutionResult":{"outcome":"OUTCOME_OK","output":"9"}},{"text":"It is nine."},{"text":"","thoughtSignature":"S1"}]}
+    "#]],
+    );
+}

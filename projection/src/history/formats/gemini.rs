@@ -70,7 +70,8 @@ impl Writer<'_> {
             self.end_reply();
         }
         let (mut results, mut files, mut is_first_call) = (Vec::new(), Vec::new(), true);
-        for part in message.parts {
+        let last_words = message.parts.iter().rposition(|part| part.words().is_some());
+        for (at, part) in message.parts.into_iter().enumerate() {
             let file = file_in(&part);
             let Part { content, mut own, row, .. } = part;
             let is_signed = own.contains_key(SIGNATURE);
@@ -85,7 +86,9 @@ impl Writer<'_> {
                 Content::Opaque if is_signed => self.reply.push(text_part("", own)),
                 Content::File { .. } if !own.is_empty() => self.reply.push(own.into()),
                 Content::AnswerTo(call) => self.reply.extend(self.hosted_results.remove(&call)),
-                Content::Call(call) if is_hosted(&own) && is_whole(&call) => {
+                Content::Call(call)
+                    if is_hosted(&own) && is_whole(&call, Some(at) < last_words) =>
+                {
                     self.add_hosted(*call, own, row);
                 }
                 Content::Call(mut call) => {
@@ -140,10 +143,13 @@ fn is_hosted(own: &Own) -> bool {
     own.contains_key("executableCode") || own.contains_key("toolCall")
 }
 
-/// Whether a hosted call has its result in the reply, or may yet have.
-fn is_whole(call: &Call<'_>) -> bool {
+/// Whether a hosted call has its result in the reply, or may yet have. One that the model `has_gone_on`
+/// from needs none: a file search is code with no result.
+fn is_whole(call: &Call<'_>, has_gone_on: bool) -> bool {
     let has_own_result = call.result.as_ref().is_some_and(|result| !result.own.is_empty());
-    (call.is_waiting && call.repair.is_none()) || (call.is_answered_in_place && has_own_result)
+    (call.is_waiting && call.repair.is_none())
+        || (call.is_answered_in_place && has_own_result)
+        || (has_gone_on && call.result.is_none())
 }
 
 fn fill(part: &mut Own, kind: &str, member: &str, value: impl FnOnce() -> Value) {

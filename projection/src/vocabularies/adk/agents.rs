@@ -27,7 +27,8 @@ pub(super) struct Agents {
     invocation: u64,
     /// How one fell short while others went on: the outcome, the error and its code.
     shortfall: Option<(TurnOutcome, Option<String>, Option<String>)>,
-    /// The latest counts, and whose they are. ADK may make two events of one response, each with them all.
+    /// The latest counts, and whose they are. ADK may give a response's words in one event and the rest
+    /// in another, each with them all.
     counted: Option<(u64, Usage)>,
 }
 
@@ -140,7 +141,8 @@ impl Agents {
 
     pub fn count(&mut self, key: u64, event: &Event<'_>, ledger: &mut Ledger<'_>) {
         let Some(usage) = event.usage_metadata.and_then(Counts::usage) else { return };
-        if self.counted.replace((key, usage)) != Some((key, usage)) {
+        let is_same = self.counted.replace((key, usage)) == Some((key, usage));
+        if !is_same || event.parts().iter().any(|part| !part.words().is_empty()) {
             ledger.revise_usage(Some(ledger.position()), usage);
         }
     }

@@ -9,7 +9,7 @@ const PRIVATE_PREFIXES: [&str; 3] = ["temp:", "_", "adk_"];
 
 /// The ends of names that hold a credential, in lower case and with only their letters. Each of ADK's own
 /// credentials has an `authType`, under whatever key it is stored.
-const SECRET_NAMES: [&str; 12] = [
+const SECRET_NAMES: [&str; 17] = [
     "authtype",
     "authorization",
     "credential",
@@ -19,6 +19,11 @@ const SECRET_NAMES: [&str; 12] = [
     "secret",
     "secretkey",
     "password",
+    "passphrase",
+    "cookie",
+    "cookies",
+    "jwt",
+    "accesskey",
     "apikey",
     "privatekey",
     "codeverifier",

@@ -53,10 +53,14 @@ impl Hosted {
         Some(Self { id, name, text, is_result: kinds[2..].contains(&kind), failure, note })
     }
 
-    /// The call that this result is for, if the log has it.
-    pub fn call(&self, ledger: &Ledger<'_>) -> Option<RowId> {
+    /// The call that this result is for, if the log has it. With no id that is the reply's `latest`, since
+    /// an earlier one may never get a result.
+    pub fn call(&self, latest: Option<RowId>, ledger: &Ledger<'_>) -> Option<RowId> {
         let named = self.id.as_deref().and_then(|id| ledger.find_call(id));
-        named.or_else(|| open_call_named(&self.name, ledger))
+        let fits = |row: &RowId| {
+            ledger.call(*row).is_some_and(|call| call.state.is_open() && call.name == self.name)
+        };
+        named.or(latest.filter(fits)).or_else(|| open_call_named(&self.name, ledger))
     }
 
     /// Gives this result to a call.

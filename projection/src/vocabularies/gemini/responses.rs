@@ -136,7 +136,12 @@ impl State {
         let Stream { has_stopped, is_listed, reply, .. } = &response.output;
         let is_next = || ledger.has_input_since(&response.start);
         let goes_on = match response.phase {
-            _ if !is_news || response.is_live(ledger) => true,
+            _ if !is_news => true,
+            // A client may stop reading at a call. With no id, only words after its result tell of that.
+            _ if response.is_live(ledger) => {
+                let has_words = || chunk.reply().iter().any(|part| !part.words().is_empty());
+                !(id.is_none() && !reply.calls().is_empty() && is_next() && has_words())
+            }
             Phase::Ended => {
                 let is_alike = reply.calls().is_empty() && chunk.finish_reason().is_some();
                 let may_have_more = *has_stopped && (id.is_some() || is_alike);

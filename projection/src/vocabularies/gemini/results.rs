@@ -36,7 +36,11 @@ impl Waiting {
 
     /// Says that the model has been asked again.
     pub(super) fn move_on(&mut self, ledger: &Ledger<'_>) {
-        let is_open = |row| ledger.call(row).is_some_and(|call| call.state.is_open());
+        // A call that an earlier turn has left open must not take the result of a new one.
+        let is_open = |row| {
+            ledger.call(row).is_some_and(|call| call.state.is_open())
+                && ledger.row(row).is_some_and(|row| row.turn == ledger.turn_id())
+        };
         self.passed.extend(self.latest.extract_if(.., |(_, row)| !is_open(*row)));
         if std::mem::replace(&mut self.exchange, ledger.exchange()) != ledger.exchange() {
             self.passed.clear();

@@ -145,12 +145,20 @@ pub(super) fn decode(json: &str) -> serde_json::Result<Option<Line<'_>>> {
 }
 
 impl<'a> Line<'a> {
-    /// An application may have `candidates` of its own, and the AI SDK's messages have `parts`.
+    /// An application may have `candidates` of its own, and the messages of the AI SDK and A2A have `parts`.
     fn is_ours(&self) -> bool {
         if let Some(parts) = &self.parts {
-            let is_foreign = |part: &Part<'_>| part.rest.contains_key("type");
-            return matches!(given(&self.role), Some("user" | "model" | "function" | "system"))
-                && !parts.iter().any(is_foreign);
+            let has = |part: &Part<'_>, keys: [&str; 2]| {
+                keys.iter().any(|key| part.rest.contains_key(*key))
+            };
+            let is_input = |part: &Part<'_>| {
+                part.text.is_some() || part.is_result() || has(part, ["inlineData", "fileData"])
+            };
+            let fits_role = match given(&self.role) {
+                Some("user" | "system" | "function" | "tool") => parts.iter().any(is_input),
+                role => role == Some("model"),
+            };
+            return fits_role && !parts.iter().any(|part| has(part, ["type", "kind"]));
         }
         let says_anything = |it: &Candidate<'_>| it.content.is_some() || it.finish_reason.is_some();
         let is_named = self.model_version.is_some() || self.response_id.is_some();
@@ -174,7 +182,8 @@ impl<'a> Line<'a> {
     }
 
     pub(super) fn block_reason(&self) -> Option<&Value> {
-        field(self.prompt_feedback.as_ref()?, "blockReason")
+        let reason = field(self.prompt_feedback.as_ref()?, "blockReason");
+        reason.filter(|it| !it.as_str().is_some_and(|it| it.ends_with("_UNSPECIFIED")))
     }
 
     pub(super) fn usage(&self) -> Option<Usage> {

@@ -122,17 +122,17 @@ impl Reply {
                 self.blocks.latest()
             }
             None => is_signed.then(|| {
-                let block = self.blocks.open(part.is_thought, ledger);
+                let block = self.blocks.open_aside(part.is_thought, ledger);
                 block.keep_member("thought", &part.is_thought.then_some(true).into(), ledger);
-                self.blocks.close();
                 block
             }),
         };
         let Some(block) = block else { return };
         part.rest.iter().for_each(|(name, value)| block.keep_member(name, value, ledger));
-        if is_signed {
-            (self.signed, self.signatures) = (Some(block), self.signatures + 1);
+        if is_signed && self.blocks.latest() == Some(block) {
+            self.signed = Some(block);
         }
+        self.signatures += usize::from(is_signed);
     }
 
     fn write_other(&mut self, part: &Part<'_>, ledger: &mut Ledger<'_>) {
@@ -140,7 +140,7 @@ impl Reply {
         self.blocks.close();
         match Hosted::of(part) {
             Some(result) if result.is_result => {
-                let call = result.call(ledger);
+                let call = result.call(self.hosted.last().copied(), ledger);
                 let call = call.unwrap_or_else(|| self.add_hosted(&result, "{}", ledger));
                 result.settle(call, ledger);
                 let place = self.blocks.next_spot(ledger);
