@@ -247,6 +247,10 @@ fn type_of(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
     {
         return Ok(Some(name.into()));
     }
+    // The tokens of LangGraph's event stream are long, and have a `type` only deep inside.
+    if json.starts_with(r#"{"event":"on_chat_model_stream","#) {
+        return Ok(None);
+    }
     // Several vocabularies have none. Whoever takes such a line checks that it is JSON.
     let is_nowhere = !mentions!(json, r#""type""#) && !mentions!(json, "\\u");
     if is_nowhere || Scanner::new(json).lacks("type") == Some(true) {

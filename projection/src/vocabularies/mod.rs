@@ -81,8 +81,13 @@ enum Place {
 /// How many of them are sure to decline an event of this type. Not offering them the tokens of the
 /// others saves up to a tenth of the fold.
 fn passed_over(name: &str, json: &str) -> usize {
-    let begins = |start| json.starts_with(start);
-    let first = match name {
+    // Matching a name against "" calls `memcmp` on no memory, which some processors take long over.
+    let first = if name.is_empty() { first_for_start(json) } else { first_for_type(name) };
+    first as usize
+}
+
+fn first_for_type(name: &str) -> Place {
+    match name {
         "AIMessageChunk" | "messages" | "event" => Place::LangGraph,
         _ if name.starts_with(|first: char| first.is_ascii_uppercase()) => Place::AgUi,
         "text-delta" | "reasoning-delta" | "tool-input-delta" => Place::AiSdk,
@@ -90,19 +95,24 @@ fn passed_over(name: &str, json: &str) -> usize {
         _ if name.starts_with("response.") => Place::Responses,
         "stream_event" => Place::ClaudeCode,
         "raw_response_event" | "raw_model_stream_event" => Place::OpenAiAgents,
-        // With no type, only a start that no other vocabulary's event has can tell.
-        "" if begins(r#"{"event":"on_"#) || begins(r#"{"event": "on_"#) => Place::LangGraph,
-        "" if begins(r#"{"contentBlockDelta""#) => Place::Bedrock,
-        "" if (begins(r#"{"modelVersion""#) || begins(r#"{"model_version""#))
-            && !mentions!(json, r#""choices""#) =>
-        {
-            Place::Adk
-        }
-        "" if begins(r#"{"candidates""#) || begins(r#"{"sdkHttp"#) || begins(r#"{"sdk_http"#) => {
-            Place::Gemini
-        }
-        "" => Place::Anthropic,
         _ => Place::Native,
-    };
-    first as usize
+    }
+}
+
+/// With no type, only a start that no other vocabulary's event has can tell.
+fn first_for_start(json: &str) -> Place {
+    let begins = |start| json.starts_with(start);
+    if begins(r#"{"contentBlockDelta""#) {
+        Place::Bedrock
+    } else if begins(r#"{"event":"on_"#) || begins(r#"{"event": "on_"#) {
+        Place::LangGraph
+    } else if begins(r#"{"candidates""#) || begins(r#"{"sdkHttp"#) || begins(r#"{"sdk_http"#) {
+        Place::Gemini
+    } else if (begins(r#"{"modelVersion""#) || begins(r#"{"model_version""#))
+        && !mentions!(json, r#""choices""#)
+    {
+        Place::Adk
+    } else {
+        Place::Anthropic
+    }
 }

@@ -3,6 +3,8 @@
 //! Each method gives `None` for anything that it does not expect, and the caller then leaves the
 //! whole event to serde. So the short cut never decides that an event is bad.
 
+use serde::de::IgnoredAny;
+
 use super::json::{Millis, Str};
 use crate::{event::Delta, json_text::string_length};
 
@@ -141,6 +143,76 @@ impl<'a> Scanner<'a> {
         self.skip('[')?;
         let item = item(self)?;
         self.skip(']').map(|()| item)
+    }
+
+    /// Reads an object with any keys. `value` is given each key, and must read its value.
+    #[inline(always)]
+    pub fn each_member(
+        &mut self,
+        mut value: impl FnMut(&'a str, &mut Self) -> Option<()>,
+    ) -> Option<()> {
+        if self.literal("{}") {
+            return Some(());
+        }
+        self.object(|next| {
+            let key = next.word()?;
+            next.skip(':')?;
+            value(key, next)
+        })
+    }
+
+    /// Reads a list of any length. `item` must read each item.
+    #[inline(always)]
+    pub fn each_item(&mut self, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.skip('[')?;
+        if self.literal("]") {
+            return Some(());
+        }
+        loop {
+            item(self)?;
+            if self.skip(',').is_none() {
+                return self.skip(']');
+            }
+        }
+    }
+
+    /// The first byte of what comes next.
+    #[inline(always)]
+    pub fn peek(&self) -> Option<u8> {
+        self.rest.bytes().next()
+    }
+
+    /// The JSON of any value, which it checks.
+    #[inline(always)]
+    pub fn raw(&mut self) -> Option<&'a str> {
+        let start = self.rest;
+        self.any_value()?;
+        start.get(..start.len() - self.rest.len())
+    }
+
+    #[inline(always)]
+    fn any_value(&mut self) -> Option<()> {
+        match self.peek()? {
+            b'"' if self.word().is_some() => Some(()),
+            b'n' => self.literal("null").then_some(()),
+            _ => self.other_value(),
+        }
+    }
+
+    fn other_value(&mut self) -> Option<()> {
+        let length = match self.peek()? {
+            b'{' => return self.each_member(|_, next| next.any_value()),
+            b'[' => return self.each_item(Self::any_value),
+            b'"' => string_length(self.rest.as_bytes()),
+            _ => self.rest.bytes().position(|byte| matches!(byte, b',' | b'}' | b']'))?,
+        };
+        let (value, rest) = self.rest.split_at_checked(length)?;
+        self.rest = rest;
+        let is_digit = matches!(value.as_bytes(), [b'0'..=b'9']);
+        let is_valid = || {
+            value.trim_ascii().len() == length && serde_json::from_str::<IgnoredAny>(value).is_ok()
+        };
+        (is_digit || is_valid()).then_some(())
     }
 
     /// Skips a member whose value is plain, unless its key is one of those `needed`.

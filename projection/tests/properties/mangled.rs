@@ -80,7 +80,10 @@ proptest! {
             let keyed = [json!({ "text": text }), json!({ "reasoningContent": { "text": text } }), json!({ "toolUse": { "input": text } })];
             let content = json!({ "parts": [{ "text": text, "thought": seq % 3 == 0 }], "role": "model" });
             let counts = json!({ "promptTokenCount": seq, "promptTokensDetails": [{ "tokenCount": 1 }] });
-            let event = match seed % 11 {
+            let message = json!({ "type": "AIMessageChunk", "id": "m", "content": [{ "type": "text", "text": text, "index": seq % 3 }], "name": null });
+            let event = match seed % 13 {
+                11 => json!({ "type": "messages", "ns": [], "data": [message, { "langgraph_step": 10, "tags": [true, -0.5] }] }),
+                12 => json!({ "event": "on_chat_model_stream", "data": { "chunk": message }, "run_id": "r", "metadata": {} }),
                 9 => json!({ "candidates": [{ "content": content, "index": 0 }], "responseId": "m", "usageMetadata": counts }),
                 10 => json!({ "content": content, "partial": true, "id": "m", "invocationId": "i", "author": "a", "timestamp": 1050.05 }),
                 2 => delta,

@@ -8,9 +8,18 @@ use std::{borrow::Cow, fmt};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, value::RawValue};
 
-use crate::{event::Delta, json_text, vocabularies::json::Str};
+use crate::{
+    event::Delta,
+    json_text,
+    vocabularies::{json::Str, scanner::Scanner},
+};
 
-const WRAPPERS: [&str; 5] = ["data", "params", "chunk", "messages", "kwargs"];
+/// That is room for the members of a message or of its metadata.
+const USUAL_MEMBERS: usize = 16;
+
+fn is_wrapper(key: &str) -> bool {
+    matches!(key, "data" | "params" | "chunk" | "messages" | "kwargs")
+}
 
 #[derive(Clone, Default)]
 pub(super) enum Json<'a> {
@@ -23,11 +32,41 @@ pub(super) enum Json<'a> {
 }
 
 impl<'a> Json<'a> {
+    pub fn parse(json: &'a str) -> Option<Self> {
+        Scanner::whole(json, Self::scan).or_else(|| serde_json::from_str(json).ok())
+    }
+
+    /// The short cut for JSON that is plainly written.
+    fn scan(next: &mut Scanner<'a>) -> Option<Self> {
+        match next.peek()? {
+            b'{' => {
+                let mut members = Vec::with_capacity(USUAL_MEMBERS);
+                next.each_member(|key, next| {
+                    let value =
+                        if is_wrapper(key) { Self::scan(next)? } else { Self::of(next.raw()?) };
+                    members.push((Str(key.into()), value));
+                    Some(())
+                })?;
+                Some(Self::Object(members))
+            }
+            b'[' => {
+                let mut items = Vec::new();
+                next.each_item(|next| Self::scan(next).map(|item| items.push(item)))?;
+                Some(Self::List(items))
+            }
+            _ => serde_json::from_str(next.raw()?).ok(),
+        }
+    }
+
+    fn of(json: &'a str) -> Self {
+        if json == "null" { Self::Null } else { Self::Unread(json) }
+    }
+
     /// Reads one more level of it.
     pub fn open(&self) -> Cow<'_, Self> {
         match self {
             Self::Unread("{}" | "[]") => Cow::Owned(Self::Null),
-            Self::Unread(text) => Cow::Owned(serde_json::from_str(text).unwrap_or_default()),
+            Self::Unread(text) => Cow::Owned(Self::parse(text).unwrap_or_default()),
             _ => Cow::Borrowed(self),
         }
     }
@@ -48,6 +87,7 @@ impl<'a> Json<'a> {
         if let Self::List(items) = self.opened() { items } else { Vec::new() }
     }
 
+    #[inline]
     pub fn get(&self, name: &str) -> &Self {
         self.members().iter().find(|(key, _)| **key == *name).map_or(&Self::Null, |it| &it.1)
     }
@@ -57,6 +97,7 @@ impl<'a> Json<'a> {
         names.iter().map(|name| self.get(name)).find(|it| !it.is_null()).unwrap_or(&Self::Null)
     }
 
+    #[inline]
     pub fn take(&mut self, name: &str) -> Self {
         let Self::Object(members) = self else { return Self::Null };
         let member = members.iter_mut().find(|(key, _)| **key == *name);
@@ -89,7 +130,7 @@ impl<'a> Json<'a> {
     /// Any string, which may begin or end in the middle of a character.
     pub fn delta(&self) -> Option<Delta<'_>> {
         match self {
-            Self::Unread(text) if text.starts_with('"') => serde_json::from_str(text).ok(),
+            Self::Unread(text) if text.starts_with('"') => Scanner::whole(text, Scanner::delta),
             Self::Scalar(value) => value.as_str().map(Into::into),
             _ => None,
         }
@@ -128,15 +169,11 @@ impl<'de> de::Visitor<'de> for Visitor {
     }
 
     fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Json<'de>, A::Error> {
-        // That is room for the members of a message or of its metadata.
-        let mut members = Vec::with_capacity(16);
+        let mut members = Vec::with_capacity(USUAL_MEMBERS);
         while let Some(key) = map.next_key::<Str<'de>>()? {
-            let value = match WRAPPERS.contains(&&*key) {
+            let value = match is_wrapper(&key) {
                 true => map.next_value()?,
-                false => match map.next_value::<&RawValue>()?.get() {
-                    "null" => Json::Null,
-                    text => Json::Unread(text),
-                },
+                false => Json::of(map.next_value::<&RawValue>()?.get()),
             };
             members.push((key, value));
         }

@@ -94,11 +94,11 @@ pub(super) fn decode<'a>(name: &str, json: &'a str) -> Result<Option<Event<'a>>,
     let read: fn(&str, Json<'a>) -> Result<Option<Event<'a>>, Fault> = match name {
         _ if MODES.contains(&name) => part,
         "event" => |_, event| version_3(event),
-        "" if mentions!(json, r#""run_id""#) => |_, event| Ok(version_2(event)),
+        _ if name.is_empty() && mentions!(json, r#""run_id""#) => |_, event| Ok(version_2(event)),
         _ if name == "constructor" || Kind::named(name).is_some() => |_, event| Ok(bare(event)),
         _ => return Ok(None),
     };
-    serde_json::from_str(json).map_or(Ok(None), |event| read(name, event))
+    Json::parse(json).map_or(Ok(None), |event| read(name, event))
 }
 
 fn part<'a>(mode: &str, mut part: Json<'a>) -> Result<Option<Event<'a>>, Fault> {

@@ -119,7 +119,9 @@ fn of_provider(json: &str, is_of_responses: bool) -> Result<Option<Wire<'_>>, Fa
             }
             wire.map(Wire::Responses)
         }
-        "" if mentions!(json, r#""choices""#) => ChatCompletions.decode("", json)?.map(Wire::Chunk),
+        name if name.is_empty() && mentions!(json, r#""choices""#) => {
+            ChatCompletions.decode("", json)?.map(Wire::Chunk)
+        }
         _ => None,
     })
 }
