@@ -67,7 +67,12 @@ impl Rows {
                 let name = fields.get("name").text().unwrap_or_default();
                 let row = self.card(&id, &name, ledger);
                 write_whole(row, Some(&name), fields.any(&["args", "arguments"]), ledger);
-                self.calls.unfinished.push(row);
+                if list == "tool_calls" {
+                    self.calls.unfinished.push(row);
+                } else {
+                    // No graph runs it, though a node may yet answer it.
+                    ledger.interrupt_call(row);
+                }
                 cards.push(row);
             }
         }

@@ -26,7 +26,6 @@ impl State {
         let (start, latest) = self.start_of_news(list, is_root, ledger);
         // A log may begin in the middle of a thread.
         let from = if is_root && source.is_state() && is_blank(ledger) { 0 } else { start };
-        let last_prompt = messages.iter().rposition(Message::is_prompt);
         let (mut rows, mut opening, mut reply, mut prompt_at) = (Vec::new(), None, None, from);
         for (at, message) in messages.iter().enumerate().skip(from) {
             ledger.entry.tense = if at < start { Tense::Past } else { Tense::Live };
@@ -61,10 +60,9 @@ impl State {
                     continue;
                 }
                 (Kind::Remove, _) => continue,
-                // What opens a conversation is the agent's instructions.
-                (Kind::System, _) if last_prompt.map_or(source.is_state(), |last| at < last) => {
-                    continue;
-                }
+                // These are the agent's instructions. Their place tells nothing, since a node that returns
+                // them has them added after the prompt, and streamed one by one.
+                (Kind::System, _) if *source != Source::Bare => continue,
                 // So may be all that a subgraph is told. Its parent lists what belongs to the conversation.
                 (_, _) if !is_root => continue,
                 (_, Standing::New) if latest == Some(at) => ledger.last_prompt(),

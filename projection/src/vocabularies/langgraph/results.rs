@@ -60,9 +60,8 @@ impl State {
             return;
         }
         let has_failed = message.fields.get("status").text().is_some_and(|it| it == "error");
-        let decision = message.extra("lc_data")["decision"].take();
-        let content = content_of(message);
-        self.settle(row, has_failed, decision.as_str(), content.output(), ledger);
+        let (review, content) = (message.extra("lc_data"), content_of(message));
+        self.settle(row, has_failed, review["decision"].as_str(), content.output(), ledger);
         if ledger.call(row).is_some_and(|call| call.name.is_empty()) {
             ledger.set_name(row, message.fields.get("name").text().as_deref());
         }

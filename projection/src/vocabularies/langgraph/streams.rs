@@ -21,7 +21,8 @@ impl State {
         ledger: &mut Ledger<'_>,
     ) {
         let key = origin.run_id.as_ref().or(chunk.id.as_ref()).map_or("", |key| key);
-        let known = self.find(key, ledger).or_else(|| self.counted_by(chunk, origin, ledger));
+        let known =
+            self.find(key, ledger).or_else(|| self.continued_by(chunk, key, origin, ledger));
         let at = match known {
             Some(at) if !self.replies[at].has_ended || !has_output(chunk) => at,
             // A backend may log the sum of the chunks after them.
@@ -75,18 +76,23 @@ impl State {
             .rposition(|reply| reply.key == key && !reply.is_whole && may_go_on(reply))
     }
 
-    /// JavaScript may give the chunk with a reply's tokens an id of its own.
-    fn counted_by(
+    /// With no graph, JavaScript may give only a reply's first and last chunks its id, and the chunk with its
+    /// tokens an id of its own.
+    fn continued_by(
         &self,
         chunk: &Message<'_>,
+        key: &str,
         origin: &Origin<'_>,
         ledger: &Ledger<'_>,
     ) -> Option<usize> {
-        let last =
-            self.replies.last().filter(|last| last.is_current(ledger) && !last.has_usage())?;
-        let is_count = !has_output(chunk)
-            && chunk.fields.get("usage_metadata").value()["output_tokens"].as_u64() > Some(0);
-        (is_count && origin.metadata.is_null() && last.rows.first.is_some())
+        let last = self.replies.last().filter(|last| last.is_current(ledger))?;
+        let is_count = || {
+            !last.has_usage()
+                && last.rows.first.is_some()
+                && !has_output(chunk)
+                && chunk.fields.get("usage_metadata").value()["output_tokens"].as_u64() > Some(0)
+        };
+        (origin.metadata.is_null() && ((key.is_empty() && !last.has_ended) || is_count()))
             .then(|| self.replies.len() - 1)
     }
 

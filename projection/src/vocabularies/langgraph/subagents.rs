@@ -62,8 +62,7 @@ impl Subagents {
         has_failed: bool,
         ledger: &mut Ledger<'_>,
     ) -> Vec<String> {
-        let open = &ledger.runs.current.open;
-        let is_last = open.calls.is_empty() && open.handed_over.is_empty();
+        let is_last = !ledger.runs.current.open.has_calls();
         let ended = self.0.extract_if(.., |_, its| its.map_or(is_last, |its| its == call));
         let report = |(id, its): (String, Option<RowId>)| {
             let status = if has_failed && its.is_some() {
