@@ -142,7 +142,6 @@ fn message(w: &mut Writer) -> Value {
             "HumanMessage",
             json!({ "content": w.secret(Part::Context), "additional_kwargs": summary }),
         ),
-        ("system", "SystemMessage", json!({ "id": w.id("s"), "content": w.secret(Part::Context) })),
         ("ai", "AIMessage", json!({ "id": w.id("m"), "content": blocks, "tool_calls": calls })),
         (
             "ai",
@@ -161,17 +160,21 @@ fn message(w: &mut Writer) -> Value {
 fn wholes(w: &mut Writer) {
     let (ns, id) = (namespace(w), w.id("m"));
     let messages: Vec<_> = (0..w.rng.usize(1..5)).map(|_| message(w)).collect();
-    let state = json!({ "messages": messages, "instructions": NEVER_SHOWN });
+    let mut listed = messages.clone();
+    let instructions = python("system", json!({ "id": w.id("s"), "content": NEVER_SHOWN }));
+    listed.insert(w.rng.usize(..=listed.len()), instructions);
+    let state = json!({ "messages": listed, "instructions": NEVER_SHOWN });
     let events = [
         part("values", ns, state.clone()),
         part("values", ns, state.clone()),
         part("updates", ns, json!({ "agent": state })),
-        part("messages", ns, json!([messages[0], {}])),
+        part("messages", ns, json!([listed[0], {}])),
         part("tasks", ns, json!({ "input": state })),
         version_2("on_chat_model_end", &id, json!({ "output": messages[0], "input": state })),
         version_2("on_chain_end", "root", json!({ "output": state })),
         version_3("updates", json!({ "node": "agent", "values": state })),
         messages[0].clone(),
+        python("system", json!({ "id": w.id("s"), "content": w.secret(Part::Context) })),
     ];
     let event = w.pick(&events);
     w.write(event.clone());
