@@ -5,8 +5,8 @@ use std::{borrow::Cow, sync::Arc};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    json::{Millis, Str, mentions},
-    scanner::Scanner,
+    json::Millis,
+    typed::{is_object, parse_type, type_of},
     vocabulary::{Erased, Known, Vocabulary},
 };
 use crate::{
@@ -226,53 +226,6 @@ fn within_limits<'a>(event: Option<&'a [u8]>, limits: &Limits) -> Result<&'a str
     }
 }
 
-/// The `type` of an object, if it has one. Nearly every producer writes it first, which saves a pass
-/// over the event.
-fn type_of(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
-    let value =
-        json.strip_prefix(r#"{"type":"#).and_then(|rest| rest.trim_ascii_start().strip_prefix('"'));
-    if let Some(value) = value
-        && let Some(end) = memchr::memchr2(b'"', b'\\', value.as_bytes())
-        && value.as_bytes()[end] == b'"'
-    {
-        return Ok(Some(value[..end].into()));
-    }
-    // The OpenAI Agents SDK writes it last.
-    if let Some((rest, name)) = json.strip_suffix(r#""}"#).and_then(|rest| rest.rsplit_once('"'))
-        && rest
-            .trim_ascii_end()
-            .strip_suffix(r#""type":"#)
-            .is_some_and(|it| it.trim_ascii_end().ends_with(','))
-        && !name.contains('\\')
-    {
-        return Ok(Some(name.into()));
-    }
-    // The tokens of LangGraph's event stream are long, and have a `type` only deep inside.
-    if json.starts_with(r#"{"event":"on_chat_model_stream","#) {
-        return Ok(None);
-    }
-    // Several vocabularies have none. Whoever takes such a line checks that it is JSON.
-    let is_nowhere = !mentions!(json, r#""type""#) && !mentions!(json, "\\u");
-    if is_nowhere || Scanner::new(json).lacks("type") == Some(true) {
-        return Ok(None);
-    }
-    parse_type(json)
-}
-
-fn parse_type(json: &str) -> Result<Option<Cow<'_, str>>, Fault> {
-    #[derive(Deserialize)]
-    struct Typed<'a> {
-        #[serde(borrow, rename = "type")]
-        name: Option<Str<'a>>,
-    }
-
-    match serde_json::from_str::<Typed<'_>>(json) {
-        Ok(typed) if is_object(json) => Ok(typed.name.map(|name| name.0)),
-        _ if serde_json::from_str::<IgnoredAny>(json).is_ok() => Err(Fault::NoType),
-        _ => Err(Fault::NotJson),
-    }
-}
-
 /// The `seq` and `time` of an event that no vocabulary has read.
 fn envelope(json: &str) -> Result<(Option<u64>, Option<i64>), Fault> {
     #[derive(Default, Deserialize)]
@@ -287,9 +240,4 @@ fn envelope(json: &str) -> Result<(Option<u64>, Option<i64>), Fault> {
         _ => serde_json::from_str::<IgnoredAny>(json).map(|_| Envelope::default())?,
     };
     Ok((seq.as_u64().filter(|seq| *seq < Limits::SEQ_END), time.0))
-}
-
-/// serde would also read a list, such as `[5]`, as a struct.
-fn is_object(json: &str) -> bool {
-    json.trim_ascii_start().starts_with('{')
 }

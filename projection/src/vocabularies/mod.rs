@@ -30,6 +30,7 @@ mod scanner;
 mod tagged;
 mod think;
 mod translator;
+mod typed;
 mod vocabulary;
 
 use self::json::mentions;

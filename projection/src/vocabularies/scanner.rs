@@ -38,23 +38,19 @@ impl<'a> Scanner<'a> {
         value(&mut scanner).filter(|_| scanner.rest.is_empty())
     }
 
-    /// Whether this object surely has no member called `key`. It does not check the syntax.
-    pub fn lacks(mut self, key: &str) -> Option<bool> {
-        let mut depth = 0_usize;
-        while let Some(at) = self.rest.bytes().position(|byte| matches!(byte, b'"' | b'{' | b'}')) {
-            self.rest = &self.rest[at..];
-            match self.rest.as_bytes()[0] {
-                b'"' if depth == 1 && self.word()? == key => return Some(false),
-                b'"' if depth == 1 => {}
-                b'"' if self.word().is_some() => {}
-                b'"' => self.rest = self.rest.get(string_length(self.rest.as_bytes())..)?,
-                brace => {
-                    depth = if brace == b'{' { depth + 1 } else { depth.checked_sub(1)? };
-                    self.rest = &self.rest[1..];
+    /// The string that is this object's member `key`, if it has that member. What follows it is not checked.
+    pub fn find(json: &'a str, key: &str) -> Option<Option<&'a str>> {
+        let mut found = None;
+        let whole = Self::whole(json, |next| {
+            next.each_member(|name, next| {
+                if name != key {
+                    return next.any_value();
                 }
-            }
-        }
-        Some(true)
+                found = next.word();
+                None
+            })
+        });
+        (found.is_some() || whole.is_some()).then_some(found)
     }
 
     /// Reads an object. `member` must read each member.

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::{
     event::Delta,
+    json_text,
     vocabularies::{
         json::{Payload, Str},
         loose,
@@ -28,7 +29,7 @@ pub(super) fn decode<'a>(name: &str, text: &'a str) -> serde_json::Result<Option
         return Ok(Some(Wire::Chunk(token)));
     } else if let Some(name) = name.strip_prefix("data-") {
         return Ok(Some(Wire::Data(name.into(), serde_json::from_str(text)?)));
-    } else if name == "custom" && Scanner::new(text).lacks("ns") == Some(false) {
+    } else if name == "custom" && json_text::parse(text).is_some_and(|it| it["ns"].is_array()) {
         // That is one of LangGraph's parts.
         return Ok(None);
     }

@@ -13,6 +13,7 @@ use crate::{
         loose,
         responses::{self, Responses, Token, scan_token},
         scanner::Scanner,
+        typed::type_of,
         vocabulary::Vocabulary,
     },
 };
@@ -106,7 +107,7 @@ fn of_provider(json: &str, is_of_responses: bool) -> Result<Option<Wire<'_>>, Fa
     } else if !is_of_responses && let Some(chunk) = Scanner::whole(json, scan_chunk) {
         return Ok(Some(Wire::Chunk(chunk)));
     }
-    Ok(match type_of(json).as_deref().unwrap_or_default() {
+    Ok(match type_of(json).ok().flatten().as_deref().unwrap_or_default() {
         "error" | "response.error" if is_of_responses => {
             Some(Wire::Failure(serde_json::from_str(json)?))
         }
@@ -124,25 +125,6 @@ fn of_provider(json: &str, is_of_responses: bool) -> Result<Option<Wire<'_>>, Fa
         }
         _ => None,
     })
-}
-
-fn type_of(json: &str) -> Option<Str<'_>> {
-    #[derive(Deserialize)]
-    struct Typed<'a> {
-        #[serde(borrow, rename = "type")]
-        name: Str<'a>,
-    }
-
-    // JS has it first and Python mostly last, which spares a pass over the rest.
-    let first = json.strip_prefix(r#"{"type":""#).and_then(|rest| Some(rest.split_once('"')?.0));
-    let last = || {
-        let (rest, name) = json.strip_suffix(r#""}"#)?.rsplit_once('"')?;
-        rest.ends_with(r#","type":"#).then_some(name)
-    };
-    match first.or_else(last).filter(|name| !name.contains('\\')) {
-        Some(name) => Some(Str(name.into())),
-        None => serde_json::from_str::<Typed<'_>>(json).ok().map(|typed| typed.name),
-    }
 }
 
 /// The `data` of JS.
