@@ -36,7 +36,8 @@ async fn the_route_gives_what_project_gives_for_the_sessions_export() {
     }
     let response = gateway.get(HISTORY).await;
     assert_eq!(response.headers()["cache-control"], "no-store");
-    assert_eq!(gateway.metric("foldgate_history_seconds_count").await, 12.0);
+    let requests = 2 + 2 * HistoryFormat::ALL.len();
+    assert_eq!(gateway.metric("foldgate_history_seconds_count").await, requests as f64);
 }
 
 #[tokio::test]
