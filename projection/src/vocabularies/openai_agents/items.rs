@@ -101,9 +101,9 @@ impl State {
             Some(members) => {
                 let mut members = members.clone();
                 members.retain(|name, _| name != "shell_output" && name != "status");
-                responses::answer(&members.into(), failed, ledger);
+                responses::take_output(&members.into(), failed, ledger);
             }
-            None => responses::answer(item, failed, ledger),
+            None => responses::take_output(item, failed, ledger),
         }
         if !ledger.runs.current.open.has_calls() {
             approvals::pass_over(ledger);

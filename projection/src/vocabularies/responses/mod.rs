@@ -23,7 +23,7 @@ use self::{
 pub(super) use self::{
     items::Context,
     wire::{Channel, Kind, Token, Wire, scan as scan_token},
-    wrapped::answer,
+    wrapped::take_output,
 };
 use super::{
     json::{self, filled, items},

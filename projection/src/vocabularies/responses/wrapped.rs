@@ -99,7 +99,7 @@ impl Context {
 }
 
 /// Takes the output of a call that the framework has run, or its answer to an approval.
-pub(in crate::vocabularies) fn answer(item: &Value, failed: bool, ledger: &mut Ledger<'_>) {
+pub(in crate::vocabularies) fn take_output(item: &Value, failed: bool, ledger: &mut Ledger<'_>) {
     match filled(&item["call_id"]) {
         Some(id) => _ = settle_by_output(id, item, failed, ledger),
         None => input(item, ledger),
