@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { asPart, isOfGraph, UNREAD } from "./langgraph.js";
 import { WriteError } from "./log.js";
-import { type Fields, find, isRecord, type Path, plain } from "./plain.js";
+import { type Fields, find, isLive, isRecord, type Path, plain } from "./plain.js";
 
 /** Where the request helpers put the run's key. It is for `run` alone, and is not logged. */
 export const KEY_FIELD = "foldgateKey";
@@ -20,6 +20,9 @@ const RESPONSES = [
 
 /** A copy of the event as it will be logged, or nothing if it is left out. */
 export function prepare(event: unknown, keepsRaw: boolean): Fields | undefined {
+  if (isRecord(event) && !("type" in event) && isLive(event)) {
+    throw new TypeError("An event must be an object of data. This one has methods, and no `type` or `toJSON`.");
+  }
   const named = asPart(event) ?? event;
   const fields = plain(named, !isOfGraph(named));
   if (!isRecord(fields)) {

@@ -55,7 +55,7 @@ function ofObject(value: object, walk: Walk): unknown {
     // LangChain's models, tools and prompts write their settings.
     if (Array.isArray(namespace) && !namespace.includes("messages")) return omitted(value);
     if (value === process.env) return omitted(value);
-    if (!walk.isForJson && typeof toJSON !== "function" && isLive(value, prototype)) return omitted(value);
+    if (!walk.isForJson && isLive(value)) return omitted(value);
   }
   const json: unknown = typeof toJSON === "function" ? toJSON.call(value) : value;
   return json === value ? ofFields(value as Fields, walk) : copyOf(json, walk);
@@ -71,7 +71,9 @@ function hasPlainKey([key]: [unknown, unknown]): boolean {
 }
 
 /** A client or a socket, and not a class that only holds fields. */
-function isLive(value: object, prototype: object): boolean {
+export function isLive(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  if (!prototype || prototype === Object.prototype || typeof (value as Fields).toJSON === "function") return false;
   for (let at = prototype; Object.getPrototypeOf(at); at = Object.getPrototypeOf(at) as object) {
     const members = Object.entries(Object.getOwnPropertyDescriptors(at));
     if (members.some(([name, member]) => name !== "constructor" && typeof member.value === "function")) return true;
