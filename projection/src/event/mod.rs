@@ -128,40 +128,6 @@ impl<'a> Event<'a> {
         }
     }
 
-    /// Whether this is something that an agent says or does, and not a mark, a count or a prompt.
-    #[inline]
-    pub(crate) fn is_output(&self) -> bool {
-        use Body::*;
-        !self.is_flaw()
-            && !matches!(
-                self.body,
-                TurnStart
-                    | TurnResumed
-                    | TurnEnd { .. }
-                    | TurnUpdated(_)
-                    | LaneEnd { .. }
-                    | StepStart
-                    | StepEnd
-                    | ReplyStart { .. }
-                    | ReplyEnd { .. }
-                    | Input { .. }
-                    | Speaker { .. }
-                    | PromptQueued { .. }
-                    | PromptMetadata { .. }
-                    | PromptVersions { .. }
-                    | Retract { .. }
-                    | Restore { .. }
-                    | SettledCall { .. }
-                    | MessageDeleted { .. }
-                    | Inbox { .. }
-                    | Usage { .. }
-                    | ContextSize { .. }
-                    | Model { .. }
-                    | Title(_)
-                    | PlanMode(_)
-            )
-    }
-
     /// Whether this tells of a flaw in the log, and not of the conversation.
     pub(crate) fn is_flaw(&self) -> bool {
         use Body::{BadEvent, Conflict, Diverged, Gap, HistoryTrimmed, Stray};

@@ -232,7 +232,7 @@ impl<'a> Ledger<'a> {
             plan_edit: self.entry.plan_edit.as_ref(),
         };
         let is_taken = self.sink.borrow_mut().take(&event, self.runs, &mut self.order());
-        if is_taken && !run.silence.is_broken && event.is_output() {
+        if is_taken && run.silence.is_broken_by(&event) {
             self.entry.has_output.set(true);
         }
         is_taken

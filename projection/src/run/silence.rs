@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::event::{Body, Event};
+
 const MOST_NAMED: usize = 5;
 const LONGEST_NAME: usize = 80;
 
@@ -17,10 +19,17 @@ pub(crate) struct Silence {
 }
 
 impl Silence {
+    #[inline]
+    pub fn is_broken_by(&self, event: &Event<'_>) -> bool {
+        !self.is_broken && is_output(event)
+    }
+
     pub fn note_unclaimed(&mut self, name: &str) {
         let name = &name[..name.floor_char_boundary(LONGEST_NAME)];
         if self.is_broken || self.types.iter().any(|it| **it == *name) {
-        } else if self.types.len() < MOST_NAMED {
+            return;
+        }
+        if self.types.len() < MOST_NAMED {
             self.types.push(name.into());
         } else {
             self.has_more = true;
@@ -37,4 +46,38 @@ impl Silence {
             )
         })
     }
+}
+
+/// Whether this is something that an agent says or does, and not a mark, a count or a prompt.
+#[inline]
+fn is_output(event: &Event<'_>) -> bool {
+    use Body::*;
+    !event.is_flaw()
+        && !matches!(
+            event.body,
+            TurnStart
+                | TurnResumed
+                | TurnEnd { .. }
+                | TurnUpdated(_)
+                | LaneEnd { .. }
+                | StepStart
+                | StepEnd
+                | ReplyStart { .. }
+                | ReplyEnd { .. }
+                | Input { .. }
+                | Speaker { .. }
+                | PromptQueued { .. }
+                | PromptMetadata { .. }
+                | PromptVersions { .. }
+                | Retract { .. }
+                | Restore { .. }
+                | SettledCall { .. }
+                | MessageDeleted { .. }
+                | Inbox { .. }
+                | Usage { .. }
+                | ContextSize { .. }
+                | Model { .. }
+                | Title(_)
+                | PlanMode(_)
+        )
 }

@@ -11,11 +11,7 @@ pub(super) fn chunk<'a>(next: &mut Scanner<'a>) -> Option<Line<'a>> {
             .or_else(|| next.read(r#""responseId""#, &mut line.response_id, Scanner::id))
             .or_else(|| next.read(r#""usageMetadata""#, &mut line.usage_metadata, Counts::scan))
             .or_else(|| next.pass(r#""createTime""#))
-            .or_else(|| {
-                next.read(r#""sdkHttpResponse""#, &mut None, |next| {
-                    next.object(|next| next.read(r#""headers""#, &mut None, flat_object))
-                })
-            })
+            .or_else(|| next.read(r#""sdkHttpResponse""#, &mut None, Scanner::raw))
     })?;
     line.candidates = Some([first?].into());
     Some(line)
@@ -64,18 +60,10 @@ impl Counts {
                 .or_else(|| {
                     count(r#""cachedContentTokenCount""#, &mut counts.cached_content_token_count)
                 })
-                .or_else(|| {
-                    next.read(r#""promptTokensDetails""#, &mut None, |next| {
-                        next.only_item(flat_object)
-                    })
-                })
+                .or_else(|| next.read(r#""promptTokensDetails""#, &mut None, Scanner::raw))
                 .or_else(|| next.pass(r#""totalTokenCount""#))
                 .or_else(|| next.pass(r#""trafficType""#))
         })?;
         Some(counts)
     }
-}
-
-fn flat_object(next: &mut Scanner<'_>) -> Option<()> {
-    next.object(|next| next.pass_over(&[]))
 }
