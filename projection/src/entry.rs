@@ -184,8 +184,8 @@ pub enum Fault {
     /// The `index` field is not a usable number.
     #[error("has an index that is not a whole number below 2^53")]
     BadIndex,
-    /// The event would make a message's `meta` larger than this many bytes.
-    #[error("would take a message's meta over the limit of {0} bytes")]
+    /// The event would make a message's or the session's `meta` larger than this many bytes.
+    #[error("would take meta over the limit of {0} bytes")]
     MetaTooLarge(usize),
     /// The event is part of a settled log, and a conversation has begun before it.
     #[error("is part of a settled log, which can only begin a session")]
@@ -196,6 +196,9 @@ pub enum Fault {
     /// The event is fine, but the rest of the settled log before it is missing.
     #[error("follows a settled log that has no end")]
     AfterCutSettledLog,
+    /// The event would give the session more labels than this.
+    #[error("would take the session over the limit of {0} labels")]
+    TooManyLabels(usize),
 }
 
 impl From<serde_json::Error> for Fault {

@@ -778,7 +778,7 @@ export interface Queued {
   steering?: boolean;
 }
 /**
- * The session's title and settings.
+ * The session's title, settings and labels.
  */
 export interface SessionData {
   title?: string | null;
@@ -788,6 +788,16 @@ export interface SessionData {
    */
   planMode?: boolean | null;
   model?: string | null;
+  /**
+   * The labels that are set, in the order of their code points.
+   */
+  labels?: string[];
+  /**
+   * The application's own facts about the session.
+   */
+  meta?: {
+    [k: string]: unknown;
+  } | null;
 }
 /**
  * What the agent works towards over many turns.
@@ -891,4 +901,14 @@ export interface SummaryData {
    * When the last prompt or change of state was logged, in Unix milliseconds.
    */
   updatedAt: number;
+  /**
+   * The labels that are set, in the order of their code points.
+   */
+  labels?: string[];
+  /**
+   * The application's own facts about the session.
+   */
+  meta?: {
+    [k: string]: unknown;
+  } | null;
 }

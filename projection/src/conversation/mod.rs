@@ -24,7 +24,7 @@ pub(crate) use self::{
     order::{Order, Place},
     rows::{Kind, Row},
 };
-use crate::event::{RowId, Usage};
+use crate::event::{RowId, Tags, Usage};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Conversation {
@@ -34,6 +34,9 @@ pub(crate) struct Conversation {
     pub versions: versions::Versions,
     /// The `meta` of each message that has any, as JSON.
     pub meta: HashMap<Box<str>, Arc<str>>,
+    /// Each change is checked against these. What is stored has them only in the `session` node.
+    #[serde(skip)]
+    pub tags: Tags,
     /// The prompts that a turn of this log answers.
     pub prompts: BTreeSet<RowId>,
     /// Counts the prompts that were logged as they were sent.

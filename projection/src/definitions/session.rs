@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::support::singleton;
 use crate::{
     assembler::{Change, Context, Definition, Lens, Match, View},
-    event::{Body, Event, Goal},
+    event::{Body, Event, Goal, Tags},
     selection::Target,
 };
 
 pub(crate) struct Session;
 
-/// The session's title and settings.
+/// The session's title, settings and labels.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SessionData {
@@ -25,6 +25,8 @@ pub(crate) struct SessionData {
     plan_mode: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<String>,
+    #[serde(flatten)]
+    pub tags: Tags,
 }
 
 impl Definition for Session {
@@ -42,7 +44,7 @@ impl Definition for Session {
     fn matches<'e>(&self, event: &Event<'e>) -> Option<Match<'e>> {
         singleton(matches!(
             event.body,
-            Body::Title(_) | Body::Goal(_) | Body::PlanMode(_) | Body::Model { .. }
+            Body::Title(_) | Body::Tags(_) | Body::Goal(_) | Body::PlanMode(_) | Body::Model { .. }
         ))
     }
 
@@ -53,6 +55,7 @@ impl Definition for Session {
     fn update(&self, state: &mut SessionData, event: &Event<'_>, _: &Context<'_>) -> Change {
         match event.body {
             Body::Title(title) => Change::assign(&mut state.title, Some(title.into())),
+            Body::Tags(tags) => Change::assign(&mut state.tags, tags.clone()),
             Body::Goal(goal) => Change::assign(&mut state.goal, goal.cloned()),
             Body::PlanMode(active) => Change::assign(&mut state.plan_mode, Some(active)),
             Body::Model { name, .. } => Change::assign(&mut state.model, Some(name.into())),

@@ -6,6 +6,7 @@ mod delta;
 mod original;
 mod row;
 mod source;
+mod tags;
 
 use std::num::NonZeroU64;
 
@@ -22,6 +23,8 @@ pub use delta::{Delta, Write};
 pub(crate) use original::{Format, Layout, Original, Piece, Shape, Shows, hole};
 pub use row::RowId;
 pub use source::Source;
+pub(crate) use tags::{MOST_META_BYTES, TagChanges, merge_meta};
+pub use tags::{Tags, check_label};
 
 use crate::{
     entry::{Fault, Origin},
@@ -366,6 +369,8 @@ pub enum Body<'a> {
     Usage { request: u64, usage: Usage, whole_turn: bool, session: Usage },
     /// The session's title.
     Title(&'a str),
+    /// All of the session's labels and `meta`, after a change to them.
+    Tags(&'a Tags),
     /// The session's goal, or its removal.
     Goal(Option<&'a Goal>),
     /// Whether the agent only plans.

@@ -72,6 +72,7 @@ impl Fold {
         view.assembler.restore(contents.assembler).ok_or(UnusableCheckpoint)?;
         (*bookkeeping, view.position) = (contents.bookkeeping, contents.position);
         view.digests = digests.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+        self.state.recall_tags();
         Ok(self)
     }
 

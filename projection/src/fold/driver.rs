@@ -16,7 +16,8 @@
 //! A [`Draft`] builds a viewer's first frame in short steps.
 //!
 //! To list sessions, it keeps each one's [`Fold::outline`], and announces its [`Fold::milestones`].
-//! A [`ListViewer`] turns the rows of a list into frames.
+//! A [`ListViewer`] turns the rows of a list into frames. [`Registry::change_tags`](crate::Registry::change_tags)
+//! labels a session whose fold is not at hand.
 //!
 //! To write a saved log to a session, it [`unpack`]s each line and numbers the events by [`Envelopes`].
 
@@ -26,6 +27,7 @@ pub use super::{
     outline::{Milestone, Outline},
     settled::{NotSettled, Unfinished, carried_counts},
     state::Counts,
+    tags::changes_only_tags,
 };
 use crate::{
     assembler::Publication,
@@ -35,6 +37,7 @@ use crate::{
 };
 pub use crate::{
     entry::{is_name_byte, writer_name},
+    event::check_label,
     intake::numbering::LEAP,
     json_text::mend_numbers,
     seam::{EarlierNumber, Seam},

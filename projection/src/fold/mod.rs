@@ -12,6 +12,7 @@ mod registry;
 mod settled;
 mod stage;
 mod state;
+mod tags;
 mod unclaimed;
 mod viewer;
 mod weight;

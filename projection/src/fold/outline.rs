@@ -4,7 +4,7 @@ use super::Fold;
 use crate::{
     definitions::{RunStatus, Session, User},
     entry::Origin,
-    event::{RunState, TurnOutcome},
+    event::{RunState, Tags, TurnOutcome},
 };
 
 const TITLE_CHARS: usize = 200;
@@ -19,6 +19,8 @@ const START_BYTES: usize = 4 << 10;
 pub struct Outline {
     /// The session's own title, or else the start of its first prompt, on one line.
     pub title: Option<String>,
+    /// As in the `session` node.
+    pub tags: Tags,
     /// As in the `run` node.
     pub state: RunState,
     /// The turn under way.
@@ -56,6 +58,7 @@ impl Fold {
             title: own
                 .and_then(|title| line_of(title, TITLE_CHARS))
                 .or_else(|| prompts.find_map(|prompt| line_of(prompt.text(), PROMPT_CHARS))),
+            tags: self.state.translator.state.conversation.tags.clone(),
             state: run.map(|run| run.state()).unwrap_or_default(),
             turn: run.and_then(|run| run.turn()),
             pending_approvals: run.map_or(0, |run| run.pending_approvals()),

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Raise this whenever a log would fold differently, to retire older cursors and checkpoints.
-const REVISION: u32 = 12;
+const REVISION: u32 = 13;
 
 pub(super) static BUILT_IN_DECODER: LazyLock<Decoder> = LazyLock::new(vocabularies::built_in);
 

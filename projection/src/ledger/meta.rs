@@ -1,27 +1,31 @@
-//! What an application adds to a message after the fact, such as a rating.
+//! What an application adds after the fact, such as a rating to a message or a pin to the session.
 
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 use super::{Amendment, Ledger};
-use crate::entry::Fault;
-
-/// Every node of the message carries it.
-pub(crate) const MOST_META_BYTES: usize = 4 << 10;
+use crate::event::{Body, TagChanges, merge_meta};
 
 impl Ledger<'_> {
+    pub(crate) fn update_tags(&mut self, changes: &TagChanges) {
+        let mut tags = self.conversation.tags.clone();
+        match tags.change(changes) {
+            Ok(()) if tags == self.conversation.tags => {}
+            Ok(()) => {
+                self.report(Body::Tags(&tags));
+                self.conversation.tags = tags;
+            }
+            Err(fault) => self.entry.fault = Some(fault.into()),
+        }
+    }
+
     /// Applies a JSON merge patch to the `meta` of a message that the chat has. `None` clears it.
     pub(crate) fn update_meta(&mut self, id: &str, patch: Option<&Map<String, Value>>) {
-        let held = self.conversation.meta.get(id).and_then(|json| serde_json::from_str(json).ok());
-        let mut meta: Value = held.unwrap_or_default();
-        json_patch::merge(&mut meta, &patch.cloned().into());
-        let is_empty = meta.as_object().is_none_or(Map::is_empty);
-        let json = (!is_empty).then(|| meta.to_string());
-        if json.as_ref().is_some_and(|json| json.len() > MOST_META_BYTES) {
-            self.entry.fault = Some(Fault::MetaTooLarge(MOST_META_BYTES).into());
-        } else if self.all_rows_of(id).next().is_some() {
-            self.set_meta(id, json.map(Into::into));
+        match merge_meta(self.conversation.meta.get(id).map(|json| &**json), patch) {
+            Ok(meta) if self.all_rows_of(id).next().is_some() => self.set_meta(id, meta),
+            Ok(_) => {}
+            Err(fault) => self.entry.fault = Some(fault.into()),
         }
     }
 

@@ -39,7 +39,6 @@ pub(crate) use self::{
     claims::{Claim, MOST_RUNS},
     history::SUBAGENT_PROMPT,
     inputs::Prompt,
-    meta::MOST_META_BYTES,
     replies::SubagentNews,
     sink::{Amendment, Reach, Sink},
 };

@@ -78,6 +78,7 @@ fn is_output(event: &Event<'_>) -> bool {
                 | ContextSize { .. }
                 | Model { .. }
                 | Title(_)
+                | Tags(_)
                 | PlanMode(_)
         )
 }

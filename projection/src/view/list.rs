@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::frame::{Frame, FrameKind, Op, Patch, Reason, Snapshot, encode};
 use crate::{
-    event::RunState,
+    event::{RunState, Tags},
     node::{Location, Node, Visibility},
     selection::Target,
 };
@@ -40,6 +40,9 @@ pub struct Summary {
     pub stalled: bool,
     /// When the last prompt or change of state was logged, in Unix milliseconds.
     pub updated_at: u64,
+    /// As in the `session` node.
+    #[serde(flatten)]
+    pub tags: Tags,
 }
 
 impl Summary {
@@ -79,7 +82,7 @@ pub struct ListViewer {
     ranks: BTreeSet<Rank>,
     /// The hashes of the rows, combined so that their order does not matter.
     hash: u64,
-    /// The length of the rows' ids and titles.
+    /// The length of the rows' ids, titles, labels and `meta`.
     text_bytes: usize,
     /// The sessions whose rows have changed since the last frame, as the viewer has them.
     changed: HashMap<String, Option<Summary>>,
@@ -113,7 +116,9 @@ impl ListViewer {
             return;
         }
         let hash = |row: &Summary| xxh3_64(encode(&(session, row)).as_bytes());
-        let text = |row: &Summary| 2 * session.len() + row.title.as_ref().map_or(0, String::len);
+        let text = |row: &Summary| {
+            2 * session.len() + row.title.as_ref().map_or(0, String::len) + row.tags.heap_bytes()
+        };
         let old = self.rows.remove(session);
         if let Some(old) = &old {
             self.ranks.remove(&(old.updated_at, session.into()));

@@ -107,6 +107,11 @@ impl From<Fault> for Bad {
 }
 
 impl Decoder {
+    /// A plugin's vocabulary may have taken one of the native types.
+    pub fn is_native(&self, line: &Line<'_>) -> bool {
+        matches!(line.meaning, Meaning::Known(id, _) if self.vocabularies[id].name() == "native")
+    }
+
     pub(super) fn new(unpack: Unpack) -> Self {
         Self {
             vocabularies: Arc::default(),

@@ -49,6 +49,7 @@ mod silence;
 mod size;
 #[path = "../support/mod.rs"]
 mod support;
+mod tags;
 mod tools;
 mod transcripts;
 mod versions;

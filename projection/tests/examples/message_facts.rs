@@ -90,7 +90,7 @@ fn meta_past_its_limit_is_refused_whole_and_takes_nothing_from_the_history() {
         nodes[0].meta.as_ref().unwrap().as_object().unwrap().keys().collect::<Vec<_>>(),
         ["a"]
     );
-    expect![[r#""Skipped line 3: it would take a message's meta over the limit of 4096 bytes.""#]]
+    expect![[r#""Skipped line 3: it would take meta over the limit of 4096 bytes.""#]]
         .assert_eq(&nodes[1].data["text"].to_string());
     assert_eq!(
         (fold.take_counts().panics, history(&fold, "anthropic")["incomplete"] == true),

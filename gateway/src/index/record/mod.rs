@@ -112,7 +112,7 @@ impl Record {
         summary.updated_at = own_time.or(known.map(|old| old.summary.updated_at)).unwrap_or(now);
         summary.stalled = outline.state == RunState::Running
             && at_same_end.is_some_and(|old| old.summary.stalled);
-        (summary.title, summary.state) = (outline.title, outline.state);
+        (summary.title, summary.tags, summary.state) = (outline.title, outline.tags, outline.state);
         summary.pending_approvals = outline.pending_approvals;
         let is_older = match old {
             Some(old) => old.is_history && old.last == seen.last,

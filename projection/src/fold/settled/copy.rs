@@ -4,7 +4,8 @@ use super::error::NotSettled;
 use crate::{
     assembler::Owner,
     conversation::history::{Note, Role},
-    definitions::Composer,
+    definitions::{Composer, Session},
+    event::Tags,
     fold::state::FoldState,
     selection::Target,
 };
@@ -24,12 +25,10 @@ impl FoldState {
             // Any other may have been written after the end of the copy.
             _ => through.is_some(),
         });
-        self.view
-            .assembler
-            .store
-            .last_state_mut::<Composer>()
-            .into_iter()
-            .for_each(|it| it.clear());
+        let store = &mut self.view.assembler.store;
+        store.last_state_mut::<Composer>().into_iter().for_each(|it| it.clear());
+        // They are the owner's own notes, and a copy may be for anybody.
+        store.last_state_mut::<Session>().into_iter().for_each(|it| it.tags = Tags::default());
         self.with_ledger(|ledger| ledger.tell_settled_calls());
         Ok(())
     }

@@ -17,14 +17,14 @@ use crate::{
         rows::{AsideRow, Removal},
     },
     entry::{Fault, Origin},
-    event::{Body, Event, RowId, Source},
+    event::{Body, Event, MOST_META_BYTES, RowId, Source},
     fold::{
         envelopes::is_record,
         stage::{Replay, Stage},
         state::FoldState,
         weight::Seen,
     },
-    ledger::{Amendment, MOST_META_BYTES, Sink},
+    ledger::{Amendment, Sink},
     limits::Limits,
     selection::Target,
     vocabularies::Line,
@@ -98,7 +98,7 @@ impl FoldState {
             }
             Record::Start(start) => self.reach(start.position, start.last_anchor),
             Record::Row(row) => self.read_row(*row),
-            Record::Node(node) => self.read_node(*node, None),
+            Record::Node(node) => self.read_node(*node, None).map(|()| self.recall_tags()),
             Record::End(mut end) => {
                 self.bookkeeping.settled = Stage::After;
                 self.reach(end.position, end.last_anchor)?;

@@ -100,6 +100,7 @@ impl Vocabulary for Native {
             | Data::CommandRun { .. }
             | Data::CommandDone { .. }
             | Data::Title { .. }
+            | Data::Tags(_)
             | Data::Goal { .. }
             | Data::PlanMode { .. } => Role::Aside,
             _ => Role::Output,
@@ -136,6 +137,7 @@ impl State {
             Data::Switch { version } => ledger.switch(version),
             Data::Delete { id } => ledger.delete(id),
             Data::Update { id, meta } => ledger.update_meta(id, meta.as_ref()),
+            Data::Tags(changes) => ledger.update_tags(changes),
             Data::RunEnd { reason, message, code, turn, writer, own } => {
                 let message = message.as_ref().map(|message| &*message.text);
                 let ending = ending::named(reason.as_deref(), message, code.as_deref());

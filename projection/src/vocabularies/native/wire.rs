@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     conversation::Span,
-    event::Goal,
+    event::{Goal, TagChanges},
     vocabularies::{
         json::{Payload, Str},
         loose,
@@ -183,6 +183,8 @@ pub(super) enum Data<'a> {
     },
     #[serde(rename = "session/title")]
     Title { title: Str<'a> },
+    #[serde(rename = "session/update")]
+    Tags(TagChanges),
     #[serde(rename = "request/header")]
     Header { header: Option<Header<'a>> },
     #[serde(rename = "request/context", alias = "model/selection")]

@@ -179,6 +179,11 @@ fn facts(w: &mut Writer) {
     let facts = [
         event("todo/write", json!({ "todos": todos })),
         event("session/title", json!({ "title": w.text() })),
+        event("session/update", json!({ "labels": { w.id("label"): w.one_in(2) } })),
+        event(
+            "session/update",
+            json!({ "meta": { w.id("key"): w.pick(&[json!(null), json!([1])]) } }),
+        ),
         event("goal/change", json!({ "goal": goal })),
         event("plan/mode", json!({ "active": w.one_in(2) })),
         event("request/context", json!({ "model": w.id("model"), "contextWindow": 9000 })),
