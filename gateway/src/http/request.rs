@@ -6,13 +6,16 @@ use axum::{
     extract::{FromRequestParts, Path, Query},
     http::{StatusCode, request::Parts as RequestParts},
 };
-use foldgate_projection::{
-    Parts, Selection, Target, Targets, Window, driver::writer_name, event::RunState,
-};
+use foldgate_projection::{Parts, Selection, Target, Targets, Window, driver::writer_name};
 use serde_json::{Map, Value};
 
 use super::problem::Problem;
-use crate::{auth::Grant, hub::ViewQuery, index::ListQuery, session_id::SessionId};
+use crate::{
+    auth::Grant,
+    hub::ViewQuery,
+    index::{Filter, ListQuery},
+    session_id::SessionId,
+};
 
 /// A cadence is rounded up to one of these, so that viewers share groups and frames.
 const CADENCES: [u64; 10] = [0, 8, 16, 33, 50, 100, 200, 250, 500, 1000];
@@ -151,7 +154,7 @@ impl Caller {
                 "a prefix is the start of a session id, and ends in `:`",
             ));
         }
-        let (states, window, cursor) = (self.states()?, self.window()?, self.cursor()?);
+        let (filter, window, cursor) = (self.filter()?, self.window()?, self.cursor()?);
         // A title is from the chat, and the rest from the status.
         if ![Target::Chat, Target::Status].into_iter().all(|it| self.grant.targets.contains(it)) {
             return Err(Problem::forbidden(
@@ -162,17 +165,15 @@ impl Caller {
         if scope.is_empty() && !prefix.is_empty() {
             return Err(Problem::forbidden("the token allows no session with this prefix"));
         }
-        Ok(ListQuery { scope, states, window, cursor })
+        Ok(ListQuery { scope, filter, window, cursor })
     }
 
-    fn states(&self) -> Result<Option<Vec<RunState>>, Problem> {
-        let list = self.parameter::<String>("state")?.unwrap_or_default();
-        let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
-        let states: Vec<_> = names
-            .map(|name| serde_json::from_value(name.into()))
-            .collect::<Result<_, _>>()
-            .map_err(|error| Problem::bad_request(format!("parameter `state`: {error}")))?;
-        Ok(Some(states).filter(|states| !states.is_empty()))
+    fn filter(&self) -> Result<Arc<Filter>, Problem> {
+        Ok(Arc::new(Filter {
+            states: self.parameter("state")?.unwrap_or_default(),
+            labels: self.parameter("label")?.unwrap_or_default(),
+            words: self.parameter("q")?.unwrap_or_default(),
+        }))
     }
 
     fn window(&self) -> Result<Window, Problem> {

@@ -36,6 +36,7 @@ impl Watch {
                 Ok(Self::Session(caller.session(id)?, caller.view_query()?))
             }
             (None, Some(Value::String(prefix))) => {
+                check_filters(members)?;
                 Ok(Self::List(services.lists()?, caller.list_query(prefix)?))
             }
             _ => Err(Problem::bad_request(
@@ -74,5 +75,23 @@ impl Watch {
             }
         }
         .boxed()
+    }
+}
+
+/// Refuses what would come to mean another filter once it is the text of a parameter.
+fn check_filters(members: &Map<String, Value>) -> Result<(), Problem> {
+    let is_one = |item: &Value| item.as_str().is_some_and(|it| !it.is_empty() && !it.contains(','));
+    match members.get("label") {
+        None | Some(Value::Null | Value::String(_)) => {}
+        Some(Value::Array(items)) if items.iter().all(is_one) => {}
+        _ => {
+            return Err(Problem::bad_request(
+                "`label` must be a string, or a list of labels that are not empty and have no comma",
+            ));
+        }
+    }
+    match members.get("q") {
+        None | Some(Value::Null | Value::String(_)) => Ok(()),
+        _ => Err(Problem::bad_request("`q` must be a string")),
     }
 }

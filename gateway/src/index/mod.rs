@@ -12,7 +12,7 @@ mod store;
 use std::sync::Arc;
 
 pub use self::{
-    lists::{ListQuery, Lists},
+    lists::{Filter, ListQuery, Lists},
     store::{MemoryStore, RedisStore, Store},
 };
 use crate::{archive::Archive, hub::Hub, telemetry::METRICS};

@@ -34,12 +34,13 @@ impl Health {
         if is_complete { Self::Complete } else { Self::Incomplete }
     }
 
-    pub fn ping(self) -> Ping {
+    /// For a list that may have given up looking for its rows.
+    pub fn ping(self, is_cut_short: bool) -> Ping {
         let mut ping = Ping::new(
             None,
             if self == Self::Unreachable { LogHealth::Unreachable } else { LogHealth::Ok },
         );
-        ping.incomplete = self == Self::Incomplete;
+        ping.incomplete = self == Self::Incomplete || is_cut_short;
         ping
     }
 }

@@ -17,8 +17,10 @@ use tokio_util::task::{AbortOnDropHandle, task_tracker::TaskTrackerToken};
 
 use super::{
     dispatcher::{Dispatcher, Health, Mail, Mailbox, Subscription},
+    filter::Filter,
     list::{List, ListQuery},
     query,
+    reader::Reader,
 };
 use crate::{
     budget::{Holder, Turns},
@@ -61,18 +63,18 @@ impl Lists {
         })
     }
 
-    /// A snapshot, and whether the index was complete when it was taken.
+    /// A snapshot, and whether it is sure to lack no session.
     pub async fn view(&self, query: ListQuery, user: User) -> Result<(Frame, bool), Refusal> {
         let _admission = self.hub.admit()?;
-        let _turn = self.turns.take(user, query.weight()).await;
+        let mut reader = self.reader(user, &query.filter, query.rows()).await;
         let is_complete = self.store.is_complete().await?;
-        let (_, snapshot) = List::open(
-            self.store.clone(),
+        let (list, snapshot) = List::open(
+            &mut reader,
             self.hub.reserve_memory(Holder::brief(user)),
             ListQuery { cursor: None, ..query },
         )
         .await?;
-        Ok((snapshot, is_complete))
+        Ok((snapshot, is_complete && !list.is_cut_short()))
     }
 
     /// Gives `outlet` its first frame, and from then on the list's changes.
@@ -105,12 +107,16 @@ impl Lists {
         let next = sessions.last().filter(|_| has_more).map(|last| format!("{PAGE_MARK}{last}"));
         Ok(Some(Listing { sessions, next }))
     }
+
+    async fn reader(&self, user: User, filter: &Arc<Filter>, rows: usize) -> Reader {
+        Reader::start((self.store.clone(), self.turns.clone()), user, filter.clone(), rows).await
+    }
 }
 
 struct ListWatch {
     subscription: Subscription,
     /// As the viewer was last told.
-    health: Arc<Mutex<Health>>,
+    ping: Arc<Mutex<Ping>>,
     _task: AbortOnDropHandle<()>,
     _permits: (ViewerPermit, TaskTrackerToken),
 }
@@ -118,35 +124,38 @@ struct ListWatch {
 struct Follower {
     lists: Arc<Lists>,
     user: User,
+    filter: Arc<Filter>,
     list: List,
     mailbox: Arc<Mailbox>,
-    health: Arc<Mutex<Health>>,
+    health: Health,
+    ping: Arc<Mutex<Ping>>,
     outlet: Outlet,
 }
 
 impl ListWatch {
     async fn open(lists: Arc<Lists>, query: ListQuery, outlet: Outlet) -> Result<Self, Refusal> {
-        let Lists { hub, store, turns, dispatcher, .. } = &*lists;
+        let Lists { hub, store, dispatcher, .. } = &*lists;
         let holder = outlet.holder();
         let (user, permit, admission) =
             (holder.user, hub.viewer_permit(holder.clone())?, hub.admit()?);
-        let _turn = turns.take(user, query.weight()).await;
+        let filter = query.filter.clone();
+        let mut reader = lists.reader(user, &filter, query.rows()).await;
         // Before the rows are read, so that no change can fall between the two.
         let subscription = dispatcher.subscribe(query.scope.clone());
         let health = Health::of(store.is_complete().await?);
         let (list, first) =
-            Box::pin(List::open(store.clone(), hub.reserve_memory(holder), query)).await?;
+            Box::pin(List::open(&mut reader, hub.reserve_memory(holder), query)).await?;
         let first = outlet.reserve(Event::frame(&first, &hub.resources.responses))?;
         let _permits = (permit.used(), admission);
-        [first, Event::ping(health.ping())]
-            .iter()
-            .for_each(|event| outlet.send(event, Instant::now()));
+        let ping = health.ping(list.is_cut_short());
+        [first, Event::ping(ping)].iter().for_each(|event| outlet.send(event, Instant::now()));
 
-        let (mailbox, health) = (subscription.mailbox.clone(), Arc::new(Mutex::new(health)));
-        let follower = Follower { lists, user, list, mailbox, health: health.clone(), outlet };
+        let (mailbox, ping) = (subscription.mailbox.clone(), Arc::new(Mutex::new(ping)));
+        let follower =
+            Follower { lists, user, filter, list, mailbox, health, ping: ping.clone(), outlet };
         Ok(Self {
             subscription,
-            health,
+            ping,
             _task: AbortOnDropHandle::new(tokio::spawn(follower.run())),
             _permits,
         })
@@ -155,7 +164,7 @@ impl ListWatch {
 
 impl FrameSource for ListWatch {
     fn ping(&self) -> Ping {
-        self.health.lock().ping()
+        *self.ping.lock()
     }
 
     fn wake(&self) {
@@ -197,14 +206,14 @@ impl Follower {
     }
 
     async fn read_mail(&mut self) -> Result<Health, Refusal> {
-        let _turn = self.lists.turns.take(self.user, 1).await;
+        let mut reader = self.lists.reader(self.user, &self.filter, 1).await;
         let Mail { changed, is_doubtful, health } = self.mailbox.take();
-        let (told, held) = (*self.health.lock(), self.list.len());
+        let (told, held) = (self.health, self.list.len());
         let health = health.unwrap_or(told);
         if is_doubtful {
-            self.list.reload().await?;
+            self.list.reload(&mut reader).await?;
         } else {
-            self.list.update(&Vec::from_iter(changed)).await?;
+            self.list.update(&mut reader, &Vec::from_iter(changed)).await?;
         }
         // An index that is being built finds sessions in no order, and any number may pass the floor.
         let is_building = [told, health].contains(&Health::Incomplete);
@@ -212,9 +221,14 @@ impl Follower {
         Ok(health)
     }
 
-    fn report(&self, health: Health) {
-        if std::mem::replace(&mut *self.health.lock(), health) != health {
-            self.outlet.send(&Event::ping(health.ping()), Instant::now());
+    fn report(&mut self, health: Health) {
+        // A reading that failed halfway says nothing of where the list ends.
+        let ping = health.ping(health != Health::Unreachable && self.list.is_cut_short());
+        let told = std::mem::replace(&mut *self.ping.lock(), ping);
+        if std::mem::replace(&mut self.health, health) != health
+            || told.incomplete != ping.incomplete
+        {
+            self.outlet.send(&Event::ping(ping), Instant::now());
         }
     }
 }

@@ -1,8 +1,11 @@
 //! Lists of sessions, as any replica serves them from the store.
 
 mod dispatcher;
+mod filter;
 mod list;
 mod live;
 mod query;
+mod reader;
+mod words;
 
-pub use self::{list::ListQuery, live::Lists};
+pub use self::{filter::Filter, list::ListQuery, live::Lists};

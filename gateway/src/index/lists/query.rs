@@ -1,10 +1,8 @@
 //! Finds a scope's sessions in the store. No query reads a session outside its scope.
 
-use foldgate_projection::{
-    driver::{Rank, Summary},
-    event::RunState,
-};
+use foldgate_projection::driver::Rank;
 
+use super::reader::{PAGE, Reader};
 use crate::{
     index::{
         order,
@@ -14,39 +12,6 @@ use crate::{
     scope::Scope,
     session_id::SessionId,
 };
-
-/// Redis does nothing else while it reads this many.
-pub const PAGE: usize = 500;
-
-/// Which sessions a list is of.
-#[derive(Clone)]
-pub struct Filter {
-    pub scope: Scope,
-    /// `None` for all.
-    pub states: Option<Vec<RunState>>,
-}
-
-impl Filter {
-    fn admits(&self, state: RunState) -> bool {
-        self.states.as_ref().is_none_or(|states| states.contains(&state))
-    }
-
-    /// The summary of each session, or `None` if it is not in the list.
-    pub async fn summaries(
-        &self,
-        store: &dyn Store,
-        sessions: &[SessionId],
-    ) -> Result<Vec<Option<Summary>>> {
-        let mut summaries = Vec::with_capacity(sessions.len());
-        for page in sessions.chunks(PAGE) {
-            let records = store.records(page).await?.into_iter();
-            summaries.extend(
-                records.map(|record| Some(record?.summary).filter(|it| self.admits(it.state))),
-            );
-        }
-        Ok(summaries)
-    }
-}
 
 /// Up to `count` of the scope's ids in order, beginning after `after`.
 pub async fn ids(
@@ -72,71 +37,79 @@ pub async fn ids(
     Ok(ids)
 }
 
-/// Goes through a list from newer to older.
+/// Whether it has sessions that must all be read to find the newest.
+pub fn is_read_whole(scope: &Scope) -> bool {
+    !scope.ids().is_empty() || !scope.prefixes().iter().all(|prefix| order::has_list(prefix))
+}
+
+/// Goes from newer to older through the sessions that a reader's filter may admit.
 pub struct NewestFirst<'a> {
-    store: &'a dyn Store,
-    filter: &'a Filter,
+    scope: &'a Scope,
     before: Option<Rank>,
     /// The sessions that the store does not keep in order of time for this scope, newest first:
     /// those that it names one by one, or by a prefix that does not end in `:`.
     unlisted: Vec<Rank>,
+    most_unlisted: usize,
+    has_all_unlisted: bool,
 }
 
 impl<'a> NewestFirst<'a> {
-    /// It begins just below `before`, and will be asked for `most` sessions at most.
-    pub async fn new(
-        store: &'a dyn Store,
-        filter: &'a Filter,
-        before: Option<Rank>,
-        most: usize,
-    ) -> Result<Self> {
-        let mut newest_first = Self { store, filter, before, unlisted: Vec::new() };
-        newest_first.add_unlisted(filter.scope.ids(), most).await?;
-        for prefix in filter.scope.prefixes().iter().filter(|prefix| !order::has_list(prefix)) {
+    /// It begins just below `before`, and holds `most_unlisted` ranks at a time, which is over a page.
+    pub fn new(scope: &'a Scope, before: Option<Rank>, most_unlisted: usize) -> Self {
+        Self { scope, before, unlisted: Vec::new(), most_unlisted, has_all_unlisted: false }
+    }
+
+    /// The next `count` sessions, or all that are left.
+    pub async fn next(&mut self, reader: &mut Reader, count: usize) -> Result<Vec<Rank>> {
+        if self.unlisted.len() < count && !self.has_all_unlisted {
+            self.read_unlisted(reader).await?;
+        }
+        let mut ranges = Vec::new();
+        for prefix in self.scope.prefixes().iter().filter(|prefix| order::has_list(prefix)) {
+            let states = order::STATES.into_iter().filter(|it| reader.filter.states.may_admit(*it));
+            ranges.extend(states.map(|state| order::by_time(prefix, state, self.before.as_ref())));
+        }
+        let members = reader.store.members(&ranges, RangeEnd::High, count).await?;
+        let mut ranks: Vec<_> = members
+            .iter()
+            .filter_map(|it| order::rank_of(it))
+            .chain(self.unlisted.iter().take(count).cloned())
+            .collect();
+        ranks.sort_by(|a, b| b.cmp(a));
+        ranks.truncate(count);
+        if let Some(last) = ranks.last() {
+            self.unlisted.retain(|rank| rank < last);
+            self.before = Some(last.clone());
+        }
+        Ok(ranks)
+    }
+
+    async fn read_unlisted(&mut self, reader: &mut Reader) -> Result<()> {
+        self.unlisted.clear();
+        self.add_unlisted(reader, self.scope.ids()).await?;
+        for prefix in self.scope.prefixes().iter().filter(|prefix| !order::has_list(prefix)) {
             let (scope, mut page) = (Scope::of([format!("{prefix}*")]), Vec::new());
             loop {
-                page = ids(store, &scope, page.last(), PAGE).await?;
-                newest_first.add_unlisted(&page, most).await?;
+                page = ids(&*reader.store, &scope, page.last(), PAGE).await?;
+                self.add_unlisted(reader, &page).await?;
                 if page.len() < PAGE {
                     break;
                 }
             }
         }
-        Ok(newest_first)
+        self.has_all_unlisted = self.unlisted.len() < self.most_unlisted;
+        Ok(())
     }
 
-    async fn add_unlisted(&mut self, sessions: &[SessionId], most: usize) -> Result<()> {
-        let summaries = self.filter.summaries(self.store, sessions).await?;
+    async fn add_unlisted(&mut self, reader: &mut Reader, sessions: &[SessionId]) -> Result<()> {
         let ranks = sessions
             .iter()
-            .zip(summaries)
+            .zip(reader.summaries(sessions).await?)
             .filter_map(|(id, it)| Some((it?.updated_at, id.to_string())));
         self.unlisted
             .extend(ranks.filter(|rank| self.before.as_ref().is_none_or(|before| rank < before)));
         self.unlisted.sort_by(|a, b| b.cmp(a));
-        self.unlisted.truncate(most);
+        self.unlisted.truncate(self.most_unlisted);
         Ok(())
-    }
-
-    /// The next `count` sessions, or all that are left.
-    pub async fn next(&mut self, count: usize) -> Result<Vec<Rank>> {
-        let before = self.before.as_ref();
-        let mut ranges = Vec::new();
-        for prefix in self.filter.scope.prefixes().iter().filter(|prefix| order::has_list(prefix)) {
-            let states = order::STATES.into_iter().filter(|state| self.filter.admits(*state));
-            ranges.extend(states.map(|state| order::by_time(prefix, state, before)));
-        }
-        let members = self.store.members(&ranges, RangeEnd::High, count).await?;
-        let unlisted =
-            self.unlisted.iter().filter(|rank| before.is_none_or(|before| *rank < before));
-        let mut ranks: Vec<_> = members
-            .iter()
-            .filter_map(|it| order::rank_of(it))
-            .chain(unlisted.take(count).cloned())
-            .collect();
-        ranks.sort_by(|a, b| b.cmp(a));
-        ranks.truncate(count);
-        self.before = ranks.last().cloned().or(self.before.take());
-        Ok(ranks)
     }
 }
