@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
-    log::{self, Entry, EntryId, Log, PageRequest, ReadState},
+    log::{self, Entry, EntryId, Log, PageRequest, PageSize, ReadState},
     session_id::SessionId,
 };
 
@@ -34,13 +34,15 @@ pub struct Bookmark {
     version: u64,
     /// The archive has the last of the entries.
     pub is_archived: bool,
-    /// A seam lies between the archive and the last entry. A move may yet put entries before it.
+    /// A seam lies between the archive and these entries. A move may yet put others before it, unseen.
     #[serde(default)]
     follows_seam: bool,
 }
 
 impl Bookmark {
     const ENTRIES: usize = 8;
+    /// Bounds the memory of a check.
+    const MOST_LATER: usize = 256;
 
     /// It begins no earlier than the archive's last entry, so that Redis alone can confirm it.
     pub(super) fn of(trail: &[Seen], state: &ReadState) -> Option<Self> {
@@ -48,12 +50,17 @@ impl Bookmark {
         let marked = &trail[trail.len().saturating_sub(Self::ENTRIES).max(archived.max(1) - 1)..];
         let (from, version) = (marked.first()?.id, state.version);
         let (hash, is_archived) = (hash_of(marked), archived == trail.len());
-        let follows_seam = state.seam_before(marked.last()?.id).is_some();
+        let follows_seam = state.seam_before(from).is_some();
         Some(Self { from, hash, version, is_archived, follows_seam })
     }
 
-    /// The bookmark as it now stands, if the log still ends with those entries.
-    pub async fn confirm(self, log: &dyn Log, session: &SessionId) -> log::Result<Option<Self>> {
+    /// If the log still has those entries, and after them only a few that change labels or `meta`: the
+    /// bookmark of its end, and those few.
+    pub async fn confirm(
+        self,
+        log: &dyn Log,
+        session: &SessionId,
+    ) -> log::Result<Option<(Self, Vec<Entry>)>> {
         let count = Self::ENTRIES + 1;
         if log.archive_version(session).await? == self.version {
             let page =
@@ -62,23 +69,50 @@ impl Bookmark {
             if (!page.more && hash_of(&seen) == self.hash)
                 || (self.is_archived && log.streams().length(session).await? == 0)
             {
-                return Ok(Some(self));
-            } else if self.version == 0 {
+                return Ok(Some((self, Vec::new())));
+            } else if self.version == 0
+                && !page.entries.last().is_some_and(Entry::changes_only_tags)
+            {
                 return Ok(None);
             }
         } else if self.follows_seam {
             return Ok(None);
         }
-        let (mut seen, mut state) = (Vec::<Seen>::new(), ReadState::default());
-        while seen.len() < count {
-            let from = seen.pop().map_or(self.from, |last| last.id);
-            let page = log.read(PageRequest::bulk(session, from, count), &mut state).await?;
-            seen.extend(page.entries.iter().take(count).map(Seen::of));
+        self.read_on(log, session).await
+    }
+
+    /// The same through the whole log, which may take the store.
+    async fn read_on(
+        self,
+        log: &dyn Log,
+        session: &SessionId,
+    ) -> log::Result<Option<(Self, Vec<Entry>)>> {
+        let (mut seen, mut later, mut state) = (Vec::<Seen>::new(), None, ReadState::default());
+        loop {
+            let last = seen.last().map(|last| last.id);
+            let request = PageRequest::bulk(session, last.unwrap_or(self.from), PageSize::BLIND);
+            let page = log.read(request, &mut state).await?;
+            let mut entries = page.entries.into_iter();
+            if last.is_some()
+                && entries.next().map(|first| Seen::of(&first)).as_ref() != seen.last()
+            {
+                return Ok(None);
+            }
+            for entry in entries {
+                seen.push(Seen::of(&entry));
+                match &mut later {
+                    None if hash_of(&seen) == self.hash => later = Some(Vec::new()),
+                    None if seen.len() < Self::ENTRIES => {}
+                    Some(later) if later.len() < Self::MOST_LATER && entry.changes_only_tags() => {
+                        later.push(entry)
+                    }
+                    _ => return Ok(None),
+                }
+            }
             if !page.more {
-                return Ok(Self::of(&seen, &state).filter(|_| hash_of(&seen) == self.hash));
+                return Ok(Self::of(&seen, &state).zip(later));
             }
         }
-        Ok(None)
     }
 }
 

@@ -22,6 +22,6 @@ pub use self::{
     loader::{FoldLoader, Purpose},
     memory::{MemoryReservation, SESSION_OVERHEAD},
     purging::{PurgeError, Purged, purge},
-    reader::{Check, LogReader, Read},
+    reader::{Check, LogReader, Read, Sign},
     settling::{FreshFold, SettleError},
 };

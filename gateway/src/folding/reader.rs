@@ -58,6 +58,14 @@ pub enum Check {
     Trail,
 }
 
+/// A sign of life, which is any entry that does more than change labels or `meta`.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Sign {
+    pub id: EntryId,
+    /// See [`Entry::imported`].
+    pub imported: Option<u64>,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LogReader {
     trail: VecDeque<Seen>,
@@ -66,9 +74,8 @@ pub struct LogReader {
     missed: u64,
     /// How many entries the log has ever had, up to the last one read. `None` before any read.
     passed: Option<u64>,
-    /// What the last entry read has as [`Entry::imported`].
     #[serde(default)]
-    pub last_imported: Option<u64>,
+    pub last_sign: Sign,
     /// The entry before a seam that it has passed, until the archive has that seam too.
     before_seam: Option<EntryId>,
     /// When the log had last been purged, as of the first read.
@@ -102,9 +109,14 @@ impl LogReader {
         Bookmark::of(&Vec::from(self.trail.clone()), &self.state)
     }
 
-    /// When the last entry read was first logged, in Unix milliseconds, if that is known.
+    /// When the last sign of life was first logged, in Unix milliseconds, if that is known.
     pub fn last_time(&self) -> Option<u64> {
-        self.last_imported.and_then(log::as_time).or(self.last_id()?.time())
+        self.last_sign.imported.and_then(log::as_time).or(self.last_sign.id.time())
+    }
+
+    /// Whether the archive has all that it has read, but for labels since.
+    pub fn rests_in_archive(&self) -> bool {
+        self.state.is_archived(self.last_sign.id)
     }
 
     /// Whether this one began further into the log, because more of its head had been trimmed.
@@ -265,7 +277,11 @@ impl LogReader {
         let bytes = new.iter().map(Entry::bytes).sum();
         if !new.is_empty() {
             self.compared_at_length = None;
-            self.last_imported = new.last().and_then(|last| last.imported);
+            if let Some(&Entry { id, imported, .. }) =
+                new.iter().rfind(|it| !it.changes_only_tags())
+            {
+                self.last_sign = Sign { id, imported };
+            }
             self.passed = Some(self.passed.unwrap_or_default() + new.len() as u64);
             self.page_size.follow(new);
         }

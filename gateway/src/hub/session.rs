@@ -24,6 +24,7 @@ use crate::{
     budget::{Budget, JointShare, Turns},
     clock::unix_millis,
     folding::{Batch, HoleWait, MemoryReservation, Thread},
+    log::Entry,
     offload::spawn_background,
     refusal::Refusal,
     settings::Settings,
@@ -112,8 +113,10 @@ impl Session {
         let now = unix_millis();
         let has_entries = !self.batch.unfolded().is_empty();
         fold.tidy(now);
-        if has_entries {
+        if !self.batch.unfolded().iter().all(Entry::changes_only_tags) {
             self.status.last_entry = Some(now);
+        }
+        if has_entries {
             self.memory.stream(job.moment.now);
         }
         let (gap_wait, cursors) = (resources.loader.settings.gap_wait, job.cursors.as_deref());

@@ -3,7 +3,10 @@
 use std::{fmt, num::NonZeroU64, str::FromStr, sync::Arc};
 
 use bytes::Bytes;
-use foldgate_projection::{self as projection, Origin, driver::Seam};
+use foldgate_projection::{
+    self as projection, Origin,
+    driver::{Seam, changes_only_tags},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::clock::unix_millis;
@@ -108,6 +111,11 @@ impl Entry {
 
     pub fn bytes(&self) -> usize {
         self.event.as_ref().map_or(0, Bytes::len)
+    }
+
+    /// Whether it only labels the session or changes its `meta`, and so is no sign that an agent lives.
+    pub fn changes_only_tags(&self) -> bool {
+        self.event.as_deref().is_some_and(changes_only_tags)
     }
 
     /// If it has both, and both are well formed.

@@ -93,7 +93,14 @@ pub(crate) fn merge_meta(
 ) -> Result<Option<Arc<str>>, Fault> {
     let mut meta = Value::Object(object_of(held));
     json_patch::merge(&mut meta, &patch.cloned().into());
-    text_of(&meta)
+    let json = text_of(&meta)?;
+    // serde_json gives one key a meaning of its own, and a settled log with that could not be read.
+    match json.as_deref().map(serde_json::from_str::<Value>) {
+        Some(read) if read.as_ref().ok() != Some(&meta) => {
+            Err(Fault::Malformed("expected meta with no reserved key".into()))
+        }
+        _ => Ok(json),
+    }
 }
 
 fn object_of(meta: Option<&str>) -> Map<String, Value> {

@@ -52,6 +52,7 @@ fn an_update_past_a_limit_changes_nothing_and_says_why() {
         update(json!({ "labels": ["pinned"] })),
         update(json!({ "labels": { "0": "no" } })),
         update(json!({ "meta": 1 })),
+        update(json!({ "meta": { "a": null, "$serde_json::private::RawValue": 1 } })),
         update(json!({ "labels": { "0": false }, "meta": { "b": "x".repeat(4083) } })),
     ];
     let told = events.map(|event| {
@@ -68,6 +69,7 @@ fn an_update_past_a_limit_changes_nothing_and_says_why() {
         no run: ! Skipped line 3: it is malformed for its type: expected a map.
         no run: ! Skipped line 3: it is malformed for its type: expected a boolean.
         no run: ! Skipped line 3: it is malformed for its type: expected a map.
+        no run: ! Skipped line 3: it is malformed for its type: expected meta with no reserved key.
         no run: ! Skipped line 3: it would take meta over the limit of 4096 bytes.
     "#]].assert_eq(&told.concat());
 

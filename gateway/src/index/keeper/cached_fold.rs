@@ -80,9 +80,9 @@ impl CachedFold {
     /// Saves a checkpoint if one is due, so that a long session opens quickly for its first viewer.
     pub async fn save(mut self, loader: &FoldLoader, session: &SessionId) -> Self {
         self.0.saving.position = self.fold().position();
-        // A rebuild must not bring every archived session back into Redis.
+        // Neither a rebuild nor a label may bring an archived session back into Redis.
         if !self.0.saving.is_due(Instant::now(), loader.settings.checkpoint_every)
-            || self.0.reader.bookmark().is_some_and(|bookmark| bookmark.is_archived)
+            || self.0.reader.rests_in_archive()
         {
             return self;
         }

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use super::{archiver::Unarchived, cached_fold::CachedFold, context::Context};
 use crate::{
     clock::unix_millis,
-    folding::Bookmark,
     index::{
         record::{Announcement, FoldedLog, Record, RecordContext},
         store::Changes,
@@ -120,13 +119,12 @@ impl Tracker {
             Some(record) => confirm(record, context, session).await?,
             None => None,
         };
-        let (latest, announcements) = match (old, confirmed) {
-            (Some(mut record), Some(bookmark)) => {
-                record.basis = Some((bookmark, context.definitions));
+        let (latest, announcements) = match confirmed {
+            Some(mut record) => {
                 let stalled = record.stall(session, context.record_context(false));
                 (Some(record), Vec::from_iter(stalled))
             }
-            (old, _) => {
+            None => {
                 let cached = self.fold_to_end(context, session, cause, page).await?;
                 self.sum_up(cached, old, context.record_context(cause == Cause::Signal), session)
             }
@@ -160,9 +158,8 @@ impl Tracker {
         };
         let is_settled = cached.fold().waiting_since().is_none();
         let bookmark = cached.reader().bookmark().filter(|_| is_settled);
-        let (imported, purged_at) =
-            (cached.reader().last_imported, cached.reader().edition().purged_at);
-        let seen = FoldedLog { session, fold: cached.fold(), last, imported, bookmark, purged_at };
+        let (sign, purged_at) = (cached.reader().last_sign, cached.reader().edition().purged_at);
+        let seen = FoldedLog { session, fold: cached.fold(), last, sign, bookmark, purged_at };
         let (record, news) = Record::after(old.as_ref(), &seen, record_context);
         if is_live(record_context, old.is_some(), last) && old.as_ref() != Some(&record) {
             self.grew = [Some(Instant::now()), self.grew[0]];
@@ -237,16 +234,23 @@ fn is_live(record_context: RecordContext, was_known: bool, last: EntryId) -> boo
     }
 }
 
-/// The record's bookmark as it now stands, if a new fold would say what the record does.
+/// The record as it now stands, if that can be told with no fold: the log is as it was, but for labels.
 async fn confirm(
     record: &Record,
     context: &Context,
     session: &SessionId,
-) -> Result<Option<Bookmark>, Refusal> {
-    match record.basis.filter(|(_, definitions)| *definitions == context.definitions) {
-        Some((bookmark, _)) => Ok(bookmark.confirm(&*context.loader.log, session).await?),
-        None => Ok(None),
-    }
+) -> Result<Option<Record>, Refusal> {
+    let (loader, definitions) = (&context.loader, context.definitions);
+    let Some((bookmark, _)) = record.basis.filter(|(_, by)| *by == definitions) else {
+        return Ok(None);
+    };
+    let Some((bookmark, labels)) = bookmark.confirm(&*loader.log, session).await? else {
+        return Ok(None);
+    };
+    let mut record = record.clone();
+    record.basis = Some((bookmark, definitions));
+    let rules = (&*loader.registry.read(), &loader.settings.limits());
+    Ok(record.after_labels(&labels, rules, unix_millis()))
 }
 
 /// For a time in Unix milliseconds, or now if that is past.

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use foldgate_projection::{
-    Fold, Origin,
+    Fold, Limits, Origin, Registry,
     driver::{Milestone, Summary},
     event::{RunState, TurnOutcome},
 };
@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    folding::Bookmark,
-    log::{EntryId, as_time},
+    folding::{Bookmark, Sign},
+    log::{Entry, EntryId, as_time},
     session_id::SessionId,
 };
 
@@ -34,10 +34,10 @@ pub struct Record {
     pub last: EntryId,
     /// When the last entry was logged, in Unix milliseconds.
     pub quiet_since: u64,
-    /// When it was first logged, if it has been imported from another log since.
+    /// When the last sign of life was first logged, if it was imported, or labels have followed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    first_logged: Option<u64>,
-    /// That entry is imported or older than the index, so the silence after it is no news.
+    heard_at: Option<u64>,
+    /// That sign is imported or older than the index, so the silence after it is no news.
     is_history: bool,
     /// While the log ends with these entries and the definitions have this fingerprint, a new
     /// fold would say the same. `None` while entries wait behind a hole.
@@ -62,8 +62,7 @@ pub struct FoldedLog<'a> {
     pub session: &'a SessionId,
     pub fold: &'a Fold,
     pub last: EntryId,
-    /// What that entry has as [`imported`](crate::log::Entry::imported).
-    pub imported: Option<u64>,
+    pub sign: Sign,
     /// `None` while entries wait behind a hole.
     pub bookmark: Option<Bookmark>,
     pub purged_at: Option<u64>,
@@ -110,16 +109,19 @@ impl Record {
         let own_time = outline.updated.and_then(imported).and_then(as_time).or(updated_by.time());
         let mut summary = Summary::default();
         summary.updated_at = own_time.or(known.map(|old| old.summary.updated_at)).unwrap_or(now);
-        summary.stalled = outline.state == RunState::Running
-            && at_same_end.is_some_and(|old| old.summary.stalled);
+        // Only labels have come since, if anything has.
+        let unheard = known.filter(|old| (seen.sign.id..=seen.last).contains(&old.last));
+        summary.stalled =
+            outline.state == RunState::Running && unheard.is_some_and(|old| old.summary.stalled);
         (summary.title, summary.tags, summary.state) = (outline.title, outline.tags, outline.state);
         summary.pending_approvals = outline.pending_approvals;
         let is_older = match old {
-            Some(old) => old.is_history && old.last == seen.last,
-            None => !context.is_recent(seen.last, true),
+            Some(old) => old.is_history && unheard.is_some(),
+            None => !context.is_recent(seen.sign.id, true),
         };
         // This replica's own clock is the safer one, where it saw the entry come.
-        let logged = seen.last.time().filter(|_| is_older || !context.is_signalled);
+        let logged = |entry: EntryId| entry.time().filter(|_| is_older || !context.is_signalled);
+        let heard_before_labels = || unheard.map(Self::heard_at).or(logged(seen.sign.id));
         let mut record = Self {
             summary,
             updated_by,
@@ -127,9 +129,16 @@ impl Record {
             turn: outline.turn,
             position: seen.fold.position(),
             last: seen.last,
-            quiet_since: at_same_end.map(|old| old.quiet_since).or(logged).unwrap_or(now),
-            first_logged: seen.imported.and_then(as_time),
-            is_history: is_older || seen.imported.is_some(),
+            quiet_since: at_same_end
+                .map(|old| old.quiet_since)
+                .or(logged(seen.last))
+                .unwrap_or(now),
+            heard_at: seen
+                .sign
+                .imported
+                .and_then(as_time)
+                .or_else(|| heard_before_labels().filter(|_| seen.sign.id != seen.last)),
+            is_history: is_older || seen.sign.imported.is_some(),
             basis: seen.bookmark.zip(Some(context.definitions)),
             purged_at: seen.purged_at,
         };
@@ -137,6 +146,26 @@ impl Record {
             unannounced(old, &milestones, context).map(|it| announce(seen.session, it)).collect();
         news.extend(record.stall(seen.session, context));
         (record, news)
+    }
+
+    /// The record after these entries, which follow its last. `None` if it takes a fold to tell.
+    ///
+    /// This is what spares a label the load of a log that may be long, and in the archive.
+    pub fn after_labels(
+        mut self,
+        entries: &[Entry],
+        (registry, limits): (&Registry, &Limits),
+        now: u64,
+    ) -> Option<Self> {
+        for entry in entries {
+            // Only a fold knows whether a number has come before, or follows a hole.
+            let is_plain = [&entry.seq, &entry.writer, &entry.index].iter().all(|it| it.is_none());
+            let event = entry.event.as_deref().filter(|_| is_plain)?;
+            registry.change_tags(&mut self.summary.tags, event, limits).then_some(())?;
+            (self.heard_at, self.quiet_since) = (Some(self.heard_at()), now);
+            (self.last, self.position) = (entry.id, self.position + 1);
+        }
+        Some(self)
     }
 
     /// Whether it may have the title of a prompt that this purge removed.
@@ -156,7 +185,11 @@ impl Record {
     /// When the run will have stalled, unless it logs more.
     pub fn stalls_at(&self, stall_after: u64) -> Option<u64> {
         let may_stall = self.summary.state == RunState::Running && !self.summary.stalled;
-        may_stall.then(|| self.first_logged.unwrap_or(self.quiet_since).saturating_add(stall_after))
+        may_stall.then(|| self.heard_at().saturating_add(stall_after))
+    }
+
+    fn heard_at(&self) -> u64 {
+        self.heard_at.unwrap_or(self.quiet_since)
     }
 
     /// Marks the run as stalled, if the time for that has come.

@@ -1,4 +1,4 @@
-use foldgate_projection::{Entry, Limits, Registry};
+use foldgate_projection::{Entry, driver::changes_only_tags};
 
 use super::*;
 
@@ -33,12 +33,13 @@ fn after(
         fold.push(Entry::new(Origin::Stream(*millis, 1), Some(event.as_bytes())));
     }
     let last = EntryId::new(log.last().unwrap().0, 1);
+    let sign = log.iter().rfind(|it| !changes_only_tags(it.1.as_bytes())).unwrap().0;
     let seen = FoldedLog {
         purged_at: None,
         session: &"s".parse().unwrap(),
         fold: &fold,
         last,
-        imported: None,
+        sign: Sign { id: EntryId::new(sign, 1), imported: None },
         bookmark: Some(serde_json::from_str("[[0,0,0],0,0,false]").unwrap()),
     };
     let (record, news) = Record::after(old, &seen, context);
@@ -138,4 +139,26 @@ fn a_stall_is_announced_once_for_each_silence() {
         assert_eq!(news, Vec::from_iter(is_news.then_some(("stalled", log[entries - 1].0))));
         record = Some(next);
     }
+}
+
+#[test]
+fn a_label_neither_ends_a_stall_nor_puts_one_off() {
+    const LABEL: &str = r#"{"type":"session/update","data":{"labels":{"seen":true}}}"#;
+    let at = |seconds: u64| RecordContext { now: SINCE + seconds * 1000, ..LIVE };
+    let log = [(SINCE, START), (SINCE + 50_000, LABEL), (SINCE + 70_000, LABEL)];
+    let (running, _) = after(None, &log[..1], at(0));
+    let (labelled, _) = after(Some(&running), &log[..2], at(50));
+    assert_eq!(labelled.stalls_at(60_000), Some(SINCE + 60_000));
+    let (stalled, news) = after(Some(&labelled), &log[..2], at(60));
+    assert_eq!(news, [("stalled", SINCE + 50_000)]);
+    let (still, news) = after(Some(&stalled), &log, at(70));
+    assert_eq!((still.summary.stalled, news), (true, vec![]));
+    let swept = RecordContext { now: SINCE + 71_000, ..SWEEP };
+    assert!(after(None, &log, swept).0.summary.stalled);
+
+    // The same with no fold.
+    let id = EntryId::new(SINCE + 50_000, 1);
+    let entry = crate::log::Entry { id, event: Some(LABEL.into()), ..Default::default() };
+    let rules = (&Registry::built_in(), &Limits::default());
+    assert!(running.after_labels(&[entry], rules, SINCE + 50_000) == Some(labelled));
 }

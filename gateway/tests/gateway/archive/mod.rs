@@ -5,6 +5,7 @@ mod erasing;
 mod faults;
 mod format;
 mod inspecting;
+mod labelling;
 mod late_moves;
 mod moving;
 mod ownership;
