@@ -12,6 +12,7 @@ mod needs;
 mod ownership;
 mod purging;
 mod reading;
+mod search;
 mod store;
 #[cfg(test)]
 mod tests;

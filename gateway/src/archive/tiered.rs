@@ -6,8 +6,8 @@ use futures_util::stream::{self, BoxStream};
 use super::Archive;
 use crate::{
     log::{
-        EntryId, Error, Log, Page, PageRequest, Purging, RawEntry, ReadState, Result, Signal,
-        Streams,
+        EntryId, Error, Found, Log, Page, PageRequest, Purging, RawEntry, ReadState, Result,
+        Signal, Streams,
     },
     session_id::SessionId,
 };
@@ -41,6 +41,10 @@ impl Log for Archive {
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
         self.erase_everywhere(session).await
+    }
+
+    async fn find(&self, prefix: &SessionId) -> Result<Found<'_>> {
+        self.find_everywhere(prefix).await
     }
 
     async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {

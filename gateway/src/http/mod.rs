@@ -4,6 +4,7 @@ mod body;
 mod copy;
 mod cors;
 mod erase;
+mod eraser;
 mod events;
 mod export;
 mod file;
@@ -19,6 +20,7 @@ mod purge;
 mod request;
 mod server;
 mod services;
+mod sessions;
 mod stall;
 mod stream;
 mod view;
@@ -29,7 +31,7 @@ mod watches;
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Extension, Router,
     http::StatusCode,
     middleware::{from_fn, from_fn_with_state},
     routing::{delete, get, post},
@@ -38,7 +40,7 @@ use metrics_exporter_prometheus::PrometheusHandle;
 pub use server::{Server, reachable};
 pub use services::Services;
 
-use self::problem::Problem;
+use self::{eraser::Eraser, problem::Problem};
 use crate::{auth::Verifier, telemetry};
 
 /// `metrics` is `None` if they have a listener of their own.
@@ -48,7 +50,9 @@ pub fn router(
     metrics: Option<PrometheusHandle>,
 ) -> Router {
     let settings = &services.hub.settings;
+    let eraser = Extension(Eraser::new(services.clone()));
     let mut beyond_viewing_one = Router::new()
+        .route("/v1/sessions", delete(sessions::erase).route_layer(eraser))
         .route("/v1/sessions/{id}", delete(erase::erase))
         .route(guard::COPY, post(copy::copy))
         .route(guard::EVENTS, get(export::page))
@@ -61,7 +65,7 @@ pub fn router(
         beyond_viewing_one = beyond_viewing_one.route_layer(from_fn(guard::refuse_behind_proxy));
     }
     let api = beyond_viewing_one
-        .route("/v1/sessions", get(view::sessions))
+        .route("/v1/sessions", get(sessions::list))
         .route("/v1/sessions/{id}/stream", get(stream::session))
         .route("/v1/sessions/{id}/view", get(view::view))
         .route("/v1/sessions/{id}/nodes/{key}", get(view::node))

@@ -59,6 +59,7 @@ impl From<log::Error> for Problem {
             | log::Error::Deferred
             | log::Error::Panicked
             | log::Error::Unreplicated
+            | log::Error::Rearranged
             | log::Error::WrongStore(_)
             | log::Error::ArchiveAway
             | log::Error::ArchiveDamaged(_) => StatusCode::SERVICE_UNAVAILABLE,

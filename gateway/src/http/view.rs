@@ -1,4 +1,4 @@
-//! The routes that answer once: a view, a node, and the lists of sessions.
+//! The routes that answer once: a view, a node, and a list of sessions.
 
 use std::sync::Arc;
 
@@ -68,28 +68,6 @@ pub async fn node(
     let node = hub.open(&request.session, None, holder).await?.node(key, selection).await?;
     node.map(json_body)
         .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "the session has no node with this key"))
-}
-
-pub async fn sessions(
-    State(Services { hub, lists, .. }): State<Services>,
-    caller: Caller,
-) -> Result<Response, Problem> {
-    let (scope, page) = (&caller.grant.sessions, caller.parameter::<String>("page")?);
-    // Logs in memory are an index of their own ids, and one that never lags.
-    let indexed = match lists.filter(|_| hub.settings.redis_url.is_some()) {
-        Some(lists) => lists.sessions(scope, page.as_deref(), caller.grant.user).await?,
-        None => None,
-    };
-    let mut listing = match indexed {
-        Some(listing) => listing,
-        None => {
-            let mut listing = hub.log.streams().sessions(page.as_deref()).await?;
-            listing.sessions.retain(|session| scope.covers(session));
-            listing.without_erased(&*hub.log).await?
-        }
-    };
-    listing.sessions.retain(|session| scope.covers(session));
-    Ok(json_response(json!(listing).to_string()))
 }
 
 pub fn json_response(json: String) -> Response {

@@ -41,6 +41,8 @@ pub enum Error {
     WrongStore(String),
     #[error("a replica of Redis has yet to confirm the change, so a failover could undo it")]
     Unreplicated,
+    #[error("Redis has changed a primary or is moving a slot, so a session may have been missed")]
+    Rearranged,
     #[error("the session cannot be purged yet: a consumer group is behind")]
     GroupBehind,
     #[error("the session cannot be purged: its producer's ids leave too few below the last one")]

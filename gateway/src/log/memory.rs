@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use super::{
-    Access, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Head,
+    Access, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, Found, FromFields, Head,
     Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry, ReadState, Removal, Replacement,
     Result, Signal, Signals, Streams, Vacancy, erase_live,
 };
@@ -226,6 +226,13 @@ impl Log for MemoryLog {
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
         erase_live(self, session, Erasure::default()).await.map(drop)
+    }
+
+    async fn find(&self, prefix: &SessionId) -> Result<Found<'_>> {
+        let logs = self.logs.lock();
+        let later = logs.by_session.range(prefix..).map(|(session, _)| session.clone());
+        let sessions = later.take_while(|it| it.as_str().starts_with(prefix.as_str())).collect();
+        Ok(Found { sessions, confirmation: Box::pin(async { Ok(()) }) })
     }
 
     async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {

@@ -9,6 +9,7 @@ mod erasure;
 mod error;
 mod export;
 mod forms;
+mod found;
 mod keyed_claim;
 mod late;
 mod lines;
@@ -40,6 +41,7 @@ pub use self::{
     error::{Error, Result, unless_it_panics},
     export::{Export, ExportPage, MOST_LINES},
     forms::FromFields,
+    found::Found,
     keyed_claim::KeyedClaim,
     late::{ErasureState, erase_live, remove_late},
     lines::Lines,
@@ -52,7 +54,7 @@ pub use self::{
     purging::Purging,
     raw_entry::RawEntry,
     read_state::{Archived, ReadState},
-    redis::{Listed, RedisLog, Trim},
+    redis::{Listed, RedisLog, Traces, Trim},
     renumberer::Renumberer,
     run_event::RunEvent,
     signals::{Coverage, Signal, Signals},
@@ -83,6 +85,14 @@ pub trait Log: Send + Sync {
 
     /// Removes the log and its checkpoint for good.
     async fn erase(&self, session: &SessionId) -> Result<()>;
+
+    /// Every session whose id begins so, and that has yet to be erased.
+    async fn find(&self, prefix: &SessionId) -> Result<Found<'_>>;
+
+    /// [`Log::erase`] for one of those. It leaves to [`Found::confirmation`] what can be done once for all.
+    async fn erase_found(&self, session: &SessionId) -> Result<()> {
+        self.erase(session).await
+    }
 
     /// Commits a purge, and removes the checkpoint. [`Error::Changing`] if something came between.
     async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()>;

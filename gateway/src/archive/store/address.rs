@@ -9,6 +9,7 @@ use object_store::{
     aws::{AmazonS3Builder, AmazonS3ConfigKey},
     azure::{AzureConfigKey, MicrosoftAzureBuilder},
     gcp::{GoogleCloudStorageBuilder, GoogleConfigKey},
+    list::PaginatedListStore,
     local::LocalFileSystem,
     path::Path,
 };
@@ -20,6 +21,8 @@ const RETRIES: usize = 2;
 pub struct StoreAddress {
     pub store: Arc<dyn ObjectStore>,
     pub prefix: Path,
+    /// The same store, if it is a cloud's.
+    pub pages: Option<Arc<dyn PaginatedListStore>>,
     /// Where the store is, if it is on this machine.
     pub directory: Option<PathBuf>,
 }
@@ -38,27 +41,31 @@ impl StoreAddress {
         );
         let retry = RetryConfig { max_retries: RETRIES, ..RetryConfig::default() };
         let timeout = format!("{}ms", timeout.as_millis());
-        let store: Arc<dyn ObjectStore> = match (url.scheme(), url.host_str()) {
-            ("file", _) => return Self::local(&url, may_create),
+        match (url.scheme(), url.host_str()) {
+            ("file", _) => Self::local(&url, may_create),
             ("s3", Some(bucket)) => {
                 let builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
                 let builder = builder.with_config(AmazonS3ConfigKey::Client(Timeout), timeout);
-                Arc::new(builder.with_retry(retry).build()?)
+                Self::cloud(&url, builder.with_retry(retry).build()?)
             }
             ("gs", Some(bucket)) => {
                 let builder = GoogleCloudStorageBuilder::from_env().with_bucket_name(bucket);
                 let builder = builder.with_config(GoogleConfigKey::Client(Timeout), timeout);
-                Arc::new(builder.with_retry(retry).build()?)
+                Self::cloud(&url, builder.with_retry(retry).build()?)
             }
             ("az", Some(container)) => {
                 let builder = MicrosoftAzureBuilder::from_env().with_container_name(container);
                 let builder = builder.with_config(AzureConfigKey::Client(Timeout), timeout);
-                Arc::new(builder.with_retry(retry).build()?)
+                Self::cloud(&url, builder.with_retry(retry).build()?)
             }
             ("s3" | "gs" | "az", None) => bail!("it names no bucket"),
             _ => bail!(FORMS),
-        };
-        Ok(Self { store, prefix: Path::from_url_path(url.path())?, directory: None })
+        }
+    }
+
+    fn cloud(url: &Url, store: impl ObjectStore + PaginatedListStore) -> anyhow::Result<Self> {
+        let (store, prefix) = (Arc::new(store), Path::from_url_path(url.path())?);
+        Ok(Self { store: store.clone(), prefix, pages: Some(store), directory: None })
     }
 
     fn local(url: &Url, may_create: bool) -> anyhow::Result<Self> {
@@ -70,6 +77,11 @@ impl StoreAddress {
         }
         // Entries leave Redis once a write has returned, so it must have reached the disk by then.
         let store = LocalFileSystem::new_with_prefix(&directory)?.with_fsync(true);
-        Ok(Self { store: Arc::new(store), prefix: Path::default(), directory: Some(directory) })
+        Ok(Self {
+            store: Arc::new(store),
+            prefix: Path::default(),
+            pages: None,
+            directory: Some(directory),
+        })
     }
 }

@@ -15,6 +15,7 @@ use object_store::{
     Error::{AlreadyExists, NotFound},
     ObjectStore, ObjectStoreExt, PutMode, RetryError,
     client::{HttpError, HttpErrorKind},
+    list::PaginatedListStore,
     path::Path,
 };
 use parking_lot::Mutex;
@@ -47,7 +48,8 @@ pub enum Intent {
 pub struct Bucket {
     store: Arc<dyn ObjectStore>,
     prefix: Path,
-    directory: Option<PathBuf>,
+    pub(super) pages: Option<Arc<dyn PaginatedListStore>>,
+    pub(super) directory: Option<PathBuf>,
     timeout: Duration,
     turns: Semaphore,
     /// Set once the store has been seen to keep what it is given, and to refuse a name that is taken.
@@ -58,9 +60,9 @@ pub struct Bucket {
 impl Bucket {
     pub async fn open(url: &Secret, intent: Intent, timeout: Duration) -> anyhow::Result<Self> {
         let address = StoreAddress::parse(url.expose(), timeout, intent == Intent::Writing);
-        let StoreAddress { store, prefix, directory } =
+        let StoreAddress { store, prefix, pages, directory } =
             address.context("the `archive-url` cannot be used")?;
-        let bucket = Self { directory, ..Self::new(store, prefix, timeout) };
+        let bucket = Self { pages, directory, ..Self::new(store, prefix, timeout) };
         let plain = |error| anyhow!(describe(&error));
         // A store that has never answered may never do so, as when a credential has been forgotten.
         let is_present = patiently(|| bucket.is_present())
@@ -84,7 +86,8 @@ impl Bucket {
 
     pub fn new(store: Arc<dyn ObjectStore>, prefix: Path, timeout: Duration) -> Self {
         let (turns, tried) = (Semaphore::new(REQUESTS_AT_ONCE), OnceCell::new());
-        Self { store, prefix, directory: None, timeout, turns, tried, warned: Mutex::default() }
+        let (pages, directory, warned) = Default::default();
+        Self { store, prefix, pages, directory, timeout, turns, tried, warned }
     }
 
     /// Makes up for the trial at the start, if the store took no write then.
@@ -235,11 +238,11 @@ impl Bucket {
         objects.map_ok(move |it| it.location.as_ref().get(start..).unwrap_or_default().into())
     }
 
-    fn path(&self, name: &str) -> Path {
+    pub(super) fn path(&self, name: &str) -> Path {
         name.split('/').fold(self.prefix.clone(), Path::join)
     }
 
-    async fn request<T>(
+    pub(super) async fn request<T>(
         &self,
         request: impl Future<Output = object_store::Result<T>>,
     ) -> anyhow::Result<T> {
@@ -252,7 +255,7 @@ impl Bucket {
         Ok(answer.context("no answer within the `archive-timeout`")??)
     }
 
-    fn away(&self, cause: &anyhow::Error) -> Error {
+    pub(super) fn away(&self, cause: &anyhow::Error) -> Error {
         let mut warned = self.warned.lock();
         if warned.is_none_or(|warned| warned.elapsed() > WARN_EVERY) {
             *warned = Some(Instant::now());

@@ -5,11 +5,13 @@ mod bucket;
 mod folder;
 mod manifest;
 pub mod names;
+mod search;
 mod segment;
 
 pub use self::{
     bucket::{Bucket, Intent},
     folder::{Folder, newest},
     manifest::Manifest,
+    search::StoredObject,
     segment::Segment,
 };

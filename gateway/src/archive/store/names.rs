@@ -25,8 +25,12 @@ pub fn folder(session: &SessionId) -> String {
 /// The hash makes a plain name of `..`, and keeps ids apart on a disk that ignores case. A `|` would
 /// be escaped, which could make the name too long for a file's.
 fn folder_name(session: &SessionId) -> String {
-    let id = session.as_str();
-    format!("{}.{:08x}", id.replace('|', "!"), xxh3_64(id.as_bytes()) as u32)
+    format!("{}.{:08x}", folder_start(session), xxh3_64(session.as_str().as_bytes()) as u32)
+}
+
+/// What the names of the folders of the sessions with this prefix begin with.
+pub fn folder_start(prefix: &SessionId) -> String {
+    prefix.as_str().replace('|', "!")
 }
 
 pub fn session_of(folder: &str) -> Option<SessionId> {

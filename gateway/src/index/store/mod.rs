@@ -3,6 +3,8 @@
 mod memory;
 mod redis;
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 
 pub use self::{memory::MemoryStore, redis::RedisStore};
@@ -37,6 +39,13 @@ pub trait Store: Send + Sync {
     /// After a purge, since the title may be that of a deleted prompt.
     async fn retitle(&self, session: &SessionId, at: u64, title: Option<String>) -> Result<()> {
         self.revise(session, &move |record| Some(record.retitled(at, title.clone()))).await
+    }
+
+    /// The sessions with this prefix that have a record, whether or not any replica keeps the index.
+    async fn sessions(&self, prefix: &SessionId) -> Result<BTreeSet<SessionId>> {
+        let ranges = [order::by_id(prefix.as_str(), None)];
+        let members = self.members(&ranges, RangeEnd::Low, u32::MAX as usize).await?;
+        Ok(members.iter().filter_map(|member| order::id_of(member)).collect())
     }
 
     async fn give_up_lease(&self) -> Result<()>;

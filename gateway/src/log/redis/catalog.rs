@@ -140,6 +140,13 @@ impl RedisLog {
         self.run(script.arg(session.as_str())).await
     }
 
+    pub async fn is_owed(&self, session: &SessionId) -> Result<bool> {
+        let mut get = redis::cmd("HMGET");
+        let (note,): (Option<u8>,) =
+            self.run(get.arg(self.owed_key()).arg(session.as_str())).await?;
+        Ok(note.is_some())
+    }
+
     /// The sessions that are noted so, or many of them.
     pub async fn owed(&self) -> Result<Vec<SessionId>> {
         let mut sample = redis::cmd("HRANDFIELD");

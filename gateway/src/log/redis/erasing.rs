@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use redis::{
     Cmd, Value,
-    cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr},
+    cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo},
 };
 
 use super::{
@@ -98,10 +98,10 @@ impl RedisLog {
         self.run(&self.script(SIGNAL_IF_GONE, session)).await
     }
 
-    /// Waits until the replicas of the session's primary have all that it has now, if it will say.
+    /// Waits until the replicas of that primary have all that it has now, if it will say.
     /// `WAIT` would hold up a connection that other sessions share.
-    pub(super) async fn until_replicated(&self, session: &SessionId) -> Result<()> {
-        let Some((written, mut behind)) = self.offsets(session).await? else { return Ok(()) };
+    pub(super) async fn until_replicated(&self, primary: Route) -> Result<()> {
+        let Some((written, mut behind)) = self.offsets(primary).await? else { return Ok(()) };
         let deadline =
             Instant::now() + self.link.settings.redis_timeout.max(LEAST_WAIT_FOR_REPLICAS);
         while behind < written {
@@ -109,15 +109,14 @@ impl RedisLog {
                 return Err(Error::Unreplicated);
             }
             tokio::time::sleep(ASK_REPLICAS_EVERY).await;
-            (_, behind) = self.offsets(session).await?.ok_or(Error::Unreplicated)?;
+            (_, behind) = self.offsets(primary).await?.ok_or(Error::Unreplicated)?;
         }
         Ok(())
     }
 
-    /// How far the session's primary has got, and its slowest replica.
-    async fn offsets(&self, session: &SessionId) -> Result<Option<(u64, u64)>> {
-        let (role, key) = (redis::cmd("ROLE"), self.link.key(session));
-        let route = SingleNodeRoutingInfo::SpecificNode(Route::with_key(key, SlotAddr::Master));
+    /// How far a primary has got, and its slowest replica.
+    async fn offsets(&self, primary: Route) -> Result<Option<(u64, u64)>> {
+        let (role, route) = (redis::cmd("ROLE"), SingleNodeRoutingInfo::SpecificNode(primary));
         let reply = self.link.request(async |connections| {
             refusal_as_none(match connections.get(Access::Bulk) {
                 Connection::Cluster(mut cluster) => {

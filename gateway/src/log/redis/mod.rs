@@ -14,10 +14,12 @@ mod moves;
 mod node;
 mod pages;
 mod polled;
+mod primaries;
 mod purging;
 mod record;
 mod reply;
 mod scan;
+mod search;
 mod sentinels;
 mod socket;
 mod tls;
@@ -28,7 +30,10 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
-use redis::{Cmd, ErrorKind, FromRedisValue, ToRedisArgs, Value};
+use redis::{
+    Cmd, ErrorKind, FromRedisValue, ToRedisArgs, Value,
+    cluster_routing::{Route, SlotAddr},
+};
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 use xxhash_rust::xxh3::xxh3_64;
@@ -37,11 +42,11 @@ use self::{
     address::RedisAddress, batcher::RedisBatcher, link::Link, pages::Pages, record::record_name,
     tls::Tls,
 };
-pub use self::{archiving::Trim, catalog::Listed};
+pub use self::{archiving::Trim, catalog::Listed, search::Traces};
 use super::{
     Access, Batcher, CleanerHandle, Entry, EntryId, Erasure, ErasureState, ErasureUpdate, Error,
-    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry, ReadState,
-    Replacement, Result, Signal, Signals, Streams, Vacancy, erase_live,
+    Found, FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry,
+    ReadState, Replacement, Result, Signal, Signals, Streams, Vacancy, erase_live,
 };
 use crate::{
     offload::LARGE,
@@ -149,12 +154,20 @@ impl RedisLog {
         session: &SessionId,
         removal: impl Future<Output = Result<T>>,
     ) -> Result<()> {
+        self.remove_from_primary(session, removal).await?;
+        self.until_replicated(Route::with_key(self.link.key(session), SlotAddr::Master)).await
+    }
+
+    async fn remove_from_primary<T>(
+        &self,
+        session: &SessionId,
+        removal: impl Future<Output = Result<T>>,
+    ) -> Result<()> {
         self.check_unarchived(session).await?;
         removal.await?;
         self.drop_checkpoint(session).await?;
         // An archiver lists a session before it reads any entry, so one that began meanwhile shows.
-        self.check_unarchived(session).await?;
-        self.until_replicated(session).await
+        self.check_unarchived(session).await
     }
 
     fn checkpoint_key(&self, session: &SessionId) -> String {
@@ -340,6 +353,14 @@ impl Log for RedisLog {
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
         self.remove_for_good(session, erase_live(self, session, Erasure::default())).await
+    }
+
+    async fn find(&self, prefix: &SessionId) -> Result<Found<'_>> {
+        self.find_unarchived(prefix).await
+    }
+
+    async fn erase_found(&self, session: &SessionId) -> Result<()> {
+        self.remove_from_primary(session, erase_live(self, session, Erasure::default())).await
     }
 
     async fn purge(&self, session: &SessionId, purging: Purging) -> Result<()> {

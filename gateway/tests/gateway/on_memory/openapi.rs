@@ -73,7 +73,7 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
     documents.check_references(&documents.openapi);
     assert_eq!(documents.openapi["info"]["version"], env!("CARGO_PKG_VERSION"));
     let gateway = Gateway::start(&[WITH_SECRET]).await;
-    let [token, stranger] = [json!(["s", "spare", "copy"]), json!(["t"])].map(|sessions| {
+    let [token, stranger] = [json!(["s", "spare", "copy", "u:*"]), json!(["t"])].map(|sessions| {
         sign(json!({ "sessions": sessions, "publish": true, "inspect": true, "erase": true }))
     });
     let file = InlineFile::new("application/pdf", 20_000);
@@ -89,7 +89,9 @@ async fn every_route_answers_as_documented_and_every_v1_route_needs_a_token() {
         let filled = path.replace("{id}", session).replace("{key}", &key);
         let url = gateway.url(&filled.replace("{hash}", &file.hash()));
         for method in [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
+            let success = if method == Method::DELETE { 204 } else { success };
             let url = match path.rsplit('/').next() {
+                Some("sessions") => format!("{url}?prefix=u:"),
                 Some("progress") => format!("{url}?writer=w&index=0&from=1-0"),
                 Some("history") => format!("{url}?format=anthropic"),
                 _ => url.clone(),

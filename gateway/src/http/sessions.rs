@@ -1,0 +1,85 @@
+//! The routes of `/v1/sessions`, which list and erase the sessions with a prefix.
+
+use std::sync::Arc;
+
+use axum::{
+    Extension,
+    extract::{Query, State},
+    http::{StatusCode, Uri},
+    response::Response,
+};
+use serde_json::json;
+
+use super::{
+    eraser::Eraser, problem::Problem, request::Caller, services::Services, view::json_response,
+};
+use crate::session_id::SessionId;
+
+pub async fn list(
+    State(Services { hub, lists, .. }): State<Services>,
+    uri: Uri,
+    caller: Caller,
+) -> Result<Response, Problem> {
+    check_parameters(&uri, &caller, &["prefix", "page", "token"])?;
+    let (prefix, page) = (prefix(&caller)?, caller.parameter::<String>("page")?);
+    let scope = caller.grant.sessions.under(prefix.as_ref().map_or("", SessionId::as_str));
+    if scope.is_empty() && prefix.is_some() {
+        return Err(Problem::forbidden("the token allows no session with this prefix"));
+    }
+    // Logs in memory are an index of their own ids, and one that never lags.
+    let indexed = match lists.filter(|_| hub.settings.redis_url.is_some()) {
+        Some(lists) => lists.sessions(&scope, page.as_deref(), caller.grant.user).await?,
+        None => None,
+    };
+    let mut listing = match indexed {
+        Some(listing) => listing,
+        None => {
+            let mut listing = hub.log.streams().sessions(page.as_deref()).await?;
+            listing.sessions.retain(|session| scope.covers(session));
+            listing.without_erased(&*hub.log).await?
+        }
+    };
+    listing.sessions.retain(|session| scope.covers(session));
+    Ok(json_response(json!(listing).to_string()))
+}
+
+pub async fn erase(
+    Extension(eraser): Extension<Arc<Eraser>>,
+    uri: Uri,
+    caller: Caller,
+) -> Result<StatusCode, Problem> {
+    check_parameters(&uri, &caller, &["prefix", "token"])?;
+    let prefix = prefix(&caller)?.filter(|prefix| prefix.as_str().ends_with(':'));
+    let prefix = prefix
+        .ok_or_else(|| Problem::bad_request("parameter `prefix` is needed, and must end in `:`"))?;
+    if !caller.grant.erase {
+        return Err(Problem::forbidden("the token does not allow erasing"));
+    }
+    if !caller.grant.sessions.prefixes().iter().any(|own| prefix.as_str().starts_with(own)) {
+        return Err(Problem::forbidden("the token does not allow every session with this prefix"));
+    }
+    eraser.erase(prefix, caller.grant.user).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// A misspelt `prefix` must not stand for everybody's sessions.
+fn check_parameters(uri: &Uri, caller: &Caller, known: &[&str]) -> Result<(), Problem> {
+    let Query::<Vec<(String, String)>>(given) =
+        Query::try_from_uri(uri).map_err(Problem::bad_request)?;
+    for (name, _) in given {
+        if !known.contains(&&*name) {
+            return Err(Problem::bad_request(format!("this route has no parameter `{name}`")));
+        }
+        // That refuses one which is repeated.
+        caller.parameter::<String>(&name)?;
+    }
+    Ok(())
+}
+
+/// The start of an id is an id itself. Nor must an empty one, as from an unset variable, stand for everybody.
+fn prefix(caller: &Caller) -> Result<Option<SessionId>, Problem> {
+    match caller.parameter::<String>("prefix")?.as_deref() {
+        Some("") => Err(Problem::bad_request("parameter `prefix` is empty")),
+        _ => caller.parameter("prefix"),
+    }
+}
