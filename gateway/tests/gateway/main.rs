@@ -9,6 +9,7 @@ mod copying;
 mod deployment;
 mod edits;
 mod erasing;
+mod filters;
 mod history;
 mod importing;
 mod index;

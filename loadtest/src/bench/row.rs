@@ -41,6 +41,10 @@ pub enum Row {
     ViewerStorm,
     /// Time to list 50 rows among 100,000 sessions, and among 1,000
     List,
+    /// Time to filter or search a user's 1,000 sessions, alone and among 100,000 others
+    Filter,
+    /// The delay of a label in a filtered list, and what labelled sessions take in Redis. It needs SeaweedFS
+    Labels,
     /// CPU to index 200 busy sessions, beside a viewer for each
     Indexing,
     /// Time and memory to index 100,000 sessions, and the delay of a live change meanwhile
@@ -64,6 +68,7 @@ impl Row {
             self,
             Self::ColdOpen
                 | Self::Settled
+                | Self::Labels
                 | Self::ArchivedStorm
                 | Self::ViewerStorm
                 | Self::ArchiveSize

@@ -6,6 +6,8 @@ mod list;
 mod live;
 mod query;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod words;
 
 pub use self::{filter::Filter, list::ListQuery, live::Lists};

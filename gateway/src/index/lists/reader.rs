@@ -29,7 +29,7 @@ pub struct Reader {
     turns: Arc<Turns>,
     user: User,
     turn: Option<Turn>,
-    summaries_read: usize,
+    pub summaries_read: usize,
 }
 
 impl Reader {

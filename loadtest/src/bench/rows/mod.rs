@@ -33,6 +33,8 @@ pub async fn measure(row: Row, bench: &Bench, report: &mut Report) -> Result<()>
         Row::GreedyUser => sharing::greedy_user::measure(bench, report).await,
         Row::ViewerStorm => sharing::viewer_storm::measure(bench, report).await,
         Row::List => index::list::measure(bench, report).await,
+        Row::Filter => index::filter::measure(bench, report).await,
+        Row::Labels => archive::labels::measure(bench, report).await,
         Row::Indexing => index::indexing::measure(bench, report).await,
         Row::Sweep => index::sweep::measure(bench, report).await,
         Row::AtRest => index::at_rest::measure(bench, report).await,

@@ -18,7 +18,7 @@ use crate::{
     transcript::{ASSISTANT, LONG_REPLY_TOKENS, USER},
 };
 
-const TURNS: usize = 20;
+pub const TURNS: usize = 20;
 pub const TOKENS: usize = TURNS * LONG_REPLY_TOKENS;
 const PROMPT_TOKENS: usize = 30;
 /// About 50 tokens a second.

@@ -2,6 +2,7 @@
 
 mod archiver;
 mod chat;
+pub mod labels;
 pub mod memory;
 pub mod open;
 mod prose;

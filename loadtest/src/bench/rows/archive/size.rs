@@ -15,7 +15,7 @@ use crate::bench::{
     row::Row,
 };
 
-const PROMISED_BYTES: f64 = 8192.0;
+pub const PROMISED_BYTES: f64 = 8192.0;
 /// How many sessions are exported afterwards.
 const SAMPLES: usize = 20;
 

@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use redis::aio::MultiplexedConnection;
 use serde_json::json;
 use tempfile::TempDir;
-use tokio::time::{Instant, interval, sleep};
+use tokio::time::{Instant, sleep};
 
 use super::population::Population;
 use crate::{
@@ -16,8 +16,9 @@ use crate::{
         options::Bench,
         report::Report,
         row::Row,
+        timing::longest_delay,
     },
-    client::{Client, Stream, View},
+    client::Client,
     servers::{ArchiveAddress, Gateway, Port, STREAM_KEY, stream_key},
     wait,
 };
@@ -28,9 +29,8 @@ const PROMISED_DELAY_MS: f64 = 5000.0;
 const SETTLING: Duration = Duration::from_secs(10);
 /// Four rounds of checks.
 const WINDOW: Duration = Duration::from_secs(18);
-/// Together these span a whole round, so that one change comes just after its log was checked.
+/// Twice this many span a whole round, so that one change comes just after its log was checked.
 const CHANGES: usize = 50;
-const BETWEEN_CHANGES: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -65,7 +65,8 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     bench.progress.set_message("Foldgate: changes");
     let old = population.ids().take(CHANGES);
     let changes = old.enumerate().flat_map(|(nth, id)| [id, format!("new:{nth}")]);
-    let delay = longest_delay(&mut redis, list, changes.collect()).await?;
+    let delay =
+        longest_delay(&mut redis, list, changes.collect(), &json!({ "type": "start" })).await?;
 
     let work = format!("{} archived sessions, no tracking", population.sessions);
     for (detail, unit, ours, most) in [
@@ -89,35 +90,4 @@ async fn commands_a_second(redis: &mut MultiplexedConnection) -> Result<f64> {
     let lines = stats.lines().filter(|line| !line.starts_with("cmdstat_config"));
     let calls = lines.filter_map(|line| line.split(['=', ',']).nth(1)?.parse::<f64>().ok());
     Ok(calls.sum::<f64>() / began.elapsed().as_secs_f64())
-}
-
-/// Starts a run in one session after another, and gives the longest that the list took to show one.
-async fn longest_delay(
-    redis: &mut MultiplexedConnection,
-    mut list: Stream,
-    mut sessions: Vec<String>,
-) -> Result<Duration> {
-    let (mut view, mut ticks) = (View::default(), interval(BETWEEN_CHANGES));
-    let (mut unshown, mut longest) = (Vec::<(String, Instant)>::new(), Duration::ZERO);
-    while !(sessions.is_empty() && unshown.is_empty()) {
-        tokio::select! {
-            frame = list.next() => {
-                view.apply(frame?)?;
-                let nodes = view.nodes();
-                let shown = unshown.extract_if(.., |(id, _)| nodes.iter().any(|it| it["id"] == *id));
-                longest = shown.map(|(_, since)| since.elapsed()).fold(longest, Duration::max);
-            }
-            _ = ticks.tick() => {
-                ensure!(unshown.iter().all(|(_, since)| since.elapsed() < PATIENCE), "a change never showed");
-                if let Some(session) = sessions.pop() {
-                    let (key, event) = (stream_key(STREAM_KEY, &session), json!({ "type": "start" }));
-                    unshown.push((session, Instant::now()));
-                    let mut add = redis::cmd("XADD");
-                    add.arg((key, "*", "event", event.to_string()));
-                    add.exec_async(redis).await.context("cannot append")?;
-                }
-            }
-        }
-    }
-    Ok(longest)
 }

@@ -2,6 +2,7 @@
 
 mod approvals;
 pub mod at_rest;
+pub mod filter;
 pub mod indexing;
 pub mod list;
 mod population;
