@@ -1,6 +1,6 @@
 // A log behind a gateway, for a backend with no Redis connection.
 import type { Gateway } from "./gateway.js";
-import { type OpenLog, type Progress, Refusal } from "./log.js";
+import { CALL_TIMEOUT_MS, type OpenLog, type Progress, Refusal } from "./log.js";
 
 export function gatewayLogs(gateway: Gateway): OpenLog {
   return (session, writer) => {
@@ -12,6 +12,10 @@ export function gatewayLogs(gateway: Gateway): OpenLog {
         const id = headers.get("foldgate-last-entry");
         if (!id) throw new Refusal("the answer has no `Foldgate-Last-Entry` header");
         return id;
+      },
+      async appendUnnumbered(event) {
+        // The time runs from before the token is asked for, so that a try that was given up sends nothing.
+        await gateway.request(session, "events", {}, { body: event, signal: AbortSignal.timeout(CALL_TIMEOUT_MS) });
       },
       async progress({ id, index }) {
         const [text] = await request("progress", { from: id, index: `${index}` });

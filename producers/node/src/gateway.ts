@@ -1,4 +1,4 @@
-// Requests to a gateway's routes for one session.
+// Requests to a gateway's routes for sessions.
 import { CALL_TIMEOUT_MS, Refusal } from "./log.js";
 
 export interface GatewayOptions {
@@ -6,7 +6,8 @@ export interface GatewayOptions {
   url: string | URL;
   /**
    * A token with the `publish` claim, and with `erase` for `purge` and `erase`, or a function that gives one for each
-   * request. For a copy, it is also given the new session's id, and the token must be for both.
+   * request. For a copy, it is also given the new session's id, and the token must be for both. To erase by
+   * prefix, it is given the pattern that the token must have, such as `alice:*`.
    */
   token?: string | ((session: string, to?: string) => string | Promise<string>);
 }
@@ -23,7 +24,10 @@ export interface GatewayRequest {
   signal?: AbortSignal;
 }
 
-const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
+const PASSING_STATUSES = [408, 429, 500, 502, 504];
+
+/** The gateway answered 503. */
+export class Unavailable extends Error {}
 
 export class Gateway {
   private readonly base: URL;
@@ -37,7 +41,10 @@ export class Gateway {
     }
   }
 
-  /** Makes one try, and gives the answer's text and headers. An empty `route` is the session itself. */
+  /**
+   * Makes one try, and gives the answer's text and headers. An empty `route` is the session itself, and an empty
+   * `session` is all those with the query's `prefix`.
+   */
   async request(
     session: string,
     route: string,
@@ -46,9 +53,11 @@ export class Gateway {
   ): Promise<[string, Headers]> {
     const { base, token } = this;
     const address = new URL(base);
-    address.pathname = `${base.pathname.replace(/\/$/, "")}/v1/sessions/${session}${route && `/${route}`}`;
+    const path = ["v1/sessions", session, route].filter(Boolean).join("/");
+    address.pathname = `${base.pathname.replace(/\/$/, "")}/${path}`;
     address.search = new URLSearchParams(query).toString();
-    const bearer = typeof token === "function" ? await (to ? token(session, to) : token(session)) : token;
+    const subject = session || `${query.prefix}*`;
+    const bearer = typeof token === "function" ? await (to ? token(subject, to) : token(subject)) : token;
     const timeout = AbortSignal.timeout(timeoutMs);
     const response = await fetch(address, {
       method: method ?? (body ? "POST" : "GET"),
@@ -61,6 +70,7 @@ export class Gateway {
     if (response.ok) return [text, response.headers];
     const { status } = response;
     const reason = `the gateway answered ${status}: ${detailOf(text).slice(0, 500)}`;
+    if (status === 503) throw new Unavailable(reason);
     throw PASSING_STATUSES.includes(status) ? new Error(reason) : Object.assign(new Refusal(reason), { status });
   }
 }

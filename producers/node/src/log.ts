@@ -36,6 +36,8 @@ export interface Progress {
 export interface Log {
   /** Appends events as JSON, numbered from `index`, and gives the id of the last entry. */
   append(index: number, events: string[]): Promise<string>;
+  /** Appends one event with no writer and no number. Calling it again is a retry. */
+  appendUnnumbered(event: string): Promise<void>;
   /**
    * Reads to the end of the log. `written` is how many entries the writer has appended in all. Unless this
    * `isThorough`, news may be left for a later call.

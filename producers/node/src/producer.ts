@@ -6,11 +6,13 @@ import { gatewayLogs } from "./gateway-log.js";
 import { Gateway, type GatewayOptions } from "./gateway.js";
 import type { AnyMessage, History, HistoryFormat } from "./history.js";
 import type { OpenLog } from "./log.js";
+import { isRecord } from "./plain.js";
 import { redisLogs, type RedisOptions } from "./redis-log.js";
 import { type Agent, OpenRun, type Outcome, type RunOptions } from "./run.js";
 import { Sessions } from "./sessions.js";
 import type { Events } from "./streams.js";
 import type { RunSettings } from "./track.js";
+import { type Update, updateEvent } from "./update.js";
 import { Writer, type WriterLimits } from "./writer.js";
 
 /** With both `redis` and `url`, it writes to Redis, and asks the gateway only for `history`, `copy`, `purge` and `erase`. */
@@ -25,6 +27,11 @@ export interface Producer {
   run: (session: string, agent: Agent | Events, options?: RunOptions) => Promise<Outcome>;
   /** Logs events that are no run of their own, such as a title or a delete. */
   append: (session: string, ...events: object[]) => Promise<void>;
+  /**
+   * Sets or clears the session's labels, and merges its `meta`. It leaves open runs alone, and this producer's updates
+   * of a session are logged in the order of the calls.
+   */
+  update: (session: string, update: Update) => Promise<void>;
   /**
    * Ends the session's open runs for their viewers, and aborts them on whichever workers have them. With `writer`,
    * it ends only that writer's. With `wait`, it resolves only once the log, or that writer, has been quiet for a
@@ -55,8 +62,11 @@ export interface Producer {
    * whose `status` is 409. It needs the option `url`, and a token with `erase`.
    */
   purge: (session: string) => Promise<void>;
-  /** Removes the whole session, and aborts its runs. It needs the option `url`, and a token with `erase`. */
-  erase: (session: string) => Promise<void>;
+  /**
+   * Removes the whole session, or all those whose ids start with a `prefix` that ends in `:`, and aborts their runs.
+   * It needs the option `url`, and a token with `erase`.
+   */
+  erase: (what: string | { prefix: string }) => Promise<void>;
 }
 
 export function createProducer(options: ProducerOptions): Producer {
@@ -89,6 +99,10 @@ export function createProducer(options: ProducerOptions): Producer {
       return sessions.whileWriting(session, sent, () => run.perform(agent, options));
     },
     append: async (session, ...events) => append(session, openWriter(session), events),
+    async update(session, update) {
+      checkSession(session);
+      await sessions.update(session, openLog(session, ""), encode(updateEvent(update), settings.maxEventBytes));
+    },
     async stop(session, options = {}) {
       // A writer's name in place of the options would otherwise stop every run.
       if (typeof options !== "object") throw new TypeError("A writer's name goes in an object: `{ writer }`");
@@ -122,16 +136,30 @@ export function createProducer(options: ProducerOptions): Producer {
       checkSession(session);
       await sessions.purge(session);
     },
-    async erase(session) {
-      checkSession(session);
-      await sessions.erase(session);
+    async erase(what: unknown, extra?: unknown) {
+      if (isRecord(extra) || (isRecord(what) && Object.keys(what).some((name) => name !== "prefix"))) {
+        throw new TypeError("`erase` takes either a session's id or `{ prefix }`");
+      }
+      if (isRecord(what)) {
+        checkPrefix(what.prefix);
+        return sessions.eraseAll(what.prefix);
+      }
+      checkSession(what);
+      await sessions.erase(what);
     },
   };
 }
 
-function checkSession(session: string): void {
+function checkSession(session: unknown): asserts session is string {
   if (typeof session !== "string" || !/^[\w.:@|-]{1,200}$/.test(session)) {
     throw new TypeError("A session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -");
+  }
+}
+
+/** Without its `:`, the prefix `user:1` would take the sessions of `user:12` too. */
+function checkPrefix(prefix: unknown): asserts prefix is string {
+  if (typeof prefix !== "string" || !/^[\w.:@|-]{0,199}:$/.test(prefix)) {
+    throw new TypeError("`prefix` must be the start of a session id, and end in `:`");
   }
 }
 

@@ -3,6 +3,7 @@ import { Duplicates, type Verdict } from "./duplicates.js";
 import { erasureKey, namesWriter, purgedOf } from "./erasure.js";
 import { Failover } from "./failover.js";
 import { type Log, type Mark, type OpenLog, type Progress, Refusal } from "./log.js";
+import { call } from "./retry.js";
 import { orderOf, SharedReads } from "./shared-reads.js";
 import { claimIn, endsRunOf, type Entry } from "./stops.js";
 
@@ -23,6 +24,7 @@ interface NodeRedis {
   ): Promise<{ id: string; message: Fields }[] | null>;
   get(key: string): Promise<string | null>;
   expire(key: string, seconds: number): Promise<unknown>;
+  ttl(key: string): Promise<number>;
 }
 
 /** The same of ioredis. */
@@ -33,6 +35,7 @@ interface IoRedis {
   xrange(key: string, start: string, end: string, token: "COUNT", count: number): Promise<[string, string[]][]>;
   get(key: string): Promise<string | null>;
   expire(key: string, seconds: number): Promise<unknown>;
+  ttl(key: string): Promise<number>;
 }
 
 export interface RedisOptions {
@@ -49,6 +52,8 @@ export interface RedisOptions {
 const ENTRIES_PER_READ = 100;
 const RENEW_EXPIRY_MS = 1000;
 const COMPARE_FIRST_MS = 1000;
+/** What `TTL` says of a key that never expires. */
+const FOR_EVER = -1;
 /** Any other failure may pass, as in a restart, a failover or a full Redis. */
 const LASTING = /^(ERR (?!max number of clients)|WRONGTYPE|NOPERM|NOAUTH|WRONGPASS)/;
 
@@ -74,6 +79,8 @@ class RedisLog implements Log {
   /** From here on, only the log's length says that nobody else has written. */
   private unread?: Mark;
   private renewedAt = -Infinity;
+  /** The key's `TTL` before an unnumbered append's first try, which may itself have made the key. */
+  private secondsLeft?: number;
   private readonly duplicates = new Duplicates((start, end) => this.pages(start, end));
 
   constructor(
@@ -98,6 +105,18 @@ class RedisLog implements Log {
     const [added] = await this.answer(Promise.all([Promise.all(ids), expiry]));
     if (expiry) this.renewedAt = now;
     return added.at(-1) ?? "";
+  }
+
+  /** It renews the key's life as any write does, but never cuts short one that somebody has made longer. */
+  async appendUnnumbered(event: string): Promise<void> {
+    this.checkConnection();
+    const { redis, key } = this;
+    const { eventField = "event", expireSeconds } = this.options;
+    // A try that its caller has given up on must not go on to write, since a later update may be in the log by then.
+    const left = expireSeconds ? (this.secondsLeft ??= await call(this.answer(redis.ttl(key)))) : FOR_EVER;
+    const added = redis.xAdd(key, "*", { [eventField]: event });
+    const expiry = expireSeconds && left !== FOR_EVER && left < expireSeconds && redis.expire(key, expireSeconds);
+    await this.answer(Promise.all([added, expiry]));
   }
 
   /**
@@ -246,5 +265,6 @@ function asNodeRedis(redis: IoRedis): NodeRedis {
       (await redis.xrange(key, start, end, "COUNT", COUNT)).map(([id, flat]) => ({ id, message: fieldsOf(flat) })),
     get: (key) => redis.get(key),
     expire: (key, seconds) => redis.expire(key, seconds),
+    ttl: (key) => redis.ttl(key),
   };
 }

@@ -1,4 +1,4 @@
-"""Requests to a gateway's routes for one session."""
+"""Requests to a gateway's routes for sessions."""
 
 import inspect
 import json
@@ -9,10 +9,14 @@ import aiohttp
 
 from ._log import Refusal
 
-PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+PASSING_STATUSES = (408, 429, 500, 502, 504)
 
 Token = str | Callable[[str], Awaitable[str]]
 Query = dict[str, str | int]
+
+
+class Unavailable(ConnectionError):
+    """The gateway answered 503."""
 
 
 @dataclass
@@ -39,16 +43,18 @@ class Gateway:
     ) -> tuple[str, Mapping[str, str]]:
         """Makes one try, and gives the answer's text and headers.
 
-        An empty `route` is the session itself. `to` is another session that the token must be for.
+        An empty `route` is the session itself, and an empty `session` is all those with the query's
+        `prefix`. `to` is another session that the token must be for.
         """
         headers = {"content-type": kind}
         if token := self.token:
-            bearer = token if isinstance(token, str) else await token_from(token, session, to)
+            subject = session or f"{query['prefix']}*"
+            bearer = token if isinstance(token, str) else await token_from(token, subject, to)
             headers["authorization"] = f"Bearer {bearer}"
         self._client = self._client or aiohttp.ClientSession()
         async with self._client.request(
             method or ("POST" if body else "GET"),
-            f"{self.url.rstrip('/')}/v1/sessions/{session}/{route}".removesuffix("/"),
+            f"{self.url.rstrip('/')}/v1/sessions/{session}/{route}".rstrip("/"),
             params=query,
             headers=headers,
             data=body,
@@ -59,6 +65,8 @@ class Gateway:
             return text, response.headers
         status = response.status
         reason = f"the gateway answered {status}: {detail_of(text)[:500]}"
+        if status == 503:
+            raise Unavailable(reason)
         raise ConnectionError(reason) if status in PASSING_STATUSES else Refusal(reason, status)
 
     async def aclose(self) -> None:

@@ -28,6 +28,9 @@ class GatewayLog:
             raise Refusal("the answer has no `Foldgate-Last-Entry` header")
         return headers["foldgate-last-entry"]
 
+    async def append_unnumbered(self, event: bytes) -> None:
+        await self.gateway.request(self.session, "events", {}, event)
+
     async def progress(self, since: Mark, written: int, is_thorough: bool) -> Progress:
         text, _ = await self._request("progress", {"from": since.id, "index": since.number})
         answer = json.loads(text)

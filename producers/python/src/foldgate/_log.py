@@ -47,6 +47,9 @@ class Log(Protocol):
     async def append(self, index: int, events: list[bytes]) -> str:
         """Appends events as JSON, numbered from `index`, and gives the id of the last entry."""
 
+    async def append_unnumbered(self, event: bytes) -> None:
+        """Appends one event with no writer and no number. Calling it again is a retry."""
+
     async def progress(self, since: Mark, written: int, is_thorough: bool) -> Progress:
         """Reads to the end of the log. The writer has appended `written` entries in all.
 

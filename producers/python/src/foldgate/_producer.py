@@ -14,6 +14,7 @@ from ._log import Logs
 from ._run import OpenRun, Outcome, Source
 from ._sessions import Sessions
 from ._track import Settings
+from ._update import Labels, Meta, update_event
 from ._writer import Writer
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Producer:
         token: For a gateway: a token with the `publish` claim, and with `erase` for `purge` and
             `erase`, or an async function that gives one for a session. If that has an optional
             parameter `to`, a copy gives it the new session's id, and needs a token for both.
+            To erase by prefix, it is given the pattern that the token must have, such as `alice:*`.
         stream_key: For Redis: the gateway's `stream-key`.
         event_field: For Redis: the gateway's `event-field`.
         expire: For Redis: lets a log expire this long after its last write.
@@ -116,6 +118,21 @@ class Producer:
         """Logs events that are no run of their own, such as a title or a delete."""
         await self._append(session, self._open(session), events)
 
+    async def update(self, session: str, *, labels: Labels = ..., meta: Meta = ...) -> None:
+        """Sets or clears the session's labels, and merges its `meta`.
+
+        It leaves open runs alone, and this producer's updates of a session are logged in the order
+        of the calls. Cancelling one only ends the wait for it.
+
+        Args:
+            labels: `True` sets a label, and `False` clears it. Others stay as they are.
+            meta: A JSON merge patch: a member that is `None` is removed, and `None` itself removes
+                them all.
+        """
+        check_session(session)
+        event = encode(update_event(labels, meta), self._settings.max_event_bytes)
+        await self._sessions.update(session, self._logs.open(session, ""), event)
+
     async def stop(self, session: str, *, writer: str | None = None, wait: bool = False) -> None:
         """Ends the session's open runs for their viewers, and aborts them on any worker.
 
@@ -173,13 +190,19 @@ class Producer:
         check_session(session)
         await self._sessions.purge(session)
 
-    async def erase(self, session: str) -> None:
-        """Removes the whole session, and aborts its runs.
+    async def erase(self, session: str | None = None, *, prefix: str | None = None) -> None:
+        """Removes the whole session, or all whose ids start with a `prefix` that ends in `:`.
 
-        It needs a gateway's URL, and a token with `erase`.
+        It aborts their runs. It needs a gateway's URL, and a token with `erase`.
         """
-        check_session(session)
-        await self._sessions.erase(session)
+        if session is not None and prefix is None:
+            check_session(session)
+            await self._sessions.erase(session)
+        elif prefix is not None and session is None:
+            check_prefix(prefix)
+            await self._sessions.erase_all(prefix)
+        else:
+            raise ValueError("`erase` takes either a session's id or `prefix`")
 
     async def aclose(self) -> None:
         """Closes the connections to a gateway. A Redis client stays open."""
@@ -210,3 +233,9 @@ class Producer:
 def check_session(session: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9._:@|-]{1,200}", session):
         raise ValueError("a session id is 1 to 200 characters of A-Z a-z 0-9 . _ : @ | -")
+
+
+def check_prefix(prefix: str) -> None:
+    """Without its `:`, the prefix `user:1` would take the sessions of `user:12` too."""
+    if not (isinstance(prefix, str) and re.fullmatch(r"[A-Za-z0-9._:@|-]{0,199}:", prefix)):
+        raise ValueError("`prefix` must be the start of a session id, and end in `:`")

@@ -19,6 +19,8 @@ from ._stops import Entry, claim_in, ends_run_of
 ENTRIES_PER_READ = 100
 RENEW_EXPIRY = 1.0
 COMPARE_FIRST = 1.0
+FOR_EVER = -1
+"""What `TTL` says of a key that never expires."""
 # These errors of the server pass, as in a restart, a failover or a full Redis.
 PASSING = (
     exceptions.ReadOnlyError,
@@ -112,6 +114,8 @@ class RedisLog:
     unread: Mark | None = None
     """From here on, only the log's length says that nobody else has written."""
     renewed_at: float = float("-inf")
+    seconds_left: int | None = None
+    """The key's `TTL` before an unnumbered append's first try, which may have made the key."""
     duplicates: Duplicates = field(init=False)
 
     def __post_init__(self) -> None:
@@ -130,6 +134,16 @@ class RedisLog:
         if renews:
             self.renewed_at = now
         return text(replies[len(events) - 1])
+
+    async def append_unnumbered(self, event: bytes) -> None:
+        """It renews the key's life as any write does, but never cuts a longer one short."""
+        commands: list[Command] = [lambda pipe: pipe.xadd(self.key, {self.logs.event_field: event})]
+        if expire := self.logs.expire:
+            if self.seconds_left is None:
+                [self.seconds_left] = await self.logs.send(self.key, lambda it: it.ttl(self.key))
+            if self.seconds_left != FOR_EVER and self.seconds_left < expire:
+                commands.append(lambda pipe: pipe.expire(self.key, expire))
+        await self.logs.send(self.key, *commands)
 
     async def progress(self, since: Mark, written: int, is_thorough: bool) -> Progress:
         """Usually the log has grown by just this writer's entries, which need not be read back.
