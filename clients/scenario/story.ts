@@ -10,6 +10,8 @@ export interface Start {
   session: string;
   prefix: string;
   window: number;
+  /** For a second list with the same prefix. */
+  filter: typeof FILTER;
   /** The bytes of the picture in the last prompt, in base64. */
   file: string;
 }
@@ -21,6 +23,7 @@ export interface Step {
   loadEarlier: number;
   nodes: ViewNode[];
   list: ViewNode[];
+  filtered: ViewNode[];
   last: boolean;
 }
 
@@ -37,6 +40,22 @@ const SESSION = `${PREFIX}1`;
 const WINDOW = 2;
 const FIRST_TOKEN_SECONDS = 5;
 
+// A wrong encoding of any of these finds nothing.
+const LABELS = { "c++ & 100%41 #1": true, 仕事: true };
+const TITLE = "Zürich: C++ &more #2 at 5%41 in 東京";
+const FILTER = {
+  label: [...Object.keys(LABELS), "-put away"],
+  q: "東京 zurich c++ &more #2 5%41",
+  state: ["stalled" as const],
+};
+/** Sessions whose agents have died. Each but the first misses the filter in one way. */
+const STALLED = {
+  found: { title: TITLE, labels: LABELS },
+  away: { title: TITLE, labels: { ...LABELS, "put away": true } },
+  unlabelled: { title: TITLE, labels: {} },
+  other: { title: "Zürich", labels: LABELS },
+};
+
 /** It is too large to come in a frame. */
 const PICTURE = randomBytes(20_000).toString("base64");
 
@@ -46,6 +65,7 @@ const begin = (messageId: string): unknown[] => [
   { type: "text-start", id: "t" },
 ];
 const delta = (text: string): unknown => ({ type: "text-delta", id: "t", delta: text });
+const update = (data: object): unknown => ({ type: "session/update", data });
 const finish = [{ type: "text-end", id: "t" }, { type: "finish" }];
 const call = [
   { type: "tool-input-available", toolCallId: "c1", toolName: "search", input: { for: "tides" } },
@@ -63,11 +83,20 @@ export async function beginStory(): Promise<Story> {
   const lasting = mint("1h");
   let firstToken: string | undefined;
   let refreshed = false;
+  let found = "found";
+  const longAgo = Date.now() - 86_400_000;
 
   const redis = await launchRedis();
   const write = (...events: unknown[]): void => redis.append(SESSION, ...events);
   write(prompt("u1", "When is high tide?"), ...begin("a1"), delta("At six."), ...finish, prompt("u2", "And tomorrow?"));
   write(...begin("a2"), delta("Let me "));
+  // It misses the filter only by its state.
+  write({ type: "session/title", data: { title: TITLE } }, update({ labels: LABELS, meta: { readAt: 7 } }));
+  for (const [name, { title, labels }] of Object.entries(STALLED)) {
+    for (const event of [update({ labels }), prompt("u1", title), ...begin("a1")]) {
+      redis.cli("XADD", `agent:${PREFIX}${name}:events`, `${longAgo}-*`, "event", JSON.stringify(event));
+    }
+  }
   const options = { args: ["serve", "--redis-url", redis.url, "--index"], env };
   let gateway = await launchGateway(options).catch(async (error: unknown) => {
     await redis.kill();
@@ -85,12 +114,18 @@ export async function beginStory(): Promise<Story> {
     const nodes = await view(`/v1/sessions/${encodeURIComponent(SESSION)}/view?window=${window}`);
     const reply = nodes.findLast(({ kind }) => kind === "assistant")?.data as NodeData["assistant"];
     assert.deepEqual(reply.blocks, [{ type: "text", text }]);
-    const list = await eventually(async () => {
-      const rows = await view(`/v1/summaries/view?prefix=${encodeURIComponent(PREFIX)}`);
-      assert.equal((rows[0]?.data as NodeData["summary"] | undefined)?.state, state);
-      return rows;
+    return eventually(async () => {
+      const list = await view(`/v1/summaries/view?prefix=${encodeURIComponent(PREFIX)}`);
+      const summaries = new Map(list.map(({ id, data }) => [id, data as NodeData["summary"]]));
+      assert.equal(summaries.get(SESSION)?.state, state);
+      for (const name of Object.keys(STALLED)) {
+        const summary = summaries.get(PREFIX + name);
+        assert.ok(summary?.stalled);
+        assert.equal(!!summary.labels?.includes("put away"), ["found", "away"].includes(name) && name !== found);
+      }
+      const filtered = list.filter(({ id }) => id === PREFIX + found);
+      return { name, loadEarlier: 0, nodes, list, filtered, last: false };
     });
-    return { name, loadEarlier: 0, nodes, list, last: false };
   }
 
   async function* steps(): AsyncGenerator<Step, void> {
@@ -114,13 +149,18 @@ export async function beginStory(): Promise<Story> {
     write({ type: "chat/rewind", data: { from: "u2" } }, prompt("u2", edited), ...begin("a3"), delta("At "));
     yield step("a rewind comes", "At ", "running");
 
+    redis.append(`${PREFIX}found`, update({ labels: { "put away": true } }));
+    redis.append(`${PREFIX}away`, update({ labels: { "put away": false } }));
+    found = "away";
+    yield step("labels change", "At ", "running");
+
     write(delta("nine."), ...finish);
     yield { ...(await step("the reply ends", "At nine.", "idle")), last: true };
   }
 
   const remaining = steps();
   return {
-    start: { gateway: gateway.url, session: SESSION, prefix: PREFIX, window: WINDOW, file: PICTURE },
+    start: { gateway: gateway.url, session: SESSION, prefix: PREFIX, window: WINDOW, filter: FILTER, file: PICTURE },
     token(refresh) {
       refreshed ||= refresh;
       return refreshed ? lasting : (firstToken ??= mint(`${FIRST_TOKEN_SECONDS}s`));

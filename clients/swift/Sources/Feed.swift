@@ -17,7 +17,7 @@ public final class Feed: AsyncSequence, Sendable {
     self.commands = commands
     self.route = route
     gateway = client.gateway
-    let stream = Route(path: route.path + ["stream"], query: route.query)
+    let stream = Route(path: route.path + ["stream"], query: route.query, fault: route.fault)
     let follower = Follower(client: client, route: stream, stallAfter: stallAfter)
     Task {
       let observers = client.observeApp { commands.yield($0) }

@@ -22,6 +22,11 @@ public struct FoldgateClient: Sendable {
     case reasoning, context, toolArguments, toolResults
   }
 
+  /// A state that a list can be filtered by. `running` includes the sessions that are `stalled`.
+  public enum ListState: String, Sendable {
+    case idle, running, waiting, failed, stalled
+  }
+
   let gateway: Gateway
   let pingTimeout: Duration
   let pausesInBackground: Bool
@@ -71,10 +76,22 @@ public struct FoldgateClient: Sendable {
   /// - Parameters:
   ///   - prefix: Only ids that start with it. It ends in `:`. With none, all that the token may read.
   ///   - states: Only sessions in one of these, if there are any. `[.waiting, .failed]` is what needs a person.
+  ///   - labels: Only sessions that have all of these, and none of those that begin with `-`. A label that is empty or
+  ///     has a comma is refused with 400.
+  ///   - search: Only sessions whose titles have each of its words, whatever the case or accents.
   ///   - window: How many of the newest sessions to start with.
-  public func list(prefix: String? = nil, states: [ViewNode.RunState] = [], window: Window = 50) -> Feed {
-    let query = ["prefix": prefix, "state": joined(states), "window": window.parameter]
-    return Feed(client: self, route: Route(path: ["v1", "summaries"], query: query))
+  public func list(
+    prefix: String? = nil, states: [ListState] = [], labels: [String] = [], search: String = "", window: Window = 50
+  ) -> Feed {
+    let query = [
+      "prefix": prefix, "state": joined(states), "label": labels.isEmpty ? nil : labels.joined(separator: ","),
+      "q": search.isEmpty ? nil : search, "window": window.parameter,
+    ]
+    // A comma would make two labels of one. With an accent after it, it is a comma only as a scalar.
+    let fault = labels.first { $0.isEmpty || $0.unicodeScalars.contains(",") }.map {
+      "A label is a text that is not empty and has no comma, unlike \"\($0)\"."
+    }
+    return Feed(client: self, route: Route(path: ["v1", "summaries"], query: query, fault: fault))
   }
 
   private func joined(_ values: [some RawRepresentable<String>]) -> String? {

@@ -56,6 +56,13 @@ import Testing
     #expect(refusal.detail?.contains("another route") == true)
   }
 
+  @Test(arguments: ["", "a,b", "a,\u{301}b"]) func aLabelThatWouldBeAnotherFilterIsRefused(label: String) async throws {
+    let rig = try Rig()
+    let ended = try await Watch(rig.client.list(labels: [label])).until { $0.connection != .connecting }
+    guard case .refused(let refusal) = ended.connection else { throw CancellationError() }
+    #expect(refusal.detail?.contains("no comma") == true)
+  }
+
   @Test(arguments: [400, 401, 403, 404]) func aRefusalGivesItsCause(status: Int) async throws {
     let rig = try Rig()
     let watch = Watch(rig.client.list())

@@ -34,14 +34,20 @@ import Testing
     let session = Watch(
       client.session(try #require(start["session"].string), window: .newest(try #require(start["window"].int))))
     let list = Watch(client.list(prefix: start["prefix"].string))
-    for watch in [session, list] { try await watch.until { $0.connection == .live } }
+    let filter = start["filter"]
+    let filtered = Watch(
+      client.list(
+        prefix: start["prefix"].string,
+        states: try #require(filter["state"].array).compactMap { $0.string.flatMap(FoldgateClient.ListState.init) },
+        labels: try #require(filter["label"].array).compactMap(\.string), search: try #require(filter["q"].string)))
+    for watch in [session, list, filtered] { try await watch.until { $0.connection == .live } }
 
     var step = JSON.null
     while step["last"].bool != true {
       step = try JSON(parsing: await ask("POST", "/next"))
       print("Scenario: \(step["name"])")
       session.feed.loadEarlier(try #require(step["loadEarlier"].int))
-      for (watch, wanted) in [(session, step["nodes"]), (list, step["list"])] {
+      for (watch, wanted) in [(session, step["nodes"]), (list, step["list"]), (filtered, step["filtered"])] {
         let snapshot = try await watch.until { $0.connection == .live && $0.nodes.map(\.json) == wanted.array }
         #expect(snapshot.nodes.allSatisfy { $0.content != .unknown })
       }

@@ -50,6 +50,13 @@ struct SchemaTests {
     let data = #"{"state":"waiting","pendingApprovals":1,"stalled":false,"updatedAt":1790000000000}"#
     guard case .summary(let summary) = try content("summary", data) else { throw Malformed("not a summary") }
     #expect((summary.title, summary.state, summary.updatedAt) == (nil, .waiting, 1_790_000_000_000))
+    #expect(summary.labels.isEmpty && summary.meta == nil)
+  }
+
+  @Test func aSessionHasItsLabelsAndMeta() throws {
+    let data = #"{"labels":["pinned"],"meta":{"readAt":7}}"#
+    guard case .session(let session) = try content("session", data) else { throw Malformed("not a session") }
+    #expect((session.labels, session.meta?["readAt"]?.int) == (["pinned"], 7))
   }
 
   @Test func whatIsLeftOutReadsAsFalseOrEmpty() throws {

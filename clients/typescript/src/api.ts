@@ -42,8 +42,12 @@ export interface SessionOptions extends ConnectionOptions, ViewOptions {
 export interface ListOptions extends ViewOptions {
   /** Only ids that start with this, which ends in `:`. Default: all that the token may read. */
   prefix?: string;
-  /** Only sessions in these states. Default: any. */
-  state?: readonly RunState[];
+  /** Only sessions in one of these states. `running` includes those that are `stalled`. Default: any. */
+  state?: readonly (RunState | "stalled")[];
+  /** Only sessions that have all of these labels, and none of those that begin with `-`. */
+  label?: readonly string[];
+  /** Only sessions whose titles have each of these words, whatever the case or accents. */
+  q?: string;
 }
 
 /** How to reach a gateway, for many sessions and lists. */
@@ -56,7 +60,7 @@ export interface ClientOptions extends ConnectionOptions {
 export interface Client {
   /** A live view of one session. */
   readonly session: (options: Omit<SessionOptions, keyof ConnectionOptions>) => LiveSession;
-  /** A live list of sessions: a `summary` node for each, with the newest last. */
+  /** A live list of sessions: a `summary` node for each, with the newest last. It throws at a label that is empty or has a comma. */
   readonly list: (options?: ListOptions) => LiveSession;
 }
 
@@ -131,7 +135,7 @@ export interface Snapshot {
   readonly stalled: boolean;
   /** How many of the log's events are of a type that the gateway doesn't know, as of the last ping. */
   readonly unclaimed?: number;
-  /** Whether a list may lack sessions or be behind, because the gateway's index is not ready. */
+  /** Whether a list may lack sessions or be behind, because the index is not ready or a filter has too many to read. */
   readonly incomplete?: boolean;
 }
 

@@ -1,6 +1,8 @@
-import { useMemo, useSyncExternalStore } from "react";
-import type { LiveSession, Session, Snapshot } from "./api.js";
+import { useEffect, useMemo, useState, useSyncExternalStore } from "react";
+import type { Client, ListOptions, LiveSession, Session, Snapshot } from "./api.js";
 import type { Node as ViewNode, NodeData } from "./schema.js";
+
+const TYPING_PAUSE_MS = 200;
 
 /**
  * One value from the session. The component renders again only when that value changes,
@@ -38,4 +40,37 @@ export function useNodeData<Kind extends keyof NodeData>(session: Session, kind:
     session,
     ({ nodes }) => [...nodes.values()].find((node) => node.kind === kind)?.data as NodeData[Kind],
   );
+}
+
+/**
+ * A list whose options may change with each render. A new `q` is asked for once typing pauses, and the last list stays
+ * until the answer comes. Any other change gives a new list at once. `initial` is only for the first.
+ */
+export function useList(client: Client, options: Omit<ListOptions, "onFrame"> = {}): LiveSession {
+  const { prefix, state, label, window, q = "" } = options;
+  // As a string, they compare by value.
+  const others = JSON.stringify({ prefix, state, label, window });
+  const [held, show] = useState(() => ({ client, others, q, list: client.list(options) }));
+  const isCurrent = held.client === client && held.others === others;
+  const shown = isCurrent ? held : { client, others, q, list: listOf(client, others, q) };
+  if (!isCurrent) show(shown);
+
+  useEffect(() => {
+    if (held.q === q) return;
+    let unsubscribe: (() => void) | undefined;
+    // Each change to a shared connection is a new request, for all of its views.
+    const timer = setTimeout(() => {
+      const next = { ...held, q, list: listOf(held.client, held.others, q) };
+      unsubscribe = next.list.subscribe(() => next.list.getSnapshot().connection !== "connecting" && show(next));
+    }, TYPING_PAUSE_MS);
+    return () => {
+      clearTimeout(timer);
+      unsubscribe?.();
+    };
+  }, [held, q]);
+  return shown.list;
+}
+
+function listOf(client: Client, others: string, q: string): LiveSession {
+  return client.list({ ...(JSON.parse(others) as ListOptions), q });
 }

@@ -6,7 +6,7 @@ import { nodesOf, subscribed } from "./support/sessions.js";
 test.each(["one connection", "single streams"])("the scenario that every client passes, on %s", async (way) => {
   const story = await beginStory();
   onTestFinished(story.stop);
-  const { gateway, session: id, prefix, window, file } = story.start;
+  const { gateway, session: id, prefix, window, filter, file } = story.start;
   const client = createClient({
     gateway,
     token: story.token,
@@ -14,12 +14,14 @@ test.each(["one connection", "single streams"])("the scenario that every client 
   });
   const session = subscribed(client.session({ id, window }));
   const list = subscribed(client.list({ prefix }));
+  const filtered = subscribed(client.list({ prefix, ...filter }));
 
   for (let last = false; !last;) {
     const step = await story.next();
     if (step.loadEarlier) session.loadEarlier(step.loadEarlier);
     await expect.poll(() => nodesOf(session), { message: step.name }).toEqual(step.nodes);
     await expect.poll(() => nodesOf(list), { message: step.name }).toEqual(step.list);
+    await expect.poll(() => nodesOf(filtered), { message: step.name }).toEqual(step.filtered);
     last = step.last;
   }
 

@@ -8,6 +8,8 @@ import Foundation
 struct Route: Sendable {
   var path: [String]
   var query: [String: String?] = [:]
+  /// Why it can't be asked for, if it can't.
+  var fault: String?
 }
 
 /// Makes requests with the token, and turns a bad answer into a `Failure` or a `Refusal`.
@@ -64,6 +66,7 @@ struct Gateway: Sendable {
   }
 
   private func url(of route: Route) throws -> URL {
+    if let fault = route.fault { throw Refusal(status: 400, detail: fault) }
     if let name = route.path.first(where: ["", ".", ".."].contains) {
       throw Refusal(status: 400, detail: "\"\(name)\" can't be part of an address, where it would name another route.")
     }

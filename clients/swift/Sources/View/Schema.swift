@@ -613,9 +613,13 @@ extension ViewNode {
     public static let failed = Self(rawValue: "failed")
   }
 
-  /// The session's title and settings.
+  /// The session's title, settings and labels.
   public struct SessionData: Sendable, Equatable, Readable {
     public let goal: Goal?
+    /// The labels that are set, in the order of their code points.
+    public let labels: [String]
+    /// The application's own facts about the session.
+    public let meta: [JSON.Name: JSON]?
     public let model: String?
     /// Whether the agent only plans.
     public let planMode: Bool?
@@ -623,6 +627,8 @@ extension ViewNode {
 
     init(json: JSON) throws {
       goal = try json.read("goal")
+      labels = try json.read("labels", or: [])
+      meta = try json.read("meta")
       model = try json.read("model")
       planMode = try json.read("planMode")
       title = try json.read("title")
@@ -668,6 +674,10 @@ extension ViewNode {
 
   /// One session in a list. The node's `id` is the session's.
   public struct SummaryData: Sendable, Equatable, Readable {
+    /// The labels that are set, in the order of their code points.
+    public let labels: [String]
+    /// The application's own facts about the session.
+    public let meta: [JSON.Name: JSON]?
     /// How many approvals wait for a person.
     public let pendingApprovals: Int
     /// The run has logged nothing for the gateway's `stall-after`.
@@ -680,6 +690,8 @@ extension ViewNode {
     public let updatedAt: Int
 
     init(json: JSON) throws {
+      labels = try json.read("labels", or: [])
+      meta = try json.read("meta")
       pendingApprovals = try json.read("pendingApprovals")
       stalled = try json.read("stalled")
       state = try json.read("state")

@@ -15,7 +15,7 @@ public struct Snapshot: Sendable {
   public internal(set) var log = LogHealth.ok
   /// How many of the log's events are of a type that the gateway doesn't know, as of the last ping.
   public internal(set) var unclaimed = 0
-  /// Whether this is a list whose index is still being built, so that it may lack sessions.
+  /// Whether a list may lack sessions, because its index is still being built or a filter has too many to read.
   public internal(set) var isIncomplete = false
 
   /// Whether the agent is running but has written nothing for `stallAfter`. It needs the `status` target.

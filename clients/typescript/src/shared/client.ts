@@ -2,6 +2,7 @@ import type { Client, ClientOptions } from "../api.js";
 import type { Link } from "../connection.js";
 import { linkAlone, sessionRoute } from "../single.js";
 import { createView, type Query, type Watch } from "../view.js";
+import { filtersOf } from "./filters.js";
 import { createGroup, type Group, type Member } from "./group.js";
 import { MOST_WATCHES, readMany } from "./request.js";
 import { readThroughTabs } from "./tabs.js";
@@ -63,8 +64,8 @@ export function createClient(options: ClientOptions = {}): Client {
       );
     },
     list(wanted = {}) {
-      const { prefix = "", state } = wanted;
-      return createView(wanted, { prefix, state }, (watch) =>
+      const { prefix = "" } = wanted;
+      return createView(wanted, { prefix, ...filtersOf(wanted) }, (watch) =>
         linkShared(watch, { summaries: prefix, prefix: undefined }, linkAlone(options, "/v1/summaries/stream", watch)),
       );
     },

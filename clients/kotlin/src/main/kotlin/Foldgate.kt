@@ -59,18 +59,29 @@ public class Foldgate(
      * A gateway with no index refuses it with 404.
      *
      * @param prefix Only ids that start with it. It ends in `:`. By default, all that the token may read.
-     * @param states Only sessions in these states. By default, any.
+     * @param states Only sessions in one of these states. By default, any.
+     * @param labels Only sessions that have all of these, and none of those that begin with `-`.
+     * @param search Only sessions whose titles have each of its words, whatever the case or accents.
      * @param window How many of the newest to start with, or [Watch.ALL].
+     * @throws IllegalArgumentException if a label is empty or has a comma.
      */
     public fun list(
         scope: CoroutineScope,
         prefix: String? = null,
-        states: Set<RunState> = emptySet(),
+        states: Set<ListState> = emptySet(),
+        labels: Set<String> = emptySet(),
+        search: String = "",
         window: Int = 50,
     ): Watch {
+        for (label in labels) {
+            // A comma would make two labels of one.
+            require(label.isNotEmpty() && ',' !in label) { "A label is not empty and has no comma, unlike \"$label\"" }
+        }
         val stream = route("summaries", "stream")
             .with("prefix", listOfNotNull(prefix?.ifEmpty { null }))
             .with("state", states.map { it.name })
+            .with("label", labels.toList())
+            .with("q", listOfNotNull(search.ifEmpty { null }))
         return Follower(scope, transport, stream, window, stallAfter = Duration.INFINITE)
     }
 

@@ -41,13 +41,15 @@ public data class ComposerData(val mode: ComposerMode, val queued: List<Queued>)
 @Serializable
 public data class Queued(val id: String, val text: String, val steering: Boolean = false)
 
-/** The session's title and settings. */
+/** The session's title and settings. [labels] is sorted, and [meta] is the application's own. */
 @Serializable
 public data class SessionData(
     val title: String? = null,
     val goal: Goal? = null,
     val planMode: Boolean? = null,
     val model: String? = null,
+    val labels: List<String> = emptyList(),
+    val meta: Map<String, JsonElement>? = null,
 ) : NodeData
 
 @Serializable
@@ -93,4 +95,6 @@ public data class SummaryData(
     val stalled: Boolean,
     val updatedAt: Long,
     val title: String? = null,
+    val labels: List<String> = emptyList(),
+    val meta: Map<String, JsonElement>? = null,
 ) : NodeData

@@ -15,7 +15,7 @@ public data class ViewState internal constructor(
     val log: LogHealth = LogHealth.Ok,
     /** Whether the agent is running but has written nothing for `stallAfter`. It needs the `status` target. */
     val stalled: Boolean = false,
-    /** Whether a list may lack sessions, because its index is still being built. */
+    /** Whether a list may lack sessions, because its index is still being built or a filter has too many to read. */
     val incomplete: Boolean = false,
     /** How many of the log's events are of a type that the gateway doesn't know, as of the last ping. */
     val unclaimed: Long = 0,

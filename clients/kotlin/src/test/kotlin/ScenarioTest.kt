@@ -4,6 +4,7 @@ import kotlinx.serialization.json.JsonArray
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.JsonObject
 import kotlinx.serialization.json.JsonPrimitive
+import kotlinx.serialization.json.jsonArray
 import okhttp3.OkHttpClient
 import okhttp3.Request
 import okhttp3.RequestBody.Companion.toRequestBody
@@ -46,14 +47,25 @@ class ScenarioTest {
         val foldgate = Foldgate((start / "gateway").text) { refresh -> ask("GET", "/token?refresh=$refresh") }
         val session = foldgate.session(this, (start / "session").text, window = (start / "window").text.toInt())
         val list = foldgate.list(this, (start / "prefix").text)
-        session.showIn(this)
-        list.showIn(this)
+        val filter = start / "filter"
+        val filtered = foldgate.list(
+            this,
+            (start / "prefix").text,
+            states = (filter / "state").jsonArray.map { ListState(it.text) }.toSet(),
+            labels = (filter / "label").jsonArray.map { it.text }.toSet(),
+            search = (filter / "q").text,
+        )
+        for (watch in listOf(session, list, filtered)) watch.showIn(this)
         do {
             val step = parse(ask("POST", "/next"))
             session.loadEarlier((step / "loadEarlier").text.toInt())
             session.untilHolding(step / "nodes", (step / "name").text)
             list.untilHolding(step / "list", (step / "name").text)
+            filtered.untilHolding(step / "filtered", (step / "name").text)
         } while ((step / "last").text != "true")
+
+        val summary = assertIs<SummaryData>(list.state.value.rows.last().data)
+        assertEquals("仕事" to JsonPrimitive(7), summary.labels.last() to summary.meta?.get("readAt"))
 
         val (cut, whole) = session.state.value.rows.partition { it.truncated.isNotEmpty() }
         for (row in whole) assertEquals(row, session.fetchNode(row.key))
