@@ -4,6 +4,7 @@ mod support;
 
 mod access;
 mod archive;
+mod billing;
 mod checkpoints;
 mod copying;
 mod deployment;

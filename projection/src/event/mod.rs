@@ -7,6 +7,7 @@ mod original;
 mod row;
 mod source;
 mod tags;
+mod tokens;
 
 use std::num::NonZeroU64;
 
@@ -25,6 +26,7 @@ pub use row::RowId;
 pub use source::Source;
 pub(crate) use tags::{MOST_META_BYTES, TagChanges, merge_meta};
 pub use tags::{Tags, check_label};
+pub use tokens::Tokens;
 
 use crate::{
     entry::{Fault, Origin},

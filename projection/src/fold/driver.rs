@@ -15,14 +15,15 @@
 //! do only what is sure to be short. They refuse the rest as [`Heavy`], to be done on another thread.
 //! A [`Draft`] builds a viewer's first frame in short steps.
 //!
-//! To list sessions, it keeps each one's [`Fold::outline`], and announces its [`Fold::milestones`].
-//! A [`ListViewer`] turns the rows of a list into frames. [`Registry::change_tags`](crate::Registry::change_tags)
+//! To list sessions, it keeps each one's [`Fold::outline`], and announces its [`Fold::milestones`]
+//! and [`Fold::charges`]. A [`ListViewer`] turns the rows of a list into frames. [`Registry::change_tags`](crate::Registry::change_tags)
 //! labels a session whose fold is not at hand.
 //!
 //! To write a saved log to a session, it [`unpack`]s each line and numbers the events by [`Envelopes`].
 
 use super::Fold;
 pub use super::{
+    charges::Charge,
     envelopes::{Envelopes, Row, unpack},
     outline::{Milestone, Outline},
     settled::{NotSettled, Unfinished, carried_counts},
@@ -112,6 +113,7 @@ impl Fold {
             + state.bookkeeping.gap_buffer.bytes()
             + state.bookkeeping.numbering.bytes()
             + state.bookkeeping.origins.bytes()
+            + state.bookkeeping.charges.bytes()
             + digests
     }
 }

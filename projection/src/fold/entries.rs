@@ -85,6 +85,7 @@ impl FoldState {
         reading: Reading<'_>,
         decoder: &Decoder,
     ) -> Option<Fault> {
+        self.bookkeeping.charges.since.get_or_insert(entry.origin);
         let has_field = !matches!(field, Ok(None));
         if let (Reading::Members(members), false) = (reading, has_field) {
             let faults = members.iter().map(|member| {
@@ -332,6 +333,10 @@ impl FoldState {
         // The first token of a prompt that streams is all that is seen of its start.
         if weighing.seen >= Seen::Other || weighing.has_prompt {
             self.bookkeeping.origins.follow(&assembler.store, *position, origin);
+        }
+        let due = &mut self.translator.state.runs.due;
+        if !due.is_empty() {
+            self.bookkeeping.charges.add(std::mem::take(due), *position, origin);
         }
         let (time, is_known) = match translated {
             Translated::Read { time, is_known } => (time, is_known),

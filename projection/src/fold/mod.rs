@@ -1,5 +1,6 @@
 //! One session's fold, which puts the layers below together.
 
+mod charges;
 mod checkpoint;
 pub mod driver;
 mod entries;

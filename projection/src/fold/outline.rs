@@ -1,6 +1,6 @@
 //! The little of a session that a list of sessions shows, and the moments that are worth announcing.
 
-use super::Fold;
+use super::{Fold, charges::Charge};
 use crate::{
     definitions::{RunStatus, Session, User},
     entry::Origin,
@@ -77,6 +77,17 @@ impl Fold {
             position: halt.position + 1,
             origin: *origin,
         })
+    }
+
+    /// Every charge of the log, oldest first. While no turn is at work they add up to the tokens of the
+    /// `usage` node, less those of imported entries. A checkpoint and a purge keep them, and a copy has none.
+    pub fn charges(&self) -> &[Charge] {
+        &self.state.bookkeeping.charges.list
+    }
+
+    /// The entry that those charges are counted from: the log's first, or its first before any purge.
+    pub fn charged_since(&self) -> Option<Origin> {
+        self.state.bookkeeping.charges.since
     }
 }
 

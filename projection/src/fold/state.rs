@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    envelopes::Envelopes, origins::Origins, registry::Registry, stage::Stage, unclaimed::Unclaimed,
-    weight::Weight,
+    charges::Charges, envelopes::Envelopes, origins::Origins, registry::Registry, stage::Stage,
+    unclaimed::Unclaimed, weight::Weight,
 };
 use crate::{
     assembler::Store,
@@ -51,6 +51,7 @@ pub(super) struct Bookkeeping {
     pub flaws: Flaws,
     pub weight: Weight,
     pub origins: Origins,
+    pub charges: Charges,
     pub settled: Stage,
 }
 

@@ -93,6 +93,9 @@ impl Ledger<'_> {
             automatic,
         };
         self.tell(row, |_| asked);
+        if !automatic {
+            self.charge_turn();
+        }
         row
     }
 

@@ -7,6 +7,7 @@
 mod approvals;
 mod aside;
 mod calls;
+mod charges;
 mod claims;
 mod custom;
 mod edits;

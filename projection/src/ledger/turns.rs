@@ -148,6 +148,7 @@ impl Ledger<'_> {
             let facts = &TurnFacts { usage: self.run().usage, ..self.run().turn.facts.clone() };
             let end = Body::TurnEnd { outcome, error, error_code, hands_over, waiting, facts };
             self.emit(Some(footer), self.row(footer).and(message.as_deref()), end);
+            self.charge_turn();
             let run = &mut self.runs.current;
             (run.turn.footer, run.last_output) = (Some(footer), Some(footer));
         }

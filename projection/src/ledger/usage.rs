@@ -1,7 +1,7 @@
 //! What a turn used: its model, its tokens, and its time by the producer's timestamps.
 
 use super::Ledger;
-use crate::event::{Body, Timing, Usage};
+use crate::event::{Body, Timing, Tokens, Usage};
 
 impl Ledger<'_> {
     /// Gives the tokens of one request to the model.
@@ -28,7 +28,9 @@ impl Ledger<'_> {
         if let Some(payer) = self.runs.get_mut(payer).filter(|run| run.turn.whole == whole) {
             payer.usage.get_or_insert_default().revise(replaced, usage);
         }
+        let before = Tokens::from(self.conversation.tokens);
         self.conversation.tokens.revise(replaced, usage);
+        self.owe(Tokens::from(self.conversation.tokens) - before);
         self.report(Body::Usage { request, usage, whole_turn, session: self.conversation.tokens });
     }
 
@@ -57,6 +59,7 @@ impl Ledger<'_> {
         if self.is_turn_open() && self.entry.subagent.is_none() {
             self.runs.current.turn.facts.model = Some(name.into());
         }
+        self.runs.current.turn.agent_mut(self.entry.subagent.as_deref()).model = Some(name.into());
         self.report(Body::Model { name, context_window })
     }
 

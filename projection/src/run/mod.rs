@@ -22,13 +22,13 @@ use serde::{Deserialize, Serialize};
 pub use self::routing::Role;
 pub(crate) use self::{
     late::{Closed, Late},
-    routing::{Runs, Writer},
+    routing::{Due, Runs, Writer},
     silence::Silence,
 };
 use crate::{
     conversation::{RunId, VocabularyId},
     entry::WriterId,
-    event::{Format, RowId, Timing, TurnFacts, TurnOutcome, Usage},
+    event::{Format, RowId, Timing, Tokens, TurnFacts, TurnOutcome, Usage},
 };
 
 /// What a vocabulary remembers, with its type erased.
@@ -61,6 +61,8 @@ pub(crate) struct Run {
     pub shared: Option<SharedTurn>,
     /// The tokens of the turn that viewers see, its lanes' included.
     pub usage: Option<Usage>,
+    /// Those of them that have not been charged yet, by model.
+    pub uncharged: BTreeMap<Box<str>, Tokens>,
     /// The model that the log has chosen for its turns, where a turn names none of its own.
     pub model: Option<String>,
     pub open: OpenRows,
@@ -173,6 +175,9 @@ pub(crate) struct Agent {
     pub last_written: Option<RowId>,
     /// A subagent's replies and calls.
     pub rows: Vec<RowId>,
+    /// The model that it last named.
+    #[serde(default)]
+    pub model: Option<Box<str>>,
 }
 
 /// The rows that a run has left open, in sets by what ends them. So an event visits only those that

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Run, keys::Keys};
-use crate::{conversation::RunId, entry::WriterId};
+use crate::{conversation::RunId, entry::WriterId, event::Tokens};
 
 /// What an event is to a run. It decides whether the event shows if its writer's run has been
 /// replaced: by another writer's, by a rewind, or by a `run/end` from outside.
@@ -39,6 +39,16 @@ pub(crate) struct Runs {
     /// By id.
     pub(super) writers: Vec<Writer>,
     pub(super) count: u32,
+    /// The fold takes these after each event.
+    #[serde(skip)]
+    pub due: Vec<Due>,
+}
+
+/// Tokens of one model that are to be charged.
+pub(crate) struct Due {
+    pub turn: Option<u64>,
+    pub model: Option<Box<str>>,
+    pub tokens: Tokens,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ mod anthropic_overlaps;
 mod approvals;
 mod bedrock;
 mod beside;
+mod charges;
 mod chunks;
 mod claim_keys;
 mod claude_code;

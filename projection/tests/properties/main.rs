@@ -1,6 +1,7 @@
 //! The invariants, over generated logs. The cases are the same on every run; set
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` for more or others.
 
+mod charges;
 mod editing;
 mod folding;
 mod hiding;

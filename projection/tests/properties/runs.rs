@@ -14,11 +14,11 @@ use crate::{
 /// A writer's name, and one of its events.
 type Written = (String, String);
 
-fn claim(data: Value) -> String {
+pub fn claim(data: Value) -> String {
     json!({ "type": "run/claim", "data": data }).to_string()
 }
 
-fn end(data: Value) -> String {
+pub fn end(data: Value) -> String {
     json!({ "type": "run/end", "data": data }).to_string()
 }
 
@@ -32,7 +32,7 @@ fn is_own(event: &Event) -> bool {
 }
 
 /// Shuffles the writers' events together, and keeps each one's in order.
-fn interleave(mut writers: Vec<Vec<Written>>, rng: &mut Rng) -> Vec<Written> {
+pub fn interleave(mut writers: Vec<Vec<Written>>, rng: &mut Rng) -> Vec<Written> {
     let mut turns: Vec<_> = (0..writers.len()).flat_map(|at| vec![at; writers[at].len()]).collect();
     rng.shuffle(&mut turns);
     writers.iter_mut().for_each(|events| events.reverse());
@@ -40,7 +40,7 @@ fn interleave(mut writers: Vec<Vec<Written>>, rng: &mut Rng) -> Vec<Written> {
 }
 
 /// Folds the stream, and calls `after` with the fold after each entry.
-fn fold_with(stream: &[Written], mut after: impl FnMut(&mut Fold)) -> Fold {
+pub fn fold_with(stream: &[Written], mut after: impl FnMut(&mut Fold)) -> Fold {
     let mut fold = empty_fold();
     for (nth, (writer, event)) in stream.iter().enumerate() {
         let index = stream[..nth].iter().filter(|(other, _)| other == writer).count();

@@ -2,16 +2,21 @@
 //!
 //! Nothing here does I/O or reads a clock.
 
+mod announcement;
+mod billed;
+
 use std::collections::HashMap;
 
 use foldgate_projection::{
     Fold, Limits, Origin, Registry,
     driver::{Milestone, Summary},
-    event::{RunState, TurnOutcome},
+    event::RunState,
 };
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::announcement::Announcement;
+use self::billed::{Account, Billed, Charge};
 use crate::{
     folding::{Bookmark, Sign},
     log::{Entry, EntryId, as_time},
@@ -29,6 +34,8 @@ pub struct Record {
     /// The newest milestones, each of them announced or too old to be. They are known by their
     /// entries, since positions shift when a log is trimmed or a gap is repaired.
     marks: Vec<u32>,
+    #[serde(default)]
+    billed: Billed,
     turn: Option<u64>,
     position: u64,
     pub last: EntryId,
@@ -45,16 +52,6 @@ pub struct Record {
     /// The summary has nothing of the log from before this purge.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     purged_at: Option<u64>,
-}
-
-/// An entry of the activity stream.
-pub struct Announcement {
-    pub session: SessionId,
-    pub change: &'static str,
-    pub turn: Option<u64>,
-    pub position: u64,
-    pub entry: EntryId,
-    pub outcome: Option<TurnOutcome>,
 }
 
 /// A session's log, as it has just been folded.
@@ -122,10 +119,19 @@ impl Record {
         // This replica's own clock is the safer one, where it saw the entry come.
         let logged = |entry: EntryId| entry.time().filter(|_| is_older || !context.is_signalled);
         let heard_before_labels = || unheard.map(Self::heard_at).or(logged(seen.sign.id));
+        let mut news: Vec<_> =
+            unannounced(old, &milestones, context).map(|it| announce(seen.session, it)).collect();
+        let billed = old.map(|old| old.billed).unwrap_or_default().after(
+            old.map(|old| old.last),
+            &account(seen, context),
+            |entry| context.is_recent(entry, entry == seen.last),
+            &mut news,
+        );
         let mut record = Self {
             summary,
             updated_by,
             marks: newest_marks(old, &milestones),
+            billed,
             turn: outline.turn,
             position: seen.fold.position(),
             last: seen.last,
@@ -142,8 +148,6 @@ impl Record {
             basis: seen.bookmark.zip(Some(context.definitions)),
             purged_at: seen.purged_at,
         };
-        let mut news: Vec<_> =
-            unannounced(old, &milestones, context).map(|it| announce(seen.session, it)).collect();
         news.extend(record.stall(seen.session, context));
         (record, news)
     }
@@ -204,6 +208,8 @@ impl Record {
             position,
             entry: last,
             outcome: None,
+            model: None,
+            usage: None,
         })
     }
 
@@ -223,6 +229,25 @@ fn entry_of(origin: Origin) -> EntryId {
 
 fn imported(origin: Origin) -> Option<u64> {
     if let Origin::Detailed { imported, .. } = origin { imported } else { None }
+}
+
+fn account<'a>(seen: &FoldedLog<'a>, context: RecordContext) -> Account<'a> {
+    let charges = seen.fold.charges().iter().map(|it| Charge {
+        turn: it.turn,
+        model: it.model.as_deref(),
+        tokens: it.tokens,
+        position: it.position,
+        entry: entry_of(it.origin),
+    });
+    Account {
+        session: seen.session,
+        charges: charges.collect(),
+        first: seen.fold.charged_since().map_or(EntryId::START, entry_of),
+        last: seen.last,
+        position: seen.fold.position(),
+        is_whole: seen.fold.waiting_since().is_none(),
+        definitions: context.definitions,
+    }
 }
 
 fn marked(fold: &Fold) -> Vec<(u32, Milestone)> {
@@ -291,8 +316,12 @@ fn announce(session: &SessionId, milestone: &Milestone) -> Announcement {
         position,
         entry: entry_of(origin),
         outcome,
+        model: None,
+        usage: None,
     }
 }
 
+#[cfg(test)]
+mod billing_tests;
 #[cfg(test)]
 mod tests;

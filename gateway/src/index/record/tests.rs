@@ -2,7 +2,7 @@ use foldgate_projection::{Entry, driver::changes_only_tags};
 
 use super::*;
 
-const SINCE: u64 = 1_700_000_000_000;
+pub const SINCE: u64 = 1_700_000_000_000;
 const SWEEP: RecordContext = RecordContext {
     now: SINCE + 1000,
     stall_after: 60_000,
@@ -11,7 +11,7 @@ const SWEEP: RecordContext = RecordContext {
     is_signalled: false,
     definitions: 1,
 };
-const LIVE: RecordContext = RecordContext { is_built: true, is_signalled: true, ..SWEEP };
+pub const LIVE: RecordContext = RecordContext { is_built: true, is_signalled: true, ..SWEEP };
 
 const START: &str = r#"{"type":"turn/start"}"#;
 const END: &str = r#"{"type":"turn/end"}"#;

@@ -16,7 +16,7 @@ use crate::{
     definitions::{Halt, RunStatus},
     entry::{Fault, Origin, WriterId, writer_name},
     event::RowId,
-    fold::state::FoldState,
+    fold::{charges::Charge, state::FoldState},
     ledger::{LedgerState, MOST_RUNS},
     run::Runs,
     vocabularies::Losses,
@@ -114,12 +114,17 @@ impl FoldState {
             milestones: milestones
                 .map(|(it, origin)| (it.state, it.outcome, it.turn, it.position, *origin))
                 .collect(),
+            // All of them, since nothing here says how many an index has announced.
+            charges: (books.charges.list.iter())
+                .map(|it| (it.turn, it.model.clone(), it.tokens, it.position, it.origin))
+                .collect(),
+            charged_since: books.charges.since,
             ..self.end_of_rows(RowId::DISCARDED)
         })
     }
 
     /// Takes up what the record has. Only if it `is_in_place` of the log that it was made from do that
-    /// log's milestones mean anything here.
+    /// log's milestones and charges mean anything here.
     pub(super) fn resume(
         &mut self,
         end: End,
@@ -163,6 +168,10 @@ impl FoldState {
         books.envelopes = end.envelopes;
         if is_in_place {
             books.origins.updated = end.updated.or(books.origins.updated);
+            books.charges.since = end.charged_since.or(books.charges.since);
+            for (turn, model, tokens, position, origin) in end.charges.iter().cloned() {
+                books.charges.push(Charge { turn, model, tokens, position, origin });
+            }
         } else if let (Origin::Detailed { era, id, imported: Some(_) }, Some(time)) =
             (origin, end.updated.and_then(Origin::time))
         {

@@ -17,7 +17,7 @@ use crate::{
         rows::Removal,
     },
     entry::Origin,
-    event::{Format, RowId, RunState, Shape, TurnOutcome, Usage},
+    event::{Format, RowId, RunState, Shape, Tokens, TurnOutcome, Usage},
     fold::envelopes::Envelopes,
     intake::numbering::SettledCount,
     run::Writer,
@@ -266,6 +266,8 @@ record! {
         bad_entries: Option<(u64, u64)>,
         updated: Option<Origin>,
         milestones: Vec<MilestoneRecord>,
+        charges: Vec<ChargeRecord>,
+        charged_since: Option<Origin>,
     }
 }
 
@@ -275,6 +277,9 @@ pub(super) type TurnEntry = (usize, u64, Option<u32>, RowId, Option<RowId>);
 
 /// The state and outcome that it left, its turn, and the position and id of its entry.
 pub(super) type MilestoneRecord = (RunState, Option<TurnOutcome>, Option<u64>, u64, Origin);
+
+/// Its turn, model and tokens, and the position and id of its entry.
+pub(super) type ChargeRecord = (Option<u64>, Option<Box<str>>, Tokens, u64, Origin);
 
 record! {
     WriterRecord {

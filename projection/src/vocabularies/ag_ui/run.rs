@@ -124,6 +124,7 @@ fn report_usage(usage: &Value, ledger: &mut Ledger<'_>) {
             cache_write_tokens,
         };
         ledger.report_model(text_field(usage, "model"));
+        // After each, so that its tokens count under its own model.
+        ledger.count_usage(None, total);
     }
-    ledger.count_usage(None, total);
 }

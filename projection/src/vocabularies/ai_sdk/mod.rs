@@ -5,6 +5,7 @@ mod data;
 mod parts;
 mod response;
 mod state;
+mod usage;
 mod wire;
 
 use serde::Deserialize;
@@ -114,18 +115,28 @@ impl State {
 
             Chunk::Start { message_id, message_metadata } => {
                 self.start(message_id.as_deref(), ledger);
+                // Any counts here are those of the message that it goes on with.
+                message_metadata.iter().for_each(|it| usage::name_model(it, ledger));
                 self.add_metadata(message_metadata.as_ref(), ledger);
             }
             Chunk::MessageMetadata { message_metadata } => {
+                // The same goes for any between a prompt and its `start`.
+                if self.has_started || ledger.is_turn_open() || ledger.paused_outcome().is_some() {
+                    message_metadata.iter().for_each(|it| self.counts.read(it, ledger));
+                }
                 self.add_metadata(message_metadata.as_ref(), ledger)
             }
-            Chunk::StartStep => self.start_step(ledger),
+            Chunk::StartStep => {
+                self.start_step(ledger);
+                self.counts.start_step(ledger);
+            }
             Chunk::FinishStep => {
                 self.mid_step = false;
                 self.parts.seal(ledger);
             }
             Chunk::ResetStep => self.reset_step(ledger),
             Chunk::Finish { finish_reason, message_metadata } => {
+                self.counts.finish(message_metadata.as_ref(), ledger);
                 self.add_metadata(message_metadata.as_ref(), ledger);
                 self.finish(finish_reason.as_deref(), ledger);
             }

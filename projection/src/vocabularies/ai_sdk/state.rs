@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::usage::Counts;
 use crate::{conversation::Spot, event::RowId, ledger::Ledger};
 
 /// Bounds what is remembered of the parts of responses that overlap.
@@ -28,6 +29,8 @@ pub(in crate::vocabularies) struct State {
     pub(super) has_started: bool,
     /// The first row since the last prompt or the end of the last response.
     pub(super) response_from: RowId,
+    #[serde(default)]
+    pub(super) counts: Counts,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! Scenes in the AI SDK's UI message stream.
 
 use foldgate_projection::Part;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{NEVER_SHOWN, Writer};
 
@@ -10,7 +10,7 @@ pub fn scene(w: &mut Writer) {
 }
 
 fn response(w: &mut Writer) {
-    let metadata = w.value();
+    let metadata = metadata(w);
     let reason = w.pick(&["stop", "length", "tool-calls"]);
     let name = w.pick(&["finish", "finish", "abort", "error"]);
     w.usually(json!({ "type": name, "finishReason": reason, "errorText": "It broke", "messageMetadata": metadata }));
@@ -21,7 +21,19 @@ fn response(w: &mut Writer) {
 fn step(w: &mut Writer) {
     let name = w.pick(&["finish-step", "reset-step"]);
     w.usually(json!({ "type": name }));
+    let metadata = metadata(w);
+    w.usually(json!({ "type": "message-metadata", "messageMetadata": metadata }));
     w.usually(json!({ "type": "start-step" }));
+}
+
+fn metadata(w: &mut Writer) -> Value {
+    let usage = json!({ "inputTokens": w.number(), "outputTokens": w.number() });
+    let choices = [
+        w.value(),
+        json!({ "usage": usage, "model": w.id("model") }),
+        json!({ "totalUsage": usage }),
+    ];
+    w.pick(&choices)
 }
 
 fn text(w: &mut Writer) {

@@ -150,18 +150,10 @@ impl RedisStore {
     }
 
     fn announce(&self, announcement: &Announcement) -> Value {
-        let Announcement { session, change, turn, position, entry, outcome } = announcement;
-        let turn = turn.map(|turn| turn.to_string()).unwrap_or_default();
         let most = self.settings.max_activity_entries.to_string();
-        let mut command = vec![json!(session), json!(IndexKey::Activity as u8)];
+        let mut command = vec![json!(announcement.session), json!(IndexKey::Activity as u8)];
         command.extend(["XADD", "MAXLEN", "~", &most, "*"].map(Value::from));
-        command.extend(
-            ["session", session.as_str(), "change", change, "turn", &turn].map(Value::from),
-        );
-        command.extend(
-            ["position", &position.to_string(), "entry", &entry.to_string()].map(Value::from),
-        );
-        command.extend(outcome.iter().flat_map(|outcome| [json!("outcome"), json!(outcome)]));
+        command.extend(announcement.fields());
         command.into()
     }
 }
