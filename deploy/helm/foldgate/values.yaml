@@ -17,6 +17,8 @@ config: |
   max-viewers = 20000
   # Live lists and the activity stream, which write to Redis; see docs/lists.md.
   # index = true
+  # Erases each session that has had no entry for this long; see docs/erasing.md.
+  # erase-after = "30d"
 
 # Moves logs from Redis to object storage, and turns the index on. These beat `config`, and an empty
 # one is left to it.

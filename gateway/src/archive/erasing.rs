@@ -14,8 +14,9 @@ use super::{
 };
 use crate::{
     log::{
-        Access, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Mark, PageRequest,
-        Purge, RawEntry, Removal, Replacement, Result, Streams, erase_live,
+        Access, AgeCheck, Entry, EntryId, Erasure, ErasureUpdate, Error, FromFields, Mark,
+        PageRequest, Purge, RawEntry, Removal, Replacement, Result, Streams, erase_live,
+        erase_live_if,
     },
     offload::offload,
     session_id::SessionId,
@@ -27,7 +28,27 @@ impl Archive {
     pub(super) async fn erase_everywhere(&self, session: &SessionId) -> Result<()> {
         self.ownership.check_owned(true).await?;
         let erasure = erase_live(&*self.redis, session, self.sum_up(session).await?).await?;
-        self.write_tombstone(session, &erasure).await?;
+        self.erase_archived(session, &erasure).await
+    }
+
+    pub(super) async fn erase_everywhere_if(
+        &self,
+        session: &SessionId,
+        check: AgeCheck<'_>,
+    ) -> Result<()> {
+        self.ownership.check_owned(true).await?;
+        // Any move from here on replaces it.
+        let permit = self.redis.permit(session).await?;
+        // A reader does without a slow store where the catalog lists no archive, and that may have gone back.
+        self.manifest_to_follow(session).await?;
+        let archived = self.sum_up(session).await?;
+        let erasure = erase_live_if(&*self.redis, session, archived, Some(permit.0), check).await?;
+        self.erase_archived(session, &erasure).await
+    }
+
+    /// What is left to do once Redis has the record.
+    async fn erase_archived(&self, session: &SessionId, erasure: &Erasure) -> Result<()> {
+        self.write_tombstone(session, erasure).await?;
         self.redis.signal_if_gone(session).await?;
         // Last, since a reader may have held the old archive until now, and saved what it showed.
         self.redis.drop_checkpoint(session).await

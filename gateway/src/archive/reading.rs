@@ -108,6 +108,19 @@ impl Archive {
         Ok(eras)
     }
 
+    /// [`Log::archived_at`](crate::log::Log::archived_at).
+    pub(super) async fn last_segment_time(
+        &self,
+        session: &SessionId,
+        state: &ReadState,
+    ) -> Result<Option<u64>> {
+        let layout = state.notes.as_ref().and_then(|notes| notes.downcast_ref::<Layout>());
+        match layout.and_then(|layout| layout.manifest.segments.last()) {
+            Some(segment) => self.folder(session).stored_at(segment).await,
+            None => Ok(None),
+        }
+    }
+
     async fn try_read<E: FromFields>(
         &self,
         request: PageRequest<'_>,

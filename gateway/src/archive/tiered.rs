@@ -6,8 +6,8 @@ use futures_util::stream::{self, BoxStream};
 use super::Archive;
 use crate::{
     log::{
-        EntryId, Error, Found, Log, Page, PageRequest, Purging, RawEntry, ReadState, Result,
-        Signal, Streams,
+        AgeCheck, EntryId, Error, Found, Log, Page, PageRequest, Purging, RawEntry, ReadState,
+        Result, Signal, Streams,
     },
     session_id::SessionId,
 };
@@ -43,6 +43,10 @@ impl Log for Archive {
         self.erase_everywhere(session).await
     }
 
+    async fn erase_if(&self, session: &SessionId, check: AgeCheck<'_>) -> Result<()> {
+        self.erase_everywhere_if(session, check).await
+    }
+
     async fn find(&self, prefix: &SessionId) -> Result<Found<'_>> {
         self.find_everywhere(prefix).await
     }
@@ -58,6 +62,10 @@ impl Log for Archive {
 
     async fn archive_version(&self, session: &SessionId) -> Result<u64> {
         Ok(self.redis.listed(session).await?.version)
+    }
+
+    async fn archived_at(&self, session: &SessionId, state: &ReadState) -> Result<Option<u64>> {
+        self.last_segment_time(session, state).await
     }
 
     async fn finish_erasure(&self, session: &SessionId) -> Result<()> {

@@ -75,7 +75,7 @@ pub fn run(
 ) -> anyhow::Result<()> {
     let sources = Sources::new(args.config.clone(), args)?;
     let mut settings = sources.load()?;
-    settings.index |= settings.archive_url.is_some();
+    settings.index |= settings.archive_url.is_some() || settings.erase_after.is_some();
     if settings.redis_url.is_none() {
         ensure!(settings.archive_url.is_none(), "setting `archive-url` needs `redis-url`");
         (settings.checkpoint_every, settings.index) = (0, true);

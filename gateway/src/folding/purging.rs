@@ -84,7 +84,12 @@ async fn try_purge(
     let (events, ends) = (std::mem::take(&mut settled.events), (last, reader.last_archived()));
     let writers_since =
         unix_millis().saturating_sub(loader.settings.stall_after.as_millis() as u64);
-    let purging = Purging::prepare(streams, session, events, ends, writers_since).await?;
+    let archived_at = reader.archived_at(log, session).await?;
+    let mut purging = Purging::prepare(streams, session, events, ends, writers_since).await?;
+    // By these, the log is no younger for its purge.
+    if let Some(purge) = &mut purging.new.purge {
+        (purge.replaced, purge.archived_at) = (Some(reader.checksum().short()), archived_at);
+    }
     // The commit checks what `purging` has seen, so that must be of the log that was folded.
     if purging.first != first
         || Erasure::edition_of(purging.old.as_ref()) != reader.edition()

@@ -26,7 +26,8 @@ use super::{
 };
 use crate::{
     log::{
-        self, Access, Edition, Entry, EntryId, Log, Page, PageRequest, PageSize, ReadState, Tail,
+        self, Access, Checksum, Edition, Entry, EntryId, Erasure, Log, Page, PageRequest, PageSize,
+        ReadState, Tail,
     },
     session_id::SessionId,
 };
@@ -80,6 +81,7 @@ pub struct LogReader {
     before_seam: Option<EntryId>,
     /// When the log had last been purged, as of the first read.
     purged_at: Option<u64>,
+    checksum: Checksum,
     #[serde(skip)]
     page_size: PageSize,
     /// The log's length when its last entry, a large one, was last compared.
@@ -107,6 +109,29 @@ impl LogReader {
     /// `None` if it has read nothing.
     pub fn bookmark(&self) -> Option<Bookmark> {
         Bookmark::of(&Vec::from(self.trail.clone()), &self.state)
+    }
+
+    /// Of all that it has read.
+    pub fn checksum(&self) -> Checksum {
+        self.checksum
+    }
+
+    /// When the archive's store took the last entry read, if it has. A purge does not change that.
+    pub async fn archived_at(
+        &self,
+        log: &dyn Log,
+        session: &SessionId,
+    ) -> log::Result<Option<u64>> {
+        if !self.last_id().is_some_and(|last| self.state.is_archived(last)) {
+            return Ok(None);
+        }
+        let purge = self.state.erased.erasure().and_then(Erasure::purge);
+        let purge =
+            purge.filter(|it| self.checksum.ends_with_purge() && it.through == self.checksum.last);
+        match purge.and_then(|purge| purge.archived_at) {
+            Some(at) => Ok(Some(at)),
+            None => log.archived_at(session, &self.state).await,
+        }
     }
 
     /// When the last sign of life was first logged, in Unix milliseconds, if that is known.
@@ -266,6 +291,7 @@ impl LogReader {
     fn pass_after(&mut self, removed: u64, page: Page) -> Option<Batch> {
         if self.passed.is_none() {
             (self.passed, self.missed) = (Some(removed), removed);
+            self.checksum.is_trimmed = removed > 0;
         }
         let trimmed = removed > 0 && self.trail.is_empty();
         (self.passed == Some(removed)).then(|| Batch { trimmed, ..self.pass(page, 0) })
@@ -284,6 +310,7 @@ impl LogReader {
             }
             self.passed = Some(self.passed.unwrap_or_default() + new.len() as u64);
             self.page_size.follow(new);
+            self.checksum.add(new, self.state.erased.erasure().and_then(Erasure::purge));
         }
         for entry in &new[new.len().saturating_sub(TRAIL_ENTRIES)..] {
             self.trail_bytes += entry.bytes();

@@ -16,7 +16,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{EntryId, Error, Log, remove_late};
+use super::{EntryId, Erasure, Error, Log, remove_late};
 use crate::session_id::SessionId;
 
 /// The least time between two looks at a session. It doubles while they find nothing.
@@ -66,6 +66,7 @@ async fn look_after(log: Arc<dyn Log>, session: SessionId, reminder: Arc<Notify>
         let most = match Box::pin(remove_late(log.streams(), &session, has_had_its_time)).await {
             Ok(erasure) if is_finished => {
                 waiting = None;
+                let erasure = erasure.filter(Erasure::may_hide_entries);
                 match erasure.map_or(Duration::ZERO, |erasure| erasure.time_left()) {
                     Duration::ZERO => break,
                     left => left.min(LONGEST_PAUSE),

@@ -45,6 +45,10 @@ pub struct Erasure {
     pub reopened_by: Option<EntryId>,
     /// A copy has been published, and it may be of the erased log, with its writers and numbers.
     is_copied: bool,
+    /// The log was erased for its age. No worker was at work, and no producer was told, so what comes next
+    /// is a new log, whatever it holds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_age: bool,
     /// Only erased and late entries were removed from a stream that begins with this one. With none, that
     /// goes for whichever stream comes next.
     pub first: Option<EntryId>,
@@ -97,6 +101,9 @@ pub enum Removal {
     /// The whole stream, which was read up to `last`. Nothing is done if an entry has come since, unless
     /// it is by one of the record's writers or, with `takes_unnamed`, names none.
     Stream { last: Option<EntryId>, takes_unnamed: bool },
+    /// The whole stream, if it still ends with these entries, or still has none. The archiver's permit must
+    /// still have this number too, since entries may have come, moved and expired meanwhile.
+    Unchanged { end: Vec<Entry>, permit: Option<u64> },
     /// The entries before `before`, and those with these ids, which are in order.
     Entries { before: Option<EntryId>, ids: Vec<EntryId> },
 }
@@ -104,6 +111,9 @@ pub enum Removal {
 impl Removal {
     /// Whether this entry of the stream means that nothing is done. `amend.lua` has the same rule.
     pub fn is_barred_by(&self, entry: &Entry, record: &Erasure) -> bool {
+        if let Self::Unchanged { end, .. } = self {
+            return Some(entry.id) > end.last().map(|last| last.id);
+        }
         let Self::Stream { last, takes_unnamed } = self else { return false };
         let is_named = |writer| str::from_utf8(writer).is_ok_and(|writer| record.names(writer));
         Some(entry.id) > *last && !entry.writer.as_deref().map_or(*takes_unnamed, is_named)
@@ -190,6 +200,18 @@ impl Erasure {
         }
         self.seq = self.seq.map(|it| Seq { next: it.next, ..Seq::default() });
         self.forget_writers_past(MOST_WRITERS);
+    }
+
+    /// The same for an erasure for age. Only the workers of that earlier one can still be late.
+    pub fn follow_for_age(&mut self, earlier: Option<&Self>) {
+        self.forget_counts();
+        self.is_for_age = true;
+        self.follow(earlier);
+    }
+
+    /// Whether an entry that comes within its day may be late.
+    pub fn may_hide_entries(&self) -> bool {
+        !self.is_for_age || !self.writers.is_empty() || self.seq.is_some()
     }
 
     fn note_writer(&mut self, writer: &str, id: EntryId) {

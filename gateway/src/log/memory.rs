@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use super::{
-    Access, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, Found, FromFields, Head,
-    Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry, ReadState, Removal, Replacement,
-    Result, Signal, Signals, Streams, Vacancy, erase_live,
+    Access, AgeCheck, CleanerHandle, Entry, EntryId, Erasure, ErasureUpdate, Error, Found,
+    FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry, ReadState,
+    Removal, Replacement, Result, Signal, Signals, Streams, Vacancy, erase_live, erase_live_if,
 };
 use crate::{clock::unix_millis, offload::DropInBackground, session_id::SessionId};
 
@@ -116,7 +116,7 @@ impl Streams for MemoryLog {
         }
         let mut log = by_session.remove(session).unwrap_or_default();
         let removed = log.extract_if(.., |entry| match &removal {
-            Removal::Stream { .. } => true,
+            Removal::Stream { .. } | Removal::Unchanged { .. } => true,
             Removal::Entries { before, ids } => {
                 Some(entry.id) < *before || ids.binary_search(&entry.id).is_ok()
             }
@@ -226,6 +226,10 @@ impl Log for MemoryLog {
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
         erase_live(self, session, Erasure::default()).await.map(drop)
+    }
+
+    async fn erase_if(&self, session: &SessionId, check: AgeCheck<'_>) -> Result<()> {
+        erase_live_if(self, session, Erasure::default(), None, check).await.map(drop)
     }
 
     async fn find(&self, prefix: &SessionId) -> Result<Found<'_>> {

@@ -2,6 +2,7 @@
 
 mod begin;
 mod changed_ids;
+mod checksum;
 mod cleaner;
 mod digest;
 mod entry;
@@ -34,6 +35,7 @@ use futures_util::{future::try_join_all, stream::BoxStream};
 pub use self::{
     begin::{begin, exists},
     changed_ids::{ChangeCursor, ChangedIds},
+    checksum::Checksum,
     cleaner::start_cleaner,
     digest::{Digest, Digester},
     entry::{Entry, EntryId, NewEvent, as_time},
@@ -43,7 +45,7 @@ pub use self::{
     forms::FromFields,
     found::Found,
     keyed_claim::KeyedClaim,
-    late::{ErasureState, erase_live, remove_late},
+    late::{AgeCheck, ErasureState, erase_live, erase_live_if, remove_late},
     lines::Lines,
     mark::Mark,
     memory::MemoryLog,
@@ -86,6 +88,9 @@ pub trait Log: Send + Sync {
     /// Removes the log and its checkpoint for good.
     async fn erase(&self, session: &SessionId) -> Result<()>;
 
+    /// The same for a log's age, if `check` passes. [`Error::Changing`] if anything is written meanwhile.
+    async fn erase_if(&self, session: &SessionId, check: AgeCheck<'_>) -> Result<()>;
+
     /// Every session whose id begins so, and that has yet to be erased.
     async fn find(&self, prefix: &SessionId) -> Result<Found<'_>>;
 
@@ -103,6 +108,11 @@ pub trait Log: Send + Sync {
     /// A number that changes whenever the session's archive does, and is cheap to ask for.
     async fn archive_version(&self, _: &SessionId) -> Result<u64> {
         Ok(0)
+    }
+
+    /// A time by which the store had the archive that this reader knows, in Unix milliseconds.
+    async fn archived_at(&self, _: &SessionId, _: &ReadState) -> Result<Option<u64>> {
+        Ok(None)
     }
 
     /// Brings the archive and the record of an erasure or a purge into line, where either has missed it.

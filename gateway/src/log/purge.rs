@@ -19,6 +19,10 @@ pub struct Purge {
     pub starts: Vec<Mark>,
     /// The version of the old archive, if its stream had been trimmed or had gone.
     pub left: Option<u64>,
+    /// The old log's [short checksum](super::Checksum::short), by which the index keeps its age.
+    pub replaced: Option<u16>,
+    /// When the store took the last entry that was replaced, if it had.
+    pub archived_at: Option<u64>,
     /// Those who may yet look for their entries. The producer libraries read this too.
     pub writers: BTreeMap<String, PurgedWriter>,
 }

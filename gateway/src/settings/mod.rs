@@ -92,6 +92,9 @@ table! {
     #[serde(with = "humantime_serde")]
     archive_timeout: Duration = Duration::from_secs(10);
 
+    #[serde(with = "humantime_serde")]
+    erase_after: Option<Duration> = None;
+
     repeated_prompt: RepeatedPrompt = RepeatedPrompt::default();
     #[serde(with = "humantime_serde")]
     gap_wait: Duration = Duration::from_secs(2);
@@ -176,6 +179,13 @@ impl Settings {
             self.index_lease >= Duration::from_millis(100),
             "setting `index-lease` must be at least 100ms"
         );
+        if let Some(after) = self.erase_after {
+            ensure!(
+                after.as_millis() > 0,
+                "setting `erase-after` must be at least 1ms; to erase nothing, leave it out"
+            );
+            ensure!(after <= 100 * LONGEST, "setting `erase-after` must be under 100 years");
+        }
         ensure!(self.archive_size.0 > 0, "setting `archive-size` cannot be 0");
         let tag = self.activity_hash_tag();
         ensure!(

@@ -62,6 +62,10 @@ table! {
     archive_held: Gauge = gauge("foldgate_archive_held_logs",
         "Logs that are due to be archived, and wait for a consumer group.");
     erased: Counter = counter("foldgate_erased_total", "Sessions erased.");
+    erased_for_age: Counter = counter("foldgate_erased_for_age_total",
+        "Sessions erased because of `erase-after`.");
+    erase_backlog: Gauge = gauge("foldgate_erase_backlog_sessions",
+        "Sessions that are older than `erase-after`, and wait to be erased.");
     purged: Counter = counter("foldgate_purged_total", "Sessions purged.");
     events: Counter = counter("foldgate_events_total", "Events folded.");
     bad_events: Counter = counter("foldgate_bad_events_total", "Entries that could not be used.");

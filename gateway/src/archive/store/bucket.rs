@@ -26,7 +26,7 @@ use tokio::{
 
 use super::{address::StoreAddress, names};
 use crate::{
-    log::{Error, Result},
+    log::{Error, Result, as_time},
     settings::Secret,
     telemetry::METRICS,
 };
@@ -111,6 +111,20 @@ impl Bucket {
 
     pub async fn get(&self, name: &str) -> Result<Option<Bytes>> {
         self.try_get(name).await.map_err(|error| self.away(&error))
+    }
+
+    /// A time by which the store had the object, in Unix milliseconds. `None` if it is gone, or has no
+    /// likely time, as after a copy that keeps none.
+    pub async fn stored_at(&self, name: &str) -> Result<Option<u64>> {
+        let modified = self.request(async {
+            match self.store.head(&self.path(name)).await {
+                Err(NotFound { .. }) => Ok(None),
+                object => Ok(u64::try_from(object?.last_modified.timestamp()).ok()),
+            }
+        });
+        let seconds = modified.await.map_err(|error| self.away(&error))?;
+        // Most stores leave out the fraction of a second.
+        Ok(seconds.and_then(|seconds| as_time((seconds + 1).saturating_mul(1000))))
     }
 
     /// `false` if the name is taken.

@@ -97,6 +97,10 @@ impl<'a> Folder<'a> {
         deletions.buffer_unordered(DELETIONS_AT_ONCE).try_collect().await
     }
 
+    pub async fn stored_at(&self, segment: &Segment) -> Result<Option<u64>> {
+        self.bucket.stored_at(&self.path(&segment.name)).await
+    }
+
     pub async fn delete(&self, name: &str) -> Result<()> {
         self.bucket.delete(&self.path(name)).await
     }

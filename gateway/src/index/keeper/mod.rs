@@ -8,6 +8,8 @@ mod agenda;
 mod archiver;
 mod cached_fold;
 mod context;
+mod dating;
+mod retention;
 mod sweep;
 mod term;
 mod timetable;

@@ -17,6 +17,7 @@ use super::{
     agenda::{Agenda, Look, Outcome},
     archiver::Archiver,
     context::Context,
+    retention::Retention,
     sweep::Sweeps,
     timetable::WARN_AFTER,
     tracker::Cause,
@@ -59,6 +60,7 @@ pub struct Term {
     context: Arc<Context>,
     agenda: Agenda,
     archiver: Option<Archiver>,
+    retention: Option<Retention>,
     looks: JoinSet<(Look, Result<Changes, Refusal>)>,
     batcher: Option<Box<dyn Batcher>>,
     uncommitted: Changes,
@@ -74,6 +76,7 @@ impl Term {
     pub fn new(hub: Arc<Hub>, context: Context, name: u64, renew_every: Duration) -> Self {
         Self {
             archiver: context.archive.clone().map(Archiver::new),
+            retention: Retention::new(&hub, &context.store),
             context: Arc::new(context),
             agenda: Agenda::default(),
             looks: JoinSet::new(),
@@ -150,6 +153,9 @@ impl Term {
                 METRICS.archive_lag.set(archiver.lag(now));
                 METRICS.archive_held.set(archiver.held() as f64);
             }
+            if let Some(retention) = &self.retention {
+                METRICS.erase_backlog.set(retention.backlog() as f64);
+            }
             self.hub.log.check_usable()?;
             if self.hub.registry().fingerprint()
                 != self.context.loader.registry.read().fingerprint()
@@ -158,6 +164,7 @@ impl Term {
             }
         }
         self.archiver.iter_mut().for_each(|archiver| archiver.begin_due(now));
+        self.retention.iter_mut().for_each(|retention| retention.tick(now));
         let mut looks = self.agenda.take_due(now).into_iter().peekable();
         while looks.peek().is_some() {
             self.begin(looks.by_ref().take(LARGEST_BATCH).collect()).await;
@@ -211,6 +218,9 @@ impl Term {
         };
         if let Some(archiver) = self.archiver.as_mut().filter(|_| found.is_ok()) {
             archiver.note(&session, look.tracker.unarchived(&self.context), Instant::now());
+        }
+        if let Some(retention) = self.retention.as_mut().filter(|_| found.is_ok()) {
+            retention.note(&session, look.tracker.arrival(), Instant::now());
         }
         let failures = self.agenda.finish(look, outcome, Instant::now());
         match found {

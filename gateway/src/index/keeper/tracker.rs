@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::{archiver::Unarchived, cached_fold::CachedFold, context::Context};
+use super::{archiver::Unarchived, cached_fold::CachedFold, context::Context, dating};
 use crate::{
     clock::unix_millis,
     index::{
-        record::{Announcement, FoldedLog, Record, RecordContext},
+        record::{Announcement, Arrival, FoldedLog, Record, RecordContext},
         store::Changes,
     },
     log::{EntryId, Page, Tail},
@@ -106,6 +106,11 @@ impl Tracker {
         })
     }
 
+    /// As of the last look.
+    pub fn arrival(&self) -> Option<Arrival> {
+        self.records.as_ref()?.latest.as_ref()?.arrival
+    }
+
     /// The caller must commit the changes, or end the term.
     pub async fn look(
         &mut self,
@@ -126,7 +131,12 @@ impl Tracker {
             }
             None => {
                 let cached = self.fold_to_end(context, session, cause, page).await?;
-                self.sum_up(cached, old, context.record_context(cause == Cause::Signal), session)
+                let log = &*context.loader.log;
+                let arrival = dating::arrival(old.as_ref(), cached.reader(), log, session).await?;
+                let record_context = context.record_context(cause == Cause::Signal);
+                let (mut record, news) = self.sum_up(cached, old, record_context, session);
+                record.iter_mut().for_each(|record| record.arrival = Some(arrival));
+                (record, news)
             }
         };
         let basis = latest.as_ref().and_then(|record| record.basis);
@@ -241,7 +251,8 @@ async fn confirm(
     session: &SessionId,
 ) -> Result<Option<Record>, Refusal> {
     let (loader, definitions) = (&context.loader, context.definitions);
-    let Some((bookmark, _)) = record.basis.filter(|(_, by)| *by == definitions) else {
+    let basis = record.basis.filter(|(_, by)| *by == definitions);
+    let Some(((bookmark, _), arrival)) = basis.zip(record.arrival) else {
         return Ok(None);
     };
     let Some((bookmark, labels)) = bookmark.confirm(&*loader.log, session).await? else {
@@ -249,6 +260,7 @@ async fn confirm(
     };
     let mut record = record.clone();
     record.basis = Some((bookmark, definitions));
+    record.arrival = Some(arrival.after(&labels, unix_millis()));
     let rules = (&*loader.registry.read(), &loader.settings.limits());
     Ok(record.after_labels(&labels, rules, unix_millis()))
 }

@@ -3,6 +3,7 @@
 //! Nothing here does I/O or reads a clock.
 
 mod announcement;
+mod arrival;
 mod billed;
 
 use std::collections::HashMap;
@@ -15,8 +16,8 @@ use foldgate_projection::{
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use self::announcement::Announcement;
 use self::billed::{Account, Billed, Charge};
+pub use self::{announcement::Announcement, arrival::Arrival};
 use crate::{
     folding::{Bookmark, Sign},
     log::{Entry, EntryId, as_time},
@@ -52,6 +53,9 @@ pub struct Record {
     /// The summary has nothing of the log from before this purge.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     purged_at: Option<u64>,
+    /// What `erase-after` goes by. An earlier release's record has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arrival: Option<Arrival>,
 }
 
 /// A session's log, as it has just been folded.
@@ -147,6 +151,7 @@ impl Record {
             is_history: is_older || seen.sign.imported.is_some(),
             basis: seen.bookmark.zip(Some(context.definitions)),
             purged_at: seen.purged_at,
+            arrival: old.and_then(|old| old.arrival),
         };
         news.extend(record.stall(seen.session, context));
         (record, news)
@@ -184,6 +189,11 @@ impl Record {
             (self.summary.title, self.basis, self.purged_at) = (title, None, Some(purged_at));
         }
         self
+    }
+
+    /// It has the keeper fold the log again.
+    pub fn unconfirmed(self) -> Self {
+        Self { basis: None, ..self }
     }
 
     /// When the run will have stalled, unless it logs more.

@@ -98,13 +98,14 @@ impl LateFilter {
     fn judge(&mut self, entry: Entry) {
         self.start.get_or_insert(entry.id);
         self.last = Some(entry.id);
-        let (numbers, is_in_day) = (numbers(&entry), self.erasure.is_in_its_day(entry.id));
+        let numbers = numbers(&entry);
+        let may_wait = !self.erasure.is_for_age && self.erasure.is_in_its_day(entry.id);
         if self.erasure.is_continued_by(&entry, numbers.as_ref()) {
             return self.hide(&entry);
         } else if !self.erasure.is_reopened() {
             let count = numbers.map(|(writer, _)| writer.map(String::from));
             let begins_run = |event: &[u8]| self.registry.begins_run(event);
-            if is_in_day && !entry.opens && !entry.event.as_deref().is_some_and(begins_run) {
+            if may_wait && !entry.opens && !entry.event.as_deref().is_some_and(begins_run) {
                 self.waiting.push((entry.id, count));
                 return self.hide(&entry);
             }

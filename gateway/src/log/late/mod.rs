@@ -3,10 +3,14 @@
 //! An erasure leaves a record. A reader's `filter` goes by that record to hide the entries that come
 //! late, and `log/cleaner.rs` removes them.
 
+mod aged;
 mod filter;
 
-pub use self::filter::ErasureState;
 use self::filter::LateFilter;
+pub use self::{
+    aged::{AgeCheck, erase_live_if},
+    filter::ErasureState,
+};
 use super::{Entry, EntryId, Erasure, ErasureUpdate, Error, Removal, Result, Streams, read_to_end};
 use crate::session_id::SessionId;
 

@@ -5,6 +5,19 @@ if not (has_record(record, old) and has_entry(stream, seen, seen_hash)) then
   return 0
 end
 
+-- The arguments go on with the permit, and the id and hash of each of the stream's last entries.
+if removal == 'unchanged' then
+  local from_last = redis.call('XRANGE', stream, bound == '' and '-' or bound, '+', 'COUNT', 2)
+  if #from_last ~= (bound == '' and 0 or 1) or ARGV[8] ~= '' and redis.call('GET', permit) ~= ARGV[8] then
+    return 0
+  end
+  for at = 9, #ARGV, 2 do
+    if not has_entry(stream, ARGV[at], ARGV[at + 1]) then
+      return 0
+    end
+  end
+end
+
 if removal == 'entries' then
   -- A script that fails keeps what it has written, so a right that is lacking is met first.
   if ARGV[8] then

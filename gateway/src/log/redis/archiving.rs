@@ -22,7 +22,7 @@ const NOTE_IF_LEFT: &str =
 const PERMIT_LASTS: Duration = Duration::from_secs(60 * 60);
 
 /// Allows one trim. An erasure takes it back, since the same entries may be written again after that.
-pub struct Permit(u64);
+pub struct Permit(pub u64);
 
 /// What a move has put in the archive.
 pub struct Trim<'a> {

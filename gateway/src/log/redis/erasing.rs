@@ -58,6 +58,12 @@ impl RedisLog {
             Removal::Stream { last, takes_unnamed } => {
                 script.arg(if takes_unnamed { "unnamed" } else { "named" }).arg(text(last))
             }
+            Removal::Unchanged { end, permit } => {
+                script.arg("unchanged").arg(text(end.last().map(|last| last.id)));
+                script.arg(permit.map(|number| number.to_string()).unwrap_or_default());
+                let known = end.iter().map(|it| (it.id.to_string(), hash_of(it.event.as_deref())));
+                script.arg(Vec::from_iter(known))
+            }
             Removal::Entries { before, ids } => {
                 let ids = Vec::from_iter(ids.iter().map(EntryId::to_string));
                 script.arg("entries").arg(text(before)).arg(ids)

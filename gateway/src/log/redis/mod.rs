@@ -44,9 +44,9 @@ use self::{
 };
 pub use self::{archiving::Trim, catalog::Listed, search::Traces};
 use super::{
-    Access, Batcher, CleanerHandle, Entry, EntryId, Erasure, ErasureState, ErasureUpdate, Error,
-    Found, FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry,
-    ReadState, Replacement, Result, Signal, Signals, Streams, Vacancy, erase_live,
+    Access, AgeCheck, Batcher, CleanerHandle, Entry, EntryId, Erasure, ErasureState, ErasureUpdate,
+    Error, Found, FromFields, Head, Listing, Log, NewEvent, Page, PageRequest, Purging, RawEntry,
+    ReadState, Replacement, Result, Signal, Signals, Streams, Vacancy, erase_live, erase_live_if,
 };
 use crate::{
     offload::LARGE,
@@ -353,6 +353,15 @@ impl Log for RedisLog {
 
     async fn erase(&self, session: &SessionId) -> Result<()> {
         self.remove_for_good(session, erase_live(self, session, Erasure::default())).await
+    }
+
+    async fn erase_if(&self, session: &SessionId, check: AgeCheck<'_>) -> Result<()> {
+        // A catalog that has gone back may lack a session whose newer entries are in the store.
+        if self.named_store().await?.is_some() {
+            return Err(Error::NeedsArchive);
+        }
+        let erasure = erase_live_if(self, session, Erasure::default(), None, check);
+        self.remove_for_good(session, erasure).await
     }
 
     async fn find(&self, prefix: &SessionId) -> Result<Found<'_>> {
