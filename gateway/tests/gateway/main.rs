@@ -31,6 +31,7 @@ mod redis_load;
 mod redis_replies;
 mod redis_tls;
 mod replicas;
+mod retention;
 mod settings;
 mod sharing;
 mod stored_logs;

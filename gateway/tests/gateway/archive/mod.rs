@@ -11,6 +11,7 @@ mod moving;
 mod ownership;
 mod purging;
 mod reading;
+mod retention;
 mod site;
 mod stores;
 
@@ -39,6 +40,7 @@ on_both_stores! {
     erasing::it_outlasts_a_redis_that_goes_back,
     purging::no_object_has_a_removed_message_in_any_vocabulary,
     purging::a_purge_outlasts_a_redis_that_goes_back,
+    retention::with_no_index_the_stores_time_counts,
     ownership::a_store_serves_one_stream_key,
 }
 

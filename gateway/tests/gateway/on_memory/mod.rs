@@ -7,5 +7,6 @@ mod identity;
 mod openapi;
 mod project;
 mod requests;
+mod retention;
 mod slow_links;
 mod tokens;

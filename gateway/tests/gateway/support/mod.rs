@@ -13,6 +13,7 @@ mod mock_store;
 mod pages;
 mod proxy;
 pub mod purging;
+pub mod retention;
 pub mod saved;
 mod servers;
 pub mod tokens;

@@ -87,7 +87,9 @@ async fn carry(
         while let Ok(length @ 1..) = requests.read(&mut chunk).await {
             let is_awaited = |parts: &[&str]| {
                 let text = String::from_utf8_lossy(&chunk[..length]);
-                text.lines().next().is_some_and(|line| parts.iter().all(|it| line.contains(it)))
+                // The first line of a command to Redis is only a count.
+                let line = if text.starts_with('*') { Some(&*text) } else { text.lines().next() };
+                line.is_some_and(|line| parts.iter().all(|it| line.contains(it)))
             };
             if matches!(*gate.borrow(), Gate::Awaiting(parts) if is_awaited(parts)) {
                 gate.send_replace(Gate::Holding);

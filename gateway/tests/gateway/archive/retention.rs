@@ -1,0 +1,165 @@
+//! `erase-after` with an archive.
+
+use std::{
+    fs::File,
+    time::{Duration, Instant, SystemTime},
+};
+
+use super::{
+    erasing::view,
+    site::{Site, Store},
+};
+use crate::support::{
+    Gateway, Proxy, Redis, events::*, eventually, index::SHORT_LEASE, retention::*,
+};
+
+/// Has a gateway archive these, each with ids from 1.
+async fn archive(site: &Site<'_>, sessions: &[&str]) {
+    sessions.iter().for_each(|session| site.redis.recreate(session, &turn("secret", &["a"])));
+    let gateway = site.gateway(&[]).await;
+    for session in sessions {
+        site.until_archived(session).await;
+    }
+    gateway.until_swept().await;
+}
+
+/// As if the store had taken all that it has two hours ago.
+async fn age_store(site: &Site<'_>) {
+    for path in site.paths().await {
+        let file = File::open(site.directory().join(path.as_ref())).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(2 * 60 * 60)).unwrap();
+    }
+}
+
+async fn until_no_secret(site: &Site<'_>) {
+    let is_gone = async || site.paths().await.iter().all(|it| it.extension() == Some("json"));
+    eventually("the segments to go", async || is_gone().await.then_some(())).await;
+    eventually("the text to go", async || (!site.holds("secret").await).then_some(())).await;
+}
+
+/// Starts a gateway, and returns when it is about to delete a stream.
+async fn about_to_erase(site: &Site<'_>) -> (Proxy, Gateway) {
+    let proxy = Proxy::to(site.redis.port).await;
+    let settings = [AN_HOUR, ("FOLDGATE_REDIS_URL", &proxy.url()), ("redis-timeout", "60s")];
+    let ((), gateway) =
+        tokio::join!(biased; proxy.hold(THE_SCRIPT, || ()), site.gateway(&settings));
+    (proxy, gateway)
+}
+
+pub async fn with_no_index_the_stores_time_counts(store: &Store) {
+    let (site, written) = (store.site().await, Instant::now());
+    archive(&site, &["s"]).await;
+    site.redis.run::<()>(&["DEL", &Redis::key("s")]);
+    site.redis.delete_index();
+    let gateway = site.gateway(&[("erase-after", "3s")]).await;
+    gateway.until_metric(ERASED, 1.0).await;
+    assert!(written.elapsed() >= Duration::from_secs(3));
+    until_no_secret(&site).await;
+}
+
+#[tokio::test]
+async fn turning_it_on_erases_what_the_store_has_had_that_long_and_nothing_else() {
+    let store = Store::directory();
+    let site = store.site().await;
+    let young = ["imported", "labelled", "recreated", "resumed", "resumed-moved"];
+    archive(&site, &[&young[1..], &["expired", "purged", "quiet"]].concat()).await;
+    age_store(&site).await;
+    let gateway = site.gateway(&[]).await;
+    site.redis.append_old("imported", 0, &turn("Hi", &[]));
+    site.redis.atomically(with_ids("resumed-moved", 100, &[prompt("More")]));
+    for session in ["imported", "resumed-moved"] {
+        site.until_archived(session).await;
+    }
+    gateway.purge("purged").await;
+    gateway.purge("purged").await;
+    drop(gateway);
+    site.redis.atomically(with_ids("labelled", 100, &[label()]));
+    site.redis.atomically(with_ids("resumed", 100, &[prompt("More")]));
+    site.redis.recreate("recreated", &turn("secret", &["a"]));
+    site.redis.run::<()>(&["DEL", &Redis::key("expired")]);
+    site.redis.delete_index();
+
+    let gateway = site.gateway(&[AN_HOUR]).await;
+    gateway.assert_keeps(&site.redis, &young).await;
+    gateway.until_metric(ERASED, 3.0).await;
+    for session in young {
+        site.until_archived(session).await;
+    }
+    drop(gateway);
+    site.redis.age_index();
+    site.gateway(&[AN_HOUR]).await.assert_keeps(&site.redis, &[]).await;
+    until_no_secret(&site).await;
+}
+
+#[tokio::test]
+async fn a_restored_redis_does_not_date_what_the_store_has_gained_since() {
+    let store = Store::directory();
+    let mut site = store.site().await;
+    archive(&site, &["archived", "expired", "old"]).await;
+    site.redis.append("live", &turn("secret", &["a"]));
+    site.gateway(&[("archive-after", "1h")]).await.until_swept().await;
+    site.redis.age_index();
+    site.redis.run::<()>(&["DEL", &Redis::key("expired")]);
+    site.redis.run::<()>(&["SAVE"]);
+    let (gateway, young) = (site.gateway(&[]).await, ["archived", "expired", "live"]);
+    for session in young {
+        site.redis.append(session, &turn("New", &["b"]));
+        site.until_archived(session).await;
+    }
+    drop(gateway);
+    site.redis.restart().await;
+
+    // Its catalog lacks "live", which a replica with no `archive-url` would thus take for old.
+    let bare = Gateway::on_with(&site.redis, &[AN_HOUR, SHORT_LEASE]).await;
+    bare.process.until_it_says("cannot erase a session for its age").await;
+    drop(bare);
+    site.redis.restart().await;
+    let gateway = site.gateway(&[AN_HOUR]).await;
+    gateway.assert_keeps(&site.redis, &young).await;
+    for session in young {
+        assert_eq!(view(&gateway, session).await.prompts(), ["secret", "New"], "{session}");
+    }
+}
+
+#[tokio::test]
+async fn a_keeper_that_wakes_erases_nothing_that_came_moved_and_expired_meanwhile() {
+    let store = Store::directory();
+    let site = store.site().await;
+    archive(&site, &["s"]).await;
+    site.redis.run::<()>(&["DEL", &Redis::key("s")]);
+    site.redis.age_index();
+    let (proxy, paused) = about_to_erase(&site).await;
+    paused.process.signal("STOP");
+    site.redis.append("s", &turn("New", &["b"]));
+    let gateway = site.gateway(&[AN_HOUR]).await;
+    site.until_archived("s").await;
+    site.redis.run::<()>(&["DEL", &Redis::key("s")]);
+    proxy.release(false);
+    // A drain waits for the erasure.
+    paused.process.signal("CONT");
+    paused.process.signal("TERM");
+    { paused }.process.exit().await;
+    gateway.assert_keeps(&site.redis, &["s"]).await;
+    assert_eq!(view(&gateway, "s").await.prompts(), ["secret", "New"]);
+}
+
+#[tokio::test]
+async fn an_erasure_that_the_store_and_a_crash_cut_short_is_finished() {
+    let store = Store::directory();
+    let site = store.site().await;
+    archive(&site, &["s"]).await;
+    site.redis.age_index();
+    let (proxy, gateway) = about_to_erase(&site).await;
+    site.set_away(true);
+    proxy.release(false);
+    eventually("the stream to go", async || (site.length("s") == 0).then_some(())).await;
+    gateway.process.until_it_says("cannot erase a session for its age").await;
+    drop(gateway);
+    // A store that is away has no folder, so whatever is there now was made in its absence.
+    _ = std::fs::remove_dir_all(site.directory());
+    site.set_away(false);
+    assert!(site.holds("secret").await);
+    let gateway = site.gateway(&[AN_HOUR]).await;
+    gateway.assert_keeps(&site.redis, &[]).await;
+    until_no_secret(&site).await;
+}
