@@ -12,7 +12,7 @@ use crate::support::{
     pause,
     retention::*,
     saved::lines,
-    users::{LOGIN, assert_nothing_was_refused, documented_user},
+    users::{LOGIN, assert_nothing_was_refused, documented_publisher},
 };
 
 /// Has a gateway index what Redis holds, and then makes all of that old.
@@ -24,7 +24,7 @@ async fn grow_old(redis: &Redis) {
 #[tokio::test]
 async fn no_id_or_import_makes_a_session_older_or_keeps_it() {
     const AFTER: Duration = Duration::from_secs(2);
-    let redis = Redis::start_with(&[&documented_user(2)]).await;
+    let redis = Redis::start_with(&[&documented_publisher(2)]).await;
     let events = turn("secret", &["secret"]);
     redis.atomically(with_ids("source", minutes_ago(100_000), &events));
     let dump: Vec<u8> = redis.run(&["DUMP", &Redis::key("source")]);
@@ -99,7 +99,7 @@ async fn any_entry_or_another_log_makes_it_young_and_no_purge_trim_or_upgrade_do
         other.purge(session).await;
     }
     // With the setting off, and with definitions that have every log folded again.
-    for upgrade in [&[][..], &[("repeated-prompt", "keep")]] {
+    for upgrade in [&[][..], &[("repeated-prompt", "append")]] {
         let settings = [&[INDEX, SHORT_LEASE], upgrade].concat();
         Gateway::on_with(&redis, &settings).await.until_swept().await;
     }

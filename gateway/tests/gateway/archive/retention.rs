@@ -144,19 +144,37 @@ async fn a_keeper_that_wakes_erases_nothing_that_came_moved_and_expired_meanwhil
 }
 
 #[tokio::test]
-async fn an_erasure_that_the_store_and_a_crash_cut_short_is_finished() {
+async fn it_waits_for_a_store_that_is_away() {
     let store = Store::directory();
     let site = store.site().await;
+    archive(&site, &["s"]).await;
+    site.redis.age_index();
+    let keeper = site.gateway(&[]).await;
+    keeper.until_metric("foldgate_index_lease", 1.0).await;
+    let gateway = site.gateway(&[AN_HOUR]).await;
+    site.set_away(true);
+    drop(keeper);
+    gateway.until_metric("foldgate_index_lease", 1.0).await;
+    // It fails at the erasure, or already at the look before that.
+    gateway.process.until_it_says("session=s").await;
+    assert_eq!(site.length("s"), 1);
+    site.set_away(false);
+    gateway.until_metric(ERASED, 1.0).await;
+    until_no_secret(&site).await;
+}
+
+#[tokio::test]
+async fn an_erasure_that_the_store_and_a_crash_cut_short_is_finished() {
+    let store = Store::s3().await;
+    let mut site = store.site().await;
+    site.prepare_outage().await;
     archive(&site, &["s"]).await;
     site.redis.age_index();
     let (proxy, gateway) = about_to_erase(&site).await;
     site.set_away(true);
     proxy.release(false);
     eventually("the stream to go", async || (site.length("s") == 0).then_some(())).await;
-    gateway.process.until_it_says("cannot erase a session for its age").await;
     drop(gateway);
-    // A store that is away has no folder, so whatever is there now was made in its absence.
-    _ = std::fs::remove_dir_all(site.directory());
     site.set_away(false);
     assert!(site.holds("secret").await);
     let gateway = site.gateway(&[AN_HOUR]).await;
