@@ -92,6 +92,30 @@ async fn turning_it_on_erases_what_the_store_has_had_that_long_and_nothing_else(
 }
 
 #[tokio::test]
+async fn the_indexs_time_outlasts_a_move_and_a_purge_under_the_keepers_eyes() {
+    let store = Store::directory();
+    let site = store.site().await;
+    for session in ["moved", "purged", "purged-later"] {
+        site.redis.append(session, &turn("secret", &["a"]));
+    }
+    let unhurried = [("archive-after", "1h")];
+    site.gateway(&unhurried).await.until_swept().await;
+    site.redis.age_index();
+    let keeper = site.gateway(&unhurried).await;
+    keeper.until_swept().await;
+    site.gateway(&unhurried).await.purge("purged").await;
+    drop(keeper);
+    // Other definitions have every log folded again.
+    let keeper = site.gateway(&[("repeated-prompt", "append")]).await;
+    site.until_archived("moved").await;
+    site.until_archived("purged-later").await;
+    keeper.purge("purged-later").await;
+    drop(keeper);
+    site.gateway(&[AN_HOUR]).await.assert_keeps(&site.redis, &[]).await;
+    until_no_secret(&site).await;
+}
+
+#[tokio::test]
 async fn a_restored_redis_does_not_date_what_the_store_has_gained_since() {
     let store = Store::directory();
     let mut site = store.site().await;
