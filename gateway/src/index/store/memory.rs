@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::{Changes, Commit, Lease, Range, RangeEnd, Record, Revision, Store};
+use super::{Changes, Commit, Lease, Range, RangeEnd, Record, Revision, Store, order};
 use crate::{
     log::{ChangedIds, Result},
     session_id::SessionId,
@@ -76,6 +76,12 @@ impl Store for MemoryStore {
         }
         contents.forgotten.iter_mut().for_each(|forgotten| forgotten.push(session.clone()));
         Ok(())
+    }
+
+    async fn sessions(&self, prefix: &SessionId) -> Result<BTreeSet<SessionId>> {
+        let ranges = [order::by_id(prefix.as_str(), None)];
+        let members = self.members(&ranges, RangeEnd::Low, usize::MAX).await?;
+        Ok(members.iter().filter_map(|member| order::id_of(member)).collect())
     }
 
     async fn give_up_lease(&self) -> Result<()> {

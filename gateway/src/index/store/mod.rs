@@ -42,11 +42,7 @@ pub trait Store: Send + Sync {
     }
 
     /// The sessions with this prefix that have a record, whether or not any replica keeps the index.
-    async fn sessions(&self, prefix: &SessionId) -> Result<BTreeSet<SessionId>> {
-        let ranges = [order::by_id(prefix.as_str(), None)];
-        let members = self.members(&ranges, RangeEnd::Low, u32::MAX as usize).await?;
-        Ok(members.iter().filter_map(|member| order::id_of(member)).collect())
-    }
+    async fn sessions(&self, prefix: &SessionId) -> Result<BTreeSet<SessionId>>;
 
     async fn give_up_lease(&self) -> Result<()>;
 

@@ -2,8 +2,10 @@
 //! script can write a change and announce it.
 
 mod restored;
+mod search;
 
 use std::{
+    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -223,6 +225,10 @@ impl Store for RedisStore {
             }
         }
         Err(Error::Changing)
+    }
+
+    async fn sessions(&self, prefix: &SessionId) -> Result<BTreeSet<SessionId>> {
+        self.find(prefix).await
     }
 
     async fn give_up_lease(&self) -> Result<()> {
