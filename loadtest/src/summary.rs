@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
-use foldgate_projection::{Fold, Origin, event::RunState};
+use foldgate_projection::{Fold, Origin, Parts, Selection, Target, event::RunState};
 use serde_json::{Value, json};
 
 /// An id from before 2001 is a producer's own count, and no time.
@@ -31,6 +31,10 @@ pub fn check(node: &Value, fold: &Fold, is_quiet: bool) -> Result<()> {
     if let Some(title) = outline.title {
         owed["title"] = title.into();
     }
+    let session = data_of(fold, "session");
+    for name in ["labels", "meta"].into_iter().filter(|name| !session[name].is_null()) {
+        owed[name] = session[name].clone();
+    }
     ensure!(
         *data == owed
             && node["anchorSeq"] == updated_at
@@ -39,6 +43,13 @@ pub fn check(node: &Value, fold: &Fold, is_quiet: bool) -> Result<()> {
         "a summary differs from a fresh fold's.\n  holds {node}\n  owed  {owed}"
     );
     Ok(())
+}
+
+/// That of the fold's one node of this kind, or null.
+pub fn data_of(fold: &Fold, kind: &str) -> Value {
+    let targets = [Target::Status, Target::Analytics].into_iter().collect();
+    let nodes = fold.nodes(Selection::new(targets, Parts::NONE));
+    nodes.iter().find(|node| node.kind == kind).map_or(Value::Null, |node| json!(node.data))
 }
 
 /// Whether the first half of an entry's id can be when it was written.

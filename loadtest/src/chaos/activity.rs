@@ -11,6 +11,9 @@ use super::entry::{LogEntry, StreamId, fold_of};
 /// The gateway's default.
 const KEY: &str = "foldgate:activity";
 
+/// An entry of the stream, with its fields.
+pub type Announcement = (StreamId, HashMap<String, String>);
+
 /// A change's name, and the entry that caused it. A gap's repair can shift its position and turn.
 type Change = (String, StreamId);
 
@@ -41,7 +44,7 @@ struct Record {
 pub struct Activity {
     pub counts: Counts,
     records: HashMap<String, Record>,
-    last_read: Option<String>,
+    last_read: Option<StreamId>,
 }
 
 impl Activity {
@@ -50,11 +53,7 @@ impl Activity {
     /// Call it only between faults. Redis loses no more than was written during one, so all that
     /// is read here stays in the stream.
     pub async fn read(&mut self, redis: &mut MultiplexedConnection) -> Result<()> {
-        let from = self.last_read.as_ref().map_or("-".into(), |id| format!("({id}"));
-        let entries: Vec<redis::Value> =
-            redis::cmd("XRANGE").arg(KEY).arg(from).arg("+").query_async(redis).await?;
-        for entry in entries {
-            let (id, fields): (String, HashMap<String, String>) = redis::from_redis_value(entry)?;
+        for (id, fields) in read_after(self.last_read, redis).await? {
             let field = |name| {
                 fields
                     .get(name)
@@ -119,6 +118,20 @@ impl Record {
             || Some(id.0) <= self.excused_until
             || entries.any(|entry| self.excused.contains(entry))
     }
+}
+
+pub async fn read_after(
+    last: Option<StreamId>,
+    redis: &mut MultiplexedConnection,
+) -> Result<Vec<Announcement>> {
+    let from = last.map_or("-".into(), |id| format!("({id}"));
+    let entries: Vec<redis::Value> =
+        redis::cmd("XRANGE").arg(KEY).arg(from).arg("+").query_async(redis).await?;
+    let parse = |entry| {
+        let (id, fields): (String, _) = redis::from_redis_value(entry)?;
+        Ok((id.parse()?, fields))
+    };
+    entries.into_iter().map(parse).collect()
 }
 
 fn changes(fold: &Fold) -> impl Iterator<Item = Change> {

@@ -70,6 +70,11 @@ impl LogEntry {
         self.event.contains(r#""run/claim""#)
     }
 
+    /// Whether it changes labels or `meta`.
+    pub fn is_update(&self) -> bool {
+        self.event.contains(r#""session/update""#)
+    }
+
     /// Each field's name, and then its value.
     pub fn fields(&self) -> Vec<String> {
         let author = self.author.iter().flat_map(|(writer, index)| {

@@ -32,7 +32,7 @@ pub async fn erase_log(world: &mut World<'_>, index: usize) -> Result<()> {
 }
 
 /// Erases a session in mid-run. Its worker wakes later and writes on, half of the time among the
-/// entries of a new conversation. A title or a stop may come late too.
+/// entries of a new conversation. A title, a stop and a label may come late too.
 pub async fn erase_with_paused_worker(world: &mut World<'_>, first_choice: usize) -> Result<()> {
     let World { agents, marks, .. } = world;
     let mut choices = (first_choice..agents.len()).chain(0..first_choice);
@@ -46,7 +46,8 @@ pub async fn erase_with_paused_worker(world: &mut World<'_>, first_choice: usize
     let World { agents, rng, store, .. } = world;
     let (agent, is_used_again) = (&mut agents[index], rng.bool());
     if rng.u8(..if is_used_again { 2 } else { LONE_TITLE_ONE_IN }) == 0 {
-        agent.write_late(worker.title_and_stop(), &mut store.connection()).await?;
+        let entries = worker.title_and_stop().into_iter().chain([worker.label()]);
+        agent.write_late(entries, &mut store.connection()).await?;
     }
     agent.wake_later(worker);
     agent.nap(if is_used_again { 0 } else { rng.u32(TICKS_UNUSED) });

@@ -2,14 +2,18 @@
 
 use std::{fmt, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{
     archive::{Kind, Outage},
     archive_faults, backup, editor_faults, erasing, full_redis, index_loss,
+    user_erasure::UserErasure,
     viewer::Order,
-    world::{GAP_WAIT_TICKS, LEASE_TICKS, World},
+    world::{GAP_WAIT_TICKS, LEASE_TICKS, RESTING_AGENTS, World},
 };
+
+/// The odds that a fault which is aimed at one session takes one that rests.
+const RESTING_TARGET_ONE_IN: u8 = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
@@ -31,6 +35,7 @@ pub enum Fault {
     DeleteIndex,
     EraseLog,
     EraseWithPausedWorker,
+    EraseUser,
     RestoreRedis,
     FillRedis,
     DeleteCatalog,
@@ -61,6 +66,7 @@ impl fmt::Display for Fault {
             Self::DeleteIndex => "delete keys of the index",
             Self::EraseLog => "erase a session",
             Self::EraseWithPausedWorker => "erase a session whose worker is paused",
+            Self::EraseUser => "erase a user during another fault",
             Self::RestoreRedis => "restore Redis from a backup",
             Self::FillRedis => "fill Redis",
             Self::DeleteCatalog => "delete the archive's catalog",
@@ -73,7 +79,7 @@ impl fmt::Display for Fault {
 }
 
 impl Fault {
-    const USUAL: [Self; 20] = [
+    const USUAL: [Self; 21] = [
         Self::KillGateway,
         Self::DrainGateway,
         Self::CutViewers,
@@ -92,6 +98,7 @@ impl Fault {
         Self::DeleteIndex,
         Self::EraseLog,
         Self::EraseWithPausedWorker,
+        Self::EraseUser,
         Self::RestoreRedis,
         Self::FillRedis,
     ];
@@ -108,14 +115,25 @@ impl Fault {
         deck
     }
 
+    /// Whether it can strike while a user is erased. Those that are aimed at a log cannot.
+    fn can_meet_erasure(self) -> bool {
+        use Fault::*;
+        matches!(self, KillGateway | CutRedis | BlackHoleRedis | RestartRedis | FailOver)
+            || matches!(self, KillIndexer | PauseIndexer | DeleteIndex)
+            || matches!(self, DeleteCatalog | CutStore | PauseStore)
+    }
+
     pub async fn inject(self, world: &mut World<'_>) -> Result<()> {
         if matches!(self, Self::KillGateway | Self::DrainGateway | Self::KillIndexer) {
             archive_faults::let_store_be_named(world).await?;
         }
         let World { rng, agents, fleet, store, .. } = world;
-        let session = rng.usize(..agents.len());
-        // About a third of the sessions, and never none.
-        let some_agents = agents.iter_mut().skip(session % 3).step_by(3);
+        let busy = agents.len() - RESTING_AGENTS;
+        let targets =
+            if rng.u8(..RESTING_TARGET_ONE_IN) == 0 { busy..agents.len() } else { 0..busy };
+        let session = rng.usize(targets);
+        // About a third of the busy sessions, and never none.
+        let some_agents = agents[..busy].iter_mut().skip(session % busy.min(3)).step_by(3);
         match self {
             Self::KillGateway => fleet.kill(rng.usize(..)).await?,
             Self::DrainGateway => fleet.drain(rng.usize(..)).await?,
@@ -164,6 +182,7 @@ impl Fault {
             Self::EraseWithPausedWorker => {
                 erasing::erase_with_paused_worker(world, session).await?
             }
+            Self::EraseUser => erase_user(world).await?,
             Self::RestoreRedis => backup::restore(world, session).await?,
             Self::FillRedis => full_redis::inject(world, session).await?,
             Self::DeleteCatalog => archive_faults::delete_catalog(world).await?,
@@ -188,6 +207,19 @@ impl Fault {
         }
         Ok(())
     }
+}
+
+async fn erase_user(world: &mut World<'_>) -> Result<()> {
+    let mut others = Fault::deck(world.options.archive);
+    others.retain(|fault| fault.can_meet_erasure());
+    let other = others[world.rng.usize(..others.len())];
+    let erasure = UserErasure::begin(world).await?;
+    let (known, cause) = (world.wrong.len(), format!("meeting \"{other}\""));
+    Box::pin(other.inject(world)).await.context(cause.clone())?;
+    let has_gone_back = matches!(other, Fault::RestartRedis | Fault::FailOver);
+    erasure.finish(world, has_gone_back).await.context(cause.clone())?;
+    world.wrong[known..].iter_mut().for_each(|wrong| *wrong = format!("{wrong}, {cause}"));
+    Ok(())
 }
 
 /// Streams events that viewers will see and Redis will lose. Some viewers then leave, and come

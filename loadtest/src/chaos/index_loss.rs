@@ -76,11 +76,12 @@ impl Rebuild {
             return Ok(());
         }
         self.is_over = true;
-        for agent in world.agents.iter().chain(&world.retired) {
+        for agent in world.agents.iter().chain(&world.retired).filter(|agent| !agent.is_held) {
             let mut log = world.whole_log(agent).await?;
             log.retain(|(StreamId(ms, _), _)| !is_a_time(*ms) || u128::from(*ms) <= begun_by);
             world.activity.excuse(&agent.session, log);
         }
+        world.agents.iter_mut().chain(&mut world.retired).for_each(|it| it.billed_since = None);
         for editor in &world.editors {
             world.activity.excuse_until(&editor.session, begun_by as u64);
         }

@@ -23,6 +23,13 @@ use crate::servers::Binary;
 /// folds' summaries, and the activity stream must have each change to waiting, finished or failed,
 /// apart from those that were logged before a deleted index had been rebuilt.
 ///
+/// Sessions get labels, meta and titles while they stream, rest or are archived, and six more
+/// sessions get little else. Lists are filtered by label, by words and by state, and each must come
+/// to equal the suite's own filter over fresh folds. Announced tokens must add up to the folds' counts.
+///
+/// It erases a user by prefix while another fault strikes. None of that user's sessions may be left,
+/// and everybody else's must be whole.
+///
 /// It erases sessions, some while their workers are paused, restores Redis from a backup that is
 /// some faults old, and fills Redis to its maxmemory. Erased text, and what a worker writes late,
 /// must then be in no answer, and at rest in no key or object. Only with an archive does an erasure
@@ -49,7 +56,7 @@ pub struct Options {
     /// How many faults to inject
     #[arg(long, default_value_t = 100, value_parser = count())]
     pub faults: usize,
-    /// How many viewers to spread over the sessions. A fifth as many more follow lists, and a
+    /// How many viewers to spread over the sessions. A third as many more follow lists, and a
     /// tenth as many more follow a list and several sessions on one connection
     #[arg(long, default_value_t = 100, value_parser = count())]
     pub viewers: usize,

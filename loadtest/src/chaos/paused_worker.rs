@@ -59,6 +59,12 @@ impl PausedWorker {
         })
     }
 
+    /// The same for a label with no number.
+    pub fn label(&self) -> LogEntry {
+        let data = json!({ "labels": { self.mark.to_string(): true } });
+        LogEntry::new(None, json!({ "type": "session/update", "data": data }).to_string())
+    }
+
     pub fn uses_seq(&self) -> bool {
         self.next_seq.is_some()
     }

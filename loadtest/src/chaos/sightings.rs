@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 /// In a shorter run, chance may keep the faults apart.
 const FAULTS_THAT_MUST_MEET: usize = 200;
+/// Enough for each kind of fault, and for three rests.
+const FAULTS_OF_A_SHORT_RUN: usize = 30;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sighting {
@@ -14,7 +16,24 @@ pub enum Sighting {
     EndAmongOthers,
     LosingClaim,
     HiddenText,
+    BillJudged,
+    Labelling,
+    LabellingNumbered,
+    LabellingArchived,
+    LabellingRefused,
+    LabellingRepeated,
+    TagsJudged,
+    FilteredList,
+    FilteredLive,
+    FilteredByLabel,
+    FilteredBySearch,
+    FilteredByStall,
     Erasure,
+    ErasureByPrefix,
+    ErasedAtRest,
+    ErasedFromStoreOnly,
+    PrefixRequestRepeated,
+    NeighbourWhole,
     ErasureWithPausedWorker,
     ErasureWhileFull,
     LateEntry,
@@ -47,7 +66,7 @@ pub enum Sighting {
 
 impl Sighting {
     /// Each with its line in the summary.
-    const ALL: [(Self, &str); 36] = [
+    const ALL: [(Self, &str); 53] = [
         (Self::RunBeside, "runs beside judged"),
         (Self::Lane, "lanes judged"),
         (Self::StopByWriter, "stops of one writer"),
@@ -55,9 +74,26 @@ impl Sighting {
         (Self::EndAmongOthers, "ends while others ran"),
         (Self::LosingClaim, "claims that lost a key"),
         (Self::HiddenText, "stopped or losing texts"),
+        (Self::BillJudged, "sums of tokens judged"),
+        (Self::Labelling, "labels, meta and titles"),
+        (Self::LabellingNumbered, "  numbered"),
+        (Self::LabellingArchived, "  cheap, once archived"),
+        (Self::LabellingRefused, "  against a limit"),
+        (Self::LabellingRepeated, "repeats of those"),
+        (Self::TagsJudged, "labelled logs judged"),
+        (Self::FilteredList, "lists that a filter cut"),
+        (Self::FilteredLive, "  held live"),
+        (Self::FilteredByLabel, "  by a label"),
+        (Self::FilteredBySearch, "  by a search"),
+        (Self::FilteredByStall, "  by stalled"),
         (Self::Erasure, "sessions erased"),
         (Self::ErasureWithPausedWorker, "  with a paused worker"),
         (Self::ErasureWhileFull, "  while Redis was full"),
+        (Self::ErasureByPrefix, "  by a prefix"),
+        (Self::ErasedAtRest, "    at rest"),
+        (Self::ErasedFromStoreOnly, "    only in the store"),
+        (Self::PrefixRequestRepeated, "prefix erasures retried"),
+        (Self::NeighbourWhole, "neighbours found whole"),
         (Self::LateEntry, "late entries written"),
         (Self::LateEntryInNewLog, "  among a new log's"),
         (Self::ErasedLogRestored, "erased logs restored"),
@@ -88,12 +124,21 @@ impl Sighting {
 
     fn needs_archive(self) -> bool {
         use Sighting::*;
-        self.is_rare() || matches!(self, MoveUndone | FreedByMove | ObjectSearched)
+        matches!(self, ErasedTitleListed | UnseenEntriesRestored | ErasedFromStoreOnly)
+            || matches!(self, MoveUndone | FreedByMove | ObjectSearched | LabellingArchived)
     }
 
-    /// A run may well have none.
-    fn is_rare(self) -> bool {
-        matches!(self, Self::ErasedTitleListed | Self::UnseenEntriesRestored)
+    /// A run of this many faults must have one. `None` if any run may well have none.
+    fn is_due_after(self) -> Option<usize> {
+        use Sighting::*;
+        match self {
+            ErasedTitleListed | UnseenEntriesRestored => None,
+            ErasedFromStoreOnly | PrefixRequestRepeated => Some(5 * FAULTS_THAT_MUST_MEET),
+            TagsJudged | FilteredLive | FilteredByLabel | FilteredBySearch | ErasureByPrefix => {
+                Some(FAULTS_OF_A_SHORT_RUN)
+            }
+            _ => Some(FAULTS_THAT_MUST_MEET),
+        }
     }
 }
 
@@ -119,8 +164,8 @@ impl Sightings {
     /// A run in which the faults met nothing, or the search could read nothing, must not pass.
     pub fn complaint(&self, faults: usize, has_archive: bool) -> Option<String> {
         let (_, name) = Self::possible(has_archive)
-            .filter(|(sighting, _)| !sighting.is_rare())
-            .find(|(sighting, _)| faults >= FAULTS_THAT_MUST_MEET && self.count(*sighting) == 0)?;
+            .filter(|(sighting, _)| sighting.is_due_after().is_some_and(|due| faults >= due))
+            .find(|(sighting, _)| self.count(*sighting) == 0)?;
         Some(format!("The run shows too little, since \"{}\" is 0", name.trim()))
     }
 
@@ -130,5 +175,21 @@ impl Sightings {
 
     fn count(&self, sighting: Sighting) -> u64 {
         self.0.get(&sighting).copied().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn even_a_short_run_fails_if_it_filtered_nothing_or_erased_nothing_by_prefix() {
+        let complaint = |lacking: Sighting| {
+            let counts = Sighting::ALL.map(|(it, _)| (it, u64::from(it != lacking)));
+            Sightings(counts.into()).complaint(FAULTS_OF_A_SHORT_RUN, false)
+        };
+        assert!(complaint(Sighting::FilteredLive).is_some());
+        assert!(complaint(Sighting::ErasureByPrefix).is_some());
+        assert!(complaint(Sighting::DeadWorker).is_none());
     }
 }

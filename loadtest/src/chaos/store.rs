@@ -55,6 +55,11 @@ impl Store {
         Ok(self.connection().exists(stream_key(STREAM_KEY, session)).await?)
     }
 
+    /// The keys of the streams of sessions that begin so. No owner's name has a wildcard.
+    pub async fn streams_of(&self, prefix: &str) -> Result<Vec<String>> {
+        Ok(self.connection().keys(stream_key(STREAM_KEY, &format!("{prefix}*"))).await?)
+    }
+
     /// Deletes a session's keys, with no word to a gateway.
     pub async fn delete(&self, session: &str) -> Result<()> {
         self.connection().del(&[stream_key(STREAM_KEY, session), checkpoint_key(session)]).await?;

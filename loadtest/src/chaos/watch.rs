@@ -121,10 +121,7 @@ impl Watch {
                 "hide": names(selection.hide.to_string()),
                 "cadence": cadence,
             }),
-            Subject::List(Filter { prefix, states: [] }) => json!({ "summaries": prefix }),
-            Subject::List(Filter { prefix, states }) => {
-                json!({ "summaries": prefix, "state": states })
-            }
+            Subject::List(filter) => filter.item(rng),
         };
         let (window, cursor) = self.resumption(rng);
         item["tag"] = tag.into();
@@ -160,6 +157,12 @@ impl Watch {
             verdict = Err(anyhow!("it shows {text}"));
         }
         state.marks_seen.append(&mut shown);
+        // A list may lag, but a row that it holds must pass its filter.
+        if let Subject::List(filter) = &self.subject
+            && let Some(row) = state.view.nodes().into_iter().find(|row| !filter.admits(row))
+        {
+            verdict = Err(anyhow!("it holds a row that its filter leaves out: {row}"));
+        }
         if let (Ok(()), Some(history)) = (&verdict, &self.history)
             && (is_first || is_snapshot || rng.u8(..JUDGE_ONE_PATCH_IN) == 0)
             && let Some(judged) = judge_mid_stream(&state.view, history)

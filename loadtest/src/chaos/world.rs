@@ -20,7 +20,7 @@ use super::{
     archive::Archive,
     editor::{self, Editor},
     entry::{LogEntry, StreamId},
-    filter::OWNERS,
+    filter::{LOOK_ALIKES, OWNERS},
     fleet::{Fleet, INDEX_LEASE, STALL_AFTER},
     history::History,
     journal::{Journal, confirmed_ids},
@@ -38,9 +38,11 @@ const TICK: Duration = Duration::from_millis(20);
 pub const GAP_WAIT_TICKS: u32 = 15;
 pub const LEASE_TICKS: u32 = (INDEX_LEASE.as_millis() / TICK.as_millis()) as u32;
 /// Besides the viewers of one session, there is a viewer of a list for each so many of them.
-const VIEWERS_FOR_A_LIST: usize = 5;
+const VIEWERS_FOR_A_LIST: usize = 3;
 const VIEWERS_FOR_A_MULTIPLEXED: usize = 10;
 const SESSIONS_MULTIPLEXED: Range<usize> = 2..7;
+/// One for each owner and each look-alike. They follow the busy ones among the agents.
+pub const RESTING_AGENTS: usize = OWNERS.len() + LOOK_ALIKES.len();
 /// Besides the agents, there is an editor for each so many of them.
 const AGENTS_FOR_AN_EDITOR: usize = 4;
 const VIEWERS_OF_AN_EDITOR: usize = 3;
@@ -76,7 +78,7 @@ pub struct World<'a> {
     pub retired: Vec<Agent>,
     /// Apart from `rng`, so that `--session-events` changes no fault before the first retirement.
     lifetime_rng: Rng,
-    options: &'a Options,
+    pub options: &'a Options,
 }
 
 /// A copy of Redis, and of what the agents knew when it was made.
@@ -121,7 +123,7 @@ impl<'a> World<'a> {
             options,
         };
         (world.agents, world.lifetimes) =
-            (0..options.sessions).map(|index| world.new_agent(index)).unzip();
+            (0..options.sessions + RESTING_AGENTS).map(|index| world.new_agent(index)).unzip();
         let editors = options.sessions.div_ceil(AGENTS_FOR_AN_EDITOR);
         world.editors = (0..editors).map(|_| world.new_editor()).collect();
         world.seat_viewers();
@@ -211,7 +213,7 @@ impl<'a> World<'a> {
     }
 
     /// Asks each gateway in turn until one has done it, since an earlier fault may be in the way.
-    async fn erase_all(&mut self, sessions: &[String]) -> Result<()> {
+    pub async fn erase_all(&mut self, sessions: &[String]) -> Result<()> {
         let (gateways, client) = (self.fleet.urls(), &self.client);
         let erase = async |session| {
             for url in gateways.iter().map(|it| format!("{it}/v1/sessions/{session}")).cycle() {
@@ -224,12 +226,17 @@ impl<'a> World<'a> {
         timeout(PATIENCE, join_all(sessions.iter().map(erase)))
             .await
             .with_context(|| format!("no gateway would erase all of {sessions:?}"))?;
+        self.note_erased(sessions);
+        Ok(())
+    }
+
+    /// A gateway has just answered 204.
+    pub fn note_erased(&mut self, sessions: &[String]) {
         sessions.iter().for_each(|session| self.marks.erase(session));
         self.sightings.add(Sighting::Erasure, sessions.len());
         if let Some(backup) = &mut self.backup {
             backup.erased.extend(sessions.iter().cloned());
         }
-        Ok(())
     }
 
     fn new_editor(&mut self) -> Editor {
@@ -241,12 +248,15 @@ impl<'a> World<'a> {
     /// An agent and its lifetime. Lifetimes differ, so that logs of all ages meet each fault.
     fn new_agent(&mut self, index: usize) -> (Agent, usize) {
         let number = self.sessions_begun;
-        let session = format!("{}chaos-{number}", OWNERS[number % OWNERS.len()]);
+        let resting = index.checked_sub(self.options.sessions);
+        let owner = resting.and_then(|nth| OWNERS.iter().chain(&LOOK_ALIKES).nth(nth));
+        let session = format!("{}chaos-{number}", owner.unwrap_or(&OWNERS[number % OWNERS.len()]));
         self.sessions_begun += 1;
         let longest = self.options.session_events;
         let mark = self.marks.begin(&session);
         let mut agent = Agent::new(session, index, mark, self.rng.fork());
         agent.journal = self.archive.as_ref().map(|_| Journal::default());
+        let agent = if resting.is_some() { agent.resting() } else { agent };
         (agent, self.lifetime_rng.usize(longest / 10..=longest))
     }
 
@@ -257,7 +267,10 @@ impl<'a> World<'a> {
         let agents = Vec::from_iter(agents.iter().map(|it| (&*it.session, &it.history)));
         let editors =
             editors.iter().flat_map(|it| [(&*it.session, &it.history); VIEWERS_OF_AN_EDITOR]);
-        for session in agents.iter().copied().cycle().take(*viewers).chain(editors) {
+        let (busy, resting) = agents.split_at(agents.len() - RESTING_AGENTS);
+        // Only the keeper reads the others.
+        let resting = resting.iter().step_by(2);
+        for session in busy.iter().cycle().take(*viewers).chain(resting).copied().chain(editors) {
             seats.push(vec![Watch::of_session(session, marks, rng)]);
         }
         for _ in 0..viewers.div_ceil(VIEWERS_FOR_A_LIST) {
@@ -357,7 +370,7 @@ impl<'a> World<'a> {
         if self.rng.u8(..LONG_REST_ONE_IN) == 0 {
             sleep(STALL_AFTER).await;
         }
-        Ok(())
+        self.write(Agent::label_at_rest).await
     }
 
     async fn write(&mut self, step: fn(&mut Agent, &mut redis::Pipeline)) -> Result<()> {

@@ -5,7 +5,7 @@ mod metrics;
 mod stream;
 mod view;
 
-pub use list::List;
+pub use list::{List, session_ids};
 pub use metrics::Metrics;
 pub use stream::{Client, Frame, Stream};
 pub use view::{View, text_of};

@@ -74,9 +74,12 @@ impl Client {
 
     /// The status and body of the answer, if one comes.
     pub async fn post(&self, url: &str, body: Option<Value>) -> Option<(u16, String)> {
-        let request = self.http.post(url).timeout(Duration::from_secs(20));
-        let response = body.iter().fold(request, RequestBuilder::json).send().await.ok()?;
-        Some((response.status().as_u16(), response.text().await.ok()?))
+        answer(body.iter().fold(self.http.post(url), RequestBuilder::json)).await
+    }
+
+    /// The same for a `DELETE`.
+    pub async fn delete(&self, url: &str) -> Option<(u16, String)> {
+        answer(self.http.delete(url)).await
     }
 
     /// Every page of a log's `/events`.
@@ -98,6 +101,11 @@ impl Client {
         let response = self.http.request(method, url).send().await;
         response.is_ok_and(|response| response.status().is_success())
     }
+}
+
+async fn answer(request: RequestBuilder) -> Option<(u16, String)> {
+    let response = request.timeout(Duration::from_secs(20)).send().await.ok()?;
+    Some((response.status().as_u16(), response.text().await.ok()?))
 }
 
 pub struct Stream(BoxStream<'static, Result<Frame, sse_stream::Error>>);

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeSet, HashSet},
     mem,
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -23,9 +23,11 @@ pub struct Saved {
     mark: Mark,
     script: Box<dyn Script>,
     entries: Vec<LogEntry>,
+    labelled: Vec<usize>,
     erased: HashSet<LogEntry>,
     id_base: Option<u64>,
     last_write: Option<usize>,
+    billed_since: Option<u64>,
 }
 
 impl Agent {
@@ -54,6 +56,12 @@ impl Agent {
         Ok(())
     }
 
+    /// Its log may go at any moment. [`forget_erased_log`](Self::forget_erased_log) must follow.
+    pub fn hold_for_erasure(&mut self) {
+        self.forget_erased_log(self.mark);
+        self.is_held = true;
+    }
+
     /// The next event starts another conversation, and the log may hold nothing older.
     pub fn forget_erased_log(&mut self, mark: Mark) {
         self.unseen.extend(self.journal.iter().flat_map(Journal::lost).cloned());
@@ -61,20 +69,20 @@ impl Agent {
         self.erased.extend(self.journal.iter_mut().flat_map(|it| mem::take(it).into_entries()));
         self.history.note_replacement();
         self.begin_again();
+        self.billed_since = SystemTime::UNIX_EPOCH.elapsed().ok().map(|it| it.as_millis() as u64);
         self.script.set_mark(mark);
-        (self.mark, self.furthest) = (mark, 0);
+        (self.mark, self.furthest, self.is_held) = (mark, 0, false);
         // A session has one count of `seq`, which is now that of the log just erased.
         self.paused.retain(|worker| !worker.uses_seq());
     }
 
     /// What the writers of its log would go on to say, if they are in the middle of something.
     pub fn pause_worker(&mut self, marks: &Marks) -> Option<PausedWorker> {
-        let is_written = |place: &usize| self.unwritten.iter().all(|(other, _)| other != place);
-        let written: Vec<_> =
-            self.entries.iter().enumerate().filter(|it| is_written(&it.0)).collect();
-        let (script, mark) =
-            (self.script.branch(self.rng.u64(..)), marks.begin_late(&self.session));
-        PausedWorker::new(script, mark, &written, self.furthest - self.entries.len(), &mut self.rng)
+        let mut rng = self.rng.fork();
+        let own = self.written().filter(|(place, _)| !self.is_labelling(*place));
+        let written = Vec::from_iter(own.map(|(place, it)| (self.place_in_script(place), it)));
+        let (script, mark) = (self.script.branch(rng.u64(..)), marks.begin_late(&self.session));
+        PausedWorker::new(script, mark, &written, self.furthest - self.script_length(), &mut rng)
     }
 
     pub fn wake_later(&mut self, worker: PausedWorker) {
@@ -96,14 +104,18 @@ impl Agent {
             mark: self.mark,
             script: self.script.branch(self.rng.u64(..)),
             entries: self.entries.clone(),
+            labelled: self.labelled.clone(),
             erased: self.erased.clone(),
             id_base: self.id_base,
             last_write: self.journal.as_ref().and_then(Journal::last_write),
+            billed_since: self.billed_since,
         }
     }
 
     /// Redis has been restored from the backup. [`recover`](Self::recover) must follow.
     pub fn go_back(&mut self, saved: Saved) {
+        // The activity stream is back at a time when it had other tokens to add up to.
+        self.billed_since.take_if(|since| Some(*since) != saved.billed_since);
         match &mut self.journal {
             // The stream is the erased one. A new entry with an id that the erased log had could
             // not be told from that log's own, and Redis refuses a lower one.
@@ -127,8 +139,8 @@ impl Agent {
             None => {}
         }
         (self.mark, self.id_base) = (saved.mark, saved.id_base);
-        (self.script, self.entries) = (saved.script, saved.entries);
-        self.furthest = self.furthest.max(self.entries.len());
+        (self.script, self.entries, self.labelled) = (saved.script, saved.entries, saved.labelled);
+        self.furthest = self.furthest.max(self.script_length());
     }
 
     /// Whether a restore has brought back entries that no erasure saw, with ids that tell no time. They
@@ -215,7 +227,7 @@ impl Agent {
     fn begin_again(&mut self) {
         self.forget_from(0);
         self.unwritten.clear();
-        self.nap = 0;
+        (self.nap, self.billed_since) = (0, None);
         self.id_base = self.id_base.map(|_| self.rng.u64(ID_BASES));
     }
 }

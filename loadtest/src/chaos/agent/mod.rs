@@ -1,5 +1,6 @@
 //! One session's producer, with all its writers, which can be told to write badly.
 
+mod labelling;
 pub mod losses;
 
 use std::{collections::HashSet, ops::Range, time::Instant};
@@ -27,6 +28,8 @@ const REPLY_TOKENS: usize = 16;
 /// The odds at each tick, where there is an archive. Most naps are long enough to be archived in.
 const NAP_ONE_IN: u8 = 120;
 const NAP_TICKS: Range<u32> = 20..90;
+/// Most end in the middle of a run, which is then stalled.
+const RESTING_LENGTHS: Range<usize> = 10..60;
 /// A new stream takes any of these, so that its ids are lower, equal or higher.
 const ID_BASES: Range<u64> = 1..4;
 
@@ -45,15 +48,25 @@ pub struct Agent {
     pub journal: Option<Journal>,
     /// At the last rest, its log had entries that Redis had lost and that the script had forgotten.
     pub has_left_script: bool,
+    /// Its session is being erased, and it writes nothing until that is done.
+    pub is_held: bool,
+    /// What was announced after this time, in Unix milliseconds, must add up to its log's tokens.
+    pub billed_since: Option<u64>,
     /// Since the tally last took them.
     pub sightings: Sightings,
     /// How many of the script's own have been counted.
     sightings_counted: usize,
     mark: Mark,
+    /// It has another once its session has been erased.
+    first_mark: Mark,
     script: Box<dyn Script>,
-    /// What the script has given so far. An entry's index here is its *place*.
+    /// With this many of the script's entries, its session rests, and gets only labels and titles.
+    rests_at: Option<usize>,
+    /// What the script and the sidebar have given so far. An entry's index here is its *place*.
     entries: Vec<LogEntry>,
-    /// The most that `entries` has held since the session was last erased.
+    /// The places of the sidebar's entries, in order.
+    labelled: Vec<usize>,
+    /// The most that the script has held since the session was last erased.
     furthest: usize,
     /// Entries that were erased or came late. They may be in the stream, and are not of the log.
     erased: HashSet<LogEntry>,
@@ -91,11 +104,16 @@ impl Agent {
             history,
             journal: None,
             has_left_script: false,
+            is_held: false,
+            billed_since: Some(0),
             sightings: Sightings::default(),
             sightings_counted: 0,
             mark,
+            first_mark: mark,
             script,
+            rests_at: None,
             entries: Vec::new(),
+            labelled: Vec::new(),
             furthest: 0,
             erased: HashSet::new(),
             unseen: Vec::new(),
@@ -109,6 +127,15 @@ impl Agent {
             nap: 0,
             rng,
         }
+    }
+
+    /// Each of its conversations is short, and is then left alone, unless a fault is aimed at it.
+    pub fn resting(mut self) -> Self {
+        Self { rests_at: Some(self.rng.usize(RESTING_LENGTHS)), ..self }
+    }
+
+    pub fn is_resting(&self) -> bool {
+        self.rests_at.is_some_and(|length| self.script_length() >= length)
     }
 
     /// What a view must show once every entry is written.
@@ -125,13 +152,23 @@ impl Agent {
         let all = self.script.sightings();
         all.iter().skip(self.sightings_counted).for_each(|it| self.sightings.add(*it, 1));
         self.sightings_counted = all.len();
+        self.sightings.add(Sighting::TagsJudged, (!self.tags().is_empty()).into());
     }
 
     pub fn log_length(&self) -> usize {
         self.entries.len()
     }
 
+    /// The entries that its log has for certain, with their places.
+    pub fn written(&self) -> impl Iterator<Item = (usize, &LogEntry)> {
+        let entries = self.entries.iter().enumerate();
+        entries.filter(|(place, _)| self.unwritten.iter().all(|(other, _)| other != place))
+    }
+
     pub fn tick(&mut self, pipeline: &mut Pipeline) {
+        if self.is_held {
+            return;
+        }
         let paused = self.paused.iter_mut();
         let late: Vec<_> = paused.filter_map(|it| it.tick(self.furthest, &mut self.rng)).collect();
         late.into_iter().for_each(|entry| self.add_late(entry, pipeline));
@@ -140,13 +177,15 @@ impl Agent {
                 *ticks = ticks.saturating_sub(1);
             }
         }
-        if self.nap > 0 {
-            self.nap -= 1;
+        let is_quiet = self.nap > 0 || self.is_resting();
+        if is_quiet {
+            self.nap = self.nap.saturating_sub(1);
         } else if self.journal.is_some() && self.rng.u8(..NAP_ONE_IN) == 0 {
             self.nap = self.rng.u32(NAP_TICKS);
         } else if self.rng.u8(..3) == 0 {
             self.make(1..4, Due::InTicks(0));
         }
+        self.label_now_and_then(is_quiet);
         self.write_due(pipeline);
     }
 
@@ -182,7 +221,10 @@ impl Agent {
         self.make(1..2, Due::InTicks(0));
         let end = self.entries.len();
         let again = end.saturating_sub(self.rng.usize(1..10))..end;
-        self.unwritten.extend(again.map(|place| (place, Due::InTicks(0))));
+        // With no number, an entry would count twice.
+        let again =
+            again.filter(|it| !self.is_labelling(*it) || self.entries[*it].author.is_some());
+        self.unwritten.extend(Vec::from_iter(again.map(|place| (place, Due::InTicks(0)))));
     }
 
     pub fn delay(&mut self, ticks: u32) {
@@ -217,17 +259,23 @@ impl Agent {
 
     fn make(&mut self, count: Range<usize>, due: Due) {
         for _ in 0..self.rng.usize(count) {
-            self.unwritten.push((self.entries.len(), due));
-            self.made += 1;
-            self.entries.push(self.script.next_entry());
-            self.furthest = self.furthest.max(self.entries.len());
-            self.history.record(self.entries.len(), self.script.text());
+            let entry = self.script.next_entry();
+            self.give_place(entry, due);
         }
+    }
+
+    fn give_place(&mut self, entry: LogEntry, due: Due) {
+        self.unwritten.push((self.entries.len(), due));
+        self.made += 1;
+        self.entries.push(entry);
+        self.furthest = self.furthest.max(self.script_length());
+        self.history.record(self.entries.len(), self.script.text());
     }
 
     fn forget_from(&mut self, place: usize) {
         self.entries.truncate(place);
-        self.script.forget_from(place);
+        self.labelled.retain(|other| *other < place);
+        self.script.forget_from(self.script_length());
         self.sightings_counted = self.sightings_counted.min(self.script.sightings().len());
     }
 
@@ -235,16 +283,18 @@ impl Agent {
     /// the stream decides a race. After an erasure, it also goes for those by which a gateway knows
     /// the new log from late entries.
     fn holds_its_place(&self, place: usize) -> bool {
-        let uses_seq = self.entries[place].author.is_none();
+        let (uses_seq, seq) = (self.entries[place].author.is_none(), self.place_in_script(place));
         self.ends_stretch(place)
             || self.entries[place].is_claim()
-            || (self.was_erased() && (place == 0 || (uses_seq && keeps_counts_apart(place))))
+            || (self.was_erased() && (place == 0 || (uses_seq && keeps_counts_apart(seq))))
     }
 
-    /// Whether the script's next entry is another writer's.
+    /// Whether the next entry is another writer's. Each of the sidebar's is a stretch of its own.
     fn ends_stretch(&self, place: usize) -> bool {
         let writer = self.entries[place].writer();
-        self.entries.get(place + 1).is_some_and(|next| next.writer() != writer)
+        self.is_labelling(place)
+            || self.is_labelling(place + 1)
+            || self.entries.get(place + 1).is_some_and(|next| next.writer() != writer)
     }
 
     /// Disturbs writes only in ways that keep the script's order, so that its text stays right.
@@ -256,7 +306,10 @@ impl Agent {
     fn write_due(&mut self, pipeline: &mut Pipeline) {
         while let Some(next) = self.next_to_write() {
             let (place, _) = self.unwritten.remove(next);
-            self.last_write = Instant::now();
+            // A label is no sign of life.
+            if !self.entries[place].is_update() {
+                self.last_write = Instant::now();
+            }
             self.add(&self.entries[place], pipeline);
             if let Some(journal) = &mut self.journal {
                 journal.send(self.entries[place].clone());
@@ -319,6 +372,7 @@ mod tests {
                     _ => {}
                 }
                 agent.tick(&mut pipeline);
+                agent.label_at_rest(&mut pipeline);
             }
             while agent.has_delayed_writes() {
                 agent.tick(&mut pipeline);
@@ -333,6 +387,8 @@ mod tests {
             }
             assert!(has_waited);
             assert_eq!(shown_text(&fold), agent.text());
+            assert!(!agent.tags().is_empty());
+            agent.tags().check(&fold).unwrap();
         }
     }
 }

@@ -35,6 +35,7 @@ use super::{
     fleet::Balancer,
     history::History,
     marks::{Mark, Marks, marks_in},
+    sidebar::Tags,
     sightings::{Sighting, Sightings},
 };
 use crate::{
@@ -135,6 +136,11 @@ impl Editor {
 
     pub fn script_length(&self) -> usize {
         self.script.len()
+    }
+
+    /// What its session must have, however often it has been purged.
+    pub fn tags(&self) -> Tags {
+        Tags::of(self.script.iter().map(|step| &step.entry))
     }
 
     /// All the text of its script.

@@ -11,6 +11,7 @@ use crate::{
     chaos::{
         entry::{LogEntry, StreamId, fold_of},
         marks::{Mark, marks_in},
+        sidebar,
     },
     transcript::words,
 };
@@ -45,7 +46,7 @@ impl Deed {
         let answered = turns.iter().filter_map(|(nth, turn)| Some((*nth, turn.reply_id()?)));
         let forked = Vec::from_iter(turns.iter().filter(|(_, turn)| turn.versions().0 > 1));
         let remark = rng.choice(chat.remarks());
-        match (rng.u8(..12), rng.choice(Vec::from_iter(answered)), rng.choice(forked), remark) {
+        match (rng.u8(..15), rng.choice(Vec::from_iter(answered)), rng.choice(forked), remark) {
             (0..3, Some((turn, reply)), ..) => {
                 deed.begin("run/claim", json!({}), Effect::Nothing);
                 deed.add("chat/rewind", json!({ "from": reply }), Effect::Regenerate(turn));
@@ -61,6 +62,11 @@ impl Deed {
             (6..8, .., Some(Row { id: Some(id), text })) => {
                 let delete = Effect::Delete(id.clone());
                 deed.begin("chat/delete", json!({ "id": id }), delete).removes = marks_in(text);
+            }
+            // It has no mark, since a purge keeps only the latest of its text.
+            (12.., ..) => {
+                let data = sidebar::update("an editor", rng)["data"].take();
+                deed.begin("session/update", data, Effect::Nothing);
             }
             (choice, ..) => {
                 let (prompt, data) = deed.message("prompt", mark(), rng);

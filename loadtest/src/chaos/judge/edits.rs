@@ -14,6 +14,7 @@ use crate::chaos::{
     editor::{Chat, Copy, Editor},
     entry::{LogEntry, StreamId, fold_of},
     marks::{Mark, marks_in},
+    sidebar::Tags,
     sightings::Sighting,
     world::World,
 };
@@ -94,8 +95,9 @@ fn marks_of(session: &Session) -> BTreeSet<Mark> {
 
 /// Whether no archive has kept what Redis lost.
 fn is_script(editor: &Editor, source: &Session) -> bool {
-    let has_notice =
-        nodes_of(&source.fold, Selection::default()).iter().any(|node| node["kind"] == "notice");
+    // An update that is over a limit has a notice too.
+    let is_of_loss = |node: &Value| node["kind"] == "notice" && node["data"]["code"] != "bad-event";
+    let has_notice = nodes_of(&source.fold, Selection::default()).iter().any(is_of_loss);
     !editor.has_doubts
         || (source.fold.position() == editor.script_length() as u64
             && !has_notice
@@ -114,7 +116,11 @@ fn check_source(editor: &Editor, source: &Session) -> Result<()> {
     if let Some(mark) = editor.owed().difference(&marks_of(source)).next() {
         bail!("it has lost the message with {mark}");
     }
-    if is_script(editor, source) { check_chat(&editor.chat, &source.fold) } else { Ok(()) }
+    if !is_script(editor, source) {
+        return Ok(());
+    }
+    editor.tags().check(&source.fold)?;
+    check_chat(&editor.chat, &source.fold)
 }
 
 /// The fold must show the tree's text, and each prompt its number of answers and the one that shows.
@@ -146,6 +152,7 @@ fn check_copy(copy: &Copy, made: &Session, is_of_script: bool, has_announced: bo
     } else if let Some(mark) = held.difference(&marks_in(&text)).next() {
         bail!("it has {mark}, which it does not show");
     }
+    Tags::default().check(&made.fold)?;
     ensure!(made.fold.outline().state != RunState::Running, "it has a run that is open");
     if let Some(through) = &copy.through {
         let nodes = nodes_of(&made.fold, Selection::default());

@@ -45,6 +45,7 @@ pub async fn fold_all(world: &World<'_>) -> Result<Vec<Session>> {
                 shown_text(&fold) == agent.text(),
                 "{whose} does not show the text that was written"
             );
+            agent.tags().check(&fold).context(whose.clone())?;
             check_endings(agent.endings(), &log, &fold).context(whose)?;
         }
         let (id, last_write) = (agent.session.clone(), agent.last_write);

@@ -3,7 +3,10 @@
 //! It takes two steps because a fold cannot give the order. Where an entry's id is no time, the
 //! indexer chooses the session's `updatedAt`.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -13,6 +16,8 @@ use crate::{
     chaos::{
         filter::Filter,
         fleet::STALL_AFTER,
+        sightings::{Sighting, Sightings},
+        viewer::Viewer,
         watch::{Subject, Watch},
         world::World,
     },
@@ -20,17 +25,31 @@ use crate::{
     summary,
 };
 
+/// Those of the lists that nobody holds, in turn.
+const WINDOWS: [Option<usize>; 2] = [None, Some(2)];
+
+/// A list to judge. It is held live, or only asked for.
+struct Case<'a> {
+    filter: Filter,
+    window: Option<usize>,
+    held: Option<(&'a Viewer, Arc<Watch>)>,
+}
+
 pub async fn wrong_lists(
     world: &World<'_>,
     sessions: &[Session],
     deadline: Instant,
+    seen: &mut Sightings,
 ) -> Vec<String> {
     let gateways = world.fleet.urls();
-    let lists = world.watches().filter_map(|(viewer, watch)| match watch.subject {
-        Subject::List(filter) => Some((viewer, watch, filter)),
-        Subject::Session { .. } => None,
+    let held = world.watches().filter_map(|(viewer, watch)| {
+        let Subject::List(filter) = &watch.subject else { return None };
+        let (filter, window) = (filter.clone(), watch.state.lock().window);
+        Some(Case { filter, window, held: Some((viewer, watch)) })
     });
-    let mut pending: Vec<_> = lists.zip(gateways.iter().cycle()).collect();
+    let asked = Filter::each_alone().zip(WINDOWS.into_iter().cycle());
+    let asked = asked.map(|(filter, window)| Case { filter, window, held: None });
+    let mut pending: Vec<_> = held.chain(asked).zip(gateways.iter().cycle()).collect();
     let mut wrong = Vec::new();
     loop {
         let is_last_look = Instant::now() >= deadline;
@@ -39,22 +58,17 @@ pub async fn wrong_lists(
             Err(cause) if is_last_look => return vec![format!("The summaries: {cause:#}")],
             Err(_) => {}
             Ok(summaries) => {
-                for item in std::mem::take(&mut pending) {
-                    let ((viewer, watch, filter), gateway) = &item;
-                    let verdict = judge_list(world, gateway, watch, *filter, &summaries).await;
-                    let state = watch.state.lock();
-                    let cause = match (&state.wrong, verdict) {
-                        (Some(cause), _) => cause.clone(),
-                        (None, Err(cause)) if is_last_look => format!("at rest, {cause:#}"),
-                        (None, Err(_)) => {
-                            drop(state);
-                            pending.push(item);
-                            continue;
+                for (case, gateway) in std::mem::take(&mut pending) {
+                    let verdict = case.judge(world, gateway, &summaries).await;
+                    let earlier = case.held.as_ref().and_then(|it| it.1.state.lock().wrong.clone());
+                    match (earlier, verdict) {
+                        (Some(cause), _) => wrong.push(case.describe(&cause)),
+                        (None, Err(cause)) if is_last_look => {
+                            wrong.push(case.describe(&format!("at rest, {cause:#}")));
                         }
-                        (None, Ok(())) => continue,
-                    };
-                    let query = filter.query(state.window);
-                    wrong.push(format!("A {} of the list {query}: {cause}", viewer.kind()));
+                        (None, Err(_)) => pending.push((case, gateway)),
+                        (None, Ok(())) => case.count(&summaries, seen),
+                    }
                 }
                 if pending.is_empty() {
                     return wrong;
@@ -95,25 +109,44 @@ async fn right_summaries(
     Ok(list.nodes)
 }
 
-/// Judges what the watch holds, and then a single request with the same parameters.
-async fn judge_list(
-    world: &World<'_>,
-    gateway: &str,
-    watch: &Watch,
-    filter: Filter,
-    summaries: &[Value],
-) -> Result<()> {
-    let expected: Vec<_> = summaries.iter().filter(|node| filter.admits(node)).cloned().collect();
-    at_rest(&watch.state.lock(), &expected)?;
+impl Case<'_> {
+    /// Judges what the watch holds, and then a single request with the same parameters.
+    async fn judge(&self, world: &World<'_>, gateway: &str, summaries: &[Value]) -> Result<()> {
+        let Self { filter, window, held } = self;
+        let expected = Vec::from_iter(summaries.iter().filter(|it| filter.admits(it)).cloned());
+        if let Some((_, watch)) = held {
+            at_rest(&watch.state.lock(), &expected)?;
+        }
 
-    let window = watch.state.lock().window;
-    let list = List::fetch(&world.client, gateway, &filter.query(window)).await?;
-    let earlier = expected.len().saturating_sub(window.unwrap_or(usize::MAX));
-    ensure!(
-        list.nodes == expected[earlier..] && list.has_earlier == (earlier > 0),
-        "/view differs from its stream. With hasEarlier {}, it gives {}",
-        list.has_earlier,
-        Value::from(list.nodes)
-    );
-    Ok(())
+        let list = List::fetch(&world.client, gateway, &filter.query(*window)).await?;
+        let earlier = expected.len().saturating_sub(window.unwrap_or(usize::MAX));
+        ensure!(!list.incomplete, "/view says that it is incomplete");
+        ensure!(
+            list.nodes == expected[earlier..] && list.has_earlier == (earlier > 0),
+            "/view differs from fresh folds.\n  holds {}, with hasEarlier {}\n  owed  {}",
+            Value::from(list.nodes),
+            list.has_earlier,
+            Value::from(&expected[earlier..])
+        );
+        Ok(())
+    }
+
+    fn describe(&self, cause: &str) -> String {
+        let whose = self.held.as_ref().map_or("request", |(viewer, _)| viewer.kind());
+        format!("A {whose} of the list {}: {cause}", self.filter.query(self.window))
+    }
+
+    /// A filter counts only if it kept some of its owner's sessions, and left out others.
+    fn count(&self, summaries: &[Value], seen: &mut Sightings) {
+        let Self { filter, held, .. } = self;
+        let rows = |filter: &Filter| summaries.iter().filter(|it| filter.admits(it)).count();
+        if (1..rows(&Filter { prefix: filter.prefix, ..Filter::default() })).contains(&rows(filter))
+        {
+            seen.add(Sighting::FilteredList, 1);
+            seen.add(Sighting::FilteredLive, held.is_some().into());
+            seen.add(Sighting::FilteredByLabel, (!filter.labels.is_empty()).into());
+            seen.add(Sighting::FilteredBySearch, (!filter.search.is_empty()).into());
+            seen.add(Sighting::FilteredByStall, (filter.states == ["stalled"]).into());
+        }
+    }
 }

@@ -1,9 +1,11 @@
 //! What must be true once the agents are at rest.
 
 mod announcements;
+mod bills;
 mod edits;
 mod endings;
 mod fresh;
+mod listings;
 mod lists;
 mod logs;
 mod nodes;
@@ -17,7 +19,7 @@ use anyhow::Result;
 use self::fresh::Session;
 #[cfg(test)]
 pub use self::{edits::check_chat, endings::check_endings, fresh::shown_text};
-use super::{editor::Editor, world::World};
+use super::{editor::Editor, sightings::Sightings, world::World};
 
 /// Waits for every view and list to equal fresh folds of the logs, and for their changes to be
 /// announced, and for erased text to be gone. Describes
@@ -36,13 +38,17 @@ pub async fn everything(world: &mut World<'_>, patience: Duration) -> Result<Vec
         }
         let deadline = Instant::now() + patience;
         wrong.extend(sessions::wrong_views(world, &sessions, deadline).await);
-        wrong.extend(lists::wrong_lists(world, &sessions, deadline).await);
+        let mut seen = Sightings::default();
+        wrong.extend(lists::wrong_lists(world, &sessions, deadline, &mut seen).await);
+        wrong.extend(listings::wrong_listings(world, &sessions, deadline).await);
         wrong.extend(announcements::missing(world, &sessions, deadline).await?);
+        wrong.extend(bills::wrong_bills(world, &sessions, deadline, &mut seen).await?);
         if wrong.is_empty() || !have_changed(world, &sessions).await? {
             wrong.extend(logs::settle(world, &sessions));
             wrong.extend(edits::settle(world, &sessions));
             let agents = world.agents.iter_mut().chain(&mut world.retired).zip(&sessions);
             agents.filter(|(_, it)| it.is_script).for_each(|(agent, _)| agent.count_judged());
+            world.sightings.take(&mut seen);
             world.watches().for_each(|(_, watch)| watch.settle());
             world.settled = Instant::now();
             return Ok(wrong);

@@ -104,7 +104,10 @@ fn ai_sdk(beat: Beat, message: &str, words: Value) -> Value {
             json!({ "type": "tool-output-available", "toolCallId": "c", "output": words })
         }
         Beat::FinishStep => json!({ "type": "finish-step" }),
-        Beat::Finish => json!({ "type": "finish" }),
+        Beat::Finish => {
+            let usage = json!({ "inputTokens": 100, "outputTokens": STEP_TOKENS });
+            json!({ "type": "finish", "messageMetadata": { "usage": usage, "model": "small" } })
+        }
         _ => unreachable!("the AI SDK has no such event"),
     }
 }
@@ -128,7 +131,8 @@ fn anthropic(beat: Beat, message: &str, words: Value) -> Value {
         }
         Beat::CallEnd => json!({ "type": "content_block_stop", "index": 1 }),
         Beat::StopForCall => {
-            json!({ "type": "message_delta", "delta": { "stop_reason": "tool_use" } })
+            let usage = json!({ "input_tokens": 7, "output_tokens": STEP_TOKENS });
+            json!({ "type": "message_delta", "delta": { "stop_reason": "tool_use" }, "usage": usage })
         }
         Beat::Output => {
             let result = json!({ "type": "tool_result", "tool_use_id": "c", "content": words });
