@@ -68,6 +68,8 @@ impl Ledger<'_> {
                 // The parent seemed to have finished, and has only come to its lanes.
                 self.resume_turn();
             } else {
+                // First, or the turn would pass for a new worker's, and stop the lanes that it is for.
+                self.take_over();
                 self.begin_turn(false);
             }
             self.runs.current.state = State::Closed;

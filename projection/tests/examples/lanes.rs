@@ -529,3 +529,21 @@ fn a_lane_whose_parent_holds_no_claim_ends_its_turn() {
     "#]],
     );
 }
+
+#[test]
+fn a_lane_that_begins_its_parents_turn_stops_no_lane() {
+    let log = r#"
+        a {"type":"run/claim","data":{"within":"p"}}
+        a {"type":"turn/start"}
+        a {"type":"turn/end"}
+        a {"type":"assistant/chunk","data":{"chunk":{"type":"text-delta","text":"Outside"}}}
+        p {"type":"start"}
+        p {"type":"finish"}
+        b {"type":"run/claim","data":{"within":"p"}}
+        b {"type":"start"}
+        b {"type":"text-delta","id":"0","delta":"Inside"}
+        b {"type":"finish"}"#;
+    check_writers(log, expect![[r#"
+        idle: [completed] | Outside | [completed] | b: Inside | [completed]
+    "#]]);
+}
