@@ -94,6 +94,20 @@ fn merged_streams_add_up_and_a_start_repeats_no_count() {
     );
 }
 
+#[test]
+fn steps_that_only_their_chunks_name_add_up() {
+    let log = r#"
+        {"type":"turn/start"}
+        {"type":"assistant/chunk","data":{"step":1,"chunk":{"type":"text-delta","text":"One"}}}
+        {"type":"assistant/chunk","data":{"step":1,"chunk":{"type":"usage","usage":{"outputTokens":4}}}}
+        {"type":"assistant/chunk","data":{"step":2,"chunk":{"type":"text-delta","text":"Two"}}}
+        {"type":"assistant/chunk","data":{"step":2,"chunk":{"type":"usage","usage":{"outputTokens":3}}}}
+        {"type":"turn/end"}"#;
+    check_charges(log, expect![[r#"
+        line 6: turn 1 - {"outputTokens":7}
+    "#]]);
+}
+
 fn footer_usage(metadata: &Value) -> Value {
     let finish = json!({ "type": "finish", "messageMetadata": metadata });
     let mut fold = fold_of([json!({ "type": "start" }).to_string(), finish.to_string()]);

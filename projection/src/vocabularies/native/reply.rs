@@ -55,9 +55,12 @@ impl Replies {
         ledger.expect_output();
         let place = ledger.place();
         // Chunks that come after their turn was stopped are still that turn's.
-        self.open.take_if(|response| {
+        let left = self.open.take_if(|response| {
             response.place != place && !ledger.runs.current.closed.is_stopped()
         });
+        // Another step is another request, even if nothing marked its start.
+        let steps = left.and_then(|response| response.place.1.zip(place.1));
+        self.request += u64::from(steps.is_some_and(|(old, new)| old != new));
         self.open.get_or_insert_with(|| Response {
             place,
             reply: start_reply(ledger),
