@@ -23,6 +23,7 @@ mod log_changes;
 mod managed;
 mod on_memory;
 mod plugins;
+mod prefixes;
 mod privacy;
 mod progress;
 mod publish;

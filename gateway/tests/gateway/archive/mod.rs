@@ -9,6 +9,7 @@ mod labelling;
 mod late_moves;
 mod moving;
 mod ownership;
+mod prefixes;
 mod purging;
 mod reading;
 mod retention;
@@ -38,6 +39,8 @@ on_both_stores! {
     faults::a_replica_that_polls_hears_of_an_erasure,
     faults::new_sessions_go_on_while_the_store_is_away,
     erasing::it_outlasts_a_redis_that_goes_back,
+    prefixes::a_prefix_is_erased_from_wherever_it_is_left,
+    prefixes::a_prefix_is_found_past_the_first_page_of_a_listing,
     purging::no_object_has_a_removed_message_in_any_vocabulary,
     purging::a_purge_outlasts_a_redis_that_goes_back,
     retention::with_no_index_the_stores_time_counts,

@@ -5,6 +5,7 @@ mod files;
 mod hiding;
 mod identity;
 mod openapi;
+mod prefixes;
 mod project;
 mod requests;
 mod retention;

@@ -61,7 +61,8 @@ impl MockStore {
     async fn serve(self, request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
         let (head, body) = request.into_parts();
         let body = body.collect().await.unwrap_or_default().to_bytes();
-        let name = head.uri.path().trim_start_matches("/bucket").trim_start_matches('/');
+        let path = head.uri.path().replace("%3A", ":");
+        let name = path.trim_start_matches("/bucket").trim_start_matches('/');
         let mut query =
             url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
         let (status, body) = match (head.method.as_str(), query.find(|it| it.0 == "prefix")) {

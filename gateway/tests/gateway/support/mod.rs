@@ -11,6 +11,7 @@ mod listener;
 pub mod managed;
 mod mock_store;
 mod pages;
+pub mod prefixes;
 mod proxy;
 pub mod purging;
 pub mod retention;
