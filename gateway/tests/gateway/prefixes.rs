@@ -161,6 +161,8 @@ async fn it_waits_for_the_replicas_of_redis_once_for_all_and_in_a_repeat_too() {
     replica.signal("CONT");
     until_erased(&gateway, "alice:").await;
     assert_eq!(logs(&replica), 0);
+    // A replica may lack sessions, so finding none there proves nothing.
+    assert_refused(Gateway::on(&replica).await.erasing_all("alice:"), 503, "missed").await;
 }
 
 async fn until_erased(gateway: &Gateway, prefix: &str) {
