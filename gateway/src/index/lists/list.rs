@@ -11,7 +11,7 @@ use std::{
 
 use foldgate_projection::{
     Frame, Window,
-    driver::{ListViewer, Rank},
+    driver::{ListViewer, Rank, Summary},
 };
 
 use super::{
@@ -20,8 +20,13 @@ use super::{
     reader::{PAGE, Reader, SHORT_ROWS},
 };
 use crate::{
-    budget::Hold, clock::unix_millis, folding::MemoryReservation, offload::offload_if,
-    refusal::Refusal, scope::Scope, session_id::SessionId,
+    budget::Hold,
+    clock::unix_millis,
+    folding::MemoryReservation,
+    offload::{LARGE, offload_if},
+    refusal::Refusal,
+    scope::Scope,
+    session_id::SessionId,
 };
 
 /// A list with no rows: its task, its mailbox and the first of each table.
@@ -60,6 +65,8 @@ pub struct List {
     /// How many sessions the filter turned down on the way there.
     misses: usize,
     viewer: ListViewer,
+    /// How much text has come or gone since it last let other tasks run.
+    bytes_moved: usize,
     /// What it takes with no sessions.
     own_bytes: usize,
     memory: MemoryReservation,
@@ -92,6 +99,7 @@ impl List {
             earlier: BTreeSet::new(),
             misses: 0,
             viewer: ListViewer::default(),
+            bytes_moved: 0,
             own_bytes: LIST_BYTES + addresses * ADDRESS_BYTES + filter.heap_bytes(),
             memory,
             _hold,
@@ -137,7 +145,7 @@ impl List {
     /// Reads every row afresh.
     pub async fn reload(&mut self, reader: &mut Reader) -> Result<(), Refusal> {
         for (_, session) in self.viewer.ranks().clone() {
-            self.viewer.set(&session, None);
+            self.set(&session, None).await;
         }
         (self.read_to, self.earlier, self.misses) = (None, BTreeSet::new(), 0);
         self.fill(reader).await
@@ -209,7 +217,9 @@ impl List {
         let summaries = reader.summaries(sessions).await?;
         let ids = HashSet::<&str>::from_iter(sessions.iter().map(SessionId::as_str));
         self.earlier.retain(|(_, id)| !ids.contains(&**id));
-        ids.iter().for_each(|id| self.viewer.set(id, None));
+        for id in ids {
+            self.set(id, None).await;
+        }
 
         let found = sessions.iter().zip(summaries).filter_map(|(id, it)| Some((id, it?)));
         let mut found = Vec::from_iter(found);
@@ -223,13 +233,24 @@ impl List {
             }
             let is_next = self.len() < self.window && self.earlier.last() < Some(&rank);
             if rank >= self.floor || is_next {
-                self.viewer.set(session.as_str(), Some(summary));
+                self.set(session.as_str(), Some(summary)).await;
                 self.floor = rank.min(std::mem::take(&mut self.floor));
             } else {
                 self.earlier.insert(rank);
             }
         }
         Ok(misses)
+    }
+
+    /// Each row is hashed, and a page of large ones in one go would hold up the thread's tokens.
+    async fn set(&mut self, session: &str, summary: Option<Summary>) {
+        let before = self.viewer.text_bytes();
+        self.viewer.set(session, summary);
+        self.bytes_moved += self.viewer.text_bytes().abs_diff(before);
+        if self.bytes_moved > LARGE {
+            self.bytes_moved = 0;
+            tokio::task::yield_now().await;
+        }
     }
 }
 

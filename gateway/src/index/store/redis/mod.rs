@@ -22,6 +22,7 @@ use super::{
 use crate::{
     archive::Archive,
     log::{ChangedIds, Coverage, Error, RedisLog, Result, Streams},
+    offload::offload_if,
     session_id::SessionId,
     settings::Settings,
     telemetry::METRICS,
@@ -32,6 +33,9 @@ const FORMAT: u32 = 2;
 
 /// How often a summary may change under [`Store::revise`]. A keeper writes one about once a second.
 const TRIES: usize = 8;
+
+/// A page of records is only this large if they have many labels or much `meta`.
+const LARGE_PAGE: usize = 512 << 10;
 
 const GIVE_UP_LEASE: &str = "#!lua flags=allow-oom\n\
     if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('UNLINK', KEYS[1]) end";
@@ -139,7 +143,9 @@ impl RedisStore {
         let ids = Vec::from_iter(sessions.iter().map(SessionId::as_str));
         let records: Vec<Option<String>> =
             self.redis.run(redis::cmd("HMGET").arg(self.key(IndexKey::Records)).arg(ids)).await?;
-        Ok(records.into_iter().map(|json| serde_json::from_str(&json?).ok()).collect())
+        let is_heavy = records.iter().flatten().map(String::len).sum::<usize>() > LARGE_PAGE;
+        let parse = |json: Option<String>| serde_json::from_str(&json?).ok();
+        Ok(offload_if(is_heavy, move || records.into_iter().map(parse).collect()).await)
     }
 
     fn is_still_complete(&self) -> bool {
