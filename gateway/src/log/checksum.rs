@@ -105,7 +105,7 @@ mod tests {
             assert!(same.is_same_log_as(&old));
         }
         assert!(twice.is_same_log_as(&once));
-        for new in [other, purged(other, "1"), sum(&log("a")[..39], None)] {
+        for new in [other, purged(other, "3"), sum(&log("a")[..39], None)] {
             assert!(!new.is_same_log_as(&old) && !new.is_same_log_as(&once));
         }
     }
