@@ -103,9 +103,12 @@ fn steps_that_only_their_chunks_name_add_up() {
         {"type":"assistant/chunk","data":{"step":2,"chunk":{"type":"text-delta","text":"Two"}}}
         {"type":"assistant/chunk","data":{"step":2,"chunk":{"type":"usage","usage":{"outputTokens":3}}}}
         {"type":"turn/end"}"#;
-    check_charges(log, expect![[r#"
+    check_charges(
+        log,
+        expect![[r#"
         line 6: turn 1 - {"outputTokens":7}
-    "#]]);
+    "#]],
+    );
 }
 
 fn footer_usage(metadata: &Value) -> Value {

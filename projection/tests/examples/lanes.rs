@@ -543,7 +543,10 @@ fn a_lane_that_begins_its_parents_turn_stops_no_lane() {
         b {"type":"start"}
         b {"type":"text-delta","id":"0","delta":"Inside"}
         b {"type":"finish"}"#;
-    check_writers(log, expect![[r#"
+    check_writers(
+        log,
+        expect![[r#"
         idle: [completed] | Outside | [completed] | b: Inside | [completed]
-    "#]]);
+    "#]],
+    );
 }

@@ -11,6 +11,7 @@ use crate::support::{
     eventually,
     prefixes::{HERS, OTHERS},
     tokens::*,
+    topologies::cluster,
 };
 
 async fn objects_of(site: &Site<'_>, session: &str) -> Vec<(Path, Bytes)> {
@@ -186,4 +187,29 @@ async fn a_full_store_does_not_have_a_prefix_erased_over_and_over() {
         assert_eq!(gateway.erasures().await, 1);
     }
     assert!(store.objects.lock().keys().all(|name| !name.ends_with(".zst")));
+}
+
+#[tokio::test]
+async fn a_prefix_is_erased_from_a_cluster_whose_keys_have_hash_tags() {
+    let store = Store::directory();
+    let (site, nodes) = (store.site().await, cluster().await);
+    let settings = [("FOLDGATE_REDIS_URL", &*nodes[0].url()), ("stream-key", "log:{<session>}:*")];
+    let gateway = site.gateway(&settings).await;
+    for session in HERS.into_iter().chain(["alice2:1"]) {
+        gateway.append(session, &turn("Hi", &[session])).await;
+    }
+    for session in HERS {
+        let key = format!("log:{{{session}}}:*");
+        let is_moved = |node: &&Redis| node.try_run(&["XLEN", &key]).ok() == Some(1);
+        let node = eventually("a move", async || nodes.iter().find(is_moved)).await;
+        if session.ends_with('1') {
+            node.run::<()>(&["DEL", &key]);
+        }
+    }
+    for _ in 0..2 {
+        assert_eq!(status(gateway.erasing_all("alice:")).await, 204);
+        assert_eq!(gateway.erasures().await, HERS.len());
+    }
+    assert!(!site.holds("alice:").await);
+    assert_eq!(gateway.view("alice2:1", "").await.text(), "alice2:1");
 }
