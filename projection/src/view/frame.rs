@@ -106,8 +106,8 @@ pub struct Ping {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "u64")]
     pub unclaimed: Option<u64>,
-    /// Present while a list of sessions may lack some, or be behind: the index is being built, or
-    /// no replica is keeping it.
+    /// Present while a list of sessions may lack some, or be behind: the index is being built,
+    /// no replica is keeping it, or the list's filter has reached its limit.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub incomplete: bool,
 }
