@@ -129,6 +129,14 @@ groups:
           summary: Logs have waited an hour for a consumer group, and stay in Redis meanwhile.
           description: Check that the group's consumers read and acknowledge, or destroy the group.
 
+      - alert: FoldgateErasureBehind
+        expr: max(foldgate_erase_backlog_sessions) > 0
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: For two hours, sessions that are older than `erase-after` have been waiting to be erased.
+          description: The log of the replica with the lease names one, and the cause. A new setting may just have a long backlog.
+
       - alert: FoldgateJwksUnreachable
         expr: rate(foldgate_jwks_fetches_total{outcome="failed"}[2m]) > 0
         for: 10m

@@ -37,12 +37,11 @@ impl Archive {
         check: AgeCheck<'_>,
     ) -> Result<()> {
         self.ownership.check_owned(true).await?;
-        // Any move from here on replaces it.
-        let permit = self.redis.permit(session).await?;
+        let permit = self.redis.watch_permit(session).await?;
         // A reader does without a slow store where the catalog lists no archive, and that may have gone back.
         self.manifest_to_follow(session).await?;
         let archived = self.sum_up(session).await?;
-        let erasure = erase_live_if(&*self.redis, session, archived, Some(permit.0), check).await?;
+        let erasure = erase_live_if(&*self.redis, session, archived, Some(permit), check).await?;
         self.erase_archived(session, &erasure).await
     }
 

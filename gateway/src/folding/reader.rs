@@ -81,6 +81,7 @@ pub struct LogReader {
     before_seam: Option<EntryId>,
     /// When the log had last been purged, as of the first read.
     purged_at: Option<u64>,
+    /// It has no default, since a checkpoint that lacks it could never tell what came before.
     checksum: Checksum,
     #[serde(skip)]
     page_size: PageSize,

@@ -101,9 +101,9 @@ pub enum Removal {
     /// The whole stream, which was read up to `last`. Nothing is done if an entry has come since, unless
     /// it is by one of the record's writers or, with `takes_unnamed`, names none.
     Stream { last: Option<EntryId>, takes_unnamed: bool },
-    /// The whole stream, if it still ends with these entries, or still has none. The archiver's permit must
-    /// still have this number too, since entries may have come, moved and expired meanwhile.
-    Unchanged { end: Vec<Entry>, permit: Option<u64> },
+    /// The whole stream, if it still ends with these entries, or still has none. The key of the archiver's
+    /// permit must still hold this too, since entries may have come, moved and expired meanwhile.
+    Unchanged { end: Vec<Entry>, permit: Option<String> },
     /// The entries before `before`, and those with these ids, which are in order.
     Entries { before: Option<EntryId>, ids: Vec<EntryId> },
 }

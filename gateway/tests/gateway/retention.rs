@@ -131,6 +131,28 @@ async fn a_log_that_the_keeper_takes_for_the_old_one_is_kept_for_its_own_time() 
 }
 
 #[tokio::test]
+async fn no_hole_group_or_trim_keeps_a_session_and_a_key_of_another_type_stays() {
+    let redis = Redis::start().await;
+    for session in ["emptied", "grouped", "replaced"] {
+        redis.append(session, &turn("secret", &["a"]));
+    }
+    redis.run::<()>(&["XGROUP", "CREATE", &Redis::key("grouped"), "g", "0"]);
+    redis.atomically([0, 1, 5].map(|seq| Redis::xadd("holed", "*", Some(seq), &prompt("secret"))));
+    let settings = [INDEX, SHORT_LEASE, ("gap-wait", "1h"), ("checkpoint-every", "1")];
+    Gateway::on_with(&redis, &settings).await.until_swept().await;
+    redis.age_index();
+    redis.run::<()>(&["XTRIM", &Redis::key("emptied"), "MAXLEN", "0"]);
+    redis.run::<()>(&["SET", &Redis::key("replaced"), "mine"]);
+    let gateway = Gateway::on_with(&redis, &[&settings[..], &[AN_HOUR]].concat()).await;
+    gateway.assert_keeps(&redis, &[]).await;
+    gateway.until_metric(ERASED, 2.0).await;
+    assert_eq!(redis.run::<String>(&["GET", &Redis::key("replaced")]), "mine");
+    let checkpoints: Vec<String> = redis.run(&["KEYS", "*checkpoint*"]);
+    assert!(checkpoints.iter().all(|key| key.contains("replaced")), "{checkpoints:?}");
+    assert!(!redis.holds("secret"));
+}
+
+#[tokio::test]
 async fn a_write_at_the_last_moment_saves_the_session() {
     let save = async |change: fn(&Redis), prompts: &[&str]| {
         let redis = Redis::start().await;

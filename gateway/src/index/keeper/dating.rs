@@ -15,10 +15,12 @@ pub async fn arrival(
     log: &dyn Log,
     session: &SessionId,
 ) -> Result<Arrival> {
-    let checksum = reader.checksum();
-    if let Some(known) = old.and_then(|old| old.arrival?.carried_to(checksum)) {
+    let (checksum, old) = (reader.checksum(), old.and_then(|old| old.arrival));
+    if let Some(known) = old.and_then(|old| old.carried_to(checksum)) {
         return Ok(known);
     }
-    let (archived_at, now) = (reader.archived_at(log, session).await?, unix_millis());
-    Ok(Arrival { at: archived_at.map_or(now, |at| at.min(now)), log: checksum })
+    // A log that has lost its stream ends in an older segment, but its session is no older for that.
+    let stored =
+        reader.archived_at(log, session).await?.map(|at| at.max(old.map_or(0, |it| it.at)));
+    Ok(Arrival { at: stored.unwrap_or(u64::MAX).min(unix_millis()), log: checksum })
 }

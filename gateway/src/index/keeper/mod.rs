@@ -9,6 +9,7 @@ mod archiver;
 mod cached_fold;
 mod context;
 mod dating;
+mod deadlines;
 mod retention;
 mod sweep;
 mod term;

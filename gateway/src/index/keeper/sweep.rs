@@ -25,8 +25,8 @@ const PAGE: usize = 1000;
 /// How many of each state's newest sessions are looked at first.
 const NEWEST: usize = 200;
 const LOOKS_AT_ONCE: usize = 16;
-/// With no cause for doubt, a sweep is only a safeguard.
-const AT_LEAST_EVERY: Duration = Duration::from_secs(60 * 60);
+/// With no cause for doubt, a sweep is a safeguard, and finds the sessions that grow old.
+pub const AT_LEAST_EVERY: Duration = Duration::from_secs(60 * 60);
 /// The nodes of a cluster each give a doubt as they are connected to.
 const GATHER_DOUBTS: Duration = Duration::from_millis(50);
 /// While a connection keeps failing, doubts never stop. After a few passes in a row, each is therefore

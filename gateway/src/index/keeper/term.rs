@@ -23,6 +23,7 @@ use super::{
     tracker::Cause,
 };
 use crate::{
+    clock::unix_millis,
     hub::Hub,
     index::store::{Changes, Commit},
     log::{self, Batcher, Page, Signal, unless_it_panics},
@@ -154,7 +155,7 @@ impl Term {
                 METRICS.archive_held.set(archiver.held() as f64);
             }
             if let Some(retention) = &self.retention {
-                METRICS.erase_backlog.set(retention.backlog() as f64);
+                METRICS.erase_backlog.set(retention.deadlines.backlog(unix_millis()) as f64);
             }
             self.hub.log.check_usable()?;
             if self.hub.registry().fingerprint()
@@ -219,8 +220,9 @@ impl Term {
         if let Some(archiver) = self.archiver.as_mut().filter(|_| found.is_ok()) {
             archiver.note(&session, look.tracker.unarchived(&self.context), Instant::now());
         }
-        if let Some(retention) = self.retention.as_mut().filter(|_| found.is_ok()) {
-            retention.note(&session, look.tracker.arrival(), Instant::now());
+        // After a failed look too, or a log that cannot be folded would be kept, and not counted.
+        if let Some(retention) = &mut self.retention {
+            retention.deadlines.note(&session, look.tracker.arrival(), unix_millis());
         }
         let failures = self.agenda.finish(look, outcome, Instant::now());
         match found {

@@ -16,34 +16,45 @@ pub fn retry_after(first: Duration, earlier: u32) -> Duration {
     LONGEST_RETRY.min(first.saturating_mul(2_u32.saturating_pow(earlier)))
 }
 
-#[derive(Default)]
-pub struct Timetable {
-    by_session: HashMap<SessionId, Instant>,
-    by_time: BTreeSet<(Instant, SessionId)>,
+pub struct Timetable<Time = Instant> {
+    by_session: HashMap<SessionId, Time>,
+    by_time: BTreeSet<(Time, SessionId)>,
 }
 
-impl Timetable {
-    pub fn get(&self, session: &SessionId) -> Option<Instant> {
+impl<Time> Default for Timetable<Time> {
+    fn default() -> Self {
+        Self { by_session: HashMap::new(), by_time: BTreeSet::new() }
+    }
+}
+
+impl<Time: Copy + Ord> Timetable<Time> {
+    pub fn get(&self, session: &SessionId) -> Option<Time> {
         self.by_session.get(session).copied()
     }
 
     /// Makes the session due at that time, unless it is due sooner.
-    pub fn plan(&mut self, session: SessionId, at: Instant) {
+    pub fn plan(&mut self, session: SessionId, at: Time) {
         let at = self.cancel(&session).map_or(at, |due| due.min(at));
         self.by_session.insert(session.clone(), at);
         self.by_time.insert((at, session));
     }
 
-    pub fn cancel(&mut self, session: &SessionId) -> Option<Instant> {
+    pub fn cancel(&mut self, session: &SessionId) -> Option<Time> {
         let (session, due) = self.by_session.remove_entry(session)?;
         self.by_time.remove(&(due, session));
         Some(due)
     }
 
     /// Takes the session that has been due longest, if any is by now.
-    pub fn pop_due(&mut self, now: Instant) -> Option<(Instant, SessionId)> {
+    pub fn pop_due(&mut self, now: Time) -> Option<(Time, SessionId)> {
         let (at, session) = self.by_time.first().filter(|(at, _)| *at <= now)?.clone();
         self.cancel(&session);
         Some((at, session))
+    }
+
+    pub fn pop_latest(&mut self) -> Option<SessionId> {
+        let (_, session) = self.by_time.pop_last()?;
+        self.by_session.remove(&session);
+        Some(session)
     }
 }

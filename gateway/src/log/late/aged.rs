@@ -22,7 +22,7 @@ pub async fn erase_live_if(
     log: &dyn Streams,
     session: &SessionId,
     erasure: Erasure,
-    permit: Option<u64>,
+    permit: Option<String>,
     check: AgeCheck<'_>,
 ) -> Result<Erasure> {
     let (doubts, old) = (log.signals().doubts(), log.erasure(session).await?);

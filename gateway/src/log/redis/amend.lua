@@ -11,6 +11,10 @@ if removal == 'unchanged' then
   if #from_last ~= (bound == '' and 0 or 1) or ARGV[8] ~= '' and redis.call('GET', permit) ~= ARGV[8] then
     return 0
   end
+  -- A move that has outlived its stream may yet commit entries that the erasure has not seen.
+  if bound == '' and tonumber(ARGV[8]) then
+    return 0
+  end
   for at = 9, #ARGV, 2 do
     if not has_entry(stream, ARGV[at], ARGV[at + 1]) then
       return 0

@@ -13,6 +13,8 @@ use crate::{
 
 const SET_PERMIT: &str =
     "#!lua flags=allow-oom\nredis.call('SET', KEYS[3], ARGV[1], 'PX', ARGV[2])";
+const KEEP_PERMIT: &str = "#!lua flags=allow-oom\n\
+    redis.call('SET', KEYS[3], ARGV[1], 'PX', ARGV[2], 'NX') return redis.call('GET', KEYS[3])";
 const TRIM: &str =
     concat!("#!lua flags=allow-oom\n", include_str!("groups.lua"), include_str!("trim.lua"));
 const NEEDED: &str = concat!(include_str!("groups.lua"), "return unless_needed(KEYS[1], ARGV[1])");
@@ -22,7 +24,7 @@ const NOTE_IF_LEFT: &str =
 const PERMIT_LASTS: Duration = Duration::from_secs(60 * 60);
 
 /// Allows one trim. An erasure takes it back, since the same entries may be written again after that.
-pub struct Permit(pub u64);
+pub struct Permit(u64);
 
 /// What a move has put in the archive.
 pub struct Trim<'a> {
@@ -63,6 +65,13 @@ impl RedisLog {
         let (number, mut script) = (fastrand::u64(..), self.script(SET_PERMIT, session));
         self.run::<()>(script.arg(number).arg(PERMIT_LASTS.as_millis())).await?;
         Ok(Permit(number))
+    }
+
+    /// What the permit's key holds, for an erasure to see that no move has begun or ended since. If it held
+    /// nothing, it gets a mark that is no number, so that `amend.lua` can tell that from a move's permit.
+    pub async fn watch_permit(&self, session: &SessionId) -> Result<String> {
+        let mark = format!("no move {}", fastrand::u64(..));
+        self.run(self.script(KEEP_PERMIT, session).arg(mark).arg(PERMIT_LASTS.as_millis())).await
     }
 
     /// Removes the entries that neither `keep_from` nor a consumer group keeps, if the permit holds, and

@@ -60,7 +60,7 @@ impl RedisLog {
             }
             Removal::Unchanged { end, permit } => {
                 script.arg("unchanged").arg(text(end.last().map(|last| last.id)));
-                script.arg(permit.map(|number| number.to_string()).unwrap_or_default());
+                script.arg(permit.unwrap_or_default());
                 let known = end.iter().map(|it| (it.id.to_string(), hash_of(it.event.as_deref())));
                 script.arg(Vec::from_iter(known))
             }

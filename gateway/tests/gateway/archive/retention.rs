@@ -11,6 +11,7 @@ use super::{
 };
 use crate::support::{
     Gateway, Proxy, Redis, events::*, eventually, index::SHORT_LEASE, retention::*,
+    topologies::cluster,
 };
 
 /// Has a gateway archive these, each with ids from 1.
@@ -28,6 +29,14 @@ async fn age_store(site: &Site<'_>) {
     for path in site.paths().await {
         let file = File::open(site.directory().join(path.as_ref())).unwrap();
         file.set_modified(SystemTime::now() - Duration::from_secs(2 * 60 * 60)).unwrap();
+    }
+}
+
+/// As if it had expired long ago. A gateway that was killed may have left a move's permit, which lasts an hour.
+fn lose_stream(site: &Site, session: &str) {
+    let permits: Vec<String> = site.redis.run(&["KEYS", &format!("*:{session}:permit")]);
+    for key in permits.iter().chain([&Redis::key(session)]) {
+        site.redis.run::<()>(&["DEL", key]);
     }
 }
 
@@ -49,7 +58,7 @@ async fn about_to_erase(site: &Site<'_>) -> (Proxy, Gateway) {
 pub async fn with_no_index_the_stores_time_counts(store: &Store) {
     let (site, written) = (store.site().await, Instant::now());
     archive(&site, &["s"]).await;
-    site.redis.run::<()>(&["DEL", &Redis::key("s")]);
+    lose_stream(&site, "s");
     site.redis.delete_index();
     let gateway = site.gateway(&[("erase-after", "3s")]).await;
     gateway.until_metric(ERASED, 1.0).await;
@@ -76,7 +85,7 @@ async fn turning_it_on_erases_what_the_store_has_had_that_long_and_nothing_else(
     site.redis.atomically(with_ids("labelled", 100, &[label()]));
     site.redis.atomically(with_ids("resumed", 100, &[prompt("More")]));
     site.redis.recreate("recreated", &turn("secret", &["a"]));
-    site.redis.run::<()>(&["DEL", &Redis::key("expired")]);
+    lose_stream(&site, "expired");
     site.redis.delete_index();
 
     let gateway = site.gateway(&[AN_HOUR]).await;
@@ -123,7 +132,7 @@ async fn a_restored_redis_does_not_date_what_the_store_has_gained_since() {
     site.redis.append("live", &turn("secret", &["a"]));
     site.gateway(&[("archive-after", "1h")]).await.until_swept().await;
     site.redis.age_index();
-    site.redis.run::<()>(&["DEL", &Redis::key("expired")]);
+    lose_stream(&site, "expired");
     site.redis.run::<()>(&["SAVE"]);
     let (gateway, young) = (site.gateway(&[]).await, ["archived", "expired", "live"]);
     for session in young {
@@ -150,7 +159,7 @@ async fn a_keeper_that_wakes_erases_nothing_that_came_moved_and_expired_meanwhil
     let store = Store::directory();
     let site = store.site().await;
     archive(&site, &["s"]).await;
-    site.redis.run::<()>(&["DEL", &Redis::key("s")]);
+    lose_stream(&site, "s");
     site.redis.age_index();
     let (proxy, paused) = about_to_erase(&site).await;
     paused.process.signal("STOP");
@@ -165,6 +174,94 @@ async fn a_keeper_that_wakes_erases_nothing_that_came_moved_and_expired_meanwhil
     { paused }.process.exit().await;
     gateway.assert_keeps(&site.redis, &["s"]).await;
     assert_eq!(view(&gateway, "s").await.prompts(), ["secret", "New"]);
+}
+
+#[tokio::test]
+async fn a_move_that_outlives_its_stream_saves_the_session() {
+    let store = Store::s3().await;
+    let mut site = store.site().await;
+    site.prepare_outage().await;
+    archive(&site, &["s"]).await;
+    site.redis.age_index();
+    let old = site.redis.records().remove("s").unwrap();
+    let mover = site.gateway(&[("archive-timeout", "60s")]).await;
+    let to_store = site.proxy.as_ref().unwrap();
+    to_store.hold(&["PUT", ".jsonl.zst"], || site.redis.append("s", &turn("New", &["b"]))).await;
+    mover.process.signal("STOP");
+    // As if the mover had yet to tell the index of those entries.
+    site.redis.change_record("s", |record| *record = old);
+    site.redis.run::<()>(&["DEL", &Redis::key("s")]);
+
+    // The erasure has found only the old entries when the move commits.
+    let (to_redis, eraser) = about_to_erase(&site).await;
+    eraser.process.signal("STOP");
+    mover.process.signal("CONT");
+    to_store.release(false);
+    mover.until_metric("foldgate_archived_entries_total", 7.0).await;
+    to_redis.release(false);
+    eraser.process.signal("CONT");
+    eraser.process.signal("TERM");
+    { eraser }.process.exit().await;
+    assert_eq!(view(&mover, "s").await.prompts(), ["secret", "New"]);
+}
+
+#[tokio::test]
+async fn losing_its_newest_entries_makes_no_session_older() {
+    let store = Store::directory();
+    let site = store.site().await;
+    archive(&site, &["s"]).await;
+    age_store(&site).await;
+    site.redis.append("s", &turn("New", &["b"]));
+    site.gateway(&[("archive-after", "1h")]).await.until_swept().await;
+    lose_stream(&site, "s");
+    site.gateway(&[AN_HOUR]).await.assert_keeps(&site.redis, &["s"]).await;
+}
+
+#[tokio::test]
+async fn one_that_cannot_be_read_is_counted_and_warned_of_and_holds_up_no_other() {
+    let store = Store::directory();
+    let site = store.site().await;
+    archive(&site, &["damaged", "emptied", "held", "replaced"]).await;
+    site.redis.run::<()>(&["XGROUP", "CREATE", &Redis::key("held"), "g", "0"]);
+    site.redis.append("held", &turn("secret", &["b"]));
+    site.gateway(&[]).await.until_swept().await;
+    site.redis.age_index();
+    lose_stream(&site, "emptied");
+    site.redis.run::<()>(&["XGROUP", "CREATE", &Redis::key("emptied"), "g", "0", "MKSTREAM"]);
+    lose_stream(&site, "replaced");
+    site.redis.run::<()>(&["SET", &Redis::key("replaced"), "mine"]);
+    let mut paths = site.paths().await.into_iter().map(|it| site.directory().join(it.as_ref()));
+    let segment = paths.find(|path| path.extension().unwrap() == "zst").unwrap();
+    let content = std::fs::read(&segment).unwrap();
+    std::fs::write(&segment, "noise").unwrap();
+
+    // Other definitions have every log folded again, so the look at the damaged one fails too.
+    let gateway = site.gateway(&[AN_HOUR, ("repeated-prompt", "append")]).await;
+    gateway.until_metric(ERASED, 2.0).await;
+    gateway.until_metric("foldgate_erase_backlog_sessions", 2.0).await;
+    gateway.process.until_it_says("cannot erase a session for its age").await;
+    assert_eq!(site.redis.run::<String>(&["GETDEL", &Redis::key("replaced")]), "mine");
+    std::fs::write(&segment, content).unwrap();
+    gateway.assert_keeps(&site.redis, &[]).await;
+    until_no_secret(&site).await;
+}
+
+#[tokio::test]
+async fn a_cluster_loses_each_session_in_its_time() {
+    let store = Store::directory();
+    let (site, nodes) = (store.site().await, cluster().await);
+    let gateway =
+        site.gateway(&[("FOLDGATE_REDIS_URL", &nodes[0].url()), ("erase-after", "2s")]).await;
+    let written = Instant::now();
+    for session in ["a", "b", "c", "d", "e", "f"] {
+        gateway.append(session, &turn("secret", &["a"])).await;
+    }
+    eventually("an erasure", async || (gateway.metric(ERASED).await > 0.0).then_some(())).await;
+    assert!(written.elapsed() >= Duration::from_secs(2));
+    gateway.until_metric(ERASED, 6.0).await;
+    gateway.until_list("", |list| list.nodes.is_empty()).await;
+    until_no_secret(&site).await;
+    assert!(nodes.iter().all(|node| node.run::<Vec<String>>(&["KEYS", "agent:*"]).is_empty()));
 }
 
 #[tokio::test]
