@@ -8,7 +8,10 @@ mod logs;
 #[allow(dead_code, reason = "the other test programs use the rest")]
 mod support;
 
-use foldgate_projection::{Fold, Part, Selection, Target, Viewer, Window};
+use foldgate_projection::{
+    Fold, Part, Selection, Target, Viewer, Window,
+    driver::{ListViewer, Summary},
+};
 use serde_json::{Value, json};
 use support::*;
 
@@ -251,4 +254,18 @@ fn the_estimate_is_near_the_heap_in_use() {
         check("restored", &|| (empty_fold().restore(&checkpoint).unwrap(), Vec::new()));
     }
     assert_eq!(misses, [""; 0]);
+}
+
+#[test]
+fn a_frame_of_a_list_takes_memory_in_proportion_to_its_text_whatever_the_meta() {
+    let mut summary = Summary::default();
+    summary.tags.meta = Some(json!({ "a": vec![0; 2000] }).to_string().into());
+    for is_snapshot in [true, false] {
+        let (mut list, mut frame) = (ListViewer::default(), None);
+        (0..100).for_each(|id| list.set(&id.to_string(), Some(summary.clone())));
+        let render = || frame = if is_snapshot { Some(list.open(None)) } else { list.poll() };
+        let peak = allocation_counter::measure(render).bytes_max as usize;
+        let text = frame.unwrap().data.len();
+        assert!(text > 400_000 && peak < 4 * text, "{peak} bytes for {text}");
+    }
 }

@@ -92,6 +92,15 @@ impl Caller {
             .map_err(|error| Problem::bad_request(format!("parameter `{name}`: {error}")))
     }
 
+    /// Refuses any other parameter, and one that is repeated.
+    pub fn check_parameters(&self, known: &[&str]) -> Result<(), Problem> {
+        if let Some((name, _)) = self.parameters.iter().find(|(name, _)| !known.contains(&&**name))
+        {
+            return Err(Problem::bad_request(format!("this route has no parameter `{name}`")));
+        }
+        known.iter().try_for_each(|name| self.parameter::<String>(name).map(drop))
+    }
+
     /// The parameters `writer` and `index`.
     pub fn writer(&self) -> Result<Option<(Arc<str>, u64)>, Problem> {
         match (self.parameter::<String>("writer")?, self.parameter("index")?) {

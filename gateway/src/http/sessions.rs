@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::{
-    Extension,
-    extract::{Query, State},
-    http::{StatusCode, Uri},
-    response::Response,
-};
+use axum::{Extension, extract::State, http::StatusCode, response::Response};
 use serde_json::json;
 
 use super::{
@@ -17,10 +12,10 @@ use crate::session_id::SessionId;
 
 pub async fn list(
     State(Services { hub, lists, .. }): State<Services>,
-    uri: Uri,
     caller: Caller,
 ) -> Result<Response, Problem> {
-    check_parameters(&uri, &caller, &["prefix", "page", "token"])?;
+    // A misspelt `prefix` must not stand for everybody's sessions.
+    caller.check_parameters(&["prefix", "page", "token"])?;
     let (prefix, page) = (prefix(&caller)?, caller.parameter::<String>("page")?);
     let scope = caller.grant.sessions.under(prefix.as_ref().map_or("", SessionId::as_str));
     if scope.is_empty() && prefix.is_some() {
@@ -45,10 +40,9 @@ pub async fn list(
 
 pub async fn erase(
     Extension(eraser): Extension<Arc<Eraser>>,
-    uri: Uri,
     caller: Caller,
 ) -> Result<StatusCode, Problem> {
-    check_parameters(&uri, &caller, &["prefix", "token"])?;
+    caller.check_parameters(&["prefix", "token"])?;
     let prefix = prefix(&caller)?.filter(|prefix| prefix.as_str().ends_with(':'));
     let prefix = prefix
         .ok_or_else(|| Problem::bad_request("parameter `prefix` is needed, and must end in `:`"))?;
@@ -60,20 +54,6 @@ pub async fn erase(
     }
     eraser.erase(prefix, caller.grant.user).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// A misspelt `prefix` must not stand for everybody's sessions.
-fn check_parameters(uri: &Uri, caller: &Caller, known: &[&str]) -> Result<(), Problem> {
-    let Query::<Vec<(String, String)>>(given) =
-        Query::try_from_uri(uri).map_err(Problem::bad_request)?;
-    for (name, _) in given {
-        if !known.contains(&&*name) {
-            return Err(Problem::bad_request(format!("this route has no parameter `{name}`")));
-        }
-        // That refuses one which is repeated.
-        caller.parameter::<String>(&name)?;
-    }
-    Ok(())
 }
 
 /// The start of an id is an id itself. Nor must an empty one, as from an unset variable, stand for everybody.

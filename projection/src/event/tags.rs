@@ -40,6 +40,19 @@ pub(crate) struct TagChanges {
     meta: Option<Map<String, Value>>,
 }
 
+impl TagChanges {
+    pub const TYPE: &str = "session/update";
+
+    /// Fails if this event of that type would pass a limit whatever the session has.
+    pub fn check_limits(event: &str) -> Result<(), Fault> {
+        #[derive(Deserialize)]
+        struct Update {
+            data: TagChanges,
+        }
+        serde_json::from_str(event).map_or(Ok(()), |it: Update| Tags::default().change(&it.data))
+    }
+}
+
 fn empty_patch() -> Option<Map<String, Value>> {
     Some(Map::new())
 }

@@ -8,6 +8,7 @@ use crate::{
     assembler::{Definition, DuplicateKind, Kinds},
     definitions,
     entry::Fault,
+    event::TagChanges,
     ledger::RepeatedPrompt,
     limits::Limits,
     vocabularies::{self, Decoder, Reading, Vocabulary},
@@ -97,10 +98,12 @@ impl Limits {
 
 fn check(decoder: &Decoder, event: &[u8], limits: &Limits) -> Result<(), Fault> {
     let mut outcome = Ok(());
-    decoder.read(Some(event), limits, &mut |reading| {
-        if let Reading::Bad(bad) = reading {
-            outcome = Err(bad.fault.clone());
+    decoder.read(Some(event), limits, &mut |reading| match reading {
+        Reading::Bad(bad) => outcome = Err(bad.fault.clone()),
+        Reading::Event(line) if line.name == TagChanges::TYPE && decoder.is_native(line) => {
+            outcome = TagChanges::check_limits(line.text);
         }
+        _ => {}
     });
     outcome
 }

@@ -1,7 +1,7 @@
 //! A session's labels and `meta` outside its ledger. Nothing else in a log bears on them, so a list can
 //! follow them with no fold.
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{registry::Registry, state::FoldState};
 use crate::{
@@ -14,34 +14,35 @@ use crate::{
 /// A longer event is left to a fold, so that asking is always quick.
 const MOST_BYTES: usize = 32 << 10;
 
+/// Whether the event is a `session/update`, even a bad one. A person causes those, so they say nothing
+/// of whether the agent lives.
+pub fn changes_only_tags(event: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Typed<'a> {
+        r#type: &'a str,
+    }
+    event.len() <= MOST_BYTES
+        // Most events are told apart by this alone.
+        && memchr::memmem::find(event, TagChanges::TYPE.as_bytes()).is_some()
+        && serde_json::from_slice(event).is_ok_and(|it: Typed| it.r#type == TagChanges::TYPE)
+}
+
 /// Any other member, such as a `seq`, could change what becomes of the event.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Plain<'a> {
+struct Plain {
     #[serde(rename = "type")]
-    name: &'a str,
+    _name: IgnoredAny,
     data: TagChanges,
 }
 
-fn changes_of(event: &[u8]) -> Option<TagChanges> {
-    const NAME: &str = "session/update";
-    // Most events are told apart by this alone.
-    memchr::memmem::find(Some(event).filter(|it| it.len() <= MOST_BYTES)?, NAME.as_bytes())?;
-    let Plain { name, data } = serde_json::from_slice(event).ok()?;
-    (name == NAME).then_some(data)
-}
-
-/// Whether the event is a `session/update` and nothing more. A person causes those, so they say nothing
-/// of whether the agent lives.
-pub fn changes_only_tags(event: &[u8]) -> bool {
-    changes_of(event).is_some()
-}
-
 impl Registry {
-    /// Does to `tags` what a fold would, given this event in an entry with no number. It says whether the
-    /// event [changes only tags](changes_only_tags). If not, it takes a fold to tell what the event does.
+    /// Does to `tags` what a fold would, given this event in an entry with no number. It gives `false`
+    /// if it takes a fold to tell what the event does.
     pub fn change_tags(&self, tags: &mut Tags, event: &[u8], limits: &Limits) -> bool {
-        let (Some(changes), mut is_native) = (changes_of(event), false) else { return false };
+        let plain = changes_only_tags(event).then(|| serde_json::from_slice(event));
+        let Some(Ok(Plain { data: changes, .. })) = plain else { return false };
+        let mut is_native = false;
         self.decoder.read(Some(event), limits, &mut |reading| {
             is_native = matches!(reading, Reading::Event(line) if self.decoder.is_native(line));
         });

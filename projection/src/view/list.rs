@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::frame::{Frame, FrameKind, Op, Patch, Reason, Snapshot, encode};
+use super::frame::{Frame, FrameKind, Op, Patch, Reason, Snapshot, encode, encode_with, json};
 use crate::{
     event::{RunState, Tags},
     node::{Location, Node, Visibility},
@@ -142,11 +142,12 @@ impl ListViewer {
             Some(cursor) if cursor != self.cursor() => Reason::StaleCursor,
             Some(_) => return self.patch(Some(self.has_earlier), Vec::new()),
         };
-        let nodes =
-            self.ranks.iter().map(|(_, session)| self.rows[session].node(session)).collect();
-        let snapshot =
-            Snapshot { position: POSITION, reason, has_earlier: self.has_earlier, nodes };
-        Frame { kind: FrameKind::Snapshot(reason), cursor: self.cursor(), data: encode(&snapshot) }
+        // Each is encoded by itself, since a node with much `meta` takes thirty times its text.
+        let nodes = self.ranks.iter().map(|(_, id)| json(&self.rows[id].node(id)).into());
+        let has_earlier = self.has_earlier;
+        let empty = Snapshot { position: POSITION, reason, has_earlier, nodes: Vec::new() };
+        let data = encode_with(&empty, nodes.collect());
+        Frame { kind: FrameKind::Snapshot(reason), cursor: self.cursor(), data }
     }
 
     /// What has changed since the last frame, if anything has.
@@ -156,14 +157,15 @@ impl ListViewer {
             Some(row) => Some(Op::Put { node: Arc::new(row.node(&session)) }),
             None => Some(Op::Remove { key: key(&session) }),
         };
-        let ops: Vec<_> = std::mem::take(&mut self.changed).into_iter().filter_map(op).collect();
+        let changed = std::mem::take(&mut self.changed).into_iter();
+        let ops = Vec::from_iter(changed.filter_map(op).map(|op| json(&op).into()));
         let said = std::mem::replace(&mut self.said_has_earlier, self.has_earlier);
         let has_earlier = Some(self.has_earlier).filter(|now| *now != said);
         (has_earlier.is_some() || !ops.is_empty()).then(|| self.patch(has_earlier, ops))
     }
 
-    fn patch(&self, has_earlier: Option<bool>, ops: Vec<Op>) -> Frame {
-        let data = encode(&Patch { position: POSITION, has_earlier, ops });
+    fn patch(&self, has_earlier: Option<bool>, ops: Vec<Box<str>>) -> Frame {
+        let data = encode_with(&Patch { position: POSITION, has_earlier, ops: Vec::new() }, ops);
         Frame { kind: FrameKind::Patch, cursor: self.cursor(), data }
     }
 

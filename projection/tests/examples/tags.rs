@@ -1,7 +1,7 @@
 //! A session's labels and `meta`.
 
 use expect_test::expect;
-use foldgate_projection::{Fold, Limits, event::Tags};
+use foldgate_projection::{Fold, Limits, driver::changes_only_tags, event::Tags};
 use serde_json::{Value, json};
 
 use crate::{
@@ -148,4 +148,30 @@ fn changing_them_with_no_fold_gives_what_a_fold_does() {
     tight.event_bytes = 20;
     assert!(!registry().change_tags(&mut alone, labels(["b"]).as_bytes(), &tight));
     assert_eq!(alone, fold.outline().tags);
+}
+
+#[test]
+fn any_update_changes_only_tags_even_a_bad_one_or_one_with_more_members() {
+    let updates = r#"{"type":"session/update","seq":9,"time":5,"data":{"labels":{"b":true}}}
+        {"data":{"labels":{"a,b":true}},"type":"session/update"}
+        {"type":"session/update"}"#;
+    let others = r#"{"type":"session/title","data":{"title":"session/update"}}
+        {"type":"data-note","data":{"type":"session/update"}}
+        {"jsonrpc":"2.0","method":"session/update","params":{}}"#;
+    for (events, expected) in [(updates, true), (others, false)] {
+        for event in lines(events) {
+            assert_eq!(changes_only_tags(event.as_bytes()), expected, "{event}");
+        }
+    }
+}
+
+#[test]
+fn a_check_refuses_an_update_that_no_session_could_take() {
+    let check =
+        |event: String| Limits::default().check(event.as_bytes()).map_err(|it| it.to_string());
+    let meta = |bytes| update(json!({ "meta": { "gone": null, "a": "x".repeat(bytes) } }));
+    let many = |count| labels((0..count).map(|n: u8| n.to_string()));
+    assert_eq!([check(meta(4088)), check(many(32))], [Ok(()), Ok(())]);
+    assert_eq!(check(meta(4089)), Err("would take meta over the limit of 4096 bytes".into()));
+    assert_eq!(check(many(33)), Err("would take the session over the limit of 32 labels".into()));
 }

@@ -34,7 +34,8 @@ impl Filter {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let labels = self.labels.0.iter().map(|(label, _)| size_of::<Labels>() + label.len());
+        let labels =
+            self.labels.0.iter().map(|(label, _)| size_of::<(String, bool)>() + label.len());
         labels.sum::<usize>() + self.words.heap_bytes()
     }
 }

@@ -65,7 +65,7 @@ pub struct List {
     /// How many sessions the filter turned down on the way there.
     misses: usize,
     viewer: ListViewer,
-    /// How much text has come or gone since it last let other tasks run.
+    /// How much text has come or gone since the last frame.
     bytes_moved: usize,
     /// What it takes with no sessions.
     own_bytes: usize,
@@ -108,12 +108,8 @@ impl List {
         list.fill(reader).await?;
         // One that began with no rows takes those that change from now on.
         (list.floor, list.is_open) = (list.floor.min((unix_millis(), String::new())), true);
-        Ok(offload_if(list.len() > PAGE || list.viewer.text_bytes() > LONG_TEXT, move || {
-            list.viewer.has_earlier = list.has_earlier();
-            let frame = list.viewer.open(cursor.as_deref());
-            (list, frame)
-        })
-        .await)
+        let frame = list.render(list.len() > PAGE, move |it| it.open(cursor.as_deref())).await;
+        Ok((list, frame))
     }
 
     pub fn len(&self) -> usize {
@@ -125,15 +121,24 @@ impl List {
         self.earlier.is_empty() && self.read_to != Some(BELOW_ALL)
     }
 
-    fn has_earlier(&self) -> bool {
-        !self.earlier.is_empty() || self.is_cut_short()
-    }
-
-    pub fn poll(&mut self) -> Option<Frame> {
+    pub async fn poll(&mut self) -> Option<Frame> {
         self.measure();
         self.memory.settle();
-        self.viewer.has_earlier = self.has_earlier();
-        self.viewer.poll()
+        self.render(false, ListViewer::poll).await
+    }
+
+    /// On another thread, if the frame may be long.
+    async fn render<T: Send + 'static>(
+        &mut self,
+        has_many_rows: bool,
+        frame: impl FnOnce(&mut ListViewer) -> T + Send + 'static,
+    ) -> T {
+        self.viewer.has_earlier = !self.earlier.is_empty() || self.is_cut_short();
+        let is_long = std::mem::take(&mut self.bytes_moved) > LONG_TEXT || has_many_rows;
+        let mut viewer = std::mem::take(&mut self.viewer);
+        let (frame, viewer) = offload_if(is_long, move || (frame(&mut viewer), viewer)).await;
+        self.viewer = viewer;
+        frame
     }
 
     fn measure(&mut self) {
@@ -244,11 +249,10 @@ impl List {
 
     /// Each row is hashed, and a page of large ones in one go would hold up the thread's tokens.
     async fn set(&mut self, session: &str, summary: Option<Summary>) {
-        let before = self.viewer.text_bytes();
+        let (before, moved) = (self.viewer.text_bytes(), self.bytes_moved);
         self.viewer.set(session, summary);
         self.bytes_moved += self.viewer.text_bytes().abs_diff(before);
-        if self.bytes_moved > LARGE {
-            self.bytes_moved = 0;
+        if self.bytes_moved / LARGE > moved / LARGE {
             tokio::task::yield_now().await;
         }
     }

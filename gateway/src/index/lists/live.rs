@@ -194,8 +194,8 @@ impl Follower {
                 self.mailbox.put(|mail| mail.is_doubtful = true);
                 continue;
             };
-            let event =
-                self.list.poll().map(|it| Event::frame(&it, &self.lists.hub.resources.responses));
+            let frame = Box::pin(self.list.poll()).await;
+            let event = frame.map(|it| Event::frame(&it, &self.lists.hub.resources.responses));
             match event.map(|event| self.outlet.reserve(event)) {
                 Some(Ok(event)) => self.outlet.send(&event, Instant::now()),
                 Some(Err(_)) => return,

@@ -108,7 +108,7 @@ impl Rig {
         let mut reader = self.reader(&viewer.query).await;
         viewer.list.update(&mut reader, &own).await.unwrap();
         viewer.list.cut_to(usize::MAX);
-        let frame = viewer.list.poll();
+        let frame = viewer.list.poll().await;
         viewer.apply(frame);
         viewer.summaries_read = reader.summaries_read;
     }
