@@ -25,8 +25,8 @@ def load(empty_world, monkeypatch):
     """Starts the servers, and gives a recipe's names, with a `start` that runs it as a program."""
     world = empty_world
 
-    def load(heading, *changes, **settings):
-        world.settings |= settings | {"FOLDGATE_INDEX": "true", "FOLDGATE_AUTH_SECRET": "s" * 32}
+    def load(heading, *changes):
+        world.settings |= {"FOLDGATE_INDEX": "true", "FOLDGATE_AUTH_SECRET": "s" * 32}
         world.start_redis(durable=False)
         world.start_gateway()
         token = mint(world, "*", "--inspect")
@@ -47,6 +47,10 @@ def load(empty_world, monkeypatch):
 
     with chdir(world.directory):
         yield load
+
+
+def order_of(entry):
+    return [int(part) for part in entry.split("-")]
 
 
 def backend_of(world):
@@ -95,8 +99,8 @@ async def test_billing_counts_each_token_once_through_repeats_and_crashes(load, 
 
         async def until_read():
             [(last, _)] = world.redis.xrevrange(STREAM, count=1)
-            read = "SELECT 1 FROM progress WHERE seen >= ?"
-            await eventually(lambda: db.execute(read, [last]).fetchall())
+            read = "SELECT seen FROM progress"
+            await eventually(lambda: order_of(db.execute(read).fetchone()[0]) >= order_of(last))
 
         crash.touch()
         assert (recipe.start().wait(), bill("ann")) == (9, [])
@@ -183,7 +187,7 @@ async def test_the_sweep_adds_a_copy_and_takes_the_bytes_of_what_has_gone(load, 
     await foldgate.copy("ann:1", to="bob:fork")
     await exchange(foldgate, "cy:1", "quince")
     with closing(recipe.open_index()) as db:
-        recipe.start()
+        gateway, program = world.processes[-1], recipe.start()
         await eventually(lambda: recipe.search(db, "bob", "marzipan") and holds(db, "quince"))
         await foldgate.erase("ann:1")
         await foldgate.erase("cy:1")
@@ -191,3 +195,11 @@ async def test_the_sweep_adds_a_copy_and_takes_the_bytes_of_what_has_gone(load, 
         file = world.directory / "search.db"
         await eventually(lambda: not re.search(b"arzipan|uince", file.read_bytes()))
         assert recipe.search(db, "bob", "nougat") == [("bob:fork", "nougat")]
+
+        for process in (program, gateway):
+            process.terminate()
+            process.wait()
+        world.settings["FOLDGATE_ERASE_AFTER"] = "1ms"
+        world.start_gateway()
+        recipe.start()
+        await eventually(lambda: b"ougat" not in file.read_bytes())
