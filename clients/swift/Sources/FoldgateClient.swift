@@ -22,11 +22,6 @@ public struct FoldgateClient: Sendable {
     case reasoning, context, toolArguments, toolResults
   }
 
-  /// A state that a list can be filtered by. `running` includes the sessions that are `stalled`.
-  public enum ListState: String, Sendable {
-    case idle, running, waiting, failed, stalled
-  }
-
   let gateway: Gateway
   let pingTimeout: Duration
   let pausesInBackground: Bool
@@ -76,13 +71,16 @@ public struct FoldgateClient: Sendable {
   /// - Parameters:
   ///   - prefix: Only ids that start with it. It ends in `:`. With none, all that the token may read.
   ///   - states: Only sessions in one of these, if there are any. `[.waiting, .failed]` is what needs a person.
+  ///   - window: How many of the newest sessions to start with.
   ///   - labels: Only sessions that have all of these, and none of those that begin with `-`. A label that is empty or
   ///     has a comma is refused with 400.
   ///   - search: Only sessions whose titles have each of its words, whatever the case or accents.
-  ///   - window: How many of the newest sessions to start with.
+  ///   - stalled: Adds the state `stalled` to `states`, so that with no others, only stalled sessions show.
   public func list(
-    prefix: String? = nil, states: [ListState] = [], labels: [String] = [], search: String = "", window: Window = 50
+    prefix: String? = nil, states: [ViewNode.RunState] = [], window: Window = 50, labels: [String] = [],
+    search: String = "", stalled: Bool = false
   ) -> Feed {
+    let states = states + (stalled ? [ViewNode.RunState(rawValue: "stalled")] : [])
     let query = [
       "prefix": prefix, "state": joined(states), "label": labels.isEmpty ? nil : labels.joined(separator: ","),
       "q": search.isEmpty ? nil : search, "window": window.parameter,

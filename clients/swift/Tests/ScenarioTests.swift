@@ -38,8 +38,8 @@ import Testing
     let filtered = Watch(
       client.list(
         prefix: start["prefix"].string,
-        states: try #require(filter["state"].array).compactMap { $0.string.flatMap(FoldgateClient.ListState.init) },
-        labels: try #require(filter["label"].array).compactMap(\.string), search: try #require(filter["q"].string)))
+        labels: try #require(filter["label"].array).compactMap(\.string), search: try #require(filter["q"].string),
+        stalled: filter["state"][0].string == "stalled"))
     for watch in [session, list, filtered] { try await watch.until { $0.connection == .live } }
 
     var step = JSON.null

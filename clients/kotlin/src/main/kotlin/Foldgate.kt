@@ -60,18 +60,20 @@ public class Foldgate(
      *
      * @param prefix Only ids that start with it. It ends in `:`. By default, all that the token may read.
      * @param states Only sessions in one of these states. By default, any.
+     * @param window How many of the newest to start with, or [Watch.ALL].
      * @param labels Only sessions that have all of these, and none of those that begin with `-`.
      * @param search Only sessions whose titles have each of its words, whatever the case or accents.
-     * @param window How many of the newest to start with, or [Watch.ALL].
+     * @param stalled Adds the state `stalled` to [states], so that with no others, only stalled sessions show.
      * @throws IllegalArgumentException if a label is empty or has a comma.
      */
     public fun list(
         scope: CoroutineScope,
         prefix: String? = null,
-        states: Set<ListState> = emptySet(),
+        states: Set<RunState> = emptySet(),
+        window: Int = 50,
         labels: Set<String> = emptySet(),
         search: String = "",
-        window: Int = 50,
+        stalled: Boolean = false,
     ): Watch {
         for (label in labels) {
             // A comma would make two labels of one.
@@ -79,7 +81,7 @@ public class Foldgate(
         }
         val stream = route("summaries", "stream")
             .with("prefix", listOfNotNull(prefix?.ifEmpty { null }))
-            .with("state", states.map { it.name })
+            .with("state", states.map { it.name } + listOfNotNull("stalled".takeIf { stalled }))
             .with("label", labels.toList())
             .with("q", listOfNotNull(search.ifEmpty { null }))
         return Follower(scope, transport, stream, window, stallAfter = Duration.INFINITE)

@@ -29,18 +29,6 @@ public value class Part(public val name: String) {
     }
 }
 
-/** A state that a list can be filtered by: a [RunState], or [Stalled]. [Running] includes the stalled sessions. */
-@JvmInline
-public value class ListState(public val name: String) {
-    public companion object {
-        public val Idle: ListState = ListState("idle")
-        public val Running: ListState = ListState("running")
-        public val Waiting: ListState = ListState("waiting")
-        public val Failed: ListState = ListState("failed")
-        public val Stalled: ListState = ListState("stalled")
-    }
-}
-
 /** Whether to draw a node, or only to hold it. */
 @Serializable
 @JvmInline

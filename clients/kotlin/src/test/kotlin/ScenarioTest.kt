@@ -51,9 +51,9 @@ class ScenarioTest {
         val filtered = foldgate.list(
             this,
             (start / "prefix").text,
-            states = (filter / "state").jsonArray.map { ListState(it.text) }.toSet(),
             labels = (filter / "label").jsonArray.map { it.text }.toSet(),
             search = (filter / "q").text,
+            stalled = (filter / "state").jsonArray.single().text == "stalled",
         )
         for (watch in listOf(session, list, filtered)) watch.showIn(this)
         do {

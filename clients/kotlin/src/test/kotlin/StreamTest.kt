@@ -97,7 +97,7 @@ class StreamTest {
 
     @Test
     fun `a list is followed, says when it is incomplete, and pages back`() = served { server ->
-        val list = Foldgate(server.url).list(this, "a|b:", setOf(ListState.Waiting, ListState.Failed), window = 1)
+        val list = Foldgate(server.url).list(this, "a|b:", setOf(RunState.Waiting, RunState.Failed), window = 1)
         list.showIn(this)
         val data = """{"state":"waiting","pendingApprovals":1,"stalled":false,"updatedAt":1790000000000}"""
         val exchange = server.next().send(snapshot(0, node("s", 1, "summary", data, "summaries"), hasEarlier = true))
