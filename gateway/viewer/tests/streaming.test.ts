@@ -138,7 +138,7 @@ test("the frames panel holds still while it is paused, and the chat goes on", as
   const gateway = await startGateway();
   const page = await openSession(await newPage(), gateway.url);
   const frames = (): Promise<string[]> => page.locator(".frames summary").allTextContents();
-  await page.locator(".frames [data-event=ping]").waitFor();
+  await page.locator(".frames [data-event=ping]").first().waitFor();
   await page.getByRole("button", { name: "Pause" }).click();
   const held = await frames();
 
