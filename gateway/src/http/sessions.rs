@@ -26,6 +26,8 @@ pub async fn list(
         Some(lists) => lists.sessions(&scope, page.as_deref(), caller.grant.user).await?,
         None => None,
     };
+    // A scan of Redis misses the archived sessions whose keys have expired.
+    let is_incomplete = indexed.is_none() && hub.settings.archive_url.is_some();
     let mut listing = match indexed {
         Some(listing) => listing,
         None => {
@@ -35,7 +37,11 @@ pub async fn list(
         }
     };
     listing.sessions.retain(|session| scope.covers(session));
-    Ok(json_response(json!(listing).to_string()))
+    let mut answer = json!(listing);
+    if is_incomplete {
+        answer["incomplete"] = true.into();
+    }
+    Ok(json_response(answer.to_string()))
 }
 
 pub async fn erase(

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use object_store::{ObjectStoreExt, path::Path};
+use serde_json::{Value, json};
 
 use super::site::{Site, Store};
 use crate::support::{
@@ -212,4 +213,28 @@ async fn a_prefix_is_erased_from_a_cluster_whose_keys_have_hash_tags() {
     }
     assert!(!site.holds("alice:").await);
     assert_eq!(gateway.view("alice2:1", "").await.text(), "alice2:1");
+}
+
+#[tokio::test]
+async fn a_listing_that_may_lack_archived_sessions_says_so() {
+    let store = Store::directory();
+    let site = store.site().await;
+    let gateway = site.gateway(&[]).await;
+    site.redis.append("a:1", &turn("Hi", &["Hello"]));
+    site.until_archived("a:1").await;
+    site.redis.run::<()>(&["DEL", &Redis::key("a:1")]);
+    let until_listed = async |expected: Value| {
+        let is_so =
+            async || (gateway.json("/v1/sessions?prefix=a:").await == expected).then_some(());
+        eventually("the listing", is_so).await
+    };
+    until_listed(json!({ "sessions": ["a:1"] })).await;
+
+    // Another replica holds the lease, and has yet to build the index.
+    let keys = site.redis.index_keys();
+    let [lease, order] =
+        ["lease", "order"].map(|end| keys.iter().find(|it| it.ends_with(end)).unwrap());
+    let take = "redis.call('SET', KEYS[1], 'other') redis.call('DEL', KEYS[2])";
+    site.redis.run::<()>(&["EVAL", take, "2", lease, order]);
+    until_listed(json!({ "sessions": [], "incomplete": true })).await;
 }
