@@ -62,3 +62,23 @@ async fn runs_that_one_entry_ends_have_a_receipt_each() {
     assert_eq!(bills(&redis, 2).await, [r#"s finished {"outputTokens":7}"#; 2]);
     assert_eq!(Vec::from_iter(redis.activity().iter().map(|it| &it["model"])), ["a", "b"]);
 }
+
+#[tokio::test]
+async fn a_change_whose_count_never_comes_is_announced_and_a_late_one_is_still_billed() {
+    let redis = Redis::start().await;
+    let gateway = Gateway::on_with(&redis, &[INDEX]).await;
+    gateway.until_list("", |_| true).await;
+    let choice = json!({ "delta": { "content": "Hi" }, "finish_reason": "stop" });
+    let chunks = [
+        json!({ "id": "c", "choices": [choice] }),
+        json!({ "id": "c", "choices": [], "usage": { "completion_tokens": 7 } }),
+    ];
+    gateway.append("late", &chunks[..1]).await;
+    eventually("the change", async || redis.activity().pop()).await;
+    gateway.append("late", &chunks[1..]).await;
+    let all =
+        eventually("the count", async || Some(redis.activity()).filter(|it| it.len() > 1)).await;
+    let told =
+        Vec::from_iter(all.iter().map(|it| (&*it["change"], it.get("usage").map(|it| &**it))));
+    assert_eq!(told, [("finished", None), ("usage", Some(r#"{"outputTokens":7}"#))]);
+}

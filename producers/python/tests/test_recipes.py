@@ -125,6 +125,14 @@ async def test_billing_counts_each_token_once_through_repeats_and_crashes(load, 
         assert bill("ann")[0] == ("small", "inputTokens", 100)
         assert "trimmed" in capfd.readouterr().err
 
+        for model, tokens in [("large", 3), ("small", 4)]:
+            metadata = {"model": model, "usage": {"inputTokens": tokens}}
+            await foldgate.append("cy:1", {"type": "start-step"})
+            await foldgate.append("cy:1", {"type": "message-metadata", "messageMetadata": metadata})
+        await foldgate.append("cy:1", {"type": "finish"})
+        await eventually(lambda: bill("cy"))
+        assert bill("cy") == [("large", "inputTokens", 3), ("small", "inputTokens", 4)]
+
 
 def holds(db, word):
     """Whether any row has the word. Unlike `search`, this brings nothing up to date."""

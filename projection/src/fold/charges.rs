@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{entry::Origin, event::Tokens, run::Due};
+use crate::{
+    entry::Origin,
+    event::{Tokens, TurnOutcome},
+    run::Due,
+};
 
 /// What one model has used in one turn, since that turn's last charge. No edit of the conversation takes
 /// one back.
@@ -15,6 +19,8 @@ pub struct Charge {
     pub model: Option<Box<str>>,
     /// Empty if the charge only says which model wrote the turn.
     pub tokens: Tokens,
+    /// How the turn ended, if that is why it fell due.
+    pub outcome: Option<TurnOutcome>,
     /// The count of events folded, up to and including the one at which it fell due.
     pub position: u64,
     /// That event's entry.
@@ -36,8 +42,8 @@ impl Charges {
         if matches!(origin, Origin::Detailed { imported: Some(_), .. }) {
             return;
         }
-        for Due { turn, model, tokens } in due {
-            self.push(Charge { turn, model, tokens, position: position + 1, origin });
+        for Due { turn, model, tokens, outcome } in due {
+            self.push(Charge { turn, model, tokens, outcome, position: position + 1, origin });
         }
     }
 

@@ -85,7 +85,13 @@ impl Fold {
         &self.state.bookkeeping.charges.list
     }
 
-    /// The entry that those charges are counted from: the log's first, or its first before any purge.
+    /// Whether that turn may be about to get a count of tokens, even if it has ended or waits for a person.
+    pub fn awaits_usage(&self, turn: u64) -> bool {
+        let mut turns = self.state.translator.state.runs.all().map(|run| &run.turn);
+        turns.any(|it| it.number == turn && (it.awaits_usage || it.response.is_some()))
+    }
+
+    /// The entry that the charges are counted from: the log's first, or its first before any purge.
     pub fn charged_since(&self) -> Option<Origin> {
         self.state.bookkeeping.charges.since
     }

@@ -94,7 +94,7 @@ impl Ledger<'_> {
         };
         self.tell(row, |_| asked);
         if !automatic {
-            self.charge_turn();
+            self.charge_turn(None);
         }
         row
     }

@@ -148,7 +148,7 @@ impl Ledger<'_> {
             let facts = &TurnFacts { usage: self.run().usage, ..self.run().turn.facts.clone() };
             let end = Body::TurnEnd { outcome, error, error_code, hands_over, waiting, facts };
             self.emit(Some(footer), self.row(footer).and(message.as_deref()), end);
-            self.charge_turn();
+            self.charge_turn(Some(outcome));
             let run = &mut self.runs.current;
             (run.turn.footer, run.last_output) = (Some(footer), Some(footer));
         }
@@ -163,6 +163,7 @@ impl Ledger<'_> {
         }
         run.waited =
             waits_for_person.then_some(Wait::Person).or(waits_for_client.then_some(Wait::Client));
+        run.turn.awaits_usage = false;
         run.closed.end(run.turn.response.take().map(|(vocabulary, _)| vocabulary));
         (run.is_prompted, run.turn.client_calls, run.turn.open_message) = (false, Vec::new(), None);
         if ending.may_resume {

@@ -14,6 +14,7 @@ impl Ledger<'_> {
     pub(crate) fn count_usage(&mut self, request: Option<u64>, usage: Usage) {
         let (whole_turn, request) = (request.is_none(), request.unwrap_or(self.position()));
         let turn = &mut self.runs.current.turn;
+        turn.awaits_usage = false;
         let mut replaced = Usage::default();
         match turn.latest_tokens.replace((request, usage)) {
             Some((latest, tokens)) if whole_turn || latest == request => replaced = tokens,
@@ -40,6 +41,11 @@ impl Ledger<'_> {
         if self.marks_turn() {
             self.as_run(self.run().parent.unwrap_or(self.run().id), |it| it.update_footer());
         }
+    }
+
+    /// Says that a count may be about to come, even if the turn has ended or waits for a person.
+    pub(crate) fn expect_usage(&mut self) {
+        self.runs.current.turn.awaits_usage = true;
     }
 
     /// Says which model writes the open turn, if the event names one.

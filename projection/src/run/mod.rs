@@ -136,6 +136,8 @@ pub(crate) struct Turn {
     /// The tokens of its requests but for the latest, and of that, whose report may yet be replaced.
     pub earlier_tokens: Usage,
     pub latest_tokens: Option<(u64, Usage)>,
+    /// Its latest request has no count yet, and its producer may be about to give one.
+    pub awaits_usage: bool,
     /// The message that it writes, where it is one message.
     pub message: Option<Box<str>>,
     pub facts: TurnFacts,

@@ -8,7 +8,11 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Run, keys::Keys};
-use crate::{conversation::RunId, entry::WriterId, event::Tokens};
+use crate::{
+    conversation::RunId,
+    entry::WriterId,
+    event::{Tokens, TurnOutcome},
+};
 
 /// What an event is to a run. It decides whether the event shows if its writer's run has been
 /// replaced: by another writer's, by a rewind, or by a `run/end` from outside.
@@ -49,6 +53,7 @@ pub(crate) struct Due {
     pub turn: Option<u64>,
     pub model: Option<Box<str>>,
     pub tokens: Tokens,
+    pub outcome: Option<TurnOutcome>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

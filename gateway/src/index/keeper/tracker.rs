@@ -6,7 +6,7 @@ use super::{archiver::Unarchived, cached_fold::CachedFold, context::Context, dat
 use crate::{
     clock::unix_millis,
     index::{
-        record::{Announcement, Arrival, FoldedLog, Record, RecordContext},
+        record::{Announcement, Arrival, FoldedLog, Record, RecordContext, awaits_usage},
         store::Changes,
     },
     log::{EntryId, Page, Tail},
@@ -20,6 +20,9 @@ const AT_REST: Duration = Duration::from_secs(3);
 const LIVE_MILLIS: u64 = 10_000;
 /// It needs no limit on bytes, since Redis took all of those entries within the last few seconds.
 const TAIL_ENTRIES: usize = 1000;
+/// The pauses of a look that waits for a count of tokens. With the second that may pass before a look
+/// begins, a change is still told within two.
+const USAGE_PAUSE_MILLIS: [u64; 3] = [100, 200, 300];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
@@ -131,6 +134,7 @@ impl Tracker {
             }
             None => {
                 let cached = self.fold_to_end(context, session, cause, page).await?;
+                let cached = wait_for_usage(cached, old.as_ref(), context, session, cause).await?;
                 let log = &*context.loader.log;
                 let arrival = dating::arrival(old.as_ref(), cached.reader(), log, session).await?;
                 let record_context = context.record_context(cause == Cause::Signal);
@@ -230,6 +234,29 @@ impl Tracker {
         };
         Ok(cached.save(loader, session).await)
     }
+}
+
+/// Folds on for a moment if a count is about to follow a change, so that the change's entry has it.
+/// Nothing is stored meanwhile, so a keeper that dies here leaves the change to the next.
+async fn wait_for_usage(
+    mut cached: CachedFold,
+    old: Option<&Record>,
+    context: &Context,
+    session: &SessionId,
+    cause: Cause,
+) -> Result<CachedFold, Refusal> {
+    let logged_at = cached.reader().last_id().and_then(EntryId::time);
+    if !logged_at.map_or(cause == Cause::Signal, |time| unix_millis() < time + LIVE_MILLIS) {
+        return Ok(cached);
+    }
+    for millis in USAGE_PAUSE_MILLIS {
+        if !awaits_usage(cached.fold(), old.map(|old| old.last)) {
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(millis)).await;
+        cached = cached.catch_up(&context.loader, session, None).await?;
+    }
+    Ok(cached)
 }
 
 /// Whether a log that has changed is likely to change again. `was_known` says that it had a record.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use foldgate_projection::{Entry, Limits, Registry, event::Tokens};
+use foldgate_projection::{Entry, Limits, Origin, Registry, event::Tokens};
 use serde_json::{Value, json};
 
 use super::{
     tests::{LIVE, SINCE},
     *,
 };
+use crate::folding::Sign;
 
 const START: &str = r#"{"type":"start"}"#;
 const STEP: &str = r#"{"type":"start-step"}"#;
@@ -56,8 +57,9 @@ impl Keeper {
     }
 
     fn receipts(&self) -> BTreeMap<String, Tokens> {
-        let all: Vec<_> = self.stream.iter().filter_map(|it| it.usage.clone()).collect();
-        let distinct: BTreeMap<_, _> = all.iter().cloned().map(|(it, by)| (by, it)).collect();
+        let all: Vec<_> = self.stream.iter().filter_map(|it| it.bill.as_ref()).collect();
+        let distinct: BTreeMap<_, _> =
+            all.iter().map(|it| (it.receipt.clone(), it.total())).collect();
         assert_eq!(distinct.len(), all.len());
         distinct
     }
@@ -68,22 +70,33 @@ impl Keeper {
 
     fn changes(&self) -> Vec<String> {
         let words = self.stream.iter().map(|it| {
-            let usage = it.usage.as_ref().map(|(tokens, _)| tokens.to_json()).unwrap_or_default();
-            format!("{} {} {}", it.change, it.model.as_deref().unwrap_or("-"), usage["inputTokens"])
+            let fields: Vec<_> = it.fields().collect();
+            let is_shown = |name: &Value| {
+                ["change", "outcome", "model", "usage", "models"].iter().any(|it| name == it)
+            };
+            let shown = fields.chunks(2).filter(|field| is_shown(&field[0]));
+            let words = Vec::from_iter(shown.filter_map(|field| field[1].as_str())).join(" ");
+            words.replace('"', "").replace("inputTokens:", "")
         });
         words.collect()
     }
 }
 
 #[test]
-fn tokens_go_with_their_turns_change_or_else_in_an_entry_of_their_own() {
+fn a_change_has_all_of_its_turns_tokens_that_are_read_with_it() {
+    const NEXT: &str = r#"{"type":"turn/start"}"#;
     for (log, changes) in [
-        (&[START, END][..], &["finished - null"][..]),
-        (&[START, STEP, USED, END], &["finished a 5"]),
-        (&[START, STEP, USED, STEP, USED_OTHER, END], &["finished b 3", "usage a 5"]),
-        (&[START, STOP, USED], &["finished - null", "usage a 5"]),
-        (&[START, STEP, USED, ASK, STEP, USED, END], &["waiting a 5", "usage a 5"]),
-        (&[START, STEP, USED, r#"{"type":"turn/start"}"#], &["usage a 5"]),
+        (&[START, END][..], &["finished completed"][..]),
+        (&[START, STEP, USED, END], &["finished completed a {5}"]),
+        (&[START, STEP, USED, STEP, USED_OTHER, END], &["finished completed b {8} {a:{5},b:{3}}"]),
+        (&[START, STEP, END, USED], &["finished completed a {5}"]),
+        (&[START, STEP, USED, ASK, STEP, USED, END], &["waiting a {10}"]),
+        (&[START, STEP, USED, NEXT], &["finished interrupted a {5}"]),
+        (&[START, STEP, NEXT], &[]),
+        (
+            &[START, STEP, USED, END, START, STEP, USED_OTHER, END],
+            &["finished completed a {5}", "finished completed b {3}"],
+        ),
     ] {
         let mut keeper = Keeper::default();
         keeper.look(&fold_of(SINCE, log), SINCE + log.len() as u64 - 1);
@@ -92,7 +105,43 @@ fn tokens_go_with_their_turns_change_or_else_in_an_entry_of_their_own() {
 }
 
 #[test]
-fn any_cuts_and_purges_give_the_same_receipts() {
+fn counts_that_come_after_their_change_was_announced_have_one_entry_of_their_own() {
+    let (log, mut keeper) = ([START, STEP, ASK, USED, STEP, USED_OTHER], Keeper::default());
+    keeper.look(&fold_of(SINCE, &log[..3]), SINCE + 2);
+    keeper.look(&fold_of(SINCE, &log), SINCE + 5);
+    assert_eq!(keeper.changes(), ["waiting", "usage interrupted b {8} {a:{5},b:{3}}"]);
+}
+
+#[test]
+fn only_a_new_change_whose_count_may_follow_is_waited_for() {
+    const REASON: &str =
+        r#"{"id":"c","choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}"#;
+    const COUNT: &str = r#"{"id":"c","choices":[],"usage":{"prompt_tokens":5}}"#;
+    for (log, is_awaited) in [
+        (&[REASON][..], true),
+        (&[REASON, COUNT], false),
+        (
+            &[
+                r#"{"messageStart":{"role":"assistant"}}"#,
+                r#"{"messageStop":{"stopReason":"end_turn"}}"#,
+            ],
+            true,
+        ),
+        (&[START, STEP], false),
+        (&[START, STEP, ASK], true),
+        (&[START, STEP, ASK, USED], false),
+        (&[START, STEP, ASK, END], false),
+        (&[START, STEP, END], false),
+        (&[START, STEP, STOP], false),
+    ] {
+        let (fold, last) = (fold_of(1, log), EntryId::new(log.len() as u64, 0));
+        assert_eq!(awaits_usage(&fold, None), is_awaited, "{log:?}");
+        assert!(!awaits_usage(&fold, Some(last)));
+    }
+}
+
+#[test]
+fn any_cuts_and_purges_give_the_same_sum_and_a_second_reading_no_new_receipt() {
     let events = [START, STEP, STEP, END, ASK, STOP, USED, USED_OTHER];
     for seed in 0..100 {
         let mut rng = fastrand::Rng::with_seed(seed);
@@ -112,9 +161,11 @@ fn any_cuts_and_purges_give_the_same_receipts() {
         }
         in_steps.look(&fold, SINCE + 40);
         at_once.look(&whole, SINCE + 40);
-        assert_eq!(in_steps.receipts(), at_once.receipts(), "seed {seed}");
+        let first = in_steps.receipts();
+        assert!(at_once.receipts().keys().all(|it| first.contains_key(it)), "seed {seed}");
         let charged: Tokens = whole.charges().iter().map(|it| it.tokens).sum();
         assert_eq!(at_once.receipts().into_values().sum::<Tokens>(), charged);
+        assert_eq!(first.into_values().sum::<Tokens>(), charged);
     }
 }
 

@@ -5,21 +5,29 @@
 mod announcement;
 mod arrival;
 mod billed;
+mod seen;
 
 use std::collections::HashMap;
 
 use foldgate_projection::{
-    Fold, Limits, Origin, Registry,
+    Fold, Limits, Registry,
     driver::{Milestone, Summary},
     event::RunState,
 };
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::billed::{Account, Billed, Charge};
-pub use self::{announcement::Announcement, arrival::Arrival};
+pub use self::{
+    announcement::Announcement,
+    arrival::Arrival,
+    seen::{FoldedLog, RecordContext, awaits_usage},
+};
+use self::{
+    billed::Billed,
+    seen::{entry_of, imported},
+};
 use crate::{
-    folding::{Bookmark, Sign},
+    folding::Bookmark,
     log::{Entry, EntryId, as_time},
     session_id::SessionId,
 };
@@ -58,43 +66,6 @@ pub struct Record {
     pub arrival: Option<Arrival>,
 }
 
-/// A session's log, as it has just been folded.
-pub struct FoldedLog<'a> {
-    pub session: &'a SessionId,
-    pub fold: &'a Fold,
-    pub last: EntryId,
-    pub sign: Sign,
-    /// `None` while entries wait behind a hole.
-    pub bookmark: Option<Bookmark>,
-    pub purged_at: Option<u64>,
-}
-
-/// What tells news from history. Times are in Unix milliseconds.
-#[derive(Clone, Copy)]
-pub struct RecordContext {
-    pub now: u64,
-    pub stall_after: u64,
-    /// When the index was begun.
-    pub since: u64,
-    /// It has had every session, so one with no record is new.
-    pub is_built: bool,
-    /// The log has just been written to.
-    pub is_signalled: bool,
-    /// The fingerprint of the definitions in use.
-    pub definitions: u64,
-}
-
-impl RecordContext {
-    /// Whether the entry was logged since the index was begun.
-    fn is_recent(self, entry: EntryId, is_newest: bool) -> bool {
-        match entry.time() {
-            Some(time) => time >= self.since,
-            // With a producer's own numbers for ids, only a write that was just heard of can be dated.
-            None => self.is_built || (self.is_signalled && is_newest),
-        }
-    }
-}
-
 impl Record {
     /// The record that follows `old`, and what has happened between the two.
     pub fn after(
@@ -127,8 +98,8 @@ impl Record {
             unannounced(old, &milestones, context).map(|it| announce(seen.session, it)).collect();
         let billed = old.map(|old| old.billed).unwrap_or_default().after(
             old.map(|old| old.last),
-            &account(seen, context),
-            |entry| context.is_recent(entry, entry == seen.last),
+            seen,
+            context,
             &mut news,
         );
         let mut record = Self {
@@ -219,44 +190,13 @@ impl Record {
             entry: last,
             outcome: None,
             model: None,
-            usage: None,
+            bill: None,
         })
     }
 
     /// Whether they differ only in how far the log has got.
     pub fn says_the_same_as(&self, other: &Self) -> bool {
         self.summary == other.summary && self.marks == other.marks
-    }
-}
-
-fn entry_of(origin: Origin) -> EntryId {
-    match origin {
-        Origin::Stream(millis, counter) => EntryId::new(millis, counter),
-        Origin::Detailed { era, id: (millis, counter), .. } => EntryId { era, millis, counter },
-        _ => EntryId::START,
-    }
-}
-
-fn imported(origin: Origin) -> Option<u64> {
-    if let Origin::Detailed { imported, .. } = origin { imported } else { None }
-}
-
-fn account<'a>(seen: &FoldedLog<'a>, context: RecordContext) -> Account<'a> {
-    let charges = seen.fold.charges().iter().map(|it| Charge {
-        turn: it.turn,
-        model: it.model.as_deref(),
-        tokens: it.tokens,
-        position: it.position,
-        entry: entry_of(it.origin),
-    });
-    Account {
-        session: seen.session,
-        charges: charges.collect(),
-        first: seen.fold.charged_since().map_or(EntryId::START, entry_of),
-        last: seen.last,
-        position: seen.fold.position(),
-        is_whole: seen.fold.waiting_since().is_none(),
-        definitions: context.definitions,
     }
 }
 
@@ -327,7 +267,7 @@ fn announce(session: &SessionId, milestone: &Milestone) -> Announcement {
         entry: entry_of(origin),
         outcome,
         model: None,
-        usage: None,
+        bill: None,
     }
 }
 

@@ -1,6 +1,7 @@
-use foldgate_projection::{Entry, driver::changes_only_tags};
+use foldgate_projection::{Entry, Origin, driver::changes_only_tags};
 
 use super::*;
+use crate::folding::Sign;
 
 pub const SINCE: u64 = 1_700_000_000_000;
 const SWEEP: RecordContext = RecordContext {

@@ -116,7 +116,9 @@ impl FoldState {
                 .collect(),
             // All of them, since nothing here says how many an index has announced.
             charges: (books.charges.list.iter())
-                .map(|it| (it.turn, it.model.clone(), it.tokens, it.position, it.origin))
+                .map(|it| {
+                    (it.turn, it.model.clone(), it.tokens, it.outcome, it.position, it.origin)
+                })
                 .collect(),
             charged_since: books.charges.since,
             ..self.end_of_rows(RowId::DISCARDED)
@@ -169,8 +171,8 @@ impl FoldState {
         if is_in_place {
             books.origins.updated = end.updated.or(books.origins.updated);
             books.charges.since = end.charged_since.or(books.charges.since);
-            for (turn, model, tokens, position, origin) in end.charges.iter().cloned() {
-                books.charges.push(Charge { turn, model, tokens, position, origin });
+            for (turn, model, tokens, outcome, position, origin) in end.charges.iter().cloned() {
+                books.charges.push(Charge { turn, model, tokens, outcome, position, origin });
             }
         } else if let (Origin::Detailed { era, id, imported: Some(_) }, Some(time)) =
             (origin, end.updated.and_then(Origin::time))

@@ -278,8 +278,9 @@ pub(super) type TurnEntry = (usize, u64, Option<u32>, RowId, Option<RowId>);
 /// The state and outcome that it left, its turn, and the position and id of its entry.
 pub(super) type MilestoneRecord = (RunState, Option<TurnOutcome>, Option<u64>, u64, Origin);
 
-/// Its turn, model and tokens, and the position and id of its entry.
-pub(super) type ChargeRecord = (Option<u64>, Option<Box<str>>, Tokens, u64, Origin);
+/// Its turn, model, tokens and outcome, and the position and id of its entry.
+pub(super) type ChargeRecord =
+    (Option<u64>, Option<Box<str>>, Tokens, Option<TurnOutcome>, u64, Origin);
 
 record! {
     WriterRecord {

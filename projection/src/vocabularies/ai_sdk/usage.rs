@@ -29,7 +29,8 @@ impl Counts {
         self
     }
 
-    pub fn start_step(&mut self, ledger: &Ledger<'_>) {
+    pub fn start_step(&mut self, ledger: &mut Ledger<'_>) {
+        ledger.expect_usage();
         self.of_turn(ledger).awaits_step = true;
         self.leave_finished_stream();
     }

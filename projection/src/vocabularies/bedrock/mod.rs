@@ -69,7 +69,10 @@ impl Vocabulary for Bedrock {
             Event::BlockStart(index, start) => state.response.start_block(*index, start, ledger),
             Event::Change(index, change) => state.response.extend(*index, change, ledger),
             Event::BlockStop(index) => state.response.stop_block(*index, ledger),
-            Event::Stop(reason) => state.stop(reason.as_deref(), ledger),
+            Event::Stop(reason) => {
+                state.stop(reason.as_deref(), ledger);
+                ledger.expect_usage();
+            }
             Event::Usage(counts) => report_usage(counts, ledger),
             Event::Failure { code, message } => {
                 ledger.fail_response(message.as_deref(), Some(code));

@@ -177,6 +177,10 @@ impl State {
         self.count(at, chunk, ledger);
         if ends {
             self.end(chunk, ledger);
+            // OpenAI gives the count in a chunk of its own, after the one with the reason.
+            if chunk.error.is_none() && !chunk.usage.as_ref().is_some_and(|it| has_substance(it)) {
+                ledger.expect_usage();
+            }
         }
     }
 

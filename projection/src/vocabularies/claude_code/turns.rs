@@ -59,6 +59,7 @@ impl State {
         if ledger.is_turn_open() {
             self.close(ending, ledger);
             self.turn.ended_early = Some(ledger.turn_id());
+            ledger.expect_usage();
         }
     }
 
