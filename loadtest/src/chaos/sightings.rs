@@ -133,7 +133,9 @@ impl Sighting {
         use Sighting::*;
         match self {
             ErasedTitleListed | UnseenEntriesRestored => None,
-            ErasedFromStoreOnly | PrefixRequestRepeated => Some(5 * FAULTS_THAT_MUST_MEET),
+            BillJudged | ErasedFromStoreOnly | PrefixRequestRepeated => {
+                Some(5 * FAULTS_THAT_MUST_MEET)
+            }
             TagsJudged | FilteredLive | FilteredByLabel | FilteredBySearch | ErasureByPrefix => {
                 Some(FAULTS_OF_A_SHORT_RUN)
             }

@@ -63,13 +63,16 @@ async fn fold_all(world: &World<'_>) -> Result<Vec<Session>> {
     Ok(sessions)
 }
 
-/// The same for the announcements alone.
+/// The same for the activity stream alone.
 pub async fn activity(world: &mut World<'_>, patience: Duration) -> Result<Vec<String>> {
     loop {
         let sessions = fold_all(world).await?;
-        let missing = announcements::missing(world, &sessions, Instant::now() + patience).await?;
-        if missing.is_empty() || !have_changed(world, &sessions).await? {
-            return Ok(missing);
+        let (deadline, mut seen) = (Instant::now() + patience, Sightings::default());
+        let mut wrong = announcements::missing(world, &sessions, deadline).await?;
+        wrong.extend(bills::wrong_bills(world, &sessions, deadline, &mut seen).await?);
+        if wrong.is_empty() || !have_changed(world, &sessions).await? {
+            world.sightings.take(&mut seen);
+            return Ok(wrong);
         }
     }
 }
