@@ -213,13 +213,12 @@ async fn erase_user(world: &mut World<'_>) -> Result<()> {
     let mut others = Fault::deck(world.options.archive);
     others.retain(|fault| fault.can_meet_erasure());
     let other = others[world.rng.usize(..others.len())];
-    let erasure = UserErasure::begin(world).await?;
-    let (known, cause) = (world.wrong.len(), format!("meeting \"{other}\""));
-    Box::pin(other.inject(world)).await.context(cause.clone())?;
-    let has_gone_back = matches!(other, Fault::RestartRedis | Fault::FailOver);
-    erasure.finish(world, has_gone_back).await.context(cause.clone())?;
-    world.wrong[known..].iter_mut().for_each(|wrong| *wrong = format!("{wrong}, {cause}"));
-    Ok(())
+    let both = async {
+        let erasure = UserErasure::begin(world).await?;
+        Box::pin(other.inject(world)).await?;
+        erasure.finish(world, matches!(other, Fault::RestartRedis | Fault::FailOver)).await
+    };
+    both.await.with_context(|| format!("which was \"{other}\""))
 }
 
 /// Streams events that viewers will see and Redis will lose. Some viewers then leave, and come

@@ -1,4 +1,6 @@
 //! What a product's sidebar writes to a session, and the labels and `meta` that must come of it.
+//!
+//! The suite knows an entry by its bytes, so no two of these events are alike.
 
 use std::collections::BTreeSet;
 
@@ -37,7 +39,8 @@ const LARGE_META_BYTES: usize = 2200;
 
 pub fn title(mark: Mark, rng: &mut Rng) -> Value {
     let words = rng.choose_multiple(TITLE_WORDS, 5).join(" ");
-    event("session/title", json!({ "title": format!("{words} {mark}") }), rng)
+    let time = 1_790_000_000_000 + rng.u64(..1 << 36);
+    json!({ "type": "session/title", "time": time, "data": { "title": format!("{words} {mark}") } })
 }
 
 /// Some of its labels and `meta` hold `note`. About one in six breaks a rule or a limit.
@@ -68,18 +71,17 @@ pub fn update(note: &str, rng: &mut Rng) -> Value {
         15..18 => (meta["large"], meta["larger"]) = (Value::Null, Value::Null),
         _ => {}
     }
+    // Clearing what was never set changes nothing. A `time` would keep the keeper from its short cut.
+    let unique = format!("{:012x}", rng.u64(..1 << 48));
+    labels.insert(unique.clone(), false.into());
+    meta[unique] = Value::Null;
     let data = match rng.u8(..24) {
-        0 => json!({ "meta": null }),
+        0 => json!({ "labels": labels, "meta": null }),
         1..4 => json!({ "labels": labels }),
         4..8 => json!({ "meta": meta }),
         _ => json!({ "labels": labels, "meta": meta }),
     };
-    event("session/update", data, rng)
-}
-
-/// The suite knows an entry by its bytes. The time keeps two that have no number apart.
-fn event(kind: &str, data: Value, rng: &mut Rng) -> Value {
-    json!({ "type": kind, "time": 1_790_000_000_000 + rng.u64(..1 << 36), "data": data })
+    json!({ "type": "session/update", "data": data })
 }
 
 /// A session's labels and `meta`. They are never found by folding.
@@ -153,7 +155,7 @@ fn merge(target: &mut Value, patch: &Value) {
 
 #[cfg(test)]
 mod tests {
-    use foldgate_projection::{Limits, Origin, Registry};
+    use foldgate_projection::{Limits, Origin, Registry, driver::changes_only_tags};
 
     use super::*;
 
@@ -161,9 +163,10 @@ mod tests {
     fn a_fold_has_the_known_labels_and_meta_after_every_update_and_no_earlier_ones() {
         let (rng, mut entries) = (&mut Rng::with_seed(1), Vec::new());
         let mut fold = Fold::new("s", Registry::built_in(), Limits::default());
-        let (mut tags, mut most_labels, mut told_apart) = (Tags::default(), 0, 0);
+        let (mut tags, mut most_labels, mut told_apart, mut cheap) = (Tags::default(), 0, 0, 0);
         for counter in 0..300 {
             let entry = LogEntry::new(None, update("note", rng).to_string());
+            cheap += usize::from(changes_only_tags(entry.event.as_bytes()));
             entry.push_to(&mut fold, Origin::Stream(1, counter));
             entries.push(entry);
             told_apart += usize::from(tags.check(&fold).is_err());
@@ -172,6 +175,7 @@ mod tests {
             most_labels = most_labels.max(tags.labels.len());
         }
         assert!(told_apart > 100 && (20..100).contains(&tags.refused));
+        assert!(cheap > 250, "the keeper would fold for most of them");
         assert_eq!(most_labels, MOST_LABELS);
     }
 }

@@ -5,7 +5,7 @@
 
 use std::{collections::HashSet, ops::Range, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::{join_all, try_join_all};
 use tokio::{
     task::JoinHandle,
@@ -71,7 +71,8 @@ impl UserErasure {
         Ok(Self { prefix, sessions, editors, requests })
     }
 
-    /// If Redis `has_gone_back` meanwhile, the erasure is repeated, as the manual asks.
+    /// If Redis `has_gone_back` meanwhile, the erasure is repeated, as the manual asks. A wrong outcome is
+    /// an error, since the agents could not go on from it.
     pub async fn finish(self, world: &mut World<'_>, has_gone_back: bool) -> Result<()> {
         let Self { prefix, sessions, editors, requests } = self;
         let mut failures = requests.await??;
@@ -126,12 +127,10 @@ async fn check_gone(world: &mut World<'_>, prefix: &str) -> Result<()> {
     let listings = gateways.iter().map(|gateway| session_ids(&world.client, gateway, prefix));
     for ids in join_all(listings).await.into_iter().flatten() {
         world.sightings.add(Sighting::AnswerSearched, 1);
-        if !ids.is_empty() {
-            world.wrong.push(format!("{prefix} was erased, and a gateway still lists {ids:?}"));
-        }
+        ensure!(ids.is_empty(), "{prefix} was erased, and a gateway still lists {ids:?}");
     }
     let streams = world.store.streams_of(prefix).await?;
-    world.wrong.extend(streams.iter().map(|key| format!("{prefix} was erased, and {key} is left")));
+    ensure!(streams.is_empty(), "{prefix} was erased, and Redis still has {streams:?}");
     Ok(())
 }
 
@@ -142,9 +141,8 @@ async fn check_others(world: &mut World<'_>, prefix: &str) -> Result<()> {
     let logs = try_join_all(others.iter().map(|agent| world.whole_log(agent))).await?;
     for (agent, log) in others.into_iter().zip(logs) {
         let held = HashSet::<_>::from_iter(log.iter().map(|(_, it)| (&it.author, &it.event)));
-        if agent.written().any(|(_, entry)| !held.contains(&(&entry.author, &entry.event))) {
-            world.wrong.push(format!("{} lost entries when {prefix} was erased", agent.session));
-        }
+        let is_whole = agent.written().all(|(_, it)| held.contains(&(&it.author, &it.event)));
+        ensure!(is_whole, "{} lost entries when {prefix} was erased", agent.session);
         world.sightings.add(Sighting::NeighbourWhole, (!log.is_empty()).into());
     }
     Ok(())
