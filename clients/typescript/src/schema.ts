@@ -249,8 +249,8 @@ export interface Ping {
    */
   unclaimed?: number;
   /**
-   * Present while a list of sessions may lack some, or be behind: the index is being built, or
-   * no replica is keeping it.
+   * Present while a list of sessions may lack some, or be behind: the index is being built,
+   * no replica is keeping it, or the list's filter has reached its limit.
    */
   incomplete?: boolean;
   /**
