@@ -61,7 +61,8 @@ impl Editor {
         let done = self.requests.extract_if(.., |request| waits || request.answer.is_finished());
         for Request { answer, removed, length, copy } in Vec::from_iter(done) {
             // Only a fault may keep a request from its end, and then it may have been done or not.
-            let answer = answer.await?.filter(|(status, _)| *status != 503);
+            // nginx gives a 502 for a gateway that dies.
+            let answer = answer.await?.filter(|(status, _)| !matches!(status, 502 | 503));
             let status = answer.as_ref().map(|(status, _)| *status);
             let is_right = match copy {
                 Some(copy) => self.note_copy(Copy { removed, ..copy }, status, length.is_some()),
