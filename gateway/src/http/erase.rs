@@ -9,9 +9,7 @@ pub async fn erase(
     State(Services { hub, index, .. }): State<Services>,
     SessionRequest { caller, session, .. }: SessionRequest,
 ) -> Result<StatusCode, Problem> {
-    if !caller.grant.erase {
-        return Err(Problem::forbidden("the token does not allow erasing"));
-    }
+    caller.check_may_erase()?;
     let admission = hub.admit()?;
     // In a task of its own, so that a client that hangs up does not leave it half done.
     let erasure = tokio::spawn(async move {

@@ -14,6 +14,7 @@ use crate::{
     auth::Grant,
     hub::ViewQuery,
     index::{Filter, ListQuery},
+    scope::Scope,
     session_id::SessionId,
 };
 
@@ -65,6 +66,20 @@ impl Caller {
     pub fn check_may_publish(&self) -> Result<(), Problem> {
         let refusal = || Problem::forbidden("the token does not allow publishing");
         self.grant.publish.then_some(()).ok_or_else(refusal)
+    }
+
+    pub fn check_may_erase(&self) -> Result<(), Problem> {
+        let refusal = || Problem::forbidden("the token does not allow erasing");
+        self.grant.erase.then_some(()).ok_or_else(refusal)
+    }
+
+    /// The grant's sessions that have this prefix, or with an empty one, all of them.
+    pub fn scope_under(&self, prefix: &str) -> Result<Scope, Problem> {
+        let scope = self.grant.sessions.under(prefix);
+        if scope.is_empty() && !prefix.is_empty() {
+            return Err(Problem::forbidden("the token allows no session with this prefix"));
+        }
+        Ok(scope)
     }
 
     /// For what is only ever given whole. `what` names it.
@@ -170,11 +185,7 @@ impl Caller {
                 "a list needs a token with the targets chat and status",
             ));
         }
-        let scope = self.grant.sessions.under(prefix);
-        if scope.is_empty() && !prefix.is_empty() {
-            return Err(Problem::forbidden("the token allows no session with this prefix"));
-        }
-        Ok(ListQuery { scope, filter, window, cursor })
+        Ok(ListQuery { scope: self.scope_under(prefix)?, filter, window, cursor })
     }
 
     fn filter(&self) -> Result<Arc<Filter>, Problem> {

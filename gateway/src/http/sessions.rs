@@ -17,10 +17,7 @@ pub async fn list(
     // A misspelt `prefix` must not stand for everybody's sessions.
     caller.check_parameters(&["prefix", "page", "token"])?;
     let (prefix, page) = (prefix(&caller)?, caller.parameter::<String>("page")?);
-    let scope = caller.grant.sessions.under(prefix.as_ref().map_or("", SessionId::as_str));
-    if scope.is_empty() && prefix.is_some() {
-        return Err(Problem::forbidden("the token allows no session with this prefix"));
-    }
+    let scope = caller.scope_under(prefix.as_ref().map_or("", SessionId::as_str))?;
     // Logs in memory are an index of their own ids, and one that never lags.
     let indexed = match lists.filter(|_| hub.settings.redis_url.is_some()) {
         Some(lists) => lists.sessions(&scope, page.as_deref(), caller.grant.user).await?,
@@ -52,9 +49,7 @@ pub async fn erase(
     let prefix = prefix(&caller)?.filter(|prefix| prefix.as_str().ends_with(':'));
     let prefix = prefix
         .ok_or_else(|| Problem::bad_request("parameter `prefix` is needed, and must end in `:`"))?;
-    if !caller.grant.erase {
-        return Err(Problem::forbidden("the token does not allow erasing"));
-    }
+    caller.check_may_erase()?;
     if !caller.grant.sessions.prefixes().iter().any(|own| prefix.as_str().starts_with(own)) {
         return Err(Problem::forbidden("the token does not allow every session with this prefix"));
     }
