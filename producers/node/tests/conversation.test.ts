@@ -91,7 +91,8 @@ test.each<[BackendName, BackendName, BackendName]>([
   await run(home, await home.decide(foldgate, [{ approved: true }, { approved: false, reason: "Too dear." }]));
   await stopAt("armchair", "u3", "And a seat?");
   await stopAt("On the one hand", "u4", "Think it over.");
-  await stopAt("Once there", "u5", "Tell me a story.");
+  // All that the mock says before it stalls, or the stop could cut the reply sooner.
+  await stopAt("Once there was a", "u5", "Tell me a story.");
   await killAt("55 € for the shelf", "u6", "Count the stock.");
   await say("u7", "Are you there?");
   await say("u8", "Paint it red.");

@@ -101,7 +101,8 @@ async def test_an_sdk_holds_a_conversation_and_the_others_take_a_turn(world, pro
         await home.decide({"outcome": "approved"}, {"outcome": "denied", "answer": "Too dear."})
         await stop_at("armchair", "u3", "And a seat?")
         await stop_at("On the one hand", "u4", "Think it over.")
-        await stop_at("Once there", "u5", "Tell me a story.")
+        # All that the mock says before it stalls, or the stop could cut the reply sooner.
+        await stop_at("Once there was a", "u5", "Tell me a story.")
         await kill_at("for the shelf", "u6", "Count the stock.")
         await home.say("u7", "Are you there?")
         await home.say("u8", "Paint it red.")
