@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::{problem::Problem, request::SessionRequest, view::typed_body};
+use super::{problem::Problem, request::SessionRequest, view::encoded};
 use crate::{
     hub::Hub,
     log::{Export, ExportPage, MOST_LINES},
@@ -30,8 +30,10 @@ pub async fn page(
         return Err(Problem::bad_request(detail));
     }
     let (user, _admission) = (caller.grant.user, hub.admit()?);
-    let _turn = hub.resources.loader.long_turn(user).await?;
+    let turn = hub.resources.loader.long_turn(user).await?;
     let ExportPage { text, next } = Export::new(&*hub.log, &session).page(after, limit).await?;
-    let body = typed_body("application/x-ndjson", hub.resources.responses.response(text, user)?);
+    let body = hub.resources.responses.response(text, user)?;
+    drop(turn);
+    let body = encoded("application/x-ndjson", body, &caller).await?;
     Ok((next.map(|next| [("foldgate-next", next.to_string())]), body).into_response())
 }

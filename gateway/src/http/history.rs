@@ -8,7 +8,7 @@ use foldgate_projection::HistoryFormat;
 use super::{
     problem::Problem,
     request::{Caller, SessionRequest},
-    view::json_body,
+    view::{JSON, encoded},
 };
 use crate::{budget::Holder, hub::Hub, telemetry::METRICS};
 
@@ -25,7 +25,7 @@ pub async fn history(
     let handle = hub.open(&session, None, Holder::brief(caller.grant.user)).await?;
     let history = handle.history(format).await?;
     METRICS.history.record(begun.elapsed());
-    Ok(json_body(history))
+    encoded(JSON, history, &caller).await
 }
 
 /// A provider takes a history only whole, so nothing can be hidden in one.

@@ -3,6 +3,7 @@
 mod body;
 mod copy;
 mod cors;
+mod encoding;
 mod erase;
 mod eraser;
 mod events;

@@ -25,7 +25,7 @@ use crate::{
     budget::{Holder, Share},
     hub::Hub,
     log::unless_it_panics,
-    outlet::{Event, FrameSource, Next, Outlet, PIECE, Tag, Wire},
+    outlet::{Event, FrameSource, Framing, Next, Outlet, PIECE, Tag, Wire},
     refusal::Refusal,
     telemetry::METRICS,
     user::User,
@@ -61,14 +61,14 @@ impl OpenStream {
     pub fn new(
         hub: Arc<Hub>,
         user: User,
-        is_chunked: bool,
+        framing: Framing,
         tags: Vec<Option<Tag>>,
         expires: Option<Instant>,
     ) -> Self {
         Self {
             ping_due: Instant::now() + hub.settings.ping_interval,
             hub,
-            wire: Wire::new(user, is_chunked, expires, tags),
+            wire: Wire::new(user, framing, expires, tags),
             openings: None,
             ending: expires.map(|expires| (expires, EndReason::TokenExpired)),
             drain_share: 0.1 + 0.8 * fastrand::f32(),
@@ -146,6 +146,7 @@ impl OpenStream {
             }
             match self.wire.next() {
                 Next::Write(piece) => return Some(piece),
+                Next::Compress(compression) => compression.await,
                 Next::Finish => return None,
                 Next::Wait => {
                     let alarm =

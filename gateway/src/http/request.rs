@@ -9,7 +9,7 @@ use axum::{
 use foldgate_projection::{Parts, Selection, Target, Targets, Window, driver::writer_name};
 use serde_json::{Map, Value};
 
-use super::problem::Problem;
+use super::{encoding::Encoding, problem::Problem};
 use crate::{
     auth::Grant,
     hub::ViewQuery,
@@ -26,6 +26,7 @@ const DEFAULT_WINDOW: usize = 50;
 /// A request's query parameters and what it is allowed.
 pub struct Caller {
     pub grant: Arc<Grant>,
+    pub encoding: Encoding,
     parameters: Vec<(String, String)>,
     last_event_id: Option<String>,
 }
@@ -41,7 +42,12 @@ impl<S: Sync> FromRequestParts<S> for Caller {
         let Query(parameters) = Query::try_from_uri(&request.uri).map_err(Problem::bad_request)?;
         let header = request.headers.get("last-event-id").filter(|id| !id.is_empty());
         let last_event_id = header.map(|id| String::from_utf8_lossy(id.as_bytes()).into());
-        Ok(Self { grant, parameters, last_event_id })
+        Ok(Self {
+            grant,
+            encoding: Encoding::accepted(&request.headers),
+            parameters,
+            last_event_id,
+        })
     }
 }
 
@@ -58,6 +64,7 @@ impl Caller {
         };
         Self {
             grant,
+            encoding: Encoding::Plain,
             parameters: members.iter().filter_map(parameter).collect(),
             last_event_id: None,
         }
@@ -155,6 +162,11 @@ impl Caller {
         let session = id.parse().map_err(Problem::bad_request)?;
         let refusal = || Problem::forbidden("the token does not allow this session");
         self.grant.sessions.covers(&session).then_some(session).ok_or_else(refusal)
+    }
+
+    /// Some proxies hold a compressed stream back, so a stream's caller must ask for one.
+    pub fn stream_encoding(&self) -> Result<Encoding, Problem> {
+        Ok(if self.parameter("compress")? == Some(true) { self.encoding } else { Encoding::Plain })
     }
 
     pub fn view_query(&self) -> Result<ViewQuery, Problem> {

@@ -6,7 +6,11 @@ use axum::{Extension, extract::State, http::StatusCode, response::Response};
 use serde_json::json;
 
 use super::{
-    eraser::Eraser, problem::Problem, request::Caller, services::Services, view::json_response,
+    eraser::Eraser,
+    problem::Problem,
+    request::Caller,
+    services::Services,
+    view::{JSON, encoded},
 };
 use crate::session_id::SessionId;
 
@@ -38,7 +42,8 @@ pub async fn list(
     if is_incomplete {
         answer["incomplete"] = true.into();
     }
-    Ok(json_response(answer.to_string()))
+    let body = hub.resources.responses.response(format!("{answer}\n").into(), caller.grant.user)?;
+    encoded(JSON, body, &caller).await
 }
 
 pub async fn erase(

@@ -67,7 +67,7 @@ impl WriteProgress {
 
 /// A body that the watchdog can see being taken.
 pub fn in_pieces(body: ResponseBody) -> Body {
-    if (1..=PIECE).contains(&body.length())
+    if (1..=PIECE).contains(&body.length)
         && let Some(whole) = body.next_piece()
     {
         return whole.into();

@@ -15,6 +15,7 @@ use axum::{
 use foldgate_projection::driver::End;
 
 use super::{
+    encoding::Encoding,
     handover::Handover,
     open_stream::OpenStream,
     problem::Problem,
@@ -24,10 +25,9 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    auth::Grant,
     clock::unix_millis,
     hub::Hub,
-    outlet::{Event, Tag},
+    outlet::{Event, Framing, Tag},
     refusal::Refusal,
     telemetry::METRICS,
 };
@@ -40,7 +40,7 @@ pub async fn session(
     request: SessionRequest,
 ) -> Result<Response, Problem> {
     let watch = Watch::Session(request.session, request.caller.view_query()?);
-    Ok(connection.follow(&hub, &request.caller.grant, watch).await)
+    connection.follow(&hub, &request.caller, watch).await
 }
 
 pub async fn summaries(
@@ -50,7 +50,7 @@ pub async fn summaries(
 ) -> Result<Response, Problem> {
     let prefix: String = caller.parameter("prefix")?.unwrap_or_default();
     let watch = Watch::List(services.lists()?, caller.list_query(&prefix)?);
-    Ok(connection.follow(&services.hub, &caller.grant, watch).await)
+    connection.follow(&services.hub, &caller, watch).await
 }
 
 /// What a request came in on.
@@ -73,16 +73,20 @@ impl ClientConnection {
     pub async fn respond(
         self,
         hub: &Arc<Hub>,
-        grant: &Grant,
+        caller: &Caller,
         tags: Vec<Option<Tag>>,
         open: impl AsyncFnOnce(&mut OpenStream) -> Result<(), Refusal>,
-    ) -> Response {
+    ) -> Result<Response, Problem> {
         let Self { version, handover } = self;
+        let (grant, encoding) = (&caller.grant, caller.stream_encoding()?);
+        let framing = Framing {
+            is_chunked: version == Version::HTTP_11,
+            is_gzip: encoding == Encoding::Gzip,
+        };
         let left = |expires: u64| Duration::from_millis(expires.saturating_sub(unix_millis()));
         let expires =
             grant.expires.map(|expires| Instant::now() + left(expires).min(FURTHEST_EXPIRY));
-        let mut stream =
-            OpenStream::new(hub.clone(), grant.user, version == Version::HTTP_11, tags, expires);
+        let mut stream = OpenStream::new(hub.clone(), grant.user, framing, tags, expires);
         let opened = async {
             let claim = handover.map(|it| it.claim(stream.holder())).transpose()?;
             open(&mut stream).await.map(|()| claim)
@@ -92,21 +96,24 @@ impl ClientConnection {
             Err(refusal) => {
                 // That counts the close, unless a limit has ended the stream already.
                 stream.outlet(0).end(&refusal.to_end());
-                return only_end(version, &refusal.to_end());
+                return Ok(only_end(version, &refusal.to_end()));
             }
         };
         stream.begin();
-        event_stream(
-            version,
-            match claim {
-                Some(claim) => claim.body(stream),
-                None => polled_body(stream),
-            },
-        )
+        let body = match claim {
+            Some(claim) => claim.body(stream),
+            None => polled_body(stream),
+        };
+        Ok((encoding.headers(), event_stream(version, body)).into_response())
     }
 
-    async fn follow(self, hub: &Arc<Hub>, grant: &Grant, watch: Watch) -> Response {
-        self.respond(hub, grant, vec![None], async |stream| {
+    async fn follow(
+        self,
+        hub: &Arc<Hub>,
+        caller: &Caller,
+        watch: Watch,
+    ) -> Result<Response, Problem> {
+        self.respond(hub, caller, vec![None], async |stream| {
             let opening = watch.open(hub.clone(), stream.outlet(0));
             if hub.resources.loader.is_crowded() {
                 // A connection takes far less memory once its response has begun.

@@ -12,6 +12,7 @@ use foldgate_projection::{Frame, Targets};
 use serde_json::json;
 
 use super::{
+    encoding::Encoding,
     problem::Problem,
     request::{Caller, SessionRequest},
     services::Services,
@@ -22,6 +23,8 @@ use crate::{
     hub::{Hub, Unclaimed},
     outlet::ResponseBody,
 };
+
+pub const JSON: &str = "application/json";
 
 pub async fn view(
     State(hub): State<Arc<Hub>>,
@@ -36,7 +39,7 @@ pub async fn view(
         let members = format!(r#""unclaimed":{count},{}"#, types.unwrap_or_default());
         view_json(snapshot, (count > 0).then_some(members))
     };
-    Ok(json_body(handle.view(&query, wrap).await?))
+    encoded(JSON, handle.view(&query, wrap).await?, &request.caller).await
 }
 
 pub async fn summaries(
@@ -47,7 +50,7 @@ pub async fn summaries(
     let user = caller.grant.user;
     let (snapshot, is_complete) = services.lists()?.view(caller.list_query(&prefix)?, user).await?;
     let json = view_json(&snapshot, (!is_complete).then(|| r#""incomplete":true,"#.into()));
-    Ok(json_body(services.hub.resources.responses.response(json, user)?))
+    encoded(JSON, services.hub.resources.responses.response(json, user)?, &caller).await
 }
 
 /// The snapshot with its cursor, and any `members` that say what a stream would in a ping.
@@ -66,23 +69,32 @@ pub async fn node(
         (request.caller.selection(Targets::ALL)?, request.key.unwrap_or_default());
     let holder = Holder::brief(request.caller.grant.user);
     let node = hub.open(&request.session, None, holder).await?.node(key, selection).await?;
-    node.map(json_body)
-        .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "the session has no node with this key"))
+    let missing = || Problem::new(StatusCode::NOT_FOUND, "the session has no node with this key");
+    encoded(JSON, node.ok_or_else(missing)?, &request.caller).await
 }
 
+/// For an answer of a few members.
 pub fn json_response(json: String) -> Response {
-    json_body(Bytes::from(json + "\n").into())
+    typed_body(JSON, Bytes::from(json + "\n").into())
 }
 
-pub fn json_body(json: ResponseBody) -> Response {
-    typed_body("application/json", json)
+/// Compressed, if the caller takes that.
+pub async fn encoded(
+    media_type: &'static str,
+    mut body: ResponseBody,
+    caller: &Caller,
+) -> Result<Response, Problem> {
+    if caller.encoding == Encoding::Gzip {
+        body.compress(caller.grant.user).await?;
+    }
+    Ok((caller.encoding.headers(), typed_body(media_type, body)).into_response())
 }
 
-pub fn typed_body(media_type: &'static str, body: ResponseBody) -> Response {
+fn typed_body(media_type: &'static str, body: ResponseBody) -> Response {
     let headers = [
         (header::CONTENT_TYPE, media_type),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
-    (headers, [(header::CONTENT_LENGTH, body.length())], stall::in_pieces(body)).into_response()
+    (headers, [(header::CONTENT_LENGTH, body.length)], stall::in_pieces(body)).into_response()
 }

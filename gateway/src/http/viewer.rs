@@ -1,6 +1,12 @@
 //! The built-in viewer's files.
 
+use std::sync::{Arc, LazyLock};
+
 use axum::{Router, http::header, routing::get};
+use bytes::Bytes;
+
+use super::encoding::Encoding;
+use crate::outlet::gzip;
 
 /// A log's text can load nothing from another host, run nothing, and be parsed as no HTML.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
@@ -17,7 +23,12 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
             (header::X_DNS_PREFETCH_CONTROL, "off"),
             (header::CACHE_CONTROL, "no-cache"),
         ];
-        get((headers, body))
+        let compressed = Arc::new(LazyLock::new(|| Bytes::from(gzip(body.as_bytes()))));
+        get(async move |encoding: Encoding| {
+            let body =
+                if encoding == Encoding::Gzip { Bytes::clone(&compressed) } else { body.into() };
+            (headers, encoding.headers(), body)
+        })
     };
     Router::new()
         .route("/", file("text/html; charset=utf-8", include_str!("../../viewer/dist/index.html")))

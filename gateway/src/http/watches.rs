@@ -57,7 +57,7 @@ pub async fn stream(
         }));
         Ok(())
     };
-    Ok(connection.respond(hub, &caller.grant, tags, open_all).await)
+    connection.respond(hub, &caller, tags, open_all).await
 }
 
 fn parse(body: &[u8]) -> Result<Vec<Map<String, Value>>, Problem> {

@@ -48,8 +48,8 @@ impl Tag {
 impl Event {
     pub fn frame(frame: &Frame, bodies: &Bodies) -> Self {
         let name = if frame.kind == FrameKind::Patch { "event: patch" } else { "event: snapshot" };
-        let (chunk, text_at) =
-            chunk(&[name, "\nid: ", &frame.cursor, "\ndata: ", &frame.data, "\n\n"]);
+        let parts = [name, "\nid: ", &frame.cursor, "\ndata: ", &frame.data, "\n\n"];
+        let (chunk, text_at) = chunk(&parts.map(str::as_bytes));
         let kind = Kind::Frame(frame.kind);
         if chunk.len() <= SMALL {
             return Self { chunk: chunk.into(), text_at, kind, body: None };
@@ -63,8 +63,9 @@ impl Event {
         Ok(Self { chunk: body.to_bytes(Some(body.hold(holder())?)), ..self })
     }
 
-    pub(super) fn is_counted(&self) -> bool {
-        self.body.is_some()
+    /// `None` if it is too small to be counted.
+    pub(super) fn body(&self) -> Option<&Arc<Body>> {
+        self.body.as_ref()
     }
 
     pub fn ping(ping: Ping) -> Self {
@@ -79,14 +80,11 @@ impl Event {
     }
 
     fn small(kind: Kind, text: &str) -> Self {
-        let (chunk, text_at) = chunk(&[text]);
+        let (chunk, text_at) = chunk(&[text.as_bytes()]);
         Self { chunk: chunk.into(), text_at, kind, body: None }
     }
 
-    pub(super) fn count_as_sent(&self, tag: Option<&Tag>) {
-        METRICS
-            .sent_bytes
-            .increment((self.text_length() + tag.map_or(0, |tag| tag.0.len())) as u64);
+    pub(super) fn count_as_sent(&self) {
         match self.kind {
             Kind::Frame(kind) => METRICS.frame(kind),
             Kind::Ping => METRICS.ping_frames.increment(1),
@@ -102,24 +100,23 @@ impl Event {
         self.chunk.slice_ref(self.bytes(is_chunked))
     }
 
-    /// The event with the tag in its data. Only the start of a counted one is copied, and the rest
+    /// The event with any tag in its data. Only the start of a counted one is copied, and the rest
     /// comes second.
-    pub(super) fn tagged(&self, tag: &Tag, is_chunked: bool) -> (Bytes, Option<Bytes>) {
+    pub(super) fn tagged(&self, tag: Option<&Tag>, is_chunked: bool) -> (Bytes, Option<Bytes>) {
+        let tag = tag.map_or("", |tag| &tag.0).as_bytes();
         let from_text =
             self.to_bytes(is_chunked).slice(if is_chunked { self.text_at } else { 0 }..);
         // No event's name or id has a brace, and its data is an object with members.
         let (start, rest) =
             from_text.split_at(memchr::memchr(b'{', &from_text).map_or(0, |at| at + 1));
-        let is_small = !self.is_counted();
+        let is_small = self.body.is_none();
         let copied = if is_small { rest } else { &[] };
+        let room = start.len() + tag.len() + copied.len();
         let mut head = match is_chunked {
-            true => chunk_head(
-                self.text_length() + tag.0.len(),
-                start.len() + tag.0.len() + copied.len(),
-            ),
-            false => Vec::new(),
+            true => chunk_head(self.text_length() + tag.len(), room),
+            false => Vec::with_capacity(room),
         };
-        [start, tag.0.as_bytes(), copied].iter().for_each(|part| head.extend(*part));
+        [start, tag, copied].iter().for_each(|part| head.extend(*part));
         (head.into(), (!is_small).then(|| from_text.slice_ref(rest)))
     }
 
@@ -129,12 +126,17 @@ impl Event {
 }
 
 /// The parts as one chunk, and where in it they begin.
-fn chunk(parts: &[&str]) -> (Vec<u8>, usize) {
+pub(super) fn chunk(parts: &[&[u8]]) -> (Vec<u8>, usize) {
     let length = parts.iter().map(|part| part.len()).sum::<usize>();
     let mut chunk = chunk_head(length, length + "\r\n".len());
     let text_at = chunk.len();
-    parts.iter().chain(&["\r\n"]).for_each(|part| chunk.extend(part.as_bytes()));
+    parts.iter().chain(&[&b"\r\n"[..]]).for_each(|part| chunk.extend(*part));
     (chunk, text_at)
+}
+
+/// What a chunk holds.
+pub(super) fn inside(chunk: Bytes) -> Bytes {
+    chunk.slice(memchr::memchr(b'\n', &chunk).map_or(0, |at| at + 1)..chunk.len() - "\r\n".len())
 }
 
 /// The line before a chunk of this length, with room for `spare` bytes after it.

@@ -4,11 +4,17 @@ use std::{collections::VecDeque, net::Shutdown, sync::Arc, time::Instant};
 
 use bytes::{Buf, Bytes};
 use foldgate_projection::driver::{End, EndReason, Ping};
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use socket2::SockRef;
 use tokio::{net::TcpStream, sync::Notify};
 
-use super::{Event, PIECE, Tag};
+use super::{
+    Event, PIECE, Tag,
+    bodies::Body,
+    gzip::GzipStream,
+    part::{Framing, Part},
+};
 use crate::{budget::Holder, refusal::Refusal, telemetry::METRICS, user::User};
 
 /// Whatever sends a watch its frames. Dropping it lets go of all that the watch holds.
@@ -21,7 +27,7 @@ pub trait FrameSource: Send + Sync {
 
 pub struct Wire {
     pub user: User,
-    is_chunked: bool,
+    framing: Framing,
     /// When the viewer's token expires. The connection's task may be stuck in a write just then.
     expires: Option<Instant>,
     state: Mutex<WireState>,
@@ -36,6 +42,8 @@ struct WireState {
     writing: Option<(usize, usize)>,
     /// A large event has gone out since the backlog was last put in order.
     has_sent_large: bool,
+    /// `None` if the stream is not compressed, and after its last bytes.
+    gzip: Option<Box<GzipStream>>,
 }
 
 struct WatchState {
@@ -51,15 +59,6 @@ struct WatchState {
     is_closed: bool,
 }
 
-/// An event or the rest of one. A tagged event is two parts, so that the larger can be shared.
-struct Part {
-    watch: usize,
-    bytes: Bytes,
-    ends_event: bool,
-    /// It is a slice of a body that counts in `max-response-memory`.
-    is_counted: bool,
-}
-
 #[derive(PartialEq)]
 pub enum Room {
     Free,
@@ -71,6 +70,8 @@ pub enum Room {
 /// What the connection's task should do next.
 pub enum Next {
     Write(Bytes),
+    /// Wait for a large event to be compressed.
+    Compress(BoxFuture<'static, ()>),
     /// Wait to be [`filled`](Wire::filled).
     Wait,
     Finish,
@@ -80,7 +81,7 @@ impl Wire {
     /// With a watch for each of `tags`.
     pub fn new(
         user: User,
-        is_chunked: bool,
+        framing: Framing,
         expires: Option<Instant>,
         tags: impl IntoIterator<Item = Option<Tag>>,
     ) -> Arc<Self> {
@@ -99,18 +100,13 @@ impl Wire {
             backlog: VecDeque::new(),
             writing: None,
             has_sent_large: false,
+            gzip: framing.is_gzip.then(Box::default),
         };
-        Arc::new(Self {
-            user,
-            is_chunked,
-            expires,
-            state: Mutex::new(state),
-            filled: Notify::new(),
-        })
+        Arc::new(Self { user, framing, expires, state: Mutex::new(state), filled: Notify::new() })
     }
 
     pub fn is_chunked(&self) -> bool {
-        self.is_chunked
+        self.framing.is_chunked
     }
 
     /// `None` if the watch has yet to open.
@@ -125,14 +121,14 @@ impl Wire {
         let state = &mut *self.state.lock();
         if !state.watches[watch].is_closed {
             state.watches[watch].last_sent = now;
-            self.write(state, watch, event);
+            self.write(state, watch, event, true);
         }
     }
 
     fn end_watch(&self, watch: usize, end: &End) {
         let mut state = self.state.lock();
         if !std::mem::replace(&mut state.watches[watch].is_closed, true) {
-            self.write(&mut state, watch, &Event::end(end));
+            self.write(&mut state, watch, &Event::end(end), true);
             METRICS.close(end.reason);
             self.filled.notify_one();
         }
@@ -157,7 +153,7 @@ impl Wire {
         let has_lost_end =
             std::mem::take(&mut watches[watch].unsent) > 0 && watches[watch].is_closed;
         if has_lost_end && !state.is_over() {
-            self.write(&mut state, watch, &Event::end(end));
+            self.write(&mut state, watch, &Event::end(end), true);
         }
         drop(state);
         self.end_watch(watch, end);
@@ -189,41 +185,46 @@ impl Wire {
         let state = &mut *self.state.lock();
         let open = state.close_all();
         if open > 0 {
-            self.write_untagged(state, 0, &Event::end(end));
+            self.write(state, 0, &Event::end(end), false);
             (0..open).for_each(|_| METRICS.close(end.reason));
             self.filled.notify_one();
         }
     }
 
-    fn write(&self, state: &mut WireState, watch: usize, event: &Event) {
-        let Some(tag) = &state.watches[watch].tag else {
-            return self.write_untagged(state, watch, event);
+    fn write(&self, state: &mut WireState, watch: usize, event: &Event, with_tag: bool) {
+        event.count_as_sent();
+        let Framing { is_chunked, is_gzip } = self.framing;
+        let part = |bytes, ends_event, body: Option<&Arc<Body>>| Part {
+            watch,
+            bytes,
+            ends_event,
+            body: body.cloned(),
+            awaits_gzip: is_gzip,
         };
-        event.count_as_sent(Some(tag));
-        let (head, rest) = event.tagged(tag, self.is_chunked);
-        let ends_event = rest.is_none();
-        self.offer(state, Part { watch, bytes: head, ends_event, is_counted: false });
-        if let Some(bytes) = rest {
-            self.offer(state, Part { watch, bytes, ends_event: true, is_counted: true });
+        let tag = state.watches[watch].tag.as_ref().filter(|_| with_tag);
+        if tag.is_none() && !is_gzip {
+            // The usual frame is not copied, nor even counted as a slice.
+            let bytes = event.bytes(is_chunked);
+            let written = state.try_write(bytes);
+            if written < bytes.len() {
+                let rest = event.to_bytes(is_chunked).slice(written..);
+                self.queue(state, part(rest, true, event.body()));
+            }
+            return;
         }
-    }
-
-    fn write_untagged(&self, state: &mut WireState, watch: usize, event: &Event) {
-        event.count_as_sent(None);
-        let bytes = event.bytes(self.is_chunked);
-        let written = state.try_write(bytes);
-        if written < bytes.len() {
-            let bytes = event.to_bytes(self.is_chunked).slice(written..);
-            self.queue(
-                state,
-                Part { watch, bytes, ends_event: true, is_counted: event.is_counted() },
-            );
+        // With no tag too, so that all readers of a large event need the same text compressed.
+        let (head, rest) = event.tagged(tag, is_chunked && !is_gzip);
+        self.offer(state, part(head, rest.is_none(), None));
+        if let Some(rest) = rest {
+            self.offer(state, part(rest, true, event.body()));
         }
     }
 
     /// Writes as much as the socket takes, and queues the rest.
     fn offer(&self, state: &mut WireState, mut part: Part) {
-        part.bytes.advance(state.try_write(&part.bytes));
+        if state.free_socket().is_some() && part.prepare(&mut state.gzip, self.framing) {
+            part.bytes.advance(state.try_write(&part.bytes));
+        }
         if !part.bytes.is_empty() {
             self.queue(state, part);
         }
@@ -247,14 +248,27 @@ impl Wire {
             state.watches[index].unsent -= length;
             state.watches[index].wake_if_free();
         }
+        if let Some(part) = state.backlog.front_mut() {
+            let length = part.bytes.len();
+            if !part.prepare(&mut state.gzip, self.framing) {
+                return Next::Compress(part.compression(self.user));
+            }
+            let unsent = &mut state.watches[part.watch].unsent;
+            *unsent = *unsent - length + part.bytes.len();
+        }
         if let Some(piece) = state.take_piece() {
+            METRICS.sent_bytes.increment(piece.len() as u64);
             return Next::Write(piece);
         }
         if state.socket.is_some() {
             // Most such viewers never need it again after their first frame.
             state.backlog = VecDeque::new();
         }
-        if state.is_over() { Next::Finish } else { Next::Wait }
+        if !state.is_over() {
+            return Next::Wait;
+        }
+        let last = state.gzip.take().map(|gzip| gzip.finish(|parts| self.framing.frame(parts)));
+        last.map_or(Next::Finish, Next::Write)
     }
 
     /// The open watch that has gone longest without an event, and since when.
@@ -271,7 +285,8 @@ impl Wire {
     /// Lets go of the socket, the backlog and the sources. Gives how many watches were still open.
     pub fn close(&self) -> usize {
         let mut state = self.state.lock();
-        (state.socket, state.backlog) = (None, VecDeque::new());
+        // A checksum that followed half of a block could be read as text.
+        (state.socket, state.backlog, state.gzip) = (None, VecDeque::new(), None);
         let open = state.close_all();
         let sources = Vec::from_iter(state.watches.iter_mut().filter_map(|it| it.source.take()));
         drop(state);
@@ -373,20 +388,25 @@ impl WireState {
         self.watches.iter().all(|watch| watch.is_closed)
     }
 
-    /// How many of the bytes the socket took. It is offered none while others wait.
+    /// The socket, unless other bytes wait for it.
+    fn free_socket(&self) -> Option<&TcpStream> {
+        self.socket.as_deref().filter(|_| self.backlog.is_empty() && self.writing.is_none())
+    }
+
+    /// How many of the bytes the socket took.
     fn try_write(&self, bytes: &[u8]) -> usize {
-        let socket =
-            self.socket.as_ref().filter(|_| self.backlog.is_empty() && self.writing.is_none());
         // The connection's task meets any error again when it writes the rest. Tokio's `try_write`
         // would first look up the socket's readiness, which is 4 % of a crowd's cost.
-        socket.map_or(0, |socket| SockRef::from(&**socket).send(bytes).unwrap_or(0))
+        let written = self.free_socket().and_then(|socket| SockRef::from(socket).send(bytes).ok());
+        METRICS.sent_bytes.increment(written.unwrap_or(0) as u64);
+        written.unwrap_or(0)
     }
 
     fn take_piece(&mut self) -> Option<Bytes> {
         let part = self.backlog.front_mut()?;
         self.has_sent_large |= part.bytes.len() > PIECE;
         let mut piece = part.bytes.split_to(part.bytes.len().min(PIECE));
-        if part.is_counted && self.socket.is_none() {
+        if part.body.is_some() && self.socket.is_none() {
             // HTTP/2 keeps a piece until its reader takes it, and a slice would keep the whole body.
             piece = Bytes::copy_from_slice(&piece);
         }

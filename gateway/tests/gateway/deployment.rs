@@ -71,7 +71,7 @@ async fn viewers_behind_the_shipped_nginx_get_each_character_once_through_restar
     let mut gateways =
         [Gateway::on_with(&redis, &settings).await, Gateway::on_with(&redis, &settings).await];
     let nginx = Nginx::start(include_str!("../../../deploy/nginx.conf"), &gateways).await;
-    let query = format!("token={}", sign(json!({})));
+    let query = format!("compress=true&token={}", sign(json!({})));
     let (restarted, moves) = (Cell::new(false), Cell::new(0));
     let script: String = (0..20_000).map(|number| format!("é{number} ")).collect();
 
@@ -155,6 +155,13 @@ async fn a_stock_nginx_with_gzip_holds_no_frame_back_and_keeps_an_idle_stream() 
     gateways[0].append("s", &[token("y")]).await;
     stream.until_text("xxy").await;
     assert!(stream.bytes.len() < 4096, "enough to have filled a buffer");
+
+    let mut stream = nginx.stream("compress=true", stream.view).await;
+    assert!(stream.decoder.is_some());
+    for text in ["xxyz", "xxyzz"] {
+        gateways[0].append("s", &[token("z")]).await;
+        stream.until_text(text).await;
+    }
 }
 
 #[tokio::test]

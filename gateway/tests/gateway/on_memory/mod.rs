@@ -1,6 +1,7 @@
 //! Tests that start no program but the gateway, which then keeps its logs in memory.
 //! `scripts/test quick` runs every test that has `on_memory` in its path.
 
+mod compression;
 mod files;
 mod hiding;
 mod identity;

@@ -1,7 +1,11 @@
 //! A strict client: it knows the four operations, and fails on any that does not apply.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    io::Write,
+};
 
+use flate2::write::GzDecoder;
 use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 
@@ -155,6 +159,8 @@ pub struct Stream {
     pub frames: Vec<Frame>,
     /// Every byte that has been received.
     pub bytes: Vec<u8>,
+    /// `None` unless the response is in gzip.
+    pub decoder: Option<GzDecoder<Vec<u8>>>,
     response: Response,
     unparsed: Vec<u8>,
     queue: VecDeque<Frame>,
@@ -172,6 +178,7 @@ impl Stream {
             view,
             frames: Vec::new(),
             bytes: Vec::new(),
+            decoder: response.headers().get("content-encoding").map(|_| GzDecoder::new(Vec::new())),
             response,
             unparsed: Vec::new(),
             queue: VecDeque::new(),
@@ -186,6 +193,13 @@ impl Stream {
                 .unwrap_or_else(|_| panic!("no frame came after {:?}", self.frames.last()))
                 .ok()??;
             self.bytes.extend(&chunk);
+            let chunk = match &mut self.decoder {
+                Some(decoder) => {
+                    decoder.write_all(&chunk).and_then(|()| decoder.flush()).unwrap();
+                    std::mem::take(decoder.get_mut()).into()
+                }
+                None => chunk,
+            };
             self.unparsed.extend(&chunk);
             if chunk.contains(&b'\n') {
                 self.queue.extend(parse_frames(&mut self.unparsed));
