@@ -99,7 +99,7 @@ pub trait Batcher: Send {
     async fn read(&mut self, tails: &[Tail]) -> Vec<BatchedPage>;
 }
 
-pub type BatchedPage = std::result::Result<Page, Access>;
+pub type BatchedPage<E = Entry> = std::result::Result<Page<E>, Access>;
 
 /// The arguments of one read in a batch.
 pub struct Tail {

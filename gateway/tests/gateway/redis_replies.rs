@@ -103,18 +103,21 @@ async fn large_entries_after_many_small_ones_come_a_few_at_a_time_on_every_route
 }
 
 #[tokio::test]
-async fn the_long_pages_of_a_small_log_need_no_script_if_redis_gives_its_size() {
+async fn the_long_pages_of_a_log_of_small_entries_need_no_script_if_redis_gives_its_size() {
     const NO_SIZES: &str = "user default on nopass ~* &* +@all -memory";
-    for (options, is_scripted) in [(&[][..], false), (&[NO_SIZES], true)] {
+    // The second is large, but has no large entries.
+    for (options, length, is_scripted) in
+        [(&[][..], 1, false), (&[], 400, false), (&[NO_SIZES], 1, true)]
+    {
         let redis = Redis::start_with(options).await;
         let gateway = Gateway::on_with(&redis, &[("checkpoint-every", "0")]).await;
-        redis.append("s", &tokens("w", 0..5000).0);
-        assert_eq!(gateway.view("s", "").await.position, 5000);
+        redis.append("s", &tokens(&"w".repeat(length), 0..15_000).0);
+        assert_eq!(gateway.view("s", "").await.position, 15_000);
         // The script reads a dozen entries at a time.
         let stats: redis::InfoDict = redis.run(&["INFO", "commandstats"]);
         let reads: String = stats.get("cmdstat_xrange").unwrap();
         let calls: usize = reads["calls=".len()..reads.find(',').unwrap()].parse().unwrap();
-        assert_eq!(calls > 100, is_scripted, "{calls} reads");
+        assert_eq!(calls > 600, is_scripted, "{calls} reads");
     }
 }
 

@@ -198,6 +198,43 @@ async fn a_sentinel_failover_that_loses_the_tail_gives_everybody_the_new_truth()
 }
 
 #[tokio::test]
+async fn each_primary_is_read_in_batches_and_one_that_hangs_holds_up_no_other() {
+    let nodes = cluster().await;
+    for node in &nodes {
+        node.run::<()>(&["CONFIG", "SET", "cluster-node-timeout", "60000"]);
+    }
+    let gateway = Gateway::on_with(&nodes[0], &[("threads", "1"), ("redis-timeout", "60s")]).await;
+    let key = Redis::key("busy");
+    let has_it = |node: &Redis| node.try_run::<usize>(&["XLEN", &key]).is_ok();
+    let first = nodes[..3].iter().position(has_it).unwrap();
+    let [from, to] = [first, (first + 1) % 3].map(|index| &nodes[index]);
+    stream_until_batched(&gateway, from).await;
+    move_slot(&key, from, to);
+    stream_until_batched(&gateway, to).await;
+
+    let sessions = (0..).map(|number| format!("s{number}"));
+    let mut on_first =
+        sessions.filter(|it| from.try_run::<usize>(&["XLEN", &Redis::key(it)]).is_ok());
+    let stuck = on_first.next().unwrap();
+    let mut streams = [gateway.stream("busy", "").await, gateway.stream(&stuck, "").await];
+    let mut text = gateway.view("busy", "").await.text();
+    for round in 0..30 {
+        if round < 10 {
+            from.append(&stuck, &[token("b")]);
+        } else if round == 10 {
+            from.signal("STOP");
+        }
+        to.append("busy", &[token("a")]);
+        text.push('a');
+        streams[0].until_text(&text).await;
+    }
+    from.signal("CONT");
+    from.append(&stuck, &[token("c")]);
+    streams[1].until_text("bbbbbbbbbbc").await;
+    assert_eq!([streams[0].snapshots(), streams[1].snapshots()], [["open"]; 2]);
+}
+
+#[tokio::test]
 async fn a_cluster_is_followed_through_resharding_and_failover() {
     let mut nodes = cluster().await;
     let gateway = Gateway::on(&nodes[1]).await;

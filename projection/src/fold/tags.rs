@@ -1,6 +1,9 @@
 //! A session's labels and `meta` outside its ledger. Nothing else in a log bears on them, so a list can
 //! follow them with no fold.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{registry::Registry, state::FoldState};
@@ -21,9 +24,10 @@ pub fn changes_only_tags(event: &[u8]) -> bool {
     struct Typed<'a> {
         r#type: &'a str,
     }
+    static TYPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(TagChanges::TYPE));
     event.len() <= MOST_BYTES
         // Most events are told apart by this alone.
-        && memchr::memmem::find(event, TagChanges::TYPE.as_bytes()).is_some()
+        && TYPE.find(event).is_some()
         && serde_json::from_slice(event).is_ok_and(|it: Typed| it.r#type == TagChanges::TYPE)
 }
 

@@ -20,11 +20,7 @@ use redis_protocol::resp3::{decode::complete::decode_range, types::RangeFrame};
 use tokio::time::{sleep, timeout};
 
 use super::{
-    commands::track,
-    connections::{self, Connections},
-    dial::beside,
-    link::Link,
-    socket::Socket,
+    commands::track, connections::Connections, dial::beside, link::Link, slots, socket::Socket,
     untracked,
 };
 use crate::log::{Access, Signal};
@@ -58,7 +54,7 @@ async fn primaries(connections: &Connections) -> Option<Vec<ConnectionInfo>> {
     if !connections.is_cluster() {
         return Some(vec![known.clone()]);
     }
-    let primaries = connections::primaries(connections.get(Access::Poll)).await.ok()?;
+    let primaries = slots::primaries(connections.get(Access::Poll)).await.ok()?;
     Some(primaries.into_iter().map(|primary| beside(known, primary.host, primary.port)).collect())
 }
 

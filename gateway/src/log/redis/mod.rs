@@ -21,6 +21,7 @@ mod reply;
 mod scan;
 mod search;
 mod sentinels;
+mod slots;
 mod socket;
 mod tls;
 mod untracked;
@@ -85,7 +86,7 @@ impl RedisLog {
         let log = Self {
             _maintenance: AbortOnDropHandle::new(tokio::spawn(link.clone().maintain(address))),
             link,
-            pages: Pages::default(),
+            pages: Pages::new(),
             catalog_key: catalog_key(settings),
             cleaner: CleanerHandle::default(),
         };

@@ -13,9 +13,10 @@ use redis::{
 };
 
 use super::{
-    connections::{self, BULK_PATIENCE, Connection, Connections, Role},
+    connections::{BULK_PATIENCE, Connection, Connections, Role},
     dial::{beside, dial},
     link::Link,
+    slots,
 };
 use crate::log::{Access, Error, Result};
 
@@ -92,7 +93,7 @@ impl<'a> Primaries<'a> {
             .set_connection_timeout(Some(timeout))
             .set_response_timeout(Some(timeout * BULK_PATIENCE));
         let mut nodes = Vec::new();
-        for node in connections::primaries(cluster).await? {
+        for node in slots::primaries(cluster).await? {
             let server = beside(&self.connections.server, node.host, node.port);
             nodes.push((Connection::Server(dial(server, config.clone()).await?), node.slot));
         }

@@ -3,8 +3,9 @@
 use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr};
 
 use super::{
-    connections::{Connection, Primary, primaries},
+    connections::Connection,
     link::Link,
+    slots::{Primary, primaries},
 };
 use crate::log::{Access, Error, Listing, Result};
 

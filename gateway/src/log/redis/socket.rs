@@ -5,7 +5,6 @@ use std::io;
 use bytes::{Buf, Bytes, BytesMut};
 use futures_util::FutureExt;
 use redis::{ConnectionAddr, ConnectionInfo};
-use redis_protocol::resp2::{decode::decode_range, types::RangeFrame};
 use rustls::pki_types::ServerName;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
@@ -16,8 +15,6 @@ use super::{polled::Polled, tls::Tls};
 use crate::offload::offload;
 
 const READ_AT_ONCE: usize = 64 << 10;
-/// The other replies of a batch wait behind each, so a larger one is not read to its end.
-const LARGEST_REPLY: usize = 1 << 20;
 /// A sender that outruns its reader must not keep it reading for ever.
 const MOST_AT_ONCE: usize = 16 << 20;
 
@@ -31,7 +28,10 @@ pub(super) struct Socket {
 
 impl Socket {
     pub async fn open(server: &ConnectionInfo) -> io::Result<Self> {
-        Self::open_on(server, Ok).await
+        let mut socket = Self::open_on(server, Ok).await?;
+        // The system accepts connections for a server that hangs, too.
+        socket.answers(&redis::cmd("PING")).await?;
+        Ok(socket)
     }
 
     /// One that does not wake the runtime when bytes come.
@@ -66,11 +66,20 @@ impl Socket {
     }
 
     async fn set_up(&mut self, command: &redis::Cmd) -> io::Result<()> {
-        self.send(&command.get_packed_command()).await?;
-        match self.reply().await? {
-            (RangeFrame::SimpleString(_), _) => Ok(()),
-            _ => Err(io::ErrorKind::PermissionDenied.into()),
+        if self.answers(command).await? {
+            Ok(())
+        } else {
+            Err(io::ErrorKind::PermissionDenied.into())
         }
+    }
+
+    /// For a command whose reply is one line: whether that is no error.
+    async fn answers(&mut self, command: &redis::Cmd) -> io::Result<bool> {
+        self.send(&command.get_packed_command()).await?;
+        while !self.unread.ends_with(b"\r\n") {
+            self.receive().await?;
+        }
+        Ok(self.take_unread().starts_with(b"+"))
     }
 
     pub async fn send(&mut self, commands: &[u8]) -> io::Result<()> {
@@ -78,27 +87,30 @@ impl Socket {
         self.stream.flush().await
     }
 
-    /// The next reply, as ranges of the bytes beside it.
-    pub async fn reply(&mut self) -> io::Result<(RangeFrame, Bytes)> {
-        loop {
-            if let Some((reply, length)) = decode_range(&self.unread).map_err(io::Error::other)? {
-                let bytes = self.unread.split_to(length).freeze();
-                if length > READ_AT_ONCE {
-                    // Or the buffer would stay as large as the largest reply.
-                    self.unread = self.unread[..].into();
-                }
-                return Ok((reply, bytes));
-            }
-            if self.unread.len() > LARGEST_REPLY {
-                return Err(io::ErrorKind::FileTooLarge.into());
-            }
-            self.receive().await?;
+    /// All that has come, so that its parts can be kept with no copy.
+    pub fn take_unread(&mut self) -> Bytes {
+        let bytes = self.unread.split().freeze();
+        if bytes.len() > READ_AT_ONCE {
+            // Or the buffer would stay as large as the largest reply.
+            self.unread = BytesMut::new();
         }
+        bytes
+    }
+
+    /// Waits for more bytes, and gives them behind the rest of what was taken before.
+    pub async fn receive_after(&mut self, rest: Bytes) -> io::Result<Bytes> {
+        // Where nothing else has a slice of it, the same memory is used again.
+        match rest.try_into_mut() {
+            Ok(rest) => self.unread = rest,
+            Err(rest) => self.unread.extend_from_slice(&rest),
+        }
+        self.receive().await?;
+        Ok(self.take_unread())
     }
 
     /// Waits for more bytes.
     pub async fn receive(&mut self) -> io::Result<()> {
-        self.unread.reserve(READ_AT_ONCE);
+        self.unread.reserve(READ_AT_ONCE.max(self.unread.len()));
         let length = self.stream.read_buf(&mut self.unread).await?;
         if length == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
