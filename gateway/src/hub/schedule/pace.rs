@@ -7,7 +7,7 @@ use crate::{
     log::{Access, Coverage},
 };
 
-/// A busy log is read at its fastest viewer's cadence, but at least this often, which bounds the
+/// A busy log's interval is its fastest viewer's cadence, but no more than this, which bounds the
 /// delay of an event that should be published at once.
 const SLOWEST: Duration = Duration::from_millis(33);
 const UNWATCHED: Duration = Duration::from_millis(250);
@@ -20,16 +20,23 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 const QUIET: Duration = Duration::from_secs(1);
 /// A log that has come to rest is checked once more, since nothing else may ever read it again.
 const AT_REST: Duration = Duration::from_secs(4);
-/// Busy sessions are read in this many groups for each interval. A group is one batch.
-const GROUPS: u32 = 4;
-/// A busy log is quiet after this many empty reads in a row. One alone is usual between two tokens.
-const EMPTY_READS: u8 = 2;
+/// An interval has this many beats. The busy sessions that are read on one make one batch.
+const BEATS: u32 = 4;
+/// A log that is written less often than once an interval is left for up to this many.
+const LONGEST_SPACING: u32 = 6;
+/// A busy log is quiet after this many empty reads. The second comes a beat after the first, and the
+/// last two intervals after the last entry, since waiting for a signal costs far more than a read.
+const EMPTY_READS: u8 = 3;
 
 pub struct Pace {
     /// The time between reads of a busy log. At zero, it is read on every signal.
     interval: Duration,
     /// While this is above zero the log is busy: it is read on a timer, whatever is signalled.
     empty_reads_left: u8,
+    /// How many beats after a read with entries the next one comes. It follows the writer's pace, so
+    /// that text which has waited in a producer library does not wait another interval here. An empty
+    /// read adds a beat, and a read that finds entries at its first try takes one away.
+    spacing: u32,
     last_entry: Instant,
     is_checked_at_rest: bool,
     is_signalled: bool,
@@ -50,6 +57,7 @@ impl Pace {
         Self {
             interval: UNWATCHED,
             empty_reads_left: 0,
+            spacing: BEATS,
             last_entry: now,
             is_checked_at_rest: true,
             is_signalled: false,
@@ -110,7 +118,7 @@ impl Pace {
 
     /// Begins a round of reads, and says how much the first should compare.
     pub fn begin(&mut self, now: Instant) -> Check {
-        let is_on_time = |due: &Instant| *due <= now && now - *due < self.interval / GROUPS;
+        let is_on_time = |due: &Instant| *due <= now && now - *due < self.interval / BEATS;
         self.beat = self.next_read.take().filter(is_on_time).unwrap_or(now);
         self.answers_signal = self.is_signalled && !self.is_busy() && !self.is_doubted;
         self.is_thorough |= std::mem::take(&mut self.is_moved);
@@ -147,6 +155,11 @@ impl Pace {
 
     /// Notes whether a round has found entries by the end of the log.
     pub fn found(&mut self, now: Instant, entries: bool) {
+        match (entries, self.empty_reads_left) {
+            (true, EMPTY_READS) => self.spacing = BEATS.max(self.spacing - 1),
+            (false, 1..) => self.spacing = LONGEST_SPACING.min(self.spacing + 1),
+            _ => {}
+        }
         self.empty_reads_left = match entries {
             _ if self.interval.is_zero() => 0,
             true => EMPTY_READS,
@@ -178,9 +191,15 @@ impl Pace {
     }
 
     fn next_beat(&self, epoch: Instant) -> Instant {
-        let step = (self.interval / GROUPS).as_nanos() as u64;
-        let earliest = (self.beat + self.interval - epoch).as_nanos() as u64;
-        epoch + Duration::from_nanos(earliest.next_multiple_of(step.max(1)))
+        let beat = self.interval / BEATS;
+        let earliest = match self.empty_reads_left {
+            EMPTY_READS => self.beat + beat * self.spacing,
+            // That entry was read a little after its beat.
+            1 => (self.beat + beat).max(self.last_entry + 2 * self.interval - beat / 2),
+            _ => self.beat + beat,
+        };
+        let earliest = (earliest - epoch).as_nanos() as u64;
+        epoch + Duration::from_nanos(earliest.next_multiple_of((beat.as_nanos() as u64).max(1)))
     }
 
     pub fn failed(&mut self, now: Instant) {

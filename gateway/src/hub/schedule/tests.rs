@@ -153,6 +153,7 @@ fn a_reply_is_signalled_then_read_on_a_beat_and_checked_once_at_rest() {
             "140 Poll LastEntry",
             "140 frame",
             "173 Poll LastEntry",
+            "181 Poll LastEntry",
             "206 Poll LastEntry",
             "206 Watch TrailUnlessNews"
         ]
@@ -186,6 +187,24 @@ fn a_steady_stream_costs_one_read_a_frame_and_does_not_drift() {
     }
     steps.extend(session.until(3299));
     assert_eq!((only(steps.clone(), "frame").len(), steps.len()), (100, 200));
+}
+
+/// As a producer library writes, which has held the text back already.
+#[test]
+fn a_log_that_is_written_less_often_is_read_soon_after_each_write_with_a_try_or_two() {
+    for period in 34..=55 {
+        let mut session = Simulation::open(CADENCE);
+        let (mut steps, mut delays) = (Vec::new(), 0);
+        for time in (0..200).map(|nth| nth * period) {
+            session.append(&[100]);
+            let since = session.until(time + period);
+            let frame = since.iter().find_map(|step| step.strip_suffix(" frame")?.parse().ok());
+            delays += frame.unwrap_or(time + period) - time;
+            steps.extend(since);
+        }
+        let reads = steps.len() - only(steps, "frame").len();
+        assert!(delays / 200 <= 10 && reads <= 420, "{period}: {} ms, {reads} reads", delays / 200);
+    }
 }
 
 #[test]
