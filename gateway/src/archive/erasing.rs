@@ -118,7 +118,8 @@ impl Archive {
                 }
                 // That may well make the room.
                 Err(Error::ArchiveAway) => {
-                    for (name, _) in objects.iter().filter(|it| matches!(it.1, Object::Segment(_)))
+                    for (name, _) in
+                        objects.iter().filter(|it| !matches!(it.1, Object::Manifest(_)))
                     {
                         folder.delete(name).await?;
                     }
@@ -196,9 +197,7 @@ impl Archive {
     pub async fn tidy(&self, session: &SessionId) -> Result<()> {
         self.ownership.check_owned(true).await?;
         match self.manifest_to_follow(session).await? {
-            Some(manifest)
-                if manifest.segments.is_empty() || manifest.edition().purged_at.is_some() =>
-            {
+            Some(manifest) if manifest.segments.is_empty() || manifest.erasure.is_some() => {
                 self.folder(session).tidy(&manifest).await
             }
             _ => Ok(()),
@@ -348,6 +347,7 @@ fn next_version(objects: &[(String, Object)]) -> u64 {
     let next = |(_, object): &(_, Object)| match *object {
         Object::Manifest(version) => version + 1,
         Object::Segment(version) => version,
+        Object::Checkpoint(_) => 1,
     };
     objects.iter().map(next).max().unwrap_or(1)
 }

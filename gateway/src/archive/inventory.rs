@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::{Stream, TryStreamExt};
+use futures_util::{Stream, TryStreamExt, future::try_join_all};
 
 use super::{
     Archive,
@@ -43,14 +43,22 @@ impl Archive {
     }
 
     async fn inventory_page(&self, names: &[String]) -> Result<InventoryPage> {
-        let (mut held, mut versions) = (BTreeSet::new(), Vec::new());
+        let (mut held, mut versions, mut checkpoints) = (BTreeSet::new(), Vec::new(), Vec::new());
         for (folder, name) in names.iter().filter_map(|name| name.split_once('/')) {
             match names::session_of(folder).zip(Object::named(name)) {
                 Some((session, Object::Manifest(version))) => versions.push((session, version)),
                 Some((session, Object::Segment(_))) => _ = held.insert(session),
+                Some((session, Object::Checkpoint(edition))) => {
+                    checkpoints.push((session, edition))
+                }
                 None => {}
             }
         }
+        let with_segments = &held;
+        let check = |(session, of)| async move {
+            self.clean_if_outdated(&session, of, with_segments.contains(&session)).await
+        };
+        try_join_all(checkpoints.into_iter().map(check)).await?;
         Ok(InventoryPage {
             held: held.into_iter().collect(),
             changed: self.redis.list(&versions).await?,

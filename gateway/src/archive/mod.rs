@@ -4,6 +4,7 @@
 //! stream goes on from its archive, and `reading` makes one log of the two. `moving` takes entries from
 //! the one to the other, when `urgency` says so and as far as `needs` allows.
 
+mod checkpoint;
 mod erasing;
 mod inventory;
 mod join;

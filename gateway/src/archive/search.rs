@@ -53,7 +53,7 @@ impl Archive {
         let (mut has_tombstone, mut has_older) = (false, false);
         for object in &objects {
             match Object::named(&object.name) {
-                Some(Object::Segment(_)) => return Ok(Some(session)),
+                Some(Object::Segment(_) | Object::Checkpoint(_)) => return Ok(Some(session)),
                 None if object.is_unfinished() => return Ok(Some(session)),
                 None => {}
                 Some(Object::Manifest(version)) => {

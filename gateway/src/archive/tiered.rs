@@ -7,7 +7,7 @@ use super::Archive;
 use crate::{
     log::{
         AgeCheck, EntryId, Error, Found, Log, Page, PageRequest, Purging, RawEntry, ReadState,
-        Result, Signal, Streams,
+        Result, Signal, Streams, Tier,
     },
     session_id::SessionId,
 };
@@ -37,6 +37,18 @@ impl Log for Archive {
 
     async fn eras_with(&self, session: &SessionId, id: EntryId) -> Result<Vec<u32>> {
         self.find_eras(session, id).await
+    }
+
+    async fn newest_checkpoint(
+        &self,
+        session: &SessionId,
+        state: &mut ReadState,
+    ) -> Result<Option<(Vec<u8>, Tier)>> {
+        self.find_checkpoint(session, state).await
+    }
+
+    async fn drop_checkpoints(&self, session: &SessionId) -> Result<()> {
+        self.drop_both_checkpoints(session).await
     }
 
     async fn erase(&self, session: &SessionId) -> Result<()> {

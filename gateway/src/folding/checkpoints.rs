@@ -16,7 +16,9 @@ use crate::{
     telemetry::METRICS,
 };
 
+/// One in Redis is soon replaced, and one in the archive is kept.
 const ZSTD_LEVEL: i32 = 1;
+const LASTING_ZSTD_LEVEL: i32 = 12;
 
 /// Takes the fold's state now, and sends it in the background. Gives how long the first took, and
 /// whether the fold had a state to give.
@@ -36,7 +38,9 @@ pub fn save(
 /// Stores the state of a fold, which has all that `reader` has read.
 pub async fn send(log: &dyn Streams, session: &SessionId, fold: Vec<u8>, reader: LogReader) {
     let (last, edition) = (reader.last_id().unwrap_or_default(), reader.edition());
-    let Some(checkpoint) = offload(move || encode(&reader, &fold)).await else { return };
+    let Some(checkpoint) = offload(move || encode(&reader, &fold, ZSTD_LEVEL)).await else {
+        return;
+    };
     let saved = log.save_checkpoint(session, &checkpoint).await;
     METRICS.checkpoints.count(if saved.is_ok() { "saved" } else { "unsaved" });
     if let Err(error) = saved {
@@ -60,10 +64,15 @@ async fn is_gone(
             && log.head(session, Access::Bulk).await?.removed == 0))
 }
 
+/// A checkpoint for the archive. `None` if the fold has no state to give.
+pub fn lasting(fold: &Fold, reader: &LogReader) -> Option<Vec<u8>> {
+    encode(reader, &fold.checkpoint()?, LASTING_ZSTD_LEVEL)
+}
+
 /// A hash of the rest, and then as zstd: the reader as a line of JSON, and the fold.
-fn encode(reader: &LogReader, fold: &[u8]) -> Option<Vec<u8>> {
+fn encode(reader: &LogReader, fold: &[u8], level: i32) -> Option<Vec<u8>> {
     let plain = [&serde_json::to_vec(reader).ok()?[..], b"\n", fold].concat();
-    let body = zstd::bulk::compress(&plain, ZSTD_LEVEL).ok()?;
+    let body = zstd::bulk::compress(&plain, level).ok()?;
     Some([&xxh3_64(&body).to_le_bytes()[..], &body].concat())
 }
 

@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     budget::{JointShare, Turn},
-    log,
+    log::{self, ReadState, Tier},
     offload::{DropInBackground, LARGE, offload},
     refusal::Refusal,
     session_id::SessionId,
@@ -47,6 +47,8 @@ pub struct Loaded {
     pub reader: LogReader,
     /// It counts from the checkpoint that the load began with, if any.
     pub saving: CheckpointTimer,
+    /// Where that checkpoint was.
+    pub began_from: Option<Tier>,
 }
 
 struct Load<'a> {
@@ -186,15 +188,23 @@ impl Load<'_> {
         if self.loader.settings.checkpoint_every == 0 {
             return Ok(None);
         }
-        let streams = self.loader.log.streams();
-        let checkpoint = match streams.load_checkpoint(self.session).await {
-            Ok(Some(checkpoint)) => checkpoint,
-            // It may hold history that the log has lost, and a fold without it would be saved over it.
-            Err(error @ log::Error::Unreachable) => return Err(error.into()),
-            _ => return Ok(None),
-        };
+        let (streams, mut state) = (self.loader.log.streams(), ReadState::default());
+        let (checkpoint, tier) =
+            match self.loader.log.newest_checkpoint(self.session, &mut state).await {
+                Ok(Some(checkpoint)) => checkpoint,
+                Ok(None) => {
+                    let reader = LogReader::default().knowing(state);
+                    return self.pass(self.work(self.empty_fold()), reader).await;
+                }
+                // It may hold history that the log has lost, and a fold without it would be saved over it.
+                // A store that is away would only be waited for twice.
+                Err(error @ (log::Error::Unreachable | log::Error::ArchiveAway)) => {
+                    return Err(error.into());
+                }
+                Err(_) => return Ok(None),
+            };
         let loaded = match self.restore(checkpoint).await? {
-            Some((work, reader)) => self.pass(work, reader).await?,
+            Some((work, reader)) => self.pass(work, reader.knowing(state)).await?,
             None => None,
         };
         if loaded.is_none()
@@ -206,7 +216,7 @@ impl Load<'_> {
         }
         let outcome = if loaded.is_some() { "used" } else { "ignored" };
         self.loader.measure(|metrics| metrics.checkpoints.count(outcome));
-        Ok(loaded)
+        Ok(loaded.map(|loaded| Loaded { began_from: Some(tier), ..loaded }))
     }
 
     async fn restore(
@@ -265,7 +275,7 @@ impl Load<'_> {
                 if self.may_refuse {
                     self.memory.share.claim()?;
                 }
-                return Ok(Some(Loaded { work, reader, saving }));
+                return Ok(Some(Loaded { work, reader, saving, began_from: None }));
             }
             if saving.unsaved_bytes > LARGE {
                 self.take_long_turn().await?;

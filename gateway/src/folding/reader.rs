@@ -93,6 +93,11 @@ pub struct LogReader {
 }
 
 impl LogReader {
+    /// For one that has yet to read, or is from a checkpoint.
+    pub fn knowing(self, state: ReadState) -> Self {
+        Self { state, ..self }
+    }
+
     pub fn last_id(&self) -> Option<EntryId> {
         self.trail.back().map(|seen| seen.id)
     }

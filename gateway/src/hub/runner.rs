@@ -209,7 +209,7 @@ impl SessionRunner {
 
     fn conclude(&mut self, session: &mut Session, fetched: Fetched, now: Instant) {
         match fetched {
-            Fetched::Loaded(reason, Ok(Some(Loaded { work, reader, saving }))) => {
+            Fetched::Loaded(reason, Ok(Some(Loaded { work, reader, saving, .. }))) => {
                 let MeasuredFold { fold, memory } = work.into_inner();
                 let before = std::mem::replace(&mut self.erased_at, reader.edition().erased_at);
                 let is_erased = reason != Reason::Open && before < self.erased_at;

@@ -64,6 +64,13 @@ pub use self::{
 };
 use crate::session_id::SessionId;
 
+/// Where a checkpoint was kept.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tier {
+    Live,
+    Archived,
+}
+
 /// Each session's whole log: what its stream has, and what the archive has, if there is one.
 #[async_trait]
 pub trait Log: Send + Sync {
@@ -83,6 +90,20 @@ pub trait Log: Send + Sync {
     /// The eras in which the log may have an entry with this id.
     async fn eras_with(&self, _: &SessionId, _: EntryId) -> Result<Vec<u32>> {
         Ok(vec![0])
+    }
+
+    /// The session's newest checkpoint, wherever it is kept. What is learnt of the log on the way goes
+    /// into `state`, for the reader that follows.
+    async fn newest_checkpoint(
+        &self,
+        session: &SessionId,
+        _state: &mut ReadState,
+    ) -> Result<Option<(Vec<u8>, Tier)>> {
+        Ok(self.streams().load_checkpoint(session).await?.map(|it| (it, Tier::Live)))
+    }
+
+    async fn drop_checkpoints(&self, session: &SessionId) -> Result<()> {
+        self.streams().drop_checkpoint(session).await
     }
 
     /// Removes the log and its checkpoint for good.

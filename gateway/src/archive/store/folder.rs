@@ -1,9 +1,10 @@
 //! One session's objects.
 //!
-//! No object is ever overwritten. A change is a new manifest, under the next version's name, which
+//! No object but a checkpoint is ever overwritten. A change is a new manifest, under the next version's name, which
 //! the store gives to only one of those who ask. A folder that holds anything holds a manifest.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, future::OptionFuture, stream};
 use tokio::sync::Semaphore;
 
 use super::{
@@ -13,7 +14,7 @@ use super::{
     segment::Segment,
 };
 use crate::{
-    log::{EntryId, Error, Lines, RawEntry, Result},
+    log::{Edition, EntryId, Error, Lines, RawEntry, Result},
     offload::{LARGE, offload, offload_if},
     session_id::SessionId,
     telemetry::METRICS,
@@ -51,12 +52,19 @@ impl<'a> Folder<'a> {
     pub async fn manifest(&self, at_least: u64) -> Result<Option<Manifest>> {
         let mut fault = String::new();
         for _ in 0..TRIES {
-            let objects = self.objects().await?;
+            // It is nearly always that very version, so the two requests go together.
+            let guess = OptionFuture::from((at_least > 0).then(|| self.read_manifest(at_least)));
+            let (objects, guess) = tokio::join!(self.objects(), guess);
+            let objects = objects?;
             if objects.is_empty() && at_least == 0 {
                 return Ok(None);
             }
             let version = newest(&objects).max(at_least).max(1);
-            match self.read_manifest(version).await? {
+            let read = match guess.filter(|_| version == at_least) {
+                Some(read) => read,
+                None => self.read_manifest(version).await,
+            };
+            match read? {
                 Ok(manifest) => return Ok(Some(manifest)),
                 Err(cause) => fault = format!("its manifest {} {cause}", names::manifest(version)),
             }
@@ -92,9 +100,19 @@ impl<'a> Folder<'a> {
         unused.retain(|(name, object)| match *object {
             Object::Manifest(version) => version < manifest.version,
             Object::Segment(version) => version <= manifest.version && !is_named(name),
+            // An erasure by 0.2 leaves no record, and so begins no edition.
+            Object::Checkpoint(of) => of < manifest.edition() || manifest.segments.is_empty(),
         });
         let deletions = stream::iter(unused).map(async |(name, _)| self.delete(&name).await);
         deletions.buffer_unordered(DELETIONS_AT_ONCE).try_collect().await
+    }
+
+    pub async fn checkpoint(&self, edition: Edition) -> Result<Option<Bytes>> {
+        self.bucket.get(&self.path(&names::checkpoint(edition))).await
+    }
+
+    pub async fn set_checkpoint(&self, edition: Edition, checkpoint: Bytes) -> Result<()> {
+        self.bucket.replace(&self.path(&names::checkpoint(edition)), checkpoint).await
     }
 
     pub async fn stored_at(&self, segment: &Segment) -> Result<Option<u64>> {
@@ -206,7 +224,7 @@ const MISSING: &str = "is missing";
 pub fn newest(objects: &[(String, Object)]) -> u64 {
     let version = |(_, object): &(_, Object)| match *object {
         Object::Manifest(version) => version,
-        Object::Segment(_) => 0,
+        Object::Segment(_) | Object::Checkpoint(_) => 0,
     };
     objects.iter().map(version).max().unwrap_or_default()
 }

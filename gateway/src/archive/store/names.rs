@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::session_id::SessionId;
+use crate::{log::Edition, session_id::SessionId};
 
 /// Says whose the store is, and shows that it is there even when it holds no session.
 pub const IDENTITY: &str = "identity.json";
@@ -13,6 +13,7 @@ pub const SESSIONS: &str = "sessions";
 pub const ERASURES: &str = "erasures";
 pub const TRIALS: &str = "trials";
 const PURGE: &str = ".purge";
+const CHECKPOINT: &str = ".checkpoint";
 
 pub fn trial() -> String {
     format!("{TRIALS}/{:016x}", fastrand::u64(..))
@@ -71,12 +72,18 @@ pub fn segment(nth: usize, version: u64) -> String {
     format!("{nth:06}-{version}-{:016x}.jsonl.zst", fastrand::u64(..))
 }
 
+/// It says which of the session's logs its text is from, so the name alone tells when it must go.
+pub fn checkpoint(Edition { erased_at, purged_at }: Edition) -> String {
+    format!("{}-{}{CHECKPOINT}", erased_at.unwrap_or(0), purged_at.unwrap_or(0))
+}
+
 /// An object in a session's folder.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Object {
     Manifest(u64),
     /// With the version of the manifest that it was written for.
     Segment(u64),
+    Checkpoint(Edition),
 }
 
 impl Object {
@@ -84,6 +91,12 @@ impl Object {
     pub fn named(name: &str) -> Option<Self> {
         if let Some(version) = name.strip_suffix(".json") {
             return version.parse().ok().filter(|it| manifest(*it) == name).map(Self::Manifest);
+        }
+        if let Some(times) = name.strip_suffix(CHECKPOINT) {
+            let time = |text: &str| Some(Some(text.parse().ok()?).filter(|time| *time > 0));
+            let (erased, purged) = times.split_once('-')?;
+            let edition = Edition { erased_at: time(erased)?, purged_at: time(purged)? };
+            return Some(Self::Checkpoint(edition));
         }
         name.strip_suffix(".jsonl.zst")?.split('-').nth(1)?.parse().ok().map(Self::Segment)
     }

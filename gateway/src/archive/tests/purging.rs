@@ -464,6 +464,16 @@ async fn an_archiver_that_wakes_after_a_purge_leaves_nothing() {
 }
 
 #[tokio::test]
+async fn a_checkpoint_that_reaches_the_store_after_a_purge_does_not_stay() {
+    let rig = &Rig::on_a_directory().await;
+    let save = async |chat: &Chat| {
+        _ = rig.archive.save_checkpoint(&chat.session, Default::default(), SECRET.into()).await
+    };
+    let check = async |chat: &mut Chat, ()| chat.check_no_trace().await;
+    during_every_step(rig, "saver", [Place::ArchivedAndExpired], save, check).await;
+}
+
+#[tokio::test]
 async fn an_erasure_that_wakes_after_a_purge_is_still_whole() {
     let rig = &Rig::on_a_directory().await;
     let erase = async |chat: &Chat| chat.on.stopped.log.erase(&chat.session).await.unwrap();

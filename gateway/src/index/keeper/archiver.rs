@@ -9,7 +9,11 @@ use std::{
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::timetable::{Timetable, WARN_AFTER, retry_after};
+use super::{
+    cached_fold::CachedFold,
+    context::Context,
+    timetable::{Timetable, WARN_AFTER, retry_after},
+};
 use crate::{
     archive::{Archive, Blocker, Extent, Usage},
     log::{
@@ -38,10 +42,12 @@ pub struct Unarchived {
 
 pub struct Archiver {
     archive: Arc<Archive>,
+    context: Arc<Context>,
     logs: HashMap<SessionId, LogState>,
     /// It lacks those that are being moved.
     due: Timetable,
     moves: JoinSet<(SessionId, CheckResult)>,
+    checkpoints: JoinSet<()>,
     _signs_of_life: AbortOnDropHandle<()>,
 }
 
@@ -72,11 +78,20 @@ struct LogState {
 }
 
 impl Archiver {
-    pub fn new(archive: Arc<Archive>) -> Self {
+    pub fn new(context: &Arc<Context>) -> Option<Self> {
+        let archive = context.archive.clone()?;
         let _signs_of_life =
             AbortOnDropHandle::new(tokio::spawn(archive.ownership.clone().give_signs_of_life()));
-        let (logs, due, moves) = Default::default();
-        Self { archive, logs, due, moves, _signs_of_life }
+        let (logs, due, moves, checkpoints) = Default::default();
+        Some(Self {
+            archive,
+            context: context.clone(),
+            logs,
+            due,
+            moves,
+            checkpoints,
+            _signs_of_life,
+        })
     }
 
     /// A log may outgrow Redis faster than a look can fold it, so its size is checked without one.
@@ -190,6 +205,10 @@ impl Archiver {
             None => _ = self.logs.remove(&session),
         }
         self.begin_due(now);
+        if is_whole && self.context.loader.settings.checkpoint_every > 0 {
+            while self.checkpoints.try_join_next().is_some() {}
+            self.checkpoints.spawn(save_checkpoint(self.context.clone(), session.clone()));
+        }
         is_whole.then_some(session)
     }
 
@@ -226,6 +245,14 @@ impl Archiver {
             }
         }
     }
+}
+
+/// No move waits for this, and if it fails, the log only opens more slowly.
+async fn save_checkpoint(context: Arc<Context>, session: SessionId) {
+    let _turn = context.resting_loads.acquire().await;
+    // One that was on its way to Redis may have landed just after the move dropped the last.
+    let _ = context.loader.log.streams().drop_checkpoint(&session).await;
+    let _ = unless_it_panics(CachedFold::load_and_archive(&context, &session)).await;
 }
 
 /// A move that was cut off after its commit would leave the catalog behind, and readers untold.

@@ -4,19 +4,21 @@ use std::time::Instant;
 
 use foldgate_projection::{Fold, Reason};
 
+use super::context::Context;
 use crate::{
     budget::JointShare,
     folding::{FoldLoader, Loaded, LogReader, Read, checkpoints, load},
-    log::Page,
+    log::{Page, Tier},
     offload::offload,
     refusal::Refusal,
     session_id::SessionId,
+    telemetry::METRICS,
 };
 
 pub struct CachedFold(Loaded);
 
 impl CachedFold {
-    pub async fn load(loader: &FoldLoader, session: &SessionId) -> Result<Self, Refusal> {
+    async fn load(loader: &FoldLoader, session: &SessionId) -> Result<Self, Refusal> {
         let memory = JointShare::new(&loader.memory, || {});
         let loaded = load(loader, session, Reason::Open, &LogReader::default(), &memory).await?;
         Ok(Self(loaded.expect("only a repair gives no fold")))
@@ -75,6 +77,30 @@ impl CachedFold {
             }
         }
         Ok(self)
+    }
+
+    /// A load, after which the archive gets a checkpoint if it has all of the log and one is due.
+    pub async fn load_and_archive(context: &Context, session: &SessionId) -> Result<Self, Refusal> {
+        let mut cached = Self::load(&context.loader, session).await?;
+        let Loaded { work, reader, saving, began_from } = &mut cached.0;
+        saving.position = work.fold.position();
+        let is_due = match began_from {
+            None => saving.is_due(Instant::now(), context.loader.settings.checkpoint_every),
+            Some(Tier::Archived) => saving.position > saving.saved_position,
+            // It may have entries that were rewritten since, and the archive would keep them for good.
+            Some(Tier::Live) => false,
+        };
+        let is_due = is_due && reader.last_id() == reader.last_archived();
+        let Some(archive) = context.archive.clone().filter(|_| is_due) else { return Ok(cached) };
+        let (checkpoint, cached) =
+            offload(move || (checkpoints::lasting(cached.fold(), cached.reader()), cached)).await;
+        let Some(checkpoint) = checkpoint else { return Ok(cached) };
+        let (session, edition) = (session.clone(), cached.reader().edition());
+        // A task of its own, since it must tidy after its write even if the term ends.
+        let save = async move { archive.save_checkpoint(&session, edition, checkpoint).await };
+        let is_saved = matches!(tokio::spawn(save).await, Ok(Ok(())));
+        METRICS.checkpoints.count(if is_saved { "saved" } else { "unsaved" });
+        Ok(cached)
     }
 
     /// Saves a checkpoint if one is due, so that a long session opens quickly for its first viewer.

@@ -18,8 +18,9 @@ use crate::{
     },
 };
 
-/// How many logs a sweep folds at once. It bounds the sweep's memory, and leaves turns for live sessions.
-const SWEPT_LOADS: usize = 4;
+/// How many resting logs are folded at once, for a sweep or a checkpoint. It bounds the memory for that,
+/// and leaves turns for live sessions.
+const RESTING_LOADS: usize = 4;
 
 pub struct Context {
     pub loader: FoldLoader,
@@ -32,7 +33,7 @@ pub struct Context {
     pub finished_sweeps: AtomicU64,
     /// The archive's store has been listed in this term, or there is none.
     pub has_listed: AtomicBool,
-    pub swept_loads: Semaphore,
+    pub resting_loads: Semaphore,
     since: u64,
 }
 
@@ -58,7 +59,7 @@ impl Context {
             store,
             is_built: is_built.into(),
             finished_sweeps: 0.into(),
-            swept_loads: Semaphore::new(SWEPT_LOADS),
+            resting_loads: Semaphore::new(RESTING_LOADS),
             since,
         }
     }

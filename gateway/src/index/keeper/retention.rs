@@ -111,7 +111,7 @@ async fn erase(
         }
         // The keeper and a checkpoint compare only a log's end, so both may take it for the old log.
         if [arrival.log.last, EntryId::START].contains(&found.last) {
-            log.streams().drop_checkpoint(session).await?;
+            log.drop_checkpoints(session).await?;
         }
         store.revise(session, &|record| Some(Record::unconfirmed(record))).await?;
         Err(Error::Changing)

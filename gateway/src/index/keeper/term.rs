@@ -75,10 +75,11 @@ pub struct Term {
 
 impl Term {
     pub fn new(hub: Arc<Hub>, context: Context, name: u64, renew_every: Duration) -> Self {
+        let context = Arc::new(context);
         Self {
-            archiver: context.archive.clone().map(Archiver::new),
+            archiver: Archiver::new(&context),
             retention: Retention::new(&hub, &context.store),
-            context: Arc::new(context),
+            context,
             agenda: Agenda::default(),
             looks: JoinSet::new(),
             batcher: hub.log.streams().batcher(),

@@ -227,10 +227,10 @@ impl Tracker {
     ) -> Result<CachedFold, Refusal> {
         let loader = &context.loader;
         let is_swept_load = cause == Cause::Sweep && self.cached.is_none();
-        let _turn = if is_swept_load { context.swept_loads.acquire().await.ok() } else { None };
+        let _turn = if is_swept_load { context.resting_loads.acquire().await.ok() } else { None };
         let cached = match self.cached.take() {
             Some(cached) => cached.catch_up(loader, session, page).await?,
-            None => CachedFold::load(loader, session).await?,
+            None => CachedFold::load_and_archive(context, session).await?,
         };
         Ok(cached.save(loader, session).await)
     }

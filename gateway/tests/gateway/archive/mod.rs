@@ -1,5 +1,6 @@
 //! The archive, through the binary. `src/archive/tests/` stops the archiver at each of its steps.
 
+mod checkpoints;
 mod copying;
 mod erasing;
 mod faults;
@@ -31,6 +32,8 @@ on_both_stores! {
     faults::erasing_leaves_only_a_tombstone,
     faults::the_manuals_user_is_enough,
     faults::it_works_in_a_cluster,
+    checkpoints::a_long_log_opens_from_its_checkpoint_after_each_move,
+    checkpoints::it_goes_with_a_purge_and_an_erasure,
     copying::a_copy_is_of_the_whole_log_and_takes_no_archived_id,
     inspecting::pages_cross_seams_and_moves,
     format::no_id_leaves_its_folder_and_zstd_reads_what_is_there,

@@ -39,7 +39,8 @@ pub async fn no_object_has_a_removed_message_in_any_vocabulary(store: &Store) {
     assert!(!site.holds(MARKED).await);
 
     // A manifest and a segment each, and the first is one that an earlier release refuses.
-    let paths = site.paths().await;
+    let mut paths = site.paths().await;
+    paths.retain(|path| path.extension() != Some("checkpoint"));
     assert_eq!(paths.len(), 2 * sessions.len());
     for path in paths.iter().filter(|path| path.extension() == Some("json")) {
         let manifest = site.objects.get(path).await.unwrap().bytes().await.unwrap();

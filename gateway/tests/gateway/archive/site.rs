@@ -98,12 +98,18 @@ impl Site<'_> {
         root.path().join(self.redis.port.to_string())
     }
 
-    /// Whether any key of Redis or any segment has this text.
+    /// Whether any key of Redis, or any segment or checkpoint of the store, has this text.
     pub async fn holds(&self, text: &str) -> bool {
         let mut segments = Vec::new();
-        for path in self.paths().await.iter().filter(|path| path.extension() == Some("zst")) {
-            if let Ok(object) = self.objects.get(path).await {
-                segments.extend(zstd::decode_all(&*object.bytes().await.unwrap()).unwrap());
+        for path in self.paths().await {
+            let start = match path.extension() {
+                Some("zst") => 0,
+                // It begins with a hash.
+                Some("checkpoint") => 8,
+                _ => continue,
+            };
+            if let Ok(object) = self.objects.get(&path).await {
+                segments.extend(zstd::decode_all(&object.bytes().await.unwrap()[start..]).unwrap());
             }
         }
         self.redis.holds(text) || String::from_utf8_lossy(&segments).contains(text)
