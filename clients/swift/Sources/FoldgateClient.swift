@@ -25,6 +25,7 @@ public struct FoldgateClient: Sendable {
   let gateway: Gateway
   let pingTimeout: Duration
   let pausesInBackground: Bool
+  let compresses: Bool
   var notifications = NotificationCenter.default
   /// It ends early if its task is cancelled. `Task.sleep` traps on a time that is too far off, hence the year.
   var sleep: @Sendable (Duration) async -> Void = { try? await Task.sleep(for: min($0, .seconds(365 * 86400))) }
@@ -34,15 +35,21 @@ public struct FoldgateClient: Sendable {
   ///   - pingTimeout: How long a silent connection is trusted. Keep it over twice the gateway's `ping-interval`.
   ///   - pausesInBackground: Whether feeds let go of their connections while a UIKit or SwiftUI app is in the
   ///     background. Either way, they connect at once when it comes back. A Mac app is not paused.
+  ///   - compress: Whether to ask for streams in gzip. By default it does so only on Linux, where that is tested.
   ///   - configuration: For further headers, cookies or a proxy. Its cache and timeouts are not used.
   ///   - token: Gives the bearer token, if the gateway needs one.
   public init(
-    gateway: URL, pingTimeout: Duration = .seconds(40), pausesInBackground: Bool = true,
+    gateway: URL, pingTimeout: Duration = .seconds(40), pausesInBackground: Bool = true, compress: Bool? = nil,
     configuration: URLSessionConfiguration = .ephemeral, token: TokenProvider? = nil
   ) {
     self.gateway = Gateway(address: gateway, configuration: configuration, token: token)
     self.pingTimeout = pingTimeout
     self.pausesInBackground = pausesInBackground
+    #if os(Linux)
+      compresses = compress ?? true
+    #else
+      compresses = compress ?? false
+    #endif
   }
 
   /// A live view of one session.

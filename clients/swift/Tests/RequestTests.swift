@@ -12,12 +12,12 @@ import Testing
     let request = try await rig.server.next()
     #expect(
       request.target == "/edge/v1/sessions/auth0%7Ca%40b%3A1%2F%3F%23%C3%A9/stream"
-        + "?cadence=100&hide=toolResults&targets=chat%2Cstate&window=all")
+        + "?cadence=100&compress=true&hide=toolResults&targets=chat%2Cstate&window=all")
     #expect((request.headers["authorization"], request.headers["accept"]) == ("Bearer t", "text/event-stream"))
     let list = Watch(rig.client.list(prefix: "a+&|:", states: [.waiting, .failed], window: 5))
     #expect(
       try await rig.server.next().target
-        == "/edge/v1/summaries/stream?prefix=a%2B%26%7C%3A&state=waiting%2Cfailed&window=5")
+        == "/edge/v1/summaries/stream?compress=true&prefix=a%2B%26%7C%3A&state=waiting%2Cfailed&window=5")
     session.stop()
     list.stop()
   }
@@ -81,7 +81,7 @@ import Testing
     let watch = Watch(rig.client.session("s"))
     try await rig.server.next().answer(status, type: type, header: "Location: /elsewhere\r\n", body)
     #expect(try await watch.failure() == Failure(reason: .http, detail: detail))
-    #expect(try await rig.retried().target == "/v1/sessions/s/stream?window=50")
+    #expect(try await rig.retried().target == "/v1/sessions/s/stream?compress=true&window=50")
     watch.stop()
   }
 

@@ -10,6 +10,8 @@ export interface ConnectionOptions {
   pingTimeoutMs?: number;
   /** Lets go of the connection while the page is hidden. */
   pauseWhenHidden?: boolean;
+  /** Asks for streams in gzip. Turn it off behind a proxy that holds those back. Default: true, unless `fetch` is given. */
+  compress?: boolean;
   /** Replaces the global `fetch`: with Expo's in React Native, or to send cookies to another origin. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }

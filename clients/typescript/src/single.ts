@@ -13,7 +13,7 @@ export function linkAlone(options: ConnectionOptions, route: string, watch: Watc
       attempt.onFrame(frame);
       watch.receive(frame);
     }
-    return readStream(options, `${route}?${query}`, { ...attempt, onFrame });
+    return readStream(options, route, query, { ...attempt, onFrame });
   }
   return keepConnected(options, read, watch.update);
 }

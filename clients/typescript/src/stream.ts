@@ -23,6 +23,7 @@ const CANNOT_STREAM: Refusal = { status: 0, detail: "fetch can't stream: use exp
 export async function readStream(
   options: ConnectionOptions,
   path: string,
+  query: URLSearchParams | "",
   attempt: Attempt,
   init?: RequestInit,
 ): Outcome {
@@ -30,11 +31,15 @@ export async function readStream(
   const send = options.fetch ?? fetch;
   // React Native's own `fetch` marks itself so. It waits for the whole body, and so would never answer.
   if ((send as { polyfill?: boolean }).polyfill) return CANNOT_STREAM;
-  const response = await send((options.gateway ?? "") + path, {
-    ...init,
-    headers: { ...init?.headers, ...(bearer && { authorization: `Bearer ${bearer}` }) },
-    signal,
-  });
+  // Another `fetch` may not unpack a compressed body until it has all of it.
+  const response = await send(
+    `${options.gateway ?? ""}${path}?${query}&compress=${options.compress ?? !options.fetch}`,
+    {
+      ...init,
+      headers: { ...init?.headers, ...(bearer && { authorization: `Bearer ${bearer}` }) },
+      signal,
+    },
+  );
   const { status } = response;
   if (status !== 200) {
     const { detail } = (await response.json().catch(() => ({}))) as { detail?: string };

@@ -16,8 +16,6 @@ export interface Watch {
   update: (changes: Partial<Snapshot>) => void;
 }
 
-const LONGEST_TIMER_MS = 2e9;
-
 /** `query` has the parameters that never change. `linkTo` gives the view its connection. */
 export function createView(
   { initial, window, stallAfterMs = 60_000, onFrame }: Omit<SessionOptions, "id">,
@@ -59,7 +57,8 @@ export function createView(
     if (quietMs >= stallAfterMs) return;
     stallTimer = setTimeout(
       () => snapshot.connection === "live" && isRunning(snapshot) && link.open(),
-      Math.min(stallAfterMs - quietMs, LONGEST_TIMER_MS),
+      // A timer that is any longer fires at once.
+      Math.min(stallAfterMs - quietMs, 2e9),
     );
   }
 
@@ -102,7 +101,8 @@ export function createView(
     },
     loadEarlier(count = 50) {
       if (!snapshot.hasEarlier) return;
-      window = count + [...snapshot.nodes.values()].filter(({ target }) => /^(chat|summaries)$/.test(target)).length;
+      window =
+        count + [...snapshot.nodes.values()].filter(({ target }) => target === "chat" || target === "summaries").length;
       reconnect();
     },
   };

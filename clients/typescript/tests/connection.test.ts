@@ -21,6 +21,20 @@ test("the options become the request", async () => {
   expect(authorization).toBe("Bearer t");
 });
 
+test("it asks for compression unless it is told not to, or has a fetch of the app's own", async () => {
+  const server = await startScriptedServer();
+  for (const [options, asked] of [
+    [{}, "true"],
+    [{ compress: false }, "false"],
+    [{ fetch }, "false"],
+    [{ fetch, compress: true }, "true"],
+  ] as const) {
+    const leave = createSession({ id: "s", gateway: server.url, ...options }).subscribe(() => {});
+    expect((await server.next()).url.searchParams.get("compress")).toBe(asked);
+    leave();
+  }
+});
+
 test("a session is connected only while it has subscribers, and resumes when one returns", async () => {
   const server = await startScriptedServer();
   const session = createSession({ id: "s", gateway: server.url });

@@ -10,6 +10,7 @@ test.each(["one connection", "single streams"])("the scenario that every client 
   const client = createClient({
     gateway,
     token: story.token,
+    compress: true,
     fetch: (url, init) => fetch(way === "single streams" ? url.replace("/v1/stream", "/v1/absent") : url, init),
   });
   const session = subscribed(client.session({ id, window }));

@@ -92,6 +92,7 @@ actor Follower {
     expectSignOfLife()
     var route = route
     route.query["cursor"] = snapshot.cursor
+    route.query["compress"] = client.compresses ? "true" : nil
     let refresh = tokenExpired
     tokenExpired = false
     attempt = Task { await follow(route, refresh: refresh) }

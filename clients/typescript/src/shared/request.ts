@@ -13,6 +13,7 @@ export const readMany: ReadMany = (options, queries, attempt) =>
   readStream(
     options,
     "/v1/stream",
+    "",
     { ...attempt, onFrame: (frame) => attempt.onFrame(frame, indexIn(frame.data)) },
     {
       method: "POST",

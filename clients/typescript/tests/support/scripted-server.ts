@@ -17,8 +17,9 @@ export class ScriptedStream {
     response.on("close", () => (this.closed = true));
   }
 
+  /** Its parameters, but for `compress`, which every request has. */
   get query(): Record<string, string> {
-    return Object.fromEntries(this.url.searchParams);
+    return Object.fromEntries([...this.url.searchParams].filter(([name]) => name !== "compress"));
   }
 
   write(bytes: string | Uint8Array): this {

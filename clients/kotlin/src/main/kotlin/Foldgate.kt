@@ -14,6 +14,7 @@ import kotlin.time.Duration.Companion.seconds
  * @param http The app's own client, for its certificates and interceptors. Its read and call timeouts don't apply to
  *   streams. An interceptor that reads whole bodies, as a logging one may, holds a stream back for ever.
  * @param pingTimeout How long a silent connection is trusted. Keep it over twice the gateway's `ping-interval`.
+ * @param compress Asks for streams in gzip. Turn it off behind a proxy that holds those back.
  * @param token Gives the bearer token before each request, within [pingTimeout] and off the main thread. `refresh` is
  *   true when the last one expired or was refused.
  */
@@ -21,10 +22,11 @@ public class Foldgate(
     gateway: String,
     http: OkHttpClient = OkHttpClient(),
     pingTimeout: Duration = 40.seconds,
+    compress: Boolean = true,
     token: (suspend (refresh: Boolean) -> String?)? = null,
 ) {
     private val base = gateway.toHttpUrl()
-    private val transport = Transport(http, pingTimeout, token)
+    private val transport = Transport(http, pingTimeout, compress, token)
 
     /**
      * A live view of one session, which lasts as long as [scope].

@@ -26,6 +26,7 @@ import kotlin.time.Duration
 internal class Transport(
     private val http: OkHttpClient,
     private val pingTimeout: Duration,
+    private val compress: Boolean,
     private val token: (suspend (refresh: Boolean) -> String?)?,
 ) {
     init {
@@ -46,7 +47,9 @@ internal class Transport(
             // A pooled connection may be the very one that died, or may have died while the app slept.
             .connectionPool(ConnectionPool(0, 1, TimeUnit.SECONDS))
             .build()
-        return get(streaming, url, "text/event-stream", refresh) { read(it.source()) }
+        // OkHttp itself offers gzip, and decodes it.
+        val asked = if (compress) url.newBuilder().addQueryParameter("compress", "true").build() else url
+        return get(streaming, asked, "text/event-stream", refresh) { read(it.source()) }
     }
 
     suspend fun fetchNode(url: HttpUrl): Node = fetch(url, "application/json") { body ->

@@ -29,7 +29,7 @@ class StreamTest {
             .showIn(this)
         val exchange = server.next()
         assertEquals(listOf("edge", "v1", "sessions", "a|b:c@d/?#%", "stream"), exchange.url.pathSegments)
-        assertEquals("targets=chat,state&cadence=100&hide=toolResults&window=all", exchange.url.query)
+        assertEquals("targets=chat,state&cadence=100&hide=toolResults&window=all&compress=true", exchange.url.query)
         assertNull(exchange.token)
         for (id in listOf("", ".", "..")) assertFailsWith<IllegalArgumentException> { foldgate.session(this, id) }
     }
@@ -81,11 +81,11 @@ class StreamTest {
         repeat(2) { session.loadEarlier(10) }
         first.awaitHangUp()
         val second = server.next()
-        assertEquals("window=12&cursor=c1", second.url.query)
+        assertEquals("window=12&cursor=c1&compress=true", second.url.query)
         second.send(patch(1, put(node("a", 1))))
         assertEquals(listOf("a", "b", "c"), session.until { rows.size == 3 }.rows.map { it.key })
         session.loadEarlier(Watch.ALL)
-        assertEquals("window=all&cursor=c1", server.next().url.query)
+        assertEquals("window=all&cursor=c1&compress=true", server.next().url.query)
     }
 
     @Test
@@ -97,7 +97,8 @@ class StreamTest {
 
     @Test
     fun `a list is followed, says when it is incomplete, and pages back`() = served { server ->
-        val list = Foldgate(server.url).list(this, "a|b:", setOf(RunState.Waiting, RunState.Failed), window = 1)
+        val plain = Foldgate(server.url, compress = false)
+        val list = plain.list(this, "a|b:", setOf(RunState.Waiting, RunState.Failed), window = 1)
         list.showIn(this)
         val data = """{"state":"waiting","pendingApprovals":1,"stalled":false,"updatedAt":1790000000000}"""
         val exchange = server.next().send(snapshot(0, node("s", 1, "summary", data, "summaries"), hasEarlier = true))
