@@ -17,9 +17,15 @@ pub enum Row {
     MergedDeltas,
     /// One session, 400 viewers, even, a frame for every token
     EveryToken,
+    /// The gateway's CPU for many-sessions on a Cluster of three primaries, and on one server
+    Cluster,
+    /// p50 of a token that a producer library has merged, and what Redis spends on it
+    TokenDelay,
+    /// The bytes of a reply and of a snapshot with gzip, and its CPU
+    Compression,
     /// p99 in fan-out, many-sessions and every-token
     Latency,
-    /// Memory for 10,000 idle viewers of one session
+    /// Memory for 10,000 idle viewers of one session, plain and compressed
     IdleViewers,
     /// CPU that 9,800 idle sessions add to 200 active ones
     IdleSessions,
@@ -55,7 +61,7 @@ pub enum Row {
     Archive,
     /// What 1,000 archived sessions of 10,000 tokens take in Redis, and on S3
     ArchiveSize,
-    /// Time to the first frame of such a session from S3, and from Redis
+    /// Time to the first frame of such a session, and of one ten times as long, from S3 and from Redis
     ArchiveOpen,
     /// Memory to archive a log of 1 GB, and one of 100 MB
     ArchiveMemory,

@@ -20,6 +20,9 @@ const GATEWAY_SETTINGS: &[(&str, &str)] =
 #[serde(rename_all = "kebab-case")]
 pub enum Peer {
     Foldgate,
+    /// Its viewers ask for compressed streams.
+    FoldgateGzip,
+    FoldgateCluster,
     NchanMemory,
     NchanRedis,
     BareLoop,
@@ -29,7 +32,7 @@ pub enum Peer {
 impl Peer {
     /// Whether it sends view nodes at a cadence, and not each event as it comes.
     pub fn folds(self) -> bool {
-        matches!(self, Self::Foldgate | Self::PlainLoop)
+        !matches!(self, Self::NchanMemory | Self::NchanRedis | Self::BareLoop)
     }
 }
 
@@ -37,6 +40,8 @@ impl fmt::Display for Peer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Foldgate => "Foldgate",
+            Self::FoldgateGzip => "Foldgate, compressed",
+            Self::FoldgateCluster => "Foldgate on a Cluster",
             Self::NchanMemory => "Nchan in memory",
             Self::NchanRedis => "Nchan on Redis",
             Self::BareLoop => "Bare write loop",
@@ -50,7 +55,8 @@ pub struct Service {
     pub client: Client,
     /// `None` for the user's own deployment.
     pub server: Option<Process>,
-    pub redis: Option<Redis>,
+    /// One server, the primaries of a cluster, or none.
+    pub redis: Vec<Redis>,
     pub url: String,
     inlet: Inlet,
     _directory: TempDir,
@@ -81,14 +87,17 @@ impl Service {
         let (server, redis, url, inlet) = match (named, peer) {
             (Some((target, redis_url)), _) => {
                 let url = target.as_str().trim_end_matches('/');
-                (None, None, url.into(), stream(redis_url.clone()))
+                (None, Vec::new(), url.into(), stream(redis_url.clone()))
             }
-            (None, Peer::Foldgate) => {
-                let redis = Redis::start(&cores.redis).await?;
-                let (source, settings) = (redis.url(), [GATEWAY_SETTINGS, settings].concat());
+            (None, Peer::Foldgate | Peer::FoldgateGzip | Peer::FoldgateCluster) => {
+                let redis = match peer {
+                    Peer::FoldgateCluster => Redis::start_cluster(&cores.redis).await?,
+                    _ => vec![Redis::start(&cores.redis).await?],
+                };
+                let (source, settings) = (redis[0].url(), [GATEWAY_SETTINGS, settings].concat());
                 let Gateway { process, url } =
                     Gateway::start(&options.binary, &source, &settings, &cores.server).await?;
-                (Some(process), Some(redis), url, stream(source))
+                (Some(process), redis, url, stream(source))
             }
             (None, Peer::NchanMemory | Peer::NchanRedis) => {
                 let redis = match peer {
@@ -98,20 +107,20 @@ impl Service {
                 let module = &options.nchan_module;
                 let nginx =
                     nchan::start(module, &directory, port, redis.as_ref(), &cores.server).await?;
-                (Some(nginx), redis, local, Inlet::Posts { port })
+                (Some(nginx), Vec::from_iter(redis), local, Inlet::Posts { port })
             }
             (None, Peer::PlainLoop) => {
                 let redis = Redis::start(&cores.redis).await?;
                 let process = plain_loop::start(port, redis.port, &cores.server).await?;
                 let inlet = stream(redis.url());
-                (Some(process), Some(redis), local, inlet)
+                (Some(process), vec![redis], local, inlet)
             }
             (None, Peer::BareLoop) => {
                 let process = bare_loop::start(port, &cores.server).await?;
-                (Some(process), None, local, Inlet::Lines { port })
+                (Some(process), Vec::new(), local, Inlet::Lines { port })
             }
         };
-        let client = Client::new(deployment.token.clone())?;
+        let client = Client::new(deployment.token.clone())?.compressing(peer == Peer::FoldgateGzip);
         Ok(Self { peer, client, server, redis, url, inlet, _directory: directory })
     }
 
@@ -119,7 +128,9 @@ impl Service {
     pub fn stream_url(&self, session: &str, query: &str) -> String {
         let url = &self.url;
         match self.peer {
-            Peer::Foldgate => format!("{url}/v1/sessions/{session}/stream?{query}"),
+            Peer::Foldgate | Peer::FoldgateGzip | Peer::FoldgateCluster => {
+                format!("{url}/v1/sessions/{session}/stream?{query}")
+            }
             Peer::NchanMemory | Peer::NchanRedis => format!("{url}/subscribe/{session}"),
             Peer::BareLoop => format!("{url}/{session}"),
             Peer::PlainLoop => format!("{url}/{session}?{query}"),
@@ -128,10 +139,14 @@ impl Service {
 
     pub async fn publisher(&self, session: &str) -> Result<Publisher> {
         match &self.inlet {
-            Inlet::Stream { url, key } => Ok(Publisher::stream(
-                servers::connect(url).await?,
-                servers::stream_key(key, session),
-            )),
+            Inlet::Stream { url, key } => {
+                let key = servers::stream_key(key, session);
+                let url = match self.peer {
+                    Peer::FoldgateCluster => servers::primary_of(&self.redis, &key).await?.url(),
+                    _ => url.clone(),
+                };
+                Ok(Publisher::stream(servers::connect(&url).await?, key))
+            }
             Inlet::Posts { port } => Publisher::posts(*port, session).await,
             Inlet::Lines { port } => Publisher::lines(*port, session).await,
         }

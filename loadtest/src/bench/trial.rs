@@ -138,7 +138,7 @@ impl Trial {
             tokens_per_second: tally.latency.len() as f64 / seconds,
             tokens_per_frame: tally.latency.len() as f64 / tally.frames.max(1) as f64,
             server_cpu: service.server.as_ref().map(|_| share(before.server, after.server)),
-            redis_cpu: service.redis.as_ref().map(|_| share(before.redis, after.redis)),
+            redis_cpu: service.redis.first().map(|_| share(before.redis, after.redis)),
             load_cpu: share(before.load, after.load),
             server_bytes,
             p50_ms: quantile(0.5),

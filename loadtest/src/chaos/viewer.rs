@@ -105,14 +105,16 @@ impl Follower {
 
     async fn open(&mut self, watches: &[Arc<Watch>]) -> Result<Stream> {
         let gateway = self.balancer.pick(&mut self.rng).unwrap_or_default();
+        // Most ask for gzip, so that plain and compressed streams share frames.
+        let client = self.client.clone().compressing(self.rng.u8(..4) > 0);
         if let [watch] = watches {
             let (path, cursor) = watch.request_alone(&mut self.rng);
-            return self.client.open(&format!("{gateway}{path}"), cursor.as_deref()).await;
+            return client.open(&format!("{gateway}{path}"), cursor.as_deref()).await;
         }
         let items: Vec<_> = (watches.iter().enumerate())
             .map(|(index, watch)| watch.request_among_others(&index.to_string(), &mut self.rng))
             .collect();
-        self.client.open_with(&format!("{gateway}/v1/stream"), &json!({ "watch": items })).await
+        client.open_with(&format!("{gateway}/v1/stream"), &json!({ "watch": items })).await
     }
 
     fn deliver(&mut self, frame: Frame, watches: &[Arc<Watch>]) {

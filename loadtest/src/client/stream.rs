@@ -1,8 +1,12 @@
 //! Server-sent events over HTTP/1.1, with a connection for each stream.
 
-use std::time::Duration;
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail, ensure};
+use flate2::write::GzDecoder;
 use futures_util::{StreamExt, stream::BoxStream};
 use reqwest::RequestBuilder;
 use serde_json::Value;
@@ -13,17 +17,24 @@ use sse_stream::SseStream;
 pub struct Client {
     http: reqwest::Client,
     token: Option<String>,
+    compresses: bool,
 }
 
 impl Client {
     pub fn new(token: Option<String>) -> Result<Self> {
         let builder = reqwest::Client::builder().no_proxy().http1_only().pool_max_idle_per_host(0);
-        Ok(Self { http: builder.build()?, token })
+        Ok(Self { http: builder.build()?, token, compresses: false })
     }
 
     /// For timing short requests, where a new connection for each would hide what they cost.
     pub fn keeping_connections() -> Result<Self> {
-        Ok(Self { http: reqwest::Client::builder().no_proxy().http1_only().build()?, token: None })
+        let http = reqwest::Client::builder().no_proxy().http1_only().build()?;
+        Ok(Self { http, token: None, compresses: false })
+    }
+
+    /// Whether it asks for its streams to be compressed.
+    pub fn compressing(self, compresses: bool) -> Self {
+        Self { compresses, ..self }
     }
 
     pub async fn open(&self, url: &str, cursor: Option<&str>) -> Result<Stream> {
@@ -44,12 +55,24 @@ impl Client {
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
+        if self.compresses {
+            request = request.query(&[("compress", true)]).header("accept-encoding", "gzip");
+        }
         let response = request.send().await?;
         let status = response.status();
         if !status.is_success() {
             bail!("{url} answered {status}: {}", response.text().await?.trim());
         }
-        Ok(Stream(SseStream::from_bytes_stream(response.bytes_stream()).boxed()))
+        if !response.headers().contains_key("content-encoding") {
+            return Ok(Stream(SseStream::from_bytes_stream(response.bytes_stream()).boxed()));
+        }
+        let mut decoder = GzDecoder::new(Vec::new());
+        let text = response.bytes_stream().map(move |bytes| {
+            decoder.write_all(&bytes.map_err(io::Error::other)?)?;
+            decoder.flush()?;
+            Ok::<_, io::Error>(io::Cursor::new(std::mem::take(decoder.get_mut())))
+        });
+        Ok(Stream(SseStream::from_bytes_stream(text).boxed()))
     }
 
     /// The body of a short answer.

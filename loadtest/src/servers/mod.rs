@@ -18,6 +18,9 @@ pub use self::{
     gateway::{Binary, Gateway},
     port::Port,
     process::{Process, cpu_time},
-    redis::{Redis, STREAM_KEY, archive_catalog, checkpoint_key, connect, index_keys, stream_key},
+    redis::{
+        Redis, STREAM_KEY, archive_catalog, checkpoint_key, connect, index_keys, primary_of,
+        stream_key,
+    },
     seaweed::Seaweed,
 };

@@ -16,6 +16,8 @@ const INDEX_KEYS: &str = "foldgate:index:*";
 /// It ends in a hash. The archive's other keys have longer names.
 const ARCHIVE_CATALOG: &str = "foldgate:archive:????????";
 const DUMP: &str = "dump.rdb";
+const SLOTS: usize = 16384;
+const SLOTS_EACH: usize = SLOTS.div_ceil(3);
 
 pub struct Redis {
     pub process: Process,
@@ -27,14 +29,40 @@ pub struct Redis {
 
 impl Redis {
     pub async fn start(cores: &Cores) -> Result<Self> {
-        Self::start_in(TempDir::new()?, cores).await
+        Self::start_in(TempDir::new()?, &[], cores).await
+    }
+
+    /// Three primaries, each with the slots that [`primary_of`] gives it.
+    pub async fn start_cluster(cores: &Cores) -> Result<Vec<Self>> {
+        let mut nodes = Vec::<Self>::new();
+        for first in (0..SLOTS).step_by(SLOTS_EACH) {
+            let bus = Port::reserve()?;
+            let options = ["--cluster-enabled", "yes", "--cluster-port", &bus.number.to_string()];
+            let mut node = Self::start_in(TempDir::new()?, &options, cores).await?;
+            let slots = ("ADDSLOTSRANGE", first, SLOTS.min(first + SLOTS_EACH) - 1);
+            redis::cmd("CLUSTER").arg(slots).exec_async(&mut node.connection).await?;
+            for known in &mut nodes {
+                let meet = ("MEET", "127.0.0.1", node.port, bus.number);
+                redis::cmd("CLUSTER").arg(meet).exec_async(&mut known.connection).await?;
+            }
+            nodes.push(node);
+        }
+        for node in &mut nodes {
+            wait::until(Duration::from_secs(20), "the cluster did not form", async || {
+                let info: String =
+                    redis::cmd("CLUSTER").arg("INFO").query_async(&mut node.connection).await?;
+                Ok(info.contains("cluster_state:ok"))
+            })
+            .await?;
+        }
+        Ok(nodes)
     }
 
     /// Starts a server with the data that [`save`](Self::save) gave.
     pub async fn start_from(dump: &[u8], cores: &Cores) -> Result<Self> {
         let directory = TempDir::new()?;
         fs::write(directory.path().join(DUMP), dump)?;
-        Self::start_in(directory, cores).await
+        Self::start_in(directory, &[], cores).await
     }
 
     pub async fn save(&self) -> Result<Vec<u8>> {
@@ -42,14 +70,15 @@ impl Redis {
         Ok(fs::read(self.directory.path().join(DUMP))?)
     }
 
-    async fn start_in(directory: TempDir, cores: &Cores) -> Result<Self> {
+    async fn start_in(directory: TempDir, options: &[&str], cores: &Cores) -> Result<Self> {
         let reserved = Port::reserve()?;
         let port = reserved.number;
         let mut command = Command::new("redis-server");
         command
             .current_dir(&directory)
             .args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""])
-            .args(["--repl-diskless-sync", "no", "--loglevel", "warning"]);
+            .args(["--repl-diskless-sync", "no", "--loglevel", "warning"])
+            .args(options);
         let mut process = Process::spawn(&mut command, cores)?;
         let url = url_of(port);
         let answers = async || {
@@ -80,6 +109,13 @@ impl Redis {
         let sizes: Vec<Option<u64>> = pipeline.query_async(&mut self.connection).await?;
         Ok(sizes.into_iter().flatten().sum())
     }
+}
+
+/// The node of [`Redis::start_cluster`] that has this key.
+pub async fn primary_of<'a>(nodes: &'a [Redis], key: &str) -> Result<&'a Redis> {
+    let (mut any, mut ask) = (nodes[0].connection.clone(), redis::cmd("CLUSTER"));
+    let slot: usize = ask.arg("KEYSLOT").arg(key).query_async(&mut any).await?;
+    Ok(&nodes[slot / SLOTS_EACH])
 }
 
 fn url_of(port: u16) -> String {

@@ -48,7 +48,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let read = median_ms(reads);
     let finding =
         |work, times| Finding::new(Row::ColdOpen, work, "ms", median_ms(times), "XRANGE", read);
-    report.findings.push(finding(work.clone(), folds).aiming(Target::AtMost(1.5)));
+    report.findings.push(finding(work.clone(), folds).aiming(Target::AtMost(1.2)));
 
     let checkpoint_every = bench.scaled(10_000);
     let writer = open(checkpoint_every).await?;

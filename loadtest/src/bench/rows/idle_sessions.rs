@@ -38,7 +38,7 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
 async fn cpu_percent(bench: &Bench, workload: Workload, idle: usize) -> Result<f64> {
     bench.progress.set_message(format!("Foldgate: opening {idle} idle sessions"));
     let service = Service::start(Peer::Foldgate, bench).await?;
-    let redis = service.redis.as_ref().context("Redis is not a local one")?;
+    let redis = service.redis.first().context("Redis is not a local one")?;
     let publisher = |script: &Script| {
         Publisher::stream(redis.connection.clone(), stream_key(STREAM_KEY, &script.session))
     };

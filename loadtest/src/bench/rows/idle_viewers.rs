@@ -23,6 +23,10 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let against =
         |name: String, kib| Finding::new(Row::IdleViewers, &work, "KiB/viewer", ours, name, kib);
     report.findings.push(against("Budget".into(), BUDGET_KIB).aiming(Target::AtMost(1.0)));
+    let compressed = kib_per_viewer(bench, Peer::FoldgateGzip, viewers).await?;
+    let (row, work_with_gzip) = (Row::IdleViewers, format!("{work}, compressed"));
+    let finding = Finding::new(row, work_with_gzip, "KiB/viewer", compressed, "Budget", BUDGET_KIB);
+    report.findings.push(finding.aiming(Target::AtMost(1.0)));
     for peer in [Peer::NchanMemory, Peer::NchanRedis] {
         report
             .findings

@@ -3,6 +3,7 @@
 mod archive;
 mod bystander;
 mod cold_open;
+mod compression;
 mod idle_sessions;
 mod idle_viewers;
 mod index;
@@ -21,6 +22,9 @@ pub async fn measure(row: Row, bench: &Bench, report: &mut Report) -> Result<()>
         Row::ManySessions => streaming::many_sessions(bench, report).await,
         Row::MergedDeltas => streaming::merged_deltas(bench, report).await,
         Row::EveryToken => streaming::every_token(bench, report).await,
+        Row::Cluster => streaming::cluster(bench, report).await,
+        Row::TokenDelay => streaming::token_delay(bench, report).await,
+        Row::Compression => compression::measure(bench, report).await,
         Row::Latency => unreachable!("the streaming rows measure latency"),
         Row::IdleViewers => idle_viewers::measure(bench, report).await,
         Row::IdleSessions => idle_sessions::measure(bench, report).await,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::bench::{
     audience::Pace,
@@ -14,6 +14,7 @@ use crate::bench::{
     trial::{Trial, Workload},
 };
 
+const DELAY_BUDGET_MS: f64 = 22.0;
 const MOST_HALVINGS: usize = 5;
 /// Long enough to tell that a server which was overloaded still is.
 const GLANCE: Duration = Duration::from_secs(1);
@@ -28,28 +29,37 @@ struct Contest {
     rivals: &'static [(Peer, Option<f64>)],
     /// The most that Foldgate's p99 may be, as a multiple of the first rival's plus the cadence.
     latency: Option<f64>,
-    /// Measured at the size that the others settle on, with no say in it and no target.
+    /// Measured at the size that the others settle on, with no say in it.
     references: &'static [Peer],
+    /// The share of the plain loop's rate that is the target.
+    share_of_loop: Option<f64>,
 }
 
 impl Contest {
     fn new(row: Row, workload: Workload, rivals: &'static [(Peer, Option<f64>)]) -> Self {
         let references = &[Peer::PlainLoop];
-        Self { row, workload, merges: false, rivals, latency: Some(1.0), references }
+        Self {
+            row,
+            workload,
+            merges: false,
+            rivals,
+            latency: Some(1.0),
+            references,
+            share_of_loop: None,
+        }
     }
 }
 
 pub async fn fan_out(bench: &Bench, report: &mut Report) -> Result<()> {
-    let viewers_each = bench.scaled(400);
-    let workload = Workload { sessions: 1, viewers_each, pace: Pace::BURSTY, cadence: None };
     let rivals = &[(Peer::NchanMemory, Some(5.0)), (Peer::BareLoop, None)];
-    compare(bench, report, Contest::new(Row::FanOut, workload, rivals)).await
+    compare(bench, report, Contest::new(Row::FanOut, one_crowd(bench), rivals)).await
 }
 
 pub async fn many_sessions(bench: &Bench, report: &mut Report) -> Result<()> {
     let against = |rivals| Contest::new(Row::ManySessions, one_viewer_each(bench), rivals);
     // Apart, because the Redis store carries far less, and would lower the load for the other.
-    compare(bench, report, against(&[(Peer::NchanMemory, Some(3.5))])).await?;
+    let in_memory = against(&[(Peer::NchanMemory, Some(5.5))]);
+    compare(bench, report, Contest { share_of_loop: Some(0.9), ..in_memory }).await?;
     if bench.options.deployment.target.is_some() {
         return Ok(());
     }
@@ -75,12 +85,89 @@ pub async fn merged_deltas(bench: &Bench, report: &mut Report) -> Result<()> {
 pub async fn every_token(bench: &Bench, report: &mut Report) -> Result<()> {
     let viewers_each = bench.scaled(400);
     let workload = Workload { sessions: 1, viewers_each, pace: Pace::EVEN, cadence: Some(0) };
-    let rivals = &[(Peer::NchanMemory, Some(1.2)), (Peer::BareLoop, Some(0.75))];
+    let rivals = &[(Peer::NchanMemory, Some(1.3)), (Peer::BareLoop, Some(0.75))];
     let contest = Contest { latency: Some(1.3), ..Contest::new(Row::EveryToken, workload, rivals) };
     compare(bench, report, contest).await
 }
 
-fn one_viewer_each(bench: &Bench) -> Workload {
+pub async fn cluster(bench: &Bench, report: &mut Report) -> Result<()> {
+    cpu_against_plain(
+        bench,
+        report,
+        Row::Cluster,
+        Peer::FoldgateCluster,
+        one_viewer_each(bench),
+        1.25,
+    )
+    .await
+}
+
+/// The plain loop reads each log once a cadence, so Redis must spend no more than it does for that.
+pub async fn token_delay(bench: &Bench, report: &mut Report) -> Result<()> {
+    let (row, workload) = (Row::TokenDelay, one_viewer_each(bench));
+    let [ours, theirs] = pair(bench, [Peer::Foldgate, Peer::PlainLoop], workload, true).await?;
+    let work = format!("{workload}, merged");
+    let percent = |trial: &Trial| trial.redis_cpu.unwrap_or_default() * 100.0;
+    let findings = [
+        Finding::new(row, &work, "ms at p50", ours.p50_ms, "Budget", DELAY_BUDGET_MS),
+        Finding::new(
+            row,
+            &work,
+            "% of a core in Redis",
+            percent(&ours),
+            theirs.name(),
+            percent(&theirs),
+        ),
+    ];
+    report.findings.extend(findings.map(|finding| finding.aiming(Target::AtMost(1.0))));
+    Ok(())
+}
+
+/// The CPU of a gateway that is set up as `peer` says, which may be `most` times a plain one's.
+pub async fn cpu_against_plain(
+    bench: &Bench,
+    report: &mut Report,
+    row: Row,
+    peer: Peer,
+    workload: Workload,
+    most: f64,
+) -> Result<()> {
+    let [ours, plain] = pair(bench, [peer, Peer::Foldgate], workload, false).await?;
+    let percent = |trial: &Trial| trial.server_cpu.unwrap_or_default() * 100.0;
+    let finding = Finding::new(
+        row,
+        workload,
+        "% of a core",
+        percent(&ours),
+        "Plain, on one server",
+        percent(&plain),
+    );
+    report.findings.push(finding.aiming(Target::AtMost(most)));
+    Ok(())
+}
+
+/// Two trials of a load that both must keep up with.
+async fn pair(
+    bench: &Bench,
+    peers: [Peer; 2],
+    workload: Workload,
+    merges: bool,
+) -> Result<[Trial; 2]> {
+    let kept_up = async |peer| {
+        let trial = measure(bench, peer, workload, merges, bench.window()).await?;
+        match &trial.overload {
+            Some(cause) => bail!("{peer} was overloaded at {workload}: {cause}"),
+            None => Ok(trial),
+        }
+    };
+    Ok([kept_up(peers[0]).await?, kept_up(peers[1]).await?])
+}
+
+pub fn one_crowd(bench: &Bench) -> Workload {
+    Workload { sessions: 1, viewers_each: bench.scaled(400), pace: Pace::BURSTY, cadence: None }
+}
+
+pub fn one_viewer_each(bench: &Bench) -> Workload {
     Workload { sessions: bench.scaled(200), viewers_each: 1, pace: Pace::BURSTY, cadence: None }
 }
 
@@ -114,6 +201,8 @@ fn findings(contest: &Contest, comparison: &Comparison) -> Result<Vec<Finding>> 
     let (ours, mut findings) = (&trials[0], Vec::new());
     for (index, theirs) in trials[1..].iter().enumerate() {
         let multiple = contest.rivals.get(index).and_then(|(_, multiple)| *multiple);
+        let multiple =
+            if theirs.peer == Peer::PlainLoop { contest.share_of_loop } else { multiple };
         let finding = Finding::new(*row, work, unit, rate(ours)?, theirs.name(), rate(theirs)?);
         findings.push(finding.aiming(multiple.map(Target::AtLeast)));
     }

@@ -17,6 +17,7 @@ use crate::{
 };
 
 const PREFIX: &str = "archive";
+const SETTLING: Duration = Duration::from_secs(2);
 /// For any one log.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -38,7 +39,8 @@ impl<'a> Archiver<'a> {
         Gateway::start_on(&port, &options.binary, &url, Some(&address), settings, &cores.all).await
     }
 
-    /// Runs a gateway with default settings until each of these streams is down to its last entry.
+    /// Runs a gateway with default settings until each of these streams is down to its last entry, and
+    /// the store has had no new object for a while, since checkpoints follow the moves.
     pub async fn archive(&self, keys: &[String]) -> Result<Gateway> {
         let mut gateway = self.gateway(&[]).await?;
         let mut redis = self.redis.connection.clone();
@@ -48,6 +50,10 @@ impl<'a> Archiver<'a> {
                 Ok(redis::cmd("XLEN").arg(key).query_async::<usize>(&mut redis).await? <= 1)
             })
             .await?;
+        }
+        let mut objects = 0;
+        while std::mem::replace(&mut objects, self.object_sizes().await?.len()) != objects {
+            tokio::time::sleep(SETTLING).await;
         }
         Ok(gateway)
     }
@@ -67,8 +73,13 @@ impl<'a> Archiver<'a> {
         Ok(())
     }
 
-    pub async fn object_sizes(&self) -> Result<Vec<u64>> {
-        Ok(self.s3.objects(PREFIX).await?.iter().map(|object| object.size).collect())
+    /// Each with whether it is a checkpoint.
+    pub async fn object_sizes(&self) -> Result<Vec<(u64, bool)>> {
+        let objects = self.s3.objects(PREFIX).await?;
+        Ok(objects
+            .iter()
+            .map(|object| (object.size, object.key.ends_with(".checkpoint")))
+            .collect())
     }
 
     fn address(&self) -> ArchiveAddress {

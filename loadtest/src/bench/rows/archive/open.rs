@@ -1,7 +1,6 @@
 //! The time from a request to its snapshot, for a session on S3 and for the same one in Redis.
 //!
-//! Archiving removes a checkpoint, so the target compares two folds from the start. A third gateway
-//! shows what a session that had a checkpoint gives up.
+//! Each is opened with its checkpoint, and by a gateway that uses none and so folds the whole log.
 
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use indicatif::HumanCount;
 
 use super::{
     archiver::Archiver,
-    chat::{Chat, TOKENS},
+    chat::{Chat, TOKENS, TURNS},
     prose::Prose,
 };
 use crate::{
@@ -30,15 +29,26 @@ const NO_CHECKPOINTS: &[(&str, &str)] = &[("CHECKPOINT_EVERY", "0")];
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
-    let sessions = bench.scaled(100);
-    let work = format!("{} tokens, median of {sessions} sessions", HumanCount(TOKENS as u64));
+    measure_with(1, bench.scaled(100), bench, report).await?;
+    measure_with(10, bench.scaled(15), bench, report).await
+}
+
+/// With chats of this many `times` the usual length.
+async fn measure_with(
+    times: usize,
+    sessions: usize,
+    bench: &Bench,
+    report: &mut Report,
+) -> Result<()> {
+    let work =
+        format!("{} tokens, median of {sessions} sessions", HumanCount((times * TOKENS) as u64));
     bench.progress.set_message("Foldgate: cold opens from S3 and from Redis");
     let (mut archiver, prose) = (Archiver::start(bench).await?, Prose::new());
     let mut redis = Redis::start(&bench.cores.all).await?;
     let mut chats = Vec::new();
     for number in 0..sessions {
-        Chat::write(number, &prose, &mut archiver.redis.connection).await?;
-        chats.push(Chat::write(number, &prose, &mut redis.connection).await?);
+        Chat::with_turns(times * TURNS, number, &prose, &mut archiver.redis.connection).await?;
+        chats.push(Chat::with_turns(times * TURNS, number, &prose, &mut redis.connection).await?);
     }
     let logs: Vec<_> = chats.iter().map(|chat| chat.key.clone()).collect();
     let writer = archiver.archive(&logs).await?;
@@ -54,11 +64,12 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         archiver.gateway(NO_CHECKPOINTS).await?,
         without_archive(NO_CHECKPOINTS).await?,
         without_archive(&[]).await?,
+        archiver.gateway(&[]).await?,
     ];
     wait_for_sweep(&gateways[0]).await?;
 
     // By turns, so that noise falls on all alike. Each gateway opens each session once.
-    let mut times = [const { Vec::new() }; 3];
+    let mut times = [const { Vec::new() }; 4];
     for chat in &chats {
         for (gateway, times) in gateways.iter().zip(&mut times) {
             times.push(chat.open(gateway).await?.0);
@@ -68,14 +79,26 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
         let used = Metrics::fetch(&Client::new(None)?, &gateway.url).await?.checkpoints_used();
         ensure!(used == owed, "a gateway used {used} checkpoints, and not {owed}");
     }
-    let [archived, folded, checkpointed] = times.map(median_ms);
-    let finding = |against, baseline| {
-        Finding::new(Row::ArchiveOpen, &work, "ms", archived, against, baseline)
-    };
-    report.findings.extend([
-        finding("From Redis", folded).aiming(Target::AtMost(2.0)),
-        finding("From a checkpoint", checkpointed),
-    ]);
+    let [from_segments, from_stream, from_checkpoint, archived] = times.map(median_ms);
+    let findings = [
+        Finding::new(
+            Row::ArchiveOpen,
+            &work,
+            "ms",
+            archived,
+            "From a checkpoint in Redis",
+            from_checkpoint,
+        ),
+        Finding::new(
+            Row::ArchiveOpen,
+            &work,
+            "ms with no checkpoint",
+            from_segments,
+            "From Redis",
+            from_stream,
+        ),
+    ];
+    report.findings.extend(findings.map(|finding| finding.aiming(Target::AtMost(2.0))));
     Ok(())
 }
 

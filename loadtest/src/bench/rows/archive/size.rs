@@ -43,6 +43,11 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let streams = archiver.redis.bytes_of(&logs).await?;
     let objects = archiver.object_sizes().await?;
 
+    let stored = |with_checkpoints: bool| {
+        let counted =
+            objects.iter().filter(|(_, is_checkpoint)| with_checkpoints || !is_checkpoint);
+        counted.map(|(bytes, _)| bytes).sum()
+    };
     let each = |bytes: u64| bytes as f64 / sessions as f64;
     let finding = |unit, bytes, against, baseline| {
         Finding::new(Row::ArchiveSize, &work, unit, each(bytes), against, baseline)
@@ -50,8 +55,9 @@ pub async fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     report.findings.extend([
         finding("bytes of Redis a session", after, "Promised", PROMISED_BYTES)
             .aiming(Target::AtMost(1.0)),
-        finding("bytes of S3 a session", objects.iter().sum(), "Its log in Redis", each(before))
+        finding("bytes of S3 a session", stored(true), "Its log in Redis", each(before))
             .aiming(Target::AtMost(0.1)),
+        finding("the same, less its checkpoint", stored(false), "Its log in Redis", each(before)),
     ]);
     report.notes.push(format!(
         "After archiving, a session's stream takes {:.0} bytes and its share of all other keys \

@@ -107,7 +107,7 @@ async fn on_fresh_gateway(
 
 async fn run(service: &Service, load: Load, plan: &Plan, window: Duration) -> Result<Bystander> {
     let (gateway, redis) =
-        service.server.as_ref().zip(service.redis.as_ref()).context("not local")?;
+        service.server.as_ref().zip(service.redis.first()).context("not local")?;
     let mut crowd = Crowd::new(service.url.trim_start_matches("http://"), redis.url())?;
     crowd.set_up(plan).await?;
     let (mut timed, mut agents) = (Vec::new(), Vec::new());

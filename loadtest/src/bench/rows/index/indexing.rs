@@ -144,7 +144,7 @@ async fn cost(bench: &Bench, sessions: usize, readers: Readers) -> Result<Cost> 
 
 async fn time_in_reads(service: &Service) -> Result<Duration> {
     let mut connection =
-        service.redis.as_ref().context("it takes a Redis of its own")?.connection.clone();
+        service.redis.first().context("it takes a Redis of its own")?.connection.clone();
     let stats: String = redis::cmd("INFO").arg("commandstats").query_async(&mut connection).await?;
     let micros =
         |line: &str| line.split(',').find_map(|it| it.strip_prefix("usec=")?.parse::<u64>().ok());
