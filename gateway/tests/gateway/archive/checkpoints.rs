@@ -26,6 +26,10 @@ async fn until_checkpoint(site: &Site<'_>, old: &[u8]) -> (Path, Vec<u8>) {
     .await
 }
 
+fn has(checkpoint: &[u8], text: &str) -> bool {
+    String::from_utf8_lossy(&zstd::decode_all(&checkpoint[8..]).unwrap()).contains(text)
+}
+
 /// What a replica shows that has never had the session, and how many checkpoints it used for that.
 async fn cold_view(site: &Site<'_>, setting: (&str, &str)) -> (View, f64) {
     let gateway = site.gateway(&[setting]).await;
@@ -66,15 +70,18 @@ pub async fn it_goes_with_a_purge_and_an_erasure(store: &Store) {
     let gateway = site.gateway(&[LONG]).await;
     site.redis.append("s", &marked_chat());
     let (path, checkpoint) = until_checkpoint(&site, b"").await;
-    let text = zstd::decode_all(&checkpoint[8..]).unwrap();
-    assert!(String::from_utf8_lossy(&text).contains(MARKED));
+    assert!(has(&checkpoint, MARKED));
     gateway.append("s", &[delete("u1")]).await;
     let (_, checkpoint) = until_checkpoint(&site, &checkpoint).await;
     gateway.purge("s").await;
     assert!(!site.holds(MARKED).await && !site.paths().await.contains(&path));
 
     gateway.append("s", &turn("Again", &["la "; 20])).await;
-    until_checkpoint(&site, &checkpoint).await;
+    // The purged log gets one too, but only the next shows that nothing is still on its way.
+    let mut newest = checkpoint.clone();
+    while !has(&newest, "Again") {
+        (_, newest) = until_checkpoint(&site, &newest).await;
+    }
     gateway.erase("s").await;
     assert!(!site.holds("Again").await);
     assert_eq!(site.paths().await, with_extension(&site, "json").await);
