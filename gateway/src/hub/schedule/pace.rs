@@ -24,8 +24,7 @@ const AT_REST: Duration = Duration::from_secs(4);
 const BEATS: u32 = 4;
 /// A log that is written less often than once an interval is left for up to this many.
 const LONGEST_SPACING: u32 = 6;
-/// A busy log is quiet after this many empty reads. The second comes a beat after the first, and the
-/// last two intervals after the last entry, since waiting for a signal costs far more than a read.
+/// A busy log is quiet after this many empty reads, on one beat after another.
 const EMPTY_READS: u8 = 3;
 
 pub struct Pace {
@@ -192,13 +191,8 @@ impl Pace {
 
     fn next_beat(&self, epoch: Instant) -> Instant {
         let beat = self.interval / BEATS;
-        let earliest = match self.empty_reads_left {
-            EMPTY_READS => self.beat + beat * self.spacing,
-            // That entry was read a little after its beat.
-            1 => (self.beat + beat).max(self.last_entry + 2 * self.interval - beat / 2),
-            _ => self.beat + beat,
-        };
-        let earliest = (earliest - epoch).as_nanos() as u64;
+        let beats = if self.empty_reads_left == EMPTY_READS { self.spacing } else { 1 };
+        let earliest = (self.beat + beat * beats - epoch).as_nanos() as u64;
         epoch + Duration::from_nanos(earliest.next_multiple_of((beat.as_nanos() as u64).max(1)))
     }
 

@@ -154,8 +154,8 @@ fn a_reply_is_signalled_then_read_on_a_beat_and_checked_once_at_rest() {
             "140 frame",
             "173 Poll LastEntry",
             "181 Poll LastEntry",
-            "206 Poll LastEntry",
-            "206 Watch TrailUnlessNews"
+            "189 Poll LastEntry",
+            "189 Watch TrailUnlessNews"
         ]
     );
     assert_eq!(only(session.until(60_000), "Trail").last().unwrap(), "4140 Watch Trail");
